@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.22)
+project(mrc_nic VERSION 0.1.0 DESCRIPTION "An open NIC for OCP MRC 1.0" LANGUAGES CXX)
+
+option(MRC_SIMULATOR "Build the Verilated models and mrcsim" ON)
+option(MRC_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Compiler.cmake)
+find_package(fmt REQUIRED)
+
+add_subdirectory(firmware)
+add_subdirectory(driver)
+if(MRC_SIMULATOR)
+  include(cmake/Verilate.cmake)
+  add_subdirectory(rtl)
+  add_subdirectory(sim)
+  add_subdirectory(examples)
+endif()
+if(MRC_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

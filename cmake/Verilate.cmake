@@ -1,0 +1,54 @@
+# Turns RTL into static libraries. Verilator runs at build time, so configuring stays instant.
+find_program(MRC_VERILATOR verilator REQUIRED)
+find_program(MRC_MAKE make REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(MRC_LZ4 lz4 REQUIRED)
+cmake_host_system_information(RESULT MRC_CORES QUERY NUMBER_OF_LOGICAL_CORES)
+
+execute_process(COMMAND ${MRC_VERILATOR} --getenv VERILATOR_ROOT
+  OUTPUT_VARIABLE verilator_root OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(runtime ${verilator_root}/include)
+
+add_library(mrc_verilated STATIC
+  ${runtime}/verilated.cpp ${runtime}/verilated_threads.cpp ${runtime}/verilated_fst_c.cpp)
+target_include_directories(mrc_verilated SYSTEM PUBLIC ${runtime} ${runtime}/vltstd)
+target_compile_definitions(mrc_verilated PUBLIC VL_TIME_CONTEXT)
+target_compile_options(mrc_verilated PRIVATE -w)
+target_link_libraries(mrc_verilated PUBLIC Threads::Threads ZLIB::ZLIB ${MRC_LZ4})
+
+# mrc_verilate(<name> TOP <module> SOURCES <file>... [PARAMETERS <Name=value>...] [ARGS <flag>...]
+#              [OPTIMISE <compiler flag>])
+# Makes the library <name>, whose header is V<name>.h. Assertions are on and warnings are errors.
+function(mrc_verilate name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TOP;OPTIMISE" "SOURCES;PARAMETERS;ARGS")
+  if(NOT arg_OPTIMISE)
+    set(arg_OPTIMISE -O1)
+  endif()
+  if(MRC_CCACHE)
+    set(cache OBJCACHE=${MRC_CCACHE})
+  endif()
+  list(TRANSFORM arg_PARAMETERS PREPEND -G)
+  set(folder ${PROJECT_BINARY_DIR}/verilated/${name})
+  set(library ${folder}/V${name}__ALL.a)
+  file(MAKE_DIRECTORY ${folder})
+
+  add_custom_command(OUTPUT ${library} ${folder}/V${name}.h
+    COMMAND ${CMAKE_COMMAND} -E rm -f ${library}
+    COMMAND ${MRC_VERILATOR} --cc -Wall --assert -O3 --prefix V${name} --Mdir ${folder}
+            --top-module ${arg_TOP} -I${PROJECT_SOURCE_DIR}/rtl/common
+            -CFLAGS "-fPIC -DVL_TIME_CONTEXT" ${arg_PARAMETERS} ${arg_ARGS} ${arg_SOURCES}
+    COMMAND ${MRC_MAKE} -s -j${MRC_CORES} -C ${folder} -f V${name}.mk ${cache}
+            CXX=${CMAKE_CXX_COMPILER} AR=${CMAKE_AR} OPT_FAST=${arg_OPTIMISE} V${name}__ALL.a
+            > ${folder}/make.log
+    DEPENDS ${arg_SOURCES} ${PROJECT_SOURCE_DIR}/rtl/common/mrc_assert.svh
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMENT "Verilating ${name}"
+    VERBATIM)
+  add_custom_target(${name}_build DEPENDS ${library})
+
+  add_library(${name} INTERFACE)
+  add_dependencies(${name} ${name}_build)
+  target_include_directories(${name} SYSTEM INTERFACE ${folder})
+  target_link_libraries(${name} INTERFACE ${library} mrc_verilated)
+endfunction()

@@ -1,0 +1,24 @@
+// Simple dual-port block RAM. The read is registered, and holds its value while read_i is low.
+// A read of the address being written is undefined in hardware: use mrc_table where that matters.
+module mrc_ram #(
+  parameter type         data_t = logic [31:0],
+  parameter int unsigned Depth  = 512,
+  localparam int unsigned AddrWidth = Depth > 1 ? $clog2(Depth) : 1
+) (
+  input  logic                 clk_i,
+
+  input  logic                 write_i,
+  input  logic [AddrWidth-1:0] write_addr_i,
+  input  data_t                write_data_i,
+
+  input  logic                 read_i,
+  input  logic [AddrWidth-1:0] read_addr_i,
+  output data_t                read_data_o
+);
+  (* ram_style = "block", no_rw_check *) logic [$bits(data_t)-1:0] memory[Depth];
+
+  always_ff @(posedge clk_i) begin
+    if (read_i) read_data_o <= memory[read_addr_i];
+    if (write_i) memory[write_addr_i] <= write_data_i;
+  end
+endmodule

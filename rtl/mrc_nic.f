@@ -1,0 +1,3 @@
+wire/mrc_wire_pkg.sv
+lane/mrc_lane_pkg.sv
+mrc_nic.sv

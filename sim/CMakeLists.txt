@@ -1,0 +1,3 @@
+foreach(part wire scenario fabric report host run cli)
+  add_subdirectory(${part})
+endforeach()

@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# mrc_add_test(<name> SOURCES <file>... LIBRARIES <target>...)
+function(mrc_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  # Test bodies are slow to optimise and quick to run.
+  target_compile_options(${name} PRIVATE -Og)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE
+    ${arg_LIBRARIES} mrc_warnings fmt::fmt GTest::gmock GTest::gtest_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endfunction()
+
+add_subdirectory(firmware)
+add_subdirectory(driver)
+if(MRC_SIMULATOR)
+  foreach(layer support wire lane_rx lane_tx scenario fabric host system)
+    add_subdirectory(${layer})
+  endforeach()
+endif()
