@@ -1,0 +1,52 @@
+#!/usr/bin/env python3
+"""Generates the RTL package, the C++ headers and the register manual from rtl/regs/*.rdl."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from layouts import cpp, markdown, systemverilog
+from layouts.model import load
+from systemrdl.messages import RDLCompileError
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def generate() -> dict[str, str]:
+    """Returns the text of each output, by its path in the project."""
+    registers = load(ROOT / "rtl/regs/mrc_registers.rdl", addressed=True)
+    rings = load(ROOT / "rtl/regs/mrc_rings.rdl", addressed=False)
+    return {
+        "rtl/regs/mrc_regs_pkg.sv": systemverilog.package([registers, rings]),
+        "driver/include/mrc/layout/registers.hpp": cpp.header(registers),
+        "driver/include/mrc/layout/rings.hpp": cpp.header(rings),
+        "docs/registers.md": markdown.manual([registers, rings]),
+    }
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing; fail if an output is out of date"
+    )
+    check = parser.parse_args().check
+    try:
+        outputs = generate()
+    except RDLCompileError:
+        return 2  # The compiler has printed the place and the cause.
+
+    status = 0
+    for name, text in outputs.items():
+        path = ROOT / name
+        if path.exists() and path.read_text(encoding="utf-8") == text:
+            continue
+        if check:
+            print(f"{name} is out of date: run scripts/generate_layouts.py", file=sys.stderr)
+            status = 1
+        else:
+            path.write_text(text, encoding="utf-8")
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

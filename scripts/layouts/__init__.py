@@ -1,0 +1,1 @@
+"""The register description's model, and one writer for each language."""
