@@ -1,0 +1,62 @@
+// Judges NICs against the OCP MRC 1.0 specification by their frames alone.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "sim/wire/connection.hpp"
+#include "sim/wire/packet.hpp"
+
+namespace mrc::sim::wire {
+
+/// Each NIC is judged only by what it has itself sent and received, so calls must be in time order
+/// for one host but need not be across hosts. Memory follows the windows, not the length of a run.
+class WireChecker {
+ public:
+  static constexpr std::size_t kViolationsKept = 32;
+
+  explicit WireChecker(const Network& network = {});
+  ~WireChecker();
+  WireChecker(WireChecker&&) noexcept;
+  WireChecker& operator=(WireChecker&&) noexcept;
+
+  /// Call before the connection's first frame. It replaces any that used the same QPs.
+  void add_connection(const Connection& connection);
+
+  /// A frame as it leaves a NIC, without FCS.
+  void on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
+
+  /// A frame as it reaches a NIC, whatever was done to it on the way; call no later than the NIC
+  /// is given its first byte. Leave out a frame that the MAC flags for a bad FCS.
+  void on_receive(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
+
+  /// The first `kViolationsKept`, each one line that says where, when and what.
+  [[nodiscard]] const std::vector<std::string>& violations() const { return violations_; }
+  [[nodiscard]] std::uint64_t violation_count() const { return violation_count_; }
+
+  /// Distinct write packets that have reached their NIC intact. Resends alone do not raise it.
+  [[nodiscard]] std::uint64_t packets_delivered() const { return packets_delivered_; }
+
+  /// One line on what a QP has sent, heard and received.
+  [[nodiscard]] std::string describe(std::uint32_t host, std::uint32_t qpn) const;
+
+ private:
+  struct QueuePair;
+
+  [[nodiscard]] QueuePair* find_sender(std::uint32_t host, const Packet& packet);
+
+  Network network_;
+  /// By host and QP number.
+  std::unordered_map<std::uint64_t, std::unique_ptr<QueuePair>> queue_pairs_;
+  /// By host and the peer's QP number, which is all that a frame says of the QP that sent it.
+  std::unordered_multimap<std::uint64_t, QueuePair*> senders_;
+  std::vector<std::string> violations_;
+  std::uint64_t violation_count_ = 0;
+  std::uint64_t packets_delivered_ = 0;
+};
+
+}  // namespace mrc::sim::wire
