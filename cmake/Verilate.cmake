@@ -6,6 +6,13 @@ find_package(ZLIB REQUIRED)
 find_library(MRC_LZ4 lz4 REQUIRED)
 cmake_host_system_information(RESULT MRC_CORES QUERY NUMBER_OF_LOGICAL_CORES)
 
+execute_process(COMMAND ${MRC_VERILATOR} --version
+  OUTPUT_VARIABLE verilator_version COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCH "[0-9]+\\.[0-9]+" verilator_version "${verilator_version}")
+if(verilator_version VERSION_LESS 5.006)
+  message(FATAL_ERROR "Verilator 5.006 or newer is needed; ${MRC_VERILATOR} is ${verilator_version}")
+endif()
+
 execute_process(COMMAND ${MRC_VERILATOR} --getenv VERILATOR_ROOT
   OUTPUT_VARIABLE verilator_root OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 set(runtime ${verilator_root}/include)
@@ -16,6 +23,11 @@ target_include_directories(mrc_verilated SYSTEM PUBLIC ${runtime} ${runtime}/vlt
 target_compile_definitions(mrc_verilated PUBLIC VL_TIME_CONTEXT)
 target_compile_options(mrc_verilated PRIVATE -w)
 target_link_libraries(mrc_verilated PUBLIC Threads::Threads ZLIB::ZLIB ${MRC_LZ4})
+
+file(GLOB_RECURSE MRC_RTL_HEADERS CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rtl/*.svh)
+
+# Every model, for tools that need their headers.
+add_custom_target(mrc_models)
 
 # mrc_verilate(<name> TOP <module> SOURCES <file>... [PARAMETERS <Name=value>...] [ARGS <flag>...]
 #              [OPTIMISE <compiler flag>])
@@ -33,19 +45,29 @@ function(mrc_verilate name)
   set(library ${folder}/V${name}__ALL.a)
   file(MAKE_DIRECTORY ${folder})
 
+  # Verilator writes source paths into the C++. Relative ones let ccache serve every checkout.
+  set(sources)
+  foreach(source IN LISTS arg_SOURCES)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(RELATIVE_PATH source)
+    list(APPEND sources ${source})
+  endforeach()
+  file(RELATIVE_PATH includes ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/rtl/common)
+
   add_custom_command(OUTPUT ${library} ${folder}/V${name}.h
     COMMAND ${CMAKE_COMMAND} -E rm -f ${library}
     COMMAND ${MRC_VERILATOR} --cc -Wall --assert -O3 --prefix V${name} --Mdir ${folder}
-            --top-module ${arg_TOP} -I${PROJECT_SOURCE_DIR}/rtl/common
-            -CFLAGS "-fPIC -DVL_TIME_CONTEXT" ${arg_PARAMETERS} ${arg_ARGS} ${arg_SOURCES}
-    COMMAND ${MRC_MAKE} -s -j${MRC_CORES} -C ${folder} -f V${name}.mk ${cache}
+            --top-module ${arg_TOP} -I${includes} --no-skip-identical --no-MMD
+            -CFLAGS "-fPIC -DVL_TIME_CONTEXT" ${arg_PARAMETERS} ${arg_ARGS} ${sources}
+    COMMAND ${MRC_MAKE} -s -B -j${MRC_CORES} -C ${folder} -f V${name}.mk ${cache}
             CXX=${CMAKE_CXX_COMPILER} AR=${CMAKE_AR} OPT_FAST=${arg_OPTIMISE} V${name}__ALL.a
             > ${folder}/make.log
-    DEPENDS ${arg_SOURCES} ${PROJECT_SOURCE_DIR}/rtl/common/mrc_assert.svh
+    DEPENDS ${arg_SOURCES} ${MRC_RTL_HEADERS}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMENT "Verilating ${name}"
     VERBATIM)
   add_custom_target(${name}_build DEPENDS ${library})
+  add_dependencies(mrc_models ${name}_build)
 
   add_library(${name} INTERFACE)
   add_dependencies(${name} ${name}_build)
