@@ -1,0 +1,2 @@
+mrc_pin_chain.sv
+mrc_pin_harness.sv

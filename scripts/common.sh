@@ -1,0 +1,21 @@
+# Sourced by the other scripts. It leaves the working directory alone, so that relative paths among
+# their arguments keep their meaning.
+set -euo pipefail
+
+root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+venv=$root/.venv
+jobs=${MRC_JOBS:-$(nproc)}
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 2
+}
+
+# build_targets <whether to configure the tests: ON or OFF> <target>...
+# Reports on standard error, which keeps standard output for the program that runs next.
+build_targets() {
+  CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S "$root" -B "$build" -DMRC_TESTS="$1" \
+    --log-level=WARNING >&2
+  cmake --build "$build" --parallel "$jobs" --target "${@:2}" >&2
+}

@@ -1,0 +1,1 @@
+"""Synthesis, place and route of the NIC, behind scripts/synth."""
