@@ -46,14 +46,16 @@ class WireChecker {
 
  private:
   struct QueuePair;
+  using Senders = std::unordered_multimap<std::uint64_t, QueuePair*>;
 
-  [[nodiscard]] QueuePair* find_sender(std::uint32_t host, const Packet& packet);
+  Senders::iterator find_sender(std::uint32_t host, const IpAddress& peer, std::uint32_t peer_qpn);
+  void forget_sender(std::uint32_t host, const Endpoint& peer);
 
   Network network_;
   /// By host and QP number.
   std::unordered_map<std::uint64_t, std::unique_ptr<QueuePair>> queue_pairs_;
   /// By host and the peer's QP number, which is all that a frame says of the QP that sent it.
-  std::unordered_multimap<std::uint64_t, QueuePair*> senders_;
+  Senders senders_;
   std::vector<std::string> violations_;
   std::uint64_t violation_count_ = 0;
   std::uint64_t packets_delivered_ = 0;

@@ -1,0 +1,67 @@
+#include "sim/wire/checksums.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+
+#include "sim/wire/layout.hpp"
+
+namespace mrc::sim::wire {
+namespace {
+
+uLong extend_crc(uLong crc, ByteView bytes) {
+  // Given a null pointer, zlib starts again instead of adding nothing.
+  return bytes.empty() ? crc : crc32_z(crc, bytes.data(), bytes.size());
+}
+
+}  // namespace
+
+Icrc compute_icrc(ByteView headers, ByteView data) {
+  constexpr std::size_t kLeadingOnes = 8;
+  const bool ipv4 = FieldReader{headers.data()}.get(kIpVersion) == 4;
+  const std::size_t ip_bytes = ipv4 ? kIpv4Bytes : kIpv6Bytes;
+  const std::size_t through_bth = ip_bytes + kUdpBytes + kBthBytes;
+
+  std::array<std::uint8_t, kLeadingOnes + kIpv6Bytes + kUdpBytes + kBthBytes> masked{};
+  masked.fill(0xFF);
+  std::ranges::copy(headers.first(through_bth), masked.begin() + kLeadingOnes);
+
+  // Whatever a switch may change counts as ones.
+  const FieldWriter ip{masked.data() + kLeadingOnes};
+  if (ipv4) {
+    ip({1, 1}, ~0U);  // DSCP and ECN.
+    ip({8, 8}, ~0U);  // Time to live.
+    ip(kIpv4Checksum, ~0U);
+  } else {
+    ip({0, 3, 27, 0}, ~0U);  // DSCP, ECN and flow label.
+    ip({7, 7}, ~0U);         // Hop limit.
+  }
+  ip.after(ip_bytes)({6, 7}, ~0U);              // UDP checksum.
+  ip.after(ip_bytes + kUdpBytes)({4, 4}, ~0U);  // The BTH's variant byte.
+
+  uLong crc = extend_crc(0, ByteView{masked}.first(kLeadingOnes + through_bth));
+  crc = extend_crc(crc, headers.subspan(through_bth));
+  const uLong data_crc = extend_crc(0, data);
+  if (!data.empty()) crc = crc32_combine(crc, data_crc, static_cast<z_off_t>(data.size()));
+  return {static_cast<std::uint32_t>(crc), static_cast<std::uint32_t>(data_crc)};
+}
+
+void seal_icrc(std::span<std::uint8_t> ip_packet) {
+  std::uint32_t icrc = compute_icrc(ip_packet.first(ip_packet.size() - kIcrcBytes), {}).value;
+  for (std::uint8_t& byte : ip_packet.last(kIcrcBytes)) {
+    byte = static_cast<std::uint8_t>(icrc);
+    icrc >>= 8;
+  }
+}
+
+void seal_ipv4_header(std::uint8_t* header) {
+  const FieldWriter out{header};
+  out(kIpv4Checksum, 0);
+  std::uint64_t sum = 0;
+  for (unsigned i = 0; i < kIpv4Bytes; i += 2) sum += FieldReader{header}.get({i, i + 1});
+  while (sum > 0xFFFF) sum = (sum & 0xFFFF) + (sum >> 16);
+  out(kIpv4Checksum, ~sum);
+}
+
+}  // namespace mrc::sim::wire

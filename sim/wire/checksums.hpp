@@ -1,0 +1,26 @@
+// The invariant CRC (OCP MRC 1.0, section 6.2.2.1) and IPv4's header checksum.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "sim/wire/packet.hpp"
+
+namespace mrc::sim::wire {
+
+struct Icrc {
+  std::uint32_t value;
+  std::uint32_t data_crc;  ///< Of `data` alone.
+};
+
+/// `headers` runs from the inner IP header through at least the BTH; `data` is all that follows,
+/// up to the iCRC itself.
+[[nodiscard]] Icrc compute_icrc(ByteView headers, ByteView data);
+
+/// Fills in the last four bytes of an IP packet.
+void seal_icrc(std::span<std::uint8_t> ip_packet);
+
+/// Renews the checksum in the IPv4 header that starts at `header`.
+void seal_ipv4_header(std::uint8_t* header);
+
+}  // namespace mrc::sim::wire

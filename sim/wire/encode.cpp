@@ -1,0 +1,120 @@
+#include <stdexcept>
+
+#include "sim/wire/checksums.hpp"
+#include "sim/wire/codec.hpp"
+#include "sim/wire/layout.hpp"
+
+namespace mrc::sim::wire {
+namespace {
+
+/// The size of each part of a packet's frame.
+struct Sizes {
+  explicit Sizes(const Packet& packet)
+      : outer{packet.outer ? kIpv6Bytes : 0},
+        srh{packet.srh
+                ? kSrhBytes + packet.srh->segments.size() * kSegmentBytes + packet.srh->tlvs.size()
+                : 0},
+        ip{is_ipv4(packet.ip.dst) ? kIpv4Bytes : kIpv6Bytes},
+        transport{kUdpBytes + kBthBytes + body_header_bytes(packet.bth)},
+        pad{is_write(packet.bth.opcode) ? -packet.payload.size() % 4 : 0},
+        udp_length{transport + packet.payload.size() + pad + kIcrcBytes} {
+    if (packet.srh && !packet.outer) throw std::invalid_argument{"an SRH needs an outer header"};
+    if (srh % 8 != 0 || srh > 2048) throw std::invalid_argument{"no SRH has that size"};
+    if (srh + ip + udp_length > 0xFFFF) throw std::invalid_argument{"too long for an IP packet"};
+  }
+
+  [[nodiscard]] std::size_t ip_start() const { return kEthernetBytes + outer + srh; }
+
+  std::size_t outer;
+  std::size_t srh;
+  std::size_t ip;
+  std::size_t transport;
+  std::size_t pad;
+  std::size_t udp_length;
+};
+
+void write_ipv6(FieldWriter out, IpHeader ip, std::size_t length, std::uint8_t next_header) {
+  ip.length = static_cast<std::uint16_t>(length);
+  out(kIpVersion, 6);
+  out(kIpv6NextHeader, next_header);
+  ipv6_fields(out, ip);
+}
+
+void write_ipv4(std::uint8_t* header, IpHeader ip, std::size_t udp_length) {
+  const FieldWriter out{header};
+  ip.length = static_cast<std::uint16_t>(kIpv4Bytes + udp_length);
+  out(kIpVersion, 4);
+  out(kIpv4HeaderWords, kIpv4Bytes / 4);
+  out(kIpv4DontFragment, 1);
+  out(kIpv4Protocol, kProtocolUdp);
+  ipv4_fields(out, ip);
+  seal_ipv4_header(header);
+}
+
+void write_srh(FieldWriter out, const Srh& srh, std::size_t size, std::uint8_t next_header) {
+  out(kSrhNextHeader, next_header);
+  out(kSrhLength, size / 8 - 1);
+  out(kSrhRoutingType, kRoutingTypeSrh);
+  out(kSrhSegmentsLeft, srh.segments_left);
+  out(kSrhLastEntry, srh.segments.size() - 1);
+  out = out.after(kSrhBytes);
+  for (const IpAddress& segment : srh.segments) {
+    out.bytes(0, segment);
+    out = out.after(kSegmentBytes);
+  }
+  out.bytes(0, srh.tlvs);
+}
+
+void write_transport(FieldWriter out, const Packet& packet, const Sizes& sizes) {
+  Udp udp = packet.udp;
+  if (packet.bth.opcode != Opcode::kNack || udp.length == 0) {
+    udp.length = static_cast<std::uint16_t>(sizes.udp_length);
+  }
+  Bth bth = packet.bth;
+  if (is_write(bth.opcode)) bth.pad = static_cast<std::uint8_t>(sizes.pad);
+  udp_fields(out, udp);
+  bth_fields(out.after(kUdpBytes), bth);
+  body_fields(out.after(kUdpBytes + kBthBytes), packet);
+}
+
+}  // namespace
+
+Bytes encode_headers(const Packet& packet) {
+  const Sizes sizes{packet};
+  const bool ipv4 = is_ipv4(packet.ip.dst);
+  Bytes frame(sizes.ip_start() + sizes.ip + sizes.transport);
+  const FieldWriter out{frame.data()};
+  ethernet_fields(out, packet.eth);
+  out(kEtherType, ipv4 && !packet.outer ? kEtherTypeIpv4 : kEtherTypeIpv6);
+
+  const std::uint8_t inner = ipv4 ? kProtocolIpv4 : kProtocolIpv6;
+  if (packet.outer) {
+    write_ipv6(out.after(kEthernetBytes), *packet.outer, sizes.srh + sizes.ip + sizes.udp_length,
+               packet.srh ? kProtocolSrh : inner);
+  }
+  if (packet.srh) write_srh(out.after(kEthernetBytes + kIpv6Bytes), *packet.srh, sizes.srh, inner);
+  if (ipv4) {
+    write_ipv4(frame.data() + sizes.ip_start(), packet.ip, sizes.udp_length);
+  } else {
+    write_ipv6(out.after(sizes.ip_start()), packet.ip, sizes.udp_length, kProtocolUdp);
+  }
+  write_transport(out.after(sizes.ip_start() + sizes.ip), packet, sizes);
+  return frame;
+}
+
+Bytes encode(const Packet& packet) {
+  const Sizes sizes{packet};
+  Bytes frame = encode_headers(packet);
+  frame.insert(frame.end(), packet.payload.begin(), packet.payload.end());
+  frame.resize(frame.size() + sizes.pad + kIcrcBytes);
+  seal_icrc(std::span{frame}.subspan(sizes.ip_start()));
+  return frame;
+}
+
+Bytes encode_seth(const Seth& seth) {
+  Bytes body(kSethBytes);
+  seth_fields(FieldWriter{body.data()}, seth);
+  return body;
+}
+
+}  // namespace mrc::sim::wire

@@ -1,0 +1,15 @@
+// The rules that one sent frame must keep by itself, whatever came before it.
+#pragma once
+
+#include "sim/wire/packet.hpp"
+#include "sim/wire/rules.hpp"
+
+namespace mrc::sim::wire {
+
+/// Reserved bits, pad, code points and the envelope. `packet` is `frame`, decoded without fault.
+void check_format(const Packet& packet, ByteView frame, const Network& network, Findings& findings);
+
+/// Addresses, keys, PDC ids and routing.
+void check_addressing(const Packet& packet, const Terms& terms, Findings& findings);
+
+}  // namespace mrc::sim::wire

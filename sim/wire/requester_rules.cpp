@@ -1,0 +1,168 @@
+#include "sim/wire/requester_rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sim/wire/codec.hpp"
+
+namespace mrc::sim::wire {
+
+void RequesterRules::on_write_sent(const Packet& packet, Findings& findings) {
+  const Bth& bth = packet.bth;
+  if (!has_right_length(packet, terms_.mtu)) {
+    findings.push_back(fmt::format("its length does not suit its opcode at MTU {}", terms_.mtu));
+  }
+  if (ends_message(bth.opcode) && !bth.ar) findings.emplace_back("a final packet lacks ar");
+
+  const Position position = space_.position(bth.psn, cack_);
+  if (position < 0) {
+    findings.emplace_back("its PSN is before the connection's first");
+    return;
+  }
+  if (position - cack_ > window()) {
+    findings.push_back(
+        fmt::format("it is beyond the MPR: {} packets after cack {}", window(), space_.psn(cack_)));
+    if (position - cack_ > window() + kOvertaking) return;
+  }
+
+  while (end() <= position) sent_.emplace_back();
+  const bool forgotten = position < base_;
+  const Sent sent{.content = {.reth = packet.reth,
+                              .meth = packet.meth,
+                              .immediate = packet.immediate,
+                              .size = static_cast<std::uint16_t>(packet.payload.size()),
+                              .opcode = bth.opcode,
+                              .se = bth.se},
+                  .data_crc = packet.data_crc,
+                  .immediates_acked = immediates_acked_};
+  if (forgotten || sent_[position - base_]) {
+    ++resends_;
+    if (!bth.rtx) findings.emplace_back("its PSN was sent before, yet rtx is 0");
+    if (forgotten) return;
+    if (const auto& first = sent_[position - base_]) check_resend(*first, sent, findings);
+    return;
+  }
+
+  if (bth.rtx) findings.emplace_back("its PSN was never sent before, yet rtx is 1");
+  sent_[position - base_] = sent;
+  for (; sequenced_ < end(); ++sequenced_) {
+    const auto& next = sent_[sequenced_ - base_];
+    if (!next) break;
+    check_sequence(*next, findings);
+  }
+}
+
+void RequesterRules::check_resend(const Sent& first, const Sent& again, Findings& findings) const {
+  if (again.content != first.content) {
+    findings.emplace_back("a resend's headers differ from the first send's");
+    return;
+  }
+  // Once a message has completed, the application may reuse the memory that a resend reads.
+  const std::uint64_t oldest_unacked = terms_.self.first_msn + messages_ - unacked_.size();
+  const bool completed = static_cast<std::int16_t>(first.content.meth.msn - oldest_unacked) < 0;
+  if (again.data_crc != first.data_crc && !completed) {
+    findings.emplace_back("a resend's payload differs from the first send's");
+  }
+}
+
+void RequesterRules::check_sequence(const Sent& sent, Findings& findings) {
+  const Content& packet = sent.content;
+  const auto report = [&](const std::string& what) {
+    findings.push_back(fmt::format("PSN {} {}", space_.psn(sequenced_), what));
+  };
+
+  if (starts_message(packet.opcode) == message_.has_value()) {
+    report(message_ ? "starts a message inside another" : "continues a message that never began");
+  }
+  if (starts_message(packet.opcode) || !message_) {
+    message_ = Message{.first = packet, .bytes = 0, .immediates_acked = sent.immediates_acked};
+  }
+  Message& message = *message_;
+  const Content& first = message.first;
+
+  const auto msn = static_cast<std::uint16_t>(terms_.self.first_msn + messages_);
+  if (packet.meth.msn != msn) report(fmt::format("has MSN {}, not {}", packet.meth.msn, msn));
+  if (packet.meth.rqmsn != first.meth.rqmsn || packet.reth.rkey != first.reth.rkey ||
+      packet.reth.dmalen != first.reth.dmalen) {
+    report("differs from the start of its message in RQMSN, rkey or dmalen");
+  }
+  if (const std::uint64_t va = first.reth.va + message.bytes; packet.reth.va != va) {
+    report(fmt::format("has va {:#x}, not {:#x}", packet.reth.va, va));
+  }
+
+  message.bytes += packet.size;
+  message.immediates_acked = std::min(message.immediates_acked, sent.immediates_acked);
+  if (ends_message(packet.opcode) ? message.bytes != first.reth.dmalen
+                                  : message.bytes >= first.reth.dmalen) {
+    report(fmt::format("brings its message to {} bytes, which does not suit dmalen {}",
+                       message.bytes, first.reth.dmalen));
+  }
+  if (ends_message(packet.opcode)) {
+    finish_message(packet, message, findings);
+    message_.reset();
+  }
+}
+
+/// Only a message's final packet shows whether it has an immediate.
+void RequesterRules::finish_message(const Content& last, const Message& message,
+                                    Findings& findings) {
+  const bool immediate = has_immediate(last.opcode);
+  const auto rqmsn =
+      static_cast<std::uint16_t>(immediate ? terms_.self.first_rqmsn + immediates_ : 0);
+  if (last.meth.rqmsn != rqmsn) {
+    findings.push_back(
+        fmt::format("PSN {} has RQMSN {}, not {}", space_.psn(sequenced_), last.meth.rqmsn, rqmsn));
+  }
+  const std::uint64_t waiting = immediates_ - message.immediates_acked;
+  if (immediate && waiting >= terms_.peer.max_wimm) {
+    findings.push_back(
+        fmt::format("MSN {} began while {} immediates awaited their ACK, and max_wimm is {}",
+                    last.meth.msn, waiting, terms_.peer.max_wimm));
+  }
+  ++messages_;
+  if (immediate) ++immediates_;
+  unacked_.push_back({.position = sequenced_, .immediate = immediate});
+}
+
+void RequesterRules::on_feedback(const Packet& packet) {
+  if (packet.bth.opcode == Opcode::kSack) {
+    acknowledge(packet.seth.cack_psn, false);
+  } else if (packet.bth.opcode == Opcode::kNack) {
+    ++nacks_;
+    if (packet.neth.reason == NackReason::kUnexpectedEvent) failure_ = wire::describe(packet);
+  } else if (packet.aeth.syndrome == Syndrome::kAck) {
+    acknowledge(packet.bth.psn, true);
+  } else {
+    acknowledge(packet.bth.psn - 1, true);
+    failure_ = wire::describe(packet);
+  }
+}
+
+void RequesterRules::acknowledge(std::uint32_t psn, bool completes) {
+  const Position position = space_.position(psn, cack_);
+  if (position >= sequenced_) return;  // It covers something never sent, so it counts for nothing.
+  cack_ = std::max(cack_, position);
+  for (; base_ < cack_ - window() - kOvertaking; ++base_) sent_.pop_front();
+  while (completes && !unacked_.empty() && unacked_.front().position <= position) {
+    if (unacked_.front().immediate) ++immediates_acked_;
+    unacked_.pop_front();
+  }
+}
+
+std::string RequesterRules::describe() const {
+  if (end() == 0) return "sent nothing";
+  std::string text = fmt::format(
+      "sent through PSN {} ({} resends), heard cack {} and {} NACKs, {} of {} messages ACKed",
+      space_.psn(end() - 1), resends_, space_.psn(cack_), nacks_, messages_ - unacked_.size(),
+      messages_);
+  if (sequenced_ < end()) text += fmt::format(", PSN {} never left", space_.psn(sequenced_));
+  if (end() - 1 - cack_ >= window()) text += ", at its MPR";
+  if (immediates_ > 0 && immediates_ - immediates_acked_ >= terms_.peer.max_wimm) {
+    text += ", at max_wimm";
+  }
+  if (!failure_.empty()) text += fmt::format(", heard [{}]", failure_);
+  return text;
+}
+
+}  // namespace mrc::sim::wire

@@ -1,0 +1,126 @@
+#include "sim/wire/wire_checker.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "sim/wire/codec.hpp"
+#include "sim/wire/format_rules.hpp"
+#include "sim/wire/requester_rules.hpp"
+#include "sim/wire/responder_rules.hpp"
+
+namespace mrc::sim::wire {
+namespace {
+
+std::uint64_t key(std::uint32_t host, std::uint32_t qpn) { return std::uint64_t{host} << 32 | qpn; }
+
+bool is_feedback(Opcode opcode) {
+  return opcode == Opcode::kAck || opcode == Opcode::kSack || opcode == Opcode::kNack;
+}
+
+bool is_endpoint_operation(Opcode opcode) {
+  return opcode == Opcode::kEndpointRequest || opcode == Opcode::kEndpointResponse;
+}
+
+}  // namespace
+
+struct WireChecker::QueuePair {
+  explicit QueuePair(const Terms& agreed) : terms{agreed} {}
+
+  Terms terms;
+  RequesterRules requester{terms};
+  ResponderRules responder{terms};
+};
+
+WireChecker::WireChecker(const Network& network) : network_{network} {}
+WireChecker::~WireChecker() = default;
+WireChecker::WireChecker(WireChecker&&) noexcept = default;
+WireChecker& WireChecker::operator=(WireChecker&&) noexcept = default;
+
+void WireChecker::add_connection(const Connection& connection) {
+  for (const auto& [self, peer] :
+       {std::pair{connection.a, connection.b}, std::pair{connection.b, connection.a}}) {
+    if (!self.judged) continue;
+    std::unique_ptr<QueuePair>& entry = queue_pairs_[key(self.host, self.qpn)];
+    if (entry) forget_sender(self.host, entry->terms.peer);
+    forget_sender(self.host, peer);
+    entry =
+        std::make_unique<QueuePair>(Terms{network_, self, peer, connection.mtu, connection.pkey});
+    senders_.emplace(key(self.host, peer.qpn), entry.get());
+  }
+}
+
+WireChecker::Senders::iterator WireChecker::find_sender(std::uint32_t host, const IpAddress& peer,
+                                                        std::uint32_t peer_qpn) {
+  for (auto [sender, end] = senders_.equal_range(key(host, peer_qpn)); sender != end; ++sender) {
+    if (sender->second->terms.peer.address == peer) return sender;
+  }
+  return senders_.end();
+}
+
+void WireChecker::forget_sender(std::uint32_t host, const Endpoint& peer) {
+  const auto sender = find_sender(host, peer.address, peer.qpn);
+  if (sender != senders_.end()) senders_.erase(sender);
+}
+
+void WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps,
+                          ByteView frame) {
+  // Only switches trim, so a frame sent with their code points is just in the wrong class.
+  const Packet packet = decode(frame, {network_.udp_port, std::nullopt, std::nullopt});
+  const Opcode opcode = packet.bth.opcode;
+  Findings findings;
+  if (packet.outcome != Outcome::kOk && packet.outcome != Outcome::kInTransit) {
+    findings.emplace_back(packet.problem);
+  } else {
+    check_format(packet, frame, network_, findings);
+    const auto sender = find_sender(host, packet.ip.dst, packet.bth.dqp);
+    if (sender != senders_.end()) {
+      QueuePair& qp = *sender->second;
+      check_addressing(packet, qp.terms, findings);
+      if (is_write(opcode)) qp.requester.on_write_sent(packet, findings);
+      if (is_feedback(opcode)) qp.responder.on_answer_sent(packet, time_ps, findings);
+    } else if (!is_endpoint_operation(opcode)) {
+      findings.emplace_back("this NIC has no connection to that address and QP");
+    }
+  }
+
+  for (const std::string& finding : findings) {
+    if (violation_count_++ >= kViolationsKept) continue;
+    violations_.push_back(fmt::format("host {} port {} at {} ns sent [{}]: {}", host, port,
+                                      time_ps / 1000, wire::describe(packet), finding));
+  }
+}
+
+void WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint64_t time_ps,
+                             ByteView frame) {
+  const Packet packet =
+      decode(frame, {network_.udp_port, network_.dscp.trimmed, network_.dscp.trimmed_last_hop});
+  const Opcode opcode = packet.bth.opcode;
+  const bool readable = packet.outcome == Outcome::kOk || packet.outcome == Outcome::kTrimmed ||
+                        packet.outcome == Outcome::kBadOpcode;
+  if (!readable || !is_mrc(opcode) || is_endpoint_operation(opcode)) return;
+
+  const auto found = queue_pairs_.find(key(host, packet.bth.dqp));
+  if (found == queue_pairs_.end()) return;
+  QueuePair& qp = *found->second;
+  if (packet.ip.dst != qp.terms.self.address || packet.ip.src != qp.terms.peer.address) return;
+  const bool control = is_feedback(opcode) || opcode == Opcode::kProbe;
+  if (packet.bth.pkey != qp.terms.pkey && !(control && packet.bth.pkey == network_.control_pkey)) {
+    return;
+  }
+
+  if (is_feedback(opcode)) {
+    qp.requester.on_feedback(packet);
+  } else if (qp.responder.on_request(packet, time_ps)) {
+    ++packets_delivered_;
+  }
+}
+
+std::string WireChecker::describe(std::uint32_t host, std::uint32_t qpn) const {
+  const auto found = queue_pairs_.find(key(host, qpn));
+  if (found == queue_pairs_.end()) return fmt::format("host {} QP {}: not connected", host, qpn);
+  return fmt::format("host {} QP {}: {}; {}", host, qpn, found->second->requester.describe(),
+                     found->second->responder.describe());
+}
+
+}  // namespace mrc::sim::wire
