@@ -16,11 +16,13 @@ def generate() -> dict[str, str]:
     """Returns the text of each output, by its path in the project."""
     registers = load(ROOT / "rtl/regs/mrc_registers.rdl", addressed=True)
     rings = load(ROOT / "rtl/regs/mrc_rings.rdl", addressed=False)
+    commands = load(ROOT / "rtl/regs/mrc_commands.rdl", addressed=False)
     return {
         "rtl/regs/mrc_regs_pkg.sv": systemverilog.package([registers, rings]),
         "driver/include/mrc/layout/registers.hpp": cpp.header(registers),
         "driver/include/mrc/layout/rings.hpp": cpp.header(rings),
-        "docs/registers.md": markdown.manual([registers, rings]),
+        "driver/include/mrc/layout/commands.hpp": cpp.header(commands),
+        "docs/registers.md": markdown.manual([registers, rings, commands]),
     }
 
 

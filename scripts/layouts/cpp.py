@@ -126,6 +126,11 @@ def _record(block: Block) -> list[str]:
             f"  static constexpr uint32_t k{camel(item.name)}Word = {item.offset // WORD_BYTES};"
             for item in block.members
         ),
+        *(
+            f"  static constexpr uint32_t k{camel(item.name)}Count = {item.count};"
+            for item in block.members
+            if item.count is not None
+        ),
         *declarations,
         "",
         "  constexpr void pack(uint32_t* words) const {",

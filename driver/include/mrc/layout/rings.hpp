@@ -187,6 +187,7 @@ struct SendRequest {
   static constexpr uint32_t kWords = 24;
   static constexpr uint32_t kHeaderWord = 0;
   static constexpr uint32_t kGatherWord = 8;
+  static constexpr uint32_t kGatherCount = 4;
   RequestHeader header{};
   GatherEntry gather[4]{};
 

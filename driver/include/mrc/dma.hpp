@@ -1,0 +1,75 @@
+// Host memory that the NIC can reach. Applications need none of this.
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "mrc/device.hpp"
+
+namespace mrc {
+
+static_assert(std::endian::native == std::endian::little, "The rings hold little-endian words");
+
+/// Goes between the driver's accesses to a ring and the doorbell that hands it to the NIC.
+inline void barrier_before_doorbell() { std::atomic_thread_fence(std::memory_order_release); }
+
+/// Keeps a buffer mapped. An empty one needs no mapping.
+class DmaMapping {
+ public:
+  DmaMapping(Device& device, std::span<std::byte> buffer)
+      : device_{buffer.empty() ? nullptr : &device},
+        address_{buffer.empty() ? 0 : device.map(buffer)} {}
+  DmaMapping(DmaMapping&& other) noexcept
+      : device_{std::exchange(other.device_, nullptr)}, address_{other.address_} {}
+  DmaMapping& operator=(DmaMapping&&) = delete;
+  ~DmaMapping() {
+    if (device_ != nullptr) device_->unmap(address_);
+  }
+
+  [[nodiscard]] uint64_t address() const noexcept { return address_; }
+
+ private:
+  Device* device_;
+  uint64_t address_;
+};
+
+/// A zeroed, mapped ring of 2^`size_log` records.
+template <typename Record>
+class DmaRing {
+ public:
+  DmaRing(Device& device, uint32_t size_log)
+      : size_log_{size_log},
+        storage_((size_t{Record::kWords} << size_log) + kPageBytes / sizeof(uint32_t)),
+        words_{align_to_page()},
+        mapping_{device, std::as_writable_bytes(words_)} {}
+
+  [[nodiscard]] uint32_t size_log() const noexcept { return size_log_; }
+  [[nodiscard]] uint32_t size() const noexcept { return 1U << size_log_; }
+  [[nodiscard]] uint64_t address() const noexcept { return mapping_.address(); }
+
+  /// The words of record `index` mod the size.
+  [[nodiscard]] uint32_t* at(uint32_t index) noexcept {
+    return &words_[(index & (size() - 1)) * Record::kWords];
+  }
+
+ private:
+  // On a page boundary, the NIC's bursts split in the same places on every run.
+  static constexpr size_t kPageBytes = 4096;
+
+  std::span<uint32_t> align_to_page() {
+    const size_t skipped = -reinterpret_cast<uintptr_t>(storage_.data()) % kPageBytes;
+    return std::span{storage_}.subspan(skipped / sizeof(uint32_t), Record::kWords << size_log_);
+  }
+
+  uint32_t size_log_;
+  std::vector<uint32_t> storage_;
+  std::span<uint32_t> words_;
+  DmaMapping mapping_;
+};
+
+}  // namespace mrc

@@ -1,0 +1,11 @@
+// The whole driver. docs/programming.md shows how the parts fit.
+#pragma once
+
+#include "mrc/completion_queue.hpp"
+#include "mrc/connection.hpp"
+#include "mrc/device.hpp"
+#include "mrc/error.hpp"
+#include "mrc/memory.hpp"
+#include "mrc/network.hpp"
+#include "mrc/nic.hpp"
+#include "mrc/queue_pair.hpp"

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "mrc/dma.hpp"
+#include "mrc/nic.hpp"
+
+namespace mrc {
+
+/// A QP may use only the regions of its own domain. It must outlive them and its QPs.
+class ProtectionDomain {
+ public:
+  explicit ProtectionDomain(Nic& nic);
+  ProtectionDomain(const ProtectionDomain&) = delete;
+  ProtectionDomain& operator=(const ProtectionDomain&) = delete;
+  ~ProtectionDomain();
+
+  [[nodiscard]] Nic& nic() const noexcept { return nic_; }
+  [[nodiscard]] uint32_t number() const noexcept { return number_; }
+
+ private:
+  Nic& nic_;
+  uint32_t number_;
+};
+
+/// Part of a region, as a request names it. The NIC checks it against the key.
+struct GatherEntry {
+  uint64_t address = 0;
+  uint32_t length = 0;
+  uint32_t key = 0;
+};
+
+struct RegionOptions {
+  bool remote_write = false;
+  /// The address by which requests name the first byte. Default: the buffer's own.
+  std::optional<uint64_t> iova;
+  /// Exactly this key. Default: firmware chooses.
+  std::optional<uint32_t> key;
+};
+
+/// Keeps a buffer, of any alignment and size, registered with the NIC. The buffer must outlive it.
+class MemoryRegion {
+ public:
+  MemoryRegion(ProtectionDomain& domain, std::span<std::byte> buffer,
+               const RegionOptions& options = {});
+  MemoryRegion(MemoryRegion&& other) noexcept;
+  MemoryRegion& operator=(MemoryRegion&&) = delete;
+  /// Waits for DMA in flight, so the buffer may be freed straight afterwards.
+  ~MemoryRegion();
+
+  /// Serves as both the local and the remote key.
+  [[nodiscard]] uint32_t key() const noexcept { return key_; }
+  [[nodiscard]] uint64_t address() const noexcept { return address_; }
+  [[nodiscard]] uint64_t size() const noexcept { return size_; }
+
+  /// Throws if the bytes are not all inside the region, or are more than one message holds.
+  [[nodiscard]] GatherEntry slice(uint64_t offset, uint64_t length) const;
+
+ private:
+  Nic* nic_;
+  DmaMapping mapping_;
+  uint64_t address_;
+  uint64_t size_;
+  uint32_t key_ = 0;
+};
+
+}  // namespace mrc

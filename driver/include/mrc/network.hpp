@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mrc/layout/registers.hpp"
+
+namespace mrc {
+
+/// Both are in wire order. An IPv4 address is held IPv4-mapped, as ::ffff:a.b.c.d.
+using MacAddress = std::array<uint8_t, 6>;
+using IpAddress = std::array<uint8_t, 16>;
+
+/// Reads IPv6 or dotted IPv4 text.
+IpAddress parse_ip_address(const std::string& text);
+
+/// Maps an IPv4 address given as a number: 0x0A000001 is 10.0.0.1.
+IpAddress map_ipv4(uint32_t address);
+
+struct PortConfig {
+  MacAddress mac{};
+  MacAddress next_hop{};
+};
+
+/// Who the NIC is and what fabric it is in. docs/programming.md gives the address plan.
+struct NetworkConfig {
+  IpAddress address{};        ///< IPv6.
+  uint32_t ipv4_address = 0;  ///< The source for IPv4 peers.
+  /// The ports in use, from port 0. Port n is in plane n.
+  std::vector<PortConfig> ports;
+  uint32_t uplinks = 1;  ///< Of a leaf, in one plane.
+  uint32_t path_seed = 1;
+
+  uint32_t usid_block = 0xFCBB'BB00;
+  std::optional<IpAddress> outer_source;  ///< Of SRv6 packets. Default: `address`.
+  std::optional<IpAddress> outer_prefix;  ///< Of SRv6 packets received. Default: the block.
+  uint32_t outer_prefix_bits = 32;        ///< At most 64; 0 accepts any outer destination.
+
+  layout::NetworkOptions options;  ///< UDP port, hop limit and the interoperability bits.
+  layout::DataCodePoints data_dscp;
+  layout::PriorityCodePoints priority_dscp;
+  layout::TransportOptions transport;
+};
+
+}  // namespace mrc

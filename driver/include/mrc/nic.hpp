@@ -1,0 +1,136 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mrc/device.hpp"
+#include "mrc/error.hpp"
+#include "mrc/layout/commands.hpp"
+#include "mrc/network.hpp"
+
+namespace mrc {
+
+class CompletionQueue;
+class QueuePair;
+
+/// The sizes that the NIC was built with.
+struct Limits {
+  uint32_t ports = 0;
+  uint32_t port_mbps = 0;
+  uint32_t clock_khz = 0;
+  uint32_t dma_address_bits = 0;
+  uint32_t qps = 0;
+  uint32_t cqs = 0;
+  uint32_t keys = 0;
+  uint32_t window_slots = 0;
+  uint32_t cache_entries = 0;
+  uint32_t stash_entries = 0;
+
+  /// The largest MPR, in units of 128 packets, that each of `qp_count` QPs can have.
+  [[nodiscard]] uint32_t largest_mpr(uint32_t qp_count) const;
+  /// The most immediates that each of `qp_count` QPs can hold.
+  [[nodiscard]] uint32_t largest_max_wimm(uint32_t qp_count) const;
+};
+
+using EventKind = layout::EventKind;
+
+struct AsyncEvent {
+  EventKind kind{};
+  uint32_t subject = 0;  ///< The number of the QP, CQ or port.
+
+  bool operator==(const AsyncEvent&) const = default;
+};
+
+struct CounterValue {
+  std::string_view name;
+  uint64_t value = 0;
+};
+
+/// One open NIC, for one thread at a time. The device must outlive it, and it must outlive the
+/// domains, regions, CQs and QPs made on it.
+class Nic {
+ public:
+  /// Waits until the NIC is ready, checks its identity and reads its sizes.
+  explicit Nic(Device& device,
+               std::chrono::nanoseconds command_timeout = std::chrono::milliseconds{100});
+  Nic(const Nic&) = delete;
+  Nic& operator=(const Nic&) = delete;
+
+  [[nodiscard]] const Limits& limits() const noexcept { return limits_; }
+
+  /// Needed before a QP connects, and refused while one is connected.
+  void configure_network(const NetworkConfig& config);
+
+  /// Bit n is set while port n has a link.
+  uint32_t links_up();
+
+  /// Counters have the names of docs/registers.md. Each costs two register reads.
+  uint64_t counter(std::string_view name);
+  uint64_t port_counter(uint32_t port, std::string_view name);
+  std::vector<CounterValue> counters();
+  std::vector<CounterValue> port_counters(uint32_t port);
+
+  /// The oldest error or port change not yet taken.
+  std::optional<AsyncEvent> next_async_event();
+
+  /// The oldest armed CQ that has fired, or null.
+  CompletionQueue* next_completion_event();
+
+  /// From now on the interrupt is high while the NIC holds an event of either kind.
+  void enable_event_interrupts();
+
+  /// Enables event interrupts and sleeps until there is an event. False if none came in time.
+  bool wait_for_event(std::chrono::nanoseconds timeout);
+
+ private:
+  friend class CompletionQueue;
+  friend class MemoryRegion;
+  friend class ProtectionDomain;
+  friend class QueuePair;
+
+  /// Runs one command to its end. Throws unless it succeeds.
+  void run(layout::CommandOpcode opcode, uint32_t subject, std::span<const uint32_t> words = {});
+  template <typename Arguments>
+  void run_with(layout::CommandOpcode opcode, uint32_t subject, const Arguments& arguments) {
+    std::array<uint32_t, Arguments::kWords> words{};
+    arguments.pack(words.data());
+    run(opcode, subject, words);
+  }
+  /// What the last command returned.
+  uint32_t returned_value();
+  /// For destructors: runs a command that ends an object, and drops the events that name it.
+  void destroy(layout::CommandOpcode opcode, uint32_t subject,
+               std::span<const uint32_t> words = {}) noexcept;
+
+  void wait_until_ready();
+  void wait_for_answer(layout::CommandOpcode opcode);
+  void select_interrupts(layout::InterruptCauses causes);
+  void fetch_async_events();
+  uint64_t read_counter(uint32_t address);
+
+  /// Where a QP stands in the NIC's tables. Any number with the same low bits will do.
+  [[nodiscard]] uint32_t qp_entry(uint32_t qpn) const noexcept { return qpn & (limits_.qps - 1); }
+
+  Device& device_;
+  std::chrono::nanoseconds command_timeout_;
+  Limits limits_;
+  uint32_t planes_in_use_ = 1;
+
+  uint8_t command_producer_ = 0;
+  uint8_t event_consumer_ = 0;
+  bool firmware_lost_ = false;
+  bool event_interrupts_ = false;
+  std::optional<uint32_t> interrupt_enable_;  // As last written.
+  std::deque<AsyncEvent> events_;
+
+  std::vector<QueuePair*> qps_;  // By entry.
+  std::vector<CompletionQueue*> cqs_;
+};
+
+}  // namespace mrc

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <stdint.h>
+
+// A board's build lowers these to its profile's sizes, and firmware's tables shrink with them.
+#ifndef MRC_FIRMWARE_QPS
+#define MRC_FIRMWARE_QPS 1024
+#endif
+#ifndef MRC_FIRMWARE_CQS
+#define MRC_FIRMWARE_CQS 1024
+#endif
+#ifndef MRC_FIRMWARE_KEYS
+#define MRC_FIRMWARE_KEYS 2048
+#endif
+
+namespace mrc::firmware {
+
+inline constexpr uint32_t kMaxPorts = 8;
+inline constexpr uint32_t kMaxQps = MRC_FIRMWARE_QPS;
+inline constexpr uint32_t kMaxCqs = MRC_FIRMWARE_CQS;
+inline constexpr uint32_t kMaxKeys = MRC_FIRMWARE_KEYS;
+inline constexpr uint32_t kMaxDomains = kMaxQps;
+
+}  // namespace mrc::firmware

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <stdint.h>
+
+#include "firmware/completion_queues.hpp"
+#include "firmware/events.hpp"
+#include "firmware/hardware.hpp"
+#include "firmware/network.hpp"
+#include "firmware/protection.hpp"
+#include "firmware/queue_pairs.hpp"
+#include "firmware/registers.hpp"
+
+namespace mrc::firmware {
+
+/// The NIC's control plane. It holds all its state, and uses no heap.
+///
+///   Firmware firmware{hardware};
+///   firmware.boot();
+///   for (;;) { sleep_until_interrupt(); firmware.service(); }
+class Firmware {
+ public:
+  explicit Firmware(Hardware& hardware) : registers_{hardware} {}
+  Firmware(const Firmware&) = delete;
+  Firmware& operator=(const Firmware&) = delete;
+
+  /// Call it once after reset. False if the NIC never became ready or is larger than this build's
+  /// capacity; service() then answers every command with `hardware_fault`.
+  bool boot();
+
+  /// Does the work that is waiting, and returns. The interrupt stays high if more has come.
+  void service();
+
+ private:
+  void take_hardware_events();
+  void on_cq_error(uint32_t number, layout::EventKind kind);
+  void answer_command();
+  Status execute(layout::CommandHeader header);
+  Status destroy_cq(uint32_t number);
+  Status stop_qp(layout::CommandHeader header);
+
+  [[nodiscard]] uint32_t command_address(uint32_t word) const;
+  template <typename Arguments>
+  Arguments read_arguments();
+  /// Hands `value` to the driver if the command succeeded.
+  Status returning(Status status, const uint32_t& value);
+
+  Registers registers_;
+  Events events_{registers_};
+  Network network_{registers_};
+  Protection protection_{registers_};
+  CompletionQueues cqs_{registers_};
+  QueuePairs qps_{registers_, network_, protection_, cqs_, events_};
+  uint8_t command_consumer_ = 0;
+};
+
+}  // namespace mrc::firmware

@@ -1,0 +1,46 @@
+// Chooses a QP's EV set, and writes it as the template from which the NIC computes each EV.
+#pragma once
+
+#include <stdint.h>
+
+#include "firmware/random.hpp"
+#include "mrc/layout/registers.hpp"
+
+namespace mrc::firmware {
+
+inline constexpr uint32_t kMaxEvs = 256;
+inline constexpr uint32_t kMaxUplinks = 2048;
+
+/// What firmware knows of the NIC's place in the fabric.
+struct Fabric {
+  uint32_t ipv6_host = 0;  // The low word of each address, which holds the leaf and downlink.
+  uint32_t ipv4_host = 0;
+  uint32_t usid_block = 0;
+  uint32_t planes = 0;  // A bit each.
+  uint32_t uplinks = 0;
+  uint32_t uplink_shift = 0;
+};
+
+struct PathRequest {
+  layout::Routing routing{};
+  bool ipv4 = false;
+  uint32_t peer_host = 0;
+  uint32_t evs = 0;  // At least 1.
+};
+
+/// The members are those of the NIC's qp_settings.
+struct PathPlan {
+  uint32_t planes = 0;
+  layout::PathSettings paths;
+  uint32_t entropy = 0;
+  layout::UsidGroups usid_groups;
+  uint32_t container[4]{};
+  uint32_t segment[4]{};
+};
+
+PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& random);
+
+/// The bits that name a plane in a uSID.
+constexpr uint32_t usid_plane_bits(uint32_t plane) { return plane << 11; }
+
+}  // namespace mrc::firmware

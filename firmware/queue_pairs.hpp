@@ -1,0 +1,101 @@
+#pragma once
+
+#include <stdint.h>
+
+#include "firmware/capacity.hpp"
+#include "firmware/completion_queues.hpp"
+#include "firmware/events.hpp"
+#include "firmware/network.hpp"
+#include "firmware/pool.hpp"
+#include "firmware/protection.hpp"
+#include "firmware/registers.hpp"
+#include "firmware/table.hpp"
+
+namespace mrc::firmware {
+
+/// The QP state machine, and the pools that QPs share.
+///
+/// A QP holds the smallest send window from its creation, so that RTS never fails for lack of
+/// one. Its prefetch entries are those that lie alongside its send window, in proportion.
+class QueuePairs {
+ public:
+  QueuePairs(Registers& registers, Network& network, Protection& protection, CompletionQueues& cqs,
+             Events& events)
+      : registers_{registers},
+        network_{network},
+        protection_{protection},
+        cqs_{cqs},
+        events_{events} {}
+  void start();
+
+  /// `number` holds the number asked for, if any, and then the number given.
+  Status create(const layout::QpArguments& arguments, uint32_t& number);
+  Status init(uint32_t number);
+  Status ready_to_receive(uint32_t number, const layout::ReceiveArguments& arguments);
+  Status ready_to_send(uint32_t number, const layout::SendArguments& arguments);
+  Status fail(uint32_t number);
+  Status reset(uint32_t number);
+  Status destroy(uint32_t number);
+  Status query(uint32_t number, uint32_t& report);
+
+  /// The NIC reported an error of the QP at `entry`.
+  void on_error(uint32_t entry, layout::EventKind kind);
+  /// Fails every QP that completes to `cq`.
+  void on_cq_error(uint32_t cq);
+
+  [[nodiscard]] bool any_connected();
+
+ private:
+  struct Qp {
+    uint32_t number = 0;
+    bool live = false;
+    layout::QpState state{};
+    uint8_t ring_log = 0;
+    uint8_t mtu_log = 0;
+    uint16_t domain = 0;
+    uint16_t send_cq = 0;
+    uint16_t receive_cq = 0;
+    uint16_t evs = 0;
+    uint8_t planes = 0;
+    uint8_t send_mpr = 0;
+    uint8_t receive_mpr = 0;
+    Block send_window;
+    Block receive_window;
+    Block stash;
+  };
+
+  enum class Mode : uint8_t { kStopped, kRunning, kFlushing };
+
+  Status check_new_qp(const layout::QpArguments& arguments);
+  Status take_receive_resources(Qp& qp, uint32_t mpr, uint32_t max_wimm);
+  void resize_send_window(Qp& qp, uint32_t mpr);
+  void release_connection(Qp& qp);
+
+  void write(const Qp& qp, uint32_t address, uint32_t value);
+  void write_paths(Qp& qp, const layout::ReceiveArguments& arguments);
+  void write_send_queue(const Qp& qp, bool timestamps);
+  void write_modes(const Qp& qp, Mode mode);
+  [[nodiscard]] static uint32_t send_window_word(const Qp& qp, Mode mode);
+  [[nodiscard]] static uint32_t receive_window_word(const Qp& qp, Mode mode);
+  void load_send_half(const Qp& qp, uint32_t psn, layout::MessageNumbers numbers);
+  void load_receive_half(const Qp& qp, uint32_t psn, layout::MessageNumbers numbers,
+                         uint32_t posted);
+  void load_unconnected_state(const Qp& qp);
+  void stop(const Qp& qp);
+  void enter_error(Qp& qp);
+
+  Registers& registers_;
+  Network& network_;
+  Protection& protection_;
+  CompletionQueues& cqs_;
+  Events& events_;
+
+  Table<Qp, kMaxQps> qps_;
+  Pool<kMaxQps> send_windows_;
+  Pool<kMaxQps> receive_windows_;
+  Pool<kMaxQps> stashes_;
+  uint32_t cache_unit_log_ = 0;  // Prefetch entries for each unit of send window.
+  uint32_t stash_unit_log_ = 0;  // Immediates in each unit of the stash pool.
+};
+
+}  // namespace mrc::firmware
