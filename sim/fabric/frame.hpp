@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "sim/scenario/time.hpp"
+
+namespace mrc::sim {
+
+/// An Ethernet frame without its FCS. Pass it on with std::move.
+struct Frame {
+  std::vector<std::uint8_t> bytes;
+  /// A `corrupt` fault flipped one of its bits. Only checkers and statistics may look at this.
+  bool corrupted = false;
+};
+
+/// A frame on its last link, to port `plane` of `host`.
+struct Delivery {
+  std::uint32_t host = 0;
+  std::uint32_t plane = 0;
+  Time arrival = 0;  ///< Of its last bit.
+  Frame frame;
+};
+
+}  // namespace mrc::sim

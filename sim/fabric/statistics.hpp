@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "sim/scenario/time.hpp"
+
+namespace mrc::sim {
+
+/// Write packets. Each sending counts as `data` or `resent`, and as at most one of `trimmed` and
+/// `lost`: whichever befell it first.
+struct PacketTotals {
+  std::uint64_t data = 0;
+  std::uint64_t resent = 0;
+  std::uint64_t trimmed = 0;
+  std::uint64_t lost = 0;       ///< Dropped by a queue, or swallowed or corrupted by a fault.
+  std::uint64_t corrupted = 0;  ///< The part of `lost` that travelled on with a wrong bit.
+  std::uint64_t ecn_marked = 0;
+};
+
+/// What the NICs sent into one plane.
+struct PlaneLoad {
+  std::uint64_t frames = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t write_packets = 0;
+};
+
+struct FaultRecord {
+  Time at = 0;
+  std::optional<Time> last_data_lost;
+  std::optional<Time> first_reuse;
+};
+
+struct FabricStatistics {
+  PacketTotals packets;
+  std::uint64_t control_lost = 0;  ///< Frames other than whole writes, dropped or corrupted.
+  std::uint64_t unroutable = 0;    ///< Intact frames with no route: their sender is wrong.
+  std::vector<PlaneLoad> planes;
+  std::vector<FaultRecord> faults;  ///< In the scenario's order.
+};
+
+}  // namespace mrc::sim

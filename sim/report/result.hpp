@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sim/fabric/statistics.hpp"
+#include "sim/scenario/scenario.hpp"
+
+namespace mrc::sim {
+
+struct FlowResult {
+  std::uint32_t id = 0;
+  std::uint32_t src = 0;
+  std::uint32_t dst = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t messages = 0;
+  Time start = 0;
+  std::optional<Time> finish;         ///< When its last completion reached the sender's memory.
+  std::string status = "unfinished";  ///< Or "ok", or the verbs status of its first failure.
+};
+
+struct ReceiveResult {
+  std::uint32_t immediate = 0;  ///< The four bytes on the wire, read as a big-endian number.
+  std::uint64_t bytes = 0;
+};
+
+/// What the run cost. Only `wall_s` and `peak_rss_bytes` vary between runs of one scenario.
+struct SimulatorCost {
+  std::uint64_t nic_cycles = 0;
+  double wall_s = 0;
+  std::uint64_t peak_rss_bytes = 0;
+};
+
+struct Result {
+  Purpose purpose = Purpose::kRun;
+  /// Every destination byte matched its source, guard bytes are untouched, and the wire checker
+  /// saw no violation.
+  bool verified = false;
+  Time completion = 0;  ///< Of the last completion; in a replay, when the NIC fell idle.
+  Time ideal = 0;
+  Time base_rtt = 0;
+  std::vector<FlowResult> flows;
+  FabricStatistics fabric;
+  std::vector<ReceiveResult> receives;                          ///< Of a replay.
+  std::vector<std::pair<std::string, std::uint64_t>> counters;  ///< Summed over the NICs.
+  std::vector<std::string> violations;  ///< Wrong bytes, and what the wire checker saw.
+  std::vector<std::string> stuck;       ///< A line for each stuck QP, when progress stopped.
+  std::vector<std::string> warnings;
+  SimulatorCost simulator;
+
+  /// Whether the exit status is 0: verified, nothing stuck, and every flow "ok".
+  [[nodiscard]] bool succeeded() const;
+  /// Payload of the flows that are "ok", from the first start to the last completion.
+  [[nodiscard]] double goodput_gbps() const;
+  [[nodiscard]] double messages_per_second() const;
+  /// Nearest-rank percentile of the time from start to finish, over the flows that are "ok".
+  [[nodiscard]] std::optional<Time> flow_time_percentile(std::uint32_t percent) const;
+};
+
+/// A result with all that the scenario itself says, and every flow unfinished.
+Result make_result(const Scenario& scenario, Purpose purpose = Purpose::kRun);
+
+/// The text of `--json`.
+std::string to_json(const Result& result);
+
+/// The text for the terminal.
+std::string summarize(const Scenario& scenario, const Result& result);
+
+}  // namespace mrc::sim

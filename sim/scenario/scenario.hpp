@@ -1,0 +1,168 @@
+// Everything that a run needs to know, checked and with every default filled in.
+// docs/scenarios.md describes the keys.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/scenario/input_error.hpp"
+#include "sim/scenario/profile.hpp"
+#include "sim/scenario/time.hpp"
+
+namespace mrc::sim {
+
+using MacAddress = std::array<std::uint8_t, 6>;
+/// In network order. An IPv4 address is held IPv4-mapped, as ::ffff:a.b.c.d.
+using IpAddress = std::array<std::uint8_t, 16>;
+
+/// The values are those of the NIC's `routing` field.
+enum class RoutingMode : std::uint8_t { kEcmp, kStructured, kSrv6, kSrv6Srh };
+enum class FaultKind : std::uint8_t { kBlackhole, kDown, kLoss, kCorrupt, kSlow };
+
+std::string_view name_of(RoutingMode routing);
+std::string_view name_of(FaultKind kind);
+
+struct HostSettings {
+  Time dma_latency = 500 * kNanosecond;  ///< Of a read. Writes and register accesses take half.
+  double stall = 0;                      ///< Chance that a bus channel pauses in a cycle.
+};
+
+struct FabricSettings {
+  std::uint32_t planes = 0;
+  std::uint32_t leaves = 4;
+  std::uint32_t hosts_per_leaf = 4;
+  std::uint32_t spines = 4;  ///< In each plane.
+  Time link_latency = 500 * kNanosecond;
+  Time switch_latency = 0;
+  std::uint64_t queue_bytes = 0;
+  std::uint64_t priority_queue_bytes = 0;
+  std::uint64_t ecn_min_bytes = 0;
+  std::uint64_t ecn_max_bytes = 0;
+  bool ecn_last_hop = false;
+  bool trimming = true;
+  std::uint32_t trim_bytes = 146;  ///< Through the TSETH in the longest envelope.
+
+  [[nodiscard]] std::uint32_t hosts() const { return leaves * hosts_per_leaf; }
+  [[nodiscard]] std::uint32_t leaf_of(std::uint32_t host) const { return host / hosts_per_leaf; }
+  [[nodiscard]] std::uint32_t downlink_of(std::uint32_t host) const {
+    return host % hosts_per_leaf;
+  }
+};
+
+struct TransportSettings {
+  /// The timeout is this, shifted left by `timeout_exponent`.
+  static constexpr Time kTimeoutUnit = 1'024 * kNanosecond;
+  /// The value of `exponential_retries` that sets no limit.
+  static constexpr std::uint32_t kRetryForever = 25;
+
+  RoutingMode routing = RoutingMode::kSrv6;
+  std::uint32_t ip_version = 6;
+  std::uint32_t paths = 256;
+  std::uint32_t mtu = 4096;
+  std::uint32_t window = 0;             ///< The MPR, in packets: a multiple of 128.
+  std::uint32_t max_wimm = 0;           ///< Writes with immediate that a QP may have unanswered.
+  std::uint32_t congestion_window = 0;  ///< Nominal bytes in flight on each QP.
+  std::uint32_t timeout_exponent = 0;
+  std::uint32_t linear_retries = 7;
+  std::uint32_t exponential_retries = kRetryForever;
+  Time fast_loss = 0;
+  std::uint32_t sack_bytes = 16 * 1024;
+  std::optional<std::uint32_t> first_psn;  ///< Absent: each QP draws its own.
+  bool timestamps = true;
+  std::uint16_t udp_port = 4971;
+  bool swap_entropy = false;
+  bool nack_beyond_window = false;
+
+  [[nodiscard]] Time timeout() const { return kTimeoutUnit << timeout_exponent; }
+};
+
+/// Messages from one host to another, on QPs of their own.
+struct Flow {
+  std::uint32_t id = 0;  ///< Its index in `Scenario::flows`.
+  std::uint32_t src = 0;
+  std::uint32_t dst = 0;
+  std::uint64_t size = 4 << 20;  ///< Of each message.
+  std::uint64_t count = 1;
+  std::uint32_t qps = 1;  ///< Message m goes on QP m mod `qps`.
+  std::uint32_t depth = 512;
+  Time start = 0;
+  bool immediate = false;
+  bool inline_data = false;
+  std::uint32_t gather = 1;
+  std::uint32_t signal_every = 1;  ///< At most `depth`. A QP's last message is always signalled.
+  std::uint32_t src_offset = 0;    ///< Of the first message, from a 4 KiB boundary.
+  std::uint32_t dst_offset = 0;
+
+  [[nodiscard]] std::uint64_t bytes() const { return size * count; }
+};
+
+struct Fault {
+  FaultKind kind = FaultKind::kBlackhole;
+  std::optional<std::uint32_t> plane;
+  std::optional<std::uint32_t> leaf;
+  std::optional<std::uint32_t> spine;
+  std::optional<std::uint32_t> host;
+  Time at = 0;
+  Time until = kNever;
+  Time every = 0;     ///< The period with which [at, until) repeats; 0 for once.
+  double rate = 0;    ///< Of `loss` and `corrupt`.
+  double factor = 1;  ///< Of `slow`.
+};
+
+/// The one NIC of a replay.
+struct Endpoint {
+  MacAddress mac{2, 0, 0, 0, 0, 2};
+  MacAddress peer_mac{2, 0, 0, 0, 0, 1};  ///< Where its answers go.
+  IpAddress address{0x20, 0x01, 0x0d, 0xb8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2};
+  IpAddress peer_address{0x20, 0x01, 0x0d, 0xb8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
+  std::uint32_t qpn = 17;
+  std::uint32_t peer_qpn = 33;
+  std::uint32_t first_psn = 0;
+  std::uint32_t rkey = 0x1234;
+  std::uint64_t va = 0x10000;
+  std::uint64_t length = 64 << 10;
+  std::uint32_t receives = 8;
+  bool service_time = false;
+  std::uint32_t max_wimm = 128;
+  std::uint16_t pkey = 0xFFFF;
+};
+
+struct RunLimits {
+  /// A run ends as stuck when, with work outstanding, nothing new was placed for this long.
+  Time no_progress = 0;
+};
+
+struct Scenario {
+  std::uint64_t seed = 1;
+  Profile profile;
+  HostSettings host;
+  FabricSettings fabric;
+  TransportSettings transport;
+  std::vector<Flow> flows;  ///< Empty in a replay.
+  std::vector<Fault> faults;
+  Endpoint endpoint;  ///< In a replay, `transport.ip_version` is that of its addresses.
+  RunLimits run;
+
+  Time base_rtt = 0;
+  Time ideal = 0;
+  std::vector<std::string> warnings;  ///< For the user to see before the run starts.
+};
+
+enum class Purpose : std::uint8_t { kRun, kReplay };
+
+/// Reads the file, if there is one, and applies overrides of the form "table.key=value" in order.
+/// Throws InputError.
+Scenario load_scenario(const std::optional<std::filesystem::path>& file,
+                       const std::vector<std::string>& overrides = {},
+                       Purpose purpose = Purpose::kRun);
+
+/// The same for TOML that is already in memory. `name` stands for the file in errors.
+Scenario parse_scenario(std::string_view text, const std::vector<std::string>& overrides = {},
+                        Purpose purpose = Purpose::kRun, std::string_view name = "scenario");
+
+}  // namespace mrc::sim
