@@ -36,7 +36,8 @@ struct DecodeOptions {
 void reseal(Bytes& frame);
 
 /// What a switch does to a packet that it has no room for (section 7.5.3): keeps at most `size`
-/// bytes and sets the outermost DSCP. Some switches leave the outermost IP length as it was.
+/// bytes, pads to Ethernet's minimum and sets the outermost DSCP. Some switches leave the outermost
+/// IP length as it was.
 [[nodiscard]] Bytes trim(ByteView frame, std::size_t size, std::uint8_t dscp,
                          bool update_length = true);
 

@@ -9,6 +9,8 @@
 namespace mrc::sim::wire {
 namespace {
 
+constexpr std::size_t kShortestFrame = 60;
+
 void require(ByteView frame, std::size_t size) {
   if (frame.size() < size) throw std::invalid_argument{"the frame ends inside its headers"};
 }
@@ -67,6 +69,7 @@ Bytes trim(ByteView frame, std::size_t size, std::uint8_t dscp, bool update_leng
     ip.dscp = dscp;
     if (update_length) ip.length = static_cast<std::uint16_t>(kept.size() - length_from);
   });
+  trimmed.resize(std::max(trimmed.size(), kShortestFrame));
   return trimmed;
 }
 
