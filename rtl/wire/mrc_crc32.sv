@@ -3,9 +3,13 @@
 // done_o follows the last beat by one cycle when Bytes is 4, two when it is 8 or 16, and three when
 // it is 32 or 64. crc_o is the reflected register, not inverted, and is valid with done_o. The
 // inputs feed the XOR tree directly, so drive them from registers.
+//
+// Without Rewind the latency is always one cycle and crc_o holds until the next beat, but it also
+// covers the zeros that fill a short last beat. That is enough for checking a frame.
 module mrc_crc32 #(
   parameter int unsigned Bytes  = 64,
   parameter logic [31:0] Preset = 32'hDEBB20E3,  // Stands for the iCRC's eight leading 0xFF bytes.
+  parameter bit          Rewind = 1'b1,
   localparam int unsigned Words = Bytes / 4
 ) (
   input  logic                   clk_i,
@@ -25,7 +29,7 @@ module mrc_crc32 #(
 
   localparam logic [31:0] Polynomial = 32'hEDB88320;
   localparam int unsigned Bits = 8 * Bytes;
-  localparam int unsigned Rewinds = $clog2(Words);
+  localparam int unsigned Rewinds = Rewind ? $clog2(Words) : 0;
   localparam int unsigned Stages = (Rewinds + 1) / 2;
 
   typedef logic [31:0][Bits-1:0] beat_masks_t;

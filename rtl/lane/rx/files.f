@@ -1,0 +1,11 @@
+wire/mrc_crc32.sv
+lane/rx/mrc_rx_pkg.sv
+lane/rx/mrc_rx_delay.sv
+lane/rx/mrc_rx_envelope.sv
+lane/rx/mrc_rx_parser.sv
+lane/rx/mrc_rx_icrc.sv
+lane/rx/mrc_rx_checks.sv
+lane/rx/mrc_rx_buffer.sv
+lane/rx/mrc_rx_dma.sv
+lane/rx/mrc_rx_commit.sv
+lane/rx/mrc_lane_rx.sv

@@ -1,0 +1,310 @@
+`include "mrc_assert.svh"
+
+// The receive side of one lane. It checks each frame, describes the good ones to the transport,
+// keeps their payload until the transport's verdict, and then writes it to memory or discards it.
+//
+//   envelope -> parser -> iCRC, checks -> descriptor queue        -> packet_o
+//                     \-> buffer -> DMA (on verdict_i) -> commit  -> commit_*_o
+//
+// The wire is never stalled. No output depends combinationally on an input.
+module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
+  parameter int unsigned Bytes        = 64,
+  parameter int unsigned DmaAddrWidth = 48,
+  parameter int unsigned BufferBytes  = 32768,  // A payload takes up every beat that it touches.
+  parameter int unsigned InFlight     = 64,     // Places for held packets.
+  parameter type         cookie_t     = logic [129:0]
+) (
+  input  logic                    clk_i,
+  input  logic                    rst_i,
+
+  input  network_config_t         network_i,
+  input  mac_t                    mac_i,
+  input  timestamp_t              time_i,
+
+  input  logic [8*Bytes-1:0]      rx_tdata_i,
+  input  logic [Bytes-1:0]        rx_tkeep_i,
+  input  logic                    rx_tlast_i,
+  input  logic                    rx_tuser_i,  // With tlast: the FCS was bad.
+  input  logic                    rx_tvalid_i,
+
+  // The parts of the body that were not on the wire are void.
+  output rx_packet_t              packet_o,
+  output logic                    packet_valid_o,
+  input  logic                    packet_ready_i,
+
+  // One for each held packet, in order.
+  input  rx_verdict_t             verdict_i,
+  input  cookie_t                 verdict_cookie_i,
+  input  logic                    verdict_valid_i,
+
+  // One for each verdict, in order, after the write responses of its packet and all before it.
+  output cookie_t                 commit_cookie_o,
+  output logic                    commit_error_o,
+  output logic                    commit_valid_o,
+  input  logic                    commit_ready_i,
+
+  output logic [DmaAddrWidth-1:0] dma_awaddr_o,
+  output logic [7:0]              dma_awlen_o,
+  output logic                    dma_awvalid_o,
+  input  logic                    dma_awready_i,
+  output logic [8*Bytes-1:0]      dma_wdata_o,
+  output logic [Bytes-1:0]        dma_wstrb_o,
+  output logic                    dma_wlast_o,
+  output logic                    dma_wvalid_o,
+  input  logic                    dma_wready_i,
+  input  logic [1:0]              dma_bresp_i,
+  input  logic                    dma_bvalid_i,
+  output logic                    dma_bready_o,
+
+  output rx_events_t              events_o,
+  output logic                    idle_o
+);
+  if (BufferBytes < 2 * MaxPayload) begin : gen_bad_buffer
+    $error("BufferBytes must be at least 8192");
+  end
+
+  localparam int unsigned Words = Bytes / 4;
+  localparam int unsigned Beats = BufferBytes / Bytes;
+  localparam int unsigned PointerWidth = $clog2(Beats) + 1;
+  localparam int unsigned CheckCycles = 3;
+
+  typedef logic [8*Bytes-1:0] beat_t;
+  typedef logic [PointerWidth-1:0] pointer_t;
+  typedef logic [$clog2(Bytes)-1:0] offset_t;
+
+  // ---- Parse and check ----
+
+  beat_t inner_data, parsed_data;
+  logic [Words-1:0] inner_keep;
+  envelope_t inner_envelope, envelope;
+  header_t parsed_header;
+  findings_t findings;
+  summary_t summary;
+  logic inner_first, inner_last, inner_valid, envelope_idle;
+  logic parsed_first, parsed_last, parsed_covered, parsed_icrc, parsed_payload, parsed_valid;
+  logic icrc_good, judged, checks_idle;
+
+  mrc_rx_envelope #(.Bytes(Bytes)) u_envelope (
+    .clk_i, .rst_i, .network_i, .mac_i,
+    .tdata_i(rx_tdata_i), .tkeep_i(rx_tkeep_i), .tlast_i(rx_tlast_i), .tuser_i(rx_tuser_i),
+    .tvalid_i(rx_tvalid_i),
+    .data_o(inner_data), .keep_o(inner_keep), .first_o(inner_first), .last_o(inner_last),
+    .envelope_o(inner_envelope), .valid_o(inner_valid),
+    .idle_o(envelope_idle)
+  );
+
+  mrc_rx_parser #(.Bytes(Bytes)) u_parser (
+    .clk_i, .rst_i, .network_i,
+    .data_i(inner_data), .keep_i(inner_keep), .first_i(inner_first), .last_i(inner_last),
+    .envelope_i(inner_envelope), .valid_i(inner_valid),
+    .data_o(parsed_data), .first_o(parsed_first), .last_o(parsed_last),
+    .covered_o(parsed_covered), .icrc_o(parsed_icrc), .payload_o(parsed_payload),
+    .envelope_o(envelope), .header_o(parsed_header), .findings_o(findings), .valid_o(parsed_valid)
+  );
+
+  mrc_rx_icrc #(.Bytes(Bytes)) u_icrc (
+    .clk_i,
+    .data_i(parsed_data), .first_i(parsed_first), .icrc_i(parsed_icrc),
+    .icrc_word_i(findings.icrc_word), .ipv4_i(envelope.ipv4),
+    .valid_i(parsed_valid && parsed_covered),
+    .good_o(icrc_good)
+  );
+
+  mrc_rx_checks u_checks (
+    .clk_i, .rst_i,
+    .envelope_i(envelope), .findings_i(findings), .udp_length_i(parsed_header.udp_length),
+    .bth_i(parsed_header.bth), .valid_i(parsed_valid && parsed_last), .icrc_good_i(icrc_good),
+    .summary_o(summary), .valid_o(judged),
+    .idle_o(checks_idle)
+  );
+
+  // The payload and the header wait for the checks, so that the next frame can follow at once.
+  beat_t payload;
+  header_t header;
+  logic payload_valid;
+
+  mrc_rx_delay #(.data_t(beat_t), .Cycles(CheckCycles)) u_payload_delay (
+    .clk_i, .rst_i,
+    .in_i(parsed_data), .in_valid_i(parsed_valid && parsed_payload),
+    .out_o(payload), .out_valid_o(payload_valid)
+  );
+
+  if (Words == 1) begin : gen_header_in_place
+    // The next frame's Ethernet header takes longer to pass than the checks do.
+    assign header = parsed_header;
+  end else begin : gen_header_delayed
+    logic unused_valid;
+
+    mrc_rx_delay #(.data_t(header_t), .Cycles(CheckCycles)) u_header_delay (
+      .clk_i, .rst_i,
+      .in_i(parsed_header), .in_valid_i(parsed_valid && parsed_last),
+      .out_o(header), .out_valid_o(unused_valid)
+    );
+  end
+
+  // ---- Admit ----
+
+  logic [$clog2(InFlight):0] places_q;  // Taken, from when a packet is held until its commit.
+  logic good, queue_ready, fits, held, released;
+  rx_packet_t packet;
+
+  assign good = judged && summary.outcome == RxGood;
+  assign held = good && queue_ready && summary.request && !places_q[$clog2(InFlight)] &&
+                (fits || !summary.has_payload);
+  assign released = commit_valid_o && commit_ready_i;
+
+  always_comb begin
+    packet = '{
+      source:         header.source,
+      flow_label:     header.flow_label,
+      source_port:    header.source_port,
+      udp_length:     header.udp_length,
+      congested:      summary.congested,
+      trimmed:        summary.trimmed,
+      last_hop:       summary.last_hop,
+      bth:            header.bth,
+      body:           header.body,
+      payload_length: summary.payload_length,
+      held:           held,
+      arrival:        time_i
+    };
+    packet.bth.ts = header.bth.ts && !summary.lost_tseth;
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (held != released) places_q <= places_q + (released ? '1 : $bits(places_q)'(1));
+    events_o <= '0;
+    if (judged) begin
+      events_o <= '{
+        rx_overflow:  good && !queue_ready,
+        rx_bad_icrc:  summary.outcome == RxBadIcrc,
+        rx_malformed: summary.outcome == RxMalformed,
+        rx_not_ours:  summary.outcome == RxNotOurs,
+        rx_bad_fcs:   summary.outcome == RxBadFcs,
+        rx_frames:    1'b1
+      };
+    end
+    if (rst_i) {places_q, events_o} <= '0;
+  end
+
+  logic queue_idle;
+
+  if (Words == 1) begin : gen_registers
+    // Frames are slow to arrive here, and two registers in a row need no multiplexer.
+    rx_packet_t waiting;
+    logic waiting_valid, waiting_ready, unused_first_count, unused_second_count;
+
+    mrc_fifo #(.data_t(rx_packet_t), .Depth(1)) u_first (
+      .clk_i, .rst_i,
+      .in_i(packet), .in_valid_i(good), .in_ready_o(queue_ready),
+      .out_o(waiting), .out_valid_o(waiting_valid), .out_ready_i(waiting_ready),
+      .count_o(unused_first_count)
+    );
+
+    mrc_fifo #(.data_t(rx_packet_t), .Depth(1)) u_second (
+      .clk_i, .rst_i,
+      .in_i(waiting), .in_valid_i(waiting_valid), .in_ready_o(waiting_ready),
+      .out_o(packet_o), .out_valid_o(packet_valid_o), .out_ready_i(packet_ready_i),
+      .count_o(unused_second_count)
+    );
+
+    assign queue_idle = !waiting_valid && !packet_valid_o;
+  end else begin : gen_queue
+    logic [4:0] unused_count;
+
+    mrc_fifo #(.data_t(rx_packet_t), .Depth(16)) u_queue (
+      .clk_i, .rst_i,
+      .in_i(packet), .in_valid_i(good), .in_ready_o(queue_ready),
+      .out_o(packet_o), .out_valid_o(packet_valid_o), .out_ready_i(packet_ready_i),
+      .count_o(unused_count)
+    );
+
+    assign queue_idle = !packet_valid_o;
+  end
+
+  // ---- Keep the payload until its verdict ----
+
+  typedef struct packed {
+    logic        buffered;
+    offset_t     offset;
+    logic [11:0] last_byte;
+    pointer_t    end_pointer;
+  } place_t;
+
+  typedef struct packed {
+    logic                    place;
+    logic [DmaAddrWidth-1:0] addr;
+  } order_t;
+
+  place_t new_place, place;
+  order_t new_order, order;
+  pointer_t end_pointer, read_pointer;
+  beat_t read_data;
+  logic read, place_valid, order_valid, job_ready, unused_place_room, unused_order_room;
+  logic [$clog2(InFlight):0] place_count, order_count;
+
+  mrc_rx_buffer #(.Bytes(Bytes), .Beats(Beats)) u_buffer (
+    .clk_i, .rst_i,
+    .data_i(payload), .store_i(payload_valid), .fits_o(fits), .end_o(end_pointer),
+    .last_i(judged), .keep_i(held && summary.has_payload),
+    .read_pointer_i(read_pointer), .read_i(read), .read_data_o(read_data)
+  );
+
+  assign new_place = '{
+    buffered:    summary.has_payload,
+    offset:      offset_t'({summary.payload_word, 2'b00}),
+    last_byte:   12'(summary.payload_length) - 1'b1,
+    end_pointer: end_pointer
+  };
+  assign new_order = '{place: verdict_i.place, addr: DmaAddrWidth'(verdict_i.addr)};
+
+  mrc_fifo #(.data_t(place_t), .Depth(InFlight), .BlockRam(1'b0)) u_places (
+    .clk_i, .rst_i,
+    .in_i(new_place), .in_valid_i(held), .in_ready_o(unused_place_room),
+    .out_o(place), .out_valid_o(place_valid), .out_ready_i(order_valid && job_ready),
+    .count_o(place_count)
+  );
+
+  mrc_fifo #(.data_t(order_t), .Depth(InFlight), .BlockRam(1'b0)) u_orders (
+    .clk_i, .rst_i,
+    .in_i(new_order), .in_valid_i(verdict_valid_i), .in_ready_o(unused_order_room),
+    .out_o(order), .out_valid_o(order_valid), .out_ready_i(job_ready),
+    .count_o(order_count)
+  );
+
+  // ---- Write it, and report ----
+
+  logic ticket_burst, ticket_last, ticket_valid, ticket_ready;
+
+  mrc_rx_dma #(.Bytes(Bytes), .AddrWidth(DmaAddrWidth), .PointerWidth(PointerWidth)) u_dma (
+    .clk_i, .rst_i,
+    .job_write_i(order.place && place.buffered), .job_addr_i(order.addr),
+    .job_offset_i(place.offset), .job_last_byte_i(place.last_byte),
+    .job_buffered_i(place.buffered), .job_end_i(place.end_pointer),
+    .job_valid_i(order_valid), .job_ready_o(job_ready),
+    .read_pointer_o(read_pointer), .read_o(read), .read_data_i(read_data),
+    .ticket_burst_o(ticket_burst), .ticket_last_o(ticket_last),
+    .ticket_valid_o(ticket_valid), .ticket_ready_i(ticket_ready),
+    .awaddr_o(dma_awaddr_o), .awlen_o(dma_awlen_o),
+    .awvalid_o(dma_awvalid_o), .awready_i(dma_awready_i),
+    .wdata_o(dma_wdata_o), .wstrb_o(dma_wstrb_o), .wlast_o(dma_wlast_o),
+    .wvalid_o(dma_wvalid_o), .wready_i(dma_wready_i)
+  );
+
+  mrc_rx_commit #(.cookie_t(cookie_t), .InFlight(InFlight)) u_commit (
+    .clk_i, .rst_i,
+    .cookie_i(verdict_cookie_i), .cookie_valid_i(verdict_valid_i),
+    .ticket_burst_i(ticket_burst), .ticket_last_i(ticket_last),
+    .ticket_valid_i(ticket_valid), .ticket_ready_o(ticket_ready),
+    .berror_i(dma_bresp_i[1]), .bvalid_i(dma_bvalid_i), .bready_o(dma_bready_o),
+    .commit_cookie_o, .commit_error_o, .commit_valid_o, .commit_ready_i
+  );
+
+  assign idle_o = envelope_idle && !parsed_valid && checks_idle && !events_o.rx_frames &&
+                  queue_idle && places_q == '0;
+
+  logic unused_bits;
+  assign unused_bits = ^{dma_bresp_i[0], verdict_i.addr, place_valid, place_count, order_count};
+
+  `MRC_ASSERT(VerdictIsForAHeldPacket, verdict_valid_i |-> order_count < place_count)
+endmodule

@@ -1,0 +1,212 @@
+// Reads and strips Ethernet, any outer IPv6 header and any SRH, leaving the inner IP packet at the
+// start of a beat. Every frame, however short, gives exactly one last beat, three cycles after its
+// own. That beat may be empty.
+//
+// Two bytes are put before the frame, which moves every header onto a 32-bit boundary. From there
+// on only whole words count, so the bytes that this pushes out of the last beat are never missed.
+module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
+  parameter int unsigned Bytes = 64,
+  localparam int unsigned Words = Bytes / 4
+) (
+  input  logic               clk_i,
+  input  logic               rst_i,
+  input  network_config_t    network_i,
+  input  mac_t               mac_i,
+
+  input  logic [8*Bytes-1:0] tdata_i,
+  input  logic [Bytes-1:0]   tkeep_i,
+  input  logic               tlast_i,
+  input  logic               tuser_i,
+  input  logic               tvalid_i,
+
+  // A packet may begin again without ending: a narrow lane passes on the first word of an IPv6
+  // header before it can know that the header is an outer one.
+  output logic [8*Bytes-1:0] data_o,
+  output logic [Words-1:0]   keep_o,
+  output logic               first_o,
+  output logic               last_o,
+  output envelope_t          envelope_o,
+  output logic               valid_o,
+
+  output logic               idle_o
+);
+  localparam int unsigned Bits = 8 * Bytes;
+
+  // Positions in the frame, in words.
+  localparam int TypeWord = 3;
+  localparam int IpWord = 4;
+  localparam int OuterDestinationWord = IpWord + 6;
+  localparam int SrhWord = IpWord + 10;
+  localparam int SegmentsWord = SrhWord + 2;
+
+  localparam logic [7:0] NextIpv4 = 8'd4, NextIpv6 = 8'd41, NextRouting = 8'd43;
+
+  // ---- Take a beat ----
+
+  logic [Bits-1:0] next_data_q;
+  logic [Words-1:0] next_keep_q;
+  logic [SrhWord/Words:0] next_at_q;  // One-hot: which beat of the frame this is.
+  logic [15:0] carry_q;
+  logic next_valid_q, next_last_q, next_bad_fcs_q;
+
+  always_ff @(posedge clk_i) begin
+    next_valid_q <= tvalid_i;
+    if (tvalid_i) begin
+      next_data_q    <= {tdata_i[Bits-17:0], carry_q};
+      carry_q        <= tdata_i[Bits-1-:16];
+      next_at_q      <= next_last_q ? $bits(next_at_q)'(1) : next_at_q << 1;
+      next_last_q    <= tlast_i;
+      next_bad_fcs_q <= tuser_i;
+      next_keep_q    <= '1;
+      if (tlast_i) for (int w = 0; w < Words; w++) next_keep_q[w] <= tkeep_i[4*w+1];
+    end
+    if (rst_i) {next_valid_q, next_last_q} <= 2'b01;
+  end
+
+  function automatic logic here(int position);
+    return next_at_q[position/Words] && next_keep_q[position%Words];
+  endfunction
+
+  function automatic logic [31:0] word(int position);
+    return network_order(next_data_q[32*position%Bits+:32]);
+  endfunction
+
+  // ---- Note what its headers would mean, without yet asking which headers they are ----
+
+  typedef struct packed {
+    logic [1:0] wrong_mac;
+    logic       wrong_type;
+    logic       type_ipv4;
+    logic       next_ipv4;
+    logic       next_ipv6;
+    logic       next_srh;
+    logic [1:0] wrong_prefix;
+    logic       srh_next_ipv4;
+    logic       srh_foreign;
+    logic [7:0] srh_length;
+  } notes_t;
+
+  // Counts words from SegmentsWord, so that the end of an SRH is twice its length field.
+  typedef logic signed [10:0] position_t;
+
+  notes_t notes_q;
+  logic [15:0] ip_start_q;  // The version, DSCP and ECN.
+  word_index_t outer_words_q;  // From SegmentsWord to the outer packet's last word.
+  position_t position_q;
+  logic [Bits-1:0] data_q;
+  logic [Words-1:0] keep_q;
+  logic valid_q, last_q, bad_fcs_q;
+
+  always_ff @(posedge clk_i) begin
+    if (next_valid_q || last_q) valid_q <= next_valid_q;
+    if (next_valid_q) begin
+      data_q    <= next_data_q;
+      keep_q    <= next_keep_q;
+      last_q    <= next_last_q;
+      bad_fcs_q <= next_bad_fcs_q;
+      // It stops beyond the longest SRH.
+      if (position_q[10:9] != 2'b01) position_q <= position_q + position_t'(Words);
+      if (next_at_q[0]) position_q <= position_t'(-SegmentsWord);
+    end
+    if (rst_i) valid_q <= 1'b0;
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (next_valid_q && next_at_q != '0) begin : note
+      logic [15:0] ether_type;
+      logic [7:0] next_header, srh_next_header;
+      ether_type      = 16'(word(TypeWord));
+      next_header     = 8'(word(IpWord + 1) >> 8);
+      srh_next_header = 8'(word(SrhWord) >> 24);
+
+      if (next_at_q[0]) notes_q <= '0;
+      if (here(0)) notes_q.wrong_mac[0] <= 16'(word(0)) != mac_i[47:32];
+      if (here(1)) notes_q.wrong_mac[1] <= word(1) != mac_i[31:0];
+      if (here(TypeWord)) begin
+        notes_q.wrong_type <= !(ether_type inside {16'h0800, 16'h86DD});
+        notes_q.type_ipv4  <= ether_type == 16'h0800;
+      end
+      if (here(IpWord)) ip_start_q <= 16'(word(IpWord) >> 16);
+      if (here(IpWord + 1)) begin
+        outer_words_q     <= word_index_t'(word(IpWord + 1) >> 18) - 16'sd3;
+        notes_q.next_ipv4 <= next_header == NextIpv4;
+        notes_q.next_ipv6 <= next_header == NextIpv6;
+        notes_q.next_srh  <= next_header == NextRouting;
+      end
+      for (int w = 0; w < 2; w++) begin
+        if (here(OuterDestinationWord + w)) begin
+          notes_q.wrong_prefix[w] <=
+              |((word(OuterDestinationWord + w) ^ network_i.outer_prefix[32*(1-w)+:32]) &
+                network_i.outer_prefix_mask[32*(1-w)+:32]);
+        end
+      end
+      if (here(SrhWord)) begin
+        notes_q.srh_next_ipv4 <= srh_next_header == NextIpv4;
+        notes_q.srh_length    <= 8'(word(SrhWord) >> 16);
+        // Ours has routing type 4 and no segments left.
+        notes_q.srh_foreign <= !(srh_next_header inside {NextIpv4, NextIpv6}) ||
+                               16'(word(SrhWord)) != 16'h0400;
+      end
+    end
+  end
+
+  // ---- Join each beat with the one after it, from where the inner header starts ----
+
+  logic inside_q;
+
+  always_ff @(posedge clk_i) begin
+    valid_o <= 1'b0;
+    if (valid_q && (last_q || next_valid_q)) begin : strip
+      logic encapsulated, srh, reached;
+      logic [7:0] traffic_class;
+      position_t start;
+      logic [2*Bits-1:0] data;
+      logic [2*Words-1:0] keep;
+
+      srh           = !notes_q.type_ipv4 && notes_q.next_srh;
+      encapsulated  = !notes_q.type_ipv4 && (notes_q.next_ipv4 || notes_q.next_ipv6) || srh;
+      traffic_class = notes_q.type_ipv4 ? ip_start_q[7:0] : ip_start_q[11:4];
+      start = srh ? {2'b00, notes_q.srh_length, 1'b0}
+                  : position_t'((encapsulated ? SrhWord : IpWord) - SegmentsWord);
+      reached = (position_q | position_t'(Words - 1)) >= start;
+
+      // The longest shift goes first, which leaves the others less to move. The start is even.
+      data = {next_data_q, data_q};
+      keep = {last_q ? '0 : next_keep_q, keep_q};
+      for (int s = $clog2(Words) - 1; s >= 1; s--) begin
+        if (start[s]) begin
+          data >>= 32 << s;
+          keep >>= 1 << s;
+        end
+      end
+
+      inside_q <= reached && !last_q;
+      valid_o  <= reached || last_q;
+      first_o  <= !(reached && inside_q);
+      last_o   <= last_q;
+      data_o   <= data[Bits-1:0];
+      keep_o   <= reached ? keep[Words-1:0] : '0;
+      envelope_o <= '{
+        bad_fcs:      bad_fcs_q,
+        foreign:      |notes_q.wrong_mac || notes_q.wrong_type ||
+                      encapsulated && |notes_q.wrong_prefix || srh && notes_q.srh_foreign,
+        malformed:    encapsulated && ip_start_q[15:12] != 4'd6,
+        trimmed:      traffic_class[7:2] == network_i.dscp_trimmed ||
+                      traffic_class[7:2] == network_i.dscp_trimmed_last_hop,
+        last_hop:     traffic_class[7:2] == network_i.dscp_trimmed_last_hop,
+        congested:    &traffic_class[1:0],
+        ipv4:         notes_q.type_ipv4 || (srh ? notes_q.srh_next_ipv4 : notes_q.next_ipv4),
+        encapsulated: encapsulated,
+        last_word:    outer_words_q - word_index_t'(start)
+      };
+    end
+    if (rst_i) {valid_o, inside_q} <= '0;
+  end
+
+  assign idle_o = !(next_valid_q || valid_q || valid_o);
+
+  network_config_t unused_network;
+  logic [Bytes-1:0] unused_keep;
+  assign unused_network = network_i;
+  assign unused_keep    = tkeep_i;
+endmodule
