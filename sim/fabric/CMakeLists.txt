@@ -1,0 +1,2 @@
+add_library(mrc_fabric STATIC fabric.cpp ip_frame.cpp link.cpp output_port.cpp router.cpp)
+target_link_libraries(mrc_fabric PUBLIC mrc_scenario PRIVATE fmt::fmt mrc_warnings)

@@ -11,7 +11,6 @@ namespace mrc::sim {
 inline constexpr IpAddress kHostPrefixV6{0xfd, 0x00, 0x6d, 0x72, 0x63};
 inline constexpr IpAddress kHostPrefixV4{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 10};
 inline constexpr std::uint32_t kAddressLeafShift = 12;
-inline constexpr std::uint32_t kAddressHostBits = 23;
 
 inline constexpr std::uint32_t kUsidBlock = 0xfcbb'bb00;
 enum class UsidRole : std::uint8_t { kLeaf = 1, kSpine = 2, kDownlink = 3 };

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "sim/scenario/time.hpp"
@@ -36,6 +37,7 @@ struct FabricStatistics {
   PacketTotals packets;
   std::uint64_t control_lost = 0;  ///< Frames other than whole writes, dropped or corrupted.
   std::uint64_t unroutable = 0;    ///< Intact frames with no route: their sender is wrong.
+  std::string unroutable_cause;    ///< Of the first such frame.
   std::vector<PlaneLoad> planes;
   std::vector<FaultRecord> faults;  ///< In the scenario's order.
 };

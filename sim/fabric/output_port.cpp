@@ -1,0 +1,108 @@
+#include "sim/fabric/output_port.hpp"
+
+#include "sim/fabric/ip_frame.hpp"
+
+namespace mrc::sim {
+namespace {
+
+std::uint64_t size_of(const Packet& packet) { return packet.frame.bytes.size(); }
+
+}  // namespace
+
+void OutputPort::Queue::push(Packet packet) {
+  bytes += size_of(packet);
+  packets.push_back(std::move(packet));
+}
+
+Packet OutputPort::Queue::take_first() {
+  Packet packet = std::move(packets.front());
+  packets.pop_front();
+  bytes -= size_of(packet);
+  return packet;
+}
+
+Packet OutputPort::Queue::take_last() {
+  Packet packet = std::move(packets.back());
+  packets.pop_back();
+  bytes -= size_of(packet);
+  return packet;
+}
+
+OutputPort::OutputPort(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics)
+    : scenario_{&scenario},
+      statistics_{&statistics},
+      ends_{ends},
+      link_{scenario, ends, statistics},
+      random_{scenario.seed, {static_cast<std::uint64_t>(Draw::kQueue), ends.id()}} {}
+
+void OutputPort::enqueue(Packet packet, Time now) {
+  if (IpFrame{packet.frame.bytes}.has_priority()) {
+    enqueue_priority(std::move(packet));
+    return;
+  }
+
+  const auto capacity = static_cast<std::uint64_t>(
+      static_cast<double>(scenario_->fabric.queue_bytes) * speed_factor(*scenario_, ends_, now));
+  // However slow the link, its queue holds one packet.
+  if (data_.packets.empty() || data_.bytes + size_of(packet) <= capacity) {
+    data_.push(std::move(packet));
+    return;
+  }
+
+  // If the newcomer always lost, one sender could keep arriving just after each gap was filled.
+  const bool swap_fits = data_.bytes - size_of(data_.packets.back()) + size_of(packet) <= capacity;
+  if (swap_fits && random_.chance(0.5)) {
+    trim_or_drop(data_.take_last());
+    data_.push(std::move(packet));
+  } else {
+    trim_or_drop(std::move(packet));
+  }
+}
+
+void OutputPort::enqueue_priority(Packet packet) {
+  if (priority_.bytes + size_of(packet) > scenario_->fabric.priority_queue_bytes) {
+    count_loss(packet, *statistics_);
+  } else {
+    priority_.push(std::move(packet));
+  }
+}
+
+void OutputPort::trim_or_drop(Packet packet) {
+  IpFrame headers{packet.frame.bytes};
+  if (!scenario_->fabric.trimming || !headers.is_trimmable()) {
+    count_loss(packet, *statistics_);
+    return;
+  }
+  headers.trim(scenario_->fabric.trim_bytes, last_hop() ? dscp::kTrimmedLastHop : dscp::kTrimmed);
+  if (packet.whole_write) ++statistics_->packets.trimmed;
+  packet.whole_write = false;
+  enqueue_priority(std::move(packet));
+}
+
+bool OutputPort::should_mark(double factor) {
+  const FabricSettings& fabric = scenario_->fabric;
+  if (last_hop() && !fabric.ecn_last_hop) return false;
+  const auto behind = static_cast<double>(data_.bytes);
+  const double min = static_cast<double>(fabric.ecn_min_bytes) * factor;
+  const double max = static_cast<double>(fabric.ecn_max_bytes) * factor;
+  return behind > min && (behind >= max || random_.chance((behind - min) / (max - min)));
+}
+
+std::optional<Packet> OutputPort::transmit(Time now) {
+  const double factor = speed_factor(*scenario_, ends_, now);
+  const bool is_data = priority_.packets.empty();
+  Packet packet = (is_data ? data_ : priority_).take_first();
+
+  IpFrame headers{packet.frame.bytes};
+  if (is_data && should_mark(factor) && headers.mark_congestion() && packet.whole_write) {
+    ++statistics_->packets.ecn_marked;
+  }
+  headers.set_macs(node_mac(ends_.from.kind, ends_.from.index, ends_.plane),
+                   node_mac(ends_.to.kind, ends_.to.index, ends_.plane));
+
+  free_at_ = now + wire_time(size_of(packet), scaled_mbps(*scenario_, factor));
+  if (!link_.carry(packet, free_at_)) return std::nullopt;
+  return packet;
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <optional>
+
+#include "sim/fabric/link.hpp"
+
+namespace mrc::sim {
+
+/// A switch's output: a data queue that marks and trims, a queue of strict priority for control
+/// packets and trimmed headers, and the link. The packet being sent is in neither queue.
+class OutputPort {
+ public:
+  OutputPort(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics);
+
+  /// The packet must have a valid IP header.
+  void enqueue(Packet packet, Time now);
+
+  /// Starts sending the next packet; the port must be free and not empty. Gives the packet, whose
+  /// last bit leaves at `free_at`, unless the link swallows it.
+  std::optional<Packet> transmit(Time now);
+
+  [[nodiscard]] bool empty() const { return priority_.packets.empty() && data_.packets.empty(); }
+  [[nodiscard]] Time free_at() const { return free_at_; }
+  [[nodiscard]] const LinkEnds& ends() const { return ends_; }
+
+ private:
+  struct Queue {
+    std::deque<Packet> packets;
+    std::uint64_t bytes = 0;
+
+    void push(Packet packet);
+    Packet take_first();
+    Packet take_last();
+  };
+
+  void enqueue_priority(Packet packet);
+  void trim_or_drop(Packet packet);
+  bool should_mark(double factor);
+  [[nodiscard]] bool last_hop() const { return ends_.to.kind == NodeKind::kHost; }
+
+  const Scenario* scenario_;
+  FabricStatistics* statistics_;
+  LinkEnds ends_;
+  Link link_;
+  RandomStream random_;
+  Queue data_;
+  Queue priority_;
+  Time free_at_ = std::numeric_limits<Time>::min();
+};
+
+}  // namespace mrc::sim

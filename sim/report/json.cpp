@@ -1,0 +1,89 @@
+#include <nlohmann/json.hpp>
+
+#include "sim/report/result.hpp"
+
+namespace mrc::sim {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+/// To the nearest whole nanosecond, or null.
+Json nanoseconds(std::optional<Time> time) {
+  if (!time) return nullptr;
+  return (*time + kNanosecond / 2) / kNanosecond;
+}
+
+Json json_of(const FlowResult& flow) {
+  return {{"id", flow.id},
+          {"src", flow.src},
+          {"dst", flow.dst},
+          {"bytes", flow.bytes},
+          {"messages", flow.messages},
+          {"start_ns", nanoseconds(flow.start)},
+          {"finish_ns", nanoseconds(flow.finish)},
+          {"status", flow.status}};
+}
+
+Json json_of(const FaultRecord& fault) {
+  return {{"at_ns", nanoseconds(fault.at)},
+          {"last_data_lost_ns", nanoseconds(fault.last_data_lost)},
+          {"first_reuse_ns", nanoseconds(fault.first_reuse)}};
+}
+
+Json json_of(const PlaneLoad& plane) {
+  return {{"frames", plane.frames}, {"bytes", plane.bytes}, {"write_packets", plane.write_packets}};
+}
+
+Json json_of(const ReceiveResult& receive) {
+  return {{"immediate", receive.immediate}, {"bytes", receive.bytes}};
+}
+
+Json json_of(const PacketTotals& packets) {
+  return {{"data", packets.data},           {"resent", packets.resent},
+          {"trimmed", packets.trimmed},     {"lost", packets.lost},
+          {"corrupted", packets.corrupted}, {"ecn_marked", packets.ecn_marked}};
+}
+
+template <typename Item>
+Json json_of(const std::vector<Item>& items) {
+  Json array = Json::array();
+  for (const Item& item : items) array.push_back(json_of(item));
+  return array;
+}
+
+}  // namespace
+
+std::string to_json(const Result& result) {
+  Json json;
+  json["format"] = kFormat;
+  json["verified"] = result.verified;
+  json["completion_ns"] = nanoseconds(result.completion);
+  json["ideal_ns"] = nanoseconds(result.ideal);
+  json["base_rtt_ns"] = nanoseconds(result.base_rtt);
+  json["goodput_gbps"] = result.goodput_gbps();
+  json["messages_per_s"] = result.messages_per_second();
+  json["flow_time_ns"] = {{"p50", nanoseconds(result.flow_time_percentile(50))},
+                          {"p99", nanoseconds(result.flow_time_percentile(99))},
+                          {"p100", nanoseconds(result.flow_time_percentile(100))}};
+  json["flows"] = json_of(result.flows);
+  json["packets"] = json_of(result.fabric.packets);
+  json["control_lost"] = result.fabric.control_lost;
+  json["unroutable"] = result.fabric.unroutable;
+  json["planes"] = json_of(result.fabric.planes);
+  json["faults"] = json_of(result.fabric.faults);
+  if (result.purpose == Purpose::kReplay) json["receives"] = json_of(result.receives);
+  json["counters"] = Json::object();
+  for (const auto& [name, value] : result.counters) json["counters"][name] = value;
+  json["violations"] = result.violations;
+  json["stuck"] = result.stuck;
+  json["warnings"] = result.warnings;
+  json["simulator"] = {{"nic_cycles", result.simulator.nic_cycles},
+                       {"wall_s", result.simulator.wall_s},
+                       {"peak_rss_bytes", result.simulator.peak_rss_bytes}};
+  // A warning may quote a file name that is not UTF-8.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace mrc::sim

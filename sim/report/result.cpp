@@ -1,0 +1,59 @@
+#include "sim/report/result.hpp"
+
+#include <algorithm>
+
+namespace mrc::sim {
+namespace {
+
+bool is_ok(const FlowResult& flow) { return flow.status == "ok"; }
+
+/// How much of `amount` the flows that are "ok" did in each second of the run.
+double per_second(const Result& result, std::uint64_t FlowResult::*amount) {
+  Time first_start = kNever;
+  double total = 0;
+  for (const FlowResult& flow : result.flows) {
+    first_start = std::min(first_start, flow.start);
+    if (is_ok(flow)) total += static_cast<double>(flow.*amount);
+  }
+  if (result.completion <= first_start) return 0;
+  return total * kSecond / static_cast<double>(result.completion - first_start);
+}
+
+}  // namespace
+
+bool Result::succeeded() const {
+  return verified && stuck.empty() && std::ranges::all_of(flows, is_ok);
+}
+
+double Result::goodput_gbps() const { return per_second(*this, &FlowResult::bytes) * 8 / 1e9; }
+
+double Result::messages_per_second() const { return per_second(*this, &FlowResult::messages); }
+
+std::optional<Time> Result::flow_time_percentile(std::uint32_t percent) const {
+  std::vector<Time> times;
+  for (const FlowResult& flow : flows) {
+    if (is_ok(flow) && flow.finish) times.push_back(*flow.finish - flow.start);
+  }
+  if (times.empty()) return std::nullopt;
+  std::ranges::sort(times);
+  const std::size_t rank = (times.size() * percent + 99) / 100;
+  return times[std::clamp<std::size_t>(rank, 1, times.size()) - 1];
+}
+
+Result make_result(const Scenario& scenario, Purpose purpose) {
+  Result result{.purpose = purpose,
+                .ideal = scenario.ideal,
+                .base_rtt = scenario.base_rtt,
+                .warnings = scenario.warnings};
+  for (const Flow& flow : scenario.flows) {
+    result.flows.push_back({.id = flow.id,
+                            .src = flow.src,
+                            .dst = flow.dst,
+                            .bytes = flow.bytes(),
+                            .messages = flow.count,
+                            .start = flow.start});
+  }
+  return result;
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,145 @@
+#include "sim/scenario/document.hpp"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "sim/scenario/input_error.hpp"
+#include "sim/scenario/text.hpp"
+
+namespace mrc::sim {
+namespace {
+
+constexpr std::size_t kMaxLineBytes = 16384;
+
+std::string origin_of(const toml::source_region& source, std::string_view name) {
+  return fmt::format("{}:{}", name, source.begin.line);
+}
+
+std::string text_of(const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* integer = node.as_integer()) return fmt::to_string(integer->get());
+  if (const auto* real = node.as_floating_point()) return fmt::to_string(real->get());
+  if (const auto* flag = node.as_boolean()) return fmt::to_string(flag->get());
+  if (node.is_array()) return "[...]";
+  return node.is_table() ? "{...}" : "<date or time>";
+}
+
+Value convert_value(const toml::node& node, std::string origin) {
+  Value value{.text = text_of(node), .origin = std::move(origin)};
+  if (node.is_table() || node.is_array_of_tables()) {
+    value.shape = Value::Shape::kTable;
+  } else if (const auto* array = node.as_array()) {
+    value.shape = Value::Shape::kList;
+    for (const toml::node& item : *array) value.items.push_back(text_of(item));
+  }
+  return value;
+}
+
+Table convert_table(const toml::table& source, std::string_view name) {
+  Table table{.origin = origin_of(source.source(), name)};
+  for (const auto& [key, node] : source) {
+    table.values.emplace(key.str(), convert_value(node, origin_of(key.source(), name)));
+  }
+  return table;
+}
+
+// The parser recurses once for each part of a dotted key, so an endless line would end the stack.
+void refuse_long_lines(std::string_view text, std::string_view name) {
+  std::size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (line.size() > kMaxLineBytes) {
+      throw InputError{
+          fmt::format("{}:{}: the line is longer than {} bytes", name, number, kMaxLineBytes)};
+    }
+  }
+}
+
+std::string unquoted(std::string_view text) {
+  text = trim(text);
+  const bool quoted =
+      text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'');
+  return std::string{quoted ? text.substr(1, text.size() - 2) : text};
+}
+
+// A shell has usually eaten the quotes, so they are optional.
+Value shell_value(std::string_view text, const std::string& origin) {
+  Value value{.text = unquoted(text), .origin = origin};
+  if (value.text.starts_with('[') && value.text.ends_with(']')) {
+    value.shape = Value::Shape::kList;
+    const std::string_view inside = std::string_view{value.text}.substr(1, value.text.size() - 2);
+    for (const std::string_view item : split(inside, ',')) value.items.push_back(unquoted(item));
+  }
+  return value;
+}
+
+}  // namespace
+
+Document parse_document(std::string_view text, std::string_view name) {
+  refuse_long_lines(text, name);
+  toml::table root;
+  try {
+    root = toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    throw InputError{fmt::format("{}: this is not TOML: {}", origin_of(error.source(), name),
+                                 error.description())};
+  }
+
+  Document document{.root = convert_table(root, name)};
+  document.root.origin = name;
+  for (const auto& [key, node] : root) {
+    if (const auto* table = node.as_table()) {
+      document.tables[std::string{key.str()}].push_back(convert_table(*table, name));
+    } else if (node.is_array_of_tables()) {
+      auto& entries = document.tables[std::string{key.str()}];
+      for (const toml::node& entry : *node.as_array()) {
+        entries.push_back(convert_table(*entry.as_table(), name));
+      }
+    }
+  }
+  return document;
+}
+
+void apply_override(Document& document, std::string_view assignment) {
+  const std::string origin = "--set " + printable(assignment);
+  const std::size_t equals = assignment.find('=');
+
+  // "traffic[1].size" is another spelling of "traffic.1.size".
+  std::string path{trim(assignment.substr(0, equals))};
+  std::erase(path, ']');
+  std::ranges::replace(path, '[', '.');
+  const std::vector<std::string_view> parts = split(path, '.');
+  if (equals == std::string_view::npos || parts.size() > 3 ||
+      std::ranges::any_of(parts, &std::string_view::empty)) {
+    throw InputError{origin + ": expected table.key=value or table.N.key=value"};
+  }
+
+  const Value value = shell_value(assignment.substr(equals + 1), origin);
+  const std::string key{parts.back()};
+  if (parts.size() == 1) {
+    document.root.values[key] = value;
+    return;
+  }
+
+  const std::string name{parts.front()};
+  document.root.values.try_emplace(
+      name, Value{.shape = Value::Shape::kTable, .text = "{...}", .origin = origin});
+  std::vector<Table>& entries = document.tables[name];
+  if (parts.size() == 2) {
+    if (entries.empty()) entries.push_back({.origin = origin});
+    for (Table& entry : entries) entry.values[key] = value;
+    return;
+  }
+
+  const std::optional<std::uint64_t> index = parse_integer(parts[1]);
+  if (!index || *index > entries.size()) {
+    throw InputError{fmt::format("{}: entries count from 0, and the next new one of {} is {}",
+                                 origin, printable(name), entries.size())};
+  }
+  if (*index == entries.size()) entries.push_back({.origin = origin});
+  entries[*index].values[key] = value;
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,140 @@
+#include "sim/scenario/ideal.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <vector>
+
+#include "sim/scenario/timing.hpp"
+
+namespace mrc::sim {
+namespace {
+
+enum class Bottleneck : std::uint8_t { kHostOut, kHostIn, kLeafUp, kLeafDown };
+
+/// The flows that share one set of links.
+struct Load {
+  double ports = 0;      ///< Its capacity, in healthy ports.
+  double port_time = 0;  ///< How long one such port would need for it all.
+  Time longest_packet = 0;
+  Time shortest_tail = kNever;  ///< An idle round trip less one packet time.
+
+  [[nodiscard]] Time bound() const {
+    // Links that are all dead give no finite bound; the flows on them never finish.
+    if (ports == 0) return 0;
+    constexpr double kLongest = 1e18;
+    const Time wire = std::llround(std::min(port_time / ports, kLongest));
+    return std::max(wire, longest_packet) + shortest_tail;
+  }
+};
+
+/// The share of its rate that a fault leaves a link, counting only faults that last the whole run.
+double lasting_factor(const Fault& fault, std::uint32_t plane) {
+  if (fault.at != 0 || fault.until != kNever || fault.plane.value_or(plane) != plane) return 1;
+  if (fault.kind == FaultKind::kBlackhole || fault.kind == FaultKind::kDown) return 0;
+  return fault.kind == FaultKind::kSlow ? fault.factor : 1;
+}
+
+double host_ports(const Scenario& scenario, std::uint32_t host) {
+  const std::uint32_t leaf = scenario.fabric.leaf_of(host);
+  double ports = 0;
+  for (std::uint32_t plane = 0; plane < scenario.fabric.planes; ++plane) {
+    double share = 1;
+    for (const Fault& fault : scenario.faults) {
+      if (!fault.spine && fault.host.value_or(host) == host && fault.leaf.value_or(leaf) == leaf) {
+        share *= lasting_factor(fault, plane);
+      }
+    }
+    ports += share;
+  }
+  return ports;
+}
+
+double uplink_ports(const Scenario& scenario, std::uint32_t leaf) {
+  double ports = 0;
+  for (std::uint32_t plane = 0; plane < scenario.fabric.planes; ++plane) {
+    double common = 1;
+    std::vector<double> shares(scenario.fabric.spines, 1);
+    for (const Fault& fault : scenario.faults) {
+      if (fault.host || fault.leaf.value_or(leaf) != leaf) continue;
+      (fault.spine ? shares[*fault.spine] : common) *= lasting_factor(fault, plane);
+    }
+    ports += common * std::accumulate(shares.begin(), shares.end(), 0.0);
+  }
+  return ports;
+}
+
+class Loads {
+ public:
+  explicit Loads(const Scenario& scenario) : scenario_{&scenario} {}
+
+  void add(const Flow& flow) {
+    const TransportSettings& transport = scenario_->transport;
+    const std::uint32_t mbps = scenario_->profile.port_mbps;
+    const std::uint64_t leading = flow.size == 0 ? 0 : (flow.size - 1) / transport.mtu;
+    const auto last_payload = static_cast<std::uint32_t>(flow.size - leading * transport.mtu);
+    const std::uint32_t last_frame = write_frame_bytes(transport, last_payload, flow.immediate);
+    const std::uint32_t first_frame = leading == 0 ? last_frame : full_frame_bytes(transport);
+    const Time packet = wire_time(first_frame, mbps);
+    const Time message = static_cast<Time>(leading) * packet + wire_time(last_frame, mbps);
+
+    const std::uint32_t src_leaf = scenario_->fabric.leaf_of(flow.src);
+    const std::uint32_t dst_leaf = scenario_->fabric.leaf_of(flow.dst);
+    const Time tail = idle_round_trip(*scenario_, first_frame, src_leaf != dst_leaf) - packet;
+    const auto carry = [&](Bottleneck kind, std::uint32_t index) {
+      Load& load = find(kind, index);
+      load.port_time += static_cast<double>(message) * static_cast<double>(flow.count);
+      load.longest_packet = std::max(load.longest_packet, packet);
+      load.shortest_tail = std::min(load.shortest_tail, tail);
+      changed_.push_back(&load);
+    };
+    carry(Bottleneck::kHostOut, flow.src);
+    carry(Bottleneck::kHostIn, flow.dst);
+    if (src_leaf != dst_leaf) {
+      carry(Bottleneck::kLeafUp, src_leaf);
+      carry(Bottleneck::kLeafDown, dst_leaf);
+    }
+  }
+
+  /// The greatest bound among the links that gained a flow since the last call.
+  Time take_bound() {
+    Time bound = 0;
+    for (const Load* load : changed_) bound = std::max(bound, load->bound());
+    changed_.clear();
+    return bound;
+  }
+
+ private:
+  Load& find(Bottleneck kind, std::uint32_t index) {
+    const auto [entry, is_new] = loads_.try_emplace({kind, index});
+    if (is_new) {
+      const bool host = kind == Bottleneck::kHostOut || kind == Bottleneck::kHostIn;
+      entry->second.ports = host ? host_ports(*scenario_, index) : uplink_ports(*scenario_, index);
+    }
+    return entry->second;
+  }
+
+  const Scenario* scenario_;
+  std::map<std::pair<Bottleneck, std::uint32_t>, Load> loads_;
+  std::vector<const Load*> changed_;
+};
+
+}  // namespace
+
+Time ideal_completion(const Scenario& scenario) {
+  // From each start time on, the links must still carry every flow that starts then or later.
+  std::map<Time, std::vector<const Flow*>, std::greater<>> latest_first;
+  for (const Flow& flow : scenario.flows) latest_first[flow.start].push_back(&flow);
+
+  Loads loads{scenario};
+  Time ideal = 0;
+  for (const auto& [start, flows] : latest_first) {
+    for (const Flow* flow : flows) loads.add(*flow);
+    ideal = std::max(ideal, start + loads.take_bound());
+  }
+  return ideal;
+}
+
+}  // namespace mrc::sim

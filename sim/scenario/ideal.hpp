@@ -1,0 +1,11 @@
+#pragma once
+
+#include "sim/scenario/scenario.hpp"
+
+namespace mrc::sim {
+
+/// A bound on when the last flow can finish: the wire time of the busiest host link, or of a leaf's
+/// uplinks or downlinks together, plus an idle round trip less one packet time.
+Time ideal_completion(const Scenario& scenario);
+
+}  // namespace mrc::sim

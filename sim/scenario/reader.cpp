@@ -1,0 +1,226 @@
+#include "sim/scenario/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "sim/scenario/text.hpp"
+
+namespace mrc::sim {
+namespace {
+
+constexpr std::size_t kMaxErrorsShown = 10;
+
+std::string full_name(std::string_view table, std::string_view key) {
+  return fmt::format("{}{}{}", table, table.empty() || key.empty() ? "" : ".", key);
+}
+
+template <typename Narrow, typename Wide>
+std::optional<Narrow> within(std::optional<Wide> value, Narrow min, Narrow max) {
+  if (!value || *value < min || *value > max) return std::nullopt;
+  return static_cast<Narrow>(*value);
+}
+
+}  // namespace
+
+TableReader::TableReader(DocumentReader& document, std::string_view name, const Table& table)
+    : document_{&document}, name_{name}, table_{&table} {}
+
+const Value* TableReader::find(std::string_view key) {
+  document_->known_.emplace(name_, key);
+  const auto found = table_->values.find(key);
+  return found == table_->values.end() ? nullptr : &found->second;
+}
+
+template <typename Parse>
+auto TableReader::read(std::string_view key, std::string_view expected, Parse parse)
+    -> decltype(parse(std::string_view{})) {
+  const Value* value = find(key);
+  if (value == nullptr) return std::nullopt;
+  if (value->shape == Value::Shape::kScalar) {
+    if (auto parsed = parse(value->text)) return parsed;
+  }
+  document_->errors_.push_back(describe(key, fmt::format("expected {}", expected)));
+  return std::nullopt;
+}
+
+bool TableReader::has(std::string_view key) { return find(key) != nullptr; }
+
+std::optional<std::uint64_t> TableReader::wide_integer(std::string_view key) {
+  return read(key, "a whole number from 0 to 2^64 - 1", parse_integer);
+}
+
+std::optional<std::uint32_t> TableReader::integer(std::string_view key, std::uint32_t min,
+                                                  std::uint32_t max) {
+  return read(key, fmt::format("a whole number from {} to {}", min, max),
+              [&](std::string_view text) { return within(parse_integer(text), min, max); });
+}
+
+std::optional<std::uint32_t> TableReader::integer_or(std::string_view word, std::string_view key,
+                                                     std::uint32_t max) {
+  const Value* value = find(key);
+  if (value != nullptr && lower_case(trim(value->text)) == word) return std::nullopt;
+  return read(key, fmt::format("\"{}\" or a whole number from 0 to {}", word, max),
+              [&](std::string_view text) { return within(parse_integer(text), 0U, max); });
+}
+
+std::optional<std::uint32_t> TableReader::size(std::string_view key, std::uint32_t min,
+                                               std::uint32_t max) {
+  return read(key,
+              fmt::format("a size from {} to {}, in B, KB, MB, GB, KiB, MiB or GiB",
+                          format_size(min), format_size(max)),
+              [&](std::string_view text) { return within(parse_size(text), min, max); });
+}
+
+std::optional<std::pair<std::uint64_t, std::uint64_t>> TableReader::size_pair(
+    std::string_view key) {
+  const Value* value = find(key);
+  if (value == nullptr) return std::nullopt;
+  // At a shell the brackets are optional.
+  const auto items = value->shape == Value::Shape::kList
+                         ? std::vector<std::string_view>{value->items.begin(), value->items.end()}
+                         : split(value->text, ',');
+  if (items.size() == 2) {
+    const auto first = parse_size(items[0]);
+    const auto second = parse_size(items[1]);
+    if (first && second) return std::pair{*first, *second};
+  }
+  document_->errors_.push_back(describe(key, R"(expected two sizes, like ["24KB", "96KB"])"));
+  return std::nullopt;
+}
+
+std::optional<Time> TableReader::time(std::string_view key, Time min, Time max) {
+  return read(
+      key,
+      fmt::format("a time from {} to {}, in ns, us, ms or s", format_time(min), format_time(max)),
+      [&](std::string_view text) { return within(parse_time(text), min, max); });
+}
+
+std::optional<double> TableReader::fraction(std::string_view key, double min, double max) {
+  return read(key, fmt::format("a number from {} to {}, or a percentage like \"5%\"", min, max),
+              [&](std::string_view text) { return within(parse_fraction(text), min, max); });
+}
+
+std::optional<bool> TableReader::flag(std::string_view key) {
+  static constexpr std::array<std::string_view, 2> kNames{"true", "false"};
+  const auto index = choice(key, kNames);
+  if (!index) return std::nullopt;
+  return *index == 0;
+}
+
+std::optional<std::size_t> TableReader::choice(std::string_view key,
+                                               std::span<const std::string_view> names) {
+  return read(key, fmt::format("one of {}", fmt::join(names, ", ")),
+              [&](std::string_view text) -> std::optional<std::size_t> {
+                const auto found = std::ranges::find(names, lower_case(trim(text)));
+                if (found == names.end()) return std::nullopt;
+                return found - names.begin();
+              });
+}
+
+std::optional<MacAddress> TableReader::mac(std::string_view key) {
+  return read(key, "a MAC address like 02:00:00:00:00:02", parse_mac);
+}
+
+std::optional<IpAddress> TableReader::ip(std::string_view key) {
+  return read(key, "an IPv6 or IPv4 address", parse_ip);
+}
+
+std::string TableReader::describe(std::string_view key, std::string_view remark) const {
+  const auto found = table_->values.find(key);
+  if (found == table_->values.end()) {
+    return fmt::format("{}: {}: {}", table_->origin, full_name(name_, key), remark);
+  }
+  const Value& value = found->second;
+  if (value.origin.starts_with("--set ")) return fmt::format("{}: {}", value.origin, remark);
+  const std::string shown = value.shape == Value::Shape::kList
+                                ? fmt::format("[{}]", fmt::join(value.items, ", "))
+                                : value.text;
+  return fmt::format("{}: {} = {}: {}", value.origin, full_name(name_, key),
+                     shown.empty() ? "\"\"" : printable(shown), remark);
+}
+
+void TableReader::refuse(std::string_view key, std::string_view cause) const {
+  throw InputError{describe(key, cause)};
+}
+
+DocumentReader::DocumentReader(const Document& document)
+    : document_{&document}, empty_{.origin = document.root.origin} {}
+
+TableReader DocumentReader::root() { return {*this, "", document_->root}; }
+
+TableReader DocumentReader::default_entry(std::string_view name) { return {*this, name, empty_}; }
+
+TableReader DocumentReader::table(std::string_view name) {
+  const std::vector<TableReader> found = entries(name, 1);
+  return found.empty() ? default_entry(name) : found.front();
+}
+
+std::vector<TableReader> DocumentReader::entries(std::string_view name, std::size_t most) {
+  known_.emplace("", name);
+  const auto value = document_->root.values.find(name);
+  if (value == document_->root.values.end()) return {};
+  const bool empty_list = value->second.shape == Value::Shape::kList && value->second.items.empty();
+  if (value->second.shape != Value::Shape::kTable && !empty_list) {
+    root().refuse(name, fmt::format("expected a table; its keys are set as {}.key", name));
+  }
+
+  std::vector<TableReader> readers;
+  if (const auto tables = document_->tables.find(name); tables != document_->tables.end()) {
+    for (const Table& entry : tables->second) {
+      if (readers.size() == most) {
+        throw InputError{
+            fmt::format("{}: a scenario has at most {} [{}]", entry.origin, most, name)};
+      }
+      readers.emplace_back(*this, name, entry);
+    }
+  }
+  return readers;
+}
+
+std::string DocumentReader::nearest_key(std::string_view table, std::string_view key) const {
+  const std::string typed = lower_case(printable(key));
+  std::string nearest;
+  std::size_t least = std::numeric_limits<std::size_t>::max();
+  for (const auto& [known_table, known_key] : known_) {
+    // A key of another table has to be much closer to win, and half a name is nearly right.
+    const bool part = typed.size() >= 3 && (known_key.find(typed) != std::string_view::npos ||
+                                            typed.starts_with(known_key));
+    const std::size_t edits = edit_distance(typed, known_key);
+    const std::size_t distance =
+        2 * (part ? std::min<std::size_t>(edits, 2) : edits) + (known_table == table ? 0 : 3);
+    if (distance < least) {
+      least = distance;
+      nearest = full_name(known_table, known_key);
+    }
+  }
+  return nearest;
+}
+
+void DocumentReader::note_unknown_keys(std::string_view name, const Table& table) {
+  for (const auto& [key, value] : table.values) {
+    if (errors_.size() > kMaxErrorsShown) return;
+    if (known_.contains({name, key})) continue;
+    errors_.push_back(fmt::format("{}: unknown key {}; did you mean {}?", value.origin,
+                                  full_name(name, printable(key)), nearest_key(name, key)));
+  }
+}
+
+void DocumentReader::finish() {
+  note_unknown_keys("", document_->root);
+  for (const auto& [name, tables] : document_->tables) {
+    if (!known_.contains({"", name})) continue;
+    for (const Table& table : tables) note_unknown_keys(name, table);
+  }
+  if (errors_.empty()) return;
+
+  if (errors_.size() > kMaxErrorsShown) {
+    errors_.resize(kMaxErrorsShown);
+    errors_.emplace_back("and more");
+  }
+  throw InputError{fmt::to_string(fmt::join(errors_, "\n"))};
+}
+
+}  // namespace mrc::sim

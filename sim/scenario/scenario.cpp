@@ -1,0 +1,108 @@
+#include "sim/scenario/scenario.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "sim/scenario/document.hpp"
+#include "sim/scenario/faults.hpp"
+#include "sim/scenario/ideal.hpp"
+#include "sim/scenario/limits.hpp"
+#include "sim/scenario/reader.hpp"
+#include "sim/scenario/settings.hpp"
+#include "sim/scenario/text.hpp"
+#include "sim/scenario/timing.hpp"
+#include "sim/scenario/traffic.hpp"
+
+namespace mrc::sim {
+namespace {
+
+constexpr std::string_view kDefaultProfile = "8x100g";
+constexpr double kMaxStall = 0.9;
+
+Profile read_profile(TableReader table) {
+  std::vector<std::string_view> names;
+  for (const Profile& profile : profiles()) names.push_back(profile.name);
+  if (const auto index = table.choice("profile", names)) return profiles()[*index];
+  return *std::ranges::find(profiles(), kDefaultProfile, &Profile::name);
+}
+
+HostSettings read_host(TableReader table) {
+  HostSettings host;
+  host.dma_latency = table.time("dma_latency", 0, limits::kLatency).value_or(host.dma_latency);
+  host.stall = table.fraction("stall", 0, kMaxStall).value_or(host.stall);
+  return host;
+}
+
+Scenario build_scenario(const Document& document, Purpose purpose) {
+  // First each key by itself, so that the user hears of all their slips together.
+  DocumentReader reader{document};
+  Scenario scenario;
+  scenario.seed = reader.root().wide_integer("seed").value_or(scenario.seed);
+  scenario.profile = read_profile(reader.table("nic"));
+  scenario.host = read_host(reader.table("host"));
+  const FabricKeys fabric{reader.table("fabric"), scenario.fabric};
+  const TransportKeys transport{reader.table("transport"), scenario.transport};
+  const EndpointKeys endpoint{reader.table("endpoint"), scenario.endpoint};
+  const auto no_progress = reader.table("run").time("no_progress", kMicrosecond, limits::kTime);
+
+  std::vector<TrafficEntry> traffic;
+  for (const TableReader& table : reader.entries("traffic", limits::kTrafficEntries)) {
+    traffic.push_back(read_traffic(table));
+  }
+  if (traffic.empty()) traffic.push_back(read_traffic(reader.default_entry("traffic")));
+  std::vector<TableReader> faults = reader.entries("fault", limits::kFaults);
+  for (TableReader& table : faults) scenario.faults.push_back(read_fault(table));
+  reader.finish();
+
+  // Then how they fit together, each step using what the ones before it settled.
+  const bool replay = purpose == Purpose::kReplay;
+  fabric.resolve_shape(scenario);
+  transport.resolve_envelope(scenario,
+                             replay ? std::optional{endpoint.resolve(scenario)} : std::nullopt);
+  for (std::size_t i = 0; i < faults.size(); ++i)
+    check_fault(scenario.faults[i], faults[i], scenario);
+  transport.resolve_pools(scenario, replay ? 1 : expand_traffic(traffic, scenario));
+  scenario.base_rtt = base_round_trip(scenario);
+  fabric.resolve_queues(scenario);
+  transport.resolve_timers(scenario);
+  scenario.run.no_progress = no_progress.value_or(default_no_progress(scenario));
+  scenario.ideal = ideal_completion(scenario);
+  return scenario;
+}
+
+/// Stops one byte past the limit, so that an endless file is refused too.
+std::string read_text(const std::filesystem::path& path) {
+  std::ifstream file{path, std::ios::binary};
+  std::string text(limits::kFileBytes + 1, '\0');
+  if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!file.is_open() || file.bad()) {
+    throw InputError{fmt::format("{}: cannot read it: {}", path.string(), std::strerror(errno))};
+  }
+  text.resize(file.gcount());
+  return text;
+}
+
+}  // namespace
+
+Scenario parse_scenario(std::string_view text, const std::vector<std::string>& overrides,
+                        Purpose purpose, std::string_view name) {
+  if (text.size() > limits::kFileBytes) {
+    throw InputError{
+        fmt::format("{}: a scenario is at most {} long", name, format_size(limits::kFileBytes))};
+  }
+  Document document = parse_document(text, name);
+  for (const std::string& assignment : overrides) apply_override(document, assignment);
+  return build_scenario(document, purpose);
+}
+
+Scenario load_scenario(const std::optional<std::filesystem::path>& file,
+                       const std::vector<std::string>& overrides, Purpose purpose) {
+  if (!file) return parse_scenario("", overrides, purpose);
+  return parse_scenario(read_text(*file), overrides, purpose, file->string());
+}
+
+}  // namespace mrc::sim

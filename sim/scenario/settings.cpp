@@ -1,0 +1,222 @@
+#include "sim/scenario/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+
+#include "sim/scenario/limits.hpp"
+#include "sim/scenario/text.hpp"
+#include "sim/scenario/timing.hpp"
+
+namespace mrc::sim {
+namespace {
+
+constexpr std::array<std::string_view, 4> kRoutingNames{"ecmp", "structured", "srv6", "srv6-srh"};
+constexpr std::array<std::string_view, 2> kCongestionNames{"none", "nscc"};
+constexpr std::array<std::string_view, 2> kIpVersions{"4", "6"};
+
+constexpr std::uint32_t kMinMtu = 256;
+constexpr std::uint32_t kMaxMtu = 4096;
+constexpr std::uint32_t kMinTrimBytes = 60;
+constexpr std::uint32_t kMaxTrimBytes = 1024;
+constexpr std::uint32_t kBthBytes = 12;
+constexpr std::uint32_t kDefaultWimm = 256;
+constexpr std::uint32_t k16Bits = 0xFFFF;
+
+template <typename Field, typename Given>
+void take(Field& field, const std::optional<Given>& given) {
+  if (given) field = static_cast<Field>(*given);
+}
+
+std::uint32_t ip_version_of(const IpAddress& address) {
+  constexpr std::array<std::uint8_t, 12> kMapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+  return std::equal(kMapped.begin(), kMapped.end(), address.begin()) ? 4 : 6;
+}
+
+}  // namespace
+
+std::string_view name_of(RoutingMode routing) {
+  return kRoutingNames.at(static_cast<std::size_t>(routing));
+}
+
+FabricKeys::FabricKeys(TableReader table, FabricSettings& fabric)
+    : table_{table},
+      planes_{table.integer("planes", 1, 8)},
+      queue_{table.size("queue", 1, limits::kQueueBytes)},
+      priority_queue_{table.size("priority_queue", kMaxTrimBytes, limits::kQueueBytes)},
+      ecn_{table.size_pair("ecn")} {
+  take(fabric.leaves, table.integer("leaves", 1, limits::kRadix));
+  take(fabric.hosts_per_leaf, table.integer("hosts_per_leaf", 1, limits::kRadix));
+  take(fabric.spines, table.integer("spines", 1, limits::kRadix));
+  take(fabric.link_latency, table.time("link_latency", 0, limits::kLatency));
+  take(fabric.switch_latency, table.time("switch_latency", 0, limits::kLatency));
+  take(fabric.ecn_last_hop, table.flag("ecn_last_hop"));
+  take(fabric.trimming, table.flag("trimming"));
+  take(fabric.trim_bytes, table.size("trim_size", kMinTrimBytes, kMaxTrimBytes));
+}
+
+void FabricKeys::resolve_shape(Scenario& scenario) const {
+  FabricSettings& fabric = scenario.fabric;
+  const Profile& profile = scenario.profile;
+  fabric.planes = planes_.value_or(profile.ports);
+  if (fabric.planes > profile.ports) {
+    table_.refuse("planes", fmt::format("each plane needs a port, and profile {} has {}",
+                                        profile.name, profile.ports));
+  }
+  if (fabric.hosts() > limits::kHosts) {
+    table_.refuse("leaves",
+                  fmt::format("{} leaves of {} make {} hosts, and the limit is {}", fabric.leaves,
+                              fabric.hosts_per_leaf, fabric.hosts(), limits::kHosts));
+  }
+}
+
+void FabricKeys::resolve_queues(Scenario& scenario) const {
+  FabricSettings& fabric = scenario.fabric;
+  const std::uint32_t frame = write_frame_bytes(scenario.transport, scenario.transport.mtu, true);
+  fabric.queue_bytes = queue_ ? *queue_ : default_queue_bytes(scenario);
+  if (fabric.queue_bytes < frame) {
+    table_.refuse("queue", fmt::format("it must hold a full packet, {} bytes", frame));
+  }
+  fabric.priority_queue_bytes = priority_queue_ ? *priority_queue_ : 2 * fabric.queue_bytes;
+
+  std::tie(fabric.ecn_min_bytes, fabric.ecn_max_bytes) =
+      ecn_.value_or(std::pair{fabric.queue_bytes / 5, fabric.queue_bytes * 4 / 5});
+  if (fabric.ecn_min_bytes > fabric.ecn_max_bytes) {
+    table_.refuse("ecn", "the lower threshold comes first");
+  }
+  if (fabric.ecn_max_bytes > fabric.queue_bytes) {
+    scenario.warnings.push_back(table_.describe(
+        "ecn", fmt::format("the queue holds only {} bytes, so it never reaches the upper threshold",
+                           fabric.queue_bytes)));
+  }
+
+  const std::uint32_t through_bth = envelope_bytes(scenario.transport) + kBthBytes;
+  if (fabric.trimming && fabric.trim_bytes < through_bth) {
+    scenario.warnings.push_back(table_.describe(
+        "trim_size",
+        fmt::format("the BTH ends at byte {}, so trimmed packets will draw no NACK", through_bth)));
+  }
+}
+
+TransportKeys::TransportKeys(TableReader table, TransportSettings& transport)
+    : table_{table},
+      nscc_{table.choice("congestion", kCongestionNames) == 1U},
+      window_{table.integer("window", limits::kMinWindow, limits::kMaxWindow)},
+      max_wimm_{table.integer("max_wimm", 1, limits::kWimm)},
+      congestion_window_{table.size("congestion_window", 1, limits::kCongestionWindow)},
+      // The longest step is 17.18 s.
+      timeout_{table.time("timeout", kNanosecond, 17'200 * kMillisecond)},
+      fast_loss_{table.time("fast_loss", limits::kTick, limits::kFastLoss)} {
+  if (const auto index = table.choice("ip_version", kIpVersions)) ip_version_ = *index == 0 ? 4 : 6;
+  take(transport.routing, table.choice("routing", kRoutingNames));
+  take(transport.paths, table.integer("paths", 1, limits::kPaths));
+  take(transport.mtu, table.size("mtu", kMinMtu, kMaxMtu));
+  take(transport.sack_bytes, table.size("sack_bytes", 0, limits::k24Bits));
+  take(transport.timestamps, table.flag("timestamps"));
+  take(transport.udp_port, table.integer("udp_port", 1, k16Bits));
+  take(transport.swap_entropy, table.flag("swap_entropy"));
+  take(transport.nack_beyond_window, table.flag("nack_beyond_window"));
+  transport.first_psn = table.integer_or("random", "first_psn", limits::k24Bits);
+  if (const auto retries = table.integer_or("infinite", "retries",
+                                            limits::kLinearRetries + limits::kExponentialRetries)) {
+    transport.linear_retries = std::min(*retries, limits::kLinearRetries);
+    transport.exponential_retries = *retries - transport.linear_retries;
+  }
+}
+
+void TransportKeys::resolve_envelope(Scenario& scenario,
+                                     std::optional<std::uint32_t> required_ip_version) const {
+  TransportSettings& transport = scenario.transport;
+  if (!std::has_single_bit(transport.mtu)) {
+    table_.refuse("mtu", "expected 256, 512, 1024, 2048 or 4096");
+  }
+  transport.ip_version = ip_version_.value_or(required_ip_version.value_or(6));
+  if (required_ip_version && transport.ip_version != *required_ip_version) {
+    table_.refuse("ip_version",
+                  fmt::format("the endpoint's addresses are IPv{}", *required_ip_version));
+  }
+  if (transport.routing == RoutingMode::kStructured && transport.ip_version == 4) {
+    table_.refuse("routing", "a structured EV needs the flow label of IPv6");
+  }
+  if (nscc_) {
+    scenario.warnings.push_back(
+        table_.describe("congestion", "this version has no NSCC, and runs a fixed window"));
+  }
+}
+
+void TransportKeys::resolve_pools(Scenario& scenario, std::uint32_t qps) const {
+  // Firmware carves the pools in powers of two.
+  const auto share = [&](std::string_view key, std::optional<std::uint32_t> given,
+                         std::uint32_t pool, std::uint32_t most) {
+    const std::uint32_t each = std::bit_floor(pool / qps);
+    if (given > each) {
+      table_.refuse(key, fmt::format("the busiest NIC has {} QP{}, and the pool of profile {} "
+                                     "then has room for {} each",
+                                     qps, qps == 1 ? "" : "s", scenario.profile.name, each));
+    }
+    return given.value_or(std::min(each, most));
+  };
+  if (window_.value_or(0) % limits::kMinWindow != 0) {
+    table_.refuse("window", fmt::format("expected a multiple of {}", limits::kMinWindow));
+  }
+  scenario.transport.window =
+      share("window", window_, scenario.profile.window_slots, limits::kMaxWindow);
+  scenario.transport.max_wimm =
+      share("max_wimm", max_wimm_, scenario.profile.stash_entries, kDefaultWimm);
+}
+
+void TransportKeys::resolve_timers(Scenario& scenario) const {
+  TransportSettings& transport = scenario.transport;
+  transport.congestion_window = congestion_window_.value_or(default_congestion_window(scenario));
+  if (transport.congestion_window < full_frame_bytes(transport)) {
+    table_.refuse("congestion_window",
+                  fmt::format("it must hold a full packet, {} bytes", full_frame_bytes(transport)));
+  }
+  transport.fast_loss = fast_loss_.value_or(default_fast_loss(scenario));
+  transport.timeout_exponent =
+      timeout_ ? timeout_exponent_for(*timeout_) : default_timeout_exponent(scenario);
+  if (transport.timeout() < scenario.base_rtt) {
+    scenario.warnings.push_back(table_.describe(
+        "timeout",
+        fmt::format("shorter than the base RTT, {}, so packets will be resent needlessly",
+                    format_time(scenario.base_rtt))));
+  }
+}
+
+EndpointKeys::EndpointKeys(TableReader table, Endpoint& endpoint) : table_{table} {
+  take(endpoint.mac, table.mac("mac"));
+  take(endpoint.peer_mac, table.mac("peer_mac"));
+  take(endpoint.address, table.ip("address"));
+  take(endpoint.peer_address, table.ip("peer_address"));
+  take(endpoint.qpn, table.integer("qpn", 0, limits::k24Bits));
+  take(endpoint.peer_qpn, table.integer("peer_qpn", 0, limits::k24Bits));
+  take(endpoint.first_psn, table.integer("first_psn", 0, limits::k24Bits));
+  take(endpoint.rkey, table.integer("rkey", 0, std::numeric_limits<std::uint32_t>::max()));
+  take(endpoint.va, table.wide_integer("va"));
+  take(endpoint.length, table.size("length", 1, limits::kMessageBytes));
+  take(endpoint.receives, table.integer("receives", 0, limits::kRingEntries));
+  take(endpoint.service_time, table.flag("service_time"));
+  take(endpoint.max_wimm, table.integer("max_wimm", 0, limits::kWimm));
+  take(endpoint.pkey, table.integer("pkey", 0, k16Bits));
+}
+
+std::uint32_t EndpointKeys::resolve(const Scenario& scenario) const {
+  const Endpoint& endpoint = scenario.endpoint;
+  const std::uint32_t version = ip_version_of(endpoint.address);
+  if (ip_version_of(endpoint.peer_address) != version) {
+    table_.refuse("peer_address", fmt::format("it must be IPv{}, as `address` is", version));
+  }
+  if (endpoint.length - 1 > std::numeric_limits<std::uint64_t>::max() - endpoint.va) {
+    table_.refuse("va", "the region would end beyond 2^64");
+  }
+  if (endpoint.max_wimm > scenario.profile.stash_entries) {
+    table_.refuse("max_wimm", fmt::format("profile {} holds at most {}", scenario.profile.name,
+                                          scenario.profile.stash_entries));
+  }
+  return version;
+}
+
+}  // namespace mrc::sim

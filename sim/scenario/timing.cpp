@@ -1,0 +1,155 @@
+#include "sim/scenario/timing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/scenario/limits.hpp"
+
+namespace mrc::sim {
+namespace {
+
+constexpr std::uint32_t kEthernet = 14;
+constexpr std::uint32_t kIpv4 = 20;
+constexpr std::uint32_t kIpv6 = 40;
+constexpr std::uint32_t kSrh = 24;
+constexpr std::uint32_t kUdp = 8;
+constexpr std::uint32_t kBth = 12;
+constexpr std::uint32_t kMeth = 4;
+constexpr std::uint32_t kTseth = 4;
+constexpr std::uint32_t kReth = 16;
+constexpr std::uint32_t kImmediate = 4;
+constexpr std::uint32_t kSethAndCc = 36;
+constexpr std::uint32_t kIcrc = 4;
+
+constexpr std::uint32_t kMinQueuePackets = 4;
+// With fewer, a slow link would ask for a SACK on nearly every packet.
+constexpr std::uint32_t kMinWindowPackets = 16;
+
+Time scaled(Time time, double factor) { return std::llround(static_cast<double>(time) * factor); }
+
+std::uint64_t bytes_in(Time time, std::uint32_t mbps) {
+  return static_cast<std::uint64_t>(static_cast<double>(time) * mbps / 8e6);
+}
+
+Time lane_time(const Profile& profile, std::uint32_t bytes) {
+  return (bytes + profile.lane_bytes - 1) / profile.lane_bytes * profile.cycle();
+}
+
+/// The read of the payload at one end; its write, and the response to that, at the other.
+Time dma_time(const Scenario& scenario) { return 2 * scenario.host.dma_latency; }
+
+/// A round trip through one full queue, with DMA, bus stalls and the slowest link.
+Time loaded_round_trip(const Scenario& scenario) {
+  const Profile& profile = scenario.profile;
+  const std::uint32_t frame = full_frame_bytes(scenario.transport);
+  double slowest = 1;
+  for (const Fault& fault : scenario.faults) {
+    if (fault.kind == FaultKind::kSlow) slowest = std::min(slowest, fault.factor);
+  }
+  // A slow link's queue shrinks with its rate, so only the packet itself takes longer.
+  const Time slow_links = scaled(4 * wire_time(frame, profile.port_mbps), 1 / slowest - 1);
+  const Time stalls = scaled(2 * lane_time(profile, frame), 1 / (1 - scenario.host.stall) - 1);
+  const Time queue = wire_time(scenario.fabric.queue_bytes, profile.port_mbps);
+  return scenario.base_rtt + dma_time(scenario) + queue + slow_links + stalls;
+}
+
+Time timeout_of(std::uint32_t exponent) {
+  return TransportSettings::kTimeoutUnit << std::min(exponent, limits::kTimeoutExponent);
+}
+
+std::uint32_t exponent_reaching(Time time) {
+  std::uint32_t exponent = 0;
+  while (exponent < limits::kTimeoutExponent && timeout_of(exponent) < time) ++exponent;
+  return exponent;
+}
+
+}  // namespace
+
+std::uint32_t envelope_bytes(const TransportSettings& transport) {
+  std::uint32_t bytes = kEthernet + (transport.ip_version == 4 ? kIpv4 : kIpv6) + kUdp;
+  if (transport.routing == RoutingMode::kSrv6) bytes += kIpv6;
+  if (transport.routing == RoutingMode::kSrv6Srh) bytes += kIpv6 + kSrh;
+  return bytes;
+}
+
+std::uint32_t write_frame_bytes(const TransportSettings& transport, std::uint32_t payload,
+                                bool immediate) {
+  const std::uint32_t padded = (payload + 3) / 4 * 4;
+  return envelope_bytes(transport) + kBth + kMeth + (transport.timestamps ? kTseth : 0) + kReth +
+         (immediate ? kImmediate : 0) + padded + kIcrc;
+}
+
+std::uint32_t full_frame_bytes(const TransportSettings& transport) {
+  return write_frame_bytes(transport, transport.mtu);
+}
+
+Time idle_round_trip(const Scenario& scenario, std::uint32_t frame_bytes, bool across_spine) {
+  const Profile& profile = scenario.profile;
+  const std::uint32_t sack_bytes = envelope_bytes(scenario.transport) + kBth + kSethAndCc + kIcrc;
+  const Time links = across_spine ? 4 : 2;
+  const Time each_link = 2 * scenario.fabric.link_latency +
+                         wire_time(frame_bytes, profile.port_mbps) +
+                         wire_time(sack_bytes, profile.port_mbps);
+  const Time switches = 2 * (links - 1) * scenario.fabric.switch_latency;
+  const Time nics = kNicPipelineCycles * profile.cycle() + 2 * lane_time(profile, frame_bytes);
+  return links * each_link + switches + nics;
+}
+
+Time base_round_trip(const Scenario& scenario) {
+  return idle_round_trip(scenario, full_frame_bytes(scenario.transport),
+                         scenario.fabric.leaves > 1);
+}
+
+std::uint64_t default_queue_bytes(const Scenario& scenario) {
+  return std::max<std::uint64_t>(bytes_in(scenario.base_rtt, scenario.profile.port_mbps),
+                                 kMinQueuePackets * full_frame_bytes(scenario.transport));
+}
+
+std::uint32_t default_congestion_window(const Scenario& scenario) {
+  const Time loop = scenario.base_rtt + dma_time(scenario);
+  const std::uint64_t product = bytes_in(loop, scenario.profile.port_mbps * scenario.fabric.planes);
+  return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
+      product * 3 / 2, kMinWindowPackets * full_frame_bytes(scenario.transport),
+      limits::kCongestionWindow));
+}
+
+Time default_fast_loss(const Scenario& scenario) {
+  const Time age =
+      std::max(scaled(scenario.base_rtt, 2.75), scaled(loaded_round_trip(scenario), 1.25));
+  return std::min(age, limits::kFastLoss);
+}
+
+std::uint32_t default_timeout_exponent(const Scenario& scenario) {
+  // A step is the nearest one up to one and a half times its length.
+  const Time nearest_from = 5 * scenario.base_rtt * 2 / 3;
+  return exponent_reaching(std::max(nearest_from, scaled(loaded_round_trip(scenario), 1.5)));
+}
+
+std::uint32_t timeout_exponent_for(Time timeout) {
+  // "33us" means 32.768, and "2.1ms" 2.097.
+  constexpr double kRounding = 0.025;
+  return exponent_reaching(scaled(timeout, 1 - kRounding));
+}
+
+Time default_no_progress(const Scenario& scenario) {
+  const TransportSettings& transport = scenario.transport;
+  // Room for the linear retries and seven doublings, even if the user's timeout is far too short.
+  constexpr Time kTimeouts = 256;
+  Time limit =
+      kTimeouts * std::max(transport.timeout(), timeout_of(default_timeout_exponent(scenario)));
+
+  // Let a QP use up its retries, and so fail with a status.
+  if (transport.exponential_retries != TransportSettings::kRetryForever) {
+    for (std::uint32_t retry = 1; retry <= transport.exponential_retries; ++retry) {
+      limit += timeout_of(transport.timeout_exponent + retry);
+    }
+  }
+  // Outlast every fault that ends, and the back-off that has grown as long by then.
+  Time outages = 0;
+  for (const Fault& fault : scenario.faults) {
+    if (fault.until != kNever) outages += fault.until - fault.at;
+  }
+  return limit + 2 * outages;
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,36 @@
+// The sizes of packets and the times of round trips, and the defaults that follow from them.
+#pragma once
+
+#include <cstdint>
+
+#include "sim/scenario/scenario.hpp"
+
+namespace mrc::sim {
+
+/// The cycles that two NICs' pipelines add to a packet and its SACK, apart from moving the packet.
+inline constexpr std::uint32_t kNicPipelineCycles = 90;
+
+/// Bytes from the start of a frame to its BTH.
+std::uint32_t envelope_bytes(const TransportSettings& transport);
+/// A write packet's frame, without FCS.
+std::uint32_t write_frame_bytes(const TransportSettings& transport, std::uint32_t payload,
+                                bool immediate = false);
+std::uint32_t full_frame_bytes(const TransportSettings& transport);
+
+/// A frame and its SACK over an idle path, NIC pipelines included and host DMA not.
+Time idle_round_trip(const Scenario& scenario, std::uint32_t frame_bytes, bool across_spine);
+Time base_round_trip(const Scenario& scenario);
+
+// These read `scenario.base_rtt`; the timers also read the queue size and the faults.
+
+std::uint64_t default_queue_bytes(const Scenario& scenario);
+std::uint32_t default_congestion_window(const Scenario& scenario);
+Time default_fast_loss(const Scenario& scenario);
+std::uint32_t default_timeout_exponent(const Scenario& scenario);
+/// Reads the timeout and the retry counts as well.
+Time default_no_progress(const Scenario& scenario);
+
+/// The shortest timeout that is no shorter than `timeout`, give or take the user's rounding.
+std::uint32_t timeout_exponent_for(Time timeout);
+
+}  // namespace mrc::sim

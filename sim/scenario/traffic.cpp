@@ -1,0 +1,243 @@
+#include "sim/scenario/traffic.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <numeric>
+
+#include "sim/scenario/limits.hpp"
+#include "sim/scenario/random.hpp"
+#include "sim/scenario/text.hpp"
+
+namespace mrc::sim {
+namespace {
+
+constexpr std::array<std::string_view, 6> kPatternNames{"write",      "permutation",    "incast",
+                                                        "all-to-all", "ring-allreduce", "matrix"};
+constexpr std::uint32_t kMaxOffset = 4095;
+constexpr std::uint64_t kPermutationStream = 0x7065'726d;
+
+struct HostPair {
+  std::uint32_t src = 0;
+  std::uint32_t dst = 0;
+};
+
+/// The far end of a write that names only one: the next host along, on the next leaf.
+std::uint32_t default_peer(const FabricSettings& fabric, std::uint32_t host) {
+  return (fabric.leaf_of(host) + 1) % fabric.leaves * fabric.hosts_per_leaf +
+         (fabric.downlink_of(host) + 1) % fabric.hosts_per_leaf;
+}
+
+std::vector<HostPair> write_pairs(const TrafficEntry& entry, const FabricSettings& fabric) {
+  const std::uint32_t src = entry.src.value_or(entry.dst == 0U ? default_peer(fabric, 0) : 0);
+  const std::uint32_t dst = entry.dst.value_or(default_peer(fabric, src));
+  if (src == dst) entry.table.refuse("dst", "src and dst must be different hosts");
+  return {{src, dst}};
+}
+
+std::vector<HostPair> permutation_pairs(const TrafficEntry& entry, const FabricSettings& fabric,
+                                        RandomStream random) {
+  const std::uint32_t hosts = fabric.hosts();
+  if (hosts > limits::kActiveHosts) {
+    entry.table.refuse("pattern", fmt::format("it uses all {} hosts, and at most {} may be active",
+                                              hosts, limits::kActiveHosts));
+  }
+  std::vector<std::uint32_t> peer(hosts);
+  std::iota(peer.begin(), peer.end(), 0);
+  for (std::uint32_t i = hosts - 1; i > 0; --i) std::swap(peer[i], peer[random.below(i + 1)]);
+
+  // A flow that stays at home trades places with one that neither starts nor ends there. The
+  // groups are of one size, so there always is such a flow.
+  const auto group = [&](std::uint32_t host) {
+    return fabric.leaves > 1 ? fabric.leaf_of(host) : host;
+  };
+  for (std::uint32_t host = 0; host < hosts; ++host) {
+    while (group(peer[host]) == group(host)) {
+      const auto other = static_cast<std::uint32_t>(random.below(hosts));
+      if (group(other) != group(host) && group(peer[other]) != group(host)) {
+        std::swap(peer[host], peer[other]);
+      }
+    }
+  }
+
+  std::vector<HostPair> pairs;
+  for (std::uint32_t host = 0; host < hosts; ++host) pairs.push_back({host, peer[host]});
+  return pairs;
+}
+
+std::vector<HostPair> incast_pairs(const TrafficEntry& entry, const FabricSettings& fabric) {
+  const std::uint32_t dst = entry.dst.value_or(default_peer(fabric, 0));
+  const std::uint32_t others = fabric.hosts() - 1;
+  const std::uint32_t senders = entry.senders.value_or(others);
+  if (senders > others) {
+    entry.table.refuse("senders", fmt::format("the fabric has only {} other hosts", others));
+  }
+  // Going round from the next leaf reaches the receiver's own leaf last.
+  std::vector<HostPair> pairs;
+  for (std::uint32_t next = (fabric.leaf_of(dst) + 1) * fabric.hosts_per_leaf;
+       pairs.size() < senders; ++next) {
+    if (next % fabric.hosts() != dst) pairs.push_back({next % fabric.hosts(), dst});
+  }
+  return pairs;
+}
+
+void check_messages(const TrafficEntry& entry) {
+  const Flow& flow = entry.flow;
+  if (flow.inline_data && flow.size > limits::kInlineBytes) {
+    entry.table.refuse("inline", fmt::format("inline data is at most {} bytes, and size is {}",
+                                             limits::kInlineBytes, flow.size));
+  }
+  if (flow.inline_data && flow.gather > 1) {
+    entry.table.refuse("gather", "inline data takes the place of the gather entries");
+  }
+  if (flow.signal_every > flow.depth) {
+    entry.table.refuse("signal_every", fmt::format("with a depth of {}, the ring would fill "
+                                                   "before any message was signalled",
+                                                   flow.depth));
+  }
+}
+
+// Only a warning, so that `--set traffic.pattern=...` works on any file.
+void warn_of_unused_keys(TrafficEntry& entry, std::vector<std::string>& warnings) {
+  const auto warn_if = [&](bool unused, std::string_view key) {
+    if (!unused || !entry.table.has(key)) return;
+    const std::string_view pattern = kPatternNames[static_cast<std::size_t>(entry.pattern)];
+    warnings.push_back(entry.table.describe(key, fmt::format("ignored by pattern {}", pattern)));
+  };
+  warn_if(entry.pattern != Pattern::kWrite, "src");
+  warn_if(entry.pattern == Pattern::kPermutation, "dst");
+  warn_if(entry.pattern != Pattern::kIncast, "senders");
+  warn_if(entry.pattern != Pattern::kMatrix, "file");
+}
+
+/// Adds up what the flows need, and refuses the first one that is too much.
+class Budget {
+ public:
+  explicit Budget(const Profile& profile) : profile_{&profile} {}
+
+  void charge(const Flow& flow, const TableReader& table) {
+    messages_ += flow.count;
+    if (messages_ > limits::kMessages) {
+      table.refuse("count",
+                   fmt::format("a scenario has at most {} messages in all", limits::kMessages));
+    }
+    bytes_ += flow.bytes();
+    if (bytes_ > limits::kTotalBytes) {
+      table.refuse("size", fmt::format("a scenario moves at most {} in all",
+                                       format_size(limits::kTotalBytes)));
+    }
+    charge_host(flow.src, flow, table);
+    charge_host(flow.dst, flow, table);
+  }
+
+  [[nodiscard]] std::uint32_t most_qps() const { return most_qps_; }
+
+ private:
+  struct HostUse {
+    std::uint32_t qps = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  void charge_host(std::uint32_t host, const Flow& flow, const TableReader& table) {
+    HostUse& use = hosts_[host];
+    if (hosts_.size() > limits::kActiveHosts) {
+      table.refuse("", fmt::format("at most {} hosts may be active", limits::kActiveHosts));
+    }
+    use.qps += flow.qps;
+    most_qps_ = std::max(most_qps_, use.qps);
+    if (use.qps > profile_->qps) {
+      table.refuse("qps", fmt::format("host {} needs {} QPs or more, and profile {} has {}", host,
+                                      use.qps, profile_->name, profile_->qps));
+    }
+    // A quarter of the address space is left for rings and guard bytes.
+    const std::uint64_t room = std::uint64_t{3} << (profile_->dma_address_bits - 2);
+    use.bytes += flow.bytes();
+    if (use.bytes > room) {
+      table.refuse("size",
+                   fmt::format("host {} needs {} of buffers, and the DMA address space of "
+                               "profile {} has room for {}",
+                               host, format_size(use.bytes), profile_->name, format_size(room)));
+    }
+  }
+
+  const Profile* profile_;
+  std::map<std::uint32_t, HostUse> hosts_;
+  std::uint64_t messages_ = 0;
+  std::uint64_t bytes_ = 0;
+  std::uint32_t most_qps_ = 0;
+};
+
+std::vector<HostPair> pairs_of(const TrafficEntry& entry, const Scenario& scenario) {
+  const FabricSettings& fabric = scenario.fabric;
+  if (fabric.hosts() < 2) entry.table.refuse("", "the fabric needs two hosts or more");
+  switch (entry.pattern) {
+    case Pattern::kWrite:
+      check_host(entry.table, "src", entry.src, fabric);
+      check_host(entry.table, "dst", entry.dst, fabric);
+      return write_pairs(entry, fabric);
+    case Pattern::kPermutation:
+      return permutation_pairs(entry, fabric,
+                               {scenario.seed, {kPermutationStream, scenario.flows.size()}});
+    case Pattern::kIncast:
+      check_host(entry.table, "dst", entry.dst, fabric);
+      return incast_pairs(entry, fabric);
+    default:
+      entry.table.refuse("pattern",
+                         "not supported by this version, which has write, permutation and incast");
+  }
+}
+
+}  // namespace
+
+void check_host(const TableReader& table, std::string_view key, std::optional<std::uint32_t> host,
+                const FabricSettings& fabric) {
+  if (host >= fabric.hosts()) {
+    table.refuse(key, fmt::format("out of range: the hosts are 0 to {}", fabric.hosts() - 1));
+  }
+}
+
+TrafficEntry read_traffic(TableReader table) {
+  constexpr std::uint32_t kAny = limits::kHosts - 1;
+  TrafficEntry entry{
+      .table = table,
+      .pattern = static_cast<Pattern>(table.choice("pattern", kPatternNames).value_or(0)),
+      .src = table.integer("src", 0, kAny),
+      .dst = table.integer("dst", 0, kAny),
+      .senders = table.integer("senders", 1, limits::kActiveHosts - 1)};
+  table.has("file");
+
+  Flow& flow = entry.flow;
+  flow.size = table.size("size", 0, limits::kMessageBytes).value_or(flow.size);
+  flow.count = table.integer("count", 1, limits::kMessages).value_or(flow.count);
+  flow.qps = table.integer("qps", 1, limits::k24Bits).value_or(flow.qps);
+  flow.depth = table.integer("depth", 1, limits::kRingEntries).value_or(flow.depth);
+  flow.start = table.time("start", 0, limits::kTime).value_or(flow.start);
+  flow.immediate = table.flag("immediate").value_or(flow.immediate);
+  flow.inline_data = table.flag("inline").value_or(flow.inline_data);
+  flow.gather = table.integer("gather", 1, limits::kGatherEntries).value_or(flow.gather);
+  flow.signal_every = table.integer("signal_every", 1, limits::kRingEntries).value_or(1);
+  flow.src_offset = table.size("src_offset", 0, kMaxOffset).value_or(0);
+  flow.dst_offset = table.size("dst_offset", 0, kMaxOffset).value_or(0);
+  return entry;
+}
+
+std::uint32_t expand_traffic(std::vector<TrafficEntry>& entries, Scenario& scenario) {
+  Budget budget{scenario.profile};
+  for (TrafficEntry& entry : entries) {
+    check_messages(entry);
+    for (const HostPair& pair : pairs_of(entry, scenario)) {
+      Flow flow = entry.flow;
+      flow.id = static_cast<std::uint32_t>(scenario.flows.size());
+      flow.src = pair.src;
+      flow.dst = pair.dst;
+      budget.charge(flow, entry.table);
+      scenario.flows.push_back(flow);
+    }
+    warn_of_unused_keys(entry, scenario.warnings);
+  }
+  return budget.most_qps();
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,33 @@
+// The [[traffic]] entries, and the flows that they stand for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "sim/scenario/reader.hpp"
+#include "sim/scenario/scenario.hpp"
+
+namespace mrc::sim {
+
+enum class Pattern : std::uint8_t { kWrite, kPermutation, kIncast, kAllToAll, kRing, kMatrix };
+
+struct TrafficEntry {
+  TableReader table;
+  Pattern pattern = Pattern::kWrite;
+  std::optional<std::uint32_t> src;
+  std::optional<std::uint32_t> dst;
+  std::optional<std::uint32_t> senders;
+  Flow flow;  ///< All but the identity and the hosts of each of its flows.
+};
+
+TrafficEntry read_traffic(TableReader table);
+
+/// Fills `scenario.flows` and returns the number of QPs on the busiest NIC. Throws InputError.
+std::uint32_t expand_traffic(std::vector<TrafficEntry>& entries, Scenario& scenario);
+
+/// Throws InputError if the fabric has no such host.
+void check_host(const TableReader& table, std::string_view key, std::optional<std::uint32_t> host,
+                const FabricSettings& fabric);
+
+}  // namespace mrc::sim
