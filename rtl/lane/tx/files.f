@@ -1,0 +1,12 @@
+lane/tx/mrc_tx_pkg.sv
+lane/tx/mrc_tx_layout_pkg.sv
+lane/tx/mrc_tx_reader.sv
+lane/tx/mrc_tx_aligner.sv
+lane/tx/mrc_tx_scheduler.sv
+lane/tx/mrc_tx_descriptors.sv
+lane/tx/mrc_tx_header.sv
+lane/tx/mrc_tx_framer.sv
+lane/tx/mrc_tx_envelope.sv
+lane/tx/mrc_tx_icrc.sv
+lane/tx/mrc_tx_port.sv
+lane/tx/mrc_lane_tx.sv

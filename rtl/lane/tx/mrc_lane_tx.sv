@@ -1,0 +1,261 @@
+`include "mrc_assert.svh"
+
+// The transmit half of a lane: reads payload from the host, builds each frame and sends it.
+//
+//   fragments -> reader -> aligner -> buffer ------------------v
+//   packets, control -> scheduler -> descriptors -> header -> framer -> envelope -> iCRC -> port
+//                           '------> route ----------^
+//
+// A write is chosen only once its whole payload is in the buffer, so a frame never pauses.
+module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
+  parameter int unsigned Bytes        = 64,
+  parameter int unsigned DmaAddrWidth = 48,
+  parameter int unsigned BufferBytes  = 32768,
+  parameter int unsigned InFlight     = 64,
+  parameter type         cookie_t     = logic [29:0]
+) (
+  input  logic                    clk_i,
+  input  logic                    rst_i,
+  input  network_config_t         network_i,
+  input  port_config_t            port_i,
+  input  logic                    link_up_i,
+  input  timestamp_t              time_i,
+
+  // Neither can be refused. Four packets, with their fragments, may follow a cycle with room_o.
+  input  tx_packet_t              packet_i,
+  input  cookie_t                 packet_cookie_i,
+  input  logic                    packet_valid_i,
+  input  tx_fragment_t            fragment_i,  // No earlier than its packet.
+  input  logic                    fragment_valid_i,
+  output logic                    room_o,
+  output logic                    hungry_o,  // There is room, and reads are about to run out.
+
+  input  tx_control_t             control_i,
+  input  logic                    control_valid_i,
+  output logic                    control_ready_o,  // Falls only after a frame is taken.
+  output logic                    control_quiet_o,  // At most one waits to be chosen.
+
+  output route_request_t          route_request_o,
+  output logic                    route_request_valid_o,
+  input  logic                    route_request_ready_i,
+  input  route_t                  route_i,  // One for each request, in order.
+  input  logic                    route_valid_i,
+
+  output tx_report_t              report_o,
+  output qp_t                     report_qp_o,
+  output logic                    report_rtx_o,
+  output cookie_t                 report_cookie_o,
+  output logic                    report_valid_o,
+  input  logic                    report_ready_i,
+
+  output logic [DmaAddrWidth-1:0] dma_araddr_o,
+  output logic [7:0]              dma_arlen_o,
+  output logic                    dma_arvalid_o,
+  input  logic                    dma_arready_i,
+  input  logic [8*Bytes-1:0]      dma_rdata_i,
+  input  logic [1:0]              dma_rresp_i,
+  input  logic                    dma_rlast_i,
+  input  logic                    dma_rvalid_i,
+  output logic                    dma_rready_o,
+
+  output logic [8*Bytes-1:0]      tx_tdata_o,
+  output logic [Bytes-1:0]        tx_tkeep_o,
+  output logic                    tx_tlast_o,
+  output logic                    tx_tvalid_o,
+  input  logic                    tx_tready_i,
+
+  output tx_events_t              events_o,
+  output logic                    idle_o
+);
+  localparam int unsigned Words = Bytes / 4;
+  localparam int unsigned MaxWaiting = 16;  // Packets whose reads have not all been issued.
+  localparam int unsigned Packets = 2 ** $clog2(InFlight + MaxWaiting);
+  localparam int unsigned Ahead = Bytes < 32 ? 1 : 2;  // A narrow frame outlasts a route's delay.
+  localparam int unsigned RingDepth =
+      2 ** $clog2(Ahead + (InFlight + MaxWaiting > ControlDepth ? InFlight + MaxWaiting
+                                                                : ControlDepth));
+  localparam int unsigned OutputBeats = 16;
+  localparam int unsigned CookieWidth = $bits(write_notes_t) - $bits(qp_t);
+
+  if (BufferBytes < MaxPayloadBytes) begin : gen_bad_buffer
+    $error("BufferBytes must hold the largest payload");
+  end
+  if ($bits(cookie_t) > CookieWidth) begin : gen_bad_cookie
+    $error("cookie_t does not fit in a descriptor");
+  end
+
+  typedef logic [8*Bytes-1:0] beat_t;
+
+  // ---- Admission ----
+
+  logic [$clog2(MaxWaiting):0] waiting_q;
+  logic short_q, room, backlog, packet_issued;
+  logic control_taken, scheduler_room, descriptor_room;
+
+  // Beside the four promised, one packet may arrive in each cycle by which room_o trails the count.
+  assign room = 32'(waiting_q) <= MaxWaiting - 6;
+  assign control_taken = control_valid_i && control_ready_o;
+
+  // Short packets leave faster than their fragments can follow them here, so two are too few.
+  always_ff @(posedge clk_i) begin
+    if (packet_valid_i != packet_issued) waiting_q <= waiting_q + (packet_issued ? '1 : 1);
+    if (packet_valid_i) short_q <= packet_i.length >> $clog2(8 * Bytes) == '0;
+    room_o          <= room;
+    hungry_o        <= room && (waiting_q >> 1 == '0 || short_q && !backlog);
+    control_ready_o <= scheduler_room && descriptor_room;
+    if (rst_i) waiting_q <= '0;
+  end
+
+  // ---- Payload ----
+
+  piece_t new_piece, piece;
+  beat_t packed_beat, payload_beat;
+  payload_t payload;
+  logic new_piece_valid, new_piece_ready, piece_valid, piece_ready;
+  logic packed_valid, packed_ready, payload_beat_valid, payload_beat_ready, payload_valid;
+  logic beat_freed_q, packet_chosen;
+  logic [$clog2(2 * InFlight):0] unused_pieces;
+  logic [$clog2(BufferBytes / Bytes):0] unused_beats;
+
+  mrc_tx_reader #(
+    .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
+    .Fragments(4 * MaxWaiting)
+  ) u_reader (
+    .clk_i, .rst_i,
+    .fragment_i, .fragment_valid_i, .backlog_o(backlog), .packet_issued_o(packet_issued),
+    .araddr_o(dma_araddr_o), .arlen_o(dma_arlen_o),
+    .arvalid_o(dma_arvalid_o), .arready_i(dma_arready_i),
+    .piece_o(new_piece), .piece_valid_o(new_piece_valid), .piece_ready_i(new_piece_ready),
+    .beat_freed_i(beat_freed_q), .packet_freed_i(packet_chosen)
+  );
+
+  mrc_fifo #(.data_t(piece_t), .Depth(2 * InFlight), .BlockRam(1'b0)) u_pieces (
+    .clk_i, .rst_i,
+    .in_i(new_piece), .in_valid_i(new_piece_valid), .in_ready_o(new_piece_ready),
+    .out_o(piece), .out_valid_o(piece_valid), .out_ready_i(piece_ready),
+    .count_o(unused_pieces)
+  );
+
+  mrc_tx_aligner #(.Bytes(Bytes)) u_aligner (
+    .clk_i, .rst_i,
+    .piece_i(piece), .piece_valid_i(piece_valid), .piece_ready_o(piece_ready),
+    .rdata_i(dma_rdata_i), .rerror_i(dma_rresp_i[1]),
+    .rvalid_i(dma_rvalid_i), .rready_o(dma_rready_o),
+    .beat_o(packed_beat), .beat_valid_o(packed_valid),
+    .payload_o(payload), .payload_valid_o(payload_valid)
+  );
+
+  mrc_fifo #(.data_t(beat_t), .Depth(BufferBytes / Bytes), .BlockRam(1'b1)) u_buffer (
+    .clk_i, .rst_i,
+    .in_i(packed_beat), .in_valid_i(packed_valid), .in_ready_o(packed_ready),
+    .out_o(payload_beat), .out_valid_o(payload_beat_valid), .out_ready_i(payload_beat_ready),
+    .count_o(unused_beats)
+  );
+
+  always_ff @(posedge clk_i) beat_freed_q <= payload_beat_ready && !rst_i;
+
+  // ---- Headers ----
+
+  job_t job;
+  draft_t draft;
+  route_t route;
+  plan_t plan;
+  header_t header;
+  logic [15:0] ipv4_checksum;
+  logic job_valid, job_ready, draft_valid, route_room, route_valid, route_ready;
+  logic start, scheduler_idle, framer_free;
+  logic [$clog2(Ahead):0] unused_routes;
+  route_request_t packet_request;
+
+  assign packet_request =
+      '{qp: packet_i.qp, control: 1'b0, avoid: packet_i.rtx, avoid_ev: packet_i.last_ev};
+
+  mrc_tx_scheduler #(.Packets(Packets), .InFlight(InFlight), .Ahead(Ahead)) u_scheduler (
+    .clk_i, .rst_i,
+    .packet_i(packet_request), .packet_valid_i,
+    .payload_i(payload), .payload_valid_i(payload_valid),
+    .control_qp_i(control_i.qp), .control_valid_i(control_taken),
+    .control_room_o(scheduler_room), .control_quiet_o, .packet_chosen_o(packet_chosen),
+    .job_o(job), .job_valid_o(job_valid), .job_ready_i(job_ready),
+    .request_o(route_request_o), .request_valid_o(route_request_valid_o),
+    .request_ready_i(route_request_ready_i),
+    .job_started_i(start), .beat_freed_i(beat_freed_q), .idle_o(scheduler_idle)
+  );
+
+  mrc_tx_descriptors #(.RingDepth(RingDepth)) u_descriptors (
+    .clk_i, .rst_i, .network_i,
+    .packet_i, .notes_i({packet_i.qp, CookieWidth'(packet_cookie_i)}), .packet_valid_i,
+    .control_i, .control_valid_i(control_taken), .control_room_o(descriptor_room),
+    .job_i(job), .job_valid_i(job_valid), .job_ready_o(job_ready),
+    .draft_o(draft), .draft_valid_o(draft_valid), .draft_ready_i(start)
+  );
+
+  mrc_fifo #(.data_t(route_t), .Depth(Ahead)) u_routes (
+    .clk_i, .rst_i,
+    .in_i(route_i), .in_valid_i(route_valid_i), .in_ready_o(route_room),
+    .out_o(route), .out_valid_o(route_valid), .out_ready_i(route_ready),
+    .count_o(unused_routes)
+  );
+
+  mrc_tx_header #(.LateChecksum(Bytes <= 8), .cookie_t(cookie_t)) u_header (
+    .clk_i, .rst_i, .time_i,
+    .draft_i(draft), .draft_valid_i(draft_valid),
+    .route_i(route), .route_valid_i(route_valid), .route_ready_o(route_ready),
+    .framer_free_i(framer_free), .start_o(start), .plan_o(plan),
+    .header_o(header), .ipv4_checksum_o(ipv4_checksum),
+    .report_o, .report_qp_o, .report_rtx_o, .report_cookie_o, .report_valid_o, .report_ready_i
+  );
+
+  // ---- Frames ----
+
+  beat_t inner, covered, frame_beat;
+  beat_place_t inner_place, frame_place;
+  logic [$clog2(Words):0] covered_words;
+  logic step, envelope_only, inner_first, covered_valid, covered_last, credit, framer_idle;
+  logic frame_valid, out_last, out_valid, out_ready;
+
+  mrc_tx_framer #(.Bytes(Bytes), .Credits(OutputBeats)) u_framer (
+    .clk_i, .rst_i, .network_i,
+    .free_o(framer_free), .start_i(start), .plan_i(plan),
+    .header_i(header), .ipv4_checksum_i(ipv4_checksum),
+    .payload_i(payload_beat), .payload_valid_i(payload_beat_valid),
+    .payload_ready_o(payload_beat_ready),
+    .step_o(step), .envelope_only_o(envelope_only), .inner_first_o(inner_first),
+    .inner_o(inner), .place_o(inner_place), .credit_i(credit),
+    .covered_o(covered), .covered_valid_o(covered_valid), .covered_last_o(covered_last),
+    .covered_words_o(covered_words), .idle_o(framer_idle)
+  );
+
+  mrc_tx_envelope #(.Bytes(Bytes)) u_envelope (
+    .clk_i, .rst_i, .network_i, .port_i, .header_i(header),
+    .step_i(step), .envelope_only_i(envelope_only), .inner_first_i(inner_first),
+    .inner_i(inner), .place_i(inner_place),
+    .beat_o(frame_beat), .place_o(frame_place), .valid_o(frame_valid)
+  );
+
+  mrc_tx_icrc #(.Bytes(Bytes), .Depth(OutputBeats)) u_icrc (
+    .clk_i, .rst_i,
+    .covered_i(covered), .covered_valid_i(covered_valid), .covered_first_i(inner_first),
+    .covered_last_i(covered_last), .covered_words_i(covered_words),
+    .beat_i(frame_beat), .place_i(frame_place), .valid_i(frame_valid), .credit_o(credit),
+    .data_o(tx_tdata_o), .keep_o(tx_tkeep_o), .last_o(out_last),
+    .valid_o(out_valid), .ready_i(out_ready)
+  );
+
+  mrc_tx_port u_port (
+    .clk_i, .rst_i, .link_up_i,
+    .last_i(out_last), .valid_i(out_valid), .ready_o(out_ready),
+    .tlast_o(tx_tlast_o), .tvalid_o(tx_tvalid_o), .tready_i(tx_tready_i),
+    .events_o
+  );
+
+  assign idle_o = scheduler_idle && framer_idle && !out_valid && !report_valid_o && events_o == '0;
+
+  // Beats are counted, so bursts need no end mark; EXOKAY is as good as OKAY.
+  logic unused_bits;
+  assign unused_bits = ^{dma_rlast_i, dma_rresp_i[0], packed_ready, route_room};
+
+  `MRC_ASSERT(RoomIsRespected, 32'(waiting_q) <= MaxWaiting)
+  `MRC_ASSERT(ReservedSpaceIsThere, packed_valid |-> packed_ready)
+  `MRC_ASSERT(RoutesWereAskedFor, route_valid_i |-> route_room)
+endmodule

@@ -1,0 +1,119 @@
+`include "mrc_assert.svh"
+
+// Packs the read data of a packet's fragments, whatever their alignment, into whole beats that
+// start with the payload's first byte and end with zeros. It rests one cycle between fragments.
+module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
+  parameter int unsigned Bytes = 64
+) (
+  input  logic               clk_i,
+  input  logic               rst_i,
+
+  input  piece_t             piece_i,
+  input  logic               piece_valid_i,
+  output logic               piece_ready_o,
+
+  input  logic [8*Bytes-1:0] rdata_i,
+  input  logic               rerror_i,
+  input  logic               rvalid_i,
+  output logic               rready_o,
+
+  // Neither can be refused. payload_o may come one cycle before the packet's last beat.
+  output logic [8*Bytes-1:0] beat_o,
+  output logic               beat_valid_o,
+  output payload_t           payload_o,
+  output logic               payload_valid_o
+);
+  localparam int unsigned OffsetWidth = $clog2(Bytes);
+
+  typedef logic [8*Bytes-1:0] beat_t;
+  typedef logic [OffsetWidth-1:0] offset_t;
+  typedef logic [OffsetWidth:0] total_t;
+  typedef logic [$bits(payload_len_t)-OffsetWidth-1:0] beats_t;
+
+  // Count bytes as they arrive. fill_q of them wait for their beat to be completed.
+  offset_t first_q, last_q, fill_q;
+  beats_t beats_left_q;
+  total_t total;
+  logic final_q, ends_packet_q, closing_q;
+  tx_outcome_e outcome_q, closed_q;
+
+  beat_t data_q;
+  offset_t rotation_q, kept_q;
+  logic data_valid_q, emit_q;
+
+  assign piece_ready_o = !rready_o;
+  assign total = total_t'(fill_q) + total_t'(offset_t'((final_q ? last_q : '1) - first_q)) + 1'b1;
+
+  always_ff @(posedge clk_i) begin
+    data_valid_q    <= 1'b0;
+    emit_q          <= 1'b0;
+    closing_q       <= 1'b0;
+    payload_valid_o <= closing_q;
+
+    if (closing_q) begin
+      kept_q    <= fill_q;
+      emit_q    <= fill_q != '0;
+      fill_q    <= '0;
+      closed_q  <= outcome_q;
+      outcome_q <= TxSent;
+    end
+
+    if (!rready_o && piece_valid_i) begin
+      rready_o      <= !piece_i.empty;
+      closing_q     <= piece_i.empty && piece_i.last;
+      ends_packet_q <= piece_i.last;
+      first_q       <= offset_t'(piece_i.first_byte);
+      last_q        <= offset_t'(piece_i.last_byte);
+      beats_left_q  <= beats_t'(piece_i.last_byte >> OffsetWidth);
+      final_q       <= piece_i.last_byte >> OffsetWidth == '0;
+      if (closing_q || outcome_q == TxSent) outcome_q <= piece_i.outcome;
+    end
+
+    if (rready_o && rvalid_i) begin
+      data_q       <= rdata_i;
+      data_valid_q <= 1'b1;
+      rotation_q   <= first_q - fill_q;
+      kept_q       <= fill_q;
+      emit_q       <= total[OffsetWidth];
+      fill_q       <= offset_t'(total);
+      first_q      <= '0;
+      beats_left_q <= beats_left_q - 1'b1;
+      final_q      <= beats_left_q == beats_t'(1);
+      rready_o     <= !final_q;
+      closing_q    <= final_q && ends_packet_q;
+      if (rerror_i) outcome_q <= TxBusError;
+    end
+
+    if (rst_i) begin
+      {rready_o, closing_q, data_valid_q, emit_q, payload_valid_o} <= '0;
+      fill_q    <= '0;
+      outcome_q <= TxSent;
+    end
+  end
+
+  // Rotate new bytes in behind those that wait. What wraps round begins the next beat.
+  beat_t partial_q;
+  count_t emitted_q;
+
+  assign payload_o = '{outcome: closed_q, beats: emitted_q + count_t'(emit_q)};
+
+  always_ff @(posedge clk_i) begin
+    beat_valid_o <= emit_q;
+    if (data_valid_q || emit_q) begin : pack
+      beat_t rotated, fresh, merged;
+      rotated = beat_t'({data_q, data_q} >> {rotation_q, 3'b000});
+      fresh   = '1 << {kept_q, 3'b000};
+      merged  = partial_q & ~fresh | (data_valid_q ? rotated & fresh : '0);
+      beat_o    <= merged;
+      partial_q <= emit_q ? rotated : merged;
+    end
+    if (emit_q) emitted_q <= payload_o.beats;
+    if (payload_valid_o || rst_i) emitted_q <= '0;
+    if (rst_i) beat_valid_o <= 1'b0;
+  end
+
+  logic unused_bits;
+  assign unused_bits = ^piece_i.first_byte;
+
+  `MRC_ASSERT(FailedFragmentsAreNotRead, rready_o |-> outcome_q inside {TxSent, TxBusError})
+endmodule

@@ -1,0 +1,64 @@
+// Puts Ethernet, and under SRv6 the outer header and SRH, in front of the inner packet. One beat
+// leaves for each of the framer's steps, a cycle later.
+module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*;
+    import mrc_tx_layout_pkg::*; #(
+  parameter int unsigned Bytes = 64
+) (
+  input  logic               clk_i,
+  input  logic               rst_i,
+  input  network_config_t    network_i,
+  input  port_config_t       port_i,
+  input  header_t            header_i,
+
+  input  logic               step_i,
+  input  logic               envelope_only_i,
+  input  logic               inner_first_i,  // Also high with envelope_only_i.
+  input  logic [8*Bytes-1:0] inner_i,
+  input  beat_place_t        place_i,
+
+  output logic [8*Bytes-1:0] beat_o,
+  output beat_place_t        place_o,
+  output logic               valid_o
+);
+  localparam int unsigned Bits = 8 * Bytes;
+  localparam int unsigned Words = Bytes / 4;
+
+  // How far an envelope reaches into its last beat. The outer header and an SRH come to 64 bytes,
+  // so together they reach no further than Ethernet alone.
+  localparam int unsigned PlainBits = 8 * (14 % Bytes);
+  localparam int unsigned OuterBits = 8 * (54 % Bytes);
+
+  typedef logic [Bits-1:0] beat_t;
+
+  logic [$clog2(ImageWords / Words)-1:0] index_q;
+  beat_t previous_q;
+
+  always_ff @(posedge clk_i) begin
+    valid_o <= step_i;
+    if (step_i) begin : wrap
+      logic [ImageWords/Words-1:0][Words-1:0][31:0] beats;
+      logic [Words-1:0][31:0] words;
+      beat_t opening;
+      logic outer;
+
+      outer   = header_i.srv6 && !header_i.srh;
+      opening = previous_q >> Bits - PlainBits;
+      if (outer) opening = previous_q >> Bits - OuterBits;
+      if (inner_first_i) begin
+        beats = envelope_image(header_i, network_i, port_i);
+        words = beats[{~index_q}];
+        for (int w = 0; w < Words; w++) opening[32*w+:32] = swap_bytes(words[Words-1-w]);
+      end
+      if (!envelope_only_i) begin
+        if (outer) opening[Bits-1:OuterBits] = inner_i[Bits-OuterBits-1:0];
+        else opening[Bits-1:PlainBits] = inner_i[Bits-PlainBits-1:0];
+      end
+
+      beat_o     <= opening;
+      place_o    <= place_i;
+      previous_q <= inner_i;
+      index_q    <= envelope_only_i ? index_q + 1'b1 : '0;
+    end
+    if (rst_i) {valid_o, index_q} <= '0;
+  end
+endmodule

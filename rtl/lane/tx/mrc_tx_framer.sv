@@ -1,0 +1,174 @@
+`include "mrc_assert.svh"
+
+// Steps through a frame, one beat a cycle while it has credit, and rests one cycle between frames.
+// It builds the inner packet (IP header to pad) from byte 0 of a beat, as the iCRC wants it, after
+// one empty step for each beat that holds nothing but envelope.
+module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; import mrc_tx_layout_pkg::*; #(
+  parameter int unsigned Bytes   = 64,
+  parameter int unsigned Credits = 16,
+  localparam int unsigned Words  = Bytes / 4
+) (
+  input  logic                   clk_i,
+  input  logic                   rst_i,
+  input  network_config_t        network_i,
+
+  output logic                   free_o,
+  input  logic                   start_i,
+  input  plan_t                  plan_i,
+  input  header_t                header_i,
+  input  logic [15:0]            ipv4_checksum_i,
+
+  input  logic [8*Bytes-1:0]     payload_i,
+  input  logic                   payload_valid_i,
+  output logic                   payload_ready_o,
+
+  output logic                   step_o,
+  output logic                   envelope_only_o,
+  output logic                   inner_first_o,
+  output logic [8*Bytes-1:0]     inner_o,
+  output beat_place_t            place_o,
+  input  logic                   credit_i,
+
+  // The same beats as the iCRC sees them.
+  output logic [8*Bytes-1:0]     covered_o,
+  output logic                   covered_valid_o,
+  output logic                   covered_last_o,
+  output logic [$clog2(Words):0] covered_words_o,
+
+  output logic                   idle_o
+);
+  localparam int unsigned Bits = 8 * Bytes;
+  localparam int unsigned WordShift = $clog2(Words);
+  localparam int unsigned Ipv4Skip = Ipv6Words - Ipv4Words;
+
+  typedef logic [Bits-1:0] beat_t;
+  typedef logic [$clog2(ImageWords / Words)-1:0] index_t;
+
+  function automatic beat_t cut(image_t image, logic ipv4, index_t index);
+    logic [ImageWords/Words-1:0][Words-1:0][31:0] beats;
+    logic [Words-1:0][31:0] words;
+    beat_t beat;
+    beats = ipv4 ? image << 32 * (Ipv4Skip % Words) : image;
+    words = beats[{~index}];
+    for (int w = 0; w < Words; w++) beat[32*w+:32] = swap_bytes(words[Words-1-w]);
+    return beat;
+  endfunction
+
+  function automatic beat_t rotate(beat_t beat, int unsigned words);
+    return beat << 32 * (words % Words) | beat >> Bits - 32 * (words % Words);
+  endfunction
+
+  // Each counter holds the beats of its part that follow the one in hand.
+  logic framing_q, discarding_q, step;
+  logic [$clog2(Credits):0] outstanding_q;
+  logic [4:0] envelope_left_q, header_left_q;
+  count_t payload_left_q, covered_left_q, frame_left_q;
+  logic [3:0] header_rest_q, frame_rest_q;  // The words in a part's last beat.
+  logic [WordShift:0] covered_rest_q;
+  logic in_envelope_q, in_header_q, header_only_q, in_covered_q, first_q, payload_remains_q;
+  logic ipv4_q;
+  logic [1:0] option_words_q;
+  index_t index_q;
+
+  assign free_o = !framing_q && !discarding_q;
+  assign idle_o = free_o && outstanding_q == '0;
+  assign step = framing_q && !outstanding_q[$clog2(Credits)];
+  assign payload_ready_o = payload_remains_q &&
+                           (discarding_q || step && !in_envelope_q && !header_only_q);
+
+  always_ff @(posedge clk_i) begin
+    step_o          <= step;
+    covered_valid_o <= step && !in_envelope_q && in_covered_q;
+    if (step != credit_i) outstanding_q <= outstanding_q + (credit_i ? '1 : 1);
+
+    if (step) begin
+      envelope_only_o     <= in_envelope_q;
+      inner_first_o       <= first_q;
+      place_o.last        <= frame_left_q == '0;
+      place_o.last_words  <= frame_rest_q;
+      place_o.icrc_begins <= frame_left_q == count_t'(1) && frame_rest_q == '0;
+      covered_last_o      <= covered_left_q == '0;
+      covered_words_o     <= covered_rest_q + 1'b1;
+
+      framing_q    <= frame_left_q != '0;
+      frame_left_q <= frame_left_q - 1'b1;
+      if (in_envelope_q) begin
+        in_envelope_q   <= envelope_left_q != 5'd1;
+        envelope_left_q <= envelope_left_q - 1'b1;
+      end else begin
+        first_q        <= 1'b0;
+        index_q        <= index_q + 1'b1;
+        in_header_q    <= header_only_q;
+        header_only_q  <= header_only_q && header_left_q != 5'd1;
+        header_left_q  <= header_left_q - 1'b1;
+        in_covered_q   <= in_covered_q && covered_left_q != '0;
+        covered_left_q <= covered_left_q - 1'b1;
+      end
+    end
+
+    if (payload_ready_o) begin
+      payload_remains_q <= payload_left_q != count_t'(1);
+      payload_left_q    <= payload_left_q - 1'b1;
+    end
+    if (!payload_remains_q) discarding_q <= 1'b0;
+
+    if (start_i) begin
+      framing_q         <= !plan_i.withheld;
+      discarding_q      <= plan_i.withheld;
+      first_q           <= 1'b1;
+      ipv4_q            <= plan_i.ipv4;
+      option_words_q    <= plan_i.option_words;
+      index_q           <= index_t'(plan_i.ipv4 ? Ipv4Skip / Words : 0);
+      in_envelope_q     <= plan_i.envelope_words >> WordShift != '0;
+      envelope_left_q   <= plan_i.envelope_words >> WordShift;
+      in_header_q       <= 1'b1;
+      header_only_q     <= Words < 16 || plan_i.header_words >> WordShift != '0;
+      header_left_q     <= plan_i.header_words >> WordShift;
+      header_rest_q     <= 4'(plan_i.header_words) & 4'(Words - 1);
+      payload_remains_q <= plan_i.payload_beats != '0;
+      payload_left_q    <= plan_i.payload_beats;
+      in_covered_q      <= 1'b1;
+      covered_left_q    <= plan_i.last_covered_word >> WordShift;
+      covered_rest_q    <= (WordShift + 1)'(plan_i.last_covered_word & count_t'(Words - 1));
+      frame_left_q      <= plan_i.frame_words >> WordShift;
+      frame_rest_q      <= 4'(plan_i.frame_words) & 4'(Words - 1);
+    end
+
+    if (rst_i) {framing_q, discarding_q, step_o, covered_valid_o, outstanding_q} <= '0;
+  end
+
+  // The payload is rotated to follow the headers; the words that wrap round open the next beat.
+  beat_t wrapped_q;
+
+  always_ff @(posedge clk_i) begin
+    if (step && !in_envelope_q) begin : build
+      beat_t rotated, opening, variant, late, beat;
+
+      rotated = rotate(payload_i, Ipv4Words + UdpBthWords + WriteWords);
+      if (option_words_q[1]) rotated = rotate(rotated, 2);
+      else if (option_words_q[0]) rotated = rotate(rotated, 1);
+      if (!ipv4_q) rotated = rotate(rotated, Ipv4Skip);
+
+      opening = wrapped_q;
+      variant = '0;
+      if (Words == 1 ? header_only_q : in_header_q) begin
+        opening = cut(inner_image(header_i, network_i, ipv4_checksum_i), ipv4_q, index_q);
+        variant = ipv4_q ? cut(Ipv4Variant, 1'b1, index_q) : cut(Ipv6Variant, 1'b0, index_q);
+      end
+
+      late = '1 << {header_rest_q & 4'(Words - 1), 5'd0};
+      beat = header_only_q ? opening : opening & ~late | rotated & late;
+      inner_o   <= beat;
+      covered_o <= beat | variant;
+      if (Words == 1) wrapped_q <= '0;
+      else wrapped_q <= rotated;
+    end
+  end
+
+  `MRC_ASSERT(StartsWhenFree, start_i |-> free_o)
+  `MRC_ASSERT(PayloadIsWaiting, payload_ready_o |-> payload_valid_i)
+  `MRC_ASSERT(FragmentsAddUp, step_o && place_o.last |-> !payload_remains_q)
+
+  logic unused_in_synthesis;
+  assign unused_in_synthesis = payload_valid_i;
+endmodule
