@@ -153,23 +153,20 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
                 (fits || !summary.has_payload);
   assign released = commit_valid_o && commit_ready_i;
 
-  always_comb begin
-    packet = '{
-      source:         header.source,
-      flow_label:     header.flow_label,
-      source_port:    header.source_port,
-      udp_length:     header.udp_length,
-      congested:      summary.congested,
-      trimmed:        summary.trimmed,
-      last_hop:       summary.last_hop,
-      bth:            header.bth,
-      body:           header.body,
-      payload_length: summary.payload_length,
-      held:           held,
-      arrival:        time_i
-    };
-    packet.bth.ts = header.bth.ts && !summary.lost_tseth;
-  end
+  assign packet = '{
+    source:         header.source,
+    flow_label:     header.flow_label,
+    source_port:    header.source_port,
+    udp_length:     header.udp_length,
+    congested:      summary.congested,
+    trimmed:        summary.trimmed,
+    last_hop:       summary.last_hop,
+    bth:            header.bth & ~bth_t'{ts: summary.lost_tseth, default: '0},
+    body:           header.body,
+    payload_length: summary.payload_length,
+    held:           held,
+    arrival:        time_i
+  };
 
   always_ff @(posedge clk_i) begin
     if (held != released) places_q <= places_q + (released ? '1 : $bits(places_q)'(1));

@@ -161,6 +161,10 @@ module mrc_rx_dma #(
       strobes_q    <= ({Bytes{1'b1}} << read_shape_q.first_byte) &
                       ({Bytes{1'b1}} >> offset_t'(~read_shape_q.last_byte));
     end
+    if (rst_i) {read_q, read_beat_q, pair_beat_q, w_valid_q} <= '0;
+  end
+
+  always_ff @(posedge clk_i) begin
     if (pair_beat_q) begin : align
       logic [2*Bits-1:0] pair;
       logic [Bits-1:0] data;
@@ -172,7 +176,6 @@ module mrc_rx_dma #(
       if (strobes_q != '1) for (int b = 0; b < Bytes; b++) if (!strobes_q[b]) data[8*b+:8] = '0;
       w_q <= '{last: pair_last_q, strb: strobes_q, data: data};
     end
-    if (rst_i) {read_q, read_beat_q, pair_beat_q, w_valid_q} <= '0;
   end
 
   logic unused_w_empty;

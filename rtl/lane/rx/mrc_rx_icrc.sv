@@ -1,6 +1,6 @@
 // Checks the iCRC (section 6.2.2.1) by running on through the stored value, which must leave a
-// known residue. good_o is valid two cycles after the iCRC's beat, and for as long as no other
-// packet has had the same time to arrive.
+// known residue. good_o follows the iCRC's beat by two cycles, and holds until two cycles after the
+// next beat.
 module mrc_rx_icrc import mrc_rx_pkg::*; #(
   parameter int unsigned Bytes = 64
 ) (
