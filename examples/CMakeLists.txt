@@ -1,0 +1,2 @@
+add_executable(write_with_immediate write_with_immediate.cpp)
+target_link_libraries(write_with_immediate PRIVATE mrc_run mrc_warnings)

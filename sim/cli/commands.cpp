@@ -1,0 +1,67 @@
+#include "sim/cli/commands.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <initializer_list>
+#include <utility>
+
+#include "sim/cli/output_files.hpp"
+#include "sim/cli/progress_line.hpp"
+#include "sim/run/replay.hpp"
+#include "sim/run/run.hpp"
+
+namespace mrc::sim {
+namespace {
+
+std::vector<std::filesystem::path> given(std::initializer_list<std::optional<std::string>> paths) {
+  std::vector<std::filesystem::path> present;
+  for (const auto& path : paths) {
+    if (path) present.emplace_back(*path);
+  }
+  return present;
+}
+
+Scenario prepare(const Arguments& arguments, Purpose purpose) {
+  Scenario scenario = load_scenario(arguments.scenario, arguments.overrides, purpose);
+  check_outputs(given({arguments.json, arguments.pcap, arguments.trace, arguments.dump}),
+                given({arguments.scenario, arguments.capture}));
+  for (const std::string& warning : scenario.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  return scenario;
+}
+
+ClusterOptions cluster_options(const Arguments& arguments) {
+  return {.pcap = arguments.pcap, .trace = arguments.trace, .skip_idle = !arguments.clock_idle};
+}
+
+Result run_with_progress(const Scenario& scenario, const Arguments& arguments) {
+  ProgressLine line;
+  return run_scenario(scenario, cluster_options(arguments),
+                      [&line](Time now, double fraction) { line.update(now, fraction); });
+}
+
+int report(const Arguments& arguments, const Scenario& scenario, const Result& result) {
+  fmt::print("{}", summarize(scenario, result));
+  if (arguments.json) write_file(*arguments.json, to_json(result));
+  return result.succeeded() ? kExitSuccess : kExitFailure;
+}
+
+}  // namespace
+
+int run_command(const Arguments& arguments) {
+  const Scenario scenario = prepare(arguments, Purpose::kRun);
+  return report(arguments, scenario, run_with_progress(scenario, arguments));
+}
+
+int replay_command(const Arguments& arguments) {
+  const Scenario scenario = prepare(arguments, Purpose::kReplay);
+  const auto dump = [&arguments](std::span<const std::byte> region) {
+    if (!arguments.dump) return;
+    write_file(*arguments.dump, {reinterpret_cast<const char*>(region.data()), region.size()});
+  };
+  std::vector<CapturedFrame> frames = read_capture(arguments.capture.value_or(""));
+  return report(arguments, scenario,
+                replay(scenario, std::move(frames), cluster_options(arguments), dump));
+}
+
+}  // namespace mrc::sim

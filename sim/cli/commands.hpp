@@ -1,0 +1,28 @@
+// mrcsim's commands. Each returns the exit status, or throws InputError.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace mrc::sim {
+
+inline constexpr int kExitSuccess = 0;
+inline constexpr int kExitFailure = 1;
+inline constexpr int kExitBadInput = 2;
+
+struct Arguments {
+  std::optional<std::string> scenario;
+  std::optional<std::string> capture;
+  std::vector<std::string> overrides;
+  std::optional<std::string> json;
+  std::optional<std::string> pcap;
+  std::optional<std::string> trace;
+  std::optional<std::string> dump;
+  bool clock_idle = false;
+};
+
+int run_command(const Arguments& arguments);
+int replay_command(const Arguments& arguments);
+
+}  // namespace mrc::sim

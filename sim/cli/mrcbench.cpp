@@ -1,0 +1,112 @@
+// Measures the 8x100g NIC against its targets, in simulated time and with default settings.
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/cli/commands.hpp"
+#include "sim/run/run.hpp"
+#include "sim/wire/codec.hpp"
+
+namespace mrc::sim {
+namespace {
+
+constexpr std::string_view kRow = "{:<58}{:>10}  {:<9}{:<8}{}\n";
+
+class Benchmarks {
+ public:
+  /// Returns whether every target is met.
+  bool run_all() {
+    print_row("8x100g, host to host across a spine, in simulated time", "measured", "", "target");
+    at_least("One 128 MiB write on one QP", goodput(), "Gb/s", 760);
+    at_least("50,000 writes of 64 bytes on one QP", message_rate(1), "M/s", 30);
+    at_least("50,000 writes of 64 bytes over 16 QPs", message_rate(16), "M/s", 55);
+    at_most("The two NICs' share of a 2-byte write", own_cycles(), "cycles", 200);
+    fmt::print("\nThe simulator evaluated {} NIC-cycles in {:.1f} s: {:.0f} a second.\n", cycles_,
+               wall_s_, static_cast<double>(cycles_) / wall_s_);
+    return all_met_;
+  }
+
+ private:
+  static Scenario across_a_spine(std::string_view traffic,
+                                 const std::vector<std::string>& overrides = {}) {
+    return parse_scenario(
+        fmt::format("[[traffic]]\npattern = 'write'\nsrc = 0\ndst = 5\n{}\n", traffic), overrides);
+  }
+
+  Result run(const Scenario& scenario, const ClusterOptions& options = {}) {
+    Result result = run_scenario(scenario, options);
+    if (!result.succeeded()) throw std::runtime_error{summarize(scenario, result)};
+    cycles_ += result.simulator.nic_cycles;
+    wall_s_ += result.simulator.wall_s;
+    return result;
+  }
+
+  double goodput() { return run(across_a_spine("size = '128MiB'")).goodput_gbps(); }
+
+  double message_rate(int qps) {
+    const std::string traffic = fmt::format("size = 64\ncount = 50000\nqps = {}", qps);
+    return run(across_a_spine(traffic)).messages_per_second() / 1e6;
+  }
+
+  // From the doorbell to the completion in memory, with no host or link latency, less the time that
+  // the write and its ACK take to cross each link. The bus models' own cycle a transfer stays in.
+  double own_cycles() {
+    constexpr Time kLinksEachWay = 4;
+    const Scenario scenario = across_a_spine(
+        "size = 2", {"host.dma_latency=0", "fabric.link_latency=0", "fabric.switch_latency=0"});
+    Time write_time = 0;
+    Time ack_time = 0;
+    const auto time_frames = [&](const TappedFrame& frame) {
+      const wire::Opcode opcode = wire::decode(frame.bytes).bth.opcode;
+      const Time time = wire_time(frame.bytes.size(), scenario.profile.port_mbps);
+      if (wire::is_write(opcode)) write_time = time;
+      if (opcode == wire::Opcode::kAck) ack_time = time;
+      return true;
+    };
+    const Time total = run(scenario, {.tap = time_frames}).completion;
+    return static_cast<double>(total - kLinksEachWay * (write_time + ack_time)) /
+           static_cast<double>(scenario.profile.cycle());
+  }
+
+  void at_least(std::string_view name, double value, std::string_view unit, int target) {
+    judge(name, value, unit, fmt::format(">= {}", target), value >= target);
+  }
+  void at_most(std::string_view name, double value, std::string_view unit, int target) {
+    judge(name, value, unit, fmt::format("<= {}", target), value <= target);
+  }
+  void judge(std::string_view name, double value, std::string_view unit, std::string_view target,
+             bool met) {
+    all_met_ = all_met_ && met;
+    print_row(name, fmt::format("{:.1f}", value), unit, target, met ? "met" : "MISSED");
+  }
+  static void print_row(std::string_view name, std::string_view value, std::string_view unit,
+                        std::string_view target, std::string_view verdict = "") {
+    fmt::print(kRow, name, value, unit, target, verdict);
+    std::fflush(stdout);
+  }
+
+  uint64_t cycles_ = 0;
+  double wall_s_ = 0;
+  bool all_met_ = true;
+};
+
+}  // namespace
+}  // namespace mrc::sim
+
+int main(int argc, char** /*argv*/) {
+  if (argc > 1) {
+    std::fputs("mrcbench measures the NIC against its targets. It takes no arguments.\n", stderr);
+    return mrc::sim::kExitBadInput;
+  }
+  try {
+    return mrc::sim::Benchmarks{}.run_all() ? mrc::sim::kExitSuccess : mrc::sim::kExitFailure;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "A benchmark's run failed:\n%s\n", error.what());
+    return mrc::sim::kExitFailure;
+  }
+}

@@ -1,0 +1,75 @@
+#include "sim/cli/output_files.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <system_error>
+
+#include "sim/scenario/input_error.hpp"
+
+namespace mrc::sim {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The file that writing to `path` would change, whether or not it exists yet.
+fs::path resolve(const fs::path& path) {
+  std::error_code error;
+  fs::path target = fs::absolute(path, error);
+  // A loop of links gives another status than "not found", so this ends.
+  while (fs::is_symlink(target, error) &&
+         fs::status(target, error).type() == fs::file_type::not_found) {
+    target = target.parent_path() / fs::read_symlink(target);
+  }
+  return target;
+}
+
+bool same_file(const fs::path& one, const fs::path& other) {
+  std::error_code error;
+  if (fs::exists(one, error)) {
+    return fs::is_regular_file(one, error) && fs::equivalent(one, other, error);
+  }
+  const fs::path first = resolve(one);
+  const fs::path second = resolve(other);
+  return first.filename() == second.filename() &&
+         fs::equivalent(first.parent_path(), second.parent_path(), error);
+}
+
+/// The errno that writing would meet, or 0.
+int write_error(const fs::path& path) {
+  if (path.empty()) return ENOENT;
+  std::error_code error;
+  if (fs::is_directory(path, error)) return EISDIR;
+  if (access(path.c_str(), W_OK) == 0) return 0;
+  if (errno != ENOENT) return errno;
+  return access(resolve(path).parent_path().c_str(), W_OK | X_OK) == 0 ? 0 : errno;
+}
+
+}  // namespace
+
+void check_outputs(const std::vector<fs::path>& outputs, const std::vector<fs::path>& inputs) {
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    const auto refuse = [&](std::string_view cause) {
+      throw InputError{fmt::format("{}: cannot write: {}", output->string(), cause)};
+    };
+    if (const int error = write_error(*output); error != 0) refuse(std::strerror(error));
+    for (const fs::path& input : inputs) {
+      if (same_file(*output, input)) refuse("it is also an input");
+    }
+    for (auto earlier = outputs.begin(); earlier != output; ++earlier) {
+      if (same_file(*output, *earlier)) refuse("two outputs name it");
+    }
+  }
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  std::ofstream file{path, std::ios::binary};
+  file << bytes;
+  file.close();
+  if (!file) throw std::system_error{errno, std::generic_category(), path.string()};
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+
+#include "sim/scenario/time.hpp"
+
+namespace mrc::sim {
+
+/// One line on stderr that is rewritten as a run goes on, and erased when this is destroyed.
+/// It shows nothing unless stderr is a terminal.
+class ProgressLine {
+ public:
+  ProgressLine();
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  void update(Time now, double fraction);
+
+ private:
+  bool terminal_;
+  std::chrono::steady_clock::time_point next_update_;
+};
+
+}  // namespace mrc::sim

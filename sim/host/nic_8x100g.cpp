@@ -1,0 +1,10 @@
+#include "Vmrc_nic_8x100g.h"
+#include "sim/host/verilated_nic.hpp"
+
+namespace mrc::sim {
+
+std::unique_ptr<NicModel> make_nic_8x100g(const std::string& name, Trace* trace) {
+  return std::make_unique<VerilatedNic<Vmrc_nic_8x100g>>(name, trace);
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,46 @@
+#include "sim/host/trace.hpp"
+
+#include <fmt/core.h>
+#include <verilated.h>
+#include <verilated_fst_c.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace mrc::sim {
+
+std::shared_ptr<VerilatedContext> make_verilated_context() {
+  auto context = std::make_shared<VerilatedContext>();
+  context->threads(1);
+  context->fatalOnError(false);
+  return context;
+}
+
+Trace::Trace(std::filesystem::path path) : path_{std::move(path)} {
+  context_ = make_verilated_context();
+  context_->traceEverOn(true);
+  file_ = std::make_unique<VerilatedFstC>();
+}
+
+Trace::~Trace() = default;
+
+VerilatedFstC& Trace::file() {
+  if (last_dump_ >= 0) throw std::logic_error{"a traced host must exist before time starts"};
+  return *file_;
+}
+
+void Trace::dump(Time time) {
+  if (time <= last_dump_) return;
+  if (last_dump_ < 0) {
+    file_->open(path_.c_str());
+    if (!file_->isOpen()) throw std::runtime_error{fmt::format("cannot write {}", path_.string())};
+  }
+  last_dump_ = time;
+  file_->dump(static_cast<uint64_t>(time));
+}
+
+void Trace::close() {
+  if (file_->isOpen()) file_->close();
+}
+
+}  // namespace mrc::sim

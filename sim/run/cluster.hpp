@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "mrc/driver.hpp"
+#include "sim/fabric/fabric.hpp"
+#include "sim/host/host.hpp"
+#include "sim/host/simulation_error.hpp"
+#include "sim/host/trace.hpp"
+#include "sim/run/ordered_capture.hpp"
+#include "sim/scenario/scenario.hpp"
+#include "sim/wire/wire_checker.hpp"
+
+namespace mrc::sim {
+
+/// A frame between a NIC's port and its link.
+struct TappedFrame {
+  uint32_t host;
+  uint32_t port;
+  bool outbound;
+  Time last_bit;
+  std::vector<uint8_t>& bytes;  ///< The tap may change them.
+};
+
+/// Returns false to drop the frame. It may inject frames, post and poll, but not block.
+/// The checker and the capture are on the NIC's side of it.
+using Tap = std::function<bool(const TappedFrame&)>;
+
+struct ClusterOptions {
+  std::optional<std::filesystem::path> pcap;
+  /// Every traced host must be made before time starts.
+  std::optional<std::filesystem::path> trace;
+  /// False clocks idle NICs too, which must change nothing but the cost.
+  bool skip_idle = true;
+  /// Moves all hosts one edge at a time, so that run_until() stops on the very edge. Otherwise it
+  /// may run on by a link's latency.
+  bool lockstep = false;
+  /// Changes a host's network settings before its driver applies them.
+  std::function<void(uint32_t host, NetworkConfig&)> adjust_network;
+  Tap tap;
+};
+
+/// A QP and the host that it is on.
+struct QpEnd {
+  uint32_t host;
+  QueuePair& qp;
+};
+
+/// Simulated hosts on a scenario's fabric, with the wire checker watching every NIC port. The
+/// scenario's flows play no part. It must outlive the driver objects made on its hosts.
+///
+/// Until time starts, a driver call that blocks runs its own host alone. Afterwards it runs the
+/// whole cluster.
+class Cluster {
+ public:
+  explicit Cluster(Scenario scenario, ClusterOptions options = {});
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster();
+
+  /// A host is made and brought up when it is first asked for. Frames for any other are dropped.
+  Host& host(uint32_t index);
+  Nic& driver(uint32_t index);
+  ProtectionDomain& domain(uint32_t index);
+
+  /// Takes two QPs to RTS with the scenario's transport settings, and tells the checker of them.
+  /// `adjust` may first change either end's parameters.
+  void connect(QpEnd a, QpEnd b,
+               const std::function<void(Connection& a, Connection& b)>& adjust = {});
+
+  /// Makes this moment time 0, unless time has started. Running and injecting do so too.
+  void start();
+  /// Runs until `done` holds, for at most `within`, and returns whether it does. With kNever it
+  /// also gives up when nothing is left to happen. Throws SimulationError if an assertion fails.
+  bool run_until(const std::function<bool()>& done, Time within);
+  void run_for(Time duration);
+  /// Ends time, and closes the capture and the trace. Hosts still answer their drivers, alone.
+  void stop();
+
+  [[nodiscard]] Time now() const { return now_; }
+  /// No frame is under way, every NIC is idle and no timer runs.
+  [[nodiscard]] bool quiet() const { return next_event() == kNever; }
+
+  void set_tap(Tap tap) { options_.tap = std::move(tap); }
+  /// Puts a frame on the wire into a port, past the tap. Its last bit comes at `last_bit`, or as
+  /// soon afterwards as the wire allows.
+  void inject(uint32_t index, uint32_t port, std::vector<uint8_t> frame, Time last_bit = 0,
+              bool bad_fcs = false);
+
+  /// Broken bus rules, stray DMA, failed assertions, and what the wire checker saw.
+  [[nodiscard]] std::vector<std::string> violations() const;
+  /// One NIC's counters, with its ports' added together.
+  std::vector<std::pair<std::string, uint64_t>> counters(uint32_t index);
+  [[nodiscard]] std::vector<uint32_t> hosts() const;
+  [[nodiscard]] uint64_t nic_cycles() const;
+  [[nodiscard]] const Scenario& scenario() const { return scenario_; }
+  [[nodiscard]] const Fabric& fabric() const { return fabric_; }
+  wire::WireChecker& checker() { return checker_; }
+
+ private:
+  class Node;
+  enum class Phase { kBringUp, kRunning, kStopped };
+
+  Node& node(uint32_t index);
+  void join(Node& node);
+  void follow_links(Node& node, Time time);
+  [[nodiscard]] Time next_event() const;
+  bool advance(Time limit, Time lookahead);
+  void deliver_through(Time time);
+  void run_hosts_through(Time time);
+  void trace_hosts_through(Time time);
+  void on_sent(uint32_t index, uint32_t port, Frame frame, Time now, Time last_bit);
+  void on_receiving(uint32_t index, uint32_t port, const Arrival& arrival, Time now);
+
+  Scenario scenario_;
+  ClusterOptions options_;
+  Fabric fabric_;
+  wire::WireChecker checker_;
+  std::optional<OrderedCapture> capture_;
+  std::optional<Trace> trace_;
+  std::map<uint32_t, std::unique_ptr<Node>> nodes_;
+  std::vector<Delivery> deliveries_;
+  Phase phase_ = Phase::kBringUp;
+  Time now_ = 0;
+  bool advancing_ = false;
+  std::optional<std::string> failure_;
+};
+
+}  // namespace mrc::sim

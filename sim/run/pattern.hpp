@@ -1,0 +1,21 @@
+// The bytes that workloads send. Each depends on a key and on its position in the message, so a
+// byte of another message, or one that is out of place, is seen to be wrong.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace mrc::sim {
+
+/// `bytes` are those of the message from `position` on.
+void fill_pattern(std::span<std::byte> bytes, uint64_t key, uint64_t position = 0);
+
+/// Makes every byte differ from the pattern, so that none is right by chance.
+void fill_poison(std::span<std::byte> bytes, uint64_t key);
+
+/// The position of the first byte that differs from the pattern.
+std::optional<size_t> find_wrong_byte(std::span<const std::byte> bytes, uint64_t key);
+
+}  // namespace mrc::sim

@@ -1,0 +1,132 @@
+#include "sim/run/replay.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+#include <utility>
+
+#include "sim/run/outcome.hpp"
+#include "sim/run/settings.hpp"
+#include "sim/run/slot_buffer.hpp"
+
+namespace mrc::sim {
+namespace {
+
+constexpr uint32_t kHost = 0;
+constexpr uint32_t kPort = 0;
+constexpr Time kLongestCapture = kSecond * 7 * 24 * 60 * 60;
+
+void become_endpoint(const Endpoint& endpoint, NetworkConfig& config) {
+  if (wire::is_ipv4(endpoint.address)) {
+    config.ipv4_address = ipv4_of(endpoint.address);
+  } else {
+    config.address = endpoint.address;
+  }
+  config.ports = {{endpoint.mac, endpoint.peer_mac}};
+  config.outer_prefix_bits = 0;
+}
+
+Connection endpoint_connection(const Scenario& scenario) {
+  const Endpoint& endpoint = scenario.endpoint;
+  Connection connection = connection_settings(scenario);
+  connection.peer_address = endpoint.peer_address;
+  connection.peer_qpn = endpoint.peer_qpn;
+  connection.receive.first_psn = endpoint.first_psn;
+  connection.receive.max_wimm = endpoint.max_wimm;
+  connection.pkey = endpoint.pkey;
+  connection.service_time = endpoint.service_time;
+  return connection;
+}
+
+wire::Connection checked_connection(const Endpoint& endpoint, const Connection& connection) {
+  return {.a = checked_endpoint(kHost, endpoint.address, endpoint.qpn, connection),
+          .b = {.address = endpoint.peer_address,
+                .qpn = endpoint.peer_qpn,
+                .first_psn = endpoint.first_psn,
+                .judged = false},
+          .mtu = connection.mtu,
+          .pkey = connection.pkey};
+}
+
+void feed(Cluster& cluster, std::vector<CapturedFrame> frames, Result& result) {
+  const Scenario& scenario = cluster.scenario();
+  Time last_arrival = 0;
+  for (CapturedFrame& frame : frames) {
+    last_arrival = std::max(
+        frame.time, last_arrival + wire_time(frame.bytes.size(), scenario.profile.port_mbps));
+    cluster.inject(kHost, kPort, std::move(frame.bytes), frame.time);
+  }
+  const Time limit = last_arrival + scenario.run.no_progress;
+  if (!cluster.run_until([&] { return cluster.quiet(); }, limit)) {
+    result.stuck = {fmt::format("the NIC is still busy {} ns after the last frame",
+                                scenario.run.no_progress / kNanosecond),
+                    cluster.checker().describe(kHost, scenario.endpoint.qpn)};
+  }
+  result.completion = cluster.now();
+  cluster.stop();
+}
+
+void run_endpoint(Cluster& cluster, std::span<std::byte> memory, std::vector<CapturedFrame> frames,
+                  Result& result) {
+  const Endpoint& endpoint = cluster.scenario().endpoint;
+  const uint32_t depth = std::max(endpoint.receives, 1U);
+  ProtectionDomain& domain = cluster.domain(kHost);
+  const MemoryRegion region{
+      domain, memory, {.remote_write = true, .iova = endpoint.va, .key = endpoint.rkey}};
+  CompletionQueue cq{cluster.driver(kHost), depth};
+  QueuePair qp{domain, cq, cq, {.send_depth = 1, .receive_depth = depth, .number = endpoint.qpn}};
+
+  const Connection connection = endpoint_connection(cluster.scenario());
+  cluster.checker().add_connection(checked_connection(endpoint, connection));
+  qp.ready_to_receive(connection);
+  std::vector<uint64_t> ids(endpoint.receives);
+  std::iota(ids.begin(), ids.end(), 0);
+  if (qp.post_receive(ids) != ids.size()) throw Error{"the receive queue is too short"};
+  cluster.host(kHost).flush_writes();
+
+  feed(cluster, std::move(frames), result);
+  for (Completion completion; cq.poll({&completion, 1}) == 1;) {
+    if (completion.status != CompletionStatus::kSuccess) continue;
+    result.receives.push_back({completion.immediate, completion.length});
+  }
+  while (const auto event = cluster.driver(kHost).next_async_event()) {
+    result.warnings.push_back(fmt::format("the NIC reported {}", name_of(event->kind)));
+  }
+}
+
+}  // namespace
+
+Result replay(const Scenario& scenario, std::vector<CapturedFrame> frames, ClusterOptions options,
+              const RegionObserver& observer) {
+  if (!frames.empty() && frames.back().time > kLongestCapture) {
+    throw InputError{"capture: its frames span more than the limit of a week"};
+  }
+  const auto began = std::chrono::steady_clock::now();
+  const Endpoint& endpoint = scenario.endpoint;
+  const SlotBuffer memory{1, endpoint.length, endpoint.va % HostMemory::kPageBytes};
+  std::ranges::fill(memory.slot(0), std::byte{0});
+
+  options.lockstep = true;
+  options.adjust_network = [&](uint32_t, NetworkConfig& config) {
+    become_endpoint(endpoint, config);
+  };
+  // Answers go no further than the checker, the capture and the caller's tap.
+  options.tap = [tap = std::move(options.tap)](const TappedFrame& frame) {
+    if (tap) tap(frame);
+    return false;
+  };
+  Result result = make_result(scenario, Purpose::kReplay);
+  Cluster cluster{scenario, std::move(options)};
+  record_failure(result, [&] { run_endpoint(cluster, memory.slot(0), std::move(frames), result); });
+  cluster.stop();
+
+  if (!memory.guards_intact(0)) result.violations.emplace_back("a guard byte has changed");
+  collect_outcome(cluster, began, result);
+  result.verified = result.violations.empty();
+  if (observer) observer(memory.slot(0));
+  return result;
+}
+
+}  // namespace mrc::sim

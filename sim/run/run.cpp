@@ -1,0 +1,85 @@
+#include "sim/run/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "sim/run/outcome.hpp"
+#include "sim/run/watchdog.hpp"
+#include "sim/run/workload.hpp"
+
+namespace mrc::sim {
+namespace {
+
+/// How long frames still under way after the last completion are given to do harm.
+constexpr Time kDrainRoundTrips = 4;
+
+double count_packets(const Scenario& scenario) {
+  const uint32_t mtu = scenario.transport.mtu;
+  uint64_t packets = 0;
+  for (const Flow& flow : scenario.flows) {
+    packets += flow.count * std::max<uint64_t>(1, (flow.size + mtu - 1) / mtu);
+  }
+  return static_cast<double>(std::max<uint64_t>(packets, 1));
+}
+
+/// Returns why the traffic is stuck, if it is.
+std::optional<std::string> run_traffic(Cluster& cluster, const Workload& workload,
+                                       const ProgressObserver& observer) {
+  const double packets = count_packets(cluster.scenario());
+  Watchdog watchdog{cluster.scenario()};
+  const auto ended = [&] {
+    const uint64_t delivered = cluster.checker().packets_delivered();
+    watchdog.observe(cluster.now(), delivered + workload.completions());
+    if (observer) observer(cluster.now(), static_cast<double>(delivered) / packets);
+    return workload.done() || cluster.quiet();
+  };
+  while (!cluster.run_until(ended, watchdog.deadline() - cluster.now())) {
+    if (cluster.now() < watchdog.deadline()) continue;
+    return fmt::format("no new packet and no completion from {} ns to {} ns",
+                       watchdog.last_progress() / kNanosecond, cluster.now() / kNanosecond);
+  }
+  if (!workload.done()) {
+    return fmt::format("at {} ns every NIC is idle, with no timer running and no frame under way",
+                       cluster.now() / kNanosecond);
+  }
+  cluster.run_until([&] { return cluster.quiet(); },
+                    kDrainRoundTrips * cluster.scenario().base_rtt);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
+                    const ProgressObserver& observer) {
+  const auto began = std::chrono::steady_clock::now();
+  const std::vector<StreamPlan> plans = plan_streams(scenario);
+  Result result = make_result(scenario);
+  Cluster cluster{scenario, options};
+  Workload workload{cluster};
+
+  std::optional<std::string> stuck;
+  record_failure(result, [&] {
+    workload.set_up(plans);
+    stuck = run_traffic(cluster, workload, observer);
+  });
+  cluster.stop();
+  workload.report(result);
+  if (stuck) {
+    result.stuck = workload.describe_stuck();
+    result.stuck.insert(result.stuck.begin(), *stuck);
+  }
+  collect_outcome(cluster, began, result);
+  result.verified =
+      result.violations.empty() &&
+      std::ranges::all_of(result.flows, [](const FlowResult& flow) { return flow.status == "ok"; });
+
+  // Taking thousands of QPs down through firmware would only cost time.
+  for (const uint32_t host : cluster.hosts()) cluster.host(host).halt("the run has ended");
+  return result;
+}
+
+}  // namespace mrc::sim

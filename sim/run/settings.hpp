@@ -1,0 +1,27 @@
+// What a scenario's settings mean to the driver and to the wire checker.
+#pragma once
+
+#include <cstdint>
+
+#include "mrc/connection.hpp"
+#include "mrc/network.hpp"
+#include "sim/scenario/scenario.hpp"
+#include "sim/wire/connection.hpp"
+
+namespace mrc::sim {
+
+NetworkConfig network_config(const Scenario& scenario, uint32_t host);
+
+/// One end's parameters, apart from its peer and the first PSNs.
+Connection connection_settings(const Scenario& scenario);
+
+wire::Network checked_network(const Scenario& scenario);
+
+/// The end that was given `connection`, whose own address its peer knows as `address`.
+wire::Endpoint checked_endpoint(uint32_t host, const IpAddress& address, uint32_t qpn,
+                                const Connection& connection);
+
+/// The number inside an IPv4-mapped address.
+uint32_t ipv4_of(const IpAddress& address);
+
+}  // namespace mrc::sim
