@@ -1,0 +1,42 @@
+set(sources
+  completion_queues.cpp events.cpp firmware.cpp network.cpp paths.cpp protection.cpp
+  queue_pair_settings.cpp queue_pairs.cpp registers.cpp)
+
+# For this machine: the tests and the simulator run it.
+add_library(mrc_firmware STATIC ${sources})
+target_include_directories(mrc_firmware PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(mrc_firmware PUBLIC mrc_layout PRIVATE mrc_warnings)
+
+# For a board's RISC-V core, with tables the size of one profile's.
+find_program(MRC_RISCV_CXX riscv64-unknown-elf-g++)
+if(NOT MRC_RISCV_CXX)
+  return()
+endif()
+
+set(MRC_FIRMWARE_PROFILE 2x1g CACHE STRING "The profile whose sizes the RISC-V image holds")
+set(profile ${PROJECT_SOURCE_DIR}/rtl/profiles/${MRC_FIRMWARE_PROFILE}.params)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profile})
+file(STRINGS ${profile} capacity REGEX "^(Qps|Cqs|Keys|WindowSlots)=")
+string(REPLACE WindowSlots Window_Slots capacity "${capacity}")
+string(TOUPPER "${capacity}" capacity)
+list(TRANSFORM capacity PREPEND -DMRC_FIRMWARE_)
+set(MRC_FIRMWARE_RAM 16K CACHE STRING "The RAM that the RISC-V image must fit in")
+
+# With the older ISA specification, rv32imc includes the CSR instructions and still finds libgcc.
+set(flags
+  -std=c++20 -march=rv32imc -misa-spec=2.2 -mabi=ilp32 -Os -ffreestanding -fno-exceptions -fno-rtti
+  -fno-threadsafe-statics -ffunction-sections -fdata-sections -nostdlib
+  -Wl,--gc-sections,--defsym=ram_bytes=${MRC_FIRMWARE_RAM})
+file(GLOB headers CONFIGURE_DEPENDS *.hpp ${PROJECT_SOURCE_DIR}/driver/include/mrc/layout/*.hpp)
+set(image ${PROJECT_BINARY_DIR}/firmware/mrc_firmware.elf)
+add_custom_command(
+  OUTPUT ${image}
+  COMMAND ${MRC_RISCV_CXX} ${flags} ${capacity}
+    "$<TARGET_PROPERTY:mrc_warnings,INTERFACE_COMPILE_OPTIONS>"
+    -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/driver/include
+    -T rv32/link.ld rv32/start.S rv32/main.cpp ${sources} -lgcc -o ${image}
+  DEPENDS rv32/link.ld rv32/start.S rv32/main.cpp ${sources} ${headers} ${profile}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMENT "Building the firmware for rv32imc"
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(mrc_firmware_rv32 ALL DEPENDS ${image})

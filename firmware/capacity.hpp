@@ -12,6 +12,9 @@
 #ifndef MRC_FIRMWARE_KEYS
 #define MRC_FIRMWARE_KEYS 2048
 #endif
+#ifndef MRC_FIRMWARE_WINDOW_SLOTS
+#define MRC_FIRMWARE_WINDOW_SLOTS 131072
+#endif
 
 namespace mrc::firmware {
 
@@ -19,6 +22,7 @@ inline constexpr uint32_t kMaxPorts = 8;
 inline constexpr uint32_t kMaxQps = MRC_FIRMWARE_QPS;
 inline constexpr uint32_t kMaxCqs = MRC_FIRMWARE_CQS;
 inline constexpr uint32_t kMaxKeys = MRC_FIRMWARE_KEYS;
+inline constexpr uint32_t kMaxWindowSlots = MRC_FIRMWARE_WINDOW_SLOTS;
 inline constexpr uint32_t kMaxDomains = kMaxQps;
 
 }  // namespace mrc::firmware

@@ -17,7 +17,7 @@ class CompletionQueues {
     bool failed = false;
   };
 
-  explicit CompletionQueues(Registers& registers) : registers_{registers} {}
+  constexpr explicit CompletionQueues(Registers& registers) : registers_{registers} {}
   void start() { cqs_.resize(registers_.sizes().cqs); }
 
   Status create(const layout::CqArguments& arguments, uint32_t& number);

@@ -11,7 +11,7 @@ namespace mrc::firmware {
 /// so none is lost however long the ring stays full.
 class Events {
  public:
-  explicit Events(Registers& registers) : registers_{registers} {}
+  constexpr explicit Events(Registers& registers) : registers_{registers} {}
   void start();
 
   void raise_for_qp(uint32_t entry, uint32_t qpn, layout::EventKind kind);

@@ -19,7 +19,7 @@ namespace mrc::firmware {
 ///   for (;;) { sleep_until_interrupt(); firmware.service(); }
 class Firmware {
  public:
-  explicit Firmware(Hardware& hardware) : registers_{hardware} {}
+  constexpr explicit Firmware(Hardware& hardware) : registers_{hardware} {}
   Firmware(const Firmware&) = delete;
   Firmware& operator=(const Firmware&) = delete;
 
@@ -36,7 +36,9 @@ class Firmware {
   void answer_command();
   Status execute(layout::CommandHeader header);
   Status destroy_cq(uint32_t number);
-  Status stop_qp(layout::CommandHeader header);
+  /// Follows the end of a QP or CQ. The NIC's events may still name it, and must be taken before
+  /// a command can use its entry again.
+  Status draining_events(Status status);
 
   [[nodiscard]] uint32_t command_address(uint32_t word) const;
   template <typename Arguments>
@@ -50,6 +52,7 @@ class Firmware {
   Protection protection_{registers_};
   CompletionQueues cqs_{registers_};
   QueuePairs qps_{registers_, network_, protection_, cqs_, events_};
+  bool booted_ = false;
   uint8_t command_consumer_ = 0;
 };
 

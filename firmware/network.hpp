@@ -11,7 +11,7 @@ namespace mrc::firmware {
 /// The NIC's addresses and options, and the source of every QP's paths.
 class Network {
  public:
-  explicit Network(Registers& registers) : registers_{registers} {}
+  constexpr explicit Network(Registers& registers) : registers_{registers} {}
 
   Status configure(const layout::NetworkArguments& arguments);
   Status configure_port(uint32_t port, const layout::PortArguments& arguments);

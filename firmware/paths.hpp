@@ -40,6 +40,11 @@ struct PathPlan {
 
 PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& random);
 
+/// Whether an address is IPv4-mapped.
+constexpr bool is_ipv4(const uint32_t (&address)[4]) {
+  return address[0] == 0 && address[1] == 0 && address[2] == 0xFFFF;
+}
+
 /// The bits that name a plane in a uSID.
 constexpr uint32_t usid_plane_bits(uint32_t plane) { return plane << 11; }
 

@@ -17,7 +17,7 @@ class Protection {
     bool live = false;
   };
 
-  explicit Protection(Registers& registers) : registers_{registers} {}
+  constexpr explicit Protection(Registers& registers) : registers_{registers} {}
   void start();
 
   Status create_domain(uint32_t& number);

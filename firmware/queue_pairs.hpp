@@ -19,8 +19,8 @@ namespace mrc::firmware {
 /// one. Its prefetch entries are those that lie alongside its send window, in proportion.
 class QueuePairs {
  public:
-  QueuePairs(Registers& registers, Network& network, Protection& protection, CompletionQueues& cqs,
-             Events& events)
+  constexpr QueuePairs(Registers& registers, Network& network, Protection& protection,
+                       CompletionQueues& cqs, Events& events)
       : registers_{registers},
         network_{network},
         protection_{protection},
@@ -67,14 +67,19 @@ class QueuePairs {
   enum class Mode : uint8_t { kStopped, kRunning, kFlushing };
 
   Status check_new_qp(const layout::QpArguments& arguments);
+  Status check_cqs(uint32_t send_cq, uint32_t receive_cq);
   Status take_receive_resources(Qp& qp, uint32_t mpr, uint32_t max_wimm);
   void resize_send_window(Qp& qp, uint32_t mpr);
-  void release_connection(Qp& qp);
+  void release_receive_resources(Qp& qp);
+  void enter_error(Qp& qp);
 
+  // These write the NIC's tables, and are in queue_pair_settings.cpp.
   void write(const Qp& qp, uint32_t address, uint32_t value);
-  void write_paths(Qp& qp, const layout::ReceiveArguments& arguments);
+  void write_queues(const Qp& qp, const layout::QpArguments& arguments);
+  void write_peer(const Qp& qp, const layout::ReceiveArguments& arguments, const PathPlan& plan);
+  void start_receive_half(const Qp& qp, const layout::ReceiveArguments& arguments);
+  void start_send_half(const Qp& qp, const layout::SendArguments& arguments);
   void write_send_queue(const Qp& qp, bool timestamps);
-  void write_modes(const Qp& qp, Mode mode);
   [[nodiscard]] static uint32_t send_window_word(const Qp& qp, Mode mode);
   [[nodiscard]] static uint32_t receive_window_word(const Qp& qp, Mode mode);
   void load_send_half(const Qp& qp, uint32_t psn, layout::MessageNumbers numbers);
@@ -82,7 +87,7 @@ class QueuePairs {
                          uint32_t posted);
   void load_unconnected_state(const Qp& qp);
   void stop(const Qp& qp);
-  void enter_error(Qp& qp);
+  void flush(const Qp& qp);
 
   Registers& registers_;
   Network& network_;
@@ -91,8 +96,8 @@ class QueuePairs {
   Events& events_;
 
   Table<Qp, kMaxQps> qps_;
-  Pool<kMaxQps> send_windows_;
-  Pool<kMaxQps> receive_windows_;
+  Pool<kMaxWindowSlots / kWindowUnit> send_windows_;
+  Pool<kMaxWindowSlots / kWindowUnit> receive_windows_;
   Pool<kMaxQps> stashes_;
   uint32_t cache_unit_log_ = 0;  // Prefetch entries for each unit of send window.
   uint32_t stash_unit_log_ = 0;  // Immediates in each unit of the stash pool.

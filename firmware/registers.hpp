@@ -30,7 +30,7 @@ class Registers {
   /// Far more reads of a busy flag than the slowest fence takes.
   static constexpr uint32_t kMaxPolls = 1U << 20;
 
-  explicit Registers(Hardware& hardware) : hardware_{hardware} {}
+  constexpr explicit Registers(Hardware& hardware) : hardware_{hardware} {}
 
   /// Waits for the NIC and reads its sizes. It stays faulty if firmware's tables cannot hold them.
   void start();

@@ -10,6 +10,8 @@
 
 namespace mrc {
 
+inline constexpr uint64_t kMaxMessageBytes = uint64_t{1} << 31;
+
 /// A QP may use only the regions of its own domain. It must outlive them and its QPs.
 class ProtectionDomain {
  public:
@@ -23,7 +25,7 @@ class ProtectionDomain {
 
  private:
   Nic& nic_;
-  uint32_t number_;
+  uint32_t number_ = 0;
 };
 
 /// Part of a region, as a request names it. The NIC checks it against the key.

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <deque>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +21,10 @@ class QueuePair;
 
 /// The sizes that the NIC was built with.
 struct Limits {
+  static constexpr uint32_t kPacketsPerMpr = 128;
+  static constexpr uint32_t kMaxMpr = 32;
+  static constexpr uint32_t kMaxWimm = 4096;
+
   uint32_t ports = 0;
   uint32_t port_mbps = 0;
   uint32_t clock_khz = 0;

@@ -15,7 +15,6 @@
 
 namespace mrc {
 
-inline constexpr uint64_t kMaxMessageBytes = uint64_t{1} << 31;
 inline constexpr size_t kMaxInlineBytes = 96;
 
 /// An RDMA write. Its data is either `gather` or `inline_data`; with neither it is empty.
@@ -106,7 +105,6 @@ class QueuePair {
     uint16_t retired_ = 0;
   };
 
-  void enter_ready_to_receive(const Connection& connection);
   void enter_ready_to_send(const layout::SendArguments& arguments);
   void check(const SendRequest& request) const;
   void write_request(const SendRequest& request);

@@ -1,0 +1,154 @@
+// The command queue and the event ring, which both lie in the NIC's mailbox RAM.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "mrc/nic.hpp"
+
+namespace mrc {
+namespace {
+
+using layout::CommandOpcode;
+using layout::CommandSlot;
+using layout::Mailbox;
+
+uint32_t mailbox_address(uint32_t word) {
+  return layout::kMailboxAddr + word * layout::kMailboxStride;
+}
+
+uint32_t command_address(uint8_t index, uint32_t word) {
+  const uint32_t slot = index % Mailbox::kCommandsCount;
+  return mailbox_address(Mailbox::kCommandsWord + slot * CommandSlot::kWords + word);
+}
+
+const char* explain(CommandStatus status) {
+  switch (status) {
+    using enum CommandStatus;
+    // clang-format off
+    case kOk: return "no error";
+    case kBadOpcode: return "the firmware does not know this command";
+    case kHardwareFault: return "the NIC has stopped answering, or is too large for its firmware";
+    case kNoSuchPort: return "there is no such port";
+    case kNoSuchDomain: return "there is no such protection domain";
+    case kNoSuchKey: return "there is no such key";
+    case kNoSuchCq: return "there is no such CQ";
+    case kNoSuchQp: return "there is no such QP";
+    case kOutOfDomains: return "every protection domain is in use";
+    case kOutOfKeys: return "every key is in use";
+    case kOutOfCqs: return "every CQ is in use";
+    case kOutOfQps: return "every QP is in use";
+    case kOutOfWindowSlots: return "the window pool has no room; give QPs a smaller MPR";
+    case kOutOfStashEntries: return "the stash pool has no room; give QPs a smaller max_wimm";
+    case kEntryTaken: return "a key or QP with the same low bits already exists";
+    case kStillInUse: return "QPs or regions still depend on it";
+    case kWrongQpState: return "the QP's state does not allow it";
+    case kCqHasFailed: return "one of the QP's CQs has failed";
+    case kNetworkNotConfigured: return "the network has not been configured";
+    case kBadPlanes: return "the planes in use must be some of the NIC's ports";
+    case kBadUplinks: return "a leaf must have from 1 to 2048 uplinks";
+    case kBadNetworkOptions: return "the UDP port, hop limit, prefix or uplink shift is impossible";
+    case kBadAddressRange: return "the addresses wrap, or are beyond the NIC's reach";
+    case kBadRingAlignment: return "the ring is not aligned to its entries";
+    case kBadRingSize: return "the ring's size is out of range";
+    case kBadMtu: return "the MTU must be a power of two from 256 to 4096";
+    case kBadMpr: return "the MPR is out of range";
+    case kBadMaxWimm: return "max_wimm must be at most 4096";
+    case kBadPaths: return "a QP needs at least one path";
+    case kBadRouting: return "structured EVs need an IPv6 peer";
+    case kBadRetrySettings: return "the timeout, retries or fast-loss time is out of range";
+    case kBadCongestionWindow: return "the congestion window is out of range";
+      // clang-format on
+  }
+  return "the firmware gave an unknown status";
+}
+
+bool names_qp(EventKind kind) { return kind <= EventKind::kLostCq; }
+bool names_cq(EventKind kind) {
+  return kind == EventKind::kCqOverrun || kind == EventKind::kCqBusError;
+}
+
+}  // namespace
+
+void Nic::run(CommandOpcode opcode, uint32_t subject, std::span<const uint32_t> words) {
+  // A late answer would be taken for this command's.
+  if (firmware_lost_) {
+    throw Error{fmt::format("{} failed: the firmware has stopped answering", name_of(opcode))};
+  }
+
+  firmware_lost_ = true;  // Stays so if the device throws, or no answer comes.
+  const uint8_t index = command_producer_++;
+  const uint32_t header_address = command_address(index, CommandSlot::kHeaderWord);
+  device_.write_register(header_address,
+                         layout::CommandHeader{.opcode = opcode, .subject = subject}.pack());
+  for (uint32_t i = 0; i < words.size(); ++i) {
+    device_.write_register(command_address(index, CommandSlot::kArgumentsWord + i), words[i]);
+  }
+  select_interrupts({.command = true});
+  device_.write_register(layout::kDeviceCommandProducerAddr, command_producer_);
+  wait_for_answer(opcode);
+  firmware_lost_ = false;
+  if (event_interrupts_) enable_event_interrupts();
+
+  const auto status = layout::CommandAnswer::unpack(device_.read_register(header_address)).status;
+  if (status != CommandStatus::kOk) {
+    throw CommandError{fmt::format("{} failed: {}", name_of(opcode), explain(status)), status};
+  }
+}
+
+void Nic::wait_for_answer(CommandOpcode opcode) {
+  // A wake may be stale, but a device that gives nothing else must not hold us for ever.
+  constexpr int kMostWakes = 16;
+  for (int wake = 0; wake < kMostWakes; ++wake) {
+    const bool interrupted = device_.wait_for_interrupt(command_timeout_);
+    device_.write_register(layout::kDeviceInterruptStatusAddr,
+                           layout::InterruptCauses{.command = true}.pack());
+    if (device_.read_register(layout::kDeviceCommandConsumerAddr) == command_producer_) return;
+    if (!interrupted) break;
+  }
+  throw Error{fmt::format("{} failed: the firmware did not answer within {} ns", name_of(opcode),
+                          command_timeout_.count())};
+}
+
+uint32_t Nic::returned_value() {
+  const auto index = static_cast<uint8_t>(command_producer_ - 1);
+  return device_.read_register(command_address(index, CommandSlot::kArgumentsWord));
+}
+
+void Nic::destroy(CommandOpcode opcode, uint32_t subject,
+                  std::span<const uint32_t> words) noexcept {
+  try {
+    run(opcode, subject, words);
+    if (opcode != CommandOpcode::kDestroyQp && opcode != CommandOpcode::kDestroyCq) return;
+
+    // The number may be given out again, and must not inherit these.
+    const auto names_it = opcode == CommandOpcode::kDestroyQp ? names_qp : names_cq;
+    fetch_async_events();
+    std::erase_if(events_, [&](const AsyncEvent& event) {
+      return names_it(event.kind) && event.subject == subject;
+    });
+  } catch (...) {
+    // A destructor has nobody to tell. It goes on to unmap its memory, which ends the NIC's access.
+  }
+}
+
+void Nic::fetch_async_events() {
+  const auto producer =
+      static_cast<uint8_t>(device_.read_register(layout::kDeviceEventProducerAddr));
+  if (producer == event_consumer_) return;
+  for (; event_consumer_ != producer; ++event_consumer_) {
+    const uint32_t word = Mailbox::kEventsWord + event_consumer_ % Mailbox::kEventsCount;
+    const auto event = layout::EventWord::unpack(device_.read_register(mailbox_address(word)));
+    events_.push_back({.kind = event.kind, .subject = event.subject});
+  }
+  device_.write_register(layout::kDeviceEventConsumerAddr, event_consumer_);
+}
+
+std::optional<AsyncEvent> Nic::next_async_event() {
+  if (events_.empty()) fetch_async_events();
+  if (events_.empty()) return std::nullopt;
+  const AsyncEvent event = events_.front();
+  events_.pop_front();
+  return event;
+}
+
+}  // namespace mrc

@@ -1,0 +1,170 @@
+#include "firmware/firmware.hpp"
+
+namespace mrc::firmware {
+namespace {
+
+using layout::CommandOpcode;
+using layout::EventKind;
+using layout::HardwareEventKind;
+
+struct KeyNumber {
+  static constexpr uint32_t kWords = 1;
+  static KeyNumber unpack(const uint32_t* words) { return {words[0]}; }
+  uint32_t key;
+};
+
+}  // namespace
+
+bool Firmware::boot() {
+  registers_.start();
+  if (registers_.faulty()) return false;
+  events_.start();
+  protection_.start();
+  cqs_.start();
+  qps_.start();
+  booted_ = true;
+  return true;
+}
+
+void Firmware::service() {
+  // Cleared first, so that a change during this call raises the interrupt again.
+  const uint32_t attention = registers_.read(layout::kControlAttentionAddr);
+  if (attention != 0) registers_.write(layout::kControlAttentionAddr, attention);
+  if (layout::Attention::unpack(attention).link_changed) events_.check_links();
+
+  take_hardware_events();
+  const auto producer = static_cast<uint8_t>(registers_.read(layout::kDeviceCommandProducerAddr));
+  while (command_consumer_ != producer) answer_command();
+  events_.deliver();
+}
+
+void Firmware::take_hardware_events() {
+  for (;;) {
+    const auto event =
+        layout::HardwareEvent::unpack(registers_.read(layout::kControlHardwareEventAddr));
+    if (!event.valid) return;
+    if (!booted_) continue;
+    switch (event.kind) {
+      case HardwareEventKind::kSendFailed:
+        qps_.on_error(event.index, EventKind::kSendFailed);
+        break;
+      case HardwareEventKind::kInvalidRequest:
+        qps_.on_error(event.index, EventKind::kInvalidRequest);
+        break;
+      case HardwareEventKind::kAccessError:
+        qps_.on_error(event.index, EventKind::kAccessError);
+        break;
+      case HardwareEventKind::kOperationError:
+        qps_.on_error(event.index, EventKind::kOperationError);
+        break;
+      case HardwareEventKind::kCqOverrun:
+        on_cq_error(event.index, EventKind::kCqOverrun);
+        break;
+      case HardwareEventKind::kCqBusError:
+        on_cq_error(event.index, EventKind::kCqBusError);
+        break;
+    }
+  }
+}
+
+void Firmware::on_cq_error(uint32_t number, EventKind kind) {
+  CompletionQueues::Cq* cq = cqs_.find(number);
+  if (cq == nullptr || cq->failed) return;
+  cq->failed = true;
+  events_.raise_for_cq(number, kind);
+  qps_.on_cq_error(number);
+}
+
+uint32_t Firmware::command_address(uint32_t word) const {
+  const uint32_t slot = command_consumer_ % layout::Mailbox::kCommandsCount;
+  word += layout::Mailbox::kCommandsWord + slot * layout::CommandSlot::kWords;
+  return layout::kMailboxAddr + word * layout::kMailboxStride;
+}
+
+// Each word is read once, so the driver cannot change it between its check and its use.
+template <typename Arguments>
+Arguments Firmware::read_arguments() {
+  static_assert(Arguments::kWords <= layout::CommandSlot::kArgumentsCount);
+  uint32_t words[Arguments::kWords];
+  for (uint32_t i = 0; i < Arguments::kWords; ++i) {
+    words[i] = registers_.read(command_address(layout::CommandSlot::kArgumentsWord + i));
+  }
+  return Arguments::unpack(words);
+}
+
+Status Firmware::returning(Status status, const uint32_t& value) {
+  if (status == Status::kOk) {
+    registers_.write(command_address(layout::CommandSlot::kArgumentsWord), value);
+  }
+  return status;
+}
+
+void Firmware::answer_command() {
+  const uint32_t header_address = command_address(layout::CommandSlot::kHeaderWord);
+  Status status = Status::kHardwareFault;
+  if (!registers_.faulty()) {
+    status = execute(layout::CommandHeader::unpack(registers_.read(header_address)));
+  }
+  if (registers_.faulty()) status = Status::kHardwareFault;
+
+  // This also erases the opcode, so a wild producer index cannot run an old command again.
+  registers_.write(header_address, layout::CommandAnswer{.status = status}.pack());
+  registers_.write(layout::kDeviceCommandConsumerAddr, ++command_consumer_);
+}
+
+Status Firmware::execute(layout::CommandHeader header) {
+  const uint32_t subject = header.subject;
+  uint32_t value = subject;
+  switch (header.opcode) {
+    case CommandOpcode::kConfigureNetwork:
+      if (qps_.any_connected()) return Status::kStillInUse;
+      return network_.configure(read_arguments<layout::NetworkArguments>());
+    case CommandOpcode::kConfigurePort:
+      return network_.configure_port(subject, read_arguments<layout::PortArguments>());
+    case CommandOpcode::kCreateDomain:
+      return returning(protection_.create_domain(value), value);
+    case CommandOpcode::kDestroyDomain:
+      return protection_.destroy_domain(subject);
+    case CommandOpcode::kCreateKey:
+      return returning(protection_.create_key(read_arguments<layout::KeyArguments>(), value),
+                       value);
+    case CommandOpcode::kDestroyKey:
+      return protection_.destroy_key(read_arguments<KeyNumber>().key);
+    case CommandOpcode::kCreateCq:
+      return returning(cqs_.create(read_arguments<layout::CqArguments>(), value), value);
+    case CommandOpcode::kDestroyCq:
+      return destroy_cq(subject);
+    case CommandOpcode::kCreateQp:
+      return returning(qps_.create(read_arguments<layout::QpArguments>(), value), value);
+    case CommandOpcode::kInitQp:
+      return qps_.init(subject);
+    case CommandOpcode::kReadyToReceive:
+      return qps_.ready_to_receive(subject, read_arguments<layout::ReceiveArguments>());
+    case CommandOpcode::kReadyToSend:
+      return qps_.ready_to_send(subject, read_arguments<layout::SendArguments>());
+    case CommandOpcode::kFailQp:
+      return qps_.fail(subject);
+    case CommandOpcode::kResetQp:
+      return draining_events(qps_.reset(subject));
+    case CommandOpcode::kDestroyQp:
+      return draining_events(qps_.destroy(subject));
+    case CommandOpcode::kQueryQp:
+      return returning(qps_.query(subject, value), value);
+    case CommandOpcode::kNone:
+      break;
+  }
+  return Status::kBadOpcode;
+}
+
+Status Firmware::destroy_cq(uint32_t number) {
+  const Status status = cqs_.destroy(number);
+  if (status == Status::kOk) events_.forget_cq(number);
+  return draining_events(status);
+}
+
+Status Firmware::draining_events(Status status) {
+  take_hardware_events();
+  return status;
+}
+
+}  // namespace mrc::firmware

@@ -1,0 +1,57 @@
+#include "firmware/registers.hpp"
+
+#include "firmware/bits.hpp"
+#include "firmware/capacity.hpp"
+
+namespace mrc::firmware {
+namespace {
+
+bool table_fits(uint32_t size, uint32_t capacity) {
+  return is_power_of_two(size) && size <= capacity;
+}
+
+bool fits(const Sizes& sizes) {
+  return sizes.ports <= kMaxPorts && table_fits(sizes.qps, kMaxQps) &&
+         table_fits(sizes.cqs, kMaxCqs) && table_fits(sizes.keys, kMaxKeys) &&
+         sizes.window_slots >= kWindowUnit && sizes.window_slots <= kMaxWindowSlots &&
+         sizes.cache_entries >= sizes.window_slots / kWindowUnit &&
+         sizes.stash_entries >= sizes.qps;
+}
+
+}  // namespace
+
+void Registers::start() {
+  constexpr uint32_t kReady = layout::DeviceStatus{.ready = true}.pack();
+  if (!wait_until(layout::kDeviceStatusAddr, kReady, kReady)) return;
+  sizes_ = {
+      .ports = read(layout::kDevicePortsAddr),
+      .dma_address_bits = read(layout::kDeviceDmaAddressBitsAddr),
+      .qps = read(layout::kDeviceQpsAddr),
+      .cqs = read(layout::kDeviceCqsAddr),
+      .keys = read(layout::kDeviceKeysAddr),
+      .window_slots = read(layout::kDeviceWindowSlotsAddr),
+      .cache_entries = read(layout::kDeviceCacheEntriesAddr),
+      .stash_entries = read(layout::kDeviceStashEntriesAddr),
+  };
+  faulty_ = !fits(sizes_);
+}
+
+void Registers::operate(layout::Operation operation) {
+  if (faulty_) return;
+  write(layout::kControlOperationAddr, operation.pack());
+  faulty_ = !wait_until(layout::kControlOperationAddr, layout::Operation{.busy = true}.pack(), 0);
+}
+
+bool Registers::can_reach(uint64_t dma_address, uint64_t length) const {
+  const uint64_t highest = ~uint64_t{0} >> (64 - sizes_.dma_address_bits);
+  return dma_address <= highest && (length == 0 || length - 1 <= highest - dma_address);
+}
+
+bool Registers::wait_until(uint32_t address, uint32_t mask, uint32_t value) {
+  for (uint32_t poll = 0; poll < kMaxPolls; ++poll) {
+    if ((read(address) & mask) == value) return true;
+  }
+  return false;
+}
+
+}  // namespace mrc::firmware

@@ -1,0 +1,33 @@
+/* One RAM at the reset address, whose size the build gives, and the NIC's second register port. */
+OUTPUT_ARCH(riscv)
+ENTRY(_start)
+
+MEMORY { ram (rwx) : ORIGIN = 0, LENGTH = ram_bytes }
+
+nic_registers = 0x40000000;
+STACK_BYTES = 1K;
+
+PHDRS {
+  text PT_LOAD FLAGS(5);
+  data PT_LOAD FLAGS(6);
+}
+
+SECTIONS {
+  .text : { KEEP(*(.text.start)) *(.text .text.* .rodata .rodata.* .srodata .srodata.*) } > ram :text
+  .init_array : { KEEP(*(.init_array .init_array.*)) } > ram :text
+  .data : ALIGN(4) {
+    __global_pointer$ = . + 0x800;
+    *(.data .data.* .sdata .sdata.*)
+  } > ram :data
+  .bss (NOLOAD) : ALIGN(4) {
+    __bss_start = .;
+    *(.sbss .sbss.* .bss .bss.* COMMON)
+    . = ALIGN(4);
+    __bss_end = .;
+  } > ram :data
+  /DISCARD/ : { *(.eh_frame) }
+}
+
+__stack_top = ORIGIN(ram) + LENGTH(ram);
+ASSERT(__bss_end + STACK_BYTES <= __stack_top, "The firmware leaves no room for its stack")
+ASSERT(SIZEOF(.init_array) == 0, "The start-up code runs no constructors")
