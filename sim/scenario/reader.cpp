@@ -1,6 +1,7 @@
 #include "sim/scenario/reader.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -185,12 +186,14 @@ std::string DocumentReader::nearest_key(std::string_view table, std::string_view
   std::string nearest;
   std::size_t least = std::numeric_limits<std::size_t>::max();
   for (const auto& [known_table, known_key] : known_) {
-    // A key of another table has to be much closer to win, and half a name is nearly right.
+    // Part of a name is nearly right, and people seldom get the first letter wrong. A key of
+    // another table has to be much closer to win.
     const bool part = typed.size() >= 3 && (known_key.find(typed) != std::string_view::npos ||
                                             typed.starts_with(known_key));
     const std::size_t edits = edit_distance(typed, known_key);
-    const std::size_t distance =
-        2 * (part ? std::min<std::size_t>(edits, 2) : edits) + (known_table == table ? 0 : 3);
+    const std::size_t distance = 2 * (part ? std::min<std::size_t>(edits, 2) : edits) +
+                                 (typed.starts_with(known_key.front()) ? 0 : 1) +
+                                 (known_table == table ? 0 : 3);
     if (distance < least) {
       least = distance;
       nearest = full_name(known_table, known_key);

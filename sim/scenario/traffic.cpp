@@ -206,7 +206,7 @@ TrafficEntry read_traffic(TableReader table) {
       .src = table.integer("src", 0, kAny),
       .dst = table.integer("dst", 0, kAny),
       .senders = table.integer("senders", 1, limits::kActiveHosts - 1)};
-  table.has("file");
+  table.has("file");  // A matrix's key: the refusal should be of the pattern, not of this.
 
   Flow& flow = entry.flow;
   flow.size = table.size("size", 0, limits::kMessageBytes).value_or(flow.size);

@@ -1,0 +1,108 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "sim/report/result.hpp"
+
+namespace mrc::sim {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class Report : public ::testing::Test {
+ protected:
+  /// Flow i of 200 starts at 10 us and takes i + 1 us.
+  Report() {
+    for (FlowResult& flow : result_.flows) {
+      flow.status = "ok";
+      flow.finish = flow.start + (flow.id + 1) * kMicrosecond;
+    }
+    result_.verified = true;
+    result_.completion = 210 * kMicrosecond;
+    result_.fabric = {.packets = {.data = 9, .resent = 3, .trimmed = 2, .lost = 1},
+                      .planes = {{.bytes = 300}, {.bytes = 100}},
+                      .faults = {{.at = 20 * kMicrosecond, .last_data_lost = 25'000'400}}};
+  }
+
+  const Scenario scenario_ =
+      parse_scenario("", {"traffic.pattern=permutation", "fabric.leaves=50", "traffic.size=500KB",
+                          "traffic.count=2", "traffic.start=10us", "fault.at=20us"});
+  Result result_ = make_result(scenario_);
+};
+
+TEST_F(Report, JsonHasTheDocumentedFields) {
+  result_.counters = {{"tx_data", 9}};
+  const auto json = nlohmann::json::parse(to_json(result_));
+  EXPECT_EQ(json.at("format"), 1);
+  EXPECT_EQ(json.at("verified"), true);
+  EXPECT_EQ(json.at("completion_ns"), 210'000);
+  EXPECT_EQ(json.at("base_rtt_ns"), 6317);
+  EXPECT_NEAR(json.at("ideal_ns").get<double>(), static_cast<double>(scenario_.ideal) / 1000, 0.5);
+  EXPECT_DOUBLE_EQ(json.at("goodput_gbps"), 8000);
+  EXPECT_DOUBLE_EQ(json.at("messages_per_s"), 2e6);
+  EXPECT_EQ(json.at("flow_time_ns").dump(), R"({"p100":200000,"p50":100000,"p99":198000})");
+  EXPECT_EQ(json.at("flows").at(3), (nlohmann::json{{"id", 3},
+                                                    {"src", 3},
+                                                    {"dst", scenario_.flows[3].dst},
+                                                    {"bytes", 1'000'000},
+                                                    {"messages", 2},
+                                                    {"start_ns", 10'000},
+                                                    {"finish_ns", 14'000},
+                                                    {"status", "ok"}}));
+  EXPECT_EQ(json.at("packets").at("trimmed"), 2);
+  EXPECT_EQ(json.at("faults").dump(),
+            R"([{"at_ns":20000,"first_reuse_ns":null,"last_data_lost_ns":25000}])");
+  EXPECT_EQ(json.at("counters").at("tx_data"), 9);
+  EXPECT_EQ(json.at("simulator").size(), 3);
+  EXPECT_FALSE(json.contains("receives"));
+}
+
+TEST_F(Report, TextStaysTextInJson) {
+  result_.warnings = {"\"a\\b\"\n", "caf\xE9.toml"};
+  const auto json = nlohmann::json::parse(to_json(result_));
+  EXPECT_EQ(json.at("warnings").at(0), result_.warnings[0]);
+  EXPECT_EQ(json.at("warnings").at(1), "caf\uFFFD.toml");
+}
+
+TEST_F(Report, AReplayListsItsReceives) {
+  result_.purpose = Purpose::kReplay;
+  result_.receives = {{.immediate = 0xF00D'CAFE, .bytes = 5}};
+  EXPECT_EQ(nlohmann::json::parse(to_json(result_)).at("receives").dump(),
+            R"([{"bytes":5,"immediate":4027435774}])");
+  EXPECT_THAT(summarize(scenario_, result_), HasSubstr("1 completion\n"));
+}
+
+TEST_F(Report, TheSummaryGivesTheFiguresAndCallsThemSimulated) {
+  EXPECT_TRUE(result_.succeeded());
+  EXPECT_THAT(
+      summarize(scenario_, result_),
+      AllOf(HasSubstr("simulated"), HasSubstr("8000.0 Gb/s"), HasSubstr("2.00 M messages/s"),
+            HasSubstr("P50 100 us, P99 198 us, P100 200 us"),
+            HasSubstr("3 resent, 2 trimmed, 1 lost"), HasSubstr("75.0%  25.0%"),
+            HasSubstr("OK: every flow")));
+}
+
+TEST_F(Report, AFailedFlowFailsTheRunAndEarnsNoGoodput) {
+  result_.flows[0].status = "RETRY_EXC_ERR";
+  EXPECT_FALSE(result_.succeeded());
+  EXPECT_DOUBLE_EQ(result_.goodput_gbps(), 7960);
+  EXPECT_THAT(summarize(scenario_, result_),
+              AllOf(HasSubstr("FAILED: 1 flow RETRY_EXC_ERR"), Not(HasSubstr("ideal"))));
+}
+
+TEST_F(Report, ARunInWhichNothingFinishedIsStillReported) {
+  Result stuck = make_result(scenario_);
+  stuck.stuck.assign(25, "host 0 QP 3 waits");
+  EXPECT_FALSE(stuck.succeeded());
+  EXPECT_THAT(summarize(scenario_, stuck),
+              AllOf(HasSubstr("no flow finished"), HasSubstr("QP 3 waits"), HasSubstr("and 5 more"),
+                    HasSubstr("FAILED: progress stopped; 200 flows unfinished")));
+  const auto json = nlohmann::json::parse(to_json(stuck));
+  EXPECT_TRUE(json.at("flows").at(0).at("finish_ns").is_null());
+  EXPECT_EQ(json.at("goodput_gbps"), 0.0);
+}
+
+}  // namespace
+}  // namespace mrc::sim
