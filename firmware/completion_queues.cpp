@@ -6,7 +6,7 @@
 namespace mrc::firmware {
 namespace {
 
-constexpr uint32_t kCompletionBytes = 4 * layout::Completion::kWords;
+constexpr uint32_t kCompletionBytes = 4 * layout::Completion::kSlotWords;
 constexpr uint32_t kMaxSizeLog = 22;
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 
 using layout::QpState;
 
-constexpr uint32_t kRequestBytes = 4 * layout::SendRequest::kWords;
+constexpr uint32_t kRequestBytes = 4 * layout::SendRequest::kSlotWords;
 constexpr uint32_t kMaxRingLog = 14;
 constexpr uint32_t kMaxMtuLog = 4;
 constexpr uint32_t kMaxMpr = 32;

@@ -14,6 +14,9 @@ namespace {
 
 using layout::CommandOpcode;
 
+static_assert(kMaxInlineBytes ==
+              4 * (layout::SendRequest::kSlotWords - layout::SendRequest::kGatherWord));
+
 uint32_t ring_size_log(uint32_t depth) { return std::bit_width(std::max(depth, 1U) - 1); }
 
 uint64_t gathered_length(const SendRequest& request) {

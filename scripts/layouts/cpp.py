@@ -101,6 +101,7 @@ def _register(register: Register) -> list[str]:
 def _record(block: Block) -> list[str]:
     """A block in memory: a struct that converts to and from its words."""
     name = camel(block.name)
+    words = block.size // WORD_BYTES
     declarations, stores, loads = [], [], []
     for item in block.members:
         kind = camel(item.type.name) if item.type else "uint32_t"
@@ -121,7 +122,8 @@ def _record(block: Block) -> list[str]:
         loads.append(f"    {loop}record.{value} = {load};")
     return [
         f"struct {name} {{",
-        f"  static constexpr uint32_t kWords = {block.size // WORD_BYTES};",
+        f"  static constexpr uint32_t kWords = {words};",
+        f"  static constexpr uint32_t kSlotWords = {1 << (words - 1).bit_length()};  // In a ring.",
         *(
             f"  static constexpr uint32_t k{camel(item.name)}Word = {item.offset // WORD_BYTES};"
             for item in block.members

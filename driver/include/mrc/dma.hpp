@@ -44,7 +44,7 @@ class DmaRing {
  public:
   DmaRing(Device& device, uint32_t size_log)
       : size_log_{size_log},
-        storage_((size_t{Record::kWords} << size_log) + kPageBytes / sizeof(uint32_t)),
+        storage_((size_t{Record::kSlotWords} << size_log) + kPageBytes / sizeof(uint32_t)),
         words_{align_to_page()},
         mapping_{device, std::as_writable_bytes(words_)} {}
 
@@ -54,7 +54,7 @@ class DmaRing {
 
   /// The words of record `index` mod the size.
   [[nodiscard]] uint32_t* at(uint32_t index) noexcept {
-    return &words_[(index & (size() - 1)) * Record::kWords];
+    return &words_[(index & (size() - 1)) * Record::kSlotWords];
   }
 
  private:
@@ -63,7 +63,7 @@ class DmaRing {
 
   std::span<uint32_t> align_to_page() {
     const size_t skipped = -reinterpret_cast<uintptr_t>(storage_.data()) % kPageBytes;
-    return std::span{storage_}.subspan(skipped / sizeof(uint32_t), Record::kWords << size_log_);
+    return std::span{storage_}.subspan(skipped / sizeof(uint32_t), Record::kSlotWords << size_log_);
   }
 
   uint32_t size_log_;

@@ -490,6 +490,7 @@ struct SendRequestOptions {
 
 struct CommandSlot {
   static constexpr uint32_t kWords = 32;
+  static constexpr uint32_t kSlotWords = 32;  // In a ring.
   static constexpr uint32_t kHeaderWord = 0;
   static constexpr uint32_t kArgumentsWord = 1;
   static constexpr uint32_t kArgumentsCount = 31;
@@ -510,6 +511,7 @@ struct CommandSlot {
 
 struct Mailbox {
   static constexpr uint32_t kWords = 384;
+  static constexpr uint32_t kSlotWords = 512;  // In a ring.
   static constexpr uint32_t kCommandsWord = 0;
   static constexpr uint32_t kEventsWord = 256;
   static constexpr uint32_t kCommandsCount = 8;
@@ -531,6 +533,7 @@ struct Mailbox {
 
 struct NetworkArguments {
   static constexpr uint32_t kWords = 18;
+  static constexpr uint32_t kSlotWords = 32;  // In a ring.
   static constexpr uint32_t kAddressWord = 0;
   static constexpr uint32_t kIpv4AddressWord = 4;
   static constexpr uint32_t kOuterSourceWord = 5;
@@ -589,6 +592,7 @@ struct NetworkArguments {
 
 struct PortArguments {
   static constexpr uint32_t kWords = 4;
+  static constexpr uint32_t kSlotWords = 4;  // In a ring.
   static constexpr uint32_t kMacHighWord = 0;
   static constexpr uint32_t kMacLowWord = 1;
   static constexpr uint32_t kNextHopHighWord = 2;
@@ -616,6 +620,7 @@ struct PortArguments {
 
 struct KeyArguments {
   static constexpr uint32_t kWords = 8;
+  static constexpr uint32_t kSlotWords = 8;  // In a ring.
   static constexpr uint32_t kRequestWord = 0;
   static constexpr uint32_t kKeyWord = 1;
   static constexpr uint32_t kStartLowWord = 2;
@@ -659,6 +664,7 @@ struct KeyArguments {
 
 struct CqArguments {
   static constexpr uint32_t kWords = 3;
+  static constexpr uint32_t kSlotWords = 4;  // In a ring.
   static constexpr uint32_t kSizeLogWord = 0;
   static constexpr uint32_t kRingLowWord = 1;
   static constexpr uint32_t kRingHighWord = 2;
@@ -682,6 +688,7 @@ struct CqArguments {
 
 struct QpArguments {
   static constexpr uint32_t kWords = 4;
+  static constexpr uint32_t kSlotWords = 4;  // In a ring.
   static constexpr uint32_t kRequestWord = 0;
   static constexpr uint32_t kCqsWord = 1;
   static constexpr uint32_t kRingLowWord = 2;
@@ -709,6 +716,7 @@ struct QpArguments {
 
 struct ReceiveArguments {
   static constexpr uint32_t kWords = 10;
+  static constexpr uint32_t kSlotWords = 16;  // In a ring.
   static constexpr uint32_t kPeerAddressWord = 0;
   static constexpr uint32_t kPeerWord = 4;
   static constexpr uint32_t kPathsWord = 5;
@@ -749,6 +757,7 @@ struct ReceiveArguments {
 
 struct SendArguments {
   static constexpr uint32_t kWords = 5;
+  static constexpr uint32_t kSlotWords = 8;  // In a ring.
   static constexpr uint32_t kStartWord = 0;
   static constexpr uint32_t kNumbersWord = 1;
   static constexpr uint32_t kOptionsWord = 2;

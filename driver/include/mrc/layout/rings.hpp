@@ -123,6 +123,7 @@ struct CompletionResult {
 
 struct RequestHeader {
   static constexpr uint32_t kWords = 6;
+  static constexpr uint32_t kSlotWords = 8;  // In a ring.
   static constexpr uint32_t kControlWord = 0;
   static constexpr uint32_t kLengthWord = 1;
   static constexpr uint32_t kImmediateWord = 2;
@@ -158,6 +159,7 @@ struct RequestHeader {
 
 struct GatherEntry {
   static constexpr uint32_t kWords = 4;
+  static constexpr uint32_t kSlotWords = 4;  // In a ring.
   static constexpr uint32_t kAddressLowWord = 0;
   static constexpr uint32_t kAddressHighWord = 1;
   static constexpr uint32_t kLengthWord = 2;
@@ -185,6 +187,7 @@ struct GatherEntry {
 
 struct SendRequest {
   static constexpr uint32_t kWords = 24;
+  static constexpr uint32_t kSlotWords = 32;  // In a ring.
   static constexpr uint32_t kHeaderWord = 0;
   static constexpr uint32_t kGatherWord = 8;
   static constexpr uint32_t kGatherCount = 4;
@@ -205,6 +208,7 @@ struct SendRequest {
 
 struct Completion {
   static constexpr uint32_t kWords = 4;
+  static constexpr uint32_t kSlotWords = 4;  // In a ring.
   static constexpr uint32_t kImmediateWord = 0;
   static constexpr uint32_t kLengthWord = 1;
   static constexpr uint32_t kSourceWord = 2;
