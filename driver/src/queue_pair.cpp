@@ -168,7 +168,7 @@ void QueuePair::check(const SendRequest& request) const {
   if (gathered != 0 && !request.inline_data.empty()) {
     throw Error{"a request has both a gather list and inline data"};
   }
-  // It would wait for ever for the peer to have room.
+  // The NIC would fail the QP for it.
   if (request.immediate && peer_max_wimm_ == 0 && state_ == QpState::kReadyToSend) {
     throw Error{"a request has an immediate, but the peer's max_wimm is 0"};
   }

@@ -69,7 +69,9 @@ def _register(register: Register) -> list[str]:
         reset = "" if item.reset is None else f"{item.reset}"
         return [bits, f"`{item.name}`", _link(item.enum), reset, item.description]
 
-    return _table(["Bits", "Field", "Values", "Default", "Meaning"], list(map(row, register.fields)))
+    return _table(
+        ["Bits", "Field", "Values", "Default", "Meaning"], list(map(row, register.fields))
+    )
 
 
 def _enum(enum: Enum) -> list[str]:

@@ -1,0 +1,183 @@
+#include "tests/firmware/fake_hardware.hpp"
+
+#include <gtest/gtest.h>
+
+namespace mrc::test {
+
+using namespace layout;
+
+namespace {
+
+constexpr uint32_t kAddressSpace = 1U << 20;
+
+bool within(uint32_t address, uint32_t first, uint32_t bytes) { return address - first < bytes; }
+
+}  // namespace
+
+void FakeHardware::Claims::claim(const char* pool, uint32_t entry, uint32_t first, uint32_t size,
+                                 uint32_t limit) {
+  EXPECT_EQ(first % size, 0U) << pool;
+  EXPECT_LE(first + size, limit) << pool;
+  if (auto next = ranges_.lower_bound(first + size); next != ranges_.begin()) {
+    const Range& before = std::prev(next)->second;
+    EXPECT_TRUE(before.end <= first || before.entry == entry)
+        << "QPs " << before.entry << " and " << entry << " overlap in the " << pool << " pool";
+  }
+  ranges_[first] = {first + size, entry};
+}
+
+void FakeHardware::Claims::release(uint32_t entry) {
+  std::erase_if(ranges_, [&](const auto& range) { return range.second.entry == entry; });
+}
+
+FakeHardware::FakeHardware(const firmware::Sizes& sizes)
+    : sizes_{sizes}, words_(kAddressSpace / 4) {
+  FakeHardware& self = *this;
+  self[kDeviceIdentityAddr] = 0x4D524331;
+  self[kDeviceVersionAddr] = 1;
+  self[kDevicePortsAddr] = sizes.ports;
+  self[kDevicePortMbpsAddr] = sizes.ports == 2 ? 1000 : 100'000;
+  self[kDeviceDmaAddressBitsAddr] = sizes.dma_address_bits;
+  self[kDeviceQpsAddr] = sizes.qps;
+  self[kDeviceCqsAddr] = sizes.cqs;
+  self[kDeviceKeysAddr] = sizes.keys;
+  self[kDeviceWindowSlotsAddr] = sizes.window_slots;
+  self[kDeviceCacheEntriesAddr] = sizes.cache_entries;
+  self[kDeviceStashEntriesAddr] = sizes.stash_entries;
+  self[kDeviceStatusAddr] = DeviceStatus{.ready = true, .link_up = (1U << sizes.ports) - 1}.pack();
+}
+
+uint32_t FakeHardware::qp_word(uint32_t qpn, uint32_t address) {
+  return (*this)[address + qpn % sizes_.qps * kQpsStride];
+}
+
+uint32_t FakeHardware::key_word(uint32_t key, uint32_t address) {
+  return (*this)[address + key % sizes_.keys * kKeysStride];
+}
+
+uint32_t FakeHardware::doorbell(uint32_t qpn, uint32_t address) {
+  return (*this)[address + qpn % sizes_.qps * kQpDoorbellsStride];
+}
+
+void FakeHardware::set_links(uint32_t links) {
+  (*this)[kDeviceStatusAddr] = DeviceStatus{.ready = true, .link_up = links}.pack();
+  (*this)[kControlAttentionAddr] |= Attention{.link_changed = true}.pack();
+}
+
+bool FakeHardware::interrupt() {
+  FakeHardware& self = *this;
+  return !events.empty() || self[kControlAttentionAddr] != 0 ||
+         self[kDeviceCommandProducerAddr] % 256 != self[kDeviceCommandConsumerAddr];
+}
+
+uint32_t FakeHardware::read_register(uint32_t address) {
+  if (address >= kQpDoorbellsAddr) ADD_FAILURE() << "read of write-only " << std::hex << address;
+  if (address == kDeviceStatusAddr && reads_until_ready > 0) {
+    --reads_until_ready;
+    return 0;
+  }
+  if (address == kControlOperationAddr) {
+    if (!operations_hang && busy_reads_ > 0) --busy_reads_;
+    return Operation{.busy = busy_reads_ > 0}.pack();
+  }
+  if (address == kControlHardwareEventAddr) {
+    if (events.empty()) return 0;
+    HardwareEvent event = events.front();
+    events.pop_front();
+    event.valid = true;
+    return event.pack();
+  }
+  return (*this)[address];
+}
+
+void FakeHardware::write_register(uint32_t address, uint32_t value) {
+  FakeHardware& self = *this;
+  ASSERT_TRUE(address % 4 == 0 && address < kAddressSpace);
+  writes.push_back({address, value});
+
+  if (address == kControlAttentionAddr || address == kDeviceInterruptStatusAddr) {
+    self[address] &= ~value;
+    return;
+  }
+  if (address == kControlOperationAddr) {
+    start_operation(Operation::unpack(value));
+  } else if (address == kDeviceCommandConsumerAddr) {
+    self[kDeviceInterruptStatusAddr] |= InterruptCauses{.command = true}.pack();
+  } else if (address == kDeviceEventConsumerAddr) {
+    self[kControlAttentionAddr] |= Attention{.events_read = true}.pack();
+  } else if (within(address, kQpsAddr, sizes_.qps * kQpsStride)) {
+    const uint32_t entry = (address - kQpsAddr) / kQpsStride;
+    check_qp_write(entry, address - entry * kQpsStride, value);
+  } else if (within(address, kKeysAddr, sizes_.keys * kKeysStride)) {
+    const uint32_t rights = address - address % kKeysStride;
+    EXPECT_TRUE(address == rights || !KeyRights::unpack(self[rights]).enable);
+  } else if (within(address, kCqsAddr, sizes_.cqs * kCqsStride)) {
+    const uint32_t ring = address - address % kCqsStride;
+    EXPECT_TRUE(address == ring || !CqRing::unpack(self[ring]).enable);
+  } else {
+    EXPECT_LT(address, kQpsAddr) << "beyond the end of a table";
+  }
+  self[address] = value;
+}
+
+bool FakeHardware::enabled(uint32_t entry, uint32_t window_address) {
+  return WindowSettings::unpack(qp_word(entry, window_address)).enable;
+}
+
+void FakeHardware::start_operation(Operation operation) {
+  EXPECT_EQ(busy_reads_, 0U) << "an operation began while another ran";
+  busy_reads_ = 2;
+  EXPECT_FALSE(operation.init_send && enabled(operation.index, kQpsSendWindowAddr));
+  if (operation.init_receive) {
+    EXPECT_FALSE(enabled(operation.index, kQpsReceiveWindowAddr));
+    const auto window = WindowSettings::unpack((*this)[kControlInitReceiveWindowAddr]);
+    if (window.enable) claim_window(receive_windows_, operation.index, window);
+  }
+  if (operation.fence) {
+    for (const uint32_t entry : stopping_) {
+      for (Claims* claims : {&send_windows_, &receive_windows_, &caches_, &stashes_}) {
+        claims->release(entry);
+      }
+    }
+    stopping_.clear();
+    events.insert(events.end(), events_during_next_fence.begin(), events_during_next_fence.end());
+    events_during_next_fence.clear();
+  }
+}
+
+void FakeHardware::claim_window(Claims& claims, uint32_t entry, WindowSettings window) {
+  EXPECT_GE(window.mpr, 1U);
+  EXPECT_LE(window.mpr, 1U << window.size_log);
+  claims.claim("window", entry, 128 * window.base, 128U << window.size_log, sizes_.window_slots);
+}
+
+// `address` is that of the word in QP 0.
+void FakeHardware::check_qp_write(uint32_t entry, uint32_t address, uint32_t value) {
+  const bool sending = enabled(entry, kQpsSendWindowAddr);
+  const bool receiving = enabled(entry, kQpsReceiveWindowAddr);
+  const auto window = WindowSettings::unpack(value);
+
+  if (address == kQpsSendWindowAddr) {
+    if (!window.enable) return;
+    claim_window(send_windows_, entry, window);
+    const auto queue = SendQueue::unpack(qp_word(entry, kQpsSendQueueAddr));
+    caches_.claim("cache", entry, queue.cache_base, 1U << queue.cache_log, sizes_.cache_entries);
+  } else if (address == kQpsReceiveWindowAddr) {
+    if (receiving && !window.enable) stopping_.push_back(entry);
+    if (!window.enable) return;
+    claim_window(receive_windows_, entry, window);
+    const auto stash = StashSettings::unpack(qp_word(entry, kQpsStashAddr));
+    EXPECT_LE(stash.max_wimm, 1U << stash.size_log);
+    if (stash.max_wimm != 0) {
+      stashes_.claim("stash", entry, stash.base, 1U << stash.size_log, sizes_.stash_entries);
+    }
+  } else if (address >= kQpsPeerQpAddr) {
+    EXPECT_FALSE(sending || receiving) << "a path changed under a running QP";
+  } else if (address < kQpsReceiveWindowAddr) {
+    EXPECT_FALSE(sending) << "a setting changed under a running send half";
+  } else if (address != kQpsLocalQpAddr) {
+    EXPECT_FALSE(receiving) << "a setting changed under a running receive half";
+  }
+}
+
+}  // namespace mrc::test

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "firmware/hardware.hpp"
+#include "firmware/registers.hpp"
+
+namespace mrc::test {
+
+inline constexpr firmware::Sizes kLargeNic{.ports = 8,
+                                           .dma_address_bits = 48,
+                                           .qps = 1024,
+                                           .cqs = 1024,
+                                           .keys = 2048,
+                                           .window_slots = 131072,
+                                           .cache_entries = 4096,
+                                           .stash_entries = 32768};
+inline constexpr firmware::Sizes kSmallNic{.ports = 2,
+                                           .dma_address_bits = 32,
+                                           .qps = 16,
+                                           .cqs = 32,
+                                           .keys = 64,
+                                           .window_slots = 2048,
+                                           .cache_entries = 64,
+                                           .stash_entries = 512};
+
+/// The NIC's register file, with no transport behind it. It fails the test when firmware breaks a
+/// rule of docs/registers.md: writing a word that is in use, starting an operation too early, or
+/// giving two QPs the same part of a pool.
+class FakeHardware final : public firmware::Hardware {
+ public:
+  struct Write {
+    uint32_t address;
+    uint32_t value;
+    bool operator==(const Write&) const = default;
+  };
+
+  explicit FakeHardware(const firmware::Sizes& sizes);
+
+  uint32_t read_register(uint32_t address) override;
+  void write_register(uint32_t address, uint32_t value) override;
+
+  /// A register as it stands, with no side effect.
+  uint32_t& operator[](uint32_t address) { return words_[address / 4]; }
+  uint32_t qp_word(uint32_t qpn, uint32_t address);
+  uint32_t key_word(uint32_t key, uint32_t address);
+  /// `address` is that of QP 0's doorbell.
+  uint32_t doorbell(uint32_t qpn, uint32_t address);
+
+  void set_links(uint32_t links);
+  /// Firmware's interrupt.
+  bool interrupt();
+
+  std::deque<layout::HardwareEvent> events;
+  std::vector<layout::HardwareEvent> events_during_next_fence;
+  std::vector<Write> writes;
+  uint32_t reads_until_ready = 3;
+  bool operations_hang = false;
+
+ private:
+  /// Which QP's entry holds each slot of a pool, by the slot that starts each range.
+  class Claims {
+   public:
+    void claim(const char* pool, uint32_t entry, uint32_t first, uint32_t size, uint32_t limit);
+    void release(uint32_t entry);
+
+   private:
+    struct Range {
+      uint32_t end;
+      uint32_t entry;
+    };
+    std::map<uint32_t, Range> ranges_;
+  };
+
+  bool enabled(uint32_t entry, uint32_t window_address);
+  void start_operation(layout::Operation operation);
+  void check_qp_write(uint32_t entry, uint32_t address, uint32_t value);
+  void claim_window(Claims& claims, uint32_t entry, layout::WindowSettings window);
+
+  firmware::Sizes sizes_;
+  std::vector<uint32_t> words_;
+  uint32_t busy_reads_ = 0;
+  Claims send_windows_, receive_windows_, caches_, stashes_;
+  std::vector<uint32_t> stopping_;  // QPs that keep their claims until the next fence.
+};
+
+}  // namespace mrc::test
