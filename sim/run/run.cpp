@@ -42,10 +42,7 @@ std::optional<std::string> run_traffic(Cluster& cluster, const Workload& workloa
     return fmt::format("no new packet and no completion from {} ns to {} ns",
                        watchdog.last_progress() / kNanosecond, cluster.now() / kNanosecond);
   }
-  if (!workload.done()) {
-    return fmt::format("at {} ns every NIC is idle, with no timer running and no frame under way",
-                       cluster.now() / kNanosecond);
-  }
+  if (!workload.done()) return "every NIC is idle, with no timer running and no frame under way";
   cluster.run_until([&] { return cluster.quiet(); },
                     kDrainRoundTrips * cluster.scenario().base_rtt);
   return std::nullopt;
