@@ -7,5 +7,5 @@ foreach(profile 8x100g 1x100g 2x1g)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS profiles/${profile}.params)
   file(STRINGS profiles/${profile}.params parameters)
   mrc_verilate(mrc_nic_${profile} TOP mrc_nic SOURCES ${sources} PARAMETERS ${parameters}
-    OPTIMISE -O2 ARGS --trace-fst --x-assign fast -Wno-fatal)
+    OPTIMISE -O2 ARGS --trace-fst --x-assign fast)
 endforeach()

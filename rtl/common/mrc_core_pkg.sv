@@ -1,0 +1,162 @@
+// What the transport's engines share.
+package mrc_core_pkg;
+  import mrc_wire_pkg::*;
+  import mrc_lane_pkg::*;
+  import mrc_regs_pkg::*;
+
+  typedef logic [9:0] cq_t;
+  typedef logic [23:0] cq_index_t;
+  typedef logic [10:0] entry_index_t;  // Of any settings table.
+  typedef logic [7:0] plane_mask_t;
+
+  // ---- Register accesses ----
+
+  typedef struct packed {
+    logic        write;
+    logic [19:0] address;
+    logic [31:0] data;
+  } access_t;
+
+  // Firmware's choices for the whole NIC that the transport acts on.
+  typedef struct packed {
+    logic        swap_entropy;
+    logic        nack_beyond_window;
+    logic [4:0]  uplink_shift;
+    logic [15:0] control_pkey;
+    logic [15:0] sweep_ticks;
+  } options_t;
+
+  typedef struct packed {
+    logic         valid;
+    logic         clear;  // Zero every word that holds an enable, whatever `word` says.
+    entry_index_t index;
+    logic [4:0]   word;
+    logic [31:0]  data;
+  } settings_write_t;
+
+  // Selects words of a settings entry, by the address of the first.
+  function automatic logic [31:0] qp_words(int unsigned address, int unsigned count);
+    return ((32'd1 << count) - 1) << ((address - QpsAddr) / 4);
+  endfunction
+
+  // Loads the state of one QP or CQ. `hold` rises first and stops the engines from admitting work;
+  // once they have run dry, the strobes have the tables' write ports to themselves.
+  typedef struct packed {
+    logic             hold;
+    logic             send;
+    logic             receive;
+    logic             cq;
+    logic [6:0]       step;  // Counts the cycles for which the strobes are high, from 0.
+    qp_t              index;
+    psn_t             send_psn;
+    first_numbers_t   send_numbers;
+    psn_t             receive_psn;
+    first_numbers_t   receive_numbers;
+    window_settings_t receive_window;
+  } init_t;
+
+  typedef struct packed {
+    logic valid;  // Look at the QP again.
+    logic write;  // And `posted` is new.
+    qp_t  qp;
+    msn_t posted;
+  } doorbell_t;
+
+  // ---- Windows ----
+
+  // A QP's share of a window pool, which it uses as a ring.
+  typedef struct packed {
+    logic [9:0] base;
+    logic [2:0] size_log;
+  } span_t;
+
+  typedef logic [16:0] slot_t;
+  typedef logic [31:0] bitmap_word_t;
+  typedef logic [11:0] word_index_t;
+
+  function automatic slot_t span_slot(span_t span, logic [11:0] number);
+    return {span.base, 7'b0} | slot_t'(12'(number & ~(12'hF80 << span.size_log)));
+  endfunction
+
+  function automatic word_index_t span_word(span_t span, logic [11:0] number);
+    return word_index_t'(span_slot(span, number) >> 5);
+  endfunction
+
+  // Flips each time that a sequence number comes round the ring.
+  function automatic logic span_lap(logic [2:0] size_log, psn_t psn);
+    return 1'((psn >> 7) >> size_log);
+  endfunction
+
+  function automatic payload_len_t mtu_bytes(logic [2:0] mtu_log);
+    return 13'd256 << mtu_log;
+  endfunction
+
+  function automatic bitmap_word_t bits_from(logic [4:0] first);
+    return 32'hFFFF_FFFF << first;
+  endfunction
+
+  // 32 when no bit is set. A halving tree, for the sake of both logic depth and simulation speed.
+  function automatic logic [5:0] lowest_set_bit(bitmap_word_t word);
+    logic [3:0] in_group;
+    logic [2:0] group;
+    logic [7:0] groups;
+    for (int i = 0; i < 8; i++) groups[i] = word[4*i+:4] != '0;
+    group[2] = groups[3:0] == '0;
+    group[1] = (group[2] ? groups[5:4] : groups[1:0]) == '0;
+    group[0] = !groups[{group[2:1], 1'b0}];
+    in_group = word[4*group+:4];
+    if (groups == '0) return 6'd32;
+    return {1'b0, group, in_group[0] ? 2'd0 : in_group[1] ? 2'd1 : in_group[2] ? 2'd2 : {2{in_group[3]}}};
+  endfunction
+
+  // ---- Paths ----
+
+  // The first plane of `planes` at or after `from`, going round.
+  function automatic plane_t plane_from(plane_mask_t planes, plane_t from);
+    plane_mask_t later = planes & (8'hFF << from);
+    plane_mask_t candidates = later != '0 ? later : planes;
+    plane_t plane = '0;
+    for (int i = 7; i >= 0; i--) if (candidates[i]) plane = plane_t'(i);
+    return plane;
+  endfunction
+
+  // Tells a packet's attempts apart. It is the same whichever half of the EV comes first.
+  function automatic logic [7:0] entropy_check(logic [31:0] entropy);
+    logic [15:0] folded = entropy[31:16] ^ entropy[15:0];
+    return folded[7:0] ^ {folded[10:8], folded[15:11]};
+  endfunction
+
+  // ---- Completions ----
+
+  // A completion for the driver, an event for firmware, or both.
+  typedef struct packed {
+    logic                 write;
+    logic                 alert;
+    hardware_event_kind_e alert_kind;
+    cq_t                  cq;
+    qp_t                  qp;
+    msn_t                 index;
+    completion_status_e   status;
+    logic                 receive;
+    logic                 solicited;
+    logic                 epoch;
+    logic [31:0]          immediate;
+    logic [31:0]          length;
+  } outcome_t;
+
+  // What became of an outcome.
+  typedef struct packed {
+    logic                 posted;  // A write response will come.
+    logic                 overrun;
+    logic                 alert;
+    hardware_event_kind_e alert_kind;
+    cq_t                  cq;
+    qp_t                  qp;
+    logic                 urgent;
+    logic                 epoch;
+  } written_t;
+
+  typedef struct packed {cq_t cq; cq_index_t index; logic solicited_only;} cq_doorbell_t;
+
+  typedef struct packed {logic sack, ack, nack, reserved_code, no_qp, endpoint;} ingress_events_t;
+endpackage

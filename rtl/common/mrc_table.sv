@@ -1,0 +1,51 @@
+// State in block RAM, read one cycle after it is addressed. The transport gives each table one
+// writer; any other engine that needs it keeps a copy, fed by the same writes.
+module mrc_table #(
+  parameter type         data_t  = logic [31:0],
+  parameter type         index_t = logic [9:0],  // Bits beyond Depth are ignored.
+  parameter int unsigned Depth   = 1024,
+  // A read sees a write of the same cycle. Without this, such a read is undefined.
+  parameter bit          Forward = 1'b1
+) (
+  input  logic   clk_i,
+
+  input  logic   write_i,
+  input  index_t write_index_i,
+  input  data_t  write_data_i,
+
+  input  logic   read_i,
+  input  index_t read_index_i,
+  output data_t  data_o
+);
+  localparam int unsigned AddrWidth = $clog2(Depth);
+
+  logic [AddrWidth-1:0] write_addr, read_addr;
+  data_t stored;
+
+  assign write_addr = AddrWidth'(write_index_i);
+  assign read_addr = AddrWidth'(read_index_i);
+
+  mrc_ram #(.data_t(data_t), .Depth(Depth)) u_ram (
+    .clk_i,
+    .write_i, .write_addr_i(write_addr), .write_data_i,
+    .read_i, .read_addr_i(read_addr), .read_data_o(stored)
+  );
+
+  if (Forward) begin : gen_forward
+    logic  collided_q;
+    data_t written_q;
+
+    always_ff @(posedge clk_i) begin
+      if (read_i) begin
+        collided_q <= write_i && write_addr == read_addr;
+        written_q  <= write_data_i;
+      end
+    end
+    assign data_o = collided_q ? written_q : stored;
+  end else begin : gen_plain
+    assign data_o = stored;
+  end
+
+  logic unused_index_bits;
+  assign unused_index_bits = ^{write_index_i, read_index_i};
+endmodule

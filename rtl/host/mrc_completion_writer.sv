@@ -1,0 +1,141 @@
+`include "mrc_assert.svh"
+
+// Writes completions to their rings, many at a time. A ring that is full has overrun: it takes no more.
+// One completion in two cycles on a wide bus, and one in three for a single CQ.
+module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
+  parameter int unsigned Cqs          = 1024,
+  parameter int unsigned RingBytes    = 32,
+  parameter int unsigned DmaAddrWidth = 48
+) (
+  input  logic                    clk_i,
+  input  logic                    rst_i,
+  input  settings_write_t         cq_write_i,
+  input  init_t                   init_i,
+  input  cq_doorbell_t            consumer_i,
+  input  logic                    consumer_valid_i,
+
+  input  outcome_t                outcome_i,
+  input  logic                    outcome_valid_i,
+  output logic                    outcome_ready_o,
+
+  output logic [DmaAddrWidth-1:0] awaddr_o,
+  output logic [7:0]              awlen_o,
+  output logic                    awvalid_o,
+  input  logic                    awready_i,
+  output logic [8*RingBytes-1:0]  wdata_o,
+  output logic [RingBytes-1:0]    wstrb_o,
+  output logic                    wlast_o,
+  output logic                    wvalid_o,
+  input  logic                    wready_i,
+
+  output written_t                written_o,  // One for every outcome, in order.
+  output logic                    written_valid_o,
+  input  logic                    written_room_i,
+
+  output logic                    completed_o,
+  output logic                    dropped_o
+);
+  localparam int unsigned EntryBytes = $bits(completion_t) / 8;
+  localparam int unsigned Beats = RingBytes < EntryBytes ? EntryBytes / RingBytes : 1;
+
+  typedef struct packed {cq_index_t producer; logic overrun;} state_t;
+  typedef logic [DmaAddrWidth-5:0] entry_addr_t;
+
+  outcome_t s1_q, s2_q;
+  logic [2:1] valid_q;
+  logic advance, look;
+
+  assign advance = !init_i.hold && (!valid_q[2] || (!awvalid_o && !wvalid_o && written_room_i));
+  assign look = advance && outcome_valid_i;
+  assign outcome_ready_o = advance && !(valid_q[1] && s1_q.cq == outcome_i.cq) &&
+                           !(valid_q[2] && s2_q.cq == outcome_i.cq);
+
+  cq_settings_t settings;
+  state_t state, state_q;
+  cq_index_t consumer, used_q, slot_q, ring_mask, beyond_q;
+  entry_addr_t ring_q, address_q;
+  logic enabled_q, phase_q, wanted, full, writes;
+
+  mrc_settings_table #(.entry_t(cq_settings_t), .Depth(Cqs), .Enables(32'h1), .Words(32'h6)) u_settings (
+    .clk_i, .write_i(cq_write_i), .read_i(look), .read_index_i(outcome_i.cq), .entry_o(settings)
+  );
+
+  mrc_table #(.data_t(cq_index_t), .Depth(Cqs)) u_consumer (
+    .clk_i, .write_i(consumer_valid_i), .write_index_i(consumer_i.cq),
+    .write_data_i(consumer_i.index), .read_i(look), .read_index_i(outcome_i.cq), .data_o(consumer)
+  );
+
+  mrc_table #(.data_t(state_t), .Depth(Cqs), .Forward(1'b0)) u_state (
+    .clk_i, .write_i(init_i.cq || (written_valid_o && wanted)),
+    .write_index_i(init_i.cq ? init_i.index : s2_q.cq),
+    .write_data_i(init_i.cq ? '0 : {state_q.producer + 1'b1, full}),
+    .read_i(look), .read_index_i(outcome_i.cq), .data_o(state)
+  );
+
+  assign ring_mask = ~(24'hFF_FFFF << settings.ring.size_log);
+  assign wanted = s2_q.write && enabled_q && !state_q.overrun;
+  assign full = (used_q & beyond_q) != '0;
+  assign writes = wanted && !full;
+
+  assign written_valid_o = advance && valid_q[2];
+  assign written_o = '{
+      posted: writes, overrun: wanted && full, alert: s2_q.alert, alert_kind: s2_q.alert_kind,
+      cq: s2_q.cq, qp: s2_q.qp, urgent: s2_q.solicited || s2_q.status != CompletionStatusSuccess,
+      epoch: s2_q.epoch
+  };
+  assign completed_o = written_valid_o && writes;
+  assign dropped_o = written_valid_o && s2_q.write && !writes;
+
+  completion_t entry, entry_q;
+  logic [1:0] beat_q;
+
+  always_comb begin
+    entry = '0;
+    {entry.immediate, entry.length} = {s2_q.immediate, s2_q.length};
+    {entry.source.qp, entry.source.index} = {s2_q.qp, s2_q.index};
+    {entry.result.status, entry.result.phase} = {s2_q.status, phase_q};
+    {entry.result.receive, entry.result.solicited} = {s2_q.receive, s2_q.solicited};
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (advance) valid_q <= {valid_q[1], outcome_valid_i && outcome_ready_o};
+    if (look) s1_q <= outcome_i;
+
+    if (advance && valid_q[1]) begin
+      {s2_q, state_q, enabled_q} <= {s1_q, state, settings.ring.enable};
+      used_q   <= state.producer - consumer;
+      slot_q   <= state.producer & ring_mask;
+      beyond_q <= ~ring_mask;
+      phase_q  <= !1'(state.producer >> settings.ring.size_log);
+      ring_q   <= entry_addr_t'({settings.address_high, settings.address_low} >> 4);
+    end
+
+    if (awready_i) awvalid_o <= 1'b0;
+    if (wvalid_o && wready_i) {wvalid_o, beat_q} <= {!wlast_o, beat_q + 1'b1};
+    if (written_valid_o) begin
+      {awvalid_o, wvalid_o, beat_q} <= {writes, writes, 2'b0};
+      address_q <= ring_q + entry_addr_t'(slot_q);
+      entry_q   <= entry;
+    end
+    if (rst_i) {valid_q, awvalid_o, wvalid_o} <= '0;
+  end
+
+  assign awlen_o = 8'(Beats - 1);
+  assign wlast_o = beat_q == 2'(Beats - 1);
+
+  if (RingBytes > EntryBytes) begin : gen_wide
+    assign awaddr_o = {address_q[$bits(entry_addr_t)-1:1], 5'b0};
+    assign wdata_o = {2{entry_q}};
+    assign wstrb_o = {{EntryBytes{address_q[0]}}, {EntryBytes{!address_q[0]}}};
+  end else begin : gen_narrow
+    assign awaddr_o = {address_q, 4'b0};
+    assign wdata_o = entry_q[8*RingBytes*(32'(beat_q)%Beats)+:8*RingBytes];
+    assign wstrb_o = '1;
+  end
+
+  logic unused;
+  assign unused = ^{settings, init_i, consumer_i.solicited_only};
+
+  `MRC_ASSERT_HELD(AddressHeld, awvalid_o, awready_i, awaddr_o)
+  `MRC_ASSERT_HELD(DataHeld, wvalid_o, wready_i, wdata_o)
+endmodule

@@ -1,0 +1,130 @@
+// Firmware's side of the register map: the network's settings and the three settings tables, which
+// it also clears after reset.
+module mrc_control
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*;
+#(
+  parameter int unsigned Lanes = 8,
+  parameter int unsigned Qps   = 1024,
+  parameter int unsigned Cqs   = 1024,
+  parameter int unsigned Keys  = 2048
+) (
+  input  logic            clk_i,
+  input  logic            rst_i,
+
+  input  access_t         access_i,
+  input  logic            write_i,
+
+  output logic            ready_o,
+  output settings_write_t qp_write_o,
+  output settings_write_t key_write_o,
+  output settings_write_t cq_write_o,
+
+  output network_config_t network_o,
+  output port_config_t    port_o[Lanes],
+  output logic [15:0]     usid_bits_o[Lanes],
+  output options_t        options_o
+);
+  // Every RAM that the sweep clears is at most this deep; the counters have up to 128 entries.
+  localparam int unsigned Largest = Qps > Cqs ? (Qps > Keys ? Qps : Keys) : (Cqs > Keys ? Cqs : Keys);
+  localparam int unsigned SweepLength = Largest > 128 ? Largest : 128;
+
+  int unsigned address;
+  assign address = {12'b0, access_i.address[19:2], 2'b0};
+
+  function automatic logic in_table(int unsigned at, int unsigned base, int unsigned bytes);
+    return (at & ~(bytes - 1)) == base;
+  endfunction
+
+  entry_index_t index_q;
+  logic [4:0] word_q;
+  logic [31:0] data_q;
+  logic qp_q, key_q, cq_q;
+
+  always_ff @(posedge clk_i) begin
+    qp_q  <= write_i && in_table(address, QpsAddr, Qps * QpsStride);
+    key_q <= write_i && in_table(address, KeysAddr, Keys * KeysStride);
+    cq_q  <= write_i && in_table(address, CqsAddr, Cqs * CqsStride);
+    if (write_i) begin
+      data_q <= access_i.data;
+      if (address < KeysAddr) {index_q, word_q} <= {1'b0, address[16:2]};
+      else if (address < CqsAddr) {index_q, word_q} <= {address[15:5], 2'b0, address[4:2]};
+      else {index_q, word_q} <= {1'b0, address[13:4], 3'b0, address[3:2]};
+    end
+
+    if (!ready_o) begin
+      index_q <= index_q + 1'b1;
+      ready_o <= 32'(index_q) == SweepLength - 1;
+    end
+    if (rst_i) {ready_o, index_q, data_q, qp_q, key_q, cq_q} <= '0;
+  end
+
+  assign qp_write_o = {qp_q || !ready_o, !ready_o, index_q, word_q, data_q};
+  assign key_write_o = {key_q || !ready_o, !ready_o, index_q, word_q, data_q};
+  assign cq_write_o = {cq_q || !ready_o, !ready_o, index_q, word_q, data_q};
+
+  network_options_t options_q;
+  data_code_points_t data_dscp_q;
+  priority_code_points_t priority_dscp_q;
+  transport_options_t transport_q;
+  logic [31:0] ipv4_address_q;
+  logic [3:0][31:0] address_q, outer_source_q;
+  logic [1:0][31:0] prefix_q, prefix_mask_q;
+
+  always_ff @(posedge clk_i) begin
+    if (write_i) begin
+      if (address == ControlOptionsAddr) options_q <= access_i.data;
+      if (address == ControlDataDscpAddr) data_dscp_q <= access_i.data;
+      if (address == ControlPriorityDscpAddr) priority_dscp_q <= access_i.data;
+      if (address == ControlTransportAddr) transport_q <= access_i.data;
+      if (address == ControlIpv4AddressAddr) ipv4_address_q <= access_i.data;
+      for (int i = 0; i < 4; i++) begin
+        if (address == ControlAddressAddr + 4 * i) address_q[3-i] <= access_i.data;
+        if (address == ControlOuterSourceAddr + 4 * i) outer_source_q[3-i] <= access_i.data;
+      end
+      for (int i = 0; i < 2; i++) begin
+        if (address == ControlOuterPrefixAddr + 4 * i) prefix_q[1-i] <= access_i.data;
+        if (address == ControlOuterPrefixMaskAddr + 4 * i) prefix_mask_q[1-i] <= access_i.data;
+      end
+    end
+    if (rst_i) begin
+      options_q       <= NetworkOptionsReset;
+      data_dscp_q     <= DataCodePointsReset;
+      priority_dscp_q <= PriorityCodePointsReset;
+      transport_q     <= TransportOptionsReset;
+    end
+  end
+
+  for (genvar lane = 0; lane < Lanes; lane++) begin : gen_port
+    localparam int unsigned Offset = lane * ControlPortStride;
+    always_ff @(posedge clk_i) begin
+      if (write_i) begin
+        unique case (address)
+          ControlPortMacHighAddr + Offset:     port_o[lane].mac[47:32] <= 16'(access_i.data);
+          ControlPortMacLowAddr + Offset:      port_o[lane].mac[31:0] <= access_i.data;
+          ControlPortNextHopHighAddr + Offset: port_o[lane].next_hop[47:32] <= 16'(access_i.data);
+          ControlPortNextHopLowAddr + Offset:  port_o[lane].next_hop[31:0] <= access_i.data;
+          ControlPortUsidBitsAddr + Offset:    usid_bits_o[lane] <= 16'(access_i.data);
+          default: ;
+        endcase
+      end
+    end
+  end
+
+  assign network_o = '{
+      address: address_q, ipv4_address: ipv4_address_q, outer_source: outer_source_q,
+      outer_prefix: prefix_q, outer_prefix_mask: prefix_mask_q,
+      udp_port: options_q.udp_port, hop_limit: options_q.hop_limit,
+      dscp_no_trim: data_dscp_q.no_trim, dscp_trimmable: data_dscp_q.trimmable,
+      dscp_resend: data_dscp_q.resend, dscp_trimmed: priority_dscp_q.trimmed,
+      dscp_trimmed_last_hop: priority_dscp_q.trimmed_last_hop, dscp_control: priority_dscp_q.control
+  };
+
+  assign options_o = '{
+      swap_entropy: options_q.swap_entropy, nack_beyond_window: options_q.nack_beyond_window,
+      uplink_shift: options_q.uplink_shift, control_pkey: transport_q.control_pkey,
+      sweep_ticks: transport_q.sweep_ticks
+  };
+
+  logic unused;
+  assign unused = ^{access_i, options_q, data_dscp_q, priority_dscp_q};
+endmodule

@@ -1,0 +1,106 @@
+// Joins the host's and firmware's AXI4-Lite ports into one bus, and rings the doorbells.
+module mrc_register_bus import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
+  parameter int unsigned Qps = 1024,
+  parameter int unsigned Cqs = 1024
+) (
+  input  logic         clk_i,
+  input  logic         rst_i,
+
+  input  logic [19:0]  awaddr_i [2],
+  input  logic         awvalid_i[2],
+  output logic         awready_o[2],
+  input  logic [31:0]  wdata_i  [2],
+  input  logic         wvalid_i [2],
+  output logic         wready_o [2],
+  output logic [1:0]   bresp_o  [2],
+  output logic         bvalid_o [2],
+  input  logic         bready_i [2],
+  input  logic [19:0]  araddr_i [2],
+  input  logic         arvalid_i[2],
+  output logic         arready_o[2],
+  output logic [31:0]  rdata_o  [2],
+  output logic [1:0]   rresp_o  [2],
+  output logic         rvalid_o [2],
+  input  logic         rready_i [2],
+
+  input  logic         room_i,  // Writes wait while it is low; up to four more may follow.
+  output access_t      access_o,
+  output logic         write_o,
+  output logic         read_o,
+  input  logic [31:0]  read_data_i,
+  input  logic         read_done_i,
+
+  output doorbell_t    send_doorbell_o,
+  output doorbell_t    receive_doorbell_o,
+  output cq_doorbell_t cq_doorbell_o,
+  output logic         consumer_valid_o,
+  output logic         arm_valid_o,
+
+  output logic         idle_o
+);
+  access_t offered[2], access;
+  logic [1:0] offered_valid, offered_ready, port_idle;
+  logic valid, room_q, reading_q, unused_port;
+
+  for (genvar port = 0; port < 2; port++) begin : gen_port
+    mrc_axil_port #(.Privileged(port == 1)) u_port (
+      .clk_i, .rst_i,
+      .awaddr_i(awaddr_i[port]), .awvalid_i(awvalid_i[port]), .awready_o(awready_o[port]),
+      .wdata_i(wdata_i[port]), .wvalid_i(wvalid_i[port]), .wready_o(wready_o[port]),
+      .bresp_o(bresp_o[port]), .bvalid_o(bvalid_o[port]), .bready_i(bready_i[port]),
+      .araddr_i(araddr_i[port]), .arvalid_i(arvalid_i[port]), .arready_o(arready_o[port]),
+      .rdata_o(rdata_o[port]), .rresp_o(rresp_o[port]), .rvalid_o(rvalid_o[port]),
+      .rready_i(rready_i[port]),
+      .write_room_i(room_q), .read_room_i(!reading_q && !read_o),
+      .access_o(offered[port]), .access_valid_o(offered_valid[port]),
+      .access_ready_i(offered_ready[port]), .read_data_i, .read_done_i, .idle_o(port_idle[port])
+    );
+  end
+
+  mrc_merge #(.data_t(access_t), .Inputs(2)) u_merge (
+    .clk_i, .rst_i, .in_i(offered), .in_valid_i(offered_valid), .in_ready_o(offered_ready),
+    .out_o(access), .out_source_o(unused_port), .out_valid_o(valid), .out_ready_i(1'b1)
+  );
+
+  assign access_o = '{write: access.write, address: {access.address[19:2], 2'b0}, data: access.data};
+  assign write_o = valid && access.write;
+  assign read_o = valid && !access.write;
+
+  int unsigned address;
+  operation_t operation;
+  cq_arm_t arm;
+  logic rings_qp, rings_cq, kicks;
+
+  assign address = 32'(access_o.address);
+  assign {operation, arm} = {2{access.data}};
+  assign rings_qp = write_o && address / (Qps * QpDoorbellsStride) == QpDoorbellsAddr / (Qps * QpDoorbellsStride);
+  assign rings_cq = write_o && address / (Cqs * CqDoorbellsStride) == CqDoorbellsAddr / (Cqs * CqDoorbellsStride);
+  assign kicks = write_o && address == ControlOperationAddr && operation.kick;
+
+  logic send_q, receive_q, rung_q;
+  qp_t qp_q;
+
+  always_ff @(posedge clk_i) begin
+    room_q <= room_i;
+    reading_q <= read_o || (reading_q && !read_done_i);
+
+    send_q <= kicks || (rings_qp && !address[2]);
+    receive_q <= kicks || (rings_qp && address[2]);
+    consumer_valid_o <= rings_cq && !address[2];
+    arm_valid_o <= rings_cq && address[2];
+    if (write_o) begin
+      rung_q <= rings_qp;
+      qp_q <= (rings_qp ? address[12:3] : operation.index) & qp_t'(Qps - 1);
+      cq_doorbell_o <= '{cq: address[12:3] & cq_t'(Cqs - 1), index: arm.seen,
+                         solicited_only: arm.solicited_only};
+    end
+    if (rst_i) {room_q, reading_q, send_q, receive_q, consumer_valid_o, arm_valid_o} <= '0;
+  end
+
+  assign send_doorbell_o = {send_q, rung_q, qp_q, msn_t'(cq_doorbell_o.index)};
+  assign receive_doorbell_o = {receive_q, rung_q, qp_q, msn_t'(cq_doorbell_o.index)};
+  assign idle_o = port_idle == '1 && !valid && !send_q && !receive_q && !arm_valid_o;
+
+  logic unused;
+  assign unused = ^{operation, arm, access.address[1:0]};
+endmodule

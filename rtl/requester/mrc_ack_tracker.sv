@@ -1,0 +1,207 @@
+`include "mrc_assert.svh"
+
+// Keeps what the peer has acknowledged, and the QP's fault if it has one. Acknowledgements cannot be
+// stalled, and those of one QP come at least three cycles apart; a fault makes a gap for itself.
+module mrc_ack_tracker
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
+#(
+  parameter int unsigned Qps = 1024
+) (
+  input  logic             clk_i,
+  input  logic             rst_i,
+  input  settings_write_t  qp_write_i,
+  input  init_t            init_i,
+
+  input  acknowledgement_t ack_i,
+  input  logic             ack_valid_i,
+  output logic             ack_room_o,  // ack_valid_i follows it by at most three cycles.
+
+  input  fault_t           fault_i,
+  input  logic             fault_valid_i,
+  output logic             fault_ready_o,
+
+  input  sent_write_t      sent_i,
+
+  output acked_write_t     acked_o,
+  output logic             wake_segmenter_o,
+  output logic             wake_completer_o,
+  output marks_t           marks_o,
+  output logic             marks_valid_o,
+  input  logic             room_i,  // For the three above.
+
+  output logic             invalid_o,
+  output logic             idle_o
+);
+  // ---- Stage 0 ----
+
+  logic [2:0] paused_q;  // Cycles for which acknowledgements have been held off.
+  logic look;
+  qp_t qp;
+
+  assign fault_ready_o = paused_q == 3'd7 && room_i && !init_i.hold;
+  assign look = ack_valid_i || (fault_valid_i && fault_ready_o);
+  assign qp = ack_valid_i ? ack_i.qp : fault_i.qp;
+
+  always_ff @(posedge clk_i) begin
+    ack_room_o <= room_i && !fault_valid_i;
+    if (!fault_valid_i || fault_ready_o) paused_q <= '0;
+    else if (paused_q != 3'd7) paused_q <= paused_q + 1'b1;
+    if (rst_i) paused_q <= '0;
+  end
+
+  qp_settings_t settings;
+  acked_t state;
+  sent_t sent;
+
+  mrc_settings_table #(
+    .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsSendWindowAddr, 1))
+  ) u_settings (
+    .clk_i, .write_i(qp_write_i), .read_i(look), .read_index_i(qp), .entry_o(settings)
+  );
+
+  mrc_table #(.data_t(acked_t), .Depth(Qps), .Forward(1'b0)) u_state (
+    .clk_i, .write_i(acked_o.valid), .write_index_i(acked_o.qp), .write_data_i(acked_o.state),
+    .read_i(look), .read_index_i(qp), .data_o(state)
+  );
+
+  mrc_table #(.data_t(sent_t), .Depth(Qps)) u_sent (
+    .clk_i, .write_i(sent_i.valid), .write_index_i(sent_i.qp), .write_data_i(sent_i.state),
+    .read_i(look), .read_index_i(qp), .data_o(sent)
+  );
+
+  typedef struct packed {
+    qp_t          qp;
+    logic         is_fault;
+    logic         sack;
+    logic         has_msn;
+    psn_t         unacked_psn;
+    msn_t         unacked_msn;
+    logic         has_trigger;
+    psn_t         trigger_psn;
+    logic         has_bitmap;
+    psn_t         bitmap_psn;
+    logic [63:0]  bitmap;
+    logic [23:0]  rcvd_bytes;
+    fault_state_t fault;
+  } news_t;
+
+  // How the news compares with what is known.
+  typedef struct packed {
+    logic psn_sent, psn_current, msn_sent, msn_current, bytes_current;
+    logic trigger_highest, highest_passed;
+    logic fault_begun, fault_current, fault_earlier;
+  } order_t;
+
+  news_t s1_q, s2_q;
+  logic [2:1] valid_q;
+  order_t order_q;
+  acked_t known_q;
+  window_settings_t window_q;
+  psn_t bitmap_age_q, trigger_age_q;
+
+  always_ff @(posedge clk_i) begin
+    valid_q <= {valid_q[1], look};
+
+    if (look) begin
+      s1_q <= '{
+          qp: qp, is_fault: !ack_valid_i, sack: ack_valid_i && ack_i.sack,
+          has_msn: ack_valid_i ? !ack_i.sack : fault_i.nak,
+          unacked_psn: ack_i.cack_psn + 1'b1,
+          unacked_msn: (ack_valid_i ? ack_i.finished_msn : fault_i.finished_msn) + 1'b1,
+          has_trigger: ack_i.has_trigger && signed'(ack_i.trigger_offset) > 0 &&
+                       ack_i.trigger_offset[14:13] == '0,
+          trigger_psn: ack_i.cack_psn + psn_t'(ack_i.trigger_offset[12:0]),
+          has_bitmap: ack_i.bitmap[63:1] != '0 || (ack_i.bitmap[0] && ack_i.bitmap_offset != '0),
+          bitmap_psn: ack_i.cack_psn + psn_t'(signed'(ack_i.bitmap_offset)),
+          bitmap: ack_i.bitmap, rcvd_bytes: ack_i.rcvd_bytes,
+          fault: '{faulted: 1'b1, halted: fault_i.halt, fault_msn: fault_i.msn,
+                   status: fault_i.status}
+      };
+    end
+
+    // ---- Stage 1: compare ----
+    if (valid_q[1]) begin
+      {s2_q, known_q, window_q} <= {s1_q, state, settings.send_window};
+      order_q <= '{
+          psn_sent: !psn_before(sent.next_psn, s1_q.unacked_psn),
+          psn_current: !psn_before(s1_q.unacked_psn, state.unacked_psn),
+          msn_sent: !msn_before(sent.next_msn, s1_q.unacked_msn),
+          msn_current: !msn_before(s1_q.unacked_msn, state.unacked_msn),
+          bytes_current: !psn_before(s1_q.rcvd_bytes, state.rcvd_bytes),
+          trigger_highest: psn_before(state.highest_psn, s1_q.trigger_psn),
+          highest_passed: psn_before(state.highest_psn, s1_q.unacked_psn),
+          fault_begun: msn_before(s1_q.fault.fault_msn, sent.next_msn) ||
+                       (sent.partial && s1_q.fault.fault_msn == sent.next_msn),
+          fault_current: !msn_before(s1_q.fault.fault_msn, state.unacked_msn),
+          fault_earlier: msn_before(s1_q.fault.fault_msn, state.fault.fault_msn)
+      };
+      bitmap_age_q  <= sent.next_psn - s1_q.bitmap_psn;
+      trigger_age_q <= sent.next_psn - s1_q.trigger_psn;
+    end
+    if (rst_i) valid_q <= '0;
+  end
+
+  // ---- Stage 2: update ----
+
+  logic runs, believed, takes_ack, takes_fault, has_trigger;
+  logic [13:0] oldest_mark;
+  acked_t next;
+
+  assign runs = valid_q[2] && window_q.enable && !known_q.fault.halted;
+  assign believed = (s2_q.is_fault || order_q.psn_sent) && (!s2_q.has_msn || order_q.msn_sent);
+  assign takes_ack = runs && believed && !s2_q.is_fault;
+  assign takes_fault = runs && believed && s2_q.is_fault && order_q.fault_begun &&
+                       order_q.fault_current &&
+                       (s2_q.fault.halted || !known_q.fault.faulted || order_q.fault_earlier);
+  assign has_trigger = s2_q.sack && s2_q.has_trigger && trigger_age_q[23:14] == '0 &&
+                       trigger_age_q[13:0] != '0;
+
+  always_comb begin
+    next = known_q;
+    if (!s2_q.is_fault && order_q.psn_current) next.unacked_psn = s2_q.unacked_psn;
+    if (s2_q.has_msn && order_q.msn_current) next.unacked_msn = s2_q.unacked_msn;
+    if (s2_q.sack && order_q.bytes_current) next.rcvd_bytes = s2_q.rcvd_bytes;
+    // Following the cumulative PSN keeps it from going stale and wrapping round to look new.
+    if (has_trigger && order_q.trigger_highest) next.highest_psn = s2_q.trigger_psn;
+    else if (!s2_q.is_fault && order_q.psn_current && order_q.highest_passed) begin
+      next.highest_psn = s2_q.unacked_psn;
+    end
+    if (s2_q.is_fault) next.fault = s2_q.fault;
+    if (init_i.send) begin
+      next = '{unacked_psn: init_i.send_psn, highest_psn: init_i.send_psn,
+               unacked_msn: init_i.send_numbers.msn, rcvd_bytes: '0, fault: '0};
+    end
+  end
+
+  assign acked_o = '{valid: init_i.send || takes_ack || takes_fault,
+                     qp: init_i.send ? init_i.index : s2_q.qp, state: next};
+  assign wake_segmenter_o = takes_ack;
+  assign wake_completer_o = takes_fault || (takes_ack && s2_q.has_msn);
+  assign invalid_o = runs && !believed;
+
+  // Marks older than this could land on a word of the bitmap that has been reused.
+  assign oldest_mark = {1'b0, window_q.mpr, 7'd64};
+
+  always_ff @(posedge clk_i) begin
+    marks_valid_o <= takes_ack && s2_q.sack && (s2_q.has_bitmap || has_trigger);
+    if (valid_q[2]) begin
+      marks_o <= '{
+          span: '{base: window_q.base, size_log: window_q.size_log},
+          has_bitmap: s2_q.has_bitmap && bitmap_age_q[23:14] == '0 && bitmap_age_q[13:0] != '0 &&
+                      bitmap_age_q[13:0] <= oldest_mark,
+          bitmap_psn: 13'(s2_q.bitmap_psn), bitmap: s2_q.bitmap,
+          has_trigger: has_trigger && trigger_age_q[13:0] <= oldest_mark,
+          trigger_psn: 13'(s2_q.trigger_psn)
+      };
+    end
+    if (rst_i) marks_valid_o <= 1'b0;
+  end
+
+  assign idle_o = valid_q == '0 && !marks_valid_o;
+
+  logic unused;
+  assign unused = ^{settings, init_i, window_q, s2_q.bitmap_psn};
+
+  `MRC_ASSERT(OneQpAtATime, look |-> !(valid_q[1] && s1_q.qp == qp) && !(valid_q[2] && s2_q.qp == qp))
+  `MRC_ASSERT(FaultFindsAGap, fault_valid_i && fault_ready_o |-> !ack_valid_i)
+endmodule

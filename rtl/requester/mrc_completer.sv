@@ -1,0 +1,165 @@
+// Completes each QP's send requests in order: those acknowledged, then the one that failed, then
+// the rest as flushed. One request a cycle, and one in five cycles for a single QP.
+module mrc_completer
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
+#(
+  parameter int unsigned Qps         = 1024,
+  parameter int unsigned WindowSlots = 131072
+) (
+  input  logic             clk_i,
+  input  logic             rst_i,
+  input  settings_write_t  qp_write_i,
+  input  init_t            init_i,
+  input  logic             epoch_i,
+
+  input  doorbell_t        doorbell_i,
+  output logic             doorbell_room_o,
+  input  acked_write_t     acked_i,
+  input  logic             acked_wake_i,
+  output logic             acked_room_o,
+  input  allocation_t      allocation_i,
+
+  output completed_write_t completed_o,
+  output logic             wake_segmenter_o,
+  output outcome_t         outcome_o,
+  output logic             outcome_valid_o,
+  input  logic             room_i,  // For the two above.
+
+  output logic             idle_o
+);
+  typedef struct packed {
+    completed_t completed;
+    logic       flushing;  // A request has ended without success, so no later one can succeed.
+    logic       failed;    // The fault has been reported.
+  } state_t;
+
+  typedef struct packed {msn_t unacked_msn; fault_state_t fault;} peer_t;
+  typedef struct packed {logic immediate, signalled;} flags_t;
+
+  qp_t qp, qp1_q, qp2_q, qp3_q, wake_qps[2];
+  logic [3:1] valid_q;
+  logic look, admit, again, settled;
+  logic [$clog2(Qps):0] queued;
+
+  // ---- Stage 0: pick a QP. A doorbell wakes it because a failed QP flushes what is posted ----
+
+  assign wake_qps = '{doorbell_i.qp, acked_i.qp};
+
+  mrc_work_queue #(.Entries(Qps), .Sources(2)) u_queue (
+    .clk_i, .rst_i, .clear_i(qp_write_i),
+    .wake_index_i(wake_qps), .wake_i({acked_wake_i, doorbell_i.valid}),
+    .wake_room_o({acked_room_o, doorbell_room_o}),
+    .again_index_i(qp2_q), .again_i(again),
+    .index_o(qp), .valid_o(look), .ready_i(admit), .count_o(queued), .settled_o(settled)
+  );
+
+  assign admit = look && room_i && !init_i.hold && !(valid_q[1] && qp1_q == qp) &&
+                 !(valid_q[2] && qp2_q == qp) && !(valid_q[3] && qp3_q == qp);
+
+  qp_settings_t settings;
+  state_t state, written;
+  peer_t peer;
+  msn_t posted;
+  flags_t flags;
+
+  mrc_settings_table #(
+    .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsSendWindowAddr, 1)),
+    .Words(qp_words(QpsSendOwnerAddr, 1))
+  ) u_settings (
+    .clk_i, .write_i(qp_write_i), .read_i(look), .read_index_i(qp), .entry_o(settings)
+  );
+
+  mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
+    .clk_i, .write_i(completed_o.valid), .write_index_i(completed_o.qp), .write_data_i(written),
+    .read_i(look), .read_index_i(qp), .data_o(state)
+  );
+
+  mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
+    .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
+    .write_data_i({acked_i.state.unacked_msn, acked_i.state.fault}),
+    .read_i(look), .read_index_i(qp), .data_o(peer)
+  );
+
+  mrc_table #(.data_t(msn_t), .Depth(Qps)) u_posted (
+    .clk_i, .write_i(doorbell_i.valid && doorbell_i.write), .write_index_i(doorbell_i.qp),
+    .write_data_i(doorbell_i.posted), .read_i(look), .read_index_i(qp), .data_o(posted)
+  );
+
+  // No more messages are outstanding than the window has slots, so they share its span.
+  mrc_table #(.data_t(flags_t), .index_t(slot_t), .Depth(WindowSlots), .Forward(1'b0)) u_flags (
+    .clk_i, .write_i(allocation_i.valid),
+    .write_index_i(span_slot(allocation_i.span, 12'(allocation_i.identity.msn))),
+    .write_data_i({allocation_i.immediate, allocation_i.signalled}),
+    .read_i(valid_q[1]),
+    .read_index_i(span_slot({settings.send_window.base, settings.send_window.size_log},
+                            12'(state.completed.msn))),
+    .data_o(flags)
+  );
+
+  // ---- Stages 1 and 2: what becomes of the oldest request? ----
+
+  state_t state2_q, state3_q;
+  msn_t acked_q;
+  logic active_q, posted_q, at_fault_q, stopped_q, troubled_q, immediate_q, alert_q;
+  logic succeeds, fails, flushes;
+  completion_status_e status_q, status3_q;
+  cq_t cq_q, cq3_q;
+
+  assign succeeds = active_q && !state2_q.flushing && signed'(acked_q) > 0;
+  assign fails = active_q && !succeeds && at_fault_q && !state2_q.failed;
+  assign flushes = active_q && !succeeds && !fails && posted_q && (stopped_q || state2_q.flushing);
+  assign again = valid_q[2] && (fails || flushes || (succeeds && (acked_q != 16'd1 || troubled_q)));
+
+  always_ff @(posedge clk_i) begin
+    valid_q <= {valid_q[2] && (succeeds || fails || flushes), valid_q[1], admit};
+    if (look) qp1_q <= qp;
+
+    if (valid_q[1]) begin
+      {qp2_q, state2_q, cq_q} <= {qp1_q, state, settings.send_owner.cq};
+      status_q   <= peer.fault.status;
+      active_q   <= settings.send_window.enable || settings.send_window.flush;
+      acked_q    <= peer.unacked_msn - state.completed.msn;
+      posted_q   <= msn_before(state.completed.msn, posted);
+      at_fault_q <= peer.fault.faulted && peer.fault.fault_msn == state.completed.msn;
+      stopped_q  <= peer.fault.halted || settings.send_window.flush;
+      troubled_q <= peer.fault.faulted || settings.send_window.flush;
+    end
+
+    outcome_valid_o <= valid_q[2] && (succeeds ? flags.signalled : fails || flushes);
+    if (valid_q[2]) begin
+      qp3_q <= qp2_q;
+      immediate_q <= succeeds && flags.immediate;
+      state3_q <= '{completed: state2_q.completed, flushing: !succeeds,
+                    failed: state2_q.failed || fails};
+      {alert_q, cq3_q} <= {fails, cq_q};
+      status3_q <= succeeds ? CompletionStatusSuccess : fails ? status_q : CompletionStatusFlushed;
+    end
+    if (rst_i) {valid_q, outcome_valid_o} <= '0;
+  end
+
+  // ---- Stage 3: commit ----
+
+  always_comb begin
+    written = state3_q;
+    written.completed.msn = state3_q.completed.msn + 1'b1;
+    written.completed.rqmsn = state3_q.completed.rqmsn + msn_t'(immediate_q);
+    if (init_i.send) written = {init_i.send_numbers.msn, init_i.send_numbers.rqmsn, 2'b00};
+  end
+
+  assign completed_o = '{valid: init_i.send || valid_q[3], qp: init_i.send ? init_i.index : qp3_q,
+                         state: written.completed};
+
+  // A QP that waits for room for more messages has at least 128 outstanding.
+  assign wake_segmenter_o = valid_q[3] && (immediate_q || state3_q.completed.msn[4:0] == '0);
+
+  assign outcome_o = '{
+      write: 1'b1, alert: alert_q, alert_kind: HardwareEventKindSendFailed, cq: cq3_q, qp: qp3_q,
+      index: state3_q.completed.msn, status: status3_q, receive: 1'b0, solicited: 1'b0,
+      immediate: '0, length: '0, epoch: epoch_i
+  };
+
+  assign idle_o = settled && queued == '0 && valid_q == '0;
+
+  logic unused;
+  assign unused = ^{settings, init_i, acked_i, allocation_i};
+endmodule

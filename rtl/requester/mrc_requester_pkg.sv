@@ -1,0 +1,198 @@
+// The requester's state and the messages between its engines.
+// A send request's index in its ring is its MSN, so one number follows it from doorbell to completion.
+package mrc_requester_pkg;
+  import mrc_wire_pkg::*;
+  import mrc_lane_pkg::*;
+  import mrc_regs_pkg::*;
+  import mrc_core_pkg::*;
+
+  typedef logic [11:0] cache_entry_t;
+  typedef logic [22:0] offset_t;  // Into a message, in units of 256 bytes.
+  typedef logic [28:0] send_time_t;  // Spans the longest timeout, 2^27 ticks, with room to spare.
+
+  localparam int unsigned RequestBytes = 96;  // The part that is fetched: header and gather list.
+
+  // A request is cached as three rows of 32 bytes. The fourth rows, put together, hold the
+  // requests that were fetched again for a resend.
+  typedef logic [13:0] cache_row_t;
+  function automatic cache_row_t cache_row(cache_entry_t entry, logic resend, logic [1:0] row);
+    return resend ? {entry[9:0], row, 2'd3} : {entry, row};
+  endfunction
+
+  function automatic cache_entry_t cache_entry(cache_entry_t base, logic [2:0] size_log,
+                                               logic [6:0] msn);
+    return base | cache_entry_t'(7'(msn & ~(7'h7F << size_log)));
+  endfunction
+
+  function automatic logic [14:0] ring_slot(logic [3:0] ring_log, logic [14:0] msn);
+    return msn & ~(15'h7FFF << ring_log);
+  endfunction
+
+  // What the segmenter needs to know of a request.
+  typedef struct packed {
+    logic [31:0] length;
+    logic        immediate;
+    logic        signalled;
+    logic [1:0]  last_gather;
+    tx_outcome_e outcome;
+  } summary_t;
+
+  typedef struct packed {
+    qp_t          qp;
+    msn_t         msn;
+    cache_entry_t entry;
+    logic         resend;
+    logic         epoch;
+  } fetch_t;
+
+  typedef struct packed {logic valid; qp_t qp; msn_t msn;} index_write_t;
+
+  // ---- Per-QP state, by its writer ----
+
+  typedef struct packed {
+    psn_t next_psn;
+    msn_t next_msn;  // The first message that is not wholly sent.
+    logic partial;   // It has begun.
+  } sent_t;
+  typedef struct packed {logic valid; qp_t qp; sent_t state;} sent_write_t;
+
+  typedef struct packed {
+    logic               faulted;  // The request fault_msn will complete with an error.
+    logic               halted;   // And earlier ones no longer wait for their ACK.
+    msn_t               fault_msn;
+    completion_status_e status;
+  } fault_state_t;
+
+  typedef struct packed {
+    psn_t         unacked_psn;  // cack_psn + 1.
+    psn_t         highest_psn;  // The highest known to have arrived.
+    msn_t         unacked_msn;
+    logic [23:0]  rcvd_bytes;
+    fault_state_t fault;
+  } acked_t;
+  typedef struct packed {logic valid; qp_t qp; acked_t state;} acked_write_t;
+
+  typedef struct packed {msn_t msn; msn_t rqmsn;} completed_t;  // The first of each not completed.
+  typedef struct packed {logic valid; qp_t qp; completed_t state;} completed_write_t;
+
+  // ---- Per-PSN state ----
+
+  typedef struct packed {msn_t msn; msn_t rqmsn; offset_t offset;} identity_t;
+
+  typedef struct packed {
+    logic [4:0] resends;   // Counts against the retry limit.
+    logic [4:0] timeouts;  // In a row; sets the back-off.
+  } tries_t;
+
+  // Goes through a lane with its packet, and comes back in the report.
+  typedef struct packed {slot_t slot; logic lap; tries_t tries; logic epoch;} tx_cookie_t;
+
+  typedef struct packed {tx_report_t report; qp_t qp; logic rtx; tx_cookie_t cookie;} lane_report_t;
+
+  typedef struct packed {
+    logic       queued;   // Still inside the NIC, so no timer runs.
+    logic       overdue;  // SACKed, and one sweep has found its transport ACK late.
+    logic       lap;      // A late report can outlive its PSN, and land on the slot's next user.
+    tries_t     tries;
+    send_time_t sent_at;
+    plane_t     plane;
+    ev_index_t  ev;
+    logic [7:0] entropy_check;
+  } attempt_t;
+
+  // A new PSN, as the segmenter announces it.
+  typedef struct packed {
+    logic      valid;
+    span_t     span;
+    psn_t      psn;
+    identity_t identity;
+    logic      first_of_qp;
+    logic      immediate;
+    logic      signalled;
+  } allocation_t;
+
+  // ---- Messages ----
+
+  // One packet to build.
+  typedef struct packed {
+    qp_t          qp;
+    psn_t         psn;
+    identity_t    identity;
+    logic         releases;  // The last use of its cache entry.
+    logic         ar;
+    logic         rtx;
+    logic [2:0]   mtu_log;
+    cache_entry_t entry;
+    logic [1:0]   last_gather;
+    tx_outcome_e  outcome;
+    plane_mask_t  planes;
+    plane_t       plane;  // A new packet's turn in the rotation; the plane that a resend last took.
+    ev_index_t    last_ev;
+    tx_cookie_t   cookie;
+  } job_t;
+
+  // A SACK, or a transport ACK.
+  typedef struct packed {
+    qp_t         qp;
+    logic        sack;
+    psn_t        cack_psn;
+    msn_t        finished_msn;
+    logic        has_trigger;
+    logic [15:0] trigger_offset;
+    logic [15:0] bitmap_offset;
+    logic [63:0] bitmap;
+    logic [23:0] rcvd_bytes;
+  } acknowledgement_t;
+
+  // A NACK or a NAK. Any status but success ends the QP.
+  typedef struct packed {
+    qp_t                qp;
+    psn_t               psn;
+    completion_status_e status;
+    logic               nak;
+    msn_t               finished_msn;  // Of a NAK.
+    logic               rtx;
+    logic [7:0]         entropy_check;
+  } refusal_t;
+
+  typedef struct packed {
+    qp_t                qp;
+    msn_t               msn;
+    completion_status_e status;
+    logic               halt;
+    logic               nak;
+    msn_t               finished_msn;  // Of a NAK.
+  } fault_t;
+
+  function automatic completion_status_e local_status(tx_outcome_e outcome);
+    unique case (outcome)
+      TxBadLength: return CompletionStatusLocalLengthError;
+      TxBadKey:    return CompletionStatusLocalProtectionError;
+      TxBusError:  return CompletionStatusLocalAccessError;
+      default:     return CompletionStatusLocalOperationError;
+    endcase
+  endfunction
+
+  // The arrivals that one SACK reports above its cumulative PSN.
+  typedef struct packed {
+    span_t       span;
+    logic        has_bitmap;
+    logic [12:0] bitmap_psn;
+    logic [63:0] bitmap;
+    logic        has_trigger;
+    logic [12:0] trigger_psn;
+  } marks_t;
+
+  // The bitmap of SACKed packets spans two windows, so that a word is dead before it is reused.
+  typedef logic [12:0] mark_index_t;
+  function automatic mark_index_t mark_index(span_t span, logic [7:0] psn_word);
+    return {span.base, 3'b0} | mark_index_t'(8'(psn_word & ~(8'hF8 << span.size_log)));
+  endfunction
+
+  typedef struct packed {logic valid; mark_index_t index; bitmap_word_t word;} mark_write_t;
+
+  typedef struct packed {
+    logic tx_data, tx_resent, tx_withheld, resend_nack, resend_fast, resend_timeout;
+    logic feedback_invalid, nack_stale, nack_overflow;
+  } requester_events_t;
+endpackage

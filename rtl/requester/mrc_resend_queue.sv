@@ -1,0 +1,108 @@
+`include "mrc_assert.svh"
+
+// Holds each resend while its request is read from the host again, and steers it off the plane that
+// it last took. One whose packet was acknowledged meanwhile is cancelled: its request may already
+// have completed and been overwritten.
+module mrc_resend_queue
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
+#(
+  parameter int unsigned Qps   = 1024,
+  parameter int unsigned Depth = 32  // The cache needs eight times as many entries.
+) (
+  input  logic         clk_i,
+  input  logic         rst_i,
+  input  plane_mask_t  link_up_i,
+  input  acked_write_t acked_i,
+
+  input  job_t         resend_i,
+  input  logic         wants_ack_i,
+  input  logic         resend_valid_i,
+  output logic         room_o,
+
+  output fetch_t       refetch_o,
+  output logic         refetch_valid_o,
+  input  logic         refetch_ready_i,
+
+  input  cache_entry_t loaded_entry_i,
+  input  summary_t     summary_i,
+  input  logic         loaded_valid_i,
+
+  output job_t         job_o,
+  output logic         job_valid_o,
+  input  logic         job_ready_i,
+
+  output logic         idle_o
+);
+  typedef struct packed {job_t job; logic wants_ack;} waiting_t;
+  // Twice as many cache entries as jobs, as the builder still reads an entry after taking its job.
+  typedef logic [$clog2(Depth):0] entry_t;
+  typedef struct packed {entry_t entry; logic [1:0] last_gather; tx_outcome_e outcome;} loaded_t;
+  typedef struct packed {psn_t unacked_psn; msn_t unacked_msn;} peer_t;
+
+  waiting_t waiting;
+  loaded_t loaded;
+  peer_t peer;
+  entry_t next_entry_q;
+  logic waiting_ready, waiting_valid, loaded_ready, loaded_valid, look, looked_q, taken;
+  logic [$clog2(Depth):0] count, unused_loaded_count;
+
+  assign room_o = waiting_ready && !refetch_valid_o;
+  assign taken = job_valid_o && job_ready_i;
+  assign look = waiting_valid && loaded_valid && !looked_q && !job_valid_o;
+
+  mrc_fifo #(.data_t(waiting_t), .Depth(Depth)) u_waiting (
+    .clk_i, .rst_i,
+    .in_i({resend_i, wants_ack_i}), .in_valid_i(resend_valid_i), .in_ready_o(waiting_ready),
+    .out_o(waiting), .out_valid_o(waiting_valid), .out_ready_i(taken), .count_o(count)
+  );
+
+  mrc_fifo #(.data_t(loaded_t), .Depth(Depth)) u_loaded (
+    .clk_i, .rst_i,
+    .in_i({entry_t'(loaded_entry_i), summary_i.last_gather, summary_i.outcome}),
+    .in_valid_i(loaded_valid_i), .in_ready_o(loaded_ready),
+    .out_o(loaded), .out_valid_o(loaded_valid), .out_ready_i(taken), .count_o(unused_loaded_count)
+  );
+
+  mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
+    .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
+    .write_data_i({acked_i.state.unacked_psn, acked_i.state.unacked_msn}),
+    .read_i(look), .read_index_i(waiting.job.qp), .data_o(peer)
+  );
+
+  plane_mask_t usable, others;
+  assign usable = (waiting.job.planes & link_up_i) != '0 ? waiting.job.planes & link_up_i
+                                                         : waiting.job.planes;
+  assign others = usable & ~(8'b1 << waiting.job.plane);
+
+  always_ff @(posedge clk_i) begin
+    if (refetch_ready_i) refetch_valid_o <= 1'b0;
+    if (resend_valid_i) begin
+      refetch_valid_o <= 1'b1;
+      refetch_o <= '{qp: resend_i.qp, msn: resend_i.identity.msn,
+                     entry: cache_entry_t'(next_entry_q), resend: 1'b1, epoch: 1'b0};
+      next_entry_q <= next_entry_q + 1'b1;
+    end
+
+    looked_q <= look;
+    if (taken) job_valid_o <= 1'b0;
+    if (looked_q) begin
+      job_valid_o <= 1'b1;
+      job_o <= waiting.job;
+      job_o.entry <= cache_entry_t'(loaded.entry);
+      job_o.last_gather <= loaded.last_gather;
+      job_o.planes <= others != '0 ? others : usable;
+      job_o.outcome <= msn_before(waiting.job.identity.msn, peer.unacked_msn) ||
+                       (psn_before(waiting.job.psn, peer.unacked_psn) && !waiting.wants_ack)
+                           ? TxCancelled : loaded.outcome;
+    end
+    if (rst_i) {refetch_valid_o, next_entry_q, looked_q, job_valid_o} <= '0;
+  end
+
+  assign idle_o = count == '0;
+
+  logic unused;
+  assign unused = ^{acked_i, loaded_entry_i, summary_i, loaded_ready};
+
+  `MRC_ASSERT(ResendHasRoom, resend_valid_i |-> room_o)
+  `MRC_ASSERT(RequestWasAskedFor, loaded_valid_i |-> loaded_ready)
+endmodule

@@ -1,0 +1,287 @@
+// The QP scheduler and segmenter. It serves the QPs that can send in turn, one packet each, gives
+// that packet its PSN and its plane, and keeps the MPR, immediate and congestion limits.
+// One packet a cycle, and one in six cycles for a single QP.
+module mrc_segmenter
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
+#(
+  parameter int unsigned Qps          = 1024,
+  parameter int unsigned CacheEntries = 4096
+) (
+  input  logic             clk_i,
+  input  logic             rst_i,
+  input  settings_write_t  qp_write_i,
+  input  init_t            init_i,
+  input  logic             epoch_i,
+  input  timestamp_t       time_i,
+  input  plane_mask_t      link_up_i,
+
+  input  fetch_t           loaded_i,
+  input  summary_t         summary_i,
+  input  logic             loaded_valid_i,
+  output logic             loaded_room_o,
+
+  input  acked_write_t     acked_i,
+  input  logic             acked_wake_i,
+  output logic             acked_room_o,
+  input  completed_write_t completed_i,
+  input  logic             completed_wake_i,
+  output logic             completed_room_o,
+
+  output sent_write_t      sent_o,
+  output allocation_t      allocation_o,
+  input  logic             allocation_room_i,
+
+  output job_t             job_o,
+  output logic             job_valid_o,
+  input  logic             job_ready_i,
+
+  output logic             idle_o
+);
+  typedef struct packed {
+    psn_t        psn;
+    identity_t   next;
+    logic [27:0] sent_bytes;
+    timestamp_t  asked_at;  // When it last asked for a SACK.
+    plane_t      plane;
+    logic        fresh;
+  } state_t;
+
+  typedef struct packed {
+    psn_t        unacked_psn;
+    logic [19:0] rcvd_bytes;
+    logic        faulted;
+  } peer_t;
+
+  typedef struct packed {
+    qp_t              qp;
+    state_t           state;
+    window_settings_t window;
+    logic             timestamps;
+    cache_entry_t     entry;
+  } visit_t;
+
+  qp_t qp1_q;
+  visit_t s2_q, s3_q, s4_q;
+  logic [4:1] valid_q;
+  logic go, again, last_q;
+  state_t next_state;
+
+  // ---- Stage 0: pick a QP ----
+
+  qp_t qp, wake_qps[3];
+  logic look, admit, settled, job_room;
+  logic [$clog2(Qps):0] queued;
+
+  assign wake_qps = '{loaded_i.qp, acked_i.qp, completed_i.qp};
+
+  mrc_work_queue #(.Entries(Qps), .Sources(3)) u_queue (
+    .clk_i, .rst_i, .clear_i(qp_write_i),
+    .wake_index_i(wake_qps), .wake_i({completed_wake_i, acked_wake_i, loaded_valid_i}),
+    .wake_room_o({completed_room_o, acked_room_o, loaded_room_o}),
+    .again_index_i(s3_q.qp), .again_i(again),
+    .index_o(qp), .valid_o(look), .ready_i(admit), .count_o(queued), .settled_o(settled)
+  );
+
+  assign admit = look && job_room && allocation_room_i && !init_i.hold &&
+                 !(valid_q[1] && qp1_q == qp) && !(valid_q[2] && s2_q.qp == qp) &&
+                 !(valid_q[3] && s3_q.qp == qp) && !(valid_q[4] && s4_q.qp == qp);
+
+  qp_settings_t settings;
+  state_t state, first_state;
+  msn_t loaded;
+  peer_t peer;
+  completed_t completed;
+
+  mrc_settings_table #(
+    .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsSendWindowAddr, 1)),
+    .Words(qp_words(QpsSendLimitsAddr, 1) | qp_words(QpsSendQueueAddr, 1))
+  ) u_settings (
+    .clk_i, .write_i(qp_write_i), .read_i(look), .read_index_i(qp), .entry_o(settings)
+  );
+
+  assign first_state = '{
+      psn: init_i.send_psn,
+      next: '{msn: init_i.send_numbers.msn, rqmsn: init_i.send_numbers.rqmsn, offset: '0},
+      sent_bytes: '0, asked_at: '0, plane: plane_t'(init_i.index), fresh: 1'b1
+  };
+
+  state_t written;
+  assign written = init_i.send ? first_state : next_state;
+  assign sent_o = '{
+      valid: init_i.send || valid_q[4],
+      qp: init_i.send ? init_i.index : s4_q.qp,
+      state: '{next_psn: written.psn, next_msn: written.next.msn,
+               partial: !init_i.send && !last_q}
+  };
+
+  mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
+    .clk_i, .write_i(sent_o.valid), .write_index_i(sent_o.qp), .write_data_i(written),
+    .read_i(look), .read_index_i(qp), .data_o(state)
+  );
+
+  mrc_table #(.data_t(msn_t), .Depth(Qps)) u_loaded (
+    .clk_i, .write_i(init_i.send || loaded_valid_i),
+    .write_index_i(init_i.send ? init_i.index : loaded_i.qp),
+    .write_data_i(init_i.send ? init_i.send_numbers.msn : loaded_i.msn + 1'b1),
+    .read_i(look), .read_index_i(qp), .data_o(loaded)
+  );
+
+  mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
+    .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
+    .write_data_i({acked_i.state.unacked_psn, 20'(acked_i.state.rcvd_bytes),
+                   acked_i.state.fault.faulted}),
+    .read_i(look), .read_index_i(qp), .data_o(peer)
+  );
+
+  mrc_table #(.data_t(completed_t), .Depth(Qps)) u_completed (
+    .clk_i, .write_i(completed_i.valid), .write_index_i(completed_i.qp),
+    .write_data_i(completed_i.state), .read_i(look), .read_index_i(qp), .data_o(completed)
+  );
+
+  // ---- Stage 1: measure what is outstanding, and look up the request ----
+
+  cache_entry_t entry;
+  summary_t summary;
+  logic window_open, window_closing;
+
+  assign entry = cache_entry(settings.send_queue.cache_base, settings.send_queue.cache_log,
+                             7'(state.next.msn));
+
+  mrc_table #(
+    .data_t(summary_t), .index_t(cache_entry_t), .Depth(CacheEntries), .Forward(1'b0)
+  ) u_summaries (
+    .clk_i, .write_i(loaded_valid_i), .write_index_i(loaded_i.entry), .write_data_i(summary_i),
+    .read_i(valid_q[1]), .read_index_i(entry), .data_o(summary)
+  );
+
+  mrc_congestion_window #(.Qps(Qps)) u_congestion (
+    .clk_i, .qp_write_i, .read_i(look), .qp_i(qp),
+    .sent_bytes_i(state.sent_bytes), .rcvd_bytes_i(peer.rcvd_bytes),
+    .open_o(window_open), .closing_o(window_closing)
+  );
+
+  logic runs_q;
+  logic [7:0] cached_q;
+  logic [12:0] packets_out_q, messages_out_q, immediates_out_q;
+  send_limits_t limits_q;
+  timestamp_t since_asked_q;
+
+  // ---- Stage 2: apply the limits ----
+
+  logic allowed_q, alone_q, more_cached_q, must_ask_q, ar_q;
+  logic [31:0] remaining_q;
+  summary_t summary3_q, summary4_q;
+  plane_mask_t usable_q;
+  logic starts_immediate, last;
+  logic [12:0] window;
+
+  assign window = {s2_q.window.mpr, 7'b0};
+  assign starts_immediate = summary.immediate && s2_q.state.next.offset == '0;
+
+  // ---- Stage 3: decide ----
+
+  payload_len_t mtu;
+  payload_len_t padded_q;
+  plane_t plane_q;
+
+  assign mtu = mtu_bytes(s3_q.window.mtu_log);
+  assign last = remaining_q[31:13] == '0 && remaining_q[12:0] <= mtu;
+  // With nothing outstanding no SACK is due, so a window left shut by a lost one must not block.
+  assign go = valid_q[3] && allowed_q && (window_open || alone_q);
+  assign again = go && (!last || more_cached_q);
+
+  always_ff @(posedge clk_i) begin
+    valid_q <= {go, valid_q[2:1], admit};
+    if (look) qp1_q <= qp;
+
+    if (valid_q[1]) begin
+      s2_q <= '{qp: qp1_q, state: state, window: settings.send_window,
+                timestamps: settings.send_queue.timestamps, entry: entry};
+      runs_q           <= settings.send_window.enable && !peer.faulted;
+      cached_q         <= 8'(loaded - state.next.msn);
+      packets_out_q    <= 13'(state.psn - peer.unacked_psn);
+      messages_out_q   <= 13'(state.next.msn - completed.msn);
+      immediates_out_q <= 13'(state.next.rqmsn - completed.rqmsn);
+      limits_q         <= settings.send_limits;
+      since_asked_q    <= time_i - state.asked_at;
+    end
+
+    if (valid_q[2]) begin
+      s3_q <= s2_q;
+      summary3_q <= summary;
+      if (summary.immediate && limits_q.max_wimm == '0) summary3_q.outcome <= TxBadRequest;
+      remaining_q <= summary.length - {1'b0, s2_q.state.next.offset, 8'b0};
+      allowed_q <= runs_q && cached_q != '0 && packets_out_q < window && messages_out_q < window &&
+                   !(starts_immediate && 16'(immediates_out_q) >= limits_q.max_wimm &&
+                     immediates_out_q != '0);
+      alone_q <= packets_out_q == '0;
+      more_cached_q <= cached_q != 8'd1;
+      // A QP that is served slowly would time out waiting for enough bytes to earn a SACK.
+      must_ask_q <= packets_out_q + 1'b1 == window || since_asked_q >= limits_q.ack_request_ticks ||
+                    s2_q.state.fresh;
+      usable_q <= (s2_q.window.planes & link_up_i) != '0 ? s2_q.window.planes & link_up_i
+                                                         : s2_q.window.planes;
+    end
+
+    if (valid_q[3]) begin
+      s4_q <= s3_q;
+      s4_q.window.planes <= usable_q;
+      summary4_q <= summary3_q;
+      last_q <= last;
+      ar_q <= last || must_ask_q || window_closing;
+      plane_q <= plane_from(usable_q, s3_q.state.plane);
+      padded_q <= last ? (remaining_q[12:0] + 13'd3) & ~13'd3 : mtu;
+    end
+    if (rst_i) valid_q <= '0;
+  end
+
+  // ---- Stage 4: commit ----
+
+  span_t span;
+  job_t job;
+  logic no_jobs;
+  logic [12:0] nominal;
+
+  assign span = '{base: s4_q.window.base, size_log: s4_q.window.size_log};
+  // Section 8.3.1: the UDP length plus 40.
+  assign nominal = padded_q + 13'd84 +
+                   {9'b0, 2'(s4_q.timestamps) + 2'(last_q && summary4_q.immediate), 2'b0};
+
+  always_comb begin
+    next_state = s4_q.state;
+    next_state.psn = s4_q.state.psn + 1'b1;
+    next_state.next.msn = s4_q.state.next.msn + msn_t'(last_q);
+    next_state.next.rqmsn = s4_q.state.next.rqmsn + msn_t'(last_q && summary4_q.immediate);
+    next_state.next.offset = last_q ? '0 : s4_q.state.next.offset + (23'd1 << s4_q.window.mtu_log);
+    next_state.sent_bytes = s4_q.state.sent_bytes + 28'(nominal);
+    if (ar_q) next_state.asked_at = time_i;
+    next_state.plane = plane_q + 1'b1;
+    next_state.fresh = 1'b0;
+  end
+
+  assign allocation_o = '{
+      valid: valid_q[4], span: span, psn: s4_q.state.psn, identity: s4_q.state.next,
+      first_of_qp: s4_q.state.fresh, immediate: summary4_q.immediate,
+      signalled: summary4_q.signalled
+  };
+
+  assign job = '{
+      qp: s4_q.qp, psn: s4_q.state.psn, identity: s4_q.state.next, releases: last_q, ar: ar_q,
+      rtx: 1'b0, mtu_log: s4_q.window.mtu_log, entry: s4_q.entry,
+      last_gather: summary4_q.last_gather, outcome: summary4_q.outcome,
+      planes: s4_q.window.planes, plane: plane_q, last_ev: '0,
+      cookie: '{slot: span_slot(span, 12'(s4_q.state.psn)),
+                lap: span_lap(span.size_log, s4_q.state.psn), tries: '0, epoch: epoch_i}
+  };
+
+  mrc_credit_fifo #(.data_t(job_t), .Depth(8), .Slack(5)) u_jobs (
+    .clk_i, .rst_i, .in_i(job), .push_i(valid_q[4]), .room_o(job_room),
+    .out_o(job_o), .out_valid_o(job_valid_o), .out_ready_i(job_ready_i), .empty_o(no_jobs)
+  );
+
+  assign idle_o = settled && queued == '0 && valid_q == '0 && no_jobs;
+
+  logic unused;
+  assign unused = ^{settings, init_i, loaded_i, acked_i, loaded, peer, completed, s4_q.window,
+                    summary4_q.length};
+endmodule

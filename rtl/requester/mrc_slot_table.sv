@@ -1,0 +1,58 @@
+// What the requester keeps for each outstanding PSN: which bytes it carries, and its latest attempt.
+// The attempts have three writers. A new PSN always wins; a lane's report waits longest.
+module mrc_slot_table import mrc_core_pkg::*, mrc_requester_pkg::*; #(
+  parameter int unsigned WindowSlots = 131072
+) (
+  input  logic        clk_i,
+
+  input  allocation_t allocation_i,
+
+  input  slot_t       retry_slot_i,
+  input  attempt_t    retry_i,
+  input  logic        retry_valid_i,
+  output logic        retry_ready_o,
+
+  input  slot_t       report_slot_i,
+  input  attempt_t    report_i,
+  input  logic        report_valid_i,
+  output logic        report_ready_o,
+
+  input  logic        read_i,
+  input  slot_t       read_slot_i,
+  output identity_t   identity_o,
+  output attempt_t    attempt_o
+);
+  slot_t new_slot;
+  attempt_t written;
+
+  assign new_slot = span_slot(allocation_i.span, 12'(allocation_i.psn));
+  assign retry_ready_o = !allocation_i.valid;
+  assign report_ready_o = !allocation_i.valid && !retry_valid_i;
+
+  // Nobody reads the time or the path of an attempt that is still queued.
+  always_comb begin
+    written = retry_valid_i ? retry_i : report_i;
+    if (allocation_i.valid) begin
+      written.queued = 1'b1;
+      written.overdue = 1'b0;
+      written.lap = span_lap(allocation_i.span.size_log, allocation_i.psn);
+      written.tries = '0;
+    end
+  end
+
+  mrc_table #(
+    .data_t(identity_t), .index_t(slot_t), .Depth(WindowSlots), .Forward(1'b0)
+  ) u_identities (
+    .clk_i, .write_i(allocation_i.valid), .write_index_i(new_slot),
+    .write_data_i(allocation_i.identity), .read_i, .read_index_i(read_slot_i), .data_o(identity_o)
+  );
+
+  mrc_table #(.data_t(attempt_t), .index_t(slot_t), .Depth(WindowSlots)) u_attempts (
+    .clk_i, .write_i(allocation_i.valid || retry_valid_i || report_valid_i),
+    .write_index_i(allocation_i.valid ? new_slot : retry_valid_i ? retry_slot_i : report_slot_i),
+    .write_data_i(written), .read_i, .read_index_i(read_slot_i), .data_o(attempt_o)
+  );
+
+  logic unused;
+  assign unused = ^allocation_i;
+endmodule

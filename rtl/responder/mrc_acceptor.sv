@@ -1,0 +1,278 @@
+`include "mrc_assert.svh"
+
+// Decides what becomes of each request, before any of it touches memory (sections 6.3.1, 6.3.5 and
+// 7.5.3). A PSN that it accepts is a duplicate from then on, on every lane; the reorder buffer hears
+// of it once it is in memory. One request a cycle, those of one QP at least three cycles apart.
+module mrc_acceptor
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
+#(
+  parameter int unsigned Qps          = 1024,
+  parameter int unsigned Keys         = 2048,
+  parameter int unsigned WindowSlots  = 131072,
+  parameter int unsigned DmaAddrWidth = 48
+) (
+  input  logic             clk_i,
+  input  logic             rst_i,
+  input  settings_write_t  qp_write_i,
+  input  settings_write_t  key_write_i,
+  input  init_t            init_i,
+  input  bitmap_write_t    window_init_i,
+  input  logic             epoch_i,
+  input  logic             nack_beyond_window_i,
+
+  input  rx_packet_t       packet_i,
+  input  qp_t              qp_i,
+  input  plane_t           plane_i,
+  input  logic [31:0]      entropy_i,
+  input  logic             known_i,  // Otherwise the lane only needs to be told to discard it.
+  input  logic             valid_i,
+
+  input  progress_write_t  progress_i,
+
+  output rx_verdict_t      verdict_o,
+  output commit_t          commit_o,
+  output plane_t           verdict_plane_o,
+  output logic             verdict_valid_o,
+
+  output stash_write_t     stash_o,
+  output nack_t            nack_o,
+  output logic             nack_valid_o,
+
+  output acceptor_events_t events_o,
+  output logic             idle_o
+);
+  typedef struct packed {psn_t psn; msn_t rqmsn; logic failed;} expected_t;
+  typedef struct packed {logic valid; psn_t psn;} refused_t;  // The lowest PSN that earned a NAK.
+
+  typedef struct packed {
+    qp_t         qp;
+    plane_t      plane;
+    logic        known, held, trimmed, last_hop, congested;
+    logic        write, probe, immediate, only, last, se, ar;
+    psn_t        psn;
+    msn_t        rqmsn;
+    logic [31:0] dmalen;
+    logic [31:0] value;
+    logic [15:0] payload;
+    logic [15:0] udp_length;
+    logic        has_tseth, private_time;
+    timestamp_t  arrival;
+    echo_t       echo;
+  } request_t;
+
+  // ---- Stage 0: look up the QP and the key ----
+
+  write_body_t body;
+  probe_body_t probe_body;
+  tseth_t tseth;
+  logic probe, stamped;
+
+  assign body = packet_i.body;
+  assign probe_body = packet_i.body;
+  assign probe = packet_i.bth.opcode == OpProbe;
+  assign tseth = probe ? probe_body.tseth : body.tseth;
+  assign stamped = (probe || packet_i.bth.ts) && tseth.ftype == 4'd1;
+
+  qp_settings_t settings;
+  expected_t expected;
+  logic granted;
+  dma_addr_t dma_addr;
+
+  mrc_settings_table #(
+    .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsReceiveWindowAddr, 1)),
+    .Words(qp_words(QpsReceiveOwnerAddr, 1) | qp_words(QpsStashAddr, 1) |
+           qp_words(QpsFeedbackAddr, 1))
+  ) u_settings (
+    .clk_i, .write_i(qp_write_i), .read_i(valid_i), .read_index_i(qp_i), .entry_o(settings)
+  );
+
+  mrc_table #(.data_t(expected_t), .Depth(Qps)) u_expected (
+    .clk_i, .write_i(progress_i.valid), .write_index_i(progress_i.qp),
+    .write_data_i({progress_i.state.psn, progress_i.state.rqmsn, progress_i.state.failure != NakNone}),
+    .read_i(valid_i), .read_index_i(qp_i), .data_o(expected)
+  );
+
+  mrc_key_check #(.Keys(Keys), .DmaAddrWidth(DmaAddrWidth), .RemoteWrite(1'b1)) u_key (
+    .clk_i, .key_write_i, .valid_i, .key_i(body.rkey), .address_i(body.va),
+    .length_i(payload_len_t'(packet_i.payload_length)), .domain_i(settings.receive_owner.domain),
+    .granted_o(granted), .dma_addr_o(dma_addr)
+  );
+
+  // ---- Stage 1: look up the PSN ----
+
+  request_t s1_q, s2_q, s3_q;
+  logic [3:1] valid_q;
+  word_index_t word_index, word_index2_q, word_index3_q;
+  bitmap_word_t word, word_q;
+  refused_t refused;
+  logic accept, refuse;
+
+  assign word_index = span_word({settings.receive_window.base, settings.receive_window.size_log},
+                                12'(s1_q.psn));
+
+  mrc_table #(.index_t(word_index_t), .Depth(WindowSlots / 32), .Forward(1'b0)) u_accepted (
+    .clk_i, .write_i(window_init_i.valid || accept),
+    .write_index_i(window_init_i.valid ? window_init_i.index : word_index3_q),
+    .write_data_i(window_init_i.valid ? window_init_i.word : word_q ^ (32'b1 << s3_q.psn[4:0])),
+    .read_i(valid_q[1]), .read_index_i(word_index), .data_o(word)
+  );
+
+  mrc_table #(.data_t(refused_t), .Depth(Qps), .Forward(1'b0)) u_refused (
+    .clk_i, .write_i(init_i.receive || refuse),
+    .write_index_i(init_i.receive ? init_i.index : s3_q.qp),
+    .write_data_i({!init_i.receive, s3_q.psn}),
+    .read_i(valid_q[1]), .read_index_i(s1_q.qp), .data_o(refused)
+  );
+
+  // ---- Stage 2: run the checks ----
+
+  psn_t distance_q;
+  msn_t stashed_q;
+  stash_settings_t stash_q;
+  stash_index_t stash_index_q;
+  payload_len_t mtu_q, below_mtu_q, rest;
+  logic [5:0] mpr_q;
+  logic runs2_q, lap_q, service_time_q, trim_nack2_q;
+  logic runs_q, trim_nack_q, beyond_q, seen_q, after_refused_q, length_ok_q, stash_full_q;
+  logic behind, one_packet, full_size, length_ok;
+
+  // Section 6.3.1: exactly half way round counts as ahead.
+  assign behind = distance_q[23] && distance_q[22:0] != '0;
+  assign one_packet = s2_q.dmalen[31:13] == '0 && s2_q.dmalen[12:0] <= mtu_q;
+  assign rest = s2_q.dmalen[12:0] & below_mtu_q;
+  assign full_size = s2_q.payload == 16'(mtu_q);
+
+  always_comb begin
+    if (s2_q.only) length_ok = one_packet && s2_q.payload == s2_q.dmalen[15:0];
+    else if (s2_q.last && rest != '0) length_ok = !one_packet && s2_q.payload == 16'(rest);
+    else length_ok = !one_packet && full_size;
+  end
+
+  // ---- Stage 3: decide ----
+
+  logic in_play, missing, wanted, examined, duplicate;
+  nak_e nak;
+  commit_t commit_q;
+  logic [7:0] reason_q;
+  logic [15:0] udp_length_q;
+
+  assign in_play = valid_q[3] && runs_q && !s3_q.probe;
+  assign missing = in_play && !beyond_q && !seen_q;
+  assign duplicate = in_play && !beyond_q && seen_q && !s3_q.trimmed;
+  assign wanted = missing && !after_refused_q;
+  assign examined = wanted && s3_q.held;
+
+  always_comb begin
+    if (!s3_q.write || !length_ok_q) nak = NakInvalidRequest;
+    else if (s3_q.payload != '0 && !granted) nak = NakAccessError;
+    else if (s3_q.immediate && stash_full_q) nak = NakInvalidRequest;
+    else nak = NakNone;
+  end
+
+  assign accept = examined && nak == NakNone;
+  assign refuse = examined && nak != NakNone;
+
+  assign stash_o = '{
+      valid: accept && s3_q.immediate, index: stash_index_q,
+      entry: '{value: s3_q.value, length: s3_q.dmalen, solicited: s3_q.se, psn: s3_q.psn}
+  };
+
+  always_ff @(posedge clk_i) begin
+    valid_q <= {valid_q[2:1], valid_i};
+
+    if (valid_i) begin
+      s1_q <= '{
+          qp: qp_i, plane: plane_i, known: known_i, held: packet_i.held, trimmed: packet_i.trimmed,
+          last_hop: packet_i.last_hop, congested: packet_i.congested,
+          write: is_write(packet_i.bth.opcode), probe: probe,
+          immediate: has_immediate(packet_i.bth.opcode),
+          only: packet_i.bth.opcode inside {OpWriteOnly, OpWriteOnlyImm},
+          last: packet_i.bth.opcode inside {OpWriteLast, OpWriteLastImm},
+          se: packet_i.bth.se, ar: packet_i.bth.ar,
+          psn: probe ? psn_t'(probe_body.probe_id) : packet_i.bth.psn,
+          rqmsn: body.rqmsn, dmalen: body.dmalen, value: body.immediate,
+          payload: packet_i.payload_length, udp_length: packet_i.udp_length,
+          has_tseth: packet_i.bth.ts, private_time: stamped && tseth.tsr, arrival: packet_i.arrival,
+          echo: '{rtx: packet_i.bth.rtx && !probe, entropy: entropy_i,
+                  timestamp: stamped ? tseth.tx_timestamp : '0, add_time: 1'b0}
+      };
+    end
+
+    if (valid_q[1]) begin
+      s2_q           <= s1_q;
+      runs2_q        <= s1_q.known && settings.receive_window.enable && !expected.failed;
+      distance_q     <= s1_q.psn - expected.psn;
+      stashed_q      <= s1_q.rqmsn - expected.rqmsn;
+      stash_q        <= settings.stash;
+      mtu_q          <= mtu_bytes(settings.receive_window.mtu_log);
+      below_mtu_q    <= ~(13'h1F00 << settings.receive_window.mtu_log);
+      mpr_q          <= settings.receive_window.mpr;
+      lap_q          <= span_lap(settings.receive_window.size_log, s1_q.psn);
+      word_index2_q  <= word_index;
+      service_time_q <= settings.feedback.service_time;
+      trim_nack2_q   <= settings.feedback.trim_nack;
+    end
+
+    if (valid_q[2]) begin
+      {s3_q, runs_q, trim_nack_q} <= {s2_q, runs2_q, trim_nack2_q};
+      {word_q, word_index3_q} <= {word, word_index2_q};
+      beyond_q        <= !behind && (distance_q[23:13] != '0 || distance_q[12:7] >= mpr_q);
+      seen_q          <= behind || word[s2_q.psn[4:0]] == lap_q;
+      after_refused_q <= refused.valid && !psn_before(s2_q.psn, refused.psn);
+      length_ok_q     <= length_ok;
+      stash_full_q    <= stashed_q >= 16'(stash_q.max_wimm);
+      stash_index_q   <= stash_index(stash_q.base, stash_q.size_log, 15'(s2_q.rqmsn));
+      // Section 7.5.5.8. The lane adds the time of the reply, which leaves the service time.
+      if (service_time_q && !s2_q.private_time) begin
+        s3_q.echo.timestamp <= s2_q.echo.timestamp - s2_q.arrival;
+        s3_q.echo.add_time  <= 1'b1;
+      end
+    end
+
+    verdict_valid_o <= valid_q[3] && s3_q.held;
+    nack_valid_o <= (wanted && (s3_q.trimmed ? trim_nack_q : !s3_q.held)) ||
+                    (in_play && beyond_q && nack_beyond_window_i);
+    if (valid_q[3]) begin
+      verdict_o <= '{place: accept, addr: dma_addr};
+      verdict_plane_o <= s3_q.plane;
+      commit_q <= '{
+          kind: accept ? CommitData : refuse ? CommitFault : duplicate ? CommitDuplicate
+                       : runs_q && s3_q.probe ? CommitProbe : CommitNothing,
+          nak: nak, qp: s3_q.qp, psn: s3_q.psn, ends_message: s3_q.only || s3_q.last,
+          immediate: s3_q.immediate, ar: s3_q.ar, congested: s3_q.congested,
+          payload: payload_len_t'(s3_q.payload),
+          options: 2'(s3_q.has_tseth) + 2'(s3_q.immediate), echo: s3_q.echo, epoch: 1'b0
+      };
+      reason_q <= beyond_q ? NackBeyondWindow : !s3_q.trimmed ? NackNoPacketBuffer
+                           : s3_q.last_hop ? NackTrimmedLastHop : NackTrimmed;
+      udp_length_q <= s3_q.udp_length;
+    end
+
+    events_o <= '{
+        no_qp: valid_q[3] && s3_q.known && !runs_q,
+        data: accept,
+        duplicate: duplicate,
+        trimmed: in_play && s3_q.trimmed && !beyond_q,
+        beyond_window: in_play && beyond_q,
+        no_buffer: !s3_q.held && !s3_q.trimmed && (wanted || (valid_q[3] && runs_q && s3_q.probe)),
+        refused: refuse || (missing && after_refused_q && !s3_q.trimmed),
+        probe: valid_q[3] && runs_q && s3_q.probe && s3_q.held
+    };
+    if (rst_i) {valid_q, verdict_valid_o, nack_valid_o} <= '0;
+  end
+
+  always_comb begin
+    commit_o = commit_q;
+    commit_o.epoch = epoch_i;
+  end
+
+  assign nack_o = '{qp: commit_q.qp, plane: verdict_plane_o, psn: commit_q.psn, reason: reason_q,
+                    udp_length: udp_length_q, echo: commit_q.echo};
+  assign idle_o = valid_q == '0 && !verdict_valid_o && !nack_valid_o;
+
+  logic unused;
+  assign unused = ^{settings, init_i, packet_i, progress_i, body, probe_body, tseth, s3_q};
+
+  `MRC_ASSERT(OneQpAtATime, valid_i |-> !(valid_q[1] && s1_q.qp == qp_i) && !(valid_q[2] && s2_q.qp == qp_i))
+  `MRC_ASSERT(TrimmedIsNeverHeld, valid_i && packet_i.trimmed |-> !packet_i.held)
+endmodule

@@ -1,0 +1,315 @@
+`include "mrc_assert.svh"
+
+// Puts order back into packets that are already in memory. It holds arrival state and immediates,
+// never payload: it records each PSN, moves the cumulative PSN over the unbroken run, counts the
+// messages that this finishes, delivers their immediates, and stops the QP at a faulty PSN.
+//
+// A step takes six cycles and covers at most one word of the bitmap and one immediate; a longer run
+// goes round again. Steps of different QPs follow each other every cycle.
+module mrc_reorder_buffer
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
+#(
+  parameter int unsigned Qps          = 1024,
+  parameter int unsigned WindowSlots  = 131072,
+  parameter int unsigned StashEntries = 32768
+) (
+  input  logic            clk_i,
+  input  logic            rst_i,
+  input  settings_write_t qp_write_i,
+  input  init_t           init_i,
+  input  bitmap_write_t   window_init_i,
+  input  logic            epoch_i,
+
+  input  doorbell_t       doorbell_i,
+  input  stash_write_t    stash_i,
+
+  input  commit_t         commit_i,
+  input  plane_t          commit_plane_i,
+  input  logic            commit_valid_i,
+  output logic            commit_ready_o,
+
+  output bitmap_write_t   committed_o,
+  output progress_write_t progress_o,
+  output arrival_t        arrival_o,
+  output logic            arrival_valid_o,
+
+  output logic            wake_ack_o,  // For progress_o.qp.
+  output outcome_t        outcome_o,
+  output logic            outcome_valid_o,
+  input  logic            room_i,  // For the two above.
+
+  output logic            idle_o
+);
+  typedef struct packed {
+    progress_t   progress;
+    logic [12:0] ooo_count;
+    nak_e        fault;  // Becomes the failure when the cumulative PSN reaches it.
+    psn_t        fault_psn;
+  } state_t;
+
+  typedef struct packed {bitmap_word_t committed, ends_message, immediate;} word_t;
+
+  // What goes round.
+  typedef struct packed {
+    commit_t commit;
+    plane_t  plane;
+    logic    resumed;
+    logic    answers;  // It draws a look from the SACK generator.
+    logic    moved;
+    logic    owes_ack;
+  } task_t;
+
+  // What one step knows.
+  typedef struct packed {
+    task_t      job;
+    state_t     state;
+    span_t      span;
+    cq_t        cq;
+    logic [4:0] cursor;
+    logic       frozen;  // It only goes round, as its results would have nowhere to go.
+    logic       live, flushes, has_receive, at_head, behind, at_fault, lowest_fault;
+  } step_t;
+
+  task_t again_q, job0, job1_q;
+  step_t s2_q, s3_q, s4_q, s5_q;
+  logic [5:1] valid_q;
+  logic again_valid_q, frozen, frozen_q, look, in_use;
+
+  // ---- Stage 0: admit ----
+
+  assign frozen = !room_i || init_i.hold;
+  assign in_use = (valid_q[1] && job1_q.commit.qp == commit_i.qp) ||
+                  (valid_q[2] && s2_q.job.commit.qp == commit_i.qp) ||
+                  (valid_q[3] && s3_q.job.commit.qp == commit_i.qp) ||
+                  (valid_q[4] && s4_q.job.commit.qp == commit_i.qp) ||
+                  (valid_q[5] && s5_q.job.commit.qp == commit_i.qp);
+  assign commit_ready_o = !frozen && !again_valid_q && !in_use;
+  assign look = again_valid_q || commit_valid_i;
+  assign job0 = again_valid_q ? again_q : {commit_i, commit_plane_i, 4'b0};
+
+  qp_settings_t settings;
+  state_t state, next;
+  msn_t posted;
+
+  mrc_settings_table #(
+    .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsReceiveWindowAddr, 1)),
+    .Words(qp_words(QpsReceiveOwnerAddr, 1) | qp_words(QpsStashAddr, 1))
+  ) u_settings (
+    .clk_i, .write_i(qp_write_i), .read_i(look), .read_index_i(job0.commit.qp), .entry_o(settings)
+  );
+
+  mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
+    .clk_i, .write_i(progress_o.valid), .write_index_i(progress_o.qp), .write_data_i(next),
+    .read_i(look), .read_index_i(job0.commit.qp), .data_o(state)
+  );
+
+  mrc_table #(.data_t(msn_t), .Depth(Qps)) u_posted (
+    .clk_i, .write_i(doorbell_i.valid && doorbell_i.write), .write_index_i(doorbell_i.qp),
+    .write_data_i(doorbell_i.posted), .read_i(look), .read_index_i(job0.commit.qp), .data_o(posted)
+  );
+
+  // ---- Stage 1: read the bitmap at the packet or, going round, at the head of the window ----
+
+  span_t span;
+  psn_t cursor, cursor_q;
+  word_index_t word_index, word_index_q, word_index3_q;
+  word_t word, recorded, word3_q;
+  immediate_t stashed, stashed3_q, stashed4_q, stashed5_q;
+
+  assign span = '{base: settings.receive_window.base, size_log: settings.receive_window.size_log};
+  assign cursor = job1_q.resumed ? state.progress.psn : job1_q.commit.psn;
+  assign word_index = span_word(span, 12'(cursor));
+
+  mrc_table #(
+    .data_t(word_t), .index_t(word_index_t), .Depth(WindowSlots / 32), .Forward(1'b0)
+  ) u_words (
+    .clk_i, .write_i(committed_o.valid), .write_index_i(committed_o.index),
+    .write_data_i({committed_o.word, word3_q.ends_message, word3_q.immediate}),
+    .read_i(valid_q[1]), .read_index_i(word_index), .data_o(word)
+  );
+
+  mrc_table #(
+    .data_t(immediate_t), .index_t(stash_index_t), .Depth(StashEntries), .Forward(1'b0)
+  ) u_stash (
+    .clk_i, .write_i(stash_i.valid), .write_index_i(stash_i.index), .write_data_i(stash_i.entry),
+    .read_i(valid_q[1]),
+    .read_index_i(stash_index(settings.stash.base, settings.stash.size_log,
+                              15'(state.progress.rqmsn))),
+    .data_o(stashed)
+  );
+
+  // ---- Stage 2: record the packet ----
+
+  logic records, records3_q, lap_q, in_sequence3_q;
+  bitmap_word_t own_bit;
+
+  assign records = s2_q.live && !s2_q.job.resumed && s2_q.job.commit.kind == CommitData;
+  assign own_bit = bitmap_word_t'(records) << s2_q.cursor;
+  assign recorded = '{
+      committed: word.committed ^ own_bit,
+      ends_message: s2_q.job.commit.ends_message ? word.ends_message | own_bit
+                                                 : word.ends_message & ~own_bit,
+      immediate: s2_q.job.commit.immediate ? word.immediate | own_bit : word.immediate & ~own_bit
+  };
+
+  // ---- Stage 3: find the end of the run ----
+
+  bitmap_word_t arrived, arrived_q, ends_q;
+  logic [5:0] stop_q;
+  logic head_arrived_q, head_immediate_q, in_sequence_q;
+
+  assign arrived = arrivals(word3_q.committed, lap_q);
+  assign committed_o = window_init_i.valid ? window_init_i
+                                           : {valid_q[3] && records3_q, word_index3_q, word3_q.committed};
+
+  // ---- Stage 4: measure it ----
+
+  logic reached, undeliverable, advances;
+  logic advances_q, delivers_q, more_q, takes_fault_q;
+  nak_e failure_q;
+  logic [5:0] run_q;
+  logic [3:0][3:0] ends_in_byte_q;
+  bitmap_word_t ends_in_run;
+
+  assign reached = s4_q.live && s4_q.at_head && head_arrived_q;
+  assign undeliverable = head_immediate_q && !(s4_q.has_receive && in_sequence_q);
+  assign advances = reached && !undeliverable;
+  assign ends_in_run = stop_q[5] ? ends_q : ends_q & ~bits_from(stop_q[4:0]);
+
+  // ---- Stage 5: commit ----
+
+  logic goes_round, ends_any;
+  span_t span_q;
+  psn_t cack_psn_q;
+  logic [12:0] ooo_count_q;
+
+  assign ends_any = ends_in_byte_q != '0;
+  assign goes_round = s5_q.frozen || s5_q.flushes || takes_fault_q ||
+                      (advances_q && (s5_q.state.fault != NakNone ||
+                                      (more_q && s5_q.state.ooo_count != 13'(run_q))));
+
+  always_comb begin
+    next = s5_q.state;
+    next.progress.psn = s5_q.state.progress.psn + psn_t'(run_q);
+    next.progress.finished_msn = s5_q.state.progress.finished_msn + 24'(6'(
+        6'(ends_in_byte_q[0]) + 6'(ends_in_byte_q[1]) + 6'(ends_in_byte_q[2]) + 6'(ends_in_byte_q[3])));
+    next.progress.rqmsn = s5_q.state.progress.rqmsn + msn_t'(delivers_q || s5_q.flushes);
+    next.ooo_count = s5_q.state.ooo_count - 13'(run_q);
+    if (failure_q != NakNone) next.progress.failure = failure_q;
+    if (init_i.receive) begin
+      next.progress = '{psn: init_i.receive_psn, rqmsn: init_i.receive_numbers.rqmsn,
+                        finished_msn: 24'(init_i.receive_numbers.msn) - 1'b1, failure: NakNone};
+      next.ooo_count = '0;
+      next.fault = NakNone;
+    end
+  end
+
+  assign progress_o = '{
+      valid: init_i.receive || (valid_q[5] && (s5_q.live || s5_q.flushes)), fresh: init_i.receive,
+      qp: init_i.receive ? init_i.index : s5_q.job.commit.qp, plane: s5_q.job.plane,
+      state: next.progress
+  };
+  assign wake_ack_o = valid_q[5] && s5_q.live && !goes_round &&
+                      (s5_q.job.owes_ack || ends_any || failure_q != NakNone);
+
+  assign outcome_valid_o = valid_q[5] && (delivers_q || s5_q.flushes || failure_q != NakNone);
+  assign outcome_o = '{
+      write: failure_q == NakNone, alert: failure_q != NakNone,
+      alert_kind: hardware_event_kind_e'(3'(failure_q)), cq: s5_q.cq, qp: s5_q.job.commit.qp,
+      index: s5_q.state.progress.rqmsn,
+      status: s5_q.flushes ? CompletionStatusFlushed : CompletionStatusSuccess, receive: 1'b1,
+      solicited: stashed5_q.solicited, immediate: stashed5_q.value, length: stashed5_q.length,
+      epoch: epoch_i
+  };
+
+  always_ff @(posedge clk_i) begin
+    valid_q <= {valid_q[4:1], again_valid_q || (commit_valid_i && commit_ready_o)};
+    if (look) {job1_q, frozen_q} <= {job0, frozen};
+
+    if (valid_q[1]) begin
+      s2_q <= '{
+          job: job1_q, state: state, span: span, cq: settings.receive_owner.cq, cursor: cursor[4:0],
+          frozen: frozen_q,
+          live: !frozen_q && settings.receive_window.enable && state.progress.failure == NakNone,
+          flushes: !frozen_q && settings.receive_window.flush,
+          has_receive: msn_before(state.progress.rqmsn, posted),
+          at_head: job1_q.resumed || job1_q.commit.psn == state.progress.psn,
+          behind: psn_before(job1_q.commit.psn, state.progress.psn),
+          at_fault: state.fault != NakNone && state.fault_psn == state.progress.psn,
+          lowest_fault: state.fault == NakNone || psn_before(job1_q.commit.psn, state.fault_psn)
+      };
+      {cursor_q, word_index_q} <= {cursor, word_index};
+    end
+
+    if (valid_q[2]) begin
+      s3_q <= s2_q;
+      s3_q.flushes <= s2_q.flushes && s2_q.has_receive;
+      s3_q.state.ooo_count <= s2_q.state.ooo_count + 13'(records);
+      {word3_q, word_index3_q, records3_q} <= {recorded, word_index_q, records};
+      lap_q <= span_lap(s2_q.span.size_log, cursor_q);
+      stashed3_q <= stashed;
+      in_sequence3_q <= stashed.psn == cursor_q;
+    end
+
+    if (valid_q[3]) begin
+      {s4_q, stashed4_q, in_sequence_q, arrived_q} <= {s3_q, stashed3_q, in_sequence3_q, arrived};
+      stop_q <= lowest_set_bit((~arrived | word3_q.immediate) & (bits_from(s3_q.cursor) << 1));
+      ends_q <= word3_q.ends_message & bits_from(s3_q.cursor);
+      head_arrived_q <= arrived[s3_q.cursor];
+      head_immediate_q <= word3_q.immediate[s3_q.cursor];
+    end
+
+    if (valid_q[4]) begin
+      s5_q <= s4_q;
+      stashed5_q <= s4_q.flushes ? '0 : stashed4_q;
+      advances_q <= advances;
+      delivers_q <= advances && head_immediate_q;
+      run_q <= advances ? stop_q - 6'(s4_q.cursor) : '0;
+      more_q <= stop_q[5] || arrived_q[stop_q[4:0]];
+      for (int i = 0; i < 4; i++) begin
+        ends_in_byte_q[i] <= advances ? 4'($countones(ends_in_run[8*i+:8])) : '0;
+      end
+
+      failure_q <= NakNone;
+      if (reached && undeliverable) failure_q <= in_sequence_q ? NakOperationError : NakInvalidRequest;
+      if (s4_q.live && s4_q.at_fault) failure_q <= s4_q.state.fault;
+
+      takes_fault_q <= 1'b0;
+      if (s4_q.live && !s4_q.job.resumed) begin
+        // A copy that overtook the first on another lane must not be acknowledged before it.
+        if (s4_q.job.commit.kind == CommitDuplicate && (s4_q.behind || head_arrived_q)) begin
+          {s5_q.job.answers, s5_q.job.owes_ack} <= 2'b11;
+        end
+        if (s4_q.job.commit.kind inside {CommitData, CommitProbe}) s5_q.job.answers <= 1'b1;
+        if (s4_q.job.commit.kind == CommitFault && s4_q.lowest_fault) begin
+          takes_fault_q <= 1'b1;
+          s5_q.state.fault <= s4_q.job.commit.nak;
+          s5_q.state.fault_psn <= s4_q.job.commit.psn;
+        end
+      end
+    end
+
+    again_valid_q <= valid_q[5] && goes_round;
+    arrival_valid_o <= valid_q[5] && !goes_round && s5_q.live && s5_q.job.answers &&
+                       failure_q == NakNone;
+    if (valid_q[5]) begin
+      again_q <= '{commit: s5_q.job.commit, plane: s5_q.job.plane, resumed: 1'b1,
+                   answers: s5_q.job.answers, moved: s5_q.job.moved || advances_q,
+                   owes_ack: s5_q.job.owes_ack || ends_any};
+      span_q <= s5_q.span;
+      cack_psn_q <= s5_q.state.progress.psn + psn_t'(signed'(7'(run_q) - 7'd1));
+      ooo_count_q <= next.ooo_count;
+    end
+    if (rst_i) {valid_q, again_valid_q, arrival_valid_o} <= '0;
+  end
+
+  assign arrival_o = '{commit: again_q.commit, plane: again_q.plane, span: span_q,
+                       cack_psn: cack_psn_q, moved: again_q.moved, ooo_count: ooo_count_q};
+  assign idle_o = valid_q == '0 && !again_valid_q && !arrival_valid_o;
+
+  logic unused;
+  assign unused = ^{settings, init_i, s5_q, stashed5_q.psn};
+
+  `MRC_ASSERT(CommitsOnce, valid_q[3] && records3_q |-> arrived[s3_q.cursor] && !s3_q.behind)
+  `MRC_ASSERT(CountsWhatItPasses, valid_q[5] && s5_q.live |-> s5_q.state.ooo_count >= 13'(run_q))
+endmodule

@@ -1,0 +1,127 @@
+// Sends the responder's replies, each on the plane that its cause came in on.
+//
+// Receive never waits on transmit, so a SACK or NACK that finds its lane full is dropped; a later one
+// says more. A transport ACK is never dropped. It waits as a wake in a queue, where it merges with
+// later ones, and takes the contents of the latest when its turn comes.
+module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*; #(
+  parameter int unsigned Qps         = 1024,
+  parameter int unsigned Nacks       = 8,
+  parameter int unsigned AckPatience = 128  // Cycles for which an ACK leaves a busy lane to SACKs.
+) (
+  input  logic            clk_i,
+  input  logic            rst_i,
+  input  settings_write_t clear_i,
+
+  input  reply_t          sack_i,
+  input  logic            sack_valid_i,
+  input  nack_t           nack_i,
+  input  logic            nack_valid_i,
+  input  progress_write_t progress_i,
+  input  logic            wake_ack_i,
+  output logic            wake_room_o,
+
+  output reply_t          reply_o,
+  output logic            reply_valid_o,
+  input  plane_mask_t     ready_i,
+  input  plane_mask_t     quiet_i,
+
+  output reply_events_t   events_o,
+  output logic            idle_o
+);
+  typedef struct packed {
+    psn_t        psn;
+    logic [23:0] finished_msn;
+    nak_e        failure;
+    plane_t      plane;
+    logic        fresh;
+  } state_t;
+
+  nack_t nack;
+  logic nack_room, nack_valid;
+  logic [$clog2(Nacks):0] unused_nack_count;
+
+  mrc_fifo #(.data_t(nack_t), .Depth(Nacks)) u_nacks (
+    .clk_i, .rst_i, .in_i(nack_i), .in_valid_i(nack_valid_i), .in_ready_o(nack_room),
+    .out_o(nack), .out_valid_o(nack_valid), .out_ready_i(!sack_valid_i), .count_o(unused_nack_count)
+  );
+
+  qp_t woken, wake_qps[1], ack_qp_q;
+  state_t state;
+  logic woken_valid, settled, look, ack_valid_q, ack_goes, delivered, is_sack_q, is_ack_q;
+  logic [$clog2(Qps):0] queued;
+  logic [$clog2(AckPatience):0] waited_q;
+
+  assign wake_qps[0] = progress_i.qp;
+  assign delivered = reply_valid_o && ready_i[reply_o.plane];
+  assign look = woken_valid && !ack_valid_q;
+
+  mrc_work_queue #(.Entries(Qps)) u_owed (
+    .clk_i, .rst_i, .clear_i, .wake_index_i(wake_qps), .wake_i(wake_ack_i), .wake_room_o,
+    .again_index_i('0), .again_i(1'b0),
+    .index_o(woken), .valid_o(woken_valid), .ready_i(look), .count_o(queued), .settled_o(settled)
+  );
+
+  mrc_table #(.data_t(state_t), .Depth(Qps)) u_state (
+    .clk_i, .write_i(wake_ack_i || progress_i.fresh), .write_index_i(progress_i.qp),
+    .write_data_i({progress_i.state.psn, progress_i.state.finished_msn, progress_i.state.failure,
+                   progress_i.plane, progress_i.fresh}),
+    .read_i(look), .read_index_i(woken), .data_o(state)
+  );
+
+  assign ack_goes = ack_valid_q && !state.fresh && !is_ack_q && !sack_valid_i && !nack_valid &&
+                    (quiet_i[state.plane] || waited_q[$clog2(AckPatience)]);
+
+  nack_body_t nack_body;
+  ack_body_t ack_body;
+
+  always_comb begin
+    nack_body = '0;
+    nack_body.reason = nack.reason;
+    nack_body.entropy = nack.echo.entropy;
+    nack_body.nack_psn = nack.psn;
+    nack_body.cc_type = 4'd2;
+    nack_body.tx_timestamp = nack.echo.timestamp;
+  end
+
+  assign ack_body = '{
+      syndrome: state.failure == NakNone ? SyndromeAck : {6'b011000, state.failure},
+      msn: state.finished_msn, beyond: '0
+  };
+
+  always_ff @(posedge clk_i) begin
+    if (ack_valid_q && !waited_q[$clog2(AckPatience)]) waited_q <= waited_q + 1'b1;
+    if ((is_ack_q && delivered) || state.fresh) ack_valid_q <= 1'b0;
+    if (look) {ack_valid_q, ack_qp_q, waited_q} <= {1'b1, woken, ($clog2(AckPatience) + 1)'(0)};
+
+    reply_valid_o <= sack_valid_i || nack_valid || ack_goes;
+    {is_sack_q, is_ack_q} <= {sack_valid_i, ack_goes};
+    if (sack_valid_i) begin
+      reply_o <= sack_i;
+    end else if (nack_valid) begin
+      reply_o.plane <= nack.plane;
+      reply_o.control <= '{qp: nack.qp, opcode: OpNack, rtx: nack.echo.rtx, psn: nack.psn,
+                           add_time: nack.echo.add_time, trimmed_udp_length: nack.udp_length,
+                           body: nack_body};
+    end else if (ack_valid_q) begin
+      // An ACK names the last PSN that is done, a NAK the first that is not.
+      reply_o.plane <= state.plane;
+      reply_o.control <= '{qp: ack_qp_q, opcode: OpAck, rtx: 1'b0,
+                           psn: state.psn - psn_t'(state.failure == NakNone), add_time: 1'b0,
+                           trimmed_udp_length: '0, body: ack_body};
+    end
+    if (rst_i) {ack_valid_q, reply_valid_o, is_sack_q, is_ack_q} <= '0;
+  end
+
+  logic is_nack;
+  assign is_nack = reply_valid_o && !is_sack_q && !is_ack_q;
+  assign events_o = '{
+      sack: is_sack_q && delivered, ack: is_ack_q && delivered, nack: is_nack && delivered,
+      sack_dropped: is_sack_q && !delivered,
+      nack_dropped: (is_nack && !delivered) || (nack_valid_i && !nack_room)
+  };
+
+  assign idle_o = settled && queued == '0 && !ack_valid_q && !nack_valid && !reply_valid_o;
+
+  logic unused;
+  assign unused = ^{progress_i.valid, progress_i.state.rqmsn};
+endmodule

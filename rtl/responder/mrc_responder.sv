@@ -1,0 +1,151 @@
+// The receiving half of every QP.
+//
+//   request -> acceptor -> lane writes it -> reorder buffer -> SACK generator -> replier -> lanes
+//                 |                             |      +------ transport ACK ------^ ^
+//                 |                             +-> completions                      |
+//                 +------------------------------ NACK ------------------------------+
+module mrc_responder
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
+#(
+  parameter int unsigned Lanes        = 8,
+  parameter int unsigned LaneBytes    = 64,
+  parameter int unsigned InFlight     = 64,
+  parameter int unsigned Qps          = 1024,
+  parameter int unsigned Keys         = 2048,
+  parameter int unsigned WindowSlots  = 131072,
+  parameter int unsigned StashEntries = 32768,
+  parameter int unsigned DmaAddrWidth = 48
+) (
+  input  logic             clk_i,
+  input  logic             rst_i,
+  input  settings_write_t  qp_write_i,
+  input  settings_write_t  key_write_i,
+  input  init_t            init_i,
+  input  logic             epoch_i,
+  input  logic             nack_beyond_window_i,
+
+  input  doorbell_t        doorbell_i,
+  output logic             doorbell_room_o,
+
+  input  rx_packet_t       packet_i,
+  input  qp_t              qp_i,
+  input  plane_t           plane_i,
+  input  logic [31:0]      entropy_i,
+  input  logic             known_i,
+  input  logic             valid_i,
+
+  output rx_verdict_t      verdict_o,
+  output commit_t          verdict_cookie_o,
+  output plane_t           verdict_plane_o,
+  output logic             verdict_valid_o,
+
+  input  commit_t          commit_i[Lanes],
+  input  logic [Lanes-1:0] commit_error_i,
+  input  logic [Lanes-1:0] commit_valid_i,
+  output logic [Lanes-1:0] commit_ready_o,
+
+  output reply_t           reply_o,
+  output logic             reply_valid_o,
+  input  plane_mask_t      reply_ready_i,
+  input  plane_mask_t      reply_quiet_i,
+
+  output outcome_t         outcome_o,
+  output logic             outcome_valid_o,
+  input  logic             outcome_room_i,
+
+  output acceptor_events_t acceptor_events_o,
+  output reply_events_t    reply_events_o,
+  output logic             bus_error_o,
+  output logic             drained_o,
+  output logic             idle_o
+);
+  logic [3:0] idle;
+  bitmap_write_t window_init, committed;
+  progress_write_t progress;
+  stash_write_t stash;
+  nack_t nack;
+  logic nack_valid;
+
+  mrc_window_init u_window_init (.clk_i, .init_i, .write_o(window_init));
+
+  mrc_acceptor #(
+    .Qps(Qps), .Keys(Keys), .WindowSlots(WindowSlots), .DmaAddrWidth(DmaAddrWidth)
+  ) u_acceptor (
+    .clk_i, .rst_i, .qp_write_i, .key_write_i, .init_i, .window_init_i(window_init), .epoch_i,
+    .nack_beyond_window_i, .packet_i, .qp_i, .plane_i, .entropy_i, .known_i, .valid_i,
+    .progress_i(progress),
+    .verdict_o, .commit_o(verdict_cookie_o), .verdict_plane_o, .verdict_valid_o,
+    .stash_o(stash), .nack_o(nack), .nack_valid_o(nack_valid),
+    .events_o(acceptor_events_o), .idle_o(idle[0])
+  );
+
+  // The lanes' commits, and as one more input the doorbells, since a failed QP flushes what is posted.
+  commit_t sources[Lanes+1], commit;
+  logic [Lanes:0] source_ready;
+  logic [$clog2(Lanes+1)-1:0] source;
+  logic commit_valid, commit_ready, rung_valid, no_doorbells, no_commits;
+  qp_t rung;
+
+  mrc_credit_fifo #(.data_t(qp_t), .Depth(16), .Slack(8)) u_doorbells (
+    .clk_i, .rst_i, .in_i(doorbell_i.qp), .push_i(doorbell_i.valid), .room_o(doorbell_room_o),
+    .out_o(rung), .out_valid_o(rung_valid), .out_ready_i(source_ready[Lanes]), .empty_o(no_doorbells)
+  );
+
+  always_comb begin
+    for (int lane = 0; lane < Lanes; lane++) begin
+      sources[lane] = commit_i[lane];
+      if (commit_error_i[lane]) {sources[lane].kind, sources[lane].nak} = {CommitFault, NakOperationError};
+    end
+    // Only the QP of an empty commit matters, so the rest needs no multiplexer.
+    sources[Lanes] = commit_i[0];
+    {sources[Lanes].kind, sources[Lanes].qp} = {CommitNothing, rung};
+  end
+
+  mrc_merge #(.data_t(commit_t), .Inputs(Lanes + 1)) u_commits (
+    .clk_i, .rst_i, .in_i(sources), .in_valid_i({rung_valid, commit_valid_i}),
+    .in_ready_o(source_ready),
+    .out_o(commit), .out_source_o(source), .out_valid_o(commit_valid), .out_ready_i(commit_ready)
+  );
+
+  assign commit_ready_o = source_ready[Lanes-1:0];
+  assign bus_error_o = (commit_valid_i & commit_ready_o & commit_error_i) != '0;
+
+  arrival_t arrival;
+  reply_t sack;
+  logic arrival_valid, sack_valid, wake_ack, wake_room, from_lane;
+
+  assign from_lane = 32'(source) != Lanes;
+
+  mrc_reorder_buffer #(.Qps(Qps), .WindowSlots(WindowSlots), .StashEntries(StashEntries)) u_reorder (
+    .clk_i, .rst_i, .qp_write_i, .init_i, .window_init_i(window_init), .epoch_i,
+    .doorbell_i, .stash_i(stash),
+    .commit_i(commit), .commit_plane_i(plane_t'(source)),
+    .commit_valid_i(commit_valid), .commit_ready_o(commit_ready),
+    .committed_o(committed), .progress_o(progress),
+    .arrival_o(arrival), .arrival_valid_o(arrival_valid),
+    .wake_ack_o(wake_ack), .outcome_o, .outcome_valid_o, .room_i(outcome_room_i && wake_room),
+    .idle_o(idle[1])
+  );
+
+  mrc_sack_generator #(.Qps(Qps), .WindowSlots(WindowSlots)) u_sacks (
+    .clk_i, .rst_i, .qp_write_i, .init_i, .committed_i(committed),
+    .arrival_i(arrival), .arrival_valid_i(arrival_valid),
+    .sack_o(sack), .sack_valid_o(sack_valid), .idle_o(idle[2])
+  );
+
+  mrc_replier #(.Qps(Qps), .Nacks(LaneBytes > 8 ? 8 : 1), .AckPatience(8192 / LaneBytes)) u_replier (
+    .clk_i, .rst_i, .clear_i(qp_write_i), .sack_i(sack), .sack_valid_i(sack_valid),
+    .nack_i(nack), .nack_valid_i(nack_valid),
+    .progress_i(progress), .wake_ack_i(wake_ack), .wake_room_o(wake_room),
+    .reply_o, .reply_valid_o, .ready_i(reply_ready_i), .quiet_i(reply_quiet_i),
+    .events_o(reply_events_o), .idle_o(idle[3])
+  );
+
+  mrc_epoch_counter #(.Width($clog2(Lanes * InFlight) + 2)) u_in_flight (
+    .clk_i, .rst_i, .epoch_i, .begun_i(2'(verdict_valid_o)),
+    .ended_i(commit_valid && commit_ready && from_lane), .ended_epoch_i(commit.epoch),
+    .drained_o, .empty_o(no_commits)
+  );
+
+  assign idle_o = idle == '1 && no_doorbells && no_commits && !commit_valid;
+endmodule
