@@ -1,5 +1,4 @@
 lane/tx/mrc_tx_pkg.sv
-lane/tx/mrc_tx_layout_pkg.sv
 lane/tx/mrc_tx_reader.sv
 lane/tx/mrc_tx_aligner.sv
 lane/tx/mrc_tx_scheduler.sv

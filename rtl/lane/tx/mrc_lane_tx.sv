@@ -74,11 +74,15 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   localparam int unsigned RingDepth =
       2 ** $clog2(Ahead + (InFlight + MaxWaiting > ControlDepth ? InFlight + MaxWaiting
                                                                 : ControlDepth));
+  localparam int unsigned Pieces = Bytes < 32 ? InFlight : 2 * InFlight;  // Fragments being read.
   localparam int unsigned OutputBeats = 16;
   localparam int unsigned CookieWidth = $bits(write_notes_t) - $bits(qp_t);
 
   if (BufferBytes < MaxPayloadBytes) begin : gen_bad_buffer
     $error("BufferBytes must hold the largest payload");
+  end
+  if (InFlight < 2) begin : gen_bad_in_flight
+    $error("InFlight must be at least 2");
   end
   if ($bits(cookie_t) > CookieWidth) begin : gen_bad_cookie
     $error("cookie_t does not fit in a descriptor");
@@ -114,7 +118,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   logic new_piece_valid, new_piece_ready, piece_valid, piece_ready;
   logic packed_valid, packed_ready, payload_beat_valid, payload_beat_ready, payload_valid;
   logic beat_freed_q, packet_chosen;
-  logic [$clog2(2 * InFlight):0] unused_pieces;
+  logic [$clog2(Pieces):0] unused_pieces;
   logic [$clog2(BufferBytes / Bytes):0] unused_beats;
 
   mrc_tx_reader #(
@@ -129,7 +133,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .beat_freed_i(beat_freed_q), .packet_freed_i(packet_chosen)
   );
 
-  mrc_fifo #(.data_t(piece_t), .Depth(2 * InFlight), .BlockRam(1'b0)) u_pieces (
+  mrc_fifo #(.data_t(piece_t), .Depth(Pieces), .BlockRam(1'b0)) u_pieces (
     .clk_i, .rst_i,
     .in_i(new_piece), .in_valid_i(new_piece_valid), .in_ready_o(new_piece_ready),
     .out_o(piece), .out_valid_o(piece_valid), .out_ready_i(piece_ready),

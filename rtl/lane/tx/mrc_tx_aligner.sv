@@ -92,7 +92,8 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   end
 
   // Rotate new bytes in behind those that wait. What wraps round begins the next beat.
-  beat_t partial_q;
+  beat_t wrapped_q;
+  logic wrapped_waits_q;  // Otherwise what waits is in beat_o.
   count_t emitted_q;
 
   assign payload_o = '{outcome: closed_q, beats: emitted_q + count_t'(emit_q)};
@@ -100,12 +101,13 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   always_ff @(posedge clk_i) begin
     beat_valid_o <= emit_q;
     if (data_valid_q || emit_q) begin : pack
-      beat_t rotated, fresh, merged;
+      beat_t rotated, fresh, waiting;
       rotated = beat_t'({data_q, data_q} >> {rotation_q, 3'b000});
       fresh   = '1 << {kept_q, 3'b000};
-      merged  = partial_q & ~fresh | (data_valid_q ? rotated & fresh : '0);
-      beat_o    <= merged;
-      partial_q <= emit_q ? rotated : merged;
+      waiting = wrapped_waits_q ? wrapped_q : beat_o;
+      beat_o          <= waiting & ~fresh | (data_valid_q ? rotated & fresh : '0);
+      wrapped_q       <= rotated;
+      wrapped_waits_q <= emit_q;
     end
     if (emit_q) emitted_q <= payload_o.beats;
     if (payload_valid_o || rst_i) emitted_q <= '0;

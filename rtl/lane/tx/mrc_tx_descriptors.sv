@@ -2,8 +2,7 @@
 
 // Keeps waiting writes and control frames in one RAM, a ring for each, and turns a job into a draft
 // while its route is on the way. Writes cannot be refused, so they go first at the RAM's one port.
-module mrc_tx_descriptors import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx_pkg::*;
-    import mrc_tx_layout_pkg::*; #(
+module mrc_tx_descriptors import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_tx_pkg::*; #(
   parameter int unsigned RingDepth = 128
 ) (
   input  logic            clk_i,
@@ -26,6 +25,9 @@ module mrc_tx_descriptors import mrc_wire_pkg::*; import mrc_lane_pkg::*; import
   output logic            draft_valid_o,
   input  logic            draft_ready_i
 );
+  localparam logic [15:0] Ipv4Constants = {Ipv4VersionIhl, ProtocolUdp} + Ipv4DoNotFragment;
+  localparam int unsigned NackReasonBit = $bits(body_t) - 24;
+
   typedef logic [$clog2(RingDepth)-1:0] slot_t;
 
   tx_packet_t packet_q;
@@ -49,10 +51,43 @@ module mrc_tx_descriptors import mrc_wire_pkg::*; import mrc_lane_pkg::*; import
   always_ff @(posedge clk_i) begin
     if (fetch) fetched_q <= memory[{job_i.control, job_i.control ? control_head_q : packet_head_q}];
     if (packet_held_q || control_held_q) begin : store
-      descriptor_t descriptor;
-      if (packet_held_q) descriptor = write_descriptor(packet_q, notes_q);
-      else descriptor = control_descriptor(control_q);
-      memory[{!packet_held_q, packet_held_q ? packet_tail_q : control_tail_q}] <= descriptor;
+      descriptor_t d;
+      logic [3:0] overhead;  // The words that are not whole words of payload.
+      d = '0;
+      if (packet_held_q) begin
+        d.opcode     = packet_q.opcode;
+        d.se         = packet_q.se;
+        d.pad        = -packet_q.length[1:0];
+        d.ar         = packet_q.ar;
+        d.rtx        = packet_q.rtx;
+        d.ts         = packet_q.ts;
+        d.psn        = packet_q.psn;
+        d.body_words = 4'(WriteWords) + 4'(packet_q.ts) + 4'(has_immediate(packet_q.opcode));
+        d.body       = {packet_q.rqmsn, packet_q.msn, packet_q.va[63:32], packet_q.va,
+                        packet_q.rkey, packet_q.dmalen, packet_q.immediate, notes_q};
+        if (!packet_q.ts) d.body[255:96] = d.body[223:64];
+      end else begin
+        d.opcode   = control_q.opcode;
+        d.rtx      = control_q.rtx;
+        d.psn      = control_q.psn;
+        d.add_time = control_q.add_time;
+        d.body     = control_q.body;
+        case (control_q.opcode)
+          OpAck:                      d.body_words = 4'd1;
+          OpProbe, OpEndpointRequest: d.body_words = 4'd4;
+          OpNack:                     d.body_words = 4'd5;
+          default:                    d.body_words = 4'd9;
+        endcase
+      end
+
+      overhead     = d.body_words + 4'(UdpBthWords + 1) + 4'(d.pad != '0);
+      d.udp_words  = (packet_held_q ? packet_q.length[12:2] : '0) + count_t'(overhead);
+      d.udp_length = 16'({d.udp_words, 2'b00});
+      if (!packet_held_q && control_q.opcode == OpNack &&
+          control_q.body[NackReasonBit+:8] inside {NackTrimmed, NackTrimmedLastHop}) begin
+        d.udp_length = control_q.trimmed_udp_length;
+      end
+      memory[{!packet_held_q, packet_held_q ? packet_tail_q : control_tail_q}] <= d;
     end
   end
 
@@ -84,7 +119,8 @@ module mrc_tx_descriptors import mrc_wire_pkg::*; import mrc_lane_pkg::*; import
     if (fetched_valid_q && !draft_valid_o) begin : decode
       logic [7:0] opcode;
       logic data_class;
-      opcode     = fetched_q.opcode;
+      // Block RAM is slow to answer, and four bits tell the control opcodes apart.
+      opcode     = {3'b110, job_q.control, fetched_q.opcode[3:0]};
       data_class = !job_q.control || opcode == OpProbe;
 
       draft_o.job         <= job_q;
@@ -102,7 +138,7 @@ module mrc_tx_descriptors import mrc_wire_pkg::*; import mrc_lane_pkg::*; import
       draft_o.time_in_word7 <= fetched_q.add_time && opcode inside {OpSack, OpEndpointResponse};
 
       draft_o.ipv4_sum <= 18'(network_i.ipv4_address[31:16]) + 18'(network_i.ipv4_address[15:0]) +
-          18'({9'(network_i.hop_limit) + 9'(Ipv4Start[15:8] + Ipv4DoNotFragment[15:8]), ProtocolUdp});
+                          18'({network_i.hop_limit, 8'd0}) + 18'(Ipv4Constants);
 
       draft_valid_o   <= 1'b1;
       fetched_valid_q <= 1'b0;
@@ -112,7 +148,7 @@ module mrc_tx_descriptors import mrc_wire_pkg::*; import mrc_lane_pkg::*; import
   end
 
   logic unused_bits;
-  assign unused_bits = ^network_i;
+  assign unused_bits = ^{network_i, packet_q.qp, packet_q.last_ev, control_q.qp};
 
   `MRC_ASSERT(PacketsAreWrites, packet_valid_i |-> is_write(packet_i.opcode))
   `MRC_ASSERT(PayloadWithinMtu, packet_valid_i |-> 32'(packet_i.length) <= MaxPayloadBytes)

@@ -1,7 +1,6 @@
 // Puts Ethernet, and under SRv6 the outer header and SRH, in front of the inner packet. One beat
 // leaves for each of the framer's steps, a cycle later.
-module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*;
-    import mrc_tx_layout_pkg::*; #(
+module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   parameter int unsigned Bytes = 64
 ) (
   input  logic               clk_i,
@@ -27,11 +26,14 @@ module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*;
   // so together they reach no further than Ethernet alone.
   localparam int unsigned PlainBits = 8 * (14 % Bytes);
   localparam int unsigned OuterBits = 8 * (54 % Bytes);
+  localparam int unsigned LongerBits = OuterBits > PlainBits ? OuterBits : PlainBits;
+
+  localparam logic [7:0] SrhLength = 8'd2, SrhRoutingType = 8'd4;  // RFC 8754, with one segment.
 
   typedef logic [Bits-1:0] beat_t;
 
   logic [$clog2(ImageWords / Words)-1:0] index_q;
-  beat_t previous_q;
+  logic [Bits-1:Bits-LongerBits] previous_q;
 
   always_ff @(posedge clk_i) begin
     valid_o <= step_i;
@@ -39,13 +41,25 @@ module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*;
       logic [ImageWords/Words-1:0][Words-1:0][31:0] beats;
       logic [Words-1:0][31:0] words;
       beat_t opening;
+      logic [7:0] protocol;
       logic outer;
 
       outer   = header_i.srv6 && !header_i.srh;
-      opening = previous_q >> Bits - PlainBits;
-      if (outer) opening = previous_q >> Bits - OuterBits;
+      opening = beat_t'(previous_q[Bits-1-:PlainBits]);
+      if (outer) opening = beat_t'(previous_q[Bits-1-:OuterBits]);
       if (inner_first_i) begin
-        beats = envelope_image(header_i, network_i, port_i);
+        // A shorter envelope is a prefix of the longest.
+        protocol = header_i.ipv4 ? ProtocolIpv4 : ProtocolIpv6;
+        beats = {
+          port_i.next_hop, port_i.mac, header_i.ipv4 && !header_i.srv6 ? 16'h0800 : 16'h86DD,
+
+          4'd6, header_i.traffic_class, 4'd0, header_i.flow_label,
+          header_i.outer_length, header_i.srh ? ProtocolSrh : protocol, network_i.hop_limit,
+          network_i.outer_source, header_i.container,
+
+          protocol, SrhLength, SrhRoutingType, 8'(header_i.segments_left), 32'd0, header_i.segment,
+          400'd0
+        };
         words = beats[{~index_q}];
         for (int w = 0; w < Words; w++) opening[32*w+:32] = swap_bytes(words[Words-1-w]);
       end
@@ -56,9 +70,12 @@ module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*;
 
       beat_o     <= opening;
       place_o    <= place_i;
-      previous_q <= inner_i;
+      previous_q <= inner_i[Bits-1-:LongerBits];
       index_q    <= envelope_only_i ? index_q + 1'b1 : '0;
     end
     if (rst_i) {valid_o, index_q} <= '0;
   end
+
+  logic unused_fields;
+  assign unused_fields = ^{header_i, network_i};
 endmodule

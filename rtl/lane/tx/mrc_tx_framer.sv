@@ -3,7 +3,7 @@
 // Steps through a frame, one beat a cycle while it has credit, and rests one cycle between frames.
 // It builds the inner packet (IP header to pad) from byte 0 of a beat, as the iCRC wants it, after
 // one empty step for each beat that holds nothing but envelope.
-module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; import mrc_tx_layout_pkg::*; #(
+module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   parameter int unsigned Bytes   = 64,
   parameter int unsigned Credits = 16,
   localparam int unsigned Words  = Bytes / 4
@@ -43,19 +43,29 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; import mrc_tx
 
   typedef logic [Bits-1:0] beat_t;
   typedef logic [$clog2(ImageWords / Words)-1:0] index_t;
+  typedef logic [ImageWords/Words-1:0][Words-1:0][31:0] image_t;
 
-  function automatic beat_t cut(image_t image, logic ipv4, index_t index);
-    logic [ImageWords/Words-1:0][Words-1:0][31:0] beats;
-    logic [Words-1:0][31:0] words;
-    beat_t beat;
-    beats = ipv4 ? image << 32 * (Ipv4Skip % Words) : image;
-    words = beats[{~index}];
-    for (int w = 0; w < Words; w++) beat[32*w+:32] = swap_bytes(words[Words-1-w]);
-    return beat;
+  // Both IP versions end at the same word of the image, so an IPv4 packet starts Ipv4Skip words
+  // in: whole beats are skipped, and the rest is shifted out.
+  localparam int unsigned Ipv4Shift = 32 * (Ipv4Skip % Words);
+  localparam int unsigned ShortestHeaders = Ipv4Words + UdpBthWords + WriteWords;
+
+  // The bits that the iCRC takes as ones (section 6.2.2.1), in the order of the bus.
+  localparam logic [159:0] UdpBthVariant = {48'd0, 16'hFFFF, 32'd0, 8'hFF, 56'd0};
+  localparam logic [319:0] Ipv6Variant = {64'h0FFFFFFF_000000FF, 256'd0};
+  localparam logic [319:0] Ipv4Variant = {160'd0, 96'h00FF0000_00000000_FF00FFFF, 64'd0};
+  localparam image_t Ipv6Ones = reverse_bytes({Ipv6Variant, UdpBthVariant, 544'd0});
+  localparam image_t Ipv4Ones = reverse_bytes({Ipv4Variant, UdpBthVariant, 544'd0} << Ipv4Shift);
+
+  function automatic image_t reverse_bytes(logic [32*ImageWords-1:0] image);
+    logic [ImageWords-1:0][31:0] words;
+    for (int w = 0; w < ImageWords; w++) words[ImageWords-1-w] = swap_bytes(image[32*w+:32]);
+    return words;
   endfunction
 
-  function automatic beat_t rotate(beat_t beat, int unsigned words);
-    return beat << 32 * (words % Words) | beat >> Bits - 32 * (words % Words);
+  // The word that lands at `word` when a beat is rotated up by `distance`.
+  function automatic int unsigned origin(int unsigned word, int unsigned distance);
+    return (word + ImageWords - distance) % Words;
   endfunction
 
   // Each counter holds the beats of its part that follow the one in hand.
@@ -142,26 +152,43 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; import mrc_tx
 
   always_ff @(posedge clk_i) begin
     if (step && !in_envelope_q) begin : build
-      beat_t rotated, opening, variant, late, beat;
+      logic [Words-1:0][31:0] payload, behind_ipv4, rotated, words;
+      beat_t opening, late;
+      logic [319:0] ip;
+      image_t image;
 
-      rotated = rotate(payload_i, Ipv4Words + UdpBthWords + WriteWords);
-      if (option_words_q[1]) rotated = rotate(rotated, 2);
-      else if (option_words_q[0]) rotated = rotate(rotated, 1);
-      if (!ipv4_q) rotated = rotate(rotated, Ipv4Skip);
-
-      opening = wrapped_q;
-      variant = '0;
-      if (Words == 1 ? header_only_q : in_header_q) begin
-        opening = cut(inner_image(header_i, network_i, ipv4_checksum_i), ipv4_q, index_q);
-        variant = ipv4_q ? cut(Ipv4Variant, 1'b1, index_q) : cut(Ipv6Variant, 1'b0, index_q);
+      payload = payload_i;
+      for (int unsigned w = 0; w < Words; w++) begin
+        behind_ipv4[w] = option_words_q[1] ? payload[origin(w, ShortestHeaders + 2)] :
+                         option_words_q[0] ? payload[origin(w, ShortestHeaders + 1)] :
+                                             payload[origin(w, ShortestHeaders)];
+      end
+      for (int unsigned w = 0; w < Words; w++) begin
+        rotated[w] = ipv4_q ? behind_ipv4[w] : behind_ipv4[origin(w, Ipv4Skip)];
       end
 
-      late = '1 << {header_rest_q & 4'(Words - 1), 5'd0};
-      beat = header_only_q ? opening : opening & ~late | rotated & late;
-      inner_o   <= beat;
-      covered_o <= beat | variant;
-      if (Words == 1) wrapped_q <= '0;
-      else wrapped_q <= rotated;
+      opening = wrapped_q;
+      if (in_header_q) begin
+        ip = {4'd6, header_i.traffic_class, 4'd0, header_i.flow_label, header_i.inner_length,
+              ProtocolUdp, network_i.hop_limit, network_i.address, header_i.peer};
+        if (ipv4_q) begin
+          ip[159:32] = {Ipv4VersionIhl, header_i.traffic_class, header_i.inner_length, 16'd0,
+                        Ipv4DoNotFragment, network_i.hop_limit, ProtocolUdp, ipv4_checksum_i,
+                        network_i.ipv4_address};
+        end
+        image = {ip, header_i.source_port, network_i.udp_port, header_i.udp_length, 16'd0,
+                 header_i.bth, header_i.body, 256'd0};
+        if (ipv4_q) image <<= Ipv4Shift;
+        words = image[{~index_q}];
+        for (int w = 0; w < Words; w++) opening[32*w+:32] = swap_bytes(words[Words-1-w]);
+      end
+
+      late = header_only_q ? '0 : '1 << {header_rest_q & 4'(Words - 1), 5'd0};
+      opening = opening & ~late | rotated & late;
+      inner_o <= opening;
+      if (in_header_q) opening |= ipv4_q ? Ipv4Ones[index_q] : Ipv6Ones[index_q];
+      covered_o <= opening;
+      wrapped_q <= Words == 1 ? '0 : rotated;
     end
   end
 
@@ -169,6 +196,6 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; import mrc_tx
   `MRC_ASSERT(PayloadIsWaiting, payload_ready_o |-> payload_valid_i)
   `MRC_ASSERT(FragmentsAddUp, step_o && place_o.last |-> !payload_remains_q)
 
-  logic unused_in_synthesis;
-  assign unused_in_synthesis = payload_valid_i;
+  logic unused_bits;
+  assign unused_bits = ^{payload_valid_i, header_i, network_i};
 endmodule

@@ -1,4 +1,7 @@
 // What passes between the stages of a transmit lane. A word is 32 bits; a beat is the bus's width.
+//
+// The stages keep wide logic in guarded blocks and out of functions, whose arguments Verilator
+// clears in every cycle, even an idle one.
 package mrc_tx_pkg;
   import mrc_wire_pkg::*;
   import mrc_lane_pkg::*;
@@ -110,59 +113,15 @@ package mrc_tx_pkg;
   localparam int unsigned UdpBthWords = 5;
   localparam int unsigned WriteWords = 5;  // METH and RETH.
 
-  function automatic descriptor_t write_descriptor(tx_packet_t packet, write_notes_t notes);
-    descriptor_t d;
-    logic [1:0] options;
-    logic [3:0] overhead;  // In words: headers, a padded word and the iCRC.
-    logic [159:0] reth_onwards;
-    logic unused_fields;
-    unused_fields = ^{packet.qp, packet.last_ev};
+  localparam logic [7:0] ProtocolIpv4 = 8'd4, ProtocolUdp = 8'd17;
+  localparam logic [7:0] ProtocolIpv6 = 8'd41, ProtocolSrh = 8'd43;
+  localparam logic [7:0] Ipv4VersionIhl = 8'h45;
+  localparam logic [15:0] Ipv4DoNotFragment = 16'h4000;
 
-    options      = 2'(packet.ts) + 2'(has_immediate(packet.opcode));
-    overhead     = 4'(UdpBthWords + WriteWords + 1) + 4'(options) + 4'(packet.length[1:0] != '0);
-    reth_onwards = {packet.va, packet.rkey, packet.dmalen, packet.immediate};
+  // Headers are laid out in an image, first byte uppermost, from which beats are then cut.
+  localparam int unsigned ImageWords = 32;
 
-    d.opcode     = packet.opcode;
-    d.se         = packet.se;
-    d.pad        = -packet.length[1:0];
-    d.ar         = packet.ar;
-    d.rtx        = packet.rtx;
-    d.ts         = packet.ts;
-    d.psn        = packet.psn;
-    d.add_time   = 1'b0;
-    d.body_words = 4'(WriteWords) + 4'(options);
-    d.udp_words  = packet.length[12:2] + count_t'(overhead);
-    d.udp_length = 16'({d.udp_words, 2'b00});
-    d.body       = {packet.rqmsn, packet.msn, packet.va[63:32], reth_onwards, notes};
-    if (!packet.ts) d.body[255:96] = reth_onwards;
-    return d;
-  endfunction
-
-  function automatic descriptor_t control_descriptor(tx_control_t control);
-    descriptor_t d;
-    logic [7:0] nack_reason;
-    logic unused_qp;
-    unused_qp = ^control.qp;
-
-    d          = '0;
-    d.opcode   = control.opcode;
-    d.rtx      = control.rtx;
-    d.psn      = control.psn;
-    d.add_time = control.add_time;
-    d.body     = control.body;
-    case (control.opcode)
-      OpAck:                      d.body_words = 4'd1;
-      OpProbe, OpEndpointRequest: d.body_words = 4'd4;
-      OpNack:                     d.body_words = 4'd5;
-      default:                    d.body_words = 4'd9;
-    endcase
-    d.udp_words  = count_t'(4'(d.body_words + 4'(UdpBthWords + 1)));
-    d.udp_length = 16'({d.udp_words, 2'b00});
-
-    nack_reason = control.body[271:264];
-    if (control.opcode == OpNack && nack_reason inside {NackTrimmed, NackTrimmedLastHop}) begin
-      d.udp_length = control.trimmed_udp_length;
-    end
-    return d;
+  function automatic logic [31:0] swap_bytes(logic [31:0] word);
+    return {word[7:0], word[15:8], word[23:16], word[31:24]};
   endfunction
 endpackage

@@ -2,9 +2,9 @@
 
 // The handshake with the MAC, which a dead link must not be able to stall.
 //
-// While the link is down, frames that have not begun are dropped, even one already on offer. A frame
-// that has begun is finished, unless the MAC then refuses a beat for Patience cycles. In that case
-// its rest is dropped, and one stray beat with tlast closes it before the next frame is sent.
+// While the link is down, frames that have not begun are dropped, even one already on offer. A
+// frame that has begun is finished, unless the MAC then refuses a beat for Patience cycles. In that
+// case its rest is dropped, and one stray beat with tlast closes it before the next frame is sent.
 module mrc_tx_port import mrc_lane_pkg::*; #(
   parameter int unsigned Patience = 256
 ) (

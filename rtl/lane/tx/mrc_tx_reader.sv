@@ -119,7 +119,7 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
     end
   end
 
-  // Cut it at multiples of the longest burst, which 4 KiB is one of. Lengths are less one, as AXI's.
+  // Cut it at multiples of the longest burst, which divides 4 KiB. Lengths are less one, as in AXI.
   beat_addr_t beat_q;
   beats_t left_q, to_boundary;
 
