@@ -129,12 +129,14 @@ void ResponderRules::check_sack_state(const Seth& seth, Findings& findings) cons
 ResponderRules::Arrival* ResponderRules::find_cause(const auto& is_candidate, const auto& mismatch,
                                                     Findings& findings) {
   const char* difference = nullptr;
-  for (auto arrival = arrivals_.rbegin(); arrival != arrivals_.rend(); ++arrival) {
-    if (!is_candidate(*arrival)) continue;
-    const char* const field = mismatch(*arrival);
-    if (field == nullptr) return &*arrival;
-    if (difference == nullptr) difference = field;
-  }
+  const auto cause =
+      std::find_if(arrivals_.rbegin(), arrivals_.rend(), [&](const Arrival& arrival) {
+        if (!is_candidate(arrival)) return false;
+        const char* const field = mismatch(arrival);
+        if (difference == nullptr) difference = field;
+        return field == nullptr;
+      });
+  if (cause != arrivals_.rend()) return &*cause;
   findings.push_back(
       difference == nullptr
           ? "no packet that it could answer has arrived"
