@@ -5,9 +5,10 @@ import argparse
 import sys
 from pathlib import Path
 
+from systemrdl.messages import RDLCompileError
+
 from layouts import cpp, markdown, systemverilog
 from layouts.model import load
-from systemrdl.messages import RDLCompileError
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -23,7 +23,7 @@ uint32_t command_address(uint8_t index, uint32_t word) {
 
 const char* explain(CommandStatus status) {
   switch (status) {
-    using enum CommandStatus;
+    using enum layout::CommandStatus;
     // clang-format off
     case kOk: return "no error";
     case kBadOpcode: return "the firmware does not know this command";
