@@ -11,5 +11,5 @@ mrc_verilate(lane_tx_narrow TOP mrc_lane_tx_bench SOURCES ${sources}
   PARAMETERS Bytes=4 DmaAddrWidth=32 BufferBytes=16384 InFlight=16)
 
 mrc_add_test(lane_tx_test
-  SOURCES bench.cpp traffic.cpp lane_tx_test.cpp vectors_test.cpp
+  SOURCES bench.cpp job.cpp traffic.cpp lane_tx_test.cpp vectors_test.cpp
   LIBRARIES lane_tx_wide lane_tx_narrow mrc_wire mrc_test_support)

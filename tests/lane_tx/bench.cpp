@@ -8,7 +8,6 @@
 #include <random>
 #include <stdexcept>
 
-#include "sim/wire/codec.hpp"
 #include "tests/support/signals.hpp"
 
 namespace mrc::test::lane_tx {
@@ -29,31 +28,6 @@ std::uint32_t cookie_of(std::size_t job) { return (job * 0x9E37'79B1U) & 0x3FFF'
 std::uint8_t last_ev_of(std::size_t job) { return static_cast<std::uint8_t>(job * 7 + 1); }
 std::uint8_t ev_of(std::size_t job) { return static_cast<std::uint8_t>(job * 11 + 2); }
 std::uint8_t check_of(std::size_t job) { return static_cast<std::uint8_t>(job * 13 + 3); }
-
-std::uint16_t local_qpn_of(const wire::Packet& packet) {
-  if (packet.bth.opcode == wire::Opcode::kSack) return packet.seth.dpdcid;
-  if (packet.bth.opcode == wire::Opcode::kNack) return packet.neth.dpdcid;
-  return packet.peth.spdcid;
-}
-
-/// The body as the transport gives it: without PDC ids or the time, and with litter behind it.
-wire::Bytes control_body(const Job& job, std::uint16_t time) {
-  wire::Packet packet = job.packet;
-  packet.outer.reset();
-  packet.srh.reset();
-  packet.seth.spdcid = packet.neth.spdcid = packet.peth.spdcid = 0x5555;
-  packet.seth.dpdcid = packet.neth.dpdcid = packet.peth.dpdcid = 0xAAAA;
-  if (job.add_time) {
-    for (auto* stamp : {&packet.seth.tx_timestamp, &packet.neth.tx_timestamp,
-                        &packet.eeth.tx_timestamp, &packet.timestamp.tx_timestamp}) {
-      *stamp -= time;
-    }
-  }
-  const wire::Bytes frame = wire::encode(packet);
-  wire::Bytes body(frame.begin() + (wire::is_ipv4(packet.ip.dst) ? 54 : 74), frame.end() - 4);
-  body.resize(36, 0xEE);
-  return body;
-}
 
 template <typename Model>
 class ModelBench final : public Bench {
@@ -414,14 +388,6 @@ class ModelBench final : public Bench {
 };
 
 }  // namespace
-
-Outcome Job::outcome() const {
-  for (const Fragment& fragment : fragments) {
-    if (fragment.outcome != Outcome::kSent) return fragment.outcome;
-    if (fragment.faulty_byte) return Outcome::kBusError;
-  }
-  return Outcome::kSent;
-}
 
 std::unique_ptr<Bench> Bench::make(std::size_t bytes, std::uint64_t seed) {
   if (bytes == 4) return std::make_unique<ModelBench<Vlane_tx_narrow>>(seed);

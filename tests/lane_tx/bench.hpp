@@ -7,42 +7,13 @@
 #include <deque>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "sim/wire/packet.hpp"
+#include "tests/lane_tx/job.hpp"
 
 namespace mrc::test::lane_tx {
 
-namespace wire = sim::wire;
 using Cycle = std::int64_t;
-
-enum class Outcome : std::uint8_t {
-  kSent,
-  kCancelled,
-  kBadRequest,
-  kBadLength,
-  kBadKey,
-  kBusError
-};
-
-struct Fragment {
-  std::size_t length = 0;
-  std::size_t page_offset = 0;
-  Outcome outcome = Outcome::kSent;
-  std::optional<std::size_t> faulty_byte;  ///< The beat that holds it is answered with an error.
-};
-
-/// Something to send. The lane's inputs are worked back from the packet that should come out.
-struct Job {
-  wire::Packet packet;
-  std::vector<Fragment> fragments;  ///< Of a write.
-  bool trimmable = true;
-  bool add_time = false;
-
-  [[nodiscard]] bool is_write() const { return wire::is_write(packet.bth.opcode); }
-  [[nodiscard]] Outcome outcome() const;
-};
 
 struct Network {
   wire::Ethernet eth;

@@ -345,15 +345,18 @@ TEST_P(LaneTx, LatencyThroughAnIdleLane) {
     const std::size_t write = bench->send(traffic.write(static_cast<Envelope>(envelope), 1001));
     bench->drain();
     const Timeline& timeline = record.timelines[write];
-    RecordProperty("fragment_to_read", timeline.first_read - timeline.first_fragment);
-    RecordProperty("data_to_frame", record.frames.back().start - timeline.last_data);
+    RecordProperty("fragment_to_read",
+                   std::to_string(timeline.first_read - timeline.first_fragment));
+    RecordProperty("data_to_frame",
+                   std::to_string(record.frames.back().start - timeline.last_data));
     EXPECT_LE(timeline.first_read - timeline.first_fragment, wide() ? 5 : 6);
     EXPECT_LE(record.frames.back().start - timeline.last_data, 18);
 
     const std::size_t sack =
         bench->send(traffic.control(static_cast<Envelope>(envelope), Opcode::kSack));
     bench->drain();
-    RecordProperty("control_to_frame", record.frames.back().start - record.timelines[sack].offered);
+    RecordProperty("control_to_frame",
+                   std::to_string(record.frames.back().start - record.timelines[sack].offered));
     EXPECT_LE(record.frames.back().start - record.timelines[sack].offered, 14);
   }
   expect_all_sent();
