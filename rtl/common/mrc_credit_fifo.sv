@@ -43,5 +43,5 @@ module mrc_credit_fifo #(
   logic unused_in_synthesis;
   assign unused_in_synthesis = in_ready;
 
-  `MRC_ASSERT(NeverOverflows, push_i |-> in_ready)
+  `MRC_ASSERT_IF(NeverOverflows, push_i, in_ready)
 endmodule

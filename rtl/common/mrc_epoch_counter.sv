@@ -32,5 +32,5 @@ module mrc_epoch_counter #(
   assign drained_o = none[!epoch_i];
   assign empty_o = none == '1;
 
-  `MRC_ASSERT(EndsOnlyWhatBegan, ended_i |-> !none[ended_epoch_i])
+  `MRC_ASSERT_IF(EndsOnlyWhatBegan, ended_i, !none[ended_epoch_i])
 endmodule

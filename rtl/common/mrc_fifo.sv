@@ -77,5 +77,5 @@ module mrc_fifo #(
     end
   end
 
-  `MRC_ASSERT(OffersOnlyWhatItHolds, out_valid_o |-> count_o != '0)
+  `MRC_ASSERT_IF(OffersOnlyWhatItHolds, out_valid_o, count_o != '0)
 endmodule

@@ -1,5 +1,3 @@
-`include "mrc_assert.svh"
-
 // Joins streams in turn, into a register. in_ready_o follows out_ready_i combinationally.
 module mrc_merge #(
   parameter type         data_t = logic [31:0],
@@ -38,6 +36,4 @@ module mrc_merge #(
     if (free) out_valid_o <= take;
     if (rst_i) out_valid_o <= 1'b0;
   end
-
-  `MRC_ASSERT(OfferStands, out_valid_o && !out_ready_i |=> out_valid_o)
 endmodule

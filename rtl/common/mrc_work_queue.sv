@@ -90,5 +90,5 @@ module mrc_work_queue import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   logic unused;
   assign unused = ^{clear_i, again_index_i, in_ready};
 
-  `MRC_ASSERT(HoldsEveryIndex, push |-> in_ready)
+  `MRC_ASSERT_IF(HoldsEveryIndex, push, in_ready)
 endmodule

@@ -108,5 +108,5 @@ module mrc_request_cache
   logic unused;
   assign unused = ^{rresp_i[0], rlast_i, control_q};
 
-  `MRC_ASSERT(BurstsHaveTheirLength, beat |-> rlast_i == last)
+  `MRC_ASSERT_IF(BurstsHaveTheirLength, beat, rlast_i == last)
 endmodule

@@ -202,6 +202,6 @@ module mrc_ack_tracker
   logic unused;
   assign unused = ^{settings, init_i, window_q, s2_q.bitmap_psn};
 
-  `MRC_ASSERT(OneQpAtATime, look |-> !(valid_q[1] && s1_q.qp == qp) && !(valid_q[2] && s2_q.qp == qp))
-  `MRC_ASSERT(FaultFindsAGap, fault_valid_i && fault_ready_o |-> !ack_valid_i)
+  `MRC_ASSERT_IF(OneQpAtATime, look, !(valid_q[1] && s1_q.qp == qp) && !(valid_q[2] && s2_q.qp == qp))
+  `MRC_ASSERT_IF(FaultFindsAGap, fault_valid_i && fault_ready_o, !ack_valid_i)
 endmodule

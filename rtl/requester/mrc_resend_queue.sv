@@ -103,6 +103,6 @@ module mrc_resend_queue
   logic unused;
   assign unused = ^{acked_i, loaded_entry_i, summary_i, loaded_ready};
 
-  `MRC_ASSERT(ResendHasRoom, resend_valid_i |-> room_o)
-  `MRC_ASSERT(RequestWasAskedFor, loaded_valid_i |-> loaded_ready)
+  `MRC_ASSERT_IF(ResendHasRoom, resend_valid_i, room_o)
+  `MRC_ASSERT_IF(RequestWasAskedFor, loaded_valid_i, loaded_ready)
 endmodule

@@ -310,6 +310,6 @@ module mrc_reorder_buffer
   logic unused;
   assign unused = ^{settings, init_i, s5_q, stashed5_q.psn};
 
-  `MRC_ASSERT(CommitsOnce, valid_q[3] && records3_q |-> arrived[s3_q.cursor] && !s3_q.behind)
-  `MRC_ASSERT(CountsWhatItPasses, valid_q[5] && s5_q.live |-> s5_q.state.ooo_count >= 13'(run_q))
+  `MRC_ASSERT_IF(CommitsOnce, valid_q[3] && records3_q, arrived[s3_q.cursor] && !s3_q.behind)
+  `MRC_ASSERT_IF(CountsWhatItPasses, valid_q[5] && s5_q.live, s5_q.state.ooo_count >= 13'(run_q))
 endmodule

@@ -228,5 +228,5 @@ module mrc_sack_generator
   logic unused;
   assign unused = ^{settings, init_i, s7_q};
 
-  `MRC_ASSERT(OneQpAtATime, arrival_valid_i && valid_q[4] |-> arrival_i.commit.qp != s4_q.commit.qp)
+  `MRC_ASSERT_IF(OneQpAtATime, arrival_valid_i && valid_q[4], arrival_i.commit.qp != s4_q.commit.qp)
 endmodule

@@ -303,5 +303,5 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   logic unused_bits;
   assign unused_bits = ^{dma_bresp_i[0], verdict_i.addr, place_valid, place_count, order_count};
 
-  `MRC_ASSERT(VerdictIsForAHeldPacket, verdict_valid_i |-> order_count < place_count)
+  `MRC_ASSERT_IF(VerdictIsForAHeldPacket, verdict_valid_i, order_count < place_count)
 endmodule

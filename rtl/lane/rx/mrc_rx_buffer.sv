@@ -52,6 +52,6 @@ module mrc_rx_buffer #(
     .read_i, .read_addr_i(read_pointer_i[PointerWidth-2:0]), .read_data_o
   );
 
-  `MRC_ASSERT(KeepsOnlyWhatFits, keep_i |-> last_i && fits_o)
+  `MRC_ASSERT_IF(KeepsOnlyWhatFits, keep_i, last_i && fits_o)
   `MRC_ASSERT(ReaderStaysBehind, PointerWidth'(kept_q - read_pointer_i) <= PointerWidth'(Beats))
 endmodule

@@ -78,7 +78,7 @@ module mrc_rx_commit #(
   logic unused_in_synthesis;
   assign unused_in_synthesis = result_room && cookie_room;
 
-  `MRC_ASSERT(ResultsNeverOverflow, answered && last |-> result_room)
-  `MRC_ASSERT(CookiesNeverOverflow, cookie_valid_i |-> cookie_room)
-  `MRC_ASSERT(ResponseWasAskedFor, bvalid_i |-> ticket_valid)
+  `MRC_ASSERT_IF(ResultsNeverOverflow, answered && last, result_room)
+  `MRC_ASSERT_IF(CookiesNeverOverflow, cookie_valid_i, cookie_room)
+  `MRC_ASSERT_IF(ResponseWasAskedFor, bvalid_i, ticket_valid)
 endmodule
