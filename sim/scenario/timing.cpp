@@ -144,12 +144,7 @@ Time default_no_progress(const Scenario& scenario) {
       limit += timeout_of(transport.timeout_exponent + retry);
     }
   }
-  // Outlast every fault that ends, and the back-off that has grown as long by then.
-  Time outages = 0;
-  for (const Fault& fault : scenario.faults) {
-    if (fault.until != kNever) outages += fault.until - fault.at;
-  }
-  return limit + 2 * outages;
+  return limit;
 }
 
 }  // namespace mrc::sim

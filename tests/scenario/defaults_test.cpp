@@ -98,10 +98,9 @@ TEST(Defaults, RetriesAreLinearAndThenExponential) {
   EXPECT_EQ(std::pair(many.linear_retries, many.exponential_retries), std::pair(7U, 24U));
 }
 
-TEST(Defaults, TheProgressLimitOutlastsRetriesAndOutages) {
+TEST(Defaults, TheProgressLimitOutlastsTheRetries) {
   const Scenario retrying = with({"transport.retries=17"});
   EXPECT_GT(retrying.run.no_progress, (8 + 2046) * retrying.transport.timeout());
-  EXPECT_GT(with({"fault.until=1s"}).run.no_progress, 2 * kSecond);
   EXPECT_EQ(with({"run.no_progress=1ms"}).run.no_progress, kMillisecond);
 }
 
