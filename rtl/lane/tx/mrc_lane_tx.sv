@@ -260,6 +260,6 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   assign unused_bits = ^{dma_rlast_i, dma_rresp_i[0], packed_ready, route_room};
 
   `MRC_ASSERT(RoomIsRespected, 32'(waiting_q) <= MaxWaiting)
-  `MRC_ASSERT(ReservedSpaceIsThere, packed_valid |-> packed_ready)
-  `MRC_ASSERT(RoutesWereAskedFor, route_valid_i |-> route_room)
+  `MRC_ASSERT_IF(ReservedSpaceIsThere, packed_valid, packed_ready)
+  `MRC_ASSERT_IF(RoutesWereAskedFor, route_valid_i, route_room)
 endmodule

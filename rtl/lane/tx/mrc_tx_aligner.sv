@@ -117,5 +117,5 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   logic unused_bits;
   assign unused_bits = ^piece_i.first_byte;
 
-  `MRC_ASSERT(FailedFragmentsAreNotRead, rready_o |-> outcome_q inside {TxSent, TxBusError})
+  `MRC_ASSERT_IF(FailedFragmentsAreNotRead, rready_o, outcome_q inside {TxSent, TxBusError})
 endmodule

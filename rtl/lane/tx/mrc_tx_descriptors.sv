@@ -150,9 +150,9 @@ module mrc_tx_descriptors import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_tx_pkg::*
   logic unused_bits;
   assign unused_bits = ^{network_i, packet_q.qp, packet_q.last_ev, control_q.qp};
 
-  `MRC_ASSERT(PacketsAreWrites, packet_valid_i |-> is_write(packet_i.opcode))
-  `MRC_ASSERT(PayloadWithinMtu, packet_valid_i |-> 32'(packet_i.length) <= MaxPayloadBytes)
-  `MRC_ASSERT(ControlOpcodeIsKnown, control_valid_i |-> control_i.opcode inside
+  `MRC_ASSERT_IF(PacketsAreWrites, packet_valid_i, is_write(packet_i.opcode))
+  `MRC_ASSERT_IF(PayloadWithinMtu, packet_valid_i, 32'(packet_i.length) <= MaxPayloadBytes)
+  `MRC_ASSERT_IF(ControlOpcodeIsKnown, control_valid_i, control_i.opcode inside
       {OpAck, OpSack, OpNack, OpProbe, OpEndpointRequest, OpEndpointResponse})
-  `MRC_ASSERT(ControlIsNotOverwritten, control_valid_i |-> !(control_held_q && packet_held_q))
+  `MRC_ASSERT_IF(ControlIsNotOverwritten, control_valid_i, !(control_held_q && packet_held_q))
 endmodule

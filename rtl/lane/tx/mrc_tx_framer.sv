@@ -192,9 +192,9 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
     end
   end
 
-  `MRC_ASSERT(StartsWhenFree, start_i |-> free_o)
-  `MRC_ASSERT(PayloadIsWaiting, payload_ready_o |-> payload_valid_i)
-  `MRC_ASSERT(FragmentsAddUp, step_o && place_o.last |-> !payload_remains_q)
+  `MRC_ASSERT_IF(StartsWhenFree, start_i, free_o)
+  `MRC_ASSERT_IF(PayloadIsWaiting, payload_ready_o, payload_valid_i)
+  `MRC_ASSERT_IF(FragmentsAddUp, step_o && place_o.last, !payload_remains_q)
 
   logic unused_bits;
   assign unused_bits = ^{payload_valid_i, header_i, network_i};

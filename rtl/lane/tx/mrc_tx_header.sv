@@ -150,6 +150,6 @@ module mrc_tx_header import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_
   logic unused_bits;
   assign unused_bits = ^{notes.cookie, draft_i.descriptor.add_time};
 
-  `MRC_ASSERT(SrhOnlyUnderSrv6, route_valid_i |-> route_i.srv6 || !route_i.srh)
+  `MRC_ASSERT_IF(SrhOnlyUnderSrv6, route_valid_i, route_i.srv6 || !route_i.srh)
   `MRC_ASSERT_HELD(ReportHeld, report_valid_o, report_ready_i, {report_o, report_cookie_o})
 endmodule

@@ -113,6 +113,6 @@ module mrc_tx_icrc import mrc_tx_pkg::*; #(
   logic unused_in_synthesis;
   assign unused_in_synthesis = ^{crc_done, crc_valid, crc_ready};
 
-  `MRC_ASSERT(CrcLatencyIsRight, ending_q[CrcLatency-1] |-> crc_done && crc_ready)
-  `MRC_ASSERT(CrcIsInTime, pop && (place.last || place.icrc_begins) |-> crc_valid)
+  `MRC_ASSERT_IF(CrcLatencyIsRight, ending_q[CrcLatency-1], crc_done && crc_ready)
+  `MRC_ASSERT_IF(CrcIsInTime, pop && (place.last || place.icrc_begins), crc_valid)
 endmodule

@@ -46,5 +46,5 @@ module mrc_tx_port import mrc_lane_pkg::*; #(
     if (rst_i) {begun_q, dropping_q, unclosed_q, stalled_q, events_o} <= '0;
   end
 
-  `MRC_ASSERT(FrameNeverPauses, begun_q |-> valid_i)
+  `MRC_ASSERT_IF(FrameNeverPauses, begun_q, valid_i)
 endmodule

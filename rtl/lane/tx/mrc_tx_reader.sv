@@ -147,7 +147,7 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   logic unused_bits;
   assign unused_bits = ^{queue_ready, fragment_i.addr};
 
-  `MRC_ASSERT(FragmentsFit, fragment_valid_i |-> queue_ready)
-  `MRC_ASSERT(PieceIsTaken, piece_valid_o |-> piece_ready_i)
+  `MRC_ASSERT_IF(FragmentsFit, fragment_valid_i, queue_ready)
+  `MRC_ASSERT_IF(PieceIsTaken, piece_valid_o, piece_ready_i)
   `MRC_ASSERT_HELD(AddressHeld, arvalid_o, arready_i, {araddr_o, arlen_o})
 endmodule

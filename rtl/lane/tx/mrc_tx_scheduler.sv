@@ -120,9 +120,9 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   logic unused_in_synthesis;
   assign unused_in_synthesis = ^{packet_ready, payload_ready, packet_valid};
 
-  `MRC_ASSERT(PacketsFit, packet_valid_i |-> packet_ready)
-  `MRC_ASSERT(PayloadsFit, payload_valid_i |-> payload_ready)
-  `MRC_ASSERT(ControlsFit, control_valid_i |-> control_ready)
-  `MRC_ASSERT(FragmentsFollowTheirPacket, payload_valid |-> packet_valid)
+  `MRC_ASSERT_IF(PacketsFit, packet_valid_i, packet_ready)
+  `MRC_ASSERT_IF(PayloadsFit, payload_valid_i, payload_ready)
+  `MRC_ASSERT_IF(ControlsFit, control_valid_i, control_ready)
+  `MRC_ASSERT_IF(FragmentsFollowTheirPacket, payload_valid, packet_valid)
   `MRC_ASSERT_HELD(RequestHeld, request_valid_o, request_ready_i, request_o)
 endmodule
