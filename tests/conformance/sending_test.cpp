@@ -188,7 +188,7 @@ TEST_P(Sending, AnAckThatIsDamagedOrForeignOrOfAnotherSyndromeIsIgnored) {
 }
 
 TEST_P(Sending, ANakFailsItsMessageAndFlushesTheRest) {
-  using enum CompletionStatus;
+  using enum layout::CompletionStatus;
   for (const auto& [syndrome, status] :
        {std::pair{Syndrome::kInvalidRequest, kRemoteInvalidRequest},
         {Syndrome::kAccessError, kRemoteAccessError},
