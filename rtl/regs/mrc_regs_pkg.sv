@@ -11,6 +11,19 @@ package mrc_regs_pkg;
   } hardware_event_kind_e;
 
   typedef enum logic [1:0] {
+    PathActionQuery = 2'd0,
+    PathActionDeny = 2'd1,
+    PathActionAllow = 2'd2
+  } path_action_e;
+
+  typedef enum logic [1:0] {
+    EvStateGood = 2'd0,
+    EvStateSuspect = 2'd1,
+    EvStateAssumedBad = 2'd2,
+    EvStateDenied = 2'd3
+  } ev_state_e;
+
+  typedef enum logic [1:0] {
     RoutingEcmp = 2'd0,
     RoutingStructured = 2'd1,
     RoutingSrv6 = 2'd2,
@@ -46,7 +59,8 @@ package mrc_regs_pkg;
   } hardware_event_t;
 
   typedef struct packed {
-    logic [29:0] reserved2;
+    logic [28:0] reserved3;
+    logic alarm;
     logic events_read;
     logic link_changed;
   } attention_t;
@@ -115,6 +129,60 @@ package mrc_regs_pkg;
   localparam transport_options_t TransportOptionsReset = 32'h0008FFFF;
 
   typedef struct packed {
+    logic [8:0] reserved23;
+    logic [1:0] action;
+    logic [7:0] ev;
+    logic [2:0] plane;
+    logic [9:0] qp;
+  } path_operation_t;
+
+  typedef struct packed {
+    logic busy;
+    logic [22:0] reserved8;
+    logic [3:0] throttle;
+    logic reserved3;
+    logic spare;
+    logic [1:0] state;
+  } path_result_t;
+
+  typedef struct packed {
+    logic valid;
+    logic after_drop;
+    logic [6:0] reserved23;
+    logic good;
+    logic spare;
+    logic [7:0] ev;
+    logic [2:0] plane;
+    logic [9:0] qp;
+  } path_event_t;
+
+  typedef struct packed {
+    logic [15:0] timestamp;
+    logic [15:0] id;
+  } endpoint_tag_t;
+
+  typedef struct packed {
+    logic busy;
+    logic [3:0] reserved27;
+    logic [1:0] op;
+    logic response;
+    logic [10:0] uplink;
+    logic [2:0] plane;
+    logic [9:0] qp;
+  } endpoint_send_t;
+
+  typedef struct packed {
+    logic valid;
+    logic [2:0] reserved28;
+    logic stamped;
+    logic [1:0] op;
+    logic response;
+    logic [10:0] uplink;
+    logic [2:0] plane;
+    logic [9:0] reserved0;
+  } endpoint_arrival_t;
+
+  typedef struct packed {
     logic solicited_only;
     logic [6:0] reserved24;
     logic [23:0] seen;
@@ -124,6 +192,12 @@ package mrc_regs_pkg;
     logic [15:0] ack_request_ticks;
     logic [15:0] max_wimm;
   } send_limits_t;
+
+  typedef struct packed {
+    logic [3:0] profile;
+    logic nscc;
+    logic [26:0] window;
+  } congestion_settings_t;
 
   typedef struct packed {
     logic [10:0] reserved21;
@@ -176,9 +250,12 @@ package mrc_regs_pkg;
   } peer_qp_t;
 
   typedef struct packed {
-    logic [15:0] reserved16;
+    logic [1:0] reserved30;
+    logic [5:0] mpr;
+    logic restore;
+    logic [6:0] penalty;
     logic [15:0] pkey;
-  } partition_t;
+  } terms_t;
 
   typedef struct packed {
     logic reserved31;
@@ -191,6 +268,24 @@ package mrc_regs_pkg;
     logic [15:0] uplink;
     logic [15:0] plane;
   } usid_groups_t;
+
+  typedef struct packed {
+    logic reserved31;
+    logic dynamic_mpr;
+    logic [14:0] calm_ticks;
+    logic [14:0] reorder_ticks;
+  } loss_settings_t;
+
+  typedef struct packed {
+    logic events;
+    logic blame;
+    logic mirror;
+    logic spares;
+    logic [1:0] group_log;
+    logic [5:0] min_active;
+    logic [3:0] step;
+    logic [15:0] probe_ticks;
+  } health_settings_t;
 
   typedef struct packed {
     logic [15:0] domain;
@@ -206,6 +301,64 @@ package mrc_regs_pkg;
   } cq_ring_t;
 
   typedef struct packed {
+    logic [15:0] target_delay;
+    logic [15:0] base_rtt;
+  } cc_delays_t;
+
+  typedef struct packed {
+    logic [2:0] reserved29;
+    logic disable_qa;
+    logic [3:0] qa_gate;
+    logic [23:0] max_cwnd;
+  } cc_ceiling_t;
+
+  typedef struct packed {
+    logic [1:0] reserved30;
+    logic [9:0] max_md_jump;
+    logic [19:0] fi;
+  } cc_fair_t;
+
+  typedef struct packed {
+    logic reserved31;
+    logic [10:0] gamma;
+    logic [19:0] eta;
+  } cc_constant_t;
+
+  typedef struct packed {
+    logic [1:0] reserved30;
+    logic [12:0] packet_bytes;
+    logic [16:0] alpha;
+  } cc_proportional_t;
+
+  typedef struct packed {
+    logic [15:0] no_delay;
+    logic [15:0] fi_scale;
+  } cc_fast_t;
+
+  typedef struct packed {
+    logic [15:0] qa_threshold;
+    logic [15:0] adjust_period_threshold;
+  } cc_periods_t;
+
+  typedef struct packed {
+    logic [7:0] reserved24;
+    logic [23:0] adjust_bytes_threshold;
+  } cc_batch_t;
+
+  typedef struct packed {
+    logic [7:0] reserved24;
+    logic [23:0] gamma_target;
+  } cc_decrease_t;
+
+  typedef struct packed {
+    logic [11:0] reserved20;
+    logic [19:0] bytes_a_tick;
+  } cc_slope_t;
+
+  typedef struct packed {
+    logic evs_failed;
+    logic tx_probe;
+    logic rx_endpoint_dropped;
     logic completions_dropped;
     logic completions;
     logic rx_bus_error;
@@ -249,13 +402,15 @@ package mrc_regs_pkg;
   } port_counters_t;
 
   typedef struct packed {
+    health_settings_t health;
+    loss_settings_t loss;
     logic [3:0][31:0] segment;
     logic [3:0][31:0] container;
     logic [3:0][31:0] peer_address;
     usid_groups_t usid_groups;
     logic [31:0] entropy;
     path_settings_t paths;
-    partition_t partition;
+    terms_t terms;
     peer_qp_t peer_qp;
     local_qp_t local_qp;
     feedback_settings_t feedback;
@@ -267,7 +422,7 @@ package mrc_regs_pkg;
     logic [31:0] send_ring_high;
     logic [31:0] send_ring_low;
     send_queue_t send_queue;
-    logic [31:0] congestion_window;
+    congestion_settings_t congestion;
     send_limits_t send_limits;
     window_settings_t send_window;
   } qp_settings_t;
@@ -288,6 +443,19 @@ package mrc_regs_pkg;
     logic [31:0] address_low;
     cq_ring_t ring;
   } cq_settings_t;
+
+  typedef struct packed {
+    cc_slope_t slope;
+    cc_decrease_t decrease;
+    cc_batch_t batch;
+    cc_periods_t periods;
+    cc_fast_t fast;
+    cc_proportional_t proportional;
+    cc_constant_t constant_increase;
+    cc_fair_t fair;
+    cc_ceiling_t ceiling;
+    cc_delays_t delays;
+  } cc_profile_t;
 
   localparam int unsigned DeviceAddr = 'h0;
   localparam int unsigned DeviceIdentityAddr = 'h0;
@@ -343,6 +511,9 @@ package mrc_regs_pkg;
   localparam int unsigned CountersRxBusErrorAddr = 'h20D0;
   localparam int unsigned CountersCompletionsAddr = 'h20D8;
   localparam int unsigned CountersCompletionsDroppedAddr = 'h20E0;
+  localparam int unsigned CountersRxEndpointDroppedAddr = 'h20E8;
+  localparam int unsigned CountersTxProbeAddr = 'h20F0;
+  localparam int unsigned CountersEvsFailedAddr = 'h20F8;
   localparam int unsigned PortCountersAddr = 'h2100;
   localparam int unsigned PortCountersStride = 'h40;
   localparam int unsigned PortCountersTxFramesAddr = 'h2100;
@@ -375,6 +546,20 @@ package mrc_regs_pkg;
   localparam int unsigned ControlOuterPrefixStride = 'h4;
   localparam int unsigned ControlOuterPrefixMaskAddr = 'h8068;
   localparam int unsigned ControlOuterPrefixMaskStride = 'h4;
+  localparam int unsigned ControlAlarmAddr = 'h8070;
+  localparam int unsigned ControlPathOperationAddr = 'h8080;
+  localparam int unsigned ControlPathResultAddr = 'h8084;
+  localparam int unsigned ControlPathEventAddr = 'h8088;
+  localparam int unsigned ControlEndpointSendTagAddr = 'h80A0;
+  localparam int unsigned ControlEndpointSendMaskAddr = 'h80A4;
+  localparam int unsigned ControlEndpointSendAddr = 'h80A8;
+  localparam int unsigned ControlEndpointArrivalAddr = 'h80C0;
+  localparam int unsigned ControlEndpointArrivalTagAddr = 'h80C4;
+  localparam int unsigned ControlEndpointArrivalMaskAddr = 'h80C8;
+  localparam int unsigned ControlEndpointArrivalTicksAddr = 'h80CC;
+  localparam int unsigned ControlEndpointArrivalSourceAddr = 'h80D0;
+  localparam int unsigned ControlEndpointArrivalSourceStride = 'h4;
+  localparam int unsigned ControlEndpointTakenAddr = 'h80E0;
   localparam int unsigned ControlPortAddr = 'h8100;
   localparam int unsigned ControlPortStride = 'h20;
   localparam int unsigned ControlPortMacHighAddr = 'h8100;
@@ -394,7 +579,7 @@ package mrc_regs_pkg;
   localparam int unsigned QpsStride = 'h80;
   localparam int unsigned QpsSendWindowAddr = 'h40000;
   localparam int unsigned QpsSendLimitsAddr = 'h40004;
-  localparam int unsigned QpsCongestionWindowAddr = 'h40008;
+  localparam int unsigned QpsCongestionAddr = 'h40008;
   localparam int unsigned QpsSendQueueAddr = 'h4000C;
   localparam int unsigned QpsSendRingLowAddr = 'h40010;
   localparam int unsigned QpsSendRingHighAddr = 'h40014;
@@ -406,7 +591,7 @@ package mrc_regs_pkg;
   localparam int unsigned QpsFeedbackAddr = 'h4002C;
   localparam int unsigned QpsLocalQpAddr = 'h40030;
   localparam int unsigned QpsPeerQpAddr = 'h40034;
-  localparam int unsigned QpsPartitionAddr = 'h40038;
+  localparam int unsigned QpsTermsAddr = 'h40038;
   localparam int unsigned QpsPathsAddr = 'h4003C;
   localparam int unsigned QpsEntropyAddr = 'h40040;
   localparam int unsigned QpsUsidGroupsAddr = 'h40044;
@@ -416,6 +601,8 @@ package mrc_regs_pkg;
   localparam int unsigned QpsContainerStride = 'h4;
   localparam int unsigned QpsSegmentAddr = 'h40068;
   localparam int unsigned QpsSegmentStride = 'h4;
+  localparam int unsigned QpsLossAddr = 'h40078;
+  localparam int unsigned QpsHealthAddr = 'h4007C;
   localparam int unsigned KeysAddr = 'h60000;
   localparam int unsigned KeysStride = 'h20;
   localparam int unsigned KeysRightsAddr = 'h60000;
@@ -431,6 +618,18 @@ package mrc_regs_pkg;
   localparam int unsigned CqsRingAddr = 'h70000;
   localparam int unsigned CqsAddressLowAddr = 'h70004;
   localparam int unsigned CqsAddressHighAddr = 'h70008;
+  localparam int unsigned CcProfilesAddr = 'h78000;
+  localparam int unsigned CcProfilesStride = 'h40;
+  localparam int unsigned CcProfilesDelaysAddr = 'h78000;
+  localparam int unsigned CcProfilesCeilingAddr = 'h78004;
+  localparam int unsigned CcProfilesFairAddr = 'h78008;
+  localparam int unsigned CcProfilesConstantIncreaseAddr = 'h7800C;
+  localparam int unsigned CcProfilesProportionalAddr = 'h78010;
+  localparam int unsigned CcProfilesFastAddr = 'h78014;
+  localparam int unsigned CcProfilesPeriodsAddr = 'h78018;
+  localparam int unsigned CcProfilesBatchAddr = 'h7801C;
+  localparam int unsigned CcProfilesDecreaseAddr = 'h78020;
+  localparam int unsigned CcProfilesSlopeAddr = 'h78024;
 
   typedef enum logic [7:0] {
     RequestOpcodeWrite = 8'd0,

@@ -9,6 +9,7 @@ RECORDS = {
     "qp_settings",
     "key_settings",
     "cq_settings",
+    "cc_profile",
     "gather_entry",
     "request_header",
     "completion",

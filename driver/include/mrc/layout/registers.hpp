@@ -28,6 +28,38 @@ constexpr const char* name_of(HardwareEventKind value) {
   return "unknown";
 }
 
+enum class PathAction : uint8_t {
+  kQuery = 0,
+  kDeny = 1,
+  kAllow = 2,
+};
+
+constexpr const char* name_of(PathAction value) {
+  switch (value) {
+    case PathAction::kQuery: return "query";
+    case PathAction::kDeny: return "deny";
+    case PathAction::kAllow: return "allow";
+  }
+  return "unknown";
+}
+
+enum class EvState : uint8_t {
+  kGood = 0,
+  kSuspect = 1,
+  kAssumedBad = 2,
+  kDenied = 3,
+};
+
+constexpr const char* name_of(EvState value) {
+  switch (value) {
+    case EvState::kGood: return "good";
+    case EvState::kSuspect: return "suspect";
+    case EvState::kAssumedBad: return "assumed_bad";
+    case EvState::kDenied: return "denied";
+  }
+  return "unknown";
+}
+
 enum class Routing : uint8_t {
   kEcmp = 0,
   kStructured = 1,
@@ -129,17 +161,20 @@ struct HardwareEvent {
 struct Attention {
   bool link_changed{};
   bool events_read{};
+  bool alarm{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(link_changed) & 0x1U) << 0;
     word |= (static_cast<uint32_t>(events_read) & 0x1U) << 1;
+    word |= (static_cast<uint32_t>(alarm) & 0x1U) << 2;
     return word;
   }
   static constexpr Attention unpack(uint32_t word) {
     return {
         .link_changed = ((word >> 0) & 0x1U) != 0,
         .events_read = ((word >> 1) & 0x1U) != 0,
+        .alarm = ((word >> 2) & 0x1U) != 0,
     };
   }
 };
@@ -334,6 +369,181 @@ struct TransportOptions {
   }
 };
 
+struct PathOperation {
+  static constexpr uint32_t kMaxQp = 0x3FFU;
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  static constexpr uint32_t kMaxEv = 0xFFU;
+  uint32_t qp{};
+  uint32_t plane{};
+  uint32_t ev{};
+  PathAction action{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(qp) & 0x3FFU) << 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 10;
+    word |= (static_cast<uint32_t>(ev) & 0xFFU) << 13;
+    word |= (static_cast<uint32_t>(action) & 0x3U) << 21;
+    return word;
+  }
+  static constexpr PathOperation unpack(uint32_t word) {
+    return {
+        .qp = (word >> 0) & 0x3FFU,
+        .plane = (word >> 10) & 0x7U,
+        .ev = (word >> 13) & 0xFFU,
+        .action = static_cast<PathAction>((word >> 21) & 0x3U),
+    };
+  }
+};
+
+struct PathResult {
+  static constexpr uint32_t kMaxThrottle = 0xFU;
+  EvState state{};
+  bool spare{};
+  uint32_t throttle{};
+  bool busy{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(state) & 0x3U) << 0;
+    word |= (static_cast<uint32_t>(spare) & 0x1U) << 2;
+    word |= (static_cast<uint32_t>(throttle) & 0xFU) << 4;
+    word |= (static_cast<uint32_t>(busy) & 0x1U) << 31;
+    return word;
+  }
+  static constexpr PathResult unpack(uint32_t word) {
+    return {
+        .state = static_cast<EvState>((word >> 0) & 0x3U),
+        .spare = ((word >> 2) & 0x1U) != 0,
+        .throttle = (word >> 4) & 0xFU,
+        .busy = ((word >> 31) & 0x1U) != 0,
+    };
+  }
+};
+
+struct PathEvent {
+  static constexpr uint32_t kMaxQp = 0x3FFU;
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  static constexpr uint32_t kMaxEv = 0xFFU;
+  uint32_t qp{};
+  uint32_t plane{};
+  uint32_t ev{};
+  bool spare{};
+  bool good{};
+  bool after_drop{};
+  bool valid{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(qp) & 0x3FFU) << 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 10;
+    word |= (static_cast<uint32_t>(ev) & 0xFFU) << 13;
+    word |= (static_cast<uint32_t>(spare) & 0x1U) << 21;
+    word |= (static_cast<uint32_t>(good) & 0x1U) << 22;
+    word |= (static_cast<uint32_t>(after_drop) & 0x1U) << 30;
+    word |= (static_cast<uint32_t>(valid) & 0x1U) << 31;
+    return word;
+  }
+  static constexpr PathEvent unpack(uint32_t word) {
+    return {
+        .qp = (word >> 0) & 0x3FFU,
+        .plane = (word >> 10) & 0x7U,
+        .ev = (word >> 13) & 0xFFU,
+        .spare = ((word >> 21) & 0x1U) != 0,
+        .good = ((word >> 22) & 0x1U) != 0,
+        .after_drop = ((word >> 30) & 0x1U) != 0,
+        .valid = ((word >> 31) & 0x1U) != 0,
+    };
+  }
+};
+
+struct EndpointTag {
+  static constexpr uint32_t kMaxId = 0xFFFFU;
+  static constexpr uint32_t kMaxTimestamp = 0xFFFFU;
+  uint32_t id{};
+  uint32_t timestamp{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(id) & 0xFFFFU) << 0;
+    word |= (static_cast<uint32_t>(timestamp) & 0xFFFFU) << 16;
+    return word;
+  }
+  static constexpr EndpointTag unpack(uint32_t word) {
+    return {
+        .id = (word >> 0) & 0xFFFFU,
+        .timestamp = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct EndpointSend {
+  static constexpr uint32_t kMaxQp = 0x3FFU;
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  static constexpr uint32_t kMaxUplink = 0x7FFU;
+  static constexpr uint32_t kMaxOp = 0x3U;
+  uint32_t qp{};
+  uint32_t plane{};
+  uint32_t uplink{};
+  bool response{};
+  uint32_t op{};
+  bool busy{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(qp) & 0x3FFU) << 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 10;
+    word |= (static_cast<uint32_t>(uplink) & 0x7FFU) << 13;
+    word |= (static_cast<uint32_t>(response) & 0x1U) << 24;
+    word |= (static_cast<uint32_t>(op) & 0x3U) << 25;
+    word |= (static_cast<uint32_t>(busy) & 0x1U) << 31;
+    return word;
+  }
+  static constexpr EndpointSend unpack(uint32_t word) {
+    return {
+        .qp = (word >> 0) & 0x3FFU,
+        .plane = (word >> 10) & 0x7U,
+        .uplink = (word >> 13) & 0x7FFU,
+        .response = ((word >> 24) & 0x1U) != 0,
+        .op = (word >> 25) & 0x3U,
+        .busy = ((word >> 31) & 0x1U) != 0,
+    };
+  }
+};
+
+struct EndpointArrival {
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  static constexpr uint32_t kMaxUplink = 0x7FFU;
+  static constexpr uint32_t kMaxOp = 0x3U;
+  uint32_t plane{};
+  uint32_t uplink{};
+  bool response{};
+  uint32_t op{};
+  bool stamped{};
+  bool valid{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 10;
+    word |= (static_cast<uint32_t>(uplink) & 0x7FFU) << 13;
+    word |= (static_cast<uint32_t>(response) & 0x1U) << 24;
+    word |= (static_cast<uint32_t>(op) & 0x3U) << 25;
+    word |= (static_cast<uint32_t>(stamped) & 0x1U) << 27;
+    word |= (static_cast<uint32_t>(valid) & 0x1U) << 31;
+    return word;
+  }
+  static constexpr EndpointArrival unpack(uint32_t word) {
+    return {
+        .plane = (word >> 10) & 0x7U,
+        .uplink = (word >> 13) & 0x7FFU,
+        .response = ((word >> 24) & 0x1U) != 0,
+        .op = (word >> 25) & 0x3U,
+        .stamped = ((word >> 27) & 0x1U) != 0,
+        .valid = ((word >> 31) & 0x1U) != 0,
+    };
+  }
+};
+
 struct CqArm {
   static constexpr uint32_t kMaxSeen = 0xFFFFFFU;
   uint32_t seen{};
@@ -369,6 +579,29 @@ struct SendLimits {
     return {
         .max_wimm = (word >> 0) & 0xFFFFU,
         .ack_request_ticks = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct CongestionSettings {
+  static constexpr uint32_t kMaxWindow = 0x7FFFFFFU;
+  static constexpr uint32_t kMaxProfile = 0xFU;
+  uint32_t window{};
+  bool nscc{};
+  uint32_t profile{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(window) & 0x7FFFFFFU) << 0;
+    word |= (static_cast<uint32_t>(nscc) & 0x1U) << 27;
+    word |= (static_cast<uint32_t>(profile) & 0xFU) << 28;
+    return word;
+  }
+  static constexpr CongestionSettings unpack(uint32_t word) {
+    return {
+        .window = (word >> 0) & 0x7FFFFFFU,
+        .nscc = ((word >> 27) & 0x1U) != 0,
+        .profile = (word >> 28) & 0xFU,
     };
   }
 };
@@ -541,18 +774,29 @@ struct PeerQp {
   }
 };
 
-struct Partition {
+struct Terms {
   static constexpr uint32_t kMaxPkey = 0xFFFFU;
+  static constexpr uint32_t kMaxPenalty = 0x7FU;
+  static constexpr uint32_t kMaxMpr = 0x3FU;
   uint32_t pkey{};
+  uint32_t penalty{};
+  bool restore{};
+  uint32_t mpr{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(pkey) & 0xFFFFU) << 0;
+    word |= (static_cast<uint32_t>(penalty) & 0x7FU) << 16;
+    word |= (static_cast<uint32_t>(restore) & 0x1U) << 23;
+    word |= (static_cast<uint32_t>(mpr) & 0x3FU) << 24;
     return word;
   }
-  static constexpr Partition unpack(uint32_t word) {
+  static constexpr Terms unpack(uint32_t word) {
     return {
         .pkey = (word >> 0) & 0xFFFFU,
+        .penalty = (word >> 16) & 0x7FU,
+        .restore = ((word >> 23) & 0x1U) != 0,
+        .mpr = (word >> 24) & 0x3FU,
     };
   }
 };
@@ -601,6 +845,69 @@ struct UsidGroups {
   }
 };
 
+struct LossSettings {
+  static constexpr uint32_t kMaxReorderTicks = 0x7FFFU;
+  static constexpr uint32_t kMaxCalmTicks = 0x7FFFU;
+  uint32_t reorder_ticks{};
+  uint32_t calm_ticks{};
+  bool dynamic_mpr{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(reorder_ticks) & 0x7FFFU) << 0;
+    word |= (static_cast<uint32_t>(calm_ticks) & 0x7FFFU) << 15;
+    word |= (static_cast<uint32_t>(dynamic_mpr) & 0x1U) << 30;
+    return word;
+  }
+  static constexpr LossSettings unpack(uint32_t word) {
+    return {
+        .reorder_ticks = (word >> 0) & 0x7FFFU,
+        .calm_ticks = (word >> 15) & 0x7FFFU,
+        .dynamic_mpr = ((word >> 30) & 0x1U) != 0,
+    };
+  }
+};
+
+struct HealthSettings {
+  static constexpr uint32_t kMaxProbeTicks = 0xFFFFU;
+  static constexpr uint32_t kMaxStep = 0xFU;
+  static constexpr uint32_t kMaxMinActive = 0x3FU;
+  static constexpr uint32_t kMaxGroupLog = 0x3U;
+  uint32_t probe_ticks{};
+  uint32_t step{};
+  uint32_t min_active{};
+  uint32_t group_log{};
+  bool spares{};
+  bool mirror{};
+  bool blame{};
+  bool events{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(probe_ticks) & 0xFFFFU) << 0;
+    word |= (static_cast<uint32_t>(step) & 0xFU) << 16;
+    word |= (static_cast<uint32_t>(min_active) & 0x3FU) << 20;
+    word |= (static_cast<uint32_t>(group_log) & 0x3U) << 26;
+    word |= (static_cast<uint32_t>(spares) & 0x1U) << 28;
+    word |= (static_cast<uint32_t>(mirror) & 0x1U) << 29;
+    word |= (static_cast<uint32_t>(blame) & 0x1U) << 30;
+    word |= (static_cast<uint32_t>(events) & 0x1U) << 31;
+    return word;
+  }
+  static constexpr HealthSettings unpack(uint32_t word) {
+    return {
+        .probe_ticks = (word >> 0) & 0xFFFFU,
+        .step = (word >> 16) & 0xFU,
+        .min_active = (word >> 20) & 0x3FU,
+        .group_log = (word >> 26) & 0x3U,
+        .spares = ((word >> 28) & 0x1U) != 0,
+        .mirror = ((word >> 29) & 0x1U) != 0,
+        .blame = ((word >> 30) & 0x1U) != 0,
+        .events = ((word >> 31) & 0x1U) != 0,
+    };
+  }
+};
+
 struct KeyRights {
   static constexpr uint32_t kMaxDomain = 0xFFFFU;
   bool enable{};
@@ -638,6 +945,197 @@ struct CqRing {
     return {
         .enable = ((word >> 0) & 0x1U) != 0,
         .size_log = (word >> 1) & 0x1FU,
+    };
+  }
+};
+
+struct CcDelays {
+  static constexpr uint32_t kMaxBaseRtt = 0xFFFFU;
+  static constexpr uint32_t kMaxTargetDelay = 0xFFFFU;
+  uint32_t base_rtt{};
+  uint32_t target_delay{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(base_rtt) & 0xFFFFU) << 0;
+    word |= (static_cast<uint32_t>(target_delay) & 0xFFFFU) << 16;
+    return word;
+  }
+  static constexpr CcDelays unpack(uint32_t word) {
+    return {
+        .base_rtt = (word >> 0) & 0xFFFFU,
+        .target_delay = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct CcCeiling {
+  static constexpr uint32_t kMaxMaxCwnd = 0xFFFFFFU;
+  static constexpr uint32_t kMaxQaGate = 0xFU;
+  uint32_t max_cwnd{};
+  uint32_t qa_gate{};
+  bool disable_qa{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(max_cwnd) & 0xFFFFFFU) << 0;
+    word |= (static_cast<uint32_t>(qa_gate) & 0xFU) << 24;
+    word |= (static_cast<uint32_t>(disable_qa) & 0x1U) << 28;
+    return word;
+  }
+  static constexpr CcCeiling unpack(uint32_t word) {
+    return {
+        .max_cwnd = (word >> 0) & 0xFFFFFFU,
+        .qa_gate = (word >> 24) & 0xFU,
+        .disable_qa = ((word >> 28) & 0x1U) != 0,
+    };
+  }
+};
+
+struct CcFair {
+  static constexpr uint32_t kMaxFi = 0xFFFFFU;
+  static constexpr uint32_t kMaxMaxMdJump = 0x3FFU;
+  uint32_t fi{};
+  uint32_t max_md_jump{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(fi) & 0xFFFFFU) << 0;
+    word |= (static_cast<uint32_t>(max_md_jump) & 0x3FFU) << 20;
+    return word;
+  }
+  static constexpr CcFair unpack(uint32_t word) {
+    return {
+        .fi = (word >> 0) & 0xFFFFFU,
+        .max_md_jump = (word >> 20) & 0x3FFU,
+    };
+  }
+};
+
+struct CcConstant {
+  static constexpr uint32_t kMaxEta = 0xFFFFFU;
+  static constexpr uint32_t kMaxGamma = 0x7FFU;
+  uint32_t eta{};
+  uint32_t gamma{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(eta) & 0xFFFFFU) << 0;
+    word |= (static_cast<uint32_t>(gamma) & 0x7FFU) << 20;
+    return word;
+  }
+  static constexpr CcConstant unpack(uint32_t word) {
+    return {
+        .eta = (word >> 0) & 0xFFFFFU,
+        .gamma = (word >> 20) & 0x7FFU,
+    };
+  }
+};
+
+struct CcProportional {
+  static constexpr uint32_t kMaxAlpha = 0x1FFFFU;
+  static constexpr uint32_t kMaxPacketBytes = 0x1FFFU;
+  uint32_t alpha{};
+  uint32_t packet_bytes{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(alpha) & 0x1FFFFU) << 0;
+    word |= (static_cast<uint32_t>(packet_bytes) & 0x1FFFU) << 17;
+    return word;
+  }
+  static constexpr CcProportional unpack(uint32_t word) {
+    return {
+        .alpha = (word >> 0) & 0x1FFFFU,
+        .packet_bytes = (word >> 17) & 0x1FFFU,
+    };
+  }
+};
+
+struct CcFast {
+  static constexpr uint32_t kMaxFiScale = 0xFFFFU;
+  static constexpr uint32_t kMaxNoDelay = 0xFFFFU;
+  uint32_t fi_scale{};
+  uint32_t no_delay{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(fi_scale) & 0xFFFFU) << 0;
+    word |= (static_cast<uint32_t>(no_delay) & 0xFFFFU) << 16;
+    return word;
+  }
+  static constexpr CcFast unpack(uint32_t word) {
+    return {
+        .fi_scale = (word >> 0) & 0xFFFFU,
+        .no_delay = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct CcPeriods {
+  static constexpr uint32_t kMaxAdjustPeriodThreshold = 0xFFFFU;
+  static constexpr uint32_t kMaxQaThreshold = 0xFFFFU;
+  uint32_t adjust_period_threshold{};
+  uint32_t qa_threshold{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(adjust_period_threshold) & 0xFFFFU) << 0;
+    word |= (static_cast<uint32_t>(qa_threshold) & 0xFFFFU) << 16;
+    return word;
+  }
+  static constexpr CcPeriods unpack(uint32_t word) {
+    return {
+        .adjust_period_threshold = (word >> 0) & 0xFFFFU,
+        .qa_threshold = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct CcBatch {
+  static constexpr uint32_t kMaxAdjustBytesThreshold = 0xFFFFFFU;
+  uint32_t adjust_bytes_threshold{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(adjust_bytes_threshold) & 0xFFFFFFU) << 0;
+    return word;
+  }
+  static constexpr CcBatch unpack(uint32_t word) {
+    return {
+        .adjust_bytes_threshold = (word >> 0) & 0xFFFFFFU,
+    };
+  }
+};
+
+struct CcDecrease {
+  static constexpr uint32_t kMaxGammaTarget = 0xFFFFFFU;
+  uint32_t gamma_target{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(gamma_target) & 0xFFFFFFU) << 0;
+    return word;
+  }
+  static constexpr CcDecrease unpack(uint32_t word) {
+    return {
+        .gamma_target = (word >> 0) & 0xFFFFFFU,
+    };
+  }
+};
+
+struct CcSlope {
+  static constexpr uint32_t kMaxBytesATick = 0xFFFFFU;
+  uint32_t bytes_a_tick{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(bytes_a_tick) & 0xFFFFFU) << 0;
+    return word;
+  }
+  static constexpr CcSlope unpack(uint32_t word) {
+    return {
+        .bytes_a_tick = (word >> 0) & 0xFFFFFU,
     };
   }
 };
@@ -697,6 +1195,9 @@ inline constexpr uint32_t kCountersTxNackDroppedAddr = 0x20C8;
 inline constexpr uint32_t kCountersRxBusErrorAddr = 0x20D0;
 inline constexpr uint32_t kCountersCompletionsAddr = 0x20D8;
 inline constexpr uint32_t kCountersCompletionsDroppedAddr = 0x20E0;
+inline constexpr uint32_t kCountersRxEndpointDroppedAddr = 0x20E8;
+inline constexpr uint32_t kCountersTxProbeAddr = 0x20F0;
+inline constexpr uint32_t kCountersEvsFailedAddr = 0x20F8;
 inline constexpr uint32_t kPortCountersAddr = 0x2100;
 inline constexpr uint32_t kPortCountersStride = 0x40;
 inline constexpr uint32_t kPortCountersCount = 8;
@@ -734,6 +1235,21 @@ inline constexpr uint32_t kControlOuterPrefixCount = 2;
 inline constexpr uint32_t kControlOuterPrefixMaskAddr = 0x8068;
 inline constexpr uint32_t kControlOuterPrefixMaskStride = 0x4;
 inline constexpr uint32_t kControlOuterPrefixMaskCount = 2;
+inline constexpr uint32_t kControlAlarmAddr = 0x8070;
+inline constexpr uint32_t kControlPathOperationAddr = 0x8080;
+inline constexpr uint32_t kControlPathResultAddr = 0x8084;
+inline constexpr uint32_t kControlPathEventAddr = 0x8088;
+inline constexpr uint32_t kControlEndpointSendTagAddr = 0x80A0;
+inline constexpr uint32_t kControlEndpointSendMaskAddr = 0x80A4;
+inline constexpr uint32_t kControlEndpointSendAddr = 0x80A8;
+inline constexpr uint32_t kControlEndpointArrivalAddr = 0x80C0;
+inline constexpr uint32_t kControlEndpointArrivalTagAddr = 0x80C4;
+inline constexpr uint32_t kControlEndpointArrivalMaskAddr = 0x80C8;
+inline constexpr uint32_t kControlEndpointArrivalTicksAddr = 0x80CC;
+inline constexpr uint32_t kControlEndpointArrivalSourceAddr = 0x80D0;
+inline constexpr uint32_t kControlEndpointArrivalSourceStride = 0x4;
+inline constexpr uint32_t kControlEndpointArrivalSourceCount = 4;
+inline constexpr uint32_t kControlEndpointTakenAddr = 0x80E0;
 inline constexpr uint32_t kControlPortAddr = 0x8100;
 inline constexpr uint32_t kControlPortStride = 0x20;
 inline constexpr uint32_t kControlPortCount = 8;
@@ -757,7 +1273,7 @@ inline constexpr uint32_t kQpsStride = 0x80;
 inline constexpr uint32_t kQpsCount = 1024;
 inline constexpr uint32_t kQpsSendWindowAddr = 0x40000;
 inline constexpr uint32_t kQpsSendLimitsAddr = 0x40004;
-inline constexpr uint32_t kQpsCongestionWindowAddr = 0x40008;
+inline constexpr uint32_t kQpsCongestionAddr = 0x40008;
 inline constexpr uint32_t kQpsSendQueueAddr = 0x4000C;
 inline constexpr uint32_t kQpsSendRingLowAddr = 0x40010;
 inline constexpr uint32_t kQpsSendRingHighAddr = 0x40014;
@@ -769,7 +1285,7 @@ inline constexpr uint32_t kQpsStashAddr = 0x40028;
 inline constexpr uint32_t kQpsFeedbackAddr = 0x4002C;
 inline constexpr uint32_t kQpsLocalQpAddr = 0x40030;
 inline constexpr uint32_t kQpsPeerQpAddr = 0x40034;
-inline constexpr uint32_t kQpsPartitionAddr = 0x40038;
+inline constexpr uint32_t kQpsTermsAddr = 0x40038;
 inline constexpr uint32_t kQpsPathsAddr = 0x4003C;
 inline constexpr uint32_t kQpsEntropyAddr = 0x40040;
 inline constexpr uint32_t kQpsUsidGroupsAddr = 0x40044;
@@ -782,6 +1298,8 @@ inline constexpr uint32_t kQpsContainerCount = 4;
 inline constexpr uint32_t kQpsSegmentAddr = 0x40068;
 inline constexpr uint32_t kQpsSegmentStride = 0x4;
 inline constexpr uint32_t kQpsSegmentCount = 4;
+inline constexpr uint32_t kQpsLossAddr = 0x40078;
+inline constexpr uint32_t kQpsHealthAddr = 0x4007C;
 inline constexpr uint32_t kKeysAddr = 0x60000;
 inline constexpr uint32_t kKeysStride = 0x20;
 inline constexpr uint32_t kKeysCount = 2048;
@@ -799,6 +1317,19 @@ inline constexpr uint32_t kCqsCount = 1024;
 inline constexpr uint32_t kCqsRingAddr = 0x70000;
 inline constexpr uint32_t kCqsAddressLowAddr = 0x70004;
 inline constexpr uint32_t kCqsAddressHighAddr = 0x70008;
+inline constexpr uint32_t kCcProfilesAddr = 0x78000;
+inline constexpr uint32_t kCcProfilesStride = 0x40;
+inline constexpr uint32_t kCcProfilesCount = 16;
+inline constexpr uint32_t kCcProfilesDelaysAddr = 0x78000;
+inline constexpr uint32_t kCcProfilesCeilingAddr = 0x78004;
+inline constexpr uint32_t kCcProfilesFairAddr = 0x78008;
+inline constexpr uint32_t kCcProfilesConstantIncreaseAddr = 0x7800C;
+inline constexpr uint32_t kCcProfilesProportionalAddr = 0x78010;
+inline constexpr uint32_t kCcProfilesFastAddr = 0x78014;
+inline constexpr uint32_t kCcProfilesPeriodsAddr = 0x78018;
+inline constexpr uint32_t kCcProfilesBatchAddr = 0x7801C;
+inline constexpr uint32_t kCcProfilesDecreaseAddr = 0x78020;
+inline constexpr uint32_t kCcProfilesSlopeAddr = 0x78024;
 
 struct Counter {
   const char* name;
@@ -835,6 +1366,9 @@ inline constexpr Counter kTransportCounters[] = {
     {"rx_bus_error", 0x20D0},
     {"completions", 0x20D8},
     {"completions_dropped", 0x20E0},
+    {"rx_endpoint_dropped", 0x20E8},
+    {"tx_probe", 0x20F0},
+    {"evs_failed", 0x20F8},
 };
 
 inline constexpr Counter kPortCounters[] = {
