@@ -1,6 +1,6 @@
 set(sources
-  completion_queues.cpp events.cpp firmware.cpp network.cpp paths.cpp protection.cpp
-  queue_pair_settings.cpp queue_pairs.cpp registers.cpp)
+  completion_queues.cpp events.cpp firmware.cpp network.cpp paths.cpp profiles.cpp
+  protection.cpp queue_pair_settings.cpp queue_pairs.cpp registers.cpp)
 
 # For this machine: the tests and the simulator run it.
 add_library(mrc_firmware STATIC ${sources})

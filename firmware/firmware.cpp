@@ -21,6 +21,7 @@ bool Firmware::boot() {
   events_.start();
   protection_.start();
   cqs_.start();
+  profiles_.start();
   qps_.start();
   booted_ = true;
   return true;
@@ -150,6 +151,12 @@ Status Firmware::execute(layout::CommandHeader header) {
       return draining_events(qps_.destroy(subject));
     case CommandOpcode::kQueryQp:
       return returning(qps_.query(subject, value), value);
+    case CommandOpcode::kCreateProfile:
+      return returning(profiles_.create(read_arguments<layout::ProfileArguments>(), value), value);
+    case CommandOpcode::kModifyProfile:
+      return profiles_.modify(subject, read_arguments<layout::ProfileArguments>());
+    case CommandOpcode::kDestroyProfile:
+      return profiles_.destroy(subject);
     case CommandOpcode::kNone:
       break;
   }

@@ -6,6 +6,7 @@
 #include "firmware/events.hpp"
 #include "firmware/hardware.hpp"
 #include "firmware/network.hpp"
+#include "firmware/profiles.hpp"
 #include "firmware/protection.hpp"
 #include "firmware/queue_pairs.hpp"
 #include "firmware/registers.hpp"
@@ -51,7 +52,8 @@ class Firmware {
   Network network_{registers_};
   Protection protection_{registers_};
   CompletionQueues cqs_{registers_};
-  QueuePairs qps_{registers_, network_, protection_, cqs_, events_};
+  Profiles profiles_{registers_};
+  QueuePairs qps_{registers_, network_, protection_, cqs_, profiles_, events_};
   bool booted_ = false;
   uint8_t command_consumer_ = 0;
 };

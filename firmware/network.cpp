@@ -41,7 +41,8 @@ Status Network::configure(const layout::NetworkArguments& arguments) {
              .usid_block = arguments.usid_block,
              .planes = shape.planes,
              .uplinks = shape.uplinks,
-             .uplink_shift = options.uplink_shift};
+             .uplink_shift = options.uplink_shift,
+             .swap_entropy = options.swap_entropy};
 
   // NICs that are given one seed must still choose different paths.
   random_ = Random{arguments.path_seed};

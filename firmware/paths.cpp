@@ -32,8 +32,10 @@ uint32_t choose_entropy(const Fabric& fabric, const PathRequest& request, Random
   constexpr uint32_t kDynamicPort = 0xC000;
   // Likewise for the other half, in case the halves are swapped.
   constexpr uint32_t kTopHalfNotZero = 1U << 16;
+  // The NIC puts the plane and the uplink here.
+  constexpr uint32_t kPathBits = 0x3FFF;
 
-  const uint32_t entropy = random.next() | kDynamicPort;
+  const uint32_t entropy = (random.next() | kDynamicPort) & ~kPathBits;
   if (request.routing == Routing::kEcmp || request.ipv4) return entropy & 0xFFFF;
   if (request.routing != Routing::kStructured) return entropy | kTopHalfNotZero;
   return (entropy | kTopHalfNotZero) & ~(kIndexMask << fabric.uplink_shift);
@@ -62,6 +64,55 @@ void write_usids(PathPlan& plan, const Fabric& fabric, uint32_t own_leaf,
   }
 }
 
+uint32_t count_uplinks(const Fabric& fabric, const PathRequest& request, uint32_t own_leaf) {
+  // The switches hash, so an uplink is only a source port.
+  if (request.routing == Routing::kEcmp) return kMaxUplinks;
+  if (leaf_of(request.peer_host) == own_leaf) return 1;
+  if (request.routing != Routing::kStructured) return fabric.uplinks;
+  return min(fabric.uplinks, 1U << (32 - fabric.uplink_shift));
+}
+
+// The NIC keeps a QP's EVs in eight groups, which the planes up to its highest share equally.
+constexpr uint32_t kGroupsLog = 3;
+constexpr uint32_t kGroupSizeLog = 5;
+
+uint32_t group_log_for(uint32_t evs_per_plane) {
+  return max(ceil_log2(evs_per_plane), kGroupSizeLog) - kGroupSizeLog;
+}
+
+uint32_t fit_to_groups(uint32_t evs_per_plane, uint32_t planes) {
+  const uint32_t most_groups_log = kGroupsLog - ceil_log2(floor_log2(planes) + 1);
+  const uint32_t evs = min(evs_per_plane, 1U << (most_groups_log + kGroupSizeLog));
+  return evs >> group_log_for(evs) << group_log_for(evs);
+}
+
+/// Among many EVs each is marked seldom, so a mark must count for more.
+uint32_t choose_step(uint32_t evs_per_plane, bool hashed) {
+  if (evs_per_plane > 32) return 8;
+  return evs_per_plane > 8 || hashed ? 4 : 2;
+}
+
+layout::HealthSettings plan_health(const Fabric& fabric, const PathRequest& request,
+                                   const PathPlan& plan) {
+  const layout::HealthRequest& asked = request.health;
+  const uint32_t evs = plan.paths.last_ev + 1;
+  const uint32_t planes = count_ones(plan.planes);
+  const uint32_t group_log = group_log_for(evs);
+  const uint32_t groups = planes << group_log;
+  const bool hashed = request.routing == Routing::kEcmp;
+  // Whoever asks ECMP for one path wants the flow to stay on it.
+  const bool pinned = hashed && evs == 1;
+  const bool port_names_uplink = request.routing != Routing::kStructured || !fabric.swap_entropy;
+  return {.probe_ticks = asked.probe_ticks,
+          .step = asked.exact_step ? asked.step : choose_step(evs, hashed),
+          .min_active = min((asked.min_active + groups - 1) / groups, evs >> group_log),
+          .group_log = group_log,
+          .spares = !pinned && 2 * evs <= plan.paths.uplinks,
+          .mirror = !pinned && port_names_uplink,
+          .blame = asked.blame && evs * planes > 1,
+          .events = false};
+}
+
 }  // namespace
 
 PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& random) {
@@ -71,23 +122,15 @@ PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& ra
   PathPlan plan;
   plan.planes = choose_planes(fabric.planes, evs, random);
   plan.entropy = choose_entropy(fabric, request, random);
-  const uint32_t evs_per_plane = evs / count_ones(plan.planes);
-
-  if (request.routing == Routing::kEcmp) {
-    // The switches hash, so an EV is only a source port.
-    plan.paths = {.last_ev = evs_per_plane - 1, .uplinks = evs_per_plane};
-    return plan;
-  }
-
-  uint32_t uplinks = leaf_of(request.peer_host) == own_leaf ? 1 : fabric.uplinks;
-  if (request.routing == Routing::kStructured) {
-    uplinks = min(uplinks, 1U << (32 - fabric.uplink_shift));
-  } else {
+  const uint32_t uplinks = count_uplinks(fabric, request, own_leaf);
+  const uint32_t evs_per_plane =
+      fit_to_groups(min(evs / count_ones(plan.planes), uplinks), plan.planes);
+  plan.paths = {
+      .last_ev = evs_per_plane - 1, .first_uplink = random.below(uplinks), .uplinks = uplinks};
+  plan.health = plan_health(fabric, request, plan);
+  if (request.routing == Routing::kSrv6 || request.routing == Routing::kSrv6Srh) {
     write_usids(plan, fabric, own_leaf, request);
   }
-  plan.paths = {.last_ev = min(evs_per_plane, uplinks) - 1,
-                .first_uplink = random.below(uplinks),
-                .uplinks = uplinks};
   return plan;
 }
 

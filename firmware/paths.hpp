@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "firmware/random.hpp"
+#include "mrc/layout/commands.hpp"
 #include "mrc/layout/registers.hpp"
 
 namespace mrc::firmware {
@@ -19,6 +20,7 @@ struct Fabric {
   uint32_t planes = 0;  // A bit each.
   uint32_t uplinks = 0;
   uint32_t uplink_shift = 0;
+  bool swap_entropy = false;
 };
 
 struct PathRequest {
@@ -26,12 +28,14 @@ struct PathRequest {
   bool ipv4 = false;
   uint32_t peer_host = 0;
   uint32_t evs = 0;  // At least 1.
+  layout::HealthRequest health;
 };
 
 /// The members are those of the NIC's qp_settings.
 struct PathPlan {
   uint32_t planes = 0;
   layout::PathSettings paths;
+  layout::HealthSettings health;
   uint32_t entropy = 0;
   layout::UsidGroups usid_groups;
   uint32_t container[4]{};

@@ -42,7 +42,10 @@ void QueuePairs::write_peer(const Qp& qp, const layout::ReceiveArguments& argume
                             .ipv4 = is_ipv4(arguments.peer_address),
                             .trimmable = arguments.peer.trimmable};
   write(qp, layout::kQpsPeerQpAddr, peer.pack());
-  write(qp, layout::kQpsPartitionAddr, layout::Partition{.pkey = arguments.paths.pkey}.pack());
+  const layout::Terms terms{.pkey = arguments.paths.pkey,
+                            .mpr = arguments.peer.dynamic_mpr ? qp.receive_mpr : 0U};
+  write(qp, layout::kQpsTermsAddr, terms.pack());
+  write(qp, layout::kQpsHealthAddr, plan.health.pack());
   write(qp, layout::kQpsPathsAddr, plan.paths.pack());
   write(qp, layout::kQpsEntropyAddr, plan.entropy);
   write(qp, layout::kQpsUsidGroupsAddr, plan.usid_groups.pack());
@@ -72,7 +75,8 @@ void QueuePairs::start_send_half(const Qp& qp, const layout::SendArguments& argu
       .max_wimm = arguments.options.max_wimm,
       .ack_request_ticks = ack_request_ticks(layout::RetrySettings::unpack(arguments.retry))};
   write(qp, layout::kQpsSendLimitsAddr, limits.pack());
-  write(qp, layout::kQpsCongestionWindowAddr, arguments.congestion_window);
+  write(qp, layout::kQpsCongestionAddr, arguments.congestion);
+  write(qp, layout::kQpsLossAddr, arguments.loss);
   write(qp, layout::kQpsRetryAddr, arguments.retry);
   write_send_queue(qp, arguments.options.timestamps);
   load_send_half(qp, arguments.start.psn, arguments.numbers);

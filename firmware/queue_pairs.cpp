@@ -15,7 +15,6 @@ constexpr uint32_t kMaxRingLog = 14;
 constexpr uint32_t kMaxMtuLog = 4;
 constexpr uint32_t kMaxMpr = 32;
 constexpr uint32_t kMaxWimm = 4096;
-constexpr uint32_t kMaxCongestionWindow = (1U << 27) - 1;
 // OCP MRC 1.0, Table 7-1.
 constexpr uint32_t kMaxTimeout = 24;
 constexpr uint32_t kMaxExponentialRetries = 25;
@@ -24,7 +23,8 @@ PathRequest path_request_of(const layout::ReceiveArguments& arguments) {
   return {.routing = static_cast<layout::Routing>(arguments.peer.routing),
           .ipv4 = is_ipv4(arguments.peer_address),
           .peer_host = arguments.peer_address[3],
-          .evs = arguments.paths.evs};
+          .evs = arguments.paths.evs,
+          .health = arguments.health};
 }
 
 Status check(const layout::ReceiveArguments& arguments) {
@@ -32,7 +32,7 @@ Status check(const layout::ReceiveArguments& arguments) {
   if (arguments.peer.mtu_log > kMaxMtuLog) return Status::kBadMtu;
   if (arguments.start.mpr == 0 || arguments.start.mpr > kMaxMpr) return Status::kBadMpr;
   if (arguments.counts.max_wimm > kMaxWimm) return Status::kBadMaxWimm;
-  if (paths.evs == 0) return Status::kBadPaths;
+  if (paths.evs == 0 || paths.health.probe_ticks == 0) return Status::kBadPaths;
   if (paths.ipv4 && paths.routing == layout::Routing::kStructured) return Status::kBadRouting;
   return Status::kOk;
 }
@@ -44,8 +44,14 @@ Status check(const layout::SendArguments& arguments) {
       retry.fast_loss_ticks == 0) {
     return Status::kBadRetrySettings;
   }
-  if (arguments.congestion_window == 0 || arguments.congestion_window > kMaxCongestionWindow) {
+  const auto congestion = layout::CongestionSettings::unpack(arguments.congestion);
+  if (congestion.window == 0 ||
+      (congestion.nscc && congestion.window > layout::CcCeiling::kMaxMaxCwnd)) {
     return Status::kBadCongestionWindow;
+  }
+  const bool early_loss = layout::LossSettings::unpack(arguments.loss).reorder_ticks != 0;
+  if ((congestion.nscc || early_loss) && !arguments.options.timestamps) {
+    return Status::kNeedsTimestamps;
   }
   return Status::kOk;
 }
@@ -129,6 +135,12 @@ Status QueuePairs::ready_to_send(uint32_t number, const layout::SendArguments& a
   if (qp == nullptr) return Status::kNoSuchQp;
   if (qp->state != QpState::kReadyToReceive) return Status::kWrongQpState;
   if (const Status status = check(arguments); status != Status::kOk) return status;
+  if (const auto congestion = layout::CongestionSettings::unpack(arguments.congestion);
+      congestion.nscc) {
+    qp->profile = profiles_.find(congestion.profile);
+    if (qp->profile == nullptr) return Status::kNoSuchProfile;
+    ++qp->profile->users;
+  }
 
   qp->state = QpState::kReadyToSend;
   resize_send_window(*qp, min(arguments.start.mpr, kMaxMpr));
@@ -148,6 +160,7 @@ Status QueuePairs::reset(uint32_t number) {
   if (qp == nullptr) return Status::kNoSuchQp;
   stop(*qp);
   release_receive_resources(*qp);
+  release_profile(*qp);
   resize_send_window(*qp, 0);
   qp->state = QpState::kReset;
   qp->planes = 0;
@@ -161,6 +174,7 @@ Status QueuePairs::destroy(uint32_t number) {
   if (qp == nullptr) return Status::kNoSuchQp;
   stop(*qp);
   release_receive_resources(*qp);
+  release_profile(*qp);
   send_windows_.give_back(qp->send_window);
   --protection_.find_domain(qp->domain)->users;
   --cqs_.find(qp->send_cq)->users;
@@ -243,6 +257,11 @@ void QueuePairs::release_receive_resources(Qp& qp) {
   receive_windows_.give_back(qp.receive_window);
   stashes_.give_back(qp.stash);
   qp.receive_mpr = 0;
+}
+
+void QueuePairs::release_profile(Qp& qp) {
+  if (qp.profile != nullptr) --qp.profile->users;
+  qp.profile = nullptr;
 }
 
 // Takes the largest block that is of use and is free; at worst, one unit of the block given back.

@@ -7,6 +7,7 @@
 #include "firmware/events.hpp"
 #include "firmware/network.hpp"
 #include "firmware/pool.hpp"
+#include "firmware/profiles.hpp"
 #include "firmware/protection.hpp"
 #include "firmware/registers.hpp"
 #include "firmware/table.hpp"
@@ -20,11 +21,12 @@ namespace mrc::firmware {
 class QueuePairs {
  public:
   constexpr QueuePairs(Registers& registers, Network& network, Protection& protection,
-                       CompletionQueues& cqs, Events& events)
+                       CompletionQueues& cqs, Profiles& profiles, Events& events)
       : registers_{registers},
         network_{network},
         protection_{protection},
         cqs_{cqs},
+        profiles_{profiles},
         events_{events} {}
   void start();
 
@@ -59,6 +61,7 @@ class QueuePairs {
     uint8_t planes = 0;
     uint8_t send_mpr = 0;
     uint8_t receive_mpr = 0;
+    Profiles::Profile* profile = nullptr;  // From RTS, under NSCC.
     Block send_window;
     Block receive_window;
     Block stash;
@@ -71,6 +74,7 @@ class QueuePairs {
   Status take_receive_resources(Qp& qp, uint32_t mpr, uint32_t max_wimm);
   void resize_send_window(Qp& qp, uint32_t mpr);
   void release_receive_resources(Qp& qp);
+  static void release_profile(Qp& qp);
   void enter_error(Qp& qp);
 
   // These write the NIC's tables, and are in queue_pair_settings.cpp.
@@ -93,6 +97,7 @@ class QueuePairs {
   Network& network_;
   Protection& protection_;
   CompletionQueues& cqs_;
+  Profiles& profiles_;
   Events& events_;
 
   Table<Qp, kMaxQps> qps_;

@@ -53,10 +53,14 @@ const char* explain(CommandStatus status) {
     case kBadMtu: return "the MTU must be a power of two from 256 to 4096";
     case kBadMpr: return "the MPR is out of range";
     case kBadMaxWimm: return "max_wimm must be at most 4096";
-    case kBadPaths: return "a QP needs at least one path";
+    case kBadPaths: return "a QP needs at least one path, and a probe interval";
     case kBadRouting: return "structured EVs need an IPv6 peer";
     case kBadRetrySettings: return "the timeout, retries or fast-loss time is out of range";
     case kBadCongestionWindow: return "the congestion window is out of range";
+    case kNoSuchProfile: return "there is no such CC profile";
+    case kOutOfProfiles: return "all 16 CC profiles are in use";
+    case kBadProfile: return "NSCC's delays, packet size, max_cwnd or gamma are impossible";
+    case kNeedsTimestamps: return "NSCC and early loss detection need timestamps";
       // clang-format on
   }
   return "the firmware gave an unknown status";

@@ -13,14 +13,14 @@ namespace mrc {
 namespace {
 
 using std::chrono::nanoseconds;
+using namespace std::chrono_literals;
 
-constexpr nanoseconds kTick{128};
 // OCP MRC 1.0, Table 7-1.
 constexpr nanoseconds kLeastTimeout{1024};
 constexpr uint32_t kMaxTimeoutLog = 24;
 
 constexpr uint32_t kMaxPsn = layout::SendStart::kMaxPsn;
-constexpr uint32_t kMaxCongestionWindow = (1U << 27) - 1;
+constexpr uint32_t kMaxCongestionWindow = layout::CongestionSettings::kMaxWindow;
 
 uint32_t mtu_log(uint32_t mtu) {
   if (mtu < 256 || mtu > 4096 || !std::has_single_bit(mtu)) {
@@ -45,14 +45,56 @@ uint32_t timeout_log(nanoseconds timeout) {
   return static_cast<uint32_t>(std::max(std::round(std::log2(ratio)), 0.0));
 }
 
-uint32_t fast_loss_ticks(const Connection& connection, nanoseconds timeout) {
-  constexpr nanoseconds kLongest = kTick * layout::RetrySettings::kMaxFastLossTicks;
-  const nanoseconds time = connection.fast_loss.value_or(std::min(timeout / 2, kLongest));
-  if (time <= nanoseconds{0} || time > kLongest) {
-    throw Error{fmt::format("the fast-loss time is {} ns, but must be from 1 to {} ns",
+nanoseconds base_rtt(const Connection& connection, uint32_t port_mbps) {
+  // A timestamp wraps at 2^16 ticks.
+  constexpr nanoseconds kLongest = kTick * layout::CcDelays::kMaxBaseRtt;
+  const nanoseconds time = connection.base_rtt.value_or(estimate_round_trip(port_mbps));
+  if (time <= nanoseconds{0} || time > std::chrono::seconds{1}) {
+    throw Error{fmt::format("the base RTT is {} ns, but must be from 1 ns to 1 s", time.count())};
+  }
+  if (time > kLongest && runs_nscc(connection)) {
+    throw Error{fmt::format("the base RTT is {} ns, but NSCC can measure at most {} ns",
                             time.count(), kLongest.count())};
   }
+  return time;
+}
+
+/// Rounds up. A time that was given must fit its field, and a default is made to.
+uint32_t ticks_of(std::string_view name, std::optional<nanoseconds> given, nanoseconds otherwise,
+                  nanoseconds least, uint32_t most_ticks) {
+  const nanoseconds most = kTick * most_ticks;
+  const nanoseconds time = given.value_or(std::clamp(otherwise, least, most));
+  if (time < least || time > most) {
+    throw Error{fmt::format("{} is {} ns, but must be from {} to {} ns", name, time.count(),
+                            least.count(), most.count())};
+  }
   return static_cast<uint32_t>((time + kTick - nanoseconds{1}) / kTick);
+}
+
+layout::HealthRequest health_request(const Connection& connection, nanoseconds round_trip) {
+  using layout::HealthRequest;
+  return {.probe_ticks = ticks_of("the probe interval", connection.probe_interval,
+                                  round_trip * 3 / 2, 1ns, HealthRequest::kMaxProbeTicks),
+          .step = in_range("ecn_step", connection.ecn_step.value_or(0), 0, HealthRequest::kMaxStep),
+          .exact_step = connection.ecn_step.has_value(),
+          .blame = connection.blame,
+          .events = connection.ev_events,
+          .min_active = in_range("min_active", connection.min_active, 0, 256)};
+}
+
+layout::LossSettings loss_settings(const Connection& connection, nanoseconds round_trip) {
+  using layout::LossSettings;
+  const LossSettings loss{
+      .reorder_ticks = ticks_of("the reorder time", connection.reorder,
+                                connection.timestamps ? round_trip / 2 : 0ns, 0ns,
+                                LossSettings::kMaxReorderTicks),
+      .calm_ticks = ticks_of("the calm time", connection.calm, round_trip * 27 / 20, 0ns,
+                             LossSettings::kMaxCalmTicks),
+      .dynamic_mpr = connection.dynamic_mpr};
+  if (loss.reorder_ticks != 0 && !connection.timestamps) {
+    throw Error{"a reorder time needs timestamps"};
+  }
+  return loss;
 }
 
 uint32_t default_congestion_window(nanoseconds round_trip, uint64_t mbps) {
@@ -63,13 +105,33 @@ uint32_t default_congestion_window(nanoseconds round_trip, uint64_t mbps) {
       std::clamp<uint64_t>(bytes_per_trip * 3 / 2, kLeast, kMaxCongestionWindow));
 }
 
+layout::CongestionSettings congestion_settings(const Connection& connection,
+                                               const PathEstimate& path,
+                                               const CongestionProfile* profile) {
+  const auto window_or = [&](uint32_t otherwise) {
+    return in_range("the congestion window", connection.congestion_window.value_or(otherwise), 1,
+                    kMaxCongestionWindow);
+  };
+  if (profile == nullptr) {
+    return {.window = window_or(default_congestion_window(path.base_rtt, path.mbps))};
+  }
+  if (!connection.timestamps) throw Error{"NSCC needs timestamps"};
+  const uint32_t least = profile->parameters().packet_bytes;
+  const uint32_t most =
+      std::clamp(profile->parameters().max_cwnd, least, layout::CcCeiling::kMaxMaxCwnd);
+  return {.window = std::clamp(window_or(most), least, most),
+          .nscc = true,
+          .profile = profile->number()};
+}
+
 layout::MessageNumbers numbers_of(const Direction& direction) {
   return {.msn = direction.first_msn, .rqmsn = direction.first_rqmsn};
 }
 
 }  // namespace
 
-layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_t receives_posted) {
+layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_t port_mbps,
+                                           uint32_t receives_posted) {
   const Direction& receive = connection.receive;
   // The NIC's test is "more than", so one byte less makes `sack_bytes` itself enough.
   const uint32_t sack_bytes =
@@ -83,7 +145,8 @@ layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_
                .routing = in_range("the routing", static_cast<uint32_t>(connection.routing), 0,
                                    layout::PeerRequest::kMaxRouting),
                .trimmable = connection.trimmable,
-               .mtu_log = mtu_log(connection.mtu)},
+               .mtu_log = mtu_log(connection.mtu),
+               .dynamic_mpr = connection.dynamic_mpr},
       .paths = {.pkey = connection.pkey,
                 .evs = std::min(in_range("the number of paths", connection.paths, 1, UINT32_MAX),
                                 layout::PathRequest::kMaxEvs)},
@@ -93,25 +156,43 @@ layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_
       .counts = {.max_wimm =
                      in_range("the receive max_wimm", receive.max_wimm, 0, Limits::kMaxWimm),
                  .posted = receives_posted},
-      .feedback = feedback.pack()};
+      .feedback = feedback.pack(),
+      .health = health_request(connection, base_rtt(connection, port_mbps))};
   copy_address(connection.peer_address, arguments.peer_address);
   return arguments;
 }
 
-layout::SendArguments send_arguments(const Connection& connection, uint32_t port_mbps,
-                                     uint32_t planes) {
+PathEstimate estimate_path(const Connection& connection, uint32_t port_mbps, uint32_t planes) {
+  return {.mbps = uint64_t{port_mbps} * std::min(planes, connection.paths),
+          .base_rtt = base_rtt(connection, port_mbps),
+          .mtu = 256U << mtu_log(connection.mtu),
+          .trimming = connection.trimmable && connection.trim_nack};
+}
+
+bool runs_nscc(const Connection& connection) {
+  return connection.congestion ? connection.congestion == Congestion::kNscc : connection.timestamps;
+}
+
+NsccParameters nscc_parameters(const Connection& connection, const PathEstimate& path) {
+  if (connection.nscc) return *connection.nscc;
+  NsccParameters parameters = NsccParameters::defaults(path);
+  parameters.max_cwnd = connection.congestion_window.value_or(parameters.max_cwnd);
+  return parameters;
+}
+
+layout::SendArguments send_arguments(const Connection& connection, const PathEstimate& path,
+                                     const CongestionProfile* profile) {
   const Direction& send = connection.send;
-  const nanoseconds round_trip = estimate_round_trip(port_mbps);
-  const uint32_t timeout = timeout_log(connection.timeout.value_or(5 * round_trip));
+  const uint32_t timeout = timeout_log(connection.timeout.value_or(5 * path.base_rtt));
   const layout::RetrySettings retry{
       .timeout = timeout,
       .linear = in_range("linear_retries", connection.linear_retries, 0,
                          layout::RetrySettings::kMaxLinear),
       .exponential = in_range("exponential_retries", connection.exponential_retries, 0,
                               Connection::kRetryForever),
-      .fast_loss_ticks = fast_loss_ticks(connection, kLeastTimeout * (1U << timeout))};
-  const uint32_t window = connection.congestion_window.value_or(
-      default_congestion_window(round_trip, uint64_t{port_mbps} * planes));
+      .fast_loss_ticks =
+          ticks_of("the fast-loss time", connection.fast_loss, kLeastTimeout * (1U << timeout) / 2,
+                   1ns, layout::RetrySettings::kMaxFastLossTicks)};
   return {.start = {.psn = in_range("the first PSN to send", send.first_psn, 0, kMaxPsn),
                     .mpr = in_range("the send MPR", send.mpr, 1, layout::SendStart::kMaxMpr)},
           .numbers = numbers_of(send),
@@ -119,7 +200,8 @@ layout::SendArguments send_arguments(const Connection& connection, uint32_t port
                                            layout::SendRequestOptions::kMaxMaxWimm),
                       .timestamps = connection.timestamps},
           .retry = retry.pack(),
-          .congestion_window = in_range("the congestion window", window, 1, kMaxCongestionWindow)};
+          .congestion = congestion_settings(connection, path, profile).pack(),
+          .loss = loss_settings(connection, path.base_rtt).pack()};
 }
 
 }  // namespace mrc

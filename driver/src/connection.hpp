@@ -8,10 +8,18 @@
 
 namespace mrc {
 
-layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_t receives_posted);
+inline constexpr std::chrono::nanoseconds kTick{128};
 
-/// The ports' speed and number give the defaults for the timers and the congestion window.
-layout::SendArguments send_arguments(const Connection& connection, uint32_t port_mbps,
-                                     uint32_t planes);
+layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_t port_mbps,
+                                           uint32_t receives_posted);
+
+PathEstimate estimate_path(const Connection& connection, uint32_t port_mbps, uint32_t planes);
+bool runs_nscc(const Connection& connection);
+/// For a connection that names no profile.
+NsccParameters nscc_parameters(const Connection& connection, const PathEstimate& path);
+
+/// With no `profile` the window is fixed.
+layout::SendArguments send_arguments(const Connection& connection, const PathEstimate& path,
+                                     const CongestionProfile* profile);
 
 }  // namespace mrc

@@ -80,25 +80,43 @@ QueuePair::~QueuePair() {
 
 void QueuePair::connect(const Connection& connection) {
   // Checked first, so that a bad attribute does not leave the QP half connected.
-  const auto sending = send_arguments(connection, nic_.limits_.port_mbps, nic_.planes_in_use_);
+  const Sending sending = prepare_to_send(connection);
   ready_to_receive(connection);
   enter_ready_to_send(sending);
 }
 
 void QueuePair::ready_to_receive(const Connection& connection) {
   nic_.run_with(CommandOpcode::kReadyToReceive, number_,
-                receive_arguments(connection, receives_.outstanding()));
+                receive_arguments(connection, nic_.limits_.port_mbps, receives_.outstanding()));
   state_ = QpState::kReadyToReceive;
   receives_.renumber(connection.receive.first_rqmsn);
 }
 
 void QueuePair::ready_to_send(const Connection& connection) {
-  enter_ready_to_send(send_arguments(connection, nic_.limits_.port_mbps, nic_.planes_in_use_));
+  enter_ready_to_send(prepare_to_send(connection));
 }
 
-void QueuePair::enter_ready_to_send(const layout::SendArguments& arguments) {
+QueuePair::Sending QueuePair::prepare_to_send(const Connection& connection) {
+  const PathEstimate path = estimate_path(connection, nic_.limits_.port_mbps, nic_.planes_in_use_);
+  Sending sending;
+  const CongestionProfile* profile = nullptr;
+  if (runs_nscc(connection)) {
+    profile = connection.profile;
+    if (profile == nullptr) {
+      sending.shared_profile = nic_.share_profile(nscc_parameters(connection, path));
+      profile = sending.shared_profile.get();
+    }
+    if (&profile->nic() != &nic_) throw Error{"a QP and its CC profile must belong to one NIC"};
+  }
+  sending.arguments = send_arguments(connection, path, profile);
+  return sending;
+}
+
+void QueuePair::enter_ready_to_send(const Sending& sending) {
+  const layout::SendArguments& arguments = sending.arguments;
   nic_.run_with(CommandOpcode::kReadyToSend, number_, arguments);
   state_ = QpState::kReadyToSend;
+  shared_profile_ = sending.shared_profile;
   peer_max_wimm_ = arguments.options.max_wimm;
   sends_.renumber(static_cast<uint16_t>(arguments.numbers.msn));
 }
@@ -111,6 +129,7 @@ void QueuePair::fail() {
 void QueuePair::reset() {
   nic_.run(CommandOpcode::kResetQp, number_);
   state_ = QpState::kReset;
+  shared_profile_.reset();
   sends_.clear();
   receives_.clear();
   discard_completions();

@@ -35,6 +35,7 @@ Connection endpoint_connection(const Scenario& scenario) {
   connection.peer_qpn = endpoint.peer_qpn;
   connection.receive.first_psn = endpoint.first_psn;
   connection.receive.max_wimm = endpoint.max_wimm;
+  connection.dynamic_mpr = false;
   connection.pkey = endpoint.pkey;
   connection.service_time = endpoint.service_time;
   return connection;

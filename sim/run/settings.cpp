@@ -1,11 +1,52 @@
 #include "sim/run/settings.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include "sim/fabric/address_plan.hpp"
 #include "sim/scenario/random.hpp"
 
 namespace mrc::sim {
+namespace {
+
+std::chrono::nanoseconds duration_of(Time time) {
+  return std::chrono::nanoseconds{time / kNanosecond};
+}
+
+std::optional<std::chrono::nanoseconds> duration_of(std::optional<Time> time) {
+  return time ? std::optional{duration_of(*time)} : std::nullopt;
+}
+
+std::optional<NsccParameters> nscc_parameters(const Scenario& scenario) {
+  const TransportSettings& transport = scenario.transport;
+  if (!transport.nscc) return std::nullopt;
+  const uint64_t planes = std::min(scenario.fabric.planes, transport.paths);
+  NsccParameters nscc =
+      NsccParameters::defaults({.mbps = planes * scenario.profile.port_mbps,
+                                .base_rtt = duration_of(scenario.base_rtt),
+                                .mtu = transport.mtu,
+                                .trimming = scenario.fabric.trimming,
+                                .host_loop = duration_of(2 * scenario.host.dma_latency)});
+  const NsccSettings& given = *transport.nscc;
+  const auto take = [](auto& field, const auto& value) { field = value.value_or(field); };
+  take(nscc.target_delay, duration_of(given.target_delay));
+  take(nscc.qa_threshold, duration_of(given.qa_threshold));
+  take(nscc.adjust_period_threshold, duration_of(given.adjust_period_threshold));
+  take(nscc.no_delay, duration_of(given.no_delay));
+  take(nscc.fi, given.fi);
+  take(nscc.fi_scale, given.fi_scale);
+  take(nscc.eta, given.eta);
+  take(nscc.gamma, given.gamma);
+  take(nscc.max_md_jump, given.max_md_jump);
+  take(nscc.max_cwnd, given.max_cwnd);
+  take(nscc.adjust_bytes_threshold, given.adjust_bytes_threshold);
+  take(nscc.qa_gate, given.qa_gate);
+  take(nscc.disable_qa, given.disable_qa);
+  return nscc;
+}
+
+}  // namespace
 
 uint32_t ipv4_of(const IpAddress& address) {
   uint32_t number = 0;
@@ -40,9 +81,19 @@ Connection connection_settings(const Scenario& scenario) {
           .mtu = transport.mtu,
           .routing = static_cast<Routing>(transport.routing),
           .paths = transport.paths,
-          .timeout = std::chrono::nanoseconds{transport.timeout() / kNanosecond},
-          .fast_loss = std::chrono::nanoseconds{transport.fast_loss / kNanosecond},
+          .base_rtt = duration_of(scenario.base_rtt),
+          .congestion = transport.nscc ? Congestion::kNscc : Congestion::kFixedWindow,
+          .nscc = nscc_parameters(scenario),
           .congestion_window = transport.congestion_window,
+          .reorder = duration_of(transport.reorder),
+          .calm = duration_of(transport.calm),
+          .probe_interval = duration_of(transport.probe_interval),
+          .ecn_step = transport.ecn_step,
+          .min_active = transport.min_active,
+          .blame = transport.blame,
+          .dynamic_mpr = transport.dynamic_mpr,
+          .timeout = duration_of(transport.timeout()),
+          .fast_loss = duration_of(transport.fast_loss),
           .linear_retries = transport.linear_retries,
           .exponential_retries = transport.exponential_retries,
           .sack_bytes = transport.sack_bytes,

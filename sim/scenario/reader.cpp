@@ -99,6 +99,15 @@ std::optional<Time> TableReader::time(std::string_view key, Time min, Time max) 
       [&](std::string_view text) { return within(parse_time(text), min, max); });
 }
 
+std::optional<Time> TableReader::time_or(std::string_view word, std::string_view key, Time min,
+                                         Time max) {
+  const Value* value = find(key);
+  if (value != nullptr && lower_case(trim(value->text)) == word) return std::nullopt;
+  return read(
+      key, fmt::format("\"{}\" or a time from {} to {}", word, format_time(min), format_time(max)),
+      [&](std::string_view text) { return within(parse_time(text), min, max); });
+}
+
 std::optional<double> TableReader::fraction(std::string_view key, double min, double max) {
   return read(key, fmt::format("a number from {} to {}, or a percentage like \"5%\"", min, max),
               [&](std::string_view text) { return within(parse_fraction(text), min, max); });

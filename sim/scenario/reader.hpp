@@ -31,6 +31,8 @@ class TableReader {
   std::optional<std::uint32_t> size(std::string_view key, std::uint32_t min, std::uint32_t max);
   std::optional<std::pair<std::uint64_t, std::uint64_t>> size_pair(std::string_view key);
   std::optional<Time> time(std::string_view key, Time min, Time max);
+  /// As `time`, but `word` is allowed too, and gives nothing.
+  std::optional<Time> time_or(std::string_view word, std::string_view key, Time min, Time max);
   std::optional<double> fraction(std::string_view key, double min, double max);
   std::optional<bool> flag(std::string_view key);
   /// The index of the name, in any case, within `names`.

@@ -54,6 +54,14 @@ struct FabricSettings {
   }
 };
 
+/// NSCC's parameters, where the user gave them. The driver derives the rest.
+struct NsccSettings {
+  std::optional<Time> target_delay, qa_threshold, adjust_period_threshold, no_delay;
+  std::optional<double> fi, fi_scale, eta, gamma, max_md_jump;
+  std::optional<std::uint32_t> max_cwnd, adjust_bytes_threshold, qa_gate;
+  std::optional<bool> disable_qa;
+};
+
 struct TransportSettings {
   /// The timeout is this, shifted left by `timeout_exponent`.
   static constexpr Time kTimeoutUnit = 1'024 * kNanosecond;
@@ -77,6 +85,13 @@ struct TransportSettings {
   std::uint16_t udp_port = 4971;
   bool swap_entropy = false;
   bool nack_beyond_window = false;
+  std::optional<NsccSettings> nscc;  ///< Absent: the window is fixed.
+  /// Absent: the driver derives them. A `reorder` of 0 is off.
+  std::optional<Time> reorder, calm, probe_interval;
+  std::optional<std::uint32_t> ecn_step;
+  std::uint32_t min_active = 0;
+  bool blame = true;
+  bool dynamic_mpr = true;
 
   [[nodiscard]] Time timeout() const { return kTimeoutUnit << timeout_exponent; }
 };

@@ -36,6 +36,36 @@ std::uint32_t ip_version_of(const IpAddress& address) {
   return std::equal(kMapped.begin(), kMapped.end(), address.begin()) ? 4 : 6;
 }
 
+NsccSettings read_nscc(TableReader& table) {
+  constexpr Time kLongest = k16Bits * limits::kTick;
+  constexpr double kMostBytes = 1'000'000;
+  return {.target_delay = table.time("target_delay", limits::kTick, kLongest),
+          .qa_threshold = table.time("qa_threshold", 0, kLongest),
+          .adjust_period_threshold = table.time("adjust_period_threshold", 0, kLongest),
+          .no_delay = table.time("no_delay", 0, kLongest),
+          .fi = table.fraction("fi", 0, kMostBytes),
+          .fi_scale = table.fraction("fi_scale", 0, 16),
+          .eta = table.fraction("eta", 0, kMostBytes),
+          .gamma = table.fraction("gamma", 0, 1),
+          .max_md_jump = table.fraction("max_md_jump", 0, 1),
+          .adjust_bytes_threshold = table.size("adjust_bytes_threshold", 0, limits::k24Bits),
+          .qa_gate = table.integer("qa_gate", 0, 15),
+          .disable_qa = table.flag("disable_qa")};
+}
+
+void read_path_keys(TableReader& table, TransportSettings& transport) {
+  constexpr Time kLongest = k16Bits / 2 * limits::kTick;
+  if (table.has("reorder")) {
+    transport.reorder = table.time_or("off", "reorder", limits::kTick, kLongest).value_or(0);
+  }
+  transport.calm = table.time("calm", 0, kLongest);
+  transport.probe_interval = table.time("probe_interval", limits::kTick, k16Bits * limits::kTick);
+  transport.ecn_step = table.integer("ecn_step", 0, 15);
+  take(transport.min_active, table.integer("min_active", 0, 256));
+  take(transport.blame, table.flag("blame"));
+  take(transport.dynamic_mpr, table.flag("dynamic_mpr"));
+}
+
 }  // namespace
 
 std::string_view name_of(RoutingMode routing) {
@@ -103,7 +133,7 @@ void FabricKeys::resolve_queues(Scenario& scenario) const {
 
 TransportKeys::TransportKeys(TableReader table, TransportSettings& transport)
     : table_{table},
-      nscc_{table.choice("congestion", kCongestionNames) == 1U},
+      nscc_{read_nscc(table)},
       window_{table.integer("window", limits::kMinWindow, limits::kMaxWindow)},
       max_wimm_{table.integer("max_wimm", 1, limits::kWimm)},
       congestion_window_{table.size("congestion_window", 1, limits::kCongestionWindow)},
@@ -111,6 +141,8 @@ TransportKeys::TransportKeys(TableReader table, TransportSettings& transport)
       timeout_{table.time("timeout", kNanosecond, 17'200 * kMillisecond)},
       fast_loss_{table.time("fast_loss", limits::kTick, limits::kFastLoss)} {
   if (const auto index = table.choice("ip_version", kIpVersions)) ip_version_ = *index == 0 ? 4 : 6;
+  if (const auto index = table.choice("congestion", kCongestionNames)) runs_nscc_ = *index == 1;
+  read_path_keys(table, transport);
   take(transport.routing, table.choice("routing", kRoutingNames));
   take(transport.paths, table.integer("paths", 1, limits::kPaths));
   take(transport.mtu, table.size("mtu", kMinMtu, kMaxMtu));
@@ -141,9 +173,13 @@ void TransportKeys::resolve_envelope(Scenario& scenario,
   if (transport.routing == RoutingMode::kStructured && transport.ip_version == 4) {
     table_.refuse("routing", "a structured EV needs the flow label of IPv6");
   }
-  if (nscc_) {
-    scenario.warnings.push_back(
-        table_.describe("congestion", "this version has no NSCC, and runs a fixed window"));
+  if (runs_nscc_.value_or(transport.timestamps)) {
+    if (!transport.timestamps) table_.refuse("congestion", "NSCC needs timestamps");
+    transport.nscc = nscc_;
+    transport.nscc->max_cwnd = congestion_window_;
+  }
+  if (transport.reorder > 0 && !transport.timestamps) {
+    table_.refuse("reorder", "it needs timestamps");
   }
 }
 
@@ -174,6 +210,10 @@ void TransportKeys::resolve_timers(Scenario& scenario) const {
   if (transport.congestion_window < full_frame_bytes(transport)) {
     table_.refuse("congestion_window",
                   fmt::format("it must hold a full packet, {} bytes", full_frame_bytes(transport)));
+  }
+  if (transport.nscc && scenario.base_rtt > k16Bits * limits::kTick) {
+    if (runs_nscc_) table_.refuse("congestion", "the base RTT is longer than NSCC can measure");
+    transport.nscc.reset();
   }
   transport.fast_loss = fast_loss_.value_or(default_fast_loss(scenario));
   transport.timeout_exponent =

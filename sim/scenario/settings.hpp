@@ -38,7 +38,8 @@ class TransportKeys {
 
  private:
   TableReader table_;
-  bool nscc_ = false;
+  std::optional<bool> runs_nscc_;
+  NsccSettings nscc_;
   std::optional<std::uint32_t> ip_version_;
   std::optional<std::uint32_t> window_;
   std::optional<std::uint32_t> max_wimm_;

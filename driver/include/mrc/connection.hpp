@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "mrc/congestion.hpp"
 #include "mrc/layout/registers.hpp"
 #include "mrc/network.hpp"
 
@@ -37,13 +38,39 @@ struct Connection {
   Routing routing = Routing::kSrv6;
   uint32_t paths = 256;  ///< At most this many EVs.
 
-  /// Rounded to the nearest 1.024 us x 2^n, n <= 24. The defaults of these three follow from the
-  /// round trip of a two-tier fabric at the ports' speed: five trips, half the timeout, and the
-  /// bytes of one and a half trips.
+  /// A full packet over the longest idle path, and its SACK back. The other times follow from it.
+  /// Default: that of a two-tier fabric at the ports' speed.
+  std::optional<std::chrono::nanoseconds> base_rtt;
+
+  /// Default: NSCC, unless `timestamps`, which it needs, is off.
+  std::optional<Congestion> congestion;
+  /// NSCC's parameters come from `profile`, else `nscc`, else the defaults. In the last two cases
+  /// the driver makes a profile, which QPs with equal parameters share.
+  const CongestionProfile* profile = nullptr;
+  std::optional<NsccParameters> nscc;
+  /// Bytes, below 128 MiB; by default those of one and a half round trips. Under NSCC it is the
+  /// first window, within `max_cwnd`, and the `max_cwnd` of the default parameters.
+  std::optional<uint32_t> congestion_window;
+
+  /// A path is suspect once a packet sent this much later has overtaken one of its own. Zero turns
+  /// that and tail probes off. Default: half a round trip, or zero without `timestamps`.
+  std::optional<std::chrono::nanoseconds> reorder;
+  /// While round trips stay below this, the packet is also resent at once. Default: 1.35 of them.
+  std::optional<std::chrono::nanoseconds> calm;
+  /// Between probes of an EV that is not good. Default: one and a half round trips.
+  std::optional<std::chrono::nanoseconds> probe_interval;
+  /// Sixteenths of its share that an ECN mark takes from an EV. Default: by the number of EVs.
+  std::optional<uint32_t> ecn_step;
+  uint32_t min_active = 0;   ///< EVs that stay in use whatever they lose.
+  bool blame = true;         ///< Avoid EVs that lose packets.
+  bool ev_events = false;    ///< Report EVs that fail and recover.
+  bool dynamic_mpr = false;  ///< Only if both ends set it.
+
+  /// Rounded to the nearest 1.024 us x 2^n, n <= 24. Default: five round trips.
   std::optional<std::chrono::nanoseconds> timeout;
-  /// A packet this old, which a later one has overtaken, is resent. At most 67 ms.
+  /// A packet this old, which a later one has overtaken, is resent. At most 67 ms. Default: half
+  /// the timeout.
   std::optional<std::chrono::nanoseconds> fast_loss;
-  std::optional<uint32_t> congestion_window;  ///< Bytes, below 128 MiB.
   uint32_t linear_retries = 7;
   uint32_t exponential_retries = kRetryForever;
 

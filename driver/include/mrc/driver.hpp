@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mrc/completion_queue.hpp"
+#include "mrc/congestion.hpp"
 #include "mrc/connection.hpp"
 #include "mrc/device.hpp"
 #include "mrc/error.hpp"

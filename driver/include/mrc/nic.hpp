@@ -4,11 +4,13 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "mrc/congestion.hpp"
 #include "mrc/device.hpp"
 #include "mrc/error.hpp"
 #include "mrc/layout/commands.hpp"
@@ -94,6 +96,7 @@ class Nic {
 
  private:
   friend class CompletionQueue;
+  friend class CongestionProfile;
   friend class MemoryRegion;
   friend class ProtectionDomain;
   friend class QueuePair;
@@ -111,6 +114,9 @@ class Nic {
   /// For destructors: runs a command that ends an object, and drops the events that name it.
   void destroy(layout::CommandOpcode opcode, uint32_t subject,
                std::span<const uint32_t> words = {}) noexcept;
+
+  /// The profile with these parameters, which lasts while any QP holds it.
+  std::shared_ptr<const CongestionProfile> share_profile(const NsccParameters& parameters);
 
   void wait_until_ready();
   void wait_for_answer(layout::CommandOpcode opcode);
@@ -135,6 +141,7 @@ class Nic {
 
   std::vector<QueuePair*> qps_;  // By entry.
   std::vector<CompletionQueue*> cqs_;
+  std::vector<std::weak_ptr<const CongestionProfile>> shared_profiles_;
 };
 
 }  // namespace mrc

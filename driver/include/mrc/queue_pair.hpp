@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -105,7 +106,13 @@ class QueuePair {
     uint16_t retired_ = 0;
   };
 
-  void enter_ready_to_send(const layout::SendArguments& arguments);
+  struct Sending {
+    layout::SendArguments arguments;
+    std::shared_ptr<const CongestionProfile> shared_profile;
+  };
+
+  Sending prepare_to_send(const Connection& connection);
+  void enter_ready_to_send(const Sending& sending);
   void check(const SendRequest& request) const;
   void write_request(const SendRequest& request);
   void ring_doorbell(uint32_t address, uint16_t number);
@@ -120,6 +127,7 @@ class QueuePair {
   uint32_t number_ = 0;
   QpState state_ = QpState::kInit;  // As last learnt: the NIC may since have moved it to ERROR.
   uint32_t peer_max_wimm_ = 0;
+  std::shared_ptr<const CongestionProfile> shared_profile_;
 };
 
 }  // namespace mrc

@@ -25,6 +25,9 @@ enum class CommandOpcode : uint8_t {
   kResetQp = 14,
   kDestroyQp = 15,
   kQueryQp = 16,
+  kCreateProfile = 17,
+  kModifyProfile = 18,
+  kDestroyProfile = 19,
 };
 
 constexpr const char* name_of(CommandOpcode value) {
@@ -46,6 +49,9 @@ constexpr const char* name_of(CommandOpcode value) {
     case CommandOpcode::kResetQp: return "reset_qp";
     case CommandOpcode::kDestroyQp: return "destroy_qp";
     case CommandOpcode::kQueryQp: return "query_qp";
+    case CommandOpcode::kCreateProfile: return "create_profile";
+    case CommandOpcode::kModifyProfile: return "modify_profile";
+    case CommandOpcode::kDestroyProfile: return "destroy_profile";
   }
   return "unknown";
 }
@@ -110,6 +116,10 @@ enum class CommandStatus : uint8_t {
   kBadRouting = 29,
   kBadRetrySettings = 30,
   kBadCongestionWindow = 31,
+  kNoSuchProfile = 32,
+  kOutOfProfiles = 33,
+  kBadProfile = 34,
+  kNeedsTimestamps = 35,
 };
 
 constexpr const char* name_of(CommandStatus value) {
@@ -146,6 +156,10 @@ constexpr const char* name_of(CommandStatus value) {
     case CommandStatus::kBadRouting: return "bad_routing";
     case CommandStatus::kBadRetrySettings: return "bad_retry_settings";
     case CommandStatus::kBadCongestionWindow: return "bad_congestion_window";
+    case CommandStatus::kNoSuchProfile: return "no_such_profile";
+    case CommandStatus::kOutOfProfiles: return "out_of_profiles";
+    case CommandStatus::kBadProfile: return "bad_profile";
+    case CommandStatus::kNeedsTimestamps: return "needs_timestamps";
   }
   return "unknown";
 }
@@ -350,6 +364,7 @@ struct PeerRequest {
   uint32_t routing{};
   bool trimmable{};
   uint32_t mtu_log{};
+  bool dynamic_mpr{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
@@ -357,6 +372,7 @@ struct PeerRequest {
     word |= (static_cast<uint32_t>(routing) & 0x3U) << 24;
     word |= (static_cast<uint32_t>(trimmable) & 0x1U) << 26;
     word |= (static_cast<uint32_t>(mtu_log) & 0x7U) << 27;
+    word |= (static_cast<uint32_t>(dynamic_mpr) & 0x1U) << 30;
     return word;
   }
   static constexpr PeerRequest unpack(uint32_t word) {
@@ -365,6 +381,7 @@ struct PeerRequest {
         .routing = (word >> 24) & 0x3U,
         .trimmable = ((word >> 26) & 0x1U) != 0,
         .mtu_log = (word >> 27) & 0x7U,
+        .dynamic_mpr = ((word >> 30) & 0x1U) != 0,
     };
   }
 };
@@ -445,6 +462,39 @@ struct ReceiveCounts {
     return {
         .max_wimm = (word >> 0) & 0xFFFFU,
         .posted = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct HealthRequest {
+  static constexpr uint32_t kMaxProbeTicks = 0xFFFFU;
+  static constexpr uint32_t kMaxStep = 0xFU;
+  static constexpr uint32_t kMaxMinActive = 0x1FFU;
+  uint32_t probe_ticks{};
+  uint32_t step{};
+  bool exact_step{};
+  bool blame{};
+  bool events{};
+  uint32_t min_active{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(probe_ticks) & 0xFFFFU) << 0;
+    word |= (static_cast<uint32_t>(step) & 0xFU) << 16;
+    word |= (static_cast<uint32_t>(exact_step) & 0x1U) << 20;
+    word |= (static_cast<uint32_t>(blame) & 0x1U) << 21;
+    word |= (static_cast<uint32_t>(events) & 0x1U) << 22;
+    word |= (static_cast<uint32_t>(min_active) & 0x1FFU) << 23;
+    return word;
+  }
+  static constexpr HealthRequest unpack(uint32_t word) {
+    return {
+        .probe_ticks = (word >> 0) & 0xFFFFU,
+        .step = (word >> 16) & 0xFU,
+        .exact_step = ((word >> 20) & 0x1U) != 0,
+        .blame = ((word >> 21) & 0x1U) != 0,
+        .events = ((word >> 22) & 0x1U) != 0,
+        .min_active = (word >> 23) & 0x1FFU,
     };
   }
 };
@@ -715,7 +765,7 @@ struct QpArguments {
 };
 
 struct ReceiveArguments {
-  static constexpr uint32_t kWords = 10;
+  static constexpr uint32_t kWords = 11;
   static constexpr uint32_t kSlotWords = 16;  // In a ring.
   static constexpr uint32_t kPeerAddressWord = 0;
   static constexpr uint32_t kPeerWord = 4;
@@ -724,6 +774,7 @@ struct ReceiveArguments {
   static constexpr uint32_t kNumbersWord = 7;
   static constexpr uint32_t kCountsWord = 8;
   static constexpr uint32_t kFeedbackWord = 9;
+  static constexpr uint32_t kHealthWord = 10;
   static constexpr uint32_t kPeerAddressCount = 4;
   uint32_t peer_address[4]{};
   PeerRequest peer{};
@@ -732,6 +783,7 @@ struct ReceiveArguments {
   MessageNumbers numbers{};
   ReceiveCounts counts{};
   uint32_t feedback{};
+  HealthRequest health{};
 
   constexpr void pack(uint32_t* words) const {
     for (uint32_t i = 0; i < 4; ++i) words[0 + 1 * i] = peer_address[i];
@@ -741,6 +793,7 @@ struct ReceiveArguments {
     words[7] = numbers.pack();
     words[8] = counts.pack();
     words[9] = feedback;
+    words[10] = health.pack();
   }
   static constexpr ReceiveArguments unpack(const uint32_t* words) {
     ReceiveArguments record;
@@ -751,30 +804,34 @@ struct ReceiveArguments {
     record.numbers = MessageNumbers::unpack(words[7]);
     record.counts = ReceiveCounts::unpack(words[8]);
     record.feedback = words[9];
+    record.health = HealthRequest::unpack(words[10]);
     return record;
   }
 };
 
 struct SendArguments {
-  static constexpr uint32_t kWords = 5;
+  static constexpr uint32_t kWords = 6;
   static constexpr uint32_t kSlotWords = 8;  // In a ring.
   static constexpr uint32_t kStartWord = 0;
   static constexpr uint32_t kNumbersWord = 1;
   static constexpr uint32_t kOptionsWord = 2;
   static constexpr uint32_t kRetryWord = 3;
-  static constexpr uint32_t kCongestionWindowWord = 4;
+  static constexpr uint32_t kCongestionWord = 4;
+  static constexpr uint32_t kLossWord = 5;
   SendStart start{};
   MessageNumbers numbers{};
   SendRequestOptions options{};
   uint32_t retry{};
-  uint32_t congestion_window{};
+  uint32_t congestion{};
+  uint32_t loss{};
 
   constexpr void pack(uint32_t* words) const {
     words[0] = start.pack();
     words[1] = numbers.pack();
     words[2] = options.pack();
     words[3] = retry;
-    words[4] = congestion_window;
+    words[4] = congestion;
+    words[5] = loss;
   }
   static constexpr SendArguments unpack(const uint32_t* words) {
     SendArguments record;
@@ -782,7 +839,25 @@ struct SendArguments {
     record.numbers = MessageNumbers::unpack(words[1]);
     record.options = SendRequestOptions::unpack(words[2]);
     record.retry = words[3];
-    record.congestion_window = words[4];
+    record.congestion = words[4];
+    record.loss = words[5];
+    return record;
+  }
+};
+
+struct ProfileArguments {
+  static constexpr uint32_t kWords = 10;
+  static constexpr uint32_t kSlotWords = 16;  // In a ring.
+  static constexpr uint32_t kProfileWord = 0;
+  static constexpr uint32_t kProfileCount = 10;
+  uint32_t profile[10]{};
+
+  constexpr void pack(uint32_t* words) const {
+    for (uint32_t i = 0; i < 10; ++i) words[0 + 1 * i] = profile[i];
+  }
+  static constexpr ProfileArguments unpack(const uint32_t* words) {
+    ProfileArguments record;
+    for (uint32_t i = 0; i < 10; ++i) record.profile[i] = words[0 + 1 * i];
     return record;
   }
 };
