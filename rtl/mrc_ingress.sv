@@ -2,6 +2,7 @@
 // Nothing stalls behind it: it keeps the packets that one half gets of one QP three cycles apart.
 module mrc_ingress
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
+  import mrc_path_pkg::*;
 #(
   parameter int unsigned Lanes = 8,
   parameter int unsigned Qps   = 1024
@@ -23,11 +24,14 @@ module mrc_ingress
   output logic [31:0]      request_entropy_o,
   output logic             request_known_o,
   output logic             request_valid_o,
+  output logic             endpoint_valid_o,  // Of request_o and request_plane_o.
 
   output acknowledgement_t ack_o,
   output logic             ack_valid_o,
   output refusal_t         refusal_o,
   output logic             refusal_valid_o,
+  output path_feedback_t   feedback_o,
+  output logic             feedback_valid_o,
 
   output ingress_events_t  events_o,
   output logic             idle_o
@@ -53,8 +57,9 @@ module mrc_ingress
   qp_settings_t settings;
 
   mrc_settings_table #(
-    .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsLocalQpAddr, 1)),
-    .Words(qp_words(QpsPartitionAddr, 1) | qp_words(QpsPeerAddressAddr, 4))
+    .entry_t(qp_settings_t), .Depth(Qps),
+    .Enables(qp_words(QpsLocalQpAddr, 1) | qp_words(QpsTermsAddr, 1)),
+    .Words(qp_words(QpsPeerAddressAddr, 4))
   ) u_settings (
     .clk_i, .write_i(qp_write_i), .read_i(look), .read_index_i(s0.qp), .entry_o(settings)
   );
@@ -70,7 +75,7 @@ module mrc_ingress
         matches_q[i] <= packet1_q.source[96-32*i+:32] == settings.peer_address[i];
       end
       matches_q[4] <= settings.local_qp.enable && packet1_q.bth.dqp == settings.local_qp.qpn;
-      matches_q[5] <= packet1_q.bth.pkey == settings.partition.pkey ||
+      matches_q[5] <= packet1_q.bth.pkey == settings.terms.pkey ||
                       (!is_write(packet1_q.bth.opcode) && packet1_q.bth.pkey == control_pkey_i);
     end
     if (rst_i) valid_q <= '0;
@@ -101,8 +106,14 @@ module mrc_ingress
       qp: s2_q.qp, sack: packet2_q.bth.opcode == OpSack,
       cack_psn: packet2_q.bth.opcode == OpSack ? sack.cack_psn : packet2_q.bth.psn,
       finished_msn: msn_t'(aeth.msn), has_trigger: !sack.pr, trigger_offset: sack.ack_psn_offset,
-      bitmap_offset: sack.sack_offset, bitmap: sack.bitmap, rcvd_bytes: sack.rcvd_bytes
+      bitmap_offset: sack.sack_offset, bitmap: sack.bitmap, rcvd_bytes: sack.rcvd_bytes,
+      timestamp: sack.tx_timestamp, marked: sack.m == 2'd1, mpr: sack.mpr,
+      penalty: sack.rcv_cwnd_pen, restore: sack.restore_cwnd
   };
+
+  assign feedback_valid_o = is_sack;
+  assign feedback_o = '{qp: s2_q.qp, entropy: sack.entropy, mark: sack.m, probe: sack.pr};
+  assign endpoint_valid_o = valid_q[2] && endpoint;
 
   always_comb begin
     understood = 1'b1;
@@ -131,11 +142,13 @@ module mrc_ingress
       refusal_o <= '{
           qp: s2_q.qp, psn: packet2_q.bth.opcode == OpAck ? packet2_q.bth.psn : nack.nack_psn,
           status: status, nak: packet2_q.bth.opcode == OpAck, finished_msn: msn_t'(aeth.msn),
+          trimmed: nack.reason inside {NackTrimmed, NackTrimmedLastHop},
+          last_hop: nack.reason == NackTrimmedLastHop,
           rtx: packet2_q.bth.rtx, entropy_check: entropy_check(nack.entropy)
       };
     end
     events_o <= '{sack: is_sack, ack: is_ack, nack: is_nack, reserved_code: refuses && !understood,
-                  no_qp: valid_q[2] && !known && !endpoint, endpoint: valid_q[2] && endpoint};
+                  no_qp: valid_q[2] && !known && !endpoint};
     if (rst_i) refusal_valid_o <= 1'b0;
   end
 

@@ -2,6 +2,9 @@ wire/mrc_wire_pkg.sv
 lane/mrc_lane_pkg.sv
 regs/mrc_regs_pkg.sv
 common/mrc_core_pkg.sv
+congestion/mrc_congestion_pkg.sv
+congestion/mrc_nscc_pkg.sv
+spray/mrc_path_pkg.sv
 requester/mrc_requester_pkg.sv
 responder/mrc_responder_pkg.sv
 common/mrc_arbiter.sv
@@ -35,7 +38,14 @@ lane/tx/mrc_tx_envelope.sv
 lane/tx/mrc_tx_icrc.sv
 lane/tx/mrc_tx_port.sv
 lane/tx/mrc_lane_tx.sv
+congestion/mrc_congestion.sv
 congestion/mrc_congestion_window.sv
+congestion/mrc_nscc.sv
+congestion/mrc_nscc_meter.sv
+congestion/mrc_nscc_products.sv
+congestion/mrc_nscc_reciprocal.sv
+congestion/mrc_nscc_rules.sv
+congestion/mrc_nscc_window.sv
 host/mrc_axil_port.sv
 host/mrc_completion_writer.sv
 host/mrc_completions.sv
@@ -46,6 +56,7 @@ host/mrc_event_map.sv
 host/mrc_key_check.sv
 host/mrc_notifier.sv
 host/mrc_operations.sv
+host/mrc_path_registers.sv
 host/mrc_register_bus.sv
 host/mrc_request_cache.sv
 host/mrc_request_fetcher.sv
@@ -66,7 +77,12 @@ responder/mrc_replier.sv
 responder/mrc_responder.sv
 responder/mrc_sack_generator.sv
 responder/mrc_window_init.sv
+spray/mrc_ev_rules.sv
+spray/mrc_path_health.sv
+spray/mrc_path_monitor.sv
+spray/mrc_path_summary.sv
 spray/mrc_plane_picker.sv
+spray/mrc_route_table.sv
 spray/mrc_spray_scheduler.sv
 mrc_ingress.sv
 mrc_nic.sv

@@ -4,7 +4,7 @@
 // the bus's full width. Ethernet frames have no FCS, and their first byte is bits 7:0.
 module mrc_nic
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*;
-  import mrc_requester_pkg::*, mrc_responder_pkg::*;
+  import mrc_path_pkg::*, mrc_requester_pkg::*, mrc_responder_pkg::*;
 #(
   parameter int unsigned Lanes        = 8,
   parameter int unsigned LaneBytes    = 64,
@@ -120,8 +120,8 @@ module mrc_nic
     $error("Table sizes must be powers of two");
   end
 
-  logic [6:0] idle;
-  logic [31:0] time_q;
+  logic [8:0] idle;
+  timestamp_t time_q;
   plane_mask_t link_up, link_up_q;
 
   always_comb begin
@@ -133,7 +133,7 @@ module mrc_nic
   // ---- Registers ----
 
   access_t access;
-  settings_write_t qp_write, key_write, cq_write;
+  settings_write_t qp_write, key_write, cq_write, profile_write;
   init_t init;
   network_config_t network;
   port_config_t ports[Lanes];
@@ -145,7 +145,8 @@ module mrc_nic
   hardware_event_t hardware_event;
   transport_counters_t transport_events;
   port_counters_t port_events[Lanes];
-  logic [31:0] read_data;
+  logic [31:0] read_data, path_read_data, alarm, sweep_deadline;
+  logic path_attention, alarm_set, sweep_planned;
   logic [2:0] doorbell_room, drained;
   logic register_write, register_read, read_done, consumer_valid, arm_valid;
   logic ready, busy, epoch, fired_taken, event_taken;
@@ -173,7 +174,9 @@ module mrc_nic
     .clk_i, .rst_i, .clear_i(qp_write),
     .access_i(access), .write_i(register_write), .read_i(register_read),
     .read_data_o(read_data), .read_done_o(read_done),
-    .ready_i(ready), .busy_i(busy), .time_i(time_q), .link_up_i(link_up),
+    .ready_i(ready), .busy_i(busy), .time_i, .link_up_i(link_up),
+    .path_read_data_i(path_read_data), .path_attention_i(path_attention),
+    .alarm_o(alarm), .alarm_set_o(alarm_set),
     .fired_i(fired), .fired_taken_o(fired_taken),
     .event_i(hardware_event), .event_taken_o(event_taken),
     .transport_events_i(transport_events), .port_events_i(port_events),
@@ -183,6 +186,7 @@ module mrc_nic
   mrc_control #(.Lanes(Lanes), .Qps(Qps), .Cqs(Cqs), .Keys(Keys)) u_control (
     .clk_i, .rst_i, .access_i(access), .write_i(register_write), .ready_o(ready),
     .qp_write_o(qp_write), .key_write_o(key_write), .cq_write_o(cq_write),
+    .profile_write_o(profile_write),
     .network_o(network), .port_o(ports), .usid_bits_o(usid_bits), .options_o(options)
   );
 
@@ -201,6 +205,11 @@ module mrc_nic
   acknowledgement_t ack;
   refusal_t refusal;
   ingress_events_t ingress_events;
+  path_feedback_t path_feedback;
+  path_finding_t finding;
+  path_summary_write_t path_summary;
+  reply_t other_packet;
+  logic path_feedback_valid, finding_valid, finding_room, endpoint_valid, other_valid, other_ready;
   logic request_known, request_valid, ack_valid, ack_room, refusal_valid;
 
   mrc_ingress #(.Lanes(Lanes), .Qps(Qps)) u_ingress (
@@ -209,7 +218,8 @@ module mrc_nic
     .packet_i(rx_packets), .packet_valid_i(rx_packet_valid), .packet_ready_o(rx_packet_ready),
     .request_o(request), .request_qp_o(request_qp), .request_plane_o(request_plane),
     .request_entropy_o(request_entropy), .request_known_o(request_known),
-    .request_valid_o(request_valid),
+    .request_valid_o(request_valid), .endpoint_valid_o(endpoint_valid),
+    .feedback_o(path_feedback), .feedback_valid_o(path_feedback_valid),
     .ack_o(ack), .ack_valid_o(ack_valid), .refusal_o(refusal), .refusal_valid_o(refusal_valid),
     .events_o(ingress_events), .idle_o(idle[2])
   );
@@ -240,7 +250,9 @@ module mrc_nic
     .Fetches(LaneBytes > 8 ? 2 * InFlight : InFlight), .Resends(LaneBytes > 8 ? InFlight / 2 : 1)
   ) u_requester (
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
-    .time_i, .sweep_ticks_i(options.sweep_ticks),
+    .profile_write_i(profile_write), .time_i, .sweep_ticks_i(options.sweep_ticks),
+    .paths_i(path_summary),
+    .finding_o(finding), .finding_valid_o(finding_valid), .finding_room_i(finding_room),
     .doorbell_i(send_doorbell), .doorbell_room_o(doorbell_room[0]),
     .araddr_o(ring_araddr_o), .arvalid_o(ring_arvalid_o), .arready_i(ring_arready_i),
     .rdata_i(ring_rdata_i), .rresp_i(ring_rresp_i), .rlast_i(ring_rlast_i),
@@ -254,8 +266,8 @@ module mrc_nic
     .ack_i(ack), .ack_valid_i(ack_valid), .ack_room_o(ack_room),
     .refusal_i(refusal), .refusal_valid_i(refusal_valid),
     .outcome_o(send_outcome), .outcome_valid_o(send_outcome_valid), .outcome_room_i(send_outcome_room),
-    .events_o(requester_events), .drained_o(drained[0]), .deadline_o, .deadline_valid_o,
-    .idle_o(idle[3])
+    .events_o(requester_events), .drained_o(drained[0]),
+    .deadline_o(sweep_deadline), .deadline_valid_o(sweep_planned), .idle_o(idle[3])
   );
 
   rx_verdict_t verdict;
@@ -272,7 +284,9 @@ module mrc_nic
     .WindowSlots(WindowSlots), .StashEntries(StashEntries), .DmaAddrWidth(DmaAddrWidth)
   ) u_responder (
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
-    .nack_beyond_window_i(options.nack_beyond_window),
+    .nack_beyond_window_i(options.nack_beyond_window), .swap_entropy_i(options.swap_entropy),
+    .link_up_i(link_up_q),
+    .other_i(other_packet), .other_valid_i(other_valid), .other_ready_o(other_ready),
     .doorbell_i(receive_doorbell), .doorbell_room_o(doorbell_room[1]),
     .packet_i(request), .qp_i(request_qp), .plane_i(request_plane), .entropy_i(request_entropy),
     .known_i(request_known), .valid_i(request_valid),
@@ -309,8 +323,45 @@ module mrc_nic
   route_t route;
   logic [Lanes-1:0] route_request_valid, route_request_ready, route_valid;
 
-  mrc_spray_scheduler #(.Lanes(Lanes), .Qps(Qps)) u_spray (
-    .clk_i, .rst_i, .qp_write_i(qp_write), .init_i(init),
+  path_operation_t path_operation;
+  path_news_t path_news;
+  path_result_t path_result;
+  path_event_t path_event;
+  probe_t probe;
+  logic path_operation_valid, path_operation_ready, path_news_valid, path_news_ready;
+  logic path_result_valid, probe_valid, endpoint_arrived, endpoint_dropped, probed, ev_failed;
+
+  mrc_path_monitor #(.Qps(Qps)) u_path_monitor (
+    .clk_i, .rst_i, .qp_write_i(qp_write), .summary_i(path_summary),
+    .swap_entropy_i(options.swap_entropy),
+    .feedback_i(path_feedback), .feedback_valid_i(path_feedback_valid),
+    .finding_i(finding), .finding_valid_i(finding_valid), .finding_room_o(finding_room),
+    .operation_i(path_operation), .operation_valid_i(path_operation_valid),
+    .operation_ready_o(path_operation_ready),
+    .news_o(path_news), .news_valid_o(path_news_valid), .news_ready_i(path_news_ready),
+    .idle_o(idle[7])
+  );
+
+  mrc_path_registers #(.Depth(LaneBytes > 8 ? 128 : 16)) u_path_registers (
+    .clk_i, .rst_i, .time_i(time_q),
+    .access_i(access), .write_i(register_write), .read_i(register_read),
+    .read_data_o(path_read_data), .attention_o(path_attention),
+    .operation_o(path_operation), .operation_valid_o(path_operation_valid),
+    .operation_ready_i(path_operation_ready),
+    .result_i(path_result), .result_valid_i(path_result_valid), .event_i(path_event),
+    .arrival_i(request), .arrival_plane_i(request_plane), .arrival_valid_i(endpoint_valid),
+    .probe_i(probe), .probe_valid_i(probe_valid),
+    .packet_o(other_packet), .packet_valid_o(other_valid), .packet_ready_i(other_ready),
+    .arrived_o(endpoint_arrived), .arrival_dropped_o(endpoint_dropped), .probed_o(probed),
+    .idle_o(idle[8])
+  );
+
+  mrc_spray_scheduler #(.Lanes(Lanes), .Qps(Qps), .Serial(LaneBytes <= 8)) u_spray (
+    .clk_i, .rst_i, .qp_write_i(qp_write), .init_i(init), .time_i(time_q),
+    .news_i(path_news), .news_valid_i(path_news_valid), .news_ready_o(path_news_ready),
+    .summary_o(path_summary), .probe_o(probe), .probe_valid_o(probe_valid),
+    .result_o(path_result), .result_valid_o(path_result_valid), .event_o(path_event),
+    .failed_o(ev_failed),
     .swap_entropy_i(options.swap_entropy), .uplink_shift_i(options.uplink_shift),
     .usid_bits_i(usid_bits),
     .request_i(route_requests), .request_valid_i(route_request_valid),
@@ -321,7 +372,9 @@ module mrc_nic
   mrc_event_map u_event_map (
     .clk_i, .rst_i, .ingress_i(ingress_events), .requester_i(requester_events),
     .acceptor_i(acceptor_events), .replier_i(reply_events), .bus_error_i(bus_error),
-    .completed_i(completed), .completion_dropped_i(completion_dropped), .events_o(transport_events)
+    .completed_i(completed), .completion_dropped_i(completion_dropped),
+    .endpoint_i(endpoint_arrived), .endpoint_dropped_i(endpoint_dropped), .probed_i(probed),
+    .ev_failed_i(ev_failed), .events_o(transport_events)
   );
 
   // ---- The lanes ----
@@ -338,7 +391,7 @@ module mrc_nic
       .cookie_t(tx_cookie_t)
     ) u_tx (
       .clk_i, .rst_i, .network_i(network), .port_i(ports[lane]), .link_up_i(link_up_q[lane]),
-      .time_i(timestamp_t'(time_q)),
+      .time_i(time_q),
       .packet_i(tx_packet), .packet_cookie_i(tx_cookie),
       .packet_valid_i(tx_packet_valid && tx_packet_plane == Plane),
       .fragment_i(fragment), .fragment_valid_i(fragment_valid && fragment_plane == Plane),
@@ -365,7 +418,7 @@ module mrc_nic
       .Bytes(LaneBytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
       .cookie_t(commit_t)
     ) u_rx (
-      .clk_i, .rst_i, .network_i(network), .mac_i(ports[lane].mac), .time_i(timestamp_t'(time_q)),
+      .clk_i, .rst_i, .network_i(network), .mac_i(ports[lane].mac), .time_i(time_q),
       .rx_tdata_i(rx_tdata_i[lane]), .rx_tkeep_i(rx_tkeep_i[lane]), .rx_tlast_i(rx_tlast_i[lane]),
       .rx_tuser_i(rx_tuser_i[lane]), .rx_tvalid_i(rx_tvalid_i[lane]),
       .packet_o(rx_packets[lane]), .packet_valid_o(rx_packet_valid[lane]),
@@ -400,8 +453,13 @@ module mrc_nic
   assign quiet = idle == '1 && tx_idle == '1 && rx_idle == '1 && ready && !busy;
   assign idle_o = quiet && quiet_q[5] && link_up_q == link_up;
 
+  logic alarm_first_q;
+  assign deadline_valid_o = sweep_planned || alarm_set;
+  assign deadline_o = alarm_first_q ? alarm : sweep_deadline;
+
   always_ff @(posedge clk_i) begin
-    time_q  <= time_i;
+    alarm_first_q <= alarm_set && (!sweep_planned || signed'(alarm - sweep_deadline) < 0);
+    time_q  <= timestamp_t'(time_i);
     quiet_q <= quiet && !rst_i && link_up_q == link_up ? {quiet_q[4:0], 1'b1} : '0;
   end
 endmodule

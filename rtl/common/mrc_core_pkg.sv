@@ -123,7 +123,7 @@ package mrc_core_pkg;
   // Tells a packet's attempts apart. It is the same whichever half of the EV comes first.
   function automatic logic [7:0] entropy_check(logic [31:0] entropy);
     logic [15:0] folded = entropy[31:16] ^ entropy[15:0];
-    return folded[7:0] ^ {folded[10:8], folded[15:11]};
+    return folded[7:0] ^ {folded[13:8], folded[15:14]};
   endfunction
 
   // ---- Completions ----
@@ -158,5 +158,5 @@ package mrc_core_pkg;
 
   typedef struct packed {cq_t cq; cq_index_t index; logic solicited_only;} cq_doorbell_t;
 
-  typedef struct packed {logic sack, ack, nack, reserved_code, no_qp, endpoint;} ingress_events_t;
+  typedef struct packed {logic sack, ack, nack, reserved_code, no_qp;} ingress_events_t;
 endpackage

@@ -27,4 +27,10 @@ package mrc_congestion_pkg;
   } cc_event_t;
 
   typedef struct packed {logic valid; qp_t qp; cwnd_t bytes;} cwnd_write_t;
+
+  // The peer rounds its total up, which can take the difference below zero.
+  function automatic cwnd_t in_flight_bytes(logic signed [19:0] units);
+    if (units < 0) return '0;
+    return units[18:16] != '0 ? '1 : {units[15:0], 8'b0};
+  endfunction
 endpackage

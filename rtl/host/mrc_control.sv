@@ -1,4 +1,4 @@
-// Firmware's side of the register map: the network's settings and the three settings tables, which
+// Firmware's side of the register map: the network's settings and the settings tables, whose enables
 // it also clears after reset.
 module mrc_control
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*;
@@ -18,6 +18,7 @@ module mrc_control
   output settings_write_t qp_write_o,
   output settings_write_t key_write_o,
   output settings_write_t cq_write_o,
+  output settings_write_t profile_write_o,
 
   output network_config_t network_o,
   output port_config_t    port_o[Lanes],
@@ -27,6 +28,8 @@ module mrc_control
   // Every RAM that the sweep clears is at most this deep; the counters have up to 128 entries.
   localparam int unsigned Largest = Qps > Cqs ? (Qps > Keys ? Qps : Keys) : (Cqs > Keys ? Cqs : Keys);
   localparam int unsigned SweepLength = Largest > 128 ? Largest : 128;
+
+  localparam int unsigned CcProfiles = 16;
 
   int unsigned address;
   assign address = {12'b0, access_i.address[19:2], 2'b0};
@@ -38,29 +41,32 @@ module mrc_control
   entry_index_t index_q;
   logic [4:0] word_q;
   logic [31:0] data_q;
-  logic qp_q, key_q, cq_q;
+  logic qp_q, key_q, cq_q, profile_q;
 
   always_ff @(posedge clk_i) begin
     qp_q  <= write_i && in_table(address, QpsAddr, Qps * QpsStride);
     key_q <= write_i && in_table(address, KeysAddr, Keys * KeysStride);
     cq_q  <= write_i && in_table(address, CqsAddr, Cqs * CqsStride);
+    profile_q <= write_i && in_table(address, CcProfilesAddr, CcProfiles * CcProfilesStride);
     if (write_i) begin
       data_q <= access_i.data;
       if (address < KeysAddr) {index_q, word_q} <= {1'b0, address[16:2]};
       else if (address < CqsAddr) {index_q, word_q} <= {address[15:5], 2'b0, address[4:2]};
-      else {index_q, word_q} <= {1'b0, address[13:4], 3'b0, address[3:2]};
+      else if (address < CcProfilesAddr) {index_q, word_q} <= {1'b0, address[13:4], 3'b0, address[3:2]};
+      else {index_q, word_q} <= {7'b0, address[9:6], 1'b0, address[5:2]};
     end
 
     if (!ready_o) begin
       index_q <= index_q + 1'b1;
       ready_o <= 32'(index_q) == SweepLength - 1;
     end
-    if (rst_i) {ready_o, index_q, data_q, qp_q, key_q, cq_q} <= '0;
+    if (rst_i) {ready_o, index_q, data_q, qp_q, key_q, cq_q, profile_q} <= '0;
   end
 
   assign qp_write_o = {qp_q || !ready_o, !ready_o, index_q, word_q, data_q};
   assign key_write_o = {key_q || !ready_o, !ready_o, index_q, word_q, data_q};
   assign cq_write_o = {cq_q || !ready_o, !ready_o, index_q, word_q, data_q};
+  assign profile_write_o = {profile_q, 1'b0, index_q, word_q, data_q};
 
   network_options_t options_q;
   data_code_points_t data_dscp_q;

@@ -29,11 +29,15 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   output logic                fired_taken_o,
   input  hardware_event_t     event_i,
   output logic                event_taken_o,
+  input  logic [31:0]         path_read_data_i,
+  input  logic                path_attention_i,
   input  transport_counters_t transport_events_i,
   input  port_counters_t      port_events_i[Lanes],
 
   output logic                host_interrupt_o,
   output logic                firmware_interrupt_o,
+  output logic [31:0]         alarm_o,
+  output logic                alarm_set_o,
   output logic                idle_o
 );
   localparam logic [31:0] Identity = 32'h4D52_4331, Version = 32'd1;
@@ -54,7 +58,7 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   interrupt_causes_t causes, enables_q, written_causes;
   attention_t attention_q, written_attention;
   plane_mask_t link_up_q;
-  logic command_done_q;
+  logic command_done_q, alarm_due_q;
 
   assign {written_causes, written_attention} = {2{access_i.data}};
   assign causes = '{completion: fired_i.valid, command: command_done_q,
@@ -69,19 +73,26 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
         DeviceCommandConsumerAddr: {command_consumer_q, command_done_q} <= {8'(access_i.data), 1'b1};
         DeviceEventProducerAddr:   event_producer_q <= 8'(access_i.data);
         DeviceEventConsumerAddr:   {event_consumer_q, attention_q.events_read} <= {8'(access_i.data), 1'b1};
-        ControlAttentionAddr:      attention_q <= 32'(2'(attention_q & ~written_attention));
+        ControlAttentionAddr:      attention_q <= 32'(3'(attention_q & ~written_attention));
+        ControlAlarmAddr:          {alarm_o, alarm_set_o} <= {access_i.data, 1'b1};
         default: ;
       endcase
     end
+    alarm_due_q <= alarm_set_o && signed'(time_i - alarm_o) >= 0 && !alarm_due_q &&
+                   !(write_i && address == ControlAlarmAddr);
+    if (alarm_due_q) attention_q.alarm <= 1'b1;
+    if (alarm_due_q && !(write_i && address == ControlAlarmAddr)) alarm_set_o <= 1'b0;
+
     link_up_q <= link_up_i;
     if (link_up_q != link_up_i && ready_i) attention_q.link_changed <= 1'b1;
 
     host_interrupt_o <= (causes & enables_q) != '0;
     firmware_interrupt_o <= command_producer_q != command_consumer_q || event_i.valid ||
-                            attention_q != '0;
+                            path_attention_i || attention_q != '0;
     if (rst_i) begin
       {command_producer_q, command_consumer_q, event_producer_q, event_consumer_q} <= '0;
       {enables_q, attention_q, command_done_q, host_interrupt_o, firmware_interrupt_o} <= '0;
+      {alarm_set_o, alarm_due_q} <= '0;
     end
   end
 
@@ -143,7 +154,7 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
       ControlHardwareEventAddr:  value = event_i.valid ? event_i : '0;
       ControlAttentionAddr:      value = attention_q;
       ControlOperationAddr:      value = operation_t'{busy: busy_i, default: '0};
-      default:                   value = in_counters && address[2] ? high_word_q : '0;
+      default:                   value = in_counters && address[2] ? high_word_q : path_read_data_i;
     endcase
   end
 
@@ -159,7 +170,7 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   assign read_data_o = from_mailbox_q ? mailbox_word : value_q;
   assign read_done_o = value_valid_q;
-  assign idle_o = counters_idle && link_up_q == link_up_i;
+  assign idle_o = counters_idle && !alarm_due_q && link_up_q == link_up_i;
 
   logic unused;
   assign unused = ^{access_i.write, written_causes};

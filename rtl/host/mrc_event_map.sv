@@ -12,6 +12,10 @@ module mrc_event_map
   input  logic                bus_error_i,
   input  logic                completed_i,
   input  logic                completion_dropped_i,
+  input  logic                endpoint_i,
+  input  logic                endpoint_dropped_i,
+  input  logic                probed_i,
+  input  logic                ev_failed_i,
 
   output transport_counters_t events_o
 );
@@ -40,7 +44,10 @@ module mrc_event_map
       rx_nack_stale: requester_i.nack_stale,
       rx_nack_overflow: requester_i.nack_overflow,
       rx_no_qp: acceptor_i.no_qp || no_qp_q[2],
-      rx_endpoint: ingress_i.endpoint,
+      rx_endpoint: endpoint_i,
+      rx_endpoint_dropped: endpoint_dropped_i,
+      tx_probe: probed_i,
+      evs_failed: ev_failed_i,
       rx_data: acceptor_i.data,
       rx_duplicate: acceptor_i.duplicate,
       rx_trimmed: acceptor_i.trimmed,

@@ -7,7 +7,8 @@ package mrc_lane_pkg;
   typedef logic [2:0] plane_t;
   typedef logic [47:0] dma_addr_t;
   typedef logic [12:0] payload_len_t;  // 0 to 4096.
-  typedef logic [7:0] ev_index_t;  // Counts a QP's EVs within one plane.
+  typedef logic [8:0] ev_index_t;  // Whether it is on its spare uplink, then its number in its plane.
+  typedef logic [10:0] uplink_t;
 
   typedef struct packed {
     ip_t         address;
@@ -48,7 +49,7 @@ package mrc_lane_pkg;
     logic [31:0]  dmalen;
     logic [31:0]  immediate;
     payload_len_t length;
-    ev_index_t    last_ev;  // Of the attempt before, when rtx is set.
+    logic [7:0]   ev_hint;  // For the route request.
   } tx_packet_t;
 
   typedef enum logic [2:0] {
@@ -87,14 +88,18 @@ package mrc_lane_pkg;
     psn_t        psn;
     logic        add_time;  // Add the time of transmission to the body's tx_timestamp.
     logic [15:0] trimmed_udp_length;  // A trim NACK's UDP length (section 7.5.5.6).
+    logic        exact;  // These two are for the route request.
+    uplink_t     uplink;
     body_t       body;
   } tx_control_t;
 
+  // A write's hint is its PSN or, if strict, the EV that its last attempt took, which this one avoids.
+  // A control frame's is the uplink that its cause came by or, if strict, the one that it must take.
   typedef struct packed {
-    qp_t       qp;
-    logic      control;
-    logic      avoid;
-    ev_index_t avoid_ev;
+    qp_t     qp;
+    logic    control;
+    logic    strict;
+    uplink_t hint;
   } route_request_t;
 
   typedef struct packed {

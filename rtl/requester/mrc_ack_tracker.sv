@@ -4,13 +4,16 @@
 // stalled, and those of one QP come at least three cycles apart; a fault makes a gap for itself.
 module mrc_ack_tracker
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
+  import mrc_congestion_pkg::*;
 #(
-  parameter int unsigned Qps = 1024
+  parameter int unsigned Qps         = 1024,
+  parameter int unsigned WindowSlots = 131072
 ) (
   input  logic             clk_i,
   input  logic             rst_i,
   input  settings_write_t  qp_write_i,
   input  init_t            init_i,
+  input  timestamp_t       time_i,
 
   input  acknowledgement_t ack_i,
   input  logic             ack_valid_i,
@@ -21,6 +24,7 @@ module mrc_ack_tracker
   output logic             fault_ready_o,
 
   input  sent_write_t      sent_i,
+  input  allocation_t      allocation_i,
 
   output acked_write_t     acked_o,
   output logic             wake_segmenter_o,
@@ -28,6 +32,9 @@ module mrc_ack_tracker
   output marks_t           marks_o,
   output logic             marks_valid_o,
   input  logic             room_i,  // For the three above.
+
+  output cc_event_t        sack_o,
+  output logic             sack_valid_o,
 
   output logic             invalid_o,
   output logic             idle_o
@@ -54,7 +61,8 @@ module mrc_ack_tracker
   sent_t sent;
 
   mrc_settings_table #(
-    .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsSendWindowAddr, 1))
+    .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsSendWindowAddr, 1)),
+    .Words(qp_words(QpsLossAddr, 1))
   ) u_settings (
     .clk_i, .write_i(qp_write_i), .read_i(look), .read_index_i(qp), .entry_o(settings)
   );
@@ -82,12 +90,19 @@ module mrc_ack_tracker
     psn_t         bitmap_psn;
     logic [63:0]  bitmap;
     logic [23:0]  rcvd_bytes;
+    logic         probe;
+    timestamp_t   probe_id;
+    timestamp_t   rtt;
+    logic         marked;
+    logic [7:0]   mpr;
+    logic [6:0]   penalty;
+    logic         restore;
     fault_state_t fault;
   } news_t;
 
   // How the news compares with what is known.
   typedef struct packed {
-    logic psn_sent, psn_current, msn_sent, msn_current, bytes_current;
+    logic psn_sent, psn_current, psn_same, msn_sent, msn_current, bytes_current;
     logic trigger_highest, highest_passed;
     logic fault_begun, fault_current, fault_earlier;
   } order_t;
@@ -98,6 +113,18 @@ module mrc_ack_tracker
   acked_t known_q;
   window_settings_t window_q;
   psn_t bitmap_age_q, trigger_age_q;
+  logic [19:0] in_flight_q;
+  logic quick_q, takes_mpr_q, full;
+
+  // Short packets come back sooner, so only a full one's RTT may pass for the base RTT.
+  mrc_table #(.data_t(logic), .index_t(slot_t), .Depth(WindowSlots)) u_full (
+    .clk_i, .write_i(allocation_i.valid),
+    .write_index_i(span_slot(allocation_i.span, 12'(allocation_i.psn))), .write_data_i(allocation_i.full),
+    .read_i(valid_q[1]),
+    .read_index_i(span_slot({settings.send_window.base, settings.send_window.size_log},
+                            12'(s1_q.trigger_psn))),
+    .data_o(full)
+  );
 
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[1], look};
@@ -110,10 +137,12 @@ module mrc_ack_tracker
           unacked_msn: (ack_valid_i ? ack_i.finished_msn : fault_i.finished_msn) + 1'b1,
           has_trigger: ack_i.has_trigger && signed'(ack_i.trigger_offset) > 0 &&
                        ack_i.trigger_offset[14:13] == '0,
-          trigger_psn: ack_i.cack_psn + psn_t'(ack_i.trigger_offset[12:0]),
+          trigger_psn: ack_i.cack_psn + psn_t'(signed'(ack_i.trigger_offset)),
           has_bitmap: ack_i.bitmap[63:1] != '0 || (ack_i.bitmap[0] && ack_i.bitmap_offset != '0),
           bitmap_psn: ack_i.cack_psn + psn_t'(signed'(ack_i.bitmap_offset)),
           bitmap: ack_i.bitmap, rcvd_bytes: ack_i.rcvd_bytes,
+          probe: !ack_i.has_trigger, probe_id: ack_i.trigger_offset, rtt: time_i - ack_i.timestamp,
+          marked: ack_i.marked, mpr: ack_i.mpr, penalty: ack_i.penalty, restore: ack_i.restore,
           fault: '{faulted: 1'b1, halted: fault_i.halt, fault_msn: fault_i.msn,
                    status: fault_i.status}
       };
@@ -125,6 +154,7 @@ module mrc_ack_tracker
       order_q <= '{
           psn_sent: !psn_before(sent.next_psn, s1_q.unacked_psn),
           psn_current: !psn_before(s1_q.unacked_psn, state.unacked_psn),
+          psn_same: s1_q.unacked_psn == state.unacked_psn,
           msn_sent: !msn_before(sent.next_msn, s1_q.unacked_msn),
           msn_current: !msn_before(s1_q.unacked_msn, state.unacked_msn),
           bytes_current: !psn_before(s1_q.rcvd_bytes, state.rcvd_bytes),
@@ -137,6 +167,10 @@ module mrc_ack_tracker
       };
       bitmap_age_q  <= sent.next_psn - s1_q.bitmap_psn;
       trigger_age_q <= sent.next_psn - s1_q.trigger_psn;
+      in_flight_q   <= sent.bytes - 20'(s1_q.rcvd_bytes);
+      quick_q       <= !s1_q.marked && s1_q.rtt < 16'(settings.loss.calm_ticks);
+      takes_mpr_q   <= settings.loss.dynamic_mpr && s1_q.mpr != '0 &&
+                       s1_q.mpr <= 8'(settings.send_window.mpr);
     end
     if (rst_i) valid_q <= '0;
   end
@@ -166,10 +200,18 @@ module mrc_ack_tracker
     else if (!s2_q.is_fault && order_q.psn_current && order_q.highest_passed) begin
       next.highest_psn = s2_q.unacked_psn;
     end
+    if (s2_q.sack && s2_q.probe) next.probed_at = s2_q.probe_id;
+    if (s2_q.sack && !quick_q) next.calm_sacks = '0;
+    else if (s2_q.sack && known_q.calm_sacks != '1) next.calm_sacks = known_q.calm_sacks + 1'b1;
+    // Section 7.5.4: only from a SACK that moves the cumulative PSN, or would have but for its ACK.
+    if (!s2_q.is_fault && order_q.psn_current && (!order_q.psn_same || (s2_q.sack && known_q.ack_ahead))) begin
+      next.ack_ahead = !s2_q.sack;
+      if (s2_q.sack && takes_mpr_q) next.mpr = 6'(s2_q.mpr);
+    end
     if (s2_q.is_fault) next.fault = s2_q.fault;
     if (init_i.send) begin
       next = '{unacked_psn: init_i.send_psn, highest_psn: init_i.send_psn,
-               unacked_msn: init_i.send_numbers.msn, rcvd_bytes: '0, fault: '0};
+               unacked_msn: init_i.send_numbers.msn, probed_at: time_i, default: '0};
     end
   end
 
@@ -184,7 +226,14 @@ module mrc_ack_tracker
 
   always_ff @(posedge clk_i) begin
     marks_valid_o <= takes_ack && s2_q.sack && (s2_q.has_bitmap || has_trigger);
+    sack_valid_o <= takes_ack && s2_q.sack;
     if (valid_q[2]) begin
+      sack_o <= '{
+          kind: CcAck, qp: s2_q.qp, in_flight: in_flight_bytes(in_flight_q), size: '0,
+          rcvd_bytes: s2_q.rcvd_bytes, rtt: s2_q.rtt, rtt_valid: !s2_q.rtt[15],
+          full_packet: full && !s2_q.probe, marked: s2_q.marked, penalty: s2_q.penalty,
+          restore: s2_q.restore
+      };
       marks_o <= '{
           span: '{base: window_q.base, size_log: window_q.size_log},
           has_bitmap: s2_q.has_bitmap && bitmap_age_q[23:14] == '0 && bitmap_age_q[13:0] != '0 &&
@@ -194,13 +243,13 @@ module mrc_ack_tracker
           trigger_psn: 13'(s2_q.trigger_psn)
       };
     end
-    if (rst_i) marks_valid_o <= 1'b0;
+    if (rst_i) {marks_valid_o, sack_valid_o} <= '0;
   end
 
-  assign idle_o = valid_q == '0 && !marks_valid_o;
+  assign idle_o = valid_q == '0 && !marks_valid_o && !sack_valid_o;
 
   logic unused;
-  assign unused = ^{settings, init_i, window_q, s2_q.bitmap_psn};
+  assign unused = ^{settings, init_i, window_q, s2_q, allocation_i};
 
   `MRC_ASSERT_IF(OneQpAtATime, look, !(valid_q[1] && s1_q.qp == qp) && !(valid_q[2] && s2_q.qp == qp))
   `MRC_ASSERT_IF(FaultFindsAGap, fault_valid_i && fault_ready_o, !ack_valid_i)

@@ -130,7 +130,7 @@ module mrc_packet_builder
           va: {header3_q.remote_address_high, header3_q.remote_address_low} +
               64'({job3_q.identity.offset, 8'b0}),
           rkey: header3_q.remote_key, dmalen: header3_q.length, immediate: header3_q.immediate,
-          length: length3_q, last_ev: job3_q.last_ev
+          length: length3_q, ev_hint: job3_q.ev_hint
       };
       packet_cookie_o <= job3_q.cookie;
       packet_plane_o  <= job3_q.plane;

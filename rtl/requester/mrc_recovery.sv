@@ -1,57 +1,68 @@
-// Decides what to send again: a packet that a NACK names, one that later packets overtook long ago,
-// or one whose timer ran out. It also turns NAKs and spent retries into faults.
+// Decides what to send again: a packet that a NACK names, one that later packets have overtaken, or
+// one whose timer ran out. It blames paths, asks for probes, and turns NAKs and spent retries into faults.
 //
-// Each step looks at one PSN, in seven or eight cycles, and reads the QP's state afresh. A sweep steps from
-// hole to hole, or a word of the bitmap at a time. It ends at the first packet that was sent once and
-// may yet arrive, as all later ones are younger. NACKs are served between the steps of a sweep.
+// Each step looks at one PSN, in seven or eight cycles, and reads the QP's state afresh. A sweep steps
+// from hole to hole, or a word of the bitmap at a time; NACKs are served between its steps. It ends at
+// the first packet that was sent once and may yet arrive, as all later ones are younger, or when the
+// holes passed fill the congestion window. So the window covers the oldest packets that are missing,
+// and resends obey it with no account that could drift.
 module mrc_recovery
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
+  import mrc_congestion_pkg::*, mrc_path_pkg::*;
 #(
   parameter int unsigned Qps         = 1024,
   parameter int unsigned WindowSlots = 131072
 ) (
-  input  logic            clk_i,
-  input  logic            rst_i,
-  input  settings_write_t qp_write_i,
-  input  logic            epoch_i,
-  input  send_time_t      time_i,
+  input  logic                clk_i,
+  input  logic                rst_i,
+  input  settings_write_t     qp_write_i,
+  input  init_t               init_i,
+  input  logic                epoch_i,
+  input  send_time_t          time_i,
+  input  plane_mask_t         link_up_i,
 
-  input  sent_write_t     sent_i,
-  input  acked_write_t    acked_i,
-  input  mark_write_t     mark_i,
+  input  sent_write_t         sent_i,
+  input  acked_write_t        acked_i,
+  input  mark_write_t         mark_i,
+  input  cwnd_write_t         cwnd_i,
+  input  path_summary_write_t paths_i,
 
-  input  refusal_t        refusal_i,
-  input  logic            refusal_valid_i,
-  output logic            refusal_ready_o,
+  input  refusal_t            refusal_i,
+  input  logic                refusal_valid_i,
+  output logic                refusal_ready_o,
 
-  input  qp_t             sweep_qp_i,
-  input  logic            sweep_valid_i,
-  output logic            sweep_ready_o,
-  output qp_t             keep_qp_o,
-  output logic            keep_o,
+  input  qp_t                 sweep_qp_i,
+  input  logic                sweep_valid_i,
+  output logic                sweep_ready_o,
+  output qp_t                 keep_qp_o,
+  output logic                keep_o,
 
-  output logic            slot_read_o,
-  output slot_t           slot_o,
-  input  identity_t       identity_i,
-  input  attempt_t        attempt_i,
-  output slot_t           retry_slot_o,
-  output attempt_t        retry_o,
-  output logic            retry_valid_o,
-  input  logic            retry_ready_i,
+  output logic                slot_read_o,
+  output slot_t               slot_o,
+  input  identity_t           identity_i,
+  input  attempt_t            attempt_i,
+  output slot_t               retry_slot_o,
+  output attempt_t            retry_o,
+  output logic                retry_valid_o,
+  input  logic                retry_ready_i,
 
-  // A step starts only while room_i promises that a resend and a fault would both be taken.
-  input  logic            room_i,
-  output job_t            resend_o,
-  output logic            resend_wants_ack_o,  // The packet has arrived; it is sent to draw an ACK.
-  output logic            resend_valid_o,
-  output fault_t          fault_o,
-  output logic            fault_valid_o,
+  // A step starts only while room_i promises that all four of these would be taken.
+  input  logic                room_i,
+  output job_t                resend_o,
+  output logic                resend_wants_ack_o,  // The packet has arrived; it is sent to draw an ACK.
+  output logic                resend_valid_o,
+  output fault_t              fault_o,
+  output logic                fault_valid_o,
+  output cc_event_t           loss_o,
+  output logic                loss_valid_o,
+  output path_finding_t       finding_o,
+  output logic                finding_valid_o,
 
-  output logic            by_nack_o,
-  output logic            by_fast_loss_o,
-  output logic            by_timeout_o,
-  output logic            stale_o,
-  output logic            idle_o
+  output logic                by_nack_o,
+  output logic                by_fast_loss_o,
+  output logic                by_timeout_o,
+  output logic                stale_o,
+  output logic                idle_o
 );
   localparam logic [4:0] NoRetryLimit = 5'd25;
   localparam logic [5:0] LongestTimeout = 6'd24;
@@ -60,8 +71,14 @@ module mrc_recovery
     psn_t         unacked_psn;
     psn_t         highest_psn;
     msn_t         unacked_msn;
+    logic [19:0]  rcvd_bytes;
+    timestamp_t   probed_at;
+    logic [5:0]   mpr;
+    logic         calm;
     fault_state_t fault;
   } peer_t;
+
+  typedef struct packed {plane_mask_t closed, dead, ailing;} health_t;
 
   // ---- Cycle 0: choose the step ----
 
@@ -83,11 +100,14 @@ module mrc_recovery
   qp_settings_t settings;
   sent_t sent;
   peer_t peer;
+  health_t health;
   bitmap_word_t marks;
+  logic [26:0] cwnd;
+  logic unused_nscc;
 
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsSendWindowAddr, 1)),
-    .Words(qp_words(QpsRetryAddr, 1))
+    .Words(qp_words(QpsRetryAddr, 1) | qp_words(QpsLossAddr, 1))
   ) u_settings (
     .clk_i, .write_i(qp_write_i), .read_i(start), .read_index_i(qp), .entry_o(settings)
   );
@@ -100,22 +120,38 @@ module mrc_recovery
   mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
     .write_data_i({acked_i.state.unacked_psn, acked_i.state.highest_psn, acked_i.state.unacked_msn,
-                   acked_i.state.fault}),
+                   20'(acked_i.state.rcvd_bytes), acked_i.state.probed_at, acked_i.state.mpr,
+                   acked_i.state.calm_sacks == '1, acked_i.state.fault}),
     .read_i(start), .read_index_i(qp), .data_o(peer)
   );
 
-  // ---- Cycles 1 to 3: settle on a PSN, and read its slot ----
+  mrc_table #(.data_t(health_t), .Depth(Qps)) u_health (
+    .clk_i, .write_i(paths_i.valid), .write_index_i(paths_i.qp),
+    .write_data_i({paths_i.summary.closed, paths_i.summary.dead, paths_i.summary.ailing}),
+    .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o(health)
+  );
+
+  mrc_congestion_window #(.Qps(Qps)) u_cwnd (
+    .clk_i, .qp_write_i, .init_i, .cwnd_i, .read_i(cycle_q[1]), .qp_i(qp_q),
+    .bytes_o(cwnd), .nscc_o(unused_nscc)
+  );
+
+  // ---- Cycles 1 to 3: settle on a PSN. Read the slot of the highest arrival, then its own ----
 
   window_settings_t window_q;
   retry_settings_t retry_q;
+  loss_settings_t loss_q;
   peer_t peer_q;
   psn_t next_psn_q, asked_q, psn_q;
   logic runs_q, behind_q, all_sacked_q, ack_due_q, wants_ack_q;
+  logic signed [19:0] in_flight_q;  // These three are in units of 256 bytes.
+  logic [19:0] cwnd_q, covered_q;
+  plane_mask_t planes_q, ailing_q;
   span_t span;
 
   assign span = '{base: window_q.base, size_log: window_q.size_log};
-  assign slot_read_o = cycle_q[3];
-  assign slot_o = span_slot(span, 12'(psn_q));
+  assign slot_read_o = cycle_q[2] || cycle_q[3];
+  assign slot_o = span_slot(span, 12'(cycle_q[2] ? peer_q.highest_psn : psn_q));
 
   mrc_table #(.index_t(mark_index_t), .Depth(WindowSlots / 16)) u_marks (
     .clk_i, .write_i(mark_i.valid), .write_index_i(mark_i.index), .write_data_i(mark_i.word),
@@ -124,11 +160,13 @@ module mrc_recovery
 
   // ---- Cycles 4 and 5: weigh it ----
 
-  logic was_sent_q, oldest_q, overtaken_q, missing_q, past_fault_q, lap_q;
-  logic spent_q, same_attempt_q, fast_due_q, timed_out_q;
+  logic was_sent_q, oldest_q, overtaken_q, missing_q, past_fault_q, lap_q, witnessed_q;
+  logic spent_q, same_attempt_q, fast_due_q, timed_out_q, passed_q, probe_due_q, fits_q;
   identity_t identity_q;
   attempt_t attempt_q;
   send_time_t age_q;
+  timestamp_t witness_at_q, witness_lead_q, probe_lead_q;
+  logic [12:0] depth_q;
   bitmap_word_t later_holes_q;
   logic [5:0] next_hole_q, exponent_q;
   logic [4:0] backoff;
@@ -139,42 +177,49 @@ module mrc_recovery
 
   // ---- Cycle 6: act ----
 
-  logic candidate, fatal, by_nack, by_fast_loss, expired, by_timeout, resend, gives_up, stranded;
-  logic grace, sweep_goes_on;
+  logic candidate, swept, first_try, waits, fatal, expired, grace, by_nack, by_timeout, by_fast_loss;
+  logic declares, resend, gives_up, stranded, blames, prods, sweep_goes_on;
 
   assign candidate = runs_q && was_sent_q && missing_q && !attempt_q.queued && !past_fault_q;
+  assign swept = candidate && !on_refusal_q && fits_q;
+  assign first_try = attempt_q.tries.resends == '0;
+  assign waits = attempt_q.lost && !first_try;
   assign fatal = runs_q && on_refusal_q && refusal_q.status != CompletionStatusSuccess && was_sent_q;
-  assign by_nack = candidate && on_refusal_q && !fatal && !behind_q && same_attempt_q;
+  assign by_nack = candidate && on_refusal_q && !fatal && !behind_q && same_attempt_q && !waits;
   // The ACK may be just behind the SACK that filled the last hole, so it gets one more sweep.
-  assign expired = candidate && !on_refusal_q && timed_out_q;
-  assign grace = expired && wants_ack_q && !attempt_q.overdue;
+  assign expired = swept && timed_out_q && !waits;
+  assign grace = expired && wants_ack_q && !attempt_q.nudged;
   assign by_timeout = expired && !grace;
-  assign by_fast_loss = candidate && !on_refusal_q && !wants_ack_q && !timed_out_q && fast_due_q &&
-                        overtaken_q && attempt_q.tries.resends == '0 && !spent_q;
-  assign resend = (by_nack || by_timeout || by_fast_loss) && !spent_q;
+  assign by_fast_loss = swept && !wants_ack_q && !timed_out_q && first_try && !spent_q &&
+                        (attempt_q.lost || (fast_due_q && (overtaken_q || passed_q)) ||
+                         (passed_q && peer_q.calm));
+  assign declares = (by_nack || by_timeout || by_fast_loss) && !spent_q;
+  assign resend = (declares && fits_q) || (swept && waits);
   assign gives_up = (by_nack || by_timeout) && spent_q;
   // Nothing can be sent to draw the ACK that a local fault is waiting for.
   assign stranded = runs_q && !on_refusal_q && was_sent_q && past_fault_q && oldest_q &&
                     !attempt_q.queued && timed_out_q;
-  assign sweep_goes_on = runs_q && was_sent_q && !wants_ack_q && !past_fault_q && !gives_up &&
-                         (!missing_q || resend || attempt_q.tries.resends != '0);
+  // Avoiding a path is cheap to get wrong, so it comes sooner than the resend.
+  assign blames = swept && !attempt_q.lost && !attempt_q.blamed &&
+                  (by_timeout || by_fast_loss || (passed_q && !wants_ack_q));
+  assign prods = swept && !wants_ack_q && first_try && probe_due_q && !passed_q && !overtaken_q &&
+                 !attempt_q.nudged && !declares;
+  assign sweep_goes_on = runs_q && was_sent_q && !wants_ack_q && !past_fault_q && !gives_up && fits_q &&
+                         (!missing_q || resend || !first_try || (passed_q && !attempt_q.queued));
 
   function automatic logic [4:0] saturating_next(logic [4:0] count);
     return count == '1 ? count : count + 1'b1;
   endfunction
 
-  tries_t next_tries;
-  assign next_tries = '{resends: saturating_next(attempt_q.tries.resends),
-                        timeouts: !on_refusal_q && timed_out_q
-                                      ? saturating_next(attempt_q.tries.timeouts) : '0};
-
   always_ff @(posedge clk_i) begin
     cycle_q <= {cycle_q[5:1], start};
-    {keep_o, resend_valid_o, fault_valid_o} <= '0;
+    {keep_o, resend_valid_o, fault_valid_o, loss_valid_o, finding_valid_o} <= '0;
     {by_nack_o, by_fast_loss_o, by_timeout_o, stale_o} <= '0;
     if (retry_ready_i) retry_valid_o <= 1'b0;
 
-    if (sweep_valid_i && sweep_ready_o) {sweep_qp_q, sweeping_q, from_start_q} <= {sweep_qp_i, 2'b11};
+    if (sweep_valid_i && sweep_ready_o) begin
+      {sweep_qp_q, sweeping_q, from_start_q, covered_q} <= {sweep_qp_i, 2'b11, 20'd0};
+    end
 
     if (start) begin
       {qp_q, on_refusal_q, refusal_q} <= {qp, take_refusal, refusal_i};
@@ -183,8 +228,9 @@ module mrc_recovery
     end
 
     if (cycle_q[1]) begin
-      {window_q, retry_q, peer_q} <= {settings.send_window, settings.retry, peer};
+      {window_q, retry_q, loss_q, peer_q} <= {settings.send_window, settings.retry, settings.loss, peer};
       next_psn_q   <= sent.next_psn;
+      in_flight_q  <= sent.bytes - peer.rcvd_bytes;
       runs_q       <= settings.send_window.enable && !peer.fault.halted;
       behind_q     <= psn_before(asked_q, peer.unacked_psn);
       all_sacked_q <= sent.next_psn == peer.unacked_psn;
@@ -196,13 +242,20 @@ module mrc_recovery
       if (on_refusal_q) psn_q <= asked_q;
       else if (all_sacked_q && ack_due_q) psn_q <= next_psn_q - 1'b1;
       else psn_q <= from_start_q || behind_q ? peer_q.unacked_psn : asked_q;
+      cwnd_q   <= 20'(cwnd[26:8]);
+      planes_q <= usable_planes(window_q.planes, link_up_i, health.closed, health.dead);
+      ailing_q <= health.ailing;
     end
 
     if (cycle_q[3]) begin
       was_sent_q  <= psn_before(psn_q, next_psn_q);
       oldest_q    <= psn_q == peer_q.unacked_psn;
       overtaken_q <= psn_before(psn_q, peer_q.highest_psn);
+      depth_q     <= 13'(psn_q - peer_q.unacked_psn);
       lap_q       <= span_lap(span.size_log, psn_q);
+      // Of a packet sent twice, nobody knows which copy arrived.
+      witnessed_q  <= !attempt_i.queued && attempt_i.tries.resends == '0;
+      witness_at_q <= timestamp_t'(attempt_i.sent_at);
     end
 
     if (cycle_q[4]) begin
@@ -210,6 +263,8 @@ module mrc_recovery
       attempt_q.tries <= tries;
       // Less one, so that the rounding of two clock readings never makes a timer early.
       age_q <= time_i + ~attempt_i.sent_at;
+      witness_lead_q <= witness_at_q - timestamp_t'(attempt_i.sent_at);
+      probe_lead_q <= peer_q.probed_at - timestamp_t'(attempt_i.sent_at);
       // Whatever the bitmap says, the packet after the cumulative PSN has not arrived.
       missing_q <= !marks[psn_q[4:0]] || oldest_q || wants_ack_q;
       later_holes_q <= ~marks & (bits_from(psn_q[4:0]) << 1);
@@ -227,12 +282,37 @@ module mrc_recovery
       fast_due_q <= !age_q[28] && age_q[27:0] >= 28'(retry_q.fast_loss_ticks);
       timed_out_q <= !age_q[28] && (age_q[3+LongestTimeout] ||
                                     (age_q[27:3] & ({25{1'b1}} << exponent_q)) != '0);
+      // Something sent well after it has arrived: a packet, or a probe.
+      passed_q <= loss_q.reorder_ticks != '0 && age_q[28:15] == '0 &&
+                  ((overtaken_q && witnessed_q && !witness_lead_q[15] &&
+                    witness_lead_q[14:0] > loss_q.reorder_ticks) ||
+                   (!probe_lead_q[15] && probe_lead_q[14:0] > loss_q.reorder_ticks &&
+                    probe_lead_q[14:0] < age_q[14:0]));
+      probe_due_q <= loss_q.reorder_ticks != '0 && !age_q[28] &&
+                     age_q[27:0] >= (peer_q.calm ? 28'(loss_q.calm_ticks) : 28'(retry_q.fast_loss_ticks));
+      // A NACKed packet takes its own place in the window, unless that has shrunk since.
+      fits_q <= wants_ack_q ||
+                ((peer_q.mpr == '0 || depth_q[12:7] < peer_q.mpr) &&
+                 (on_refusal_q ? in_flight_q <= signed'(cwnd_q + 20'(identity_q.size))
+                               : covered_q == '0 || covered_q + 20'(identity_q.size) <= cwnd_q));
     end
 
     if (cycle_q[6]) begin
-      {resend_valid_o, retry_valid_o} <= {resend, resend || grace};
+      resend_valid_o <= resend;
+      retry_valid_o <= resend || declares || grace || blames || prods;
       {by_nack_o, by_fast_loss_o, by_timeout_o} <= spent_q ? '0 : {by_nack, by_fast_loss, by_timeout};
       stale_o <= on_refusal_q && !by_nack && !fatal;
+
+      // A packet that a dead link swallowed says nothing of congestion.
+      loss_valid_o <= declares && !wants_ack_q && (on_refusal_q ? refusal_q.trimmed : !attempt_q.lost);
+      finding_o <= '{
+          qp: qp_q, plane: prods ? plane_from(planes_q, attempt_q.plane + 1'b1) : attempt_q.plane,
+          ev: attempt_q.ev, trimmed: by_nack && refusal_q.trimmed && !refusal_q.last_hop,
+          blamed: blames, wants_probe: prods,
+          tend: runs_q && !on_refusal_q && from_start_q ? ailing_q : '0
+      };
+      finding_valid_o <= (by_nack && refusal_q.trimmed && !refusal_q.last_hop) || blames || prods ||
+                         (runs_q && !on_refusal_q && from_start_q && ailing_q != '0);
 
       fault_valid_o <= fatal || gives_up || stranded;
       fault_o <= '{qp: qp_q, msn: peer_q.unacked_msn, status: CompletionStatusRetryExceeded,
@@ -248,34 +328,48 @@ module mrc_recovery
         fault_o.status <= peer_q.fault.status;
       end
 
-      attempt_q.lap <= lap_q;
-      {attempt_q.queued, attempt_q.overdue} <= {!grace, grace};
-      if (!grace) attempt_q.tries <= next_tries;
+      attempt_q.lap    <= lap_q;
+      attempt_q.queued <= resend;
+      attempt_q.lost   <= attempt_q.lost || declares;
+      attempt_q.nudged <= attempt_q.nudged || grace || prods;
+      attempt_q.blamed <= attempt_q.blamed || blames;
+      if (declares) begin
+        attempt_q.tries <= '{resends: saturating_next(attempt_q.tries.resends),
+                             timeouts: by_timeout ? saturating_next(attempt_q.tries.timeouts) : '0};
+      end
 
       if (!on_refusal_q) begin
         cursor_q <= {psn_q[23:5], 5'b0} + psn_t'(next_hole_q);
+        if (missing_q) covered_q <= covered_q + 20'(identity_q.size);
         {sweeping_q, from_start_q} <= {sweep_goes_on, 1'b0};
         keep_o <= !sweep_goes_on && runs_q && (!all_sacked_q || ack_due_q);
       end
     end
 
     if (rst_i) begin
-      {cycle_q, sweeping_q, starved_q, keep_o, retry_valid_o, resend_valid_o, fault_valid_o} <= '0;
+      {cycle_q, sweeping_q, starved_q, keep_o, retry_valid_o} <= '0;
+      {resend_valid_o, fault_valid_o, loss_valid_o, finding_valid_o} <= '0;
     end
   end
 
-  assign retry_slot_o = slot_o;
+  assign retry_slot_o = span_slot(span, 12'(psn_q));
   assign retry_o = attempt_q;
   assign resend_wants_ack_o = wants_ack_q;
   assign resend_o = '{
       qp: qp_q, psn: psn_q, identity: identity_q, releases: 1'b0, ar: 1'b1, rtx: 1'b1,
       mtu_log: window_q.mtu_log, entry: '0, last_gather: '0, outcome: TxSent,
-      planes: window_q.planes, plane: attempt_q.plane, last_ev: attempt_q.ev,
-      cookie: '{slot: slot_o, lap: lap_q, tries: attempt_q.tries, epoch: epoch_i}
+      planes: planes_q, plane: attempt_q.plane, ev_hint: attempt_q.ev[7:0],
+      cookie: '{slot: retry_slot_o, lap: lap_q, tries: attempt_q.tries, epoch: epoch_i}
+  };
+  assign loss_o = '{
+      kind: on_refusal_q ? CcTrim : CcLoss, qp: qp_q, in_flight: in_flight_bytes(in_flight_q),
+      size: {identity_q.size, 8'b0}, default: '0
   };
 
-  assign idle_o = cycle_q == '0 && !sweeping_q && !keep_o && !retry_valid_o && !fault_valid_o;
+  assign idle_o = cycle_q == '0 && !sweeping_q && !keep_o && !retry_valid_o && !fault_valid_o &&
+                  !finding_valid_o;
 
   logic unused;
-  assign unused = ^{settings, acked_i, sent.partial, window_q, refusal_q, peer_q};
+  assign unused = ^{settings, acked_i, paths_i, sent.partial, window_q, loss_q, refusal_q, peer_q,
+                    cwnd, depth_q};
 endmodule

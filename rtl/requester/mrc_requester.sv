@@ -8,6 +8,7 @@
 //      +----------------------------------+
 module mrc_requester
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
+  import mrc_congestion_pkg::*, mrc_path_pkg::*;
 #(
   parameter int unsigned Qps          = 1024,
   parameter int unsigned Keys         = 2048,
@@ -22,6 +23,7 @@ module mrc_requester
   input  logic                    rst_i,
   input  settings_write_t         qp_write_i,
   input  settings_write_t         key_write_i,
+  input  settings_write_t         profile_write_i,
   input  init_t                   init_i,
   input  logic                    epoch_i,
   input  logic [31:0]             time_i,
@@ -61,6 +63,11 @@ module mrc_requester
   input  refusal_t                refusal_i,
   input  logic                    refusal_valid_i,
 
+  input  path_summary_write_t     paths_i,
+  output path_finding_t           finding_o,
+  output logic                    finding_valid_o,
+  input  logic                    finding_room_i,
+
   output outcome_t                outcome_o,
   output logic                    outcome_valid_o,
   input  logic                    outcome_room_i,
@@ -75,7 +82,7 @@ module mrc_requester
     $error("CacheEntries must be at least 8 x Resends");
   end
 
-  logic [9:0] idle;
+  logic [10:0] idle;
 
   // ---- From doorbell to lane ----
 
@@ -111,6 +118,8 @@ module mrc_requester
   acked_write_t acked;
   completed_write_t completed;
   allocation_t allocation;
+  cwnd_write_t cwnd;
+  logic cwnd_grew, cwnd_room;
   job_t new_job, resend_job, job;
   logic new_job_valid, new_job_ready, resend_job_valid, resend_job_ready, job_valid, job_ready;
   logic ack_wakes_segmenter, ack_wakes_completer, completion_wakes_segmenter;
@@ -123,6 +132,7 @@ module mrc_requester
     .acked_i(acked), .acked_wake_i(ack_wakes_segmenter), .acked_room_o(segmenter_ack_room),
     .completed_i(completed), .completed_wake_i(completion_wakes_segmenter),
     .completed_room_o(segmenter_completion_room),
+    .cwnd_i(cwnd), .cwnd_wake_i(cwnd.valid && cwnd_grew), .cwnd_room_o(cwnd_room), .paths_i,
     .sent_o(sent), .allocation_o(allocation), .allocation_room_i(watch_room),
     .job_o(new_job), .job_valid_o(new_job_valid), .job_ready_i(new_job_ready), .idle_o(idle[2])
   );
@@ -148,15 +158,25 @@ module mrc_requester
   fault_t fault;
   marks_t marks;
   mark_write_t mark;
-  logic fault_valid, fault_ready, marks_valid, marks_room;
+  cc_event_t sack, loss;
+  logic fault_valid, fault_ready, marks_valid, marks_room, sack_valid, loss_valid, loss_room;
 
-  mrc_ack_tracker #(.Qps(Qps)) u_ack_tracker (
-    .clk_i, .rst_i, .qp_write_i, .init_i, .ack_i, .ack_valid_i, .ack_room_o,
+  mrc_ack_tracker #(.Qps(Qps), .WindowSlots(WindowSlots)) u_ack_tracker (
+    .clk_i, .rst_i, .qp_write_i, .init_i, .time_i(timestamp_t'(time_i)),
+    .allocation_i(allocation), .sack_o(sack), .sack_valid_o(sack_valid),
+    .ack_i, .ack_valid_i, .ack_room_o,
     .fault_i(fault), .fault_valid_i(fault_valid), .fault_ready_o(fault_ready), .sent_i(sent),
     .acked_o(acked), .wake_segmenter_o(ack_wakes_segmenter), .wake_completer_o(ack_wakes_completer),
     .marks_o(marks), .marks_valid_o(marks_valid),
     .room_i(segmenter_ack_room && completer_ack_room && marks_room),
     .invalid_o(events_o.feedback_invalid), .idle_o(idle[4])
+  );
+
+  mrc_congestion #(.Qps(Qps)) u_congestion (
+    .clk_i, .rst_i, .qp_write_i, .profile_write_i, .init_i, .time_i(timestamp_t'(time_i)),
+    .sack_i(sack), .sack_valid_i(sack_valid),
+    .loss_i(loss), .loss_valid_i(loss_valid), .loss_room_o(loss_room),
+    .cwnd_o(cwnd), .grew_o(cwnd_grew), .room_i(cwnd_room), .idle_o(idle[10])
   );
 
   mrc_sack_marker #(.WindowSlots(WindowSlots)) u_marker (
@@ -191,7 +211,7 @@ module mrc_requester
 
   mrc_sweep_timer #(.Qps(Qps)) u_sweep_timer (
     .clk_i, .rst_i, .clear_i(qp_write_i), .time_i, .sweep_ticks_i,
-    .activity_i(allocation.valid || reported || ack_valid_i),
+    .activity_i(allocation.valid || reported || ack_valid_i || refusal_valid_i),
     .watch_qp_i(sent.qp), .watch_i(allocation.valid), .watch_room_o(watch_room),
     .keep_qp_i(keep_qp), .keep_i(keep),
     .qp_o(sweep_qp), .qp_valid_o(sweep_valid), .qp_ready_i(sweep_ready),
@@ -220,14 +240,15 @@ module mrc_requester
   logic unused_fault_source;
 
   mrc_recovery #(.Qps(Qps), .WindowSlots(WindowSlots)) u_recovery (
-    .clk_i, .rst_i, .qp_write_i, .epoch_i, .time_i(send_time_t'(time_i)),
-    .sent_i(sent), .acked_i(acked), .mark_i(mark),
+    .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i, .time_i(send_time_t'(time_i)), .link_up_i,
+    .sent_i(sent), .acked_i(acked), .mark_i(mark), .cwnd_i(cwnd), .paths_i,
     .refusal_i(refusal), .refusal_valid_i(refusal_valid), .refusal_ready_o(refusal_ready),
     .sweep_qp_i(sweep_qp), .sweep_valid_i(sweep_valid), .sweep_ready_o(sweep_ready),
     .keep_qp_o(keep_qp), .keep_o(keep),
     .slot_read_o(slot_read), .slot_o(read_slot), .identity_i(identity), .attempt_i(attempt),
     .retry_slot_o(retry_slot), .retry_o(retry), .retry_valid_o(retry_valid),
-    .retry_ready_i(retry_ready), .room_i(resend_room && fault_room[0]),
+    .retry_ready_i(retry_ready), .room_i(resend_room && fault_room[0] && loss_room && finding_room_i),
+    .loss_o(loss), .loss_valid_o(loss_valid), .finding_o, .finding_valid_o,
     .resend_o(resend), .resend_wants_ack_o(resend_wants_ack), .resend_valid_o(resend_valid),
     .fault_o(recovery_fault), .fault_valid_o(recovery_fault_valid),
     .by_nack_o(events_o.resend_nack), .by_fast_loss_o(events_o.resend_fast),
@@ -235,7 +256,7 @@ module mrc_requester
   );
 
   mrc_resend_queue #(.Qps(Qps), .Depth(Resends)) u_resends (
-    .clk_i, .rst_i, .link_up_i, .acked_i(acked),
+    .clk_i, .rst_i, .acked_i(acked),
     .resend_i(resend), .wants_ack_i(resend_wants_ack), .resend_valid_i(resend_valid),
     .room_o(resend_room),
     .refetch_o(refetch), .refetch_valid_o(refetch_valid), .refetch_ready_i(refetch_ready),
@@ -245,12 +266,14 @@ module mrc_requester
     .idle_o(idle[9])
   );
 
-  // A lane's report starts the packet's timer, and brings back any local fault.
+  // A lane's report starts the packet's timer, and brings back any local fault. A dead lane
+  // thus hands back what it could not send.
   assign faulty = !(report_i.report.outcome inside {TxSent, TxCancelled});
   assign report_ready_o = slot_free && fault_room[1];
   assign reported = report_valid_i && report_ready_o;
   assign reported_attempt = '{
-      queued: 1'b0, overdue: 1'b0, lap: report_i.cookie.lap, tries: report_i.cookie.tries,
+      queued: 1'b0, lost: !link_up_i[report_plane_i] && !report_i.rtx, blamed: 1'b0, nudged: 1'b0,
+      lap: report_i.cookie.lap, tries: report_i.cookie.tries,
       sent_at: send_time_t'(time_i), plane: report_plane_i, ev: report_i.report.ev,
       entropy_check: report_i.report.entropy_check
   };

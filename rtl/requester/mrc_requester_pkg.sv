@@ -53,6 +53,7 @@ package mrc_requester_pkg;
     psn_t next_psn;
     msn_t next_msn;  // The first message that is not wholly sent.
     logic partial;   // It has begun.
+    logic [19:0] bytes;  // Nominal, of first sends, in units of 256.
   } sent_t;
   typedef struct packed {logic valid; qp_t qp; sent_t state;} sent_write_t;
 
@@ -68,6 +69,10 @@ package mrc_requester_pkg;
     psn_t         highest_psn;  // The highest known to have arrived.
     msn_t         unacked_msn;
     logic [23:0]  rcvd_bytes;
+    timestamp_t   probed_at;   // When the latest probe to be answered was sent.
+    logic [3:0]   calm_sacks;  // In a row, that showed no queue.
+    logic [5:0]   mpr;         // The peer's dynamic MPR, or 0.
+    logic         ack_ahead;   // A transport ACK, not a SACK, last moved unacked_psn.
     fault_state_t fault;
   } acked_t;
   typedef struct packed {logic valid; qp_t qp; acked_t state;} acked_write_t;
@@ -77,7 +82,12 @@ package mrc_requester_pkg;
 
   // ---- Per-PSN state ----
 
-  typedef struct packed {msn_t msn; msn_t rqmsn; offset_t offset;} identity_t;
+  typedef struct packed {
+    msn_t       msn;
+    msn_t       rqmsn;
+    offset_t    offset;
+    logic [4:0] size;  // Nominal, in units of 256 bytes, to the nearest and at least 1.
+  } identity_t;
 
   typedef struct packed {
     logic [4:0] resends;   // Counts against the retry limit.
@@ -91,7 +101,9 @@ package mrc_requester_pkg;
 
   typedef struct packed {
     logic       queued;   // Still inside the NIC, so no timer runs.
-    logic       overdue;  // SACKed, and one sweep has found its transport ACK late.
+    logic       lost;     // A dead link swallowed it or, if it counts a resend, that awaits the window.
+    logic       blamed;
+    logic       nudged;   // A probe has asked after it, or a sweep has found its transport ACK late.
     logic       lap;      // A late report can outlive its PSN, and land on the slot's next user.
     tries_t     tries;
     send_time_t sent_at;
@@ -107,6 +119,7 @@ package mrc_requester_pkg;
     psn_t      psn;
     identity_t identity;
     logic      first_of_qp;
+    logic      full;
     logic      immediate;
     logic      signalled;
   } allocation_t;
@@ -127,7 +140,7 @@ package mrc_requester_pkg;
     tx_outcome_e  outcome;
     plane_mask_t  planes;
     plane_t       plane;  // A new packet's turn in the rotation; the plane that a resend last took.
-    ev_index_t    last_ev;
+    logic [7:0]   ev_hint;
     tx_cookie_t   cookie;
   } job_t;
 
@@ -142,6 +155,11 @@ package mrc_requester_pkg;
     logic [15:0] bitmap_offset;
     logic [63:0] bitmap;
     logic [23:0] rcvd_bytes;
+    timestamp_t  timestamp;
+    logic        marked;
+    logic [7:0]  mpr;
+    logic [6:0]  penalty;
+    logic        restore;
   } acknowledgement_t;
 
   // A NACK or a NAK. Any status but success ends the QP.
@@ -151,6 +169,8 @@ package mrc_requester_pkg;
     completion_status_e status;
     logic               nak;
     msn_t               finished_msn;  // Of a NAK.
+    logic               trimmed;
+    logic               last_hop;
     logic               rtx;
     logic [7:0]         entropy_check;
   } refusal_t;

@@ -11,7 +11,6 @@ module mrc_resend_queue
 ) (
   input  logic         clk_i,
   input  logic         rst_i,
-  input  plane_mask_t  link_up_i,
   input  acked_write_t acked_i,
 
   input  job_t         resend_i,
@@ -69,10 +68,8 @@ module mrc_resend_queue
     .read_i(look), .read_index_i(waiting.job.qp), .data_o(peer)
   );
 
-  plane_mask_t usable, others;
-  assign usable = (waiting.job.planes & link_up_i) != '0 ? waiting.job.planes & link_up_i
-                                                         : waiting.job.planes;
-  assign others = usable & ~(8'b1 << waiting.job.plane);
+  plane_mask_t others;
+  assign others = waiting.job.planes & ~(8'b1 << waiting.job.plane);
 
   always_ff @(posedge clk_i) begin
     if (refetch_ready_i) refetch_valid_o <= 1'b0;
@@ -90,7 +87,7 @@ module mrc_resend_queue
       job_o <= waiting.job;
       job_o.entry <= cache_entry_t'(loaded.entry);
       job_o.last_gather <= loaded.last_gather;
-      job_o.planes <= others != '0 ? others : usable;
+      job_o.planes <= others != '0 ? others : waiting.job.planes;
       job_o.outcome <= msn_before(waiting.job.identity.msn, peer.unacked_msn) ||
                        (psn_before(waiting.job.psn, peer.unacked_psn) && !waiting.wants_ack)
                            ? TxCancelled : loaded.outcome;

@@ -1,8 +1,10 @@
-// The QP scheduler and segmenter. It serves the QPs that can send in turn, one packet each, gives
-// that packet its PSN and its plane, and keeps the MPR, immediate and congestion limits.
+// The QP scheduler and segmenter. It serves the QPs that can send in turn, gives each packet its PSN
+// and its plane, and keeps the MPR, immediate and congestion limits. A turn is up to four packets of
+// one message, which is what one SACK covers however many QPs share the wire.
 // One packet a cycle, and one in six cycles for a single QP.
 module mrc_segmenter
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
+  import mrc_congestion_pkg::*, mrc_path_pkg::*;
 #(
   parameter int unsigned Qps          = 1024,
   parameter int unsigned CacheEntries = 4096
@@ -26,6 +28,10 @@ module mrc_segmenter
   input  completed_write_t completed_i,
   input  logic             completed_wake_i,
   output logic             completed_room_o,
+  input  cwnd_write_t      cwnd_i,
+  input  logic             cwnd_wake_i,
+  output logic             cwnd_room_o,
+  input  path_summary_write_t paths_i,
 
   output sent_write_t      sent_o,
   output allocation_t      allocation_o,
@@ -37,9 +43,13 @@ module mrc_segmenter
 
   output logic             idle_o
 );
+  localparam int unsigned LargestHeaders = 92;
+
   typedef struct packed {
     psn_t        psn;
-    identity_t   next;
+    msn_t        msn;
+    msn_t        rqmsn;
+    offset_t     offset;
     logic [27:0] sent_bytes;
     timestamp_t  asked_at;  // When it last asked for a SACK.
     plane_t      plane;
@@ -49,6 +59,7 @@ module mrc_segmenter
   typedef struct packed {
     psn_t        unacked_psn;
     logic [19:0] rcvd_bytes;
+    logic [5:0]  mpr;
     logic        faulted;
   } peer_t;
 
@@ -63,24 +74,34 @@ module mrc_segmenter
   qp_t qp1_q;
   visit_t s2_q, s3_q, s4_q;
   logic [4:1] valid_q;
-  logic go, again, last_q;
+  logic go, again, keeps_turn, last_q;
   state_t next_state;
 
   // ---- Stage 0: pick a QP ----
 
-  qp_t qp, wake_qps[3];
-  logic look, admit, settled, job_room;
+  qp_t qp, woken, in_turn, wake_qps[4];
+  logic look, admit, settled, job_room, woken_valid, in_turn_valid, unused_turn_room, no_turns;
   logic [$clog2(Qps):0] queued;
 
-  assign wake_qps = '{loaded_i.qp, acked_i.qp, completed_i.qp};
+  assign wake_qps = '{loaded_i.qp, acked_i.qp, completed_i.qp, cwnd_i.qp};
 
-  mrc_work_queue #(.Entries(Qps), .Sources(3)) u_queue (
+  mrc_work_queue #(.Entries(Qps), .Sources(4)) u_queue (
     .clk_i, .rst_i, .clear_i(qp_write_i),
-    .wake_index_i(wake_qps), .wake_i({completed_wake_i, acked_wake_i, loaded_valid_i}),
-    .wake_room_o({completed_room_o, acked_room_o, loaded_room_o}),
+    .wake_index_i(wake_qps), .wake_i({cwnd_wake_i, completed_wake_i, acked_wake_i, loaded_valid_i}),
+    .wake_room_o({cwnd_room_o, completed_room_o, acked_room_o, loaded_room_o}),
     .again_index_i(s3_q.qp), .again_i(again),
-    .index_o(qp), .valid_o(look), .ready_i(admit), .count_o(queued), .settled_o(settled)
+    .index_o(woken), .valid_o(woken_valid), .ready_i(admit && !in_turn_valid),
+    .count_o(queued), .settled_o(settled)
   );
+
+  // No new turn starts while this holds a QP, so it never holds more than the pipeline does.
+  mrc_credit_fifo #(.data_t(qp_t), .Depth(8), .Slack(1)) u_turns (
+    .clk_i, .rst_i, .in_i(s3_q.qp), .push_i(keeps_turn), .room_o(unused_turn_room),
+    .out_o(in_turn), .out_valid_o(in_turn_valid), .out_ready_i(admit), .empty_o(no_turns)
+  );
+
+  assign look = in_turn_valid || woken_valid;
+  assign qp = in_turn_valid ? in_turn : woken;
 
   assign admit = look && job_room && allocation_room_i && !init_i.hold &&
                  !(valid_q[1] && qp1_q == qp) && !(valid_q[2] && s2_q.qp == qp) &&
@@ -100,8 +121,7 @@ module mrc_segmenter
   );
 
   assign first_state = '{
-      psn: init_i.send_psn,
-      next: '{msn: init_i.send_numbers.msn, rqmsn: init_i.send_numbers.rqmsn, offset: '0},
+      psn: init_i.send_psn, msn: init_i.send_numbers.msn, rqmsn: init_i.send_numbers.rqmsn, offset: '0,
       sent_bytes: '0, asked_at: '0, plane: plane_t'(init_i.index), fresh: 1'b1
   };
 
@@ -110,8 +130,8 @@ module mrc_segmenter
   assign sent_o = '{
       valid: init_i.send || valid_q[4],
       qp: init_i.send ? init_i.index : s4_q.qp,
-      state: '{next_psn: written.psn, next_msn: written.next.msn,
-               partial: !init_i.send && !last_q}
+      state: '{next_psn: written.psn, next_msn: written.msn,
+               partial: !init_i.send && !last_q, bytes: written.sent_bytes[27:8]}
   };
 
   mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
@@ -129,7 +149,7 @@ module mrc_segmenter
   mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
     .write_data_i({acked_i.state.unacked_psn, 20'(acked_i.state.rcvd_bytes),
-                   acked_i.state.fault.faulted}),
+                   acked_i.state.mpr, acked_i.state.fault.faulted}),
     .read_i(look), .read_index_i(qp), .data_o(peer)
   );
 
@@ -142,10 +162,12 @@ module mrc_segmenter
 
   cache_entry_t entry;
   summary_t summary;
-  logic window_open, window_closing;
+  logic [26:0] cwnd, cwnd_q;
+  logic nscc, nscc_q, window_open, window_closing;
+  plane_mask_t closed, dead;
 
   assign entry = cache_entry(settings.send_queue.cache_base, settings.send_queue.cache_log,
-                             7'(state.next.msn));
+                             7'(state.msn));
 
   mrc_table #(
     .data_t(summary_t), .index_t(cache_entry_t), .Depth(CacheEntries), .Forward(1'b0)
@@ -155,10 +177,21 @@ module mrc_segmenter
   );
 
   mrc_congestion_window #(.Qps(Qps)) u_congestion (
-    .clk_i, .qp_write_i, .read_i(look), .qp_i(qp),
-    .sent_bytes_i(state.sent_bytes), .rcvd_bytes_i(peer.rcvd_bytes),
-    .open_o(window_open), .closing_o(window_closing)
+    .clk_i, .qp_write_i, .init_i, .cwnd_i, .read_i(look), .qp_i(qp), .bytes_o(cwnd), .nscc_o(nscc)
   );
+
+  mrc_table #(.data_t(logic [15:0]), .Depth(Qps)) u_health (
+    .clk_i, .write_i(paths_i.valid), .write_index_i(paths_i.qp),
+    .write_data_i({paths_i.summary.closed, paths_i.summary.dead}),
+    .read_i(valid_q[1]), .read_index_i(qp1_q), .data_o({closed, dead})
+  );
+
+  // Bytes in flight are those sent for the first time, less those that the peer reports received. A
+  // resend stands in for the packet that it replaces, so neither loss nor a false alarm shifts the count,
+  // and new data goes only when the window has room for every resend as well.
+  logic signed [27:0] in_flight_q;
+  logic signed [28:0] spare_q;
+  logic [13:0] least_q, ample_q;
 
   logic runs_q;
   logic [7:0] cached_q;
@@ -176,7 +209,7 @@ module mrc_segmenter
   logic [12:0] window;
 
   assign window = {s2_q.window.mpr, 7'b0};
-  assign starts_immediate = summary.immediate && s2_q.state.next.offset == '0;
+  assign starts_immediate = summary.immediate && s2_q.state.offset == '0;
 
   // ---- Stage 3: decide ----
 
@@ -188,7 +221,10 @@ module mrc_segmenter
   assign last = remaining_q[31:13] == '0 && remaining_q[12:0] <= mtu;
   // With nothing outstanding no SACK is due, so a window left shut by a lost one must not block.
   assign go = valid_q[3] && allowed_q && (window_open || alone_q);
-  assign again = go && (!last || more_cached_q);
+  assign keeps_turn = go && !last && s3_q.state.psn[1:0] != '1;
+  assign again = go && !keeps_turn && (!last || more_cached_q);
+  assign window_open = !spare_q[28] && (spare_q[27:14] != '0 || spare_q[13:0] > least_q);
+  assign window_closing = spare_q[28] || (spare_q[27:14] == '0 && spare_q[13:0] <= ample_q);
 
   always_ff @(posedge clk_i) begin
     valid_q <= {go, valid_q[2:1], admit};
@@ -197,11 +233,14 @@ module mrc_segmenter
     if (valid_q[1]) begin
       s2_q <= '{qp: qp1_q, state: state, window: settings.send_window,
                 timestamps: settings.send_queue.timestamps, entry: entry};
+      if (peer.mpr != '0) s2_q.window.mpr <= peer.mpr;
+      {cwnd_q, nscc_q} <= {cwnd, nscc};
+      in_flight_q      <= state.sent_bytes - {peer.rcvd_bytes, 8'b0};
       runs_q           <= settings.send_window.enable && !peer.faulted;
-      cached_q         <= 8'(loaded - state.next.msn);
+      cached_q         <= 8'(loaded - state.msn);
       packets_out_q    <= 13'(state.psn - peer.unacked_psn);
-      messages_out_q   <= 13'(state.next.msn - completed.msn);
-      immediates_out_q <= 13'(state.next.rqmsn - completed.rqmsn);
+      messages_out_q   <= 13'(state.msn - completed.msn);
+      immediates_out_q <= 13'(state.rqmsn - completed.rqmsn);
       limits_q         <= settings.send_limits;
       since_asked_q    <= time_i - state.asked_at;
     end
@@ -210,17 +249,20 @@ module mrc_segmenter
       s3_q <= s2_q;
       summary3_q <= summary;
       if (summary.immediate && limits_q.max_wimm == '0) summary3_q.outcome <= TxBadRequest;
-      remaining_q <= summary.length - {1'b0, s2_q.state.next.offset, 8'b0};
+      remaining_q <= summary.length - {1'b0, s2_q.state.offset, 8'b0};
       allowed_q <= runs_q && cached_q != '0 && packets_out_q < window && messages_out_q < window &&
                    !(starts_immediate && 16'(immediates_out_q) >= limits_q.max_wimm &&
                      immediates_out_q != '0);
       alone_q <= packets_out_q == '0;
       more_cached_q <= cached_q != 8'd1;
       // A QP that is served slowly would time out waiting for enough bytes to earn a SACK.
-      must_ask_q <= packets_out_q + 1'b1 == window || since_asked_q >= limits_q.ack_request_ticks ||
-                    s2_q.state.fresh;
-      usable_q <= (s2_q.window.planes & link_up_i) != '0 ? s2_q.window.planes & link_up_i
-                                                         : s2_q.window.planes;
+      must_ask_q <= packets_out_q + 1'b1 == window ||
+                    (s2_q.state.psn[1:0] == '1 && since_asked_q >= limits_q.ack_request_ticks);
+      usable_q <= usable_planes(s2_q.window.planes, link_up_i, closed, dead);
+      // NSCC wants room for a whole packet; a fixed window, for any of it (section 8.3.1).
+      spare_q <= signed'(29'(cwnd_q)) - 29'(in_flight_q);
+      least_q <= nscc_q ? 14'(mtu_bytes(s2_q.window.mtu_log)) : '0;
+      ample_q <= (14'(mtu_bytes(s2_q.window.mtu_log)) << nscc_q) | 14'(LargestHeaders);
     end
 
     if (valid_q[3]) begin
@@ -239,6 +281,7 @@ module mrc_segmenter
 
   span_t span;
   job_t job;
+  identity_t identity;
   logic no_jobs;
   logic [12:0] nominal;
 
@@ -250,26 +293,30 @@ module mrc_segmenter
   always_comb begin
     next_state = s4_q.state;
     next_state.psn = s4_q.state.psn + 1'b1;
-    next_state.next.msn = s4_q.state.next.msn + msn_t'(last_q);
-    next_state.next.rqmsn = s4_q.state.next.rqmsn + msn_t'(last_q && summary4_q.immediate);
-    next_state.next.offset = last_q ? '0 : s4_q.state.next.offset + (23'd1 << s4_q.window.mtu_log);
+    next_state.msn = s4_q.state.msn + msn_t'(last_q);
+    next_state.rqmsn = s4_q.state.rqmsn + msn_t'(last_q && summary4_q.immediate);
+    next_state.offset = last_q ? '0 : s4_q.state.offset + (23'd1 << s4_q.window.mtu_log);
     next_state.sent_bytes = s4_q.state.sent_bytes + 28'(nominal);
     if (ar_q) next_state.asked_at = time_i;
     next_state.plane = plane_q + 1'b1;
     next_state.fresh = 1'b0;
   end
 
+  assign identity = '{msn: s4_q.state.msn, rqmsn: s4_q.state.rqmsn, offset: s4_q.state.offset,
+                      size: padded_q[12:8] + 5'(padded_q[12:8] == '0 || padded_q[7:6] != '0)};
+
   assign allocation_o = '{
-      valid: valid_q[4], span: span, psn: s4_q.state.psn, identity: s4_q.state.next,
-      first_of_qp: s4_q.state.fresh, immediate: summary4_q.immediate,
+      valid: valid_q[4], span: span, psn: s4_q.state.psn, identity: identity,
+      first_of_qp: s4_q.state.fresh, full: padded_q == mtu_bytes(s4_q.window.mtu_log),
+      immediate: summary4_q.immediate,
       signalled: summary4_q.signalled
   };
 
   assign job = '{
-      qp: s4_q.qp, psn: s4_q.state.psn, identity: s4_q.state.next, releases: last_q, ar: ar_q,
+      qp: s4_q.qp, psn: s4_q.state.psn, identity: identity, releases: last_q, ar: ar_q,
       rtx: 1'b0, mtu_log: s4_q.window.mtu_log, entry: s4_q.entry,
       last_gather: summary4_q.last_gather, outcome: summary4_q.outcome,
-      planes: s4_q.window.planes, plane: plane_q, last_ev: '0,
+      planes: s4_q.window.planes, plane: plane_q, ev_hint: 8'(s4_q.state.psn),
       cookie: '{slot: span_slot(span, 12'(s4_q.state.psn)),
                 lap: span_lap(span.size_log, s4_q.state.psn), tries: '0, epoch: epoch_i}
   };
@@ -279,9 +326,9 @@ module mrc_segmenter
     .out_o(job_o), .out_valid_o(job_valid_o), .out_ready_i(job_ready_i), .empty_o(no_jobs)
   );
 
-  assign idle_o = settled && queued == '0 && valid_q == '0 && no_jobs;
+  assign idle_o = settled && queued == '0 && valid_q == '0 && no_jobs && no_turns;
 
   logic unused;
-  assign unused = ^{settings, init_i, loaded_i, acked_i, loaded, peer, completed, s4_q.window,
+  assign unused = ^{settings, init_i, loaded_i, acked_i, paths_i, loaded, peer, completed, s4_q.window,
                     summary4_q.length};
 endmodule

@@ -207,7 +207,7 @@ module mrc_reorder_buffer
   assign progress_o = '{
       valid: init_i.receive || (valid_q[5] && (s5_q.live || s5_q.flushes)), fresh: init_i.receive,
       qp: init_i.receive ? init_i.index : s5_q.job.commit.qp, plane: s5_q.job.plane,
-      state: next.progress
+      entropy: s5_q.job.commit.echo.entropy, state: next.progress
   };
   assign wake_ack_o = valid_q[5] && s5_q.live && !goes_round &&
                       (s5_q.job.owes_ack || ends_any || failure_q != NakNone);

@@ -1,4 +1,5 @@
-// Sends the responder's replies, each on the plane that its cause came in on.
+// Sends the responder's replies, each back the way that its cause came, and the probes and
+// endpoint packets that others hand it.
 //
 // Receive never waits on transmit, so a SACK or NACK that finds its lane full is dropped; a later one
 // says more. A transport ACK is never dropped. It waits as a wake in a queue, where it merges with
@@ -11,6 +12,8 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   input  logic            clk_i,
   input  logic            rst_i,
   input  settings_write_t clear_i,
+  input  logic            swap_entropy_i,
+  input  plane_mask_t     link_up_i,
 
   input  reply_t          sack_i,
   input  logic            sack_valid_i,
@@ -19,6 +22,9 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   input  progress_write_t progress_i,
   input  logic            wake_ack_i,
   output logic            wake_room_o,
+  input  reply_t          other_i,
+  input  logic            other_valid_i,
+  output logic            other_ready_o,
 
   output reply_t          reply_o,
   output logic            reply_valid_o,
@@ -33,8 +39,14 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
     logic [23:0] finished_msn;
     nak_e        failure;
     plane_t      plane;
+    uplink_t     uplink;
     logic        fresh;
   } state_t;
+
+  // The low bits of the source port, where a NIC like this one names its uplink.
+  function automatic uplink_t uplink_in(logic [31:0] entropy, logic swapped);
+    return uplink_t'(entropy >> (swapped ? 16 : 0));
+  endfunction
 
   nack_t nack;
   logic nack_room, nack_valid;
@@ -47,7 +59,7 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
 
   qp_t woken, wake_qps[1], ack_qp_q;
   state_t state;
-  logic woken_valid, settled, look, ack_valid_q, ack_goes, delivered, is_sack_q, is_ack_q;
+  logic woken_valid, settled, look, ack_valid_q, ack_goes, delivered, is_sack_q, is_ack_q, is_nack_q;
   logic [$clog2(Qps):0] queued;
   logic [$clog2(AckPatience):0] waited_q;
 
@@ -64,12 +76,18 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   mrc_table #(.data_t(state_t), .Depth(Qps)) u_state (
     .clk_i, .write_i(wake_ack_i || progress_i.fresh), .write_index_i(progress_i.qp),
     .write_data_i({progress_i.state.psn, progress_i.state.finished_msn, progress_i.state.failure,
-                   progress_i.plane, progress_i.fresh}),
+                   progress_i.plane, uplink_in(progress_i.entropy, swap_entropy_i), progress_i.fresh}),
     .read_i(look), .read_index_i(woken), .data_o(state)
   );
 
-  assign ack_goes = ack_valid_q && !state.fresh && !is_ack_q && !sack_valid_i && !nack_valid &&
-                    (quiet_i[state.plane] || waited_q[$clog2(AckPatience)]);
+  plane_t ack_plane;
+  sack_body_t sack_body;
+
+  assign sack_body = sack_i.control.body;
+  assign ack_plane = plane_from(link_up_i, state.plane);
+  assign other_ready_o = !sack_valid_i && !nack_valid;
+  assign ack_goes = ack_valid_q && !state.fresh && !is_ack_q && other_ready_o && !other_valid_i &&
+                    (quiet_i[ack_plane] || waited_q[$clog2(AckPatience)]);
 
   nack_body_t nack_body;
   ack_body_t ack_body;
@@ -93,35 +111,37 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
     if ((is_ack_q && delivered) || state.fresh) ack_valid_q <= 1'b0;
     if (look) {ack_valid_q, ack_qp_q, waited_q} <= {1'b1, woken, ($clog2(AckPatience) + 1)'(0)};
 
-    reply_valid_o <= sack_valid_i || nack_valid || ack_goes;
-    {is_sack_q, is_ack_q} <= {sack_valid_i, ack_goes};
+    reply_valid_o <= sack_valid_i || nack_valid || other_valid_i || ack_goes;
+    {is_sack_q, is_nack_q, is_ack_q} <= {sack_valid_i, nack_valid && !sack_valid_i, ack_goes};
     if (sack_valid_i) begin
       reply_o <= sack_i;
+      reply_o.control.uplink <= uplink_in(sack_body.entropy, swap_entropy_i);
     end else if (nack_valid) begin
       reply_o.plane <= nack.plane;
       reply_o.control <= '{qp: nack.qp, opcode: OpNack, rtx: nack.echo.rtx, psn: nack.psn,
                            add_time: nack.echo.add_time, trimmed_udp_length: nack.udp_length,
+                           exact: 1'b0, uplink: uplink_in(nack.echo.entropy, swap_entropy_i),
                            body: nack_body};
+    end else if (other_valid_i) begin
+      reply_o <= other_i;
     end else if (ack_valid_q) begin
       // An ACK names the last PSN that is done, a NAK the first that is not.
-      reply_o.plane <= state.plane;
+      reply_o.plane <= ack_plane;
       reply_o.control <= '{qp: ack_qp_q, opcode: OpAck, rtx: 1'b0,
                            psn: state.psn - psn_t'(state.failure == NakNone), add_time: 1'b0,
-                           trimmed_udp_length: '0, body: ack_body};
+                           trimmed_udp_length: '0, exact: 1'b0, uplink: state.uplink, body: ack_body};
     end
-    if (rst_i) {ack_valid_q, reply_valid_o, is_sack_q, is_ack_q} <= '0;
+    if (rst_i) {ack_valid_q, reply_valid_o, is_sack_q, is_nack_q, is_ack_q} <= '0;
   end
 
-  logic is_nack;
-  assign is_nack = reply_valid_o && !is_sack_q && !is_ack_q;
   assign events_o = '{
-      sack: is_sack_q && delivered, ack: is_ack_q && delivered, nack: is_nack && delivered,
+      sack: is_sack_q && delivered, ack: is_ack_q && delivered, nack: is_nack_q && delivered,
       sack_dropped: is_sack_q && !delivered,
-      nack_dropped: (is_nack && !delivered) || (nack_valid_i && !nack_room)
+      nack_dropped: (is_nack_q && !delivered) || (nack_valid_i && !nack_room)
   };
 
   assign idle_o = settled && queued == '0 && !ack_valid_q && !nack_valid && !reply_valid_o;
 
   logic unused;
-  assign unused = ^{progress_i.valid, progress_i.state.rqmsn};
+  assign unused = ^{progress_i.valid, progress_i.state.rqmsn, sack_body};
 endmodule

@@ -23,6 +23,8 @@ module mrc_responder
   input  init_t            init_i,
   input  logic             epoch_i,
   input  logic             nack_beyond_window_i,
+  input  logic             swap_entropy_i,
+  input  plane_mask_t      link_up_i,
 
   input  doorbell_t        doorbell_i,
   output logic             doorbell_room_o,
@@ -44,6 +46,9 @@ module mrc_responder
   input  logic [Lanes-1:0] commit_valid_i,
   output logic [Lanes-1:0] commit_ready_o,
 
+  input  reply_t           other_i,
+  input  logic             other_valid_i,
+  output logic             other_ready_o,
   output reply_t           reply_o,
   output logic             reply_valid_o,
   input  plane_mask_t      reply_ready_i,
@@ -134,7 +139,8 @@ module mrc_responder
   );
 
   mrc_replier #(.Qps(Qps), .Nacks(LaneBytes > 8 ? 8 : 1), .AckPatience(8192 / LaneBytes)) u_replier (
-    .clk_i, .rst_i, .clear_i(qp_write_i), .sack_i(sack), .sack_valid_i(sack_valid),
+    .clk_i, .rst_i, .clear_i(qp_write_i), .swap_entropy_i, .link_up_i,
+    .other_i, .other_valid_i, .other_ready_o, .sack_i(sack), .sack_valid_i(sack_valid),
     .nack_i(nack), .nack_valid_i(nack_valid),
     .progress_i(progress), .wake_ack_i(wake_ack), .wake_room_o(wake_room),
     .reply_o, .reply_valid_o, .ready_i(reply_ready_i), .quiet_i(reply_quiet_i),

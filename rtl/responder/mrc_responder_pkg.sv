@@ -79,7 +79,8 @@ package mrc_responder_pkg;
     logic      valid;
     logic      fresh;  // Written by firmware, not by a packet.
     qp_t       qp;
-    plane_t    plane;
+    plane_t    plane;  // These two are of the packet that brought it about.
+    logic [31:0] entropy;
     progress_t state;
   } progress_write_t;
 

@@ -106,6 +106,12 @@ module mrc_sack_generator
     always_ff @(posedge clk_i) if (valid_q[5]) laps_q[i] <= span_lap(s5_q.span.size_log, psn);
   end
 
+  qp_settings_t terms;
+
+  mrc_settings_table #(.entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsTermsAddr, 1))) u_terms (
+    .clk_i, .write_i(qp_write_i), .read_i(valid_q[6]), .read_index_i(s6_q.commit.qp), .entry_o(terms)
+  );
+
   arrival_t s7_q;
   logic [15:0] offset7_q;
   near_t base7_q;
@@ -214,19 +220,21 @@ module mrc_sack_generator
     body.tx_timestamp = s7_q.commit.echo.timestamp;
     body.ooo_count = 15'(s7_q.ooo_count);
     body.rcvd_bytes = rcvd7_q;
+    body.mpr = 8'(terms.terms.mpr);
+    {body.restore_cwnd, body.rcv_cwnd_pen} = {terms.terms.restore, terms.terms.penalty};
   end
 
   assign sack_o = '{
       plane: s7_q.plane,
       control: '{qp: s7_q.commit.qp, opcode: OpSack, rtx: s7_q.commit.echo.rtx,
                  psn: probe ? '0 : s7_q.cack_psn, add_time: s7_q.commit.echo.add_time,
-                 trimmed_udp_length: '0, body: body}
+                 body: body, default: '0}
   };
 
   assign idle_o = valid_q == '0 && !sack_valid_o;
 
   logic unused;
-  assign unused = ^{settings, init_i, s7_q};
+  assign unused = ^{settings, terms, init_i, s7_q};
 
   `MRC_ASSERT_IF(OneQpAtATime, arrival_valid_i && valid_q[4], arrival_i.commit.qp != s4_q.commit.qp)
 endmodule

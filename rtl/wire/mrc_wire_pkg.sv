@@ -146,6 +146,26 @@ package mrc_wire_pkg;
     logic [159:0] beyond;
   } probe_body_t;
 
+  // ERTH, Tables 7-20 and 7-21.
+  typedef struct packed {
+    logic [13:0]  reserved0;
+    logic [1:0]   op;
+    logic [15:0]  reserved1;
+    logic [31:0]  port_status_mask;
+    logic [31:0]  reserved2;
+    tseth_t       tseth;
+    logic [159:0] beyond;
+  } endpoint_request_body_t;
+
+  // EETH, Tables 7-22 and 7-23.
+  typedef struct packed {
+    logic [11:0]  reserved0;
+    logic [1:0]   op;
+    logic [209:0] reserved1;
+    timestamp_t   tx_timestamp;
+    logic [47:0]  reserved2;
+  } endpoint_response_body_t;
+
   function automatic logic is_write(logic [7:0] opcode);
     return opcode inside {OpWriteFirst, OpWriteMiddle, OpWriteLast, OpWriteLastImm, OpWriteOnly,
                           OpWriteOnlyImm};

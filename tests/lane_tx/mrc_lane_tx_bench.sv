@@ -22,7 +22,7 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   input  logic [63:0]             packet_va_i,
   input  logic [31:0]             packet_rkey_i, packet_dmalen_i, packet_immediate_i,
   input  payload_len_t            packet_length_i,
-  input  ev_index_t               packet_last_ev_i,
+  input  logic [7:0]              packet_last_ev_i,
   input  logic [29:0]             packet_cookie_i,
   input  logic                    packet_valid_i,
 
@@ -96,7 +96,7 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
     qp: packet_qp_i, opcode: packet_opcode_i, se: packet_se_i, ar: packet_ar_i, rtx: packet_rtx_i,
     ts: packet_ts_i, psn: packet_psn_i, rqmsn: packet_rqmsn_i, msn: packet_msn_i, va: packet_va_i,
     rkey: packet_rkey_i, dmalen: packet_dmalen_i, immediate: packet_immediate_i,
-    length: packet_length_i, last_ev: packet_last_ev_i
+    length: packet_length_i, ev_hint: packet_last_ev_i
   };
   assign fragment = '{
     addr: fragment_addr_i, length: fragment_length_i, last: fragment_last_i,
@@ -104,7 +104,8 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   };
   assign control = '{
     qp: control_qp_i, opcode: control_opcode_i, rtx: control_rtx_i, psn: control_psn_i,
-    add_time: control_add_time_i, trimmed_udp_length: control_udp_length_i, body: control_body_i
+    add_time: control_add_time_i, trimmed_udp_length: control_udp_length_i, body: control_body_i,
+    exact: 1'b0, uplink: '0
   };
   assign route = '{
     srv6: route_srv6_i, srh: route_srh_i, segments_left: route_segments_left_i, ipv4: route_ipv4_i,
@@ -116,8 +117,10 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
 
   assign request_qp_o = request.qp;
   assign request_control_o = request.control;
-  assign request_avoid_o = request.avoid;
-  assign request_avoid_ev_o = request.avoid_ev;
+  assign request_avoid_o = request.strict;
+  assign request_avoid_ev_o = ev_index_t'(request.hint);
+  logic unused_hint;
+  assign unused_hint = ^request.hint;
   assign report_outcome_o = report.outcome;
   assign report_msn_o = report.msn;
   assign report_ev_o = report.ev;

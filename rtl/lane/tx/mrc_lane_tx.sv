@@ -169,16 +169,18 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   logic job_valid, job_ready, draft_valid, route_room, route_valid, route_ready;
   logic start, scheduler_idle, framer_free;
   logic [$clog2(Ahead):0] unused_routes;
-  route_request_t packet_request;
+  route_request_t packet_request, control_request;
 
   assign packet_request =
-      '{qp: packet_i.qp, control: 1'b0, avoid: packet_i.rtx, avoid_ev: packet_i.last_ev};
+      '{qp: packet_i.qp, control: 1'b0, strict: packet_i.rtx, hint: uplink_t'(packet_i.ev_hint)};
+  assign control_request =
+      '{qp: control_i.qp, control: 1'b1, strict: control_i.exact, hint: control_i.uplink};
 
   mrc_tx_scheduler #(.Packets(Packets), .InFlight(InFlight), .Ahead(Ahead)) u_scheduler (
     .clk_i, .rst_i,
     .packet_i(packet_request), .packet_valid_i,
     .payload_i(payload), .payload_valid_i(payload_valid),
-    .control_qp_i(control_i.qp), .control_valid_i(control_taken),
+    .control_i(control_request), .control_valid_i(control_taken),
     .control_room_o(scheduler_room), .control_quiet_o, .packet_chosen_o(packet_chosen),
     .job_o(job), .job_valid_o(job_valid), .job_ready_i(job_ready),
     .request_o(route_request_o), .request_valid_o(route_request_valid_o),

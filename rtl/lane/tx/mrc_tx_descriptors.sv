@@ -148,7 +148,8 @@ module mrc_tx_descriptors import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_tx_pkg::*
   end
 
   logic unused_bits;
-  assign unused_bits = ^{network_i, packet_q.qp, packet_q.last_ev, control_q.qp};
+  assign unused_bits = ^{network_i, packet_q.qp, packet_q.ev_hint, control_q.qp, control_q.exact,
+                         control_q.uplink};
 
   `MRC_ASSERT_IF(PacketsAreWrites, packet_valid_i, is_write(packet_i.opcode))
   `MRC_ASSERT_IF(PayloadWithinMtu, packet_valid_i, 32'(packet_i.length) <= MaxPayloadBytes)

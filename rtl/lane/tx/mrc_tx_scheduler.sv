@@ -15,7 +15,7 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   input  logic           packet_valid_i,
   input  payload_t       payload_i,
   input  logic           payload_valid_i,
-  input  qp_t            control_qp_i,
+  input  route_request_t control_i,
   input  logic           control_valid_i,
 
   output logic           control_room_o,  // For one more in the next cycle.
@@ -41,7 +41,7 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
 
   route_request_t packet;
   payload_t payload;
-  qp_t control_qp;
+  route_request_t control;
   logic packet_valid, payload_valid, control_valid, choose_write, choose_control;
   logic packet_ready, payload_ready, control_ready;
   logic [$clog2(Packets):0] packets;
@@ -62,10 +62,10 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
     .count_o(unused_payloads)
   );
 
-  mrc_fifo #(.data_t(qp_t), .Depth(ControlDepth), .BlockRam(1'b0)) u_controls (
+  mrc_fifo #(.data_t(route_request_t), .Depth(ControlDepth), .BlockRam(1'b0)) u_controls (
     .clk_i, .rst_i,
-    .in_i(control_qp_i), .in_valid_i(control_valid_i), .in_ready_o(control_ready),
-    .out_o(control_qp), .out_valid_o(control_valid), .out_ready_i(choose_control),
+    .in_i(control_i), .in_valid_i(control_valid_i), .in_ready_o(control_ready),
+    .out_o(control), .out_valid_o(control_valid), .out_ready_i(choose_control),
     .count_o(controls)
   );
 
@@ -103,7 +103,7 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
     if (choose_control) begin
       job_o           <= '{control: 1'b1, payload: '{outcome: TxSent, beats: '0}};
       job_valid_o     <= 1'b1;
-      request_o       <= '{qp: control_qp, control: 1'b1, avoid: 1'b0, avoid_ev: '0};
+      request_o       <= control;
       request_valid_o <= 1'b1;
       if (payload_valid) run_q <= run_q + 1'b1;
     end

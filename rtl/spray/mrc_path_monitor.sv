@@ -1,0 +1,184 @@
+// Turns what the NIC learns of its paths into news for the health table: SACKs' verdicts, the
+// recovery engine's findings and firmware's orders.
+//
+// Each mark raises one EV's throttle and eases that of the EV used last. So an EV is throttled only
+// for being marked more often than the rest, and congestion that all paths share shifts nothing.
+module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*; #(
+  parameter int unsigned Qps = 1024
+) (
+  input  logic                clk_i,
+  input  logic                rst_i,
+  input  settings_write_t     qp_write_i,
+  input  path_summary_write_t summary_i,
+  input  logic                swap_entropy_i,
+
+  input  path_feedback_t      feedback_i,  // Dropped when the queue is full.
+  input  logic                feedback_valid_i,
+
+  input  path_finding_t       finding_i,
+  input  logic                finding_valid_i,
+  output logic                finding_room_o,  // For two more.
+
+  input  path_operation_t     operation_i,
+  input  logic                operation_valid_i,
+  output logic                operation_ready_o,
+
+  output path_news_t          news_o,
+  output logic                news_valid_o,
+  input  logic                news_ready_i,
+
+  output logic                idle_o
+);
+  // The part of an EV that names the path: the plane, then the uplink.
+  typedef logic [13:0] tag_t;
+  typedef struct packed {qp_t qp; tag_t high, low; logic [1:0] mark; logic probe;} feedback_t;
+
+  // Of the unmarked SACKs, one in four eases a throttle. A fixed stride could lock on to the rotation.
+  logic [14:0] dice_q;
+  feedback_t feedback;
+  path_finding_t finding;
+  logic feedback_valid, finding_valid, no_findings, unused_feedback_room;
+  logic free, takes_finding, takes_feedback, start;
+  logic [4:0] unused_feedback_count;
+
+  mrc_fifo #(.data_t(feedback_t), .Depth(16)) u_feedback (
+    .clk_i, .rst_i,
+    .in_i({feedback_i.qp, feedback_i.entropy[29:16], feedback_i.entropy[13:0], feedback_i.mark,
+           feedback_i.probe}),
+    .in_valid_i(feedback_valid_i && (feedback_i.mark != '0 || feedback_i.probe ||
+                                     (dice_q[0] && dice_q[7]))),
+    .in_ready_o(unused_feedback_room),
+    .out_o(feedback), .out_valid_o(feedback_valid), .out_ready_i(takes_feedback),
+    .count_o(unused_feedback_count)
+  );
+
+  mrc_credit_fifo #(.data_t(path_finding_t), .Depth(16), .Slack(2)) u_findings (
+    .clk_i, .rst_i, .in_i(finding_i), .push_i(finding_valid_i), .room_o(finding_room_o),
+    .out_o(finding), .out_valid_o(finding_valid), .out_ready_i(takes_finding), .empty_o(no_findings)
+  );
+
+  // What is still to be said of the item in hand.
+  typedef struct packed {
+    logic        echo, marked, trimmed, condemn, blame, relax, probe, order;
+    plane_mask_t tend;
+  } todo_t;
+
+  todo_t todo_q;
+  logic [3:1] cycle_q;
+  logic by_tag_q, feedback_first_q, spare_q;
+  qp_t qp, qp_q;
+  plane_t plane_q;
+  logic [11:0] k_q;
+  tag_t high_q, low_q, tag;
+  logic [1:0] action_q;
+  qp_settings_t settings;
+  plane_mask_t throttled;
+
+  assign free = cycle_q == '0 && todo_q == '0;
+  assign operation_ready_o = free;
+  assign takes_finding = free && !operation_valid_i && finding_valid && !(feedback_valid && feedback_first_q);
+  assign takes_feedback = free && !operation_valid_i && feedback_valid && !takes_finding;
+  assign start = free && (operation_valid_i || finding_valid || feedback_valid);
+  assign qp = operation_valid_i ? operation_i.qp : takes_finding ? finding.qp : feedback.qp;
+
+  mrc_settings_table #(
+    .entry_t(qp_settings_t), .Depth(Qps),
+    .Words(qp_words(QpsPeerQpAddr, 1) | qp_words(QpsPathsAddr, 1) | qp_words(QpsHealthAddr, 1))
+  ) u_settings (
+    .clk_i, .write_i(qp_write_i), .read_i(cycle_q[1]), .read_index_i(qp_q), .entry_o(settings)
+  );
+
+  mrc_table #(.data_t(plane_mask_t), .Depth(Qps)) u_throttled (
+    .clk_i, .write_i(summary_i.valid), .write_index_i(summary_i.qp),
+    .write_data_i(summary_i.summary.throttled),
+    .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o(throttled)
+  );
+
+  // Only a structured EV is swapped before it is sent, and so comes back as it was made.
+  assign tag = swap_entropy_i && settings.peer_qp.routing != RoutingStructured ? high_q : low_q;
+
+  path_settings_t paths_q;
+  health_settings_t health_q;
+  plane_mask_t throttled_q;
+  group_t group, tended;
+  logic ours;
+
+  assign group = group_of(plane_q, k_q[2:0], health_q.group_log);
+  assign tended = plane_from(todo_q.tend, '0);
+  assign ours = k_q <= 12'(paths_q.last_ev) && plane_q == plane_of(plane_q, health_q.group_log);
+
+  always_ff @(posedge clk_i) begin
+    if (feedback_valid_i) dice_q <= {dice_q[13:0], dice_q[14] ^ dice_q[13]};
+    cycle_q <= {cycle_q[2:1], start};
+
+    if (start) begin
+      {qp_q, by_tag_q, feedback_first_q} <= {qp, takes_feedback, takes_finding};
+      {high_q, low_q, action_q} <= {feedback.high, feedback.low, operation_i.action};
+      todo_q <= '0;
+      if (operation_valid_i) begin
+        {plane_q, spare_q, k_q, todo_q.order} <= {operation_i.plane, 1'b0, 12'(operation_i.ev), 1'b1};
+      end else if (takes_finding) begin
+        {plane_q, spare_q, k_q} <= {finding.plane, finding.ev[8], 12'(finding.ev[7:0])};
+        {todo_q.trimmed, todo_q.relax} <= {2{finding.trimmed}};
+        {todo_q.blame, todo_q.probe, todo_q.tend} <= {finding.blamed, finding.wants_probe, finding.tend};
+      end else begin
+        spare_q        <= 1'b0;
+        todo_q.echo    <= feedback.probe && feedback.mark != 2'd2;
+        todo_q.marked  <= feedback.mark == 2'd1;
+        todo_q.condemn <= feedback.mark == 2'd2;
+        todo_q.relax   <= feedback.mark == 2'd1 || !feedback.probe;
+      end
+    end
+
+    // k = (uplink - first_uplink) mod uplinks, and the spares follow the EVs.
+    if (cycle_q[2]) begin
+      {paths_q, health_q, throttled_q} <= {settings.paths, settings.health, throttled};
+      if (by_tag_q) begin
+        plane_q <= tag[13:11];
+        k_q <= 12'(tag[10:0]) - 12'(settings.paths.first_uplink);
+      end
+    end
+    if (cycle_q[3] && by_tag_q) begin : unwrap
+      logic [11:0] k;
+      k = k_q[11] ? k_q + paths_q.uplinks : k_q;
+      spare_q <= health_q.spares && k > 12'(paths_q.last_ev);
+      k_q <= health_q.spares && k > 12'(paths_q.last_ev) ? k + ~12'(paths_q.last_ev) : k;
+    end
+
+    if (news_ready_i) news_valid_o <= 1'b0;
+    if (cycle_q == '0 && todo_q != '0 && !news_valid_o) begin
+      // An entropy that is none of ours is no verdict on any path.
+      news_valid_o <= ours;
+      news_o <= '{kind: PathTend, qp: qp_q, plane: plane_q, group: group,
+                  member: member_t'(k_q[7:0] >> health_q.group_log), spare: spare_q};
+      if (todo_q.order) begin
+        {todo_q.order, news_valid_o} <= 2'b01;
+        news_o.kind <= !ours ? PathQuery : action_q == PathActionDeny ? PathDeny
+                             : action_q == PathActionAllow ? PathAllow : PathQuery;
+      end else if (todo_q.echo) begin
+        {todo_q.echo, news_o.kind} <= {1'b0, PathEcho};
+      end else if (todo_q.marked || todo_q.trimmed) begin
+        {todo_q.marked, todo_q.trimmed} <= '0;
+        news_o.kind <= todo_q.trimmed ? PathTrimmed : PathMarked;
+        throttled_q <= '1;
+      end else if (todo_q.condemn || todo_q.blame) begin
+        {todo_q.condemn, todo_q.blame} <= '0;
+        news_o.kind <= todo_q.blame ? PathBlame : PathCondemn;
+      end else if (todo_q.relax) begin
+        {todo_q.relax, news_o.kind} <= {1'b0, PathRelax};
+        news_valid_o <= ours && throttled_q[group];
+      end else if (todo_q.probe) begin
+        {todo_q.probe, news_o.kind, news_o.group, news_valid_o} <= {1'b0, PathPickProbe, plane_q, 1'b1};
+      end else begin
+        todo_q.tend[tended] <= 1'b0;
+        {news_o.group, news_o.plane, news_valid_o} <= {tended, plane_of(tended, health_q.group_log), 1'b1};
+      end
+    end
+    if (rst_i) {dice_q, cycle_q, todo_q, news_valid_o, feedback_first_q} <= {15'd1, 21'd0};
+  end
+
+  assign idle_o = free && !feedback_valid && no_findings && !news_valid_o;
+
+  logic unused;
+  assign unused = ^{settings, summary_i, feedback_i.entropy, operation_i, paths_q, health_q};
+endmodule

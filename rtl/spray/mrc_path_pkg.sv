@@ -1,0 +1,101 @@
+// Path health. A QP's EVs form up to eight groups of up to 32, each within one plane; a group's whole
+// state is one word of RAM, so that the next usable EV is found without a search.
+package mrc_path_pkg;
+  import mrc_lane_pkg::*;
+  import mrc_regs_pkg::*;
+  import mrc_core_pkg::*;
+
+  typedef logic [2:0] group_t;
+  typedef logic [4:0] member_t;  // An EV's place in its group.
+  typedef logic [31:0] members_t;
+
+  function automatic group_t group_of(plane_t plane, logic [2:0] low_k, logic [1:0] group_log);
+    return plane | group_t'(low_k << (2'd3 - group_log));
+  endfunction
+
+  function automatic plane_t plane_of(group_t group, logic [1:0] group_log);
+    return group & (3'd7 >> group_log);
+  endfunction
+
+  typedef enum logic [3:0] {
+    PathPickData,
+    PathPickReply,
+    PathPickProbe,  // For a probe that only fetches the peer's state.
+    PathMarked,
+    PathTrimmed,
+    PathRelax,      // Eases the throttle of the EV that was picked last.
+    PathBlame,      // A packet is missing.
+    PathCondemn,    // The peer says so.
+    PathEcho,       // A probe came back.
+    PathTend,       // Time has passed: probe what is not good.
+    PathQuery,
+    PathDeny,
+    PathAllow
+  } path_job_e;
+
+  // What the monitor asks of the health table.
+  typedef struct packed {
+    path_job_e kind;
+    qp_t       qp;
+    plane_t    plane;
+    group_t    group;
+    member_t   member;
+    logic      spare;
+  } path_news_t;
+
+  // What the recovery engine has learnt in one step.
+  typedef struct packed {
+    qp_t         qp;
+    plane_t      plane;
+    ev_index_t   ev;
+    logic        trimmed;
+    logic        blamed;
+    logic        wants_probe;
+    plane_mask_t tend;  // Groups.
+  } path_finding_t;
+
+  // What a SACK says of a path.
+  typedef struct packed {qp_t qp; logic [31:0] entropy; logic [1:0] mark; logic probe;} path_feedback_t;
+
+  // A bit for each group. Group n is also the first of plane n, and stands for it.
+  typedef struct packed {
+    plane_mask_t closed;  // Every EV is denied.
+    plane_mask_t dead;    // Or has lost packets.
+    plane_mask_t ailing;  // Some EV needs probing.
+    plane_mask_t throttled;
+  } path_summary_t;
+  typedef struct packed {logic valid; qp_t qp; path_summary_t summary;} path_summary_write_t;
+
+  // The planes to send on. When none is left, packets still go, so that retries run their course.
+  function automatic plane_mask_t usable_planes(plane_mask_t planes, plane_mask_t link_up,
+                                                plane_mask_t closed, plane_mask_t dead);
+    plane_mask_t open = planes & ~closed;
+    if ((open & link_up & ~dead) != '0) return open & link_up & ~dead;
+    if ((open & link_up) != '0) return open & link_up;
+    return open != '0 ? open : planes;
+  endfunction
+
+  typedef struct packed {qp_t qp; plane_t plane; uplink_t uplink;} probe_t;
+
+  // One EV's record.
+  typedef struct packed {
+    ev_state_e  state;
+    logic       spare;
+    logic [1:0] misses;  // Probes in a row that have had no answer.
+    logic [3:0] throttle;  // Rounds in 16 that it sits out. While assumed bad: credit towards revival.
+  } ev_record_t;
+
+  // What a group keeps beside its EVs' records.
+  typedef struct packed {
+    member_t     last_data;
+    member_t     last_reply;
+    logic [3:0]  round;
+    member_t     last_probed;
+    logic        probing;  // A round of probes is under way.
+    logic [15:0] probed_at;
+    logic [2:0]  probe_round;
+    logic [1:0]  distrust;  // Each step doubles the probes that a revival takes.
+    logic        revived;
+    logic [9:0]  clean_rounds;  // Since the last revival.
+  } group_record_t;
+endpackage

@@ -1,0 +1,68 @@
+// Boils each changed group down to a few bits, for the engines that pick planes and send probes.
+module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*; #(
+  parameter int unsigned Qps = 1024
+) (
+  input  logic                clk_i,
+  input  logic                rst_i,
+  input  init_t               init_i,
+
+  input  logic                valid_i,
+  input  qp_t                 qp_i,
+  input  group_t              group_i,
+  input  member_t             last_member_i,
+  input  ev_record_t [31:0]   evs_i,
+
+  output path_summary_write_t summary_o,
+  output logic                idle_o
+);
+  logic [2:1] valid_q;
+  qp_t qp1_q, qp2_q;
+  group_t group_q;
+  plane_mask_t own_q;
+  ev_record_t [31:0] evs_q;
+  members_t present_q;
+  logic few_q, closed_q, dead_q, ailing_q, throttled_q;
+  path_summary_t summary;
+
+  always_ff @(posedge clk_i) begin
+    valid_q <= {valid_q[1], valid_i};
+    if (valid_i) begin
+      {qp1_q, group_q, evs_q} <= {qp_i, group_i, evs_i};
+      present_q <= ~(bits_from(last_member_i) << 1);
+      few_q <= last_member_i[4:1] == '0;
+    end
+
+    if (valid_q[1]) begin : reduce
+      members_t denied, ailing, in_use, throttled;
+      for (int i = 0; i < 32; i++) begin
+        denied[i] = evs_q[i].state == EvStateDenied;
+        ailing[i] = evs_q[i].state inside {EvStateSuspect, EvStateAssumedBad};
+        // Random loss often makes one or two EVs suspect at once, but seldom more.
+        in_use[i] = evs_q[i].state == EvStateGood || (few_q && evs_q[i].state == EvStateSuspect);
+        throttled[i] = evs_q[i].throttle != '0;
+      end
+      qp2_q       <= qp1_q;
+      own_q       <= plane_mask_t'(1) << group_q;
+      closed_q    <= (present_q & ~denied) == '0;
+      dead_q      <= (present_q & in_use) == '0;
+      ailing_q    <= ailing != '0;
+      throttled_q <= throttled != '0;
+    end
+    if (rst_i) valid_q <= '0;
+  end
+
+  mrc_table #(.data_t(path_summary_t), .Depth(Qps)) u_summaries (
+    .clk_i, .write_i(summary_o.valid), .write_index_i(summary_o.qp), .write_data_i(summary_o.summary),
+    .read_i(valid_q[1]), .read_index_i(qp1_q), .data_o(summary)
+  );
+
+  assign summary_o = '{
+      valid: init_i.receive || valid_q[2], qp: init_i.receive ? init_i.index : qp2_q,
+      summary: init_i.receive ? '0 : (summary & ~{4{own_q}}) |
+          ({{8{closed_q}}, {8{dead_q}}, {8{ailing_q}}, {8{throttled_q}}} & {4{own_q}})
+  };
+  assign idle_o = valid_q == '0;
+
+  logic unused;
+  assign unused = ^{init_i, evs_q};
+endmodule
