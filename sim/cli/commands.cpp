@@ -24,8 +24,9 @@ std::vector<std::filesystem::path> given(std::initializer_list<std::optional<std
 
 Scenario prepare(const Arguments& arguments, Purpose purpose) {
   Scenario scenario = load_scenario(arguments.scenario, arguments.overrides, purpose);
-  check_outputs(given({arguments.json, arguments.pcap, arguments.trace, arguments.dump}),
-                given({arguments.scenario, arguments.capture}));
+  std::vector<std::filesystem::path> inputs = given({arguments.scenario, arguments.capture});
+  inputs.insert(inputs.end(), scenario.matrix_files.begin(), scenario.matrix_files.end());
+  check_outputs(given({arguments.json, arguments.pcap, arguments.trace, arguments.dump}), inputs);
   for (const std::string& warning : scenario.warnings) fmt::print(stderr, "warning: {}\n", warning);
   return scenario;
 }

@@ -21,7 +21,7 @@ Json json_of(const FlowResult& flow) {
           {"dst", flow.dst},
           {"bytes", flow.bytes},
           {"messages", flow.messages},
-          {"start_ns", nanoseconds(flow.start)},
+          {"start_ns", flow.started ? nanoseconds(flow.start) : Json{}},
           {"finish_ns", nanoseconds(flow.finish)},
           {"status", flow.status}};
 }
@@ -62,12 +62,15 @@ std::string to_json(const Result& result) {
   json["completion_ns"] = nanoseconds(result.completion);
   json["ideal_ns"] = nanoseconds(result.ideal);
   json["base_rtt_ns"] = nanoseconds(result.base_rtt);
+  json["trigger_latency_ns"] = nanoseconds(result.trigger_latency);
   json["goodput_gbps"] = result.goodput_gbps();
   json["messages_per_s"] = result.messages_per_second();
   json["flow_time_ns"] = {{"p50", nanoseconds(result.flow_time_percentile(50))},
                           {"p99", nanoseconds(result.flow_time_percentile(99))},
                           {"p100", nanoseconds(result.flow_time_percentile(100))}};
   json["flows"] = json_of(result.flows);
+  json["goodput_series"] = {{"interval_ns", nanoseconds(result.goodput_series.interval())},
+                            {"bytes", result.goodput_series.bytes()}};
   json["packets"] = json_of(result.fabric.packets);
   json["control_lost"] = result.fabric.control_lost;
   json["unroutable"] = result.fabric.unroutable;

@@ -12,7 +12,7 @@ double per_second(const Result& result, std::uint64_t FlowResult::*amount) {
   Time first_start = kNever;
   double total = 0;
   for (const FlowResult& flow : result.flows) {
-    first_start = std::min(first_start, flow.start);
+    if (flow.started) first_start = std::min(first_start, flow.start);
     if (is_ok(flow)) total += static_cast<double>(flow.*amount);
   }
   if (result.completion <= first_start) return 0;
@@ -44,14 +44,17 @@ Result make_result(const Scenario& scenario, Purpose purpose) {
   Result result{.purpose = purpose,
                 .ideal = scenario.ideal,
                 .base_rtt = scenario.base_rtt,
+                .trigger_latency = scenario.trigger_latency(),
                 .warnings = scenario.warnings};
   for (const Flow& flow : scenario.flows) {
-    result.flows.push_back({.id = flow.id,
+    result.flows.push_back({.id = flow.shown_id(),
                             .src = flow.src,
                             .dst = flow.dst,
                             .bytes = flow.bytes(),
                             .messages = flow.count,
-                            .start = flow.start});
+                            .start = flow.start,
+                            .started = !flow.started_by,
+                            .status = flow.started_by ? "never started" : "unfinished"});
   }
   return result;
 }

@@ -7,19 +7,21 @@
 #include <vector>
 
 #include "sim/fabric/statistics.hpp"
+#include "sim/report/goodput_series.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
 
 struct FlowResult {
-  std::uint32_t id = 0;
+  std::uint64_t id = 0;
   std::uint32_t src = 0;
   std::uint32_t dst = 0;
   std::uint64_t bytes = 0;
   std::uint64_t messages = 0;
   Time start = 0;
+  bool started = true;                ///< False while it waits for a trigger.
   std::optional<Time> finish;         ///< When its last completion reached the sender's memory.
-  std::string status = "unfinished";  ///< Or "ok", or the verbs status of its first failure.
+  std::string status = "unfinished";  ///< Or "ok", "never started" or a verbs status.
 };
 
 struct ReceiveResult {
@@ -42,7 +44,9 @@ struct Result {
   Time completion = 0;  ///< Of the last completion; in a replay, when the NIC fell idle.
   Time ideal = 0;
   Time base_rtt = 0;
+  Time trigger_latency = 0;
   std::vector<FlowResult> flows;
+  GoodputSeries goodput_series;
   FabricStatistics fabric;
   std::vector<ReceiveResult> receives;                          ///< Of a replay.
   std::vector<std::pair<std::string, std::uint64_t>> counters;  ///< Summed over the NICs.

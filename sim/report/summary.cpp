@@ -115,12 +115,27 @@ std::string fault_rows(const Scenario& scenario, const Result& result) {
     const FaultRecord& record = result.fabric.faults[i];
     std::string line =
         fmt::format("{} at {}: ", name_of(scenario.faults[i].kind), format_time(record.at));
-    line += record.last_data_lost ? "last write lost at " + format_time(*record.last_data_lost)
-                                  : "no write lost";
+    if (record.last_data_lost) {
+      line += fmt::format("last write lost at {}, {:.1f} base RTTs later",
+                          format_time(*record.last_data_lost),
+                          static_cast<double>(*record.last_data_lost - record.at) /
+                              static_cast<double>(scenario.base_rtt));
+    } else {
+      line += "no write lost";
+    }
     if (record.first_reuse) line += ", in use again at " + format_time(*record.first_reuse);
     lines.push_back(line);
   }
   return listed("Faults", lines);
+}
+
+std::string failed_flow_rows(const Result& result) {
+  std::vector<std::string> lines;
+  for (const FlowResult& flow : result.flows) {
+    if (flow.status == "ok") continue;
+    lines.push_back(fmt::format("flow {}, {}->{}: {}", flow.id, flow.src, flow.dst, flow.status));
+  }
+  return listed("Not done", lines);
 }
 
 std::string replay_rows(const Scenario& scenario, const Result& result) {
@@ -161,7 +176,7 @@ std::string summarize(const Scenario& scenario, const Result& result) {
     text += replay_rows(scenario, result);
   } else {
     text += setting_rows(scenario) + speed_rows(result) + packet_rows(result.fabric) +
-            fault_rows(scenario, result);
+            fault_rows(scenario, result) + failed_flow_rows(result);
   }
   text += row("Simulator", fmt::format("{} NIC cycles in {:.2f} s of wall time, {} of memory",
                                        result.simulator.nic_cycles, result.simulator.wall_s,

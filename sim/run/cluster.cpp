@@ -8,6 +8,7 @@
 
 #include "sim/run/settings.hpp"
 #include "sim/scenario/random.hpp"
+#include "sim/wire/codec.hpp"
 
 namespace mrc::sim {
 
@@ -143,7 +144,9 @@ void Cluster::stop() {
 bool Cluster::run_until(const std::function<bool()>& done, Time within) {
   start();
   const Time limit = within > kNever - now_ ? kNever : now_ + within;
-  const Time lookahead = options_.lockstep || trace_ ? 0 : scenario_.fabric.link_latency;
+  // Just short of a link's latency, so that word sent to another host never meets a past edge.
+  const Time lookahead =
+      options_.lockstep || trace_ ? 0 : std::max<Time>(scenario_.fabric.link_latency - 1, 0);
   while (!done()) {
     if (!advance(limit, lookahead)) return done();
   }
@@ -245,7 +248,12 @@ void Cluster::on_sent(uint32_t index, uint32_t port, Frame frame, Time now, Time
 void Cluster::on_receiving(uint32_t index, uint32_t port, const Arrival& arrival, Time now) {
   if (phase_ != Phase::kRunning) return;
   const std::vector<uint8_t>& bytes = arrival.frame.bytes;
+  const uint64_t delivered = checker_.packets_delivered();
   if (!arrival.bad_fcs) checker_.on_receive(index, port, now, bytes);
+  if (checker_.packets_delivered() != delivered) {
+    const wire::Packet packet = wire::decode(bytes, {.udp_port = scenario_.transport.udp_port});
+    goodput_series_.add(arrival.last_bit, packet.payload.size());
+  }
   if (capture_) {
     capture_->add(index, port, PcapngWriter::Direction::kInbound, arrival.last_bit, bytes);
   }

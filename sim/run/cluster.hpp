@@ -15,6 +15,7 @@
 #include "sim/host/host.hpp"
 #include "sim/host/simulation_error.hpp"
 #include "sim/host/trace.hpp"
+#include "sim/report/goodput_series.hpp"
 #include "sim/run/ordered_capture.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "sim/wire/wire_checker.hpp"
@@ -103,6 +104,7 @@ class Cluster {
   [[nodiscard]] uint64_t nic_cycles() const;
   [[nodiscard]] const Scenario& scenario() const { return scenario_; }
   [[nodiscard]] const Fabric& fabric() const { return fabric_; }
+  [[nodiscard]] const GoodputSeries& goodput_series() const { return goodput_series_; }
   wire::WireChecker& checker() { return checker_; }
 
  private:
@@ -124,6 +126,7 @@ class Cluster {
   ClusterOptions options_;
   Fabric fabric_;
   wire::WireChecker checker_;
+  GoodputSeries goodput_series_;
   std::optional<OrderedCapture> capture_;
   std::optional<Trace> trace_;
   std::map<uint32_t, std::unique_ptr<Node>> nodes_;

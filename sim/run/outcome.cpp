@@ -32,6 +32,33 @@ uint64_t peak_rss_bytes() {
 
 }  // namespace
 
+const char* verbs_name(CompletionStatus status) {
+  using enum CompletionStatus;
+  switch (status) {
+    case kSuccess:
+      return "IBV_WC_SUCCESS";
+    case kLocalLengthError:
+      return "IBV_WC_LOC_LEN_ERR";
+    case kLocalOperationError:
+      return "IBV_WC_LOC_QP_OP_ERR";
+    case kLocalProtectionError:
+      return "IBV_WC_LOC_PROT_ERR";
+    case kFlushed:
+      return "IBV_WC_WR_FLUSH_ERR";
+    case kLocalAccessError:
+      return "IBV_WC_LOC_ACCESS_ERR";
+    case kRemoteInvalidRequest:
+      return "IBV_WC_REM_INV_REQ_ERR";
+    case kRemoteAccessError:
+      return "IBV_WC_REM_ACCESS_ERR";
+    case kRemoteOperationError:
+      return "IBV_WC_REM_OP_ERR";
+    case kRetryExceeded:
+      return "IBV_WC_RETRY_EXC_ERR";
+  }
+  return "IBV_WC_GENERAL_ERR";
+}
+
 void record_failure(Result& result, const std::function<void()>& step) {
   try {
     step();
@@ -44,6 +71,8 @@ void collect_outcome(Cluster& cluster, std::chrono::steady_clock::time_point beg
                      Result& result) {
   record_failure(result, [&] { add_counters(cluster, result); });
   for (const std::string& what : cluster.violations()) add_violation(result, what);
+  result.goodput_series = cluster.goodput_series();
+  result.goodput_series.add(result.completion, 0);
   result.fabric = cluster.fabric().statistics();
   if (result.fabric.unroutable != 0) {
     add_violation(result, fmt::format("fabric: {} frames had no route", result.fabric.unroutable));

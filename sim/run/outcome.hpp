@@ -8,6 +8,9 @@
 
 namespace mrc::sim {
 
+/// The name of the `ibv_wc_status`.
+const char* verbs_name(CompletionStatus status);
+
 /// Runs `step`. If the hardware or the driver fails in it, that becomes one of the violations.
 void record_failure(Result& result, const std::function<void()>& step);
 

@@ -62,6 +62,7 @@ std::vector<StreamPlan> plan_streams(const Scenario& scenario) {
   std::vector<StreamPlan> plans;
   uint64_t active = 0;
   for (const Flow& flow : scenario.flows) {
+    if (flow.shares_qp) continue;
     active += std::min<uint64_t>(flow.qps, flow.count);
     for (uint32_t index = 0; index < flow.qps; ++index) {
       plans.push_back({flow, index, (flow.count + flow.qps - 1 - index) / flow.qps});

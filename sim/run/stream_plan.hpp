@@ -22,6 +22,7 @@ struct StreamPlan {
 /// The most that all of a run's buffers may take.
 inline constexpr uint64_t kMaxBufferBytes = uint64_t{16} << 30;
 
+/// For the flows that have QPs of their own.
 /// Throws InputError if even one message on each QP is too much memory, for the simulator or for
 /// a NIC's DMA addresses.
 std::vector<StreamPlan> plan_streams(const Scenario& scenario);

@@ -6,37 +6,12 @@
 #include <array>
 #include <set>
 
+#include "sim/run/outcome.hpp"
+
 namespace mrc::sim {
 namespace {
 
 constexpr size_t kStuckStreamsShown = 16;
-
-const char* verbs_name(CompletionStatus status) {
-  using enum CompletionStatus;
-  switch (status) {
-    case kSuccess:
-      return "IBV_WC_SUCCESS";
-    case kLocalLengthError:
-      return "IBV_WC_LOC_LEN_ERR";
-    case kLocalOperationError:
-      return "IBV_WC_LOC_QP_OP_ERR";
-    case kLocalProtectionError:
-      return "IBV_WC_LOC_PROT_ERR";
-    case kFlushed:
-      return "IBV_WC_WR_FLUSH_ERR";
-    case kLocalAccessError:
-      return "IBV_WC_LOC_ACCESS_ERR";
-    case kRemoteInvalidRequest:
-      return "IBV_WC_REM_INV_REQ_ERR";
-    case kRemoteAccessError:
-      return "IBV_WC_REM_ACCESS_ERR";
-    case kRemoteOperationError:
-      return "IBV_WC_REM_OP_ERR";
-    case kRetryExceeded:
-      return "IBV_WC_RETRY_EXC_ERR";
-  }
-  return "IBV_WC_GENERAL_ERR";
-}
 
 }  // namespace
 
@@ -45,9 +20,16 @@ void Workload::set_up(const std::vector<StreamPlan>& plans) {
     applications_[plan.flow.src].cq_entries_wanted += plan.slots;
     applications_[plan.flow.dst].cq_entries_wanted += plan.receive_depth();
   }
+  for (const Flow& flow : cluster_->scenario().flows) {
+    applications_.try_emplace(flow.src);
+    applications_.try_emplace(flow.dst);
+  }
   for (auto& [host, application] : applications_) {
     NicHarness& harness = cluster_->host(host).harness();
-    harness.on_completion([this, &harness, own = &application] { poll(*own, harness.now()); });
+    harness.on_completion([this, &harness, index = host, own = &application] {
+      poll(*own, harness.now());
+      exchange_.poll(index, harness.now());
+    });
   }
   for (const StreamPlan& plan : plans) {
     const Flow& flow = plan.flow;
@@ -60,6 +42,7 @@ void Workload::set_up(const std::vector<StreamPlan>& plans) {
     ++unfinished_;
     cluster_->host(flow.src).harness().call_at(flow.start, [&stream] { stream.post_sends(); });
   }
+  exchange_.set_up();
   for (const auto& [host, application] : applications_) cluster_->host(host).flush_writes();
 }
 
@@ -131,23 +114,31 @@ void Workload::report(Result& result) {
     }
     if (failure) flow.status = verbs_name(*failure);
   }
+  exchange_.report(result);
   violations_.append_to(result.violations, "data");
 }
 
 std::vector<std::string> Workload::describe_stuck() {
+  std::vector<StuckConnection> stuck = exchange_.stuck();
+  for (Stream& stream : streams_) {
+    if (stream.done()) continue;
+    const Flow& flow = stream.flow();
+    stuck.push_back({fmt::format("flow {}: {}", flow.id, stream.describe()),
+                     {flow.src, stream.sender()},
+                     {flow.dst, stream.receiver()}});
+  }
+
   std::vector<std::string> lines;
   std::set<uint32_t> hosts;
-  size_t shown = 0;
-  for (Stream& stream : streams_) {
-    if (stream.done() || ++shown > kStuckStreamsShown) continue;
-    const Flow& flow = stream.flow();
-    lines.push_back(fmt::format("flow {}: {}", flow.id, stream.describe()));
-    lines.push_back(describe_end(flow.src, stream.sender()));
-    lines.push_back(describe_end(flow.dst, stream.receiver()));
-    hosts.insert({flow.src, flow.dst});
+  const size_t shown = std::min(stuck.size(), kStuckStreamsShown);
+  for (const auto& [progress, sender, receiver] : std::span{stuck}.first(shown)) {
+    lines.push_back(progress);
+    lines.push_back(describe_end(sender.host, sender.qp));
+    lines.push_back(describe_end(receiver.host, receiver.qp));
+    hosts.insert({sender.host, receiver.host});
   }
-  if (shown > kStuckStreamsShown) {
-    lines.push_back(fmt::format("{} more connections are unfinished", shown - kStuckStreamsShown));
+  if (stuck.size() > shown) {
+    lines.push_back(fmt::format("{} more connections are unfinished", stuck.size() - shown));
   }
   for (const uint32_t host : hosts) lines.push_back(describe_host(host));
   return lines;

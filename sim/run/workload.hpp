@@ -9,6 +9,7 @@
 
 #include "sim/report/result.hpp"
 #include "sim/run/cluster.hpp"
+#include "sim/run/exchange.hpp"
 #include "sim/run/stream.hpp"
 
 namespace mrc::sim {
@@ -17,15 +18,15 @@ namespace mrc::sim {
 /// completion reaches its memory, as one that polls would, and takes no time.
 class Workload {
  public:
-  explicit Workload(Cluster& cluster) : cluster_{&cluster} {}
+  explicit Workload(Cluster& cluster) : cluster_{&cluster}, exchange_{cluster, violations_} {}
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
 
   /// Brings up the hosts, connects every QP and schedules the flows.
   void set_up(const std::vector<StreamPlan>& plans);
 
-  [[nodiscard]] bool done() const { return unfinished_ == 0; }
-  [[nodiscard]] uint64_t completions() const { return completions_; }
+  [[nodiscard]] bool done() const { return unfinished_ == 0 && exchange_.done(); }
+  [[nodiscard]] uint64_t completions() const { return completions_ + exchange_.completions(); }
 
   /// Gives each flow's outcome, and adds the wrong bytes and completions that were seen.
   void report(Result& result);
@@ -51,6 +52,7 @@ class Workload {
   Violations violations_;
   std::map<uint32_t, Application> applications_;
   std::deque<Stream> streams_;
+  Exchange exchange_;
   uint64_t unfinished_ = 0;
   uint64_t completions_ = 0;
 };

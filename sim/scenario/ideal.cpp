@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <queue>
 #include <vector>
 
 #include "sim/scenario/timing.hpp"
@@ -70,7 +71,8 @@ class Loads {
  public:
   explicit Loads(const Scenario& scenario) : scenario_{&scenario} {}
 
-  void add(const Flow& flow) {
+  /// Returns the time that the flow would take with its links to itself.
+  Time add(const Flow& flow) {
     const TransportSettings& transport = scenario_->transport;
     const std::uint32_t mbps = scenario_->profile.port_mbps;
     const std::uint64_t leading = flow.size == 0 ? 0 : (flow.size - 1) / transport.mtu;
@@ -83,9 +85,12 @@ class Loads {
     const std::uint32_t src_leaf = scenario_->fabric.leaf_of(flow.src);
     const std::uint32_t dst_leaf = scenario_->fabric.leaf_of(flow.dst);
     const Time tail = idle_round_trip(*scenario_, first_frame, src_leaf != dst_leaf) - packet;
+    const double port_time = static_cast<double>(message) * static_cast<double>(flow.count);
+    Time alone = 0;
     const auto carry = [&](Bottleneck kind, std::uint32_t index) {
       Load& load = find(kind, index);
-      load.port_time += static_cast<double>(message) * static_cast<double>(flow.count);
+      alone = std::max(alone, Load{load.ports, port_time, packet, tail}.bound());
+      load.port_time += port_time;
       load.longest_packet = std::max(load.longest_packet, packet);
       load.shortest_tail = std::min(load.shortest_tail, tail);
       changed_.push_back(&load);
@@ -96,6 +101,7 @@ class Loads {
       carry(Bottleneck::kLeafUp, src_leaf);
       carry(Bottleneck::kLeafDown, dst_leaf);
     }
+    return alone;
   }
 
   /// The greatest bound among the links that gained a flow since the last call.
@@ -121,6 +127,37 @@ class Loads {
   std::vector<const Load*> changed_;
 };
 
+/// When the last flow would finish if each took its time `alone`, and triggers took none.
+Time longest_chain(const Scenario& scenario, const std::vector<Time>& alone) {
+  using Finish = std::pair<Time, std::uint32_t>;
+  std::priority_queue<Finish, std::vector<Finish>, std::greater<>> running;
+  const auto start = [&](std::uint32_t flow, Time time) {
+    running.emplace(time + std::min(alone[flow], kNever - time), flow);
+  };
+  for (const Flow& flow : scenario.flows) {
+    if (!flow.started_by) start(flow.id, flow.start);
+  }
+
+  std::vector<std::uint32_t> activations(scenario.triggers.size());
+  Time now = 0;
+  while (!running.empty()) {
+    now = running.top().first;
+    const Flow& flow = scenario.flows[running.top().second];
+    running.pop();
+    for (const std::optional<std::uint32_t> index : {flow.on_received, flow.on_sent}) {
+      if (!index) continue;
+      const Trigger& trigger = scenario.triggers[*index];
+      const std::uint32_t count = ++activations[*index];
+      if (trigger.multishot) {
+        if (count <= trigger.targets.size()) start(trigger.targets[count - 1], now);
+      } else if (count == trigger.count) {
+        for (const std::uint32_t target : trigger.targets) start(target, now);
+      }
+    }
+  }
+  return now;
+}
+
 }  // namespace
 
 Time ideal_completion(const Scenario& scenario) {
@@ -129,12 +166,13 @@ Time ideal_completion(const Scenario& scenario) {
   for (const Flow& flow : scenario.flows) latest_first[flow.start].push_back(&flow);
 
   Loads loads{scenario};
+  std::vector<Time> alone(scenario.flows.size());
   Time ideal = 0;
   for (const auto& [start, flows] : latest_first) {
-    for (const Flow* flow : flows) loads.add(*flow);
+    for (const Flow* flow : flows) alone[flow->id] = loads.add(*flow);
     ideal = std::max(ideal, start + loads.take_bound());
   }
-  return ideal;
+  return std::max(ideal, longest_chain(scenario, alone));
 }
 
 }  // namespace mrc::sim

@@ -8,6 +8,8 @@
 namespace mrc::sim::limits {
 
 inline constexpr std::size_t kFileBytes = 1 << 20;
+inline constexpr std::size_t kMatrixBytes = 64 << 20;
+inline constexpr std::uint32_t kFlows = 1U << 20;
 inline constexpr std::size_t kTrafficEntries = 16384;
 inline constexpr std::size_t kFaults = 256;
 

@@ -129,6 +129,15 @@ std::optional<IpAddress> TableReader::ip(std::string_view key) {
   return read(key, "an IPv6 or IPv4 address", parse_ip);
 }
 
+std::optional<std::filesystem::path> TableReader::path(std::string_view key) {
+  namespace fs = std::filesystem;
+  return read(key, "a file's name", [&](std::string_view text) -> std::optional<fs::path> {
+    if (text.empty() || text.find('\0') != std::string_view::npos) return std::nullopt;
+    if (find(key)->origin.starts_with("--set ")) return text;
+    return fs::path{document_->document_->root.origin}.parent_path() / text;
+  });
+}
+
 std::string TableReader::describe(std::string_view key, std::string_view remark) const {
   const auto found = table_->values.find(key);
   if (found == table_->values.end()) {

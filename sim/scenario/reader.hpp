@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <set>
 #include <span>
@@ -37,6 +38,8 @@ class TableReader {
   std::optional<std::size_t> choice(std::string_view key, std::span<const std::string_view> names);
   std::optional<MacAddress> mac(std::string_view key);
   std::optional<IpAddress> ip(std::string_view key);
+  /// Relative to the scenario's file, or to the working directory if `--set` gave it.
+  std::optional<std::filesystem::path> path(std::string_view key);
   bool has(std::string_view key);
 
   /// "file:line: table.key = value: remark", or as much of that as the user gave.

@@ -3,9 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/faults.hpp"
@@ -74,18 +71,6 @@ Scenario build_scenario(const Document& document, Purpose purpose) {
   return scenario;
 }
 
-/// Stops one byte past the limit, so that an endless file is refused too.
-std::string read_text(const std::filesystem::path& path) {
-  std::ifstream file{path, std::ios::binary};
-  std::string text(limits::kFileBytes + 1, '\0');
-  if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!file.is_open() || file.bad()) {
-    throw InputError{fmt::format("{}: cannot read it: {}", path.string(), std::strerror(errno))};
-  }
-  text.resize(file.gcount());
-  return text;
-}
-
 }  // namespace
 
 Scenario parse_scenario(std::string_view text, const std::vector<std::string>& overrides,
@@ -102,7 +87,7 @@ Scenario parse_scenario(std::string_view text, const std::vector<std::string>& o
 Scenario load_scenario(const std::optional<std::filesystem::path>& file,
                        const std::vector<std::string>& overrides, Purpose purpose) {
   if (!file) return parse_scenario("", overrides, purpose);
-  return parse_scenario(read_text(*file), overrides, purpose, file->string());
+  return parse_scenario(read_text(*file, limits::kFileBytes), overrides, purpose, file->string());
 }
 
 }  // namespace mrc::sim

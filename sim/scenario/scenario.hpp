@@ -81,7 +81,7 @@ struct TransportSettings {
   [[nodiscard]] Time timeout() const { return kTimeoutUnit << timeout_exponent; }
 };
 
-/// Messages from one host to another, on QPs of their own.
+/// Messages from one host to another.
 struct Flow {
   std::uint32_t id = 0;  ///< Its index in `Scenario::flows`.
   std::uint32_t src = 0;
@@ -98,7 +98,42 @@ struct Flow {
   std::uint32_t src_offset = 0;    ///< Of the first message, from a 4 KiB boundary.
   std::uint32_t dst_offset = 0;
 
+  /// It uses the one QP that all such flows between its two hosts share, in both directions.
+  bool shares_qp = false;
+  std::optional<std::uint64_t> matrix_id;  ///< Stands for `id` in what the user sees.
+  // Indices in `Scenario::triggers`.
+  std::optional<std::uint32_t> started_by;
+  std::optional<std::uint32_t> on_sent;
+  std::optional<std::uint32_t> on_received;  ///< Needs `immediate`.
+
   [[nodiscard]] std::uint64_t bytes() const { return size * count; }
+  [[nodiscard]] std::uint64_t shown_id() const { return matrix_id.value_or(id); }
+};
+
+/// Starts flows when others complete.
+struct Trigger {
+  /// Each activation starts the next target. Otherwise activation `count` starts them all.
+  bool multishot = false;
+  std::uint32_t count = 1;
+  std::vector<std::uint32_t> targets;  ///< Indices in `Scenario::flows`.
+};
+
+/// An all-reduce of 32-bit integers. Its flows are consecutive: by step, then by place in the ring.
+struct Ring {
+  static constexpr std::uint64_t kElementBytes = 4;
+
+  std::uint32_t first_flow = 0;
+  std::uint32_t places = 0;
+  std::uint64_t bytes = 0;  ///< Of each host's vector.
+
+  [[nodiscard]] std::uint32_t steps() const { return 2 * (places - 1); }
+  [[nodiscard]] std::uint32_t chunk_sent(std::uint32_t place, std::uint32_t step) const {
+    return (place + 2 * places - step) % places;
+  }
+  /// In bytes. Chunk `places` starts at the vector's end.
+  [[nodiscard]] std::uint64_t chunk_start(std::uint32_t chunk) const {
+    return bytes / kElementBytes * chunk / places * kElementBytes;
+  }
 };
 
 struct Fault {
@@ -144,6 +179,9 @@ struct Scenario {
   FabricSettings fabric;
   TransportSettings transport;
   std::vector<Flow> flows;  ///< Empty in a replay.
+  std::vector<Trigger> triggers;
+  std::vector<Ring> rings;
+  std::vector<std::filesystem::path> matrix_files;
   std::vector<Fault> faults;
   Endpoint endpoint;  ///< In a replay, `transport.ip_version` is that of its addresses.
   RunLimits run;
@@ -151,6 +189,9 @@ struct Scenario {
   Time base_rtt = 0;
   Time ideal = 0;
   std::vector<std::string> warnings;  ///< For the user to see before the run starts.
+
+  /// Word from one host to another. Hosts run up to this far apart, so it can be no quicker.
+  [[nodiscard]] Time trigger_latency() const { return fabric.link_latency; }
 };
 
 enum class Purpose : std::uint8_t { kRun, kReplay };

@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <cmath>
+#include <cstring>
+#include <fstream>
 #include <numeric>
 #include <span>
 
@@ -88,6 +91,20 @@ std::optional<Quantity> parse_quantity(std::string_view text, std::span<const Un
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 }  // namespace
+
+std::string read_text(const std::filesystem::path& path, std::size_t limit) {
+  std::ifstream file{path, std::ios::binary};
+  std::string text;
+  std::array<char, 1 << 16> block{};
+  while (file && text.size() <= limit) {
+    file.read(block.data(), block.size());
+    text.append(block.data(), file.gcount());
+  }
+  if (!file.is_open() || file.bad()) {
+    throw InputError{fmt::format("{}: cannot read it: {}", path.string(), std::strerror(errno))};
+  }
+  return text;
+}
 
 std::string_view trim(std::string_view text) {
   for (std::size_t before = 0; before != text.size();) {

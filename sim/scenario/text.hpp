@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,9 @@
 #include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
+
+/// Stops just past `limit` bytes, so that an endless file can be refused. Throws InputError.
+std::string read_text(const std::filesystem::path& path, std::size_t limit);
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);

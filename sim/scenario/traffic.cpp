@@ -6,8 +6,11 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <set>
 
+#include "sim/scenario/collectives.hpp"
 #include "sim/scenario/limits.hpp"
+#include "sim/scenario/matrix.hpp"
 #include "sim/scenario/random.hpp"
 #include "sim/scenario/text.hpp"
 
@@ -30,6 +33,16 @@ std::uint32_t default_peer(const FabricSettings& fabric, std::uint32_t host) {
          (fabric.downlink_of(host) + 1) % fabric.hosts_per_leaf;
 }
 
+bool shares_qps(Pattern pattern) {
+  return pattern == Pattern::kAllToAll || pattern == Pattern::kRing || pattern == Pattern::kMatrix;
+}
+
+void check_all_hosts_fit(const TrafficEntry& entry, const FabricSettings& fabric) {
+  if (fabric.hosts() <= limits::kActiveHosts) return;
+  entry.table.refuse("pattern", fmt::format("it uses all {} hosts, and at most {} may be active",
+                                            fabric.hosts(), limits::kActiveHosts));
+}
+
 std::vector<HostPair> write_pairs(const TrafficEntry& entry, const FabricSettings& fabric) {
   const std::uint32_t src = entry.src.value_or(entry.dst == 0U ? default_peer(fabric, 0) : 0);
   const std::uint32_t dst = entry.dst.value_or(default_peer(fabric, src));
@@ -40,10 +53,7 @@ std::vector<HostPair> write_pairs(const TrafficEntry& entry, const FabricSetting
 std::vector<HostPair> permutation_pairs(const TrafficEntry& entry, const FabricSettings& fabric,
                                         RandomStream random) {
   const std::uint32_t hosts = fabric.hosts();
-  if (hosts > limits::kActiveHosts) {
-    entry.table.refuse("pattern", fmt::format("it uses all {} hosts, and at most {} may be active",
-                                              hosts, limits::kActiveHosts));
-  }
+  check_all_hosts_fit(entry, fabric);
   std::vector<std::uint32_t> peer(hosts);
   std::iota(peer.begin(), peer.end(), 0);
   for (std::uint32_t i = hosts - 1; i > 0; --i) std::swap(peer[i], peer[random.below(i + 1)]);
@@ -107,7 +117,14 @@ void warn_of_unused_keys(TrafficEntry& entry, std::vector<std::string>& warnings
     warnings.push_back(entry.table.describe(key, fmt::format("ignored by pattern {}", pattern)));
   };
   warn_if(entry.pattern != Pattern::kWrite, "src");
-  warn_if(entry.pattern == Pattern::kPermutation, "dst");
+  warn_if(entry.pattern != Pattern::kWrite && entry.pattern != Pattern::kIncast, "dst");
+  warn_if(entry.pattern != Pattern::kAllToAll, "open");
+  warn_if(entry.pattern == Pattern::kMatrix, "size");
+  warn_if(entry.pattern == Pattern::kMatrix || entry.pattern == Pattern::kRing, "count");
+  for (const std::string_view key :
+       {"qps", "depth", "inline", "gather", "signal_every", "src_offset", "dst_offset"}) {
+    warn_if(shares_qps(entry.pattern), key);
+  }
   warn_if(entry.pattern != Pattern::kIncast, "senders");
   warn_if(entry.pattern != Pattern::kMatrix, "file");
 }
@@ -128,8 +145,12 @@ class Budget {
       table.refuse("size", fmt::format("a scenario moves at most {} in all",
                                        format_size(limits::kTotalBytes)));
     }
-    charge_host(flow.src, flow, table);
-    charge_host(flow.dst, flow, table);
+    if (flow.id >= limits::kFlows) {
+      table.refuse("pattern", fmt::format("a scenario has at most {} flows", limits::kFlows));
+    }
+    const bool has_qp = flow.shares_qp && !pairs_.insert(std::minmax(flow.src, flow.dst)).second;
+    charge_host(flow.src, has_qp ? 0 : flow.qps, flow, table);
+    charge_host(flow.dst, has_qp ? 0 : flow.qps, flow, table);
   }
 
   [[nodiscard]] std::uint32_t most_qps() const { return most_qps_; }
@@ -140,12 +161,13 @@ class Budget {
     std::uint64_t bytes = 0;
   };
 
-  void charge_host(std::uint32_t host, const Flow& flow, const TableReader& table) {
+  void charge_host(std::uint32_t host, std::uint32_t qps, const Flow& flow,
+                   const TableReader& table) {
     HostUse& use = hosts_[host];
     if (hosts_.size() > limits::kActiveHosts) {
       table.refuse("", fmt::format("at most {} hosts may be active", limits::kActiveHosts));
     }
-    use.qps += flow.qps;
+    use.qps += qps;
     most_qps_ = std::max(most_qps_, use.qps);
     if (use.qps > profile_->qps) {
       table.refuse("qps", fmt::format("host {} needs {} QPs or more, and profile {} has {}", host,
@@ -164,28 +186,55 @@ class Budget {
 
   const Profile* profile_;
   std::map<std::uint32_t, HostUse> hosts_;
+  std::set<std::pair<std::uint32_t, std::uint32_t>> pairs_;  // Of hosts that share a QP.
   std::uint64_t messages_ = 0;
   std::uint64_t bytes_ = 0;
-  std::uint32_t most_qps_ = 0;
+  std::uint32_t most_qps_ = 1;
 };
 
-std::vector<HostPair> pairs_of(const TrafficEntry& entry, const Scenario& scenario) {
+void add_pairs(const TrafficEntry& entry, const std::vector<HostPair>& pairs, Scenario& scenario) {
+  check_messages(entry);
+  for (const HostPair& pair : pairs) {
+    Flow& flow = scenario.flows.emplace_back(entry.flow);
+    flow.src = pair.src;
+    flow.dst = pair.dst;
+  }
+}
+
+void add_flows(const TrafficEntry& entry, Scenario& scenario) {
   const FabricSettings& fabric = scenario.fabric;
   if (fabric.hosts() < 2) entry.table.refuse("", "the fabric needs two hosts or more");
+  Flow shared{.size = entry.flow.size,
+              .start = entry.flow.start,
+              .immediate = entry.flow.immediate,
+              .shares_qp = true};
   switch (entry.pattern) {
     case Pattern::kWrite:
       check_host(entry.table, "src", entry.src, fabric);
       check_host(entry.table, "dst", entry.dst, fabric);
-      return write_pairs(entry, fabric);
-    case Pattern::kPermutation:
-      return permutation_pairs(entry, fabric,
-                               {scenario.seed, {kPermutationStream, scenario.flows.size()}});
+      return add_pairs(entry, write_pairs(entry, fabric), scenario);
+    case Pattern::kPermutation: {
+      const RandomStream random{scenario.seed, {kPermutationStream, scenario.flows.size()}};
+      return add_pairs(entry, permutation_pairs(entry, fabric, random), scenario);
+    }
     case Pattern::kIncast:
       check_host(entry.table, "dst", entry.dst, fabric);
-      return incast_pairs(entry, fabric);
-    default:
-      entry.table.refuse("pattern",
-                         "not supported by this version, which has write, permutation and incast");
+      return add_pairs(entry, incast_pairs(entry, fabric), scenario);
+    case Pattern::kAllToAll:
+      check_all_hosts_fit(entry, fabric);
+      shared.count = entry.flow.count;
+      return add_all_to_all(shared, entry.open.value_or(fabric.hosts()), scenario);
+    case Pattern::kRing:
+      check_all_hosts_fit(entry, fabric);
+      if (shared.size % Ring::kElementBytes != 0) {
+        entry.table.refuse("size", "the vector holds 32-bit integers: expected a multiple of 4");
+      }
+      return add_ring(shared, scenario);
+    case Pattern::kMatrix:
+      if (!entry.file) entry.table.refuse("pattern", "a matrix needs the key traffic.file");
+      scenario.matrix_files.push_back(*entry.file);
+      return add_matrix(read_text(*entry.file, limits::kMatrixBytes), entry.file->string(), shared,
+                        scenario);
   }
 }
 
@@ -205,8 +254,9 @@ TrafficEntry read_traffic(TableReader table) {
       .pattern = static_cast<Pattern>(table.choice("pattern", kPatternNames).value_or(0)),
       .src = table.integer("src", 0, kAny),
       .dst = table.integer("dst", 0, kAny),
-      .senders = table.integer("senders", 1, limits::kActiveHosts - 1)};
-  table.has("file");  // A matrix's key: the refusal should be of the pattern, not of this.
+      .senders = table.integer("senders", 1, limits::kActiveHosts - 1),
+      .open = table.integer("open", 1, kAny),
+      .file = table.path("file")};
 
   Flow& flow = entry.flow;
   flow.size = table.size("size", 0, limits::kMessageBytes).value_or(flow.size);
@@ -226,14 +276,11 @@ TrafficEntry read_traffic(TableReader table) {
 std::uint32_t expand_traffic(std::vector<TrafficEntry>& entries, Scenario& scenario) {
   Budget budget{scenario.profile};
   for (TrafficEntry& entry : entries) {
-    check_messages(entry);
-    for (const HostPair& pair : pairs_of(entry, scenario)) {
-      Flow flow = entry.flow;
-      flow.id = static_cast<std::uint32_t>(scenario.flows.size());
-      flow.src = pair.src;
-      flow.dst = pair.dst;
-      budget.charge(flow, entry.table);
-      scenario.flows.push_back(flow);
+    auto next = static_cast<std::uint32_t>(scenario.flows.size());
+    add_flows(entry, scenario);
+    for (; next < scenario.flows.size(); ++next) {
+      scenario.flows[next].id = next;
+      budget.charge(scenario.flows[next], entry.table);
     }
     warn_of_unused_keys(entry, scenario.warnings);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct TrafficEntry {
   std::optional<std::uint32_t> src;
   std::optional<std::uint32_t> dst;
   std::optional<std::uint32_t> senders;
+  std::optional<std::uint32_t> open;
+  std::optional<std::filesystem::path> file;
   Flow flow;  ///< All but the identity and the hosts of each of its flows.
 };
 

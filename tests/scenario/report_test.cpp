@@ -17,7 +17,7 @@ class Report : public ::testing::Test {
   Report() {
     for (FlowResult& flow : result_.flows) {
       flow.status = "ok";
-      flow.finish = flow.start + (flow.id + 1) * kMicrosecond;
+      flow.finish = flow.start + static_cast<Time>(flow.id + 1) * kMicrosecond;
     }
     result_.verified = true;
     result_.completion = 210 * kMicrosecond;
@@ -57,6 +57,30 @@ TEST_F(Report, JsonHasTheDocumentedFields) {
   EXPECT_EQ(json.at("counters").at("tx_data"), 9);
   EXPECT_EQ(json.at("simulator").size(), 3);
   EXPECT_FALSE(json.contains("receives"));
+}
+
+TEST_F(Report, TheSummarySaysHowLongAFaultSwallowedWrites) {
+  result_.fabric.faults[0].last_data_lost = 20 * kMicrosecond + scenario_.base_rtt * 3 / 2;
+  result_.fabric.faults[0].first_reuse = 90 * kMicrosecond;
+  EXPECT_THAT(summarize(scenario_, result_),
+              AllOf(HasSubstr("blackhole at 20 us"), HasSubstr("1.5 base RTTs later"),
+                    HasSubstr("in use again at 90 us")));
+}
+
+TEST(GoodputSeries, DoublesItsIntervalAndLosesNothing) {
+  GoodputSeries series;
+  series.add(1999 * kMicrosecond, 5);
+  series.add(0, 1);
+  series.add(kMicrosecond, 2);
+  EXPECT_EQ(series.interval(), kMicrosecond);
+  EXPECT_EQ(series.bytes().size(), 2000);
+  series.add(4002 * kMicrosecond, 7);
+  std::vector<std::uint64_t> expected(1001);
+  expected[0] = 3;
+  expected[499] = 5;
+  expected[1000] = 7;
+  EXPECT_EQ(series.interval(), 4 * kMicrosecond);
+  EXPECT_EQ(series.bytes(), expected);
 }
 
 TEST_F(Report, TextStaysTextInJson) {

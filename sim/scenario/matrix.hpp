@@ -1,0 +1,15 @@
+// htsim's connection matrices. docs/scenarios.md describes the format.
+#pragma once
+
+#include <string_view>
+
+#include "sim/scenario/scenario.hpp"
+
+namespace mrc::sim {
+
+/// Adds the matrix's triggers, and a copy of `model` for each flow line, whose time counts from
+/// `model.start`. Throws InputError, with `name` and the line.
+void add_matrix(std::string_view text, std::string_view name, const Flow& model,
+                Scenario& scenario);
+
+}  // namespace mrc::sim
