@@ -33,6 +33,7 @@ struct Endpoint {
   // Of what this end can receive.
   std::uint32_t mpr = 1;  ///< In units of 128 packets.
   std::uint32_t max_wimm = 0;
+  bool dynamic_mpr = false;  ///< Its SACKs carry an MPR, and it follows the peer's.
 
   /// False for a peer that is not a NIC under test, such as a replayed capture. It may send
   /// anything, its `host` is ignored, and only the other end is judged.

@@ -24,6 +24,9 @@ void RequesterRules::on_write_sent(const Packet& packet, Findings& findings) {
     findings.push_back(
         fmt::format("it is beyond the MPR: {} packets after cack {}", window(), space_.psn(cack_)));
     if (position - cack_ > window() + kOvertaking) return;
+  } else if (position - cack_ > offered_ && position > committed_) {
+    findings.push_back(fmt::format("it is beyond the dynamic MPR: {} packets after cack {}",
+                                   offered_, space_.psn(cack_)));
   }
 
   while (end() <= position) sent_.emplace_back();
@@ -127,6 +130,7 @@ void RequesterRules::finish_message(const Content& last, const Message& message,
 
 void RequesterRules::on_feedback(const Packet& packet) {
   if (packet.bth.opcode == Opcode::kSack) {
+    if (terms_.self.dynamic_mpr) follow_mpr(packet.seth);
     acknowledge(packet.seth.cack_psn, false);
   } else if (packet.bth.opcode == Opcode::kNack) {
     ++nacks_;
@@ -137,6 +141,17 @@ void RequesterRules::on_feedback(const Packet& packet) {
     acknowledge(packet.bth.psn - 1, true);
     failure_ = wire::describe(packet);
   }
+}
+
+// Only a SACK that advances cack counts, since others may be stale (7.5.4).
+void RequesterRules::follow_mpr(const Seth& seth) {
+  const Position position = space_.position(seth.cack_psn, cack_);
+  if (position <= sack_cack_ || position >= sequenced_) return;
+  sack_cack_ = position;
+  const Position offered = Position{seth.mpr} * kMprUnit;
+  if (offered == 0 || offered > window()) return;
+  if (offered < offered_) committed_ = end() + kOvertaking;
+  offered_ = offered;
 }
 
 void RequesterRules::acknowledge(std::uint32_t psn, bool completes) {

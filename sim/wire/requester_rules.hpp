@@ -55,6 +55,7 @@ class RequesterRules {
   void check_resend(const Sent& first, const Sent& again, Findings& findings) const;
   void check_sequence(const Sent& sent, Findings& findings);
   void finish_message(const Content& last, const Message& message, Findings& findings);
+  void follow_mpr(const Seth& seth);
   void acknowledge(std::uint32_t psn, bool completes);
 
   const Terms& terms_;
@@ -65,6 +66,10 @@ class RequesterRules {
   /// have left.
   Position sequenced_ = 0;
   Position cack_ = -1;
+  Position sack_cack_ = -1;      ///< From SACKs alone.
+  Position offered_ = window();  ///< The window under dynamic MPR.
+  /// Packets up to here may have been on their way out when that last shrank.
+  Position committed_ = 0;
   std::optional<Message> message_;  ///< The one that `sequenced_` is inside.
   std::deque<MessageEnd> unacked_;
   std::uint64_t messages_ = 0;

@@ -122,6 +122,9 @@ void ResponderRules::check_sack_state(const Seth& seth, Findings& findings) cons
     findings.push_back(fmt::format("rcvd_bytes is more than the {} that have arrived", units));
   }
   if (seth.mpr > terms_.self.mpr) findings.emplace_back("its MPR is above the one agreed");
+  if ((seth.mpr != 0) != terms_.self.dynamic_mpr) {
+    findings.emplace_back("its MPR must be 0 without dynamic MPR, and never with it");
+  }
 }
 
 /// The latest request that an answer reflects in full. `mismatch` names the first field in which

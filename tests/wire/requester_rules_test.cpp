@@ -104,6 +104,46 @@ TEST_F(RequesterChecks, OnlyATransportAckFreesAResendsPayload) {
   EXPECT_TRUE(flags("payload differs"));
 }
 
+TEST_F(RequesterChecks, ADynamicMprBindsOnceThePacketsOnTheirWayHaveLeft) {
+  connection_.a.dynamic_mpr = connection_.b.dynamic_mpr = true;
+  connection_.b.mpr = 16;
+  const auto after = [&](std::initializer_list<std::pair<std::uint32_t, std::uint8_t>> sacks) {
+    connect();
+    const std::vector<Packet> packets = message(1100 * kMtu);
+    for (int i = 0; i < 3; ++i) deliver(packets[i]);
+    for (const auto& [cack, mpr] : sacks) {
+      Packet sack = responder_.sack(packets[cack], kFirst + cack);
+      sack.seth.mpr = mpr;
+      deliver(sack);
+    }
+    for (int i = 3; i < 1000; ++i) send(packets[i]);
+    const bool clean_so_far = clean();
+    for (int i = 1000; i < 1100; ++i) send(packets[i]);
+    return clean_so_far;
+  };
+  EXPECT_TRUE(after({{0, 1}}));
+  EXPECT_TRUE(flags("beyond the dynamic MPR"));
+  after({{0, 1}, {1, 16}});
+  EXPECT_TRUE(clean());
+  after({{1, 16}, {0, 1}});
+  EXPECT_TRUE(clean());
+  after({{0, 0}});
+  EXPECT_TRUE(flags("never with it"));
+}
+
+TEST_F(RequesterChecks, ProbesAndEndpointOperationsMayComeAtAnyTime) {
+  const Packet probe = requester_.probe(7);
+  deliver(probe);
+  deliver(responder_.sack(probe, kFirst - 1));
+  for (const Opcode opcode : {Opcode::kEndpointRequest, Opcode::kEndpointResponse}) {
+    Packet packet = responder_.ack(7, 0);
+    packet.bth.opcode = opcode;
+    packet.bth.dqp = 2;
+    deliver(packet);
+  }
+  EXPECT_TRUE(clean());
+}
+
 TEST_F(RequesterChecks, OnlyCumulativeFeedbackThatArrivedOpensTheMpr) {
   const std::vector<Packet> packets = message(200 * kMtu);
   const Packet opening = responder_.sack(packets[0], kFirst);
