@@ -1,5 +1,6 @@
 set(sources
-  completion_queues.cpp events.cpp firmware.cpp network.cpp paths.cpp profiles.cpp
+  clock.cpp completion_queues.cpp denylist.cpp endpoint.cpp events.cpp firmware.cpp
+  lossy_planes.cpp network.cpp path_policy.cpp paths.cpp peers.cpp port_status.cpp profiles.cpp
   protection.cpp queue_pair_settings.cpp queue_pairs.cpp registers.cpp)
 
 # For this machine: the tests and the simulator run it.
@@ -16,16 +17,16 @@ endif()
 set(MRC_FIRMWARE_PROFILE 2x1g CACHE STRING "The profile whose sizes the RISC-V image holds")
 set(profile ${PROJECT_SOURCE_DIR}/rtl/profiles/${MRC_FIRMWARE_PROFILE}.params)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profile})
-file(STRINGS ${profile} capacity REGEX "^(Qps|Cqs|Keys|WindowSlots)=")
+file(STRINGS ${profile} capacity REGEX "^(Lanes|Qps|Cqs|Keys|WindowSlots)=")
 string(REPLACE WindowSlots Window_Slots capacity "${capacity}")
 string(TOUPPER "${capacity}" capacity)
 list(TRANSFORM capacity PREPEND -DMRC_FIRMWARE_)
-set(MRC_FIRMWARE_RAM 16K CACHE STRING "The RAM that the RISC-V image must fit in")
+set(MRC_FIRMWARE_RAM 24K CACHE STRING "The RAM that the RISC-V image must fit in")
 
 # With the older ISA specification, rv32imc includes the CSR instructions and still finds libgcc.
 set(flags
   -std=c++20 -march=rv32imc -misa-spec=2.2 -mabi=ilp32 -Os -ffreestanding -fno-exceptions -fno-rtti
-  -fno-threadsafe-statics -ffunction-sections -fdata-sections -nostdlib
+  -fno-threadsafe-statics -ffunction-sections -fdata-sections -nostdlib -flto -msave-restore
   -Wl,--gc-sections,--defsym=ram_bytes=${MRC_FIRMWARE_RAM})
 file(GLOB headers CONFIGURE_DEPENDS *.hpp ${PROJECT_SOURCE_DIR}/driver/include/mrc/layout/*.hpp)
 set(image ${PROJECT_BINARY_DIR}/firmware/mrc_firmware.elf)

@@ -14,6 +14,8 @@ constexpr uint32_t ceil_log2(uint32_t value) { return value <= 1 ? 0 : floor_log
 constexpr uint32_t count_ones(uint32_t value) { return __builtin_popcount(value); }
 constexpr bool is_power_of_two(uint32_t value) { return count_ones(value) == 1; }
 
+constexpr bool has_bit(uint32_t bits, uint32_t index) { return (bits >> index & 1) != 0; }
+
 constexpr uint64_t join(uint32_t high, uint32_t low) { return uint64_t{high} << 32 | low; }
 
 }  // namespace mrc::firmware

@@ -3,6 +3,9 @@
 #include <stdint.h>
 
 // A board's build lowers these to its profile's sizes, and firmware's tables shrink with them.
+#ifndef MRC_FIRMWARE_LANES
+#define MRC_FIRMWARE_LANES 8
+#endif
 #ifndef MRC_FIRMWARE_QPS
 #define MRC_FIRMWARE_QPS 1024
 #endif
@@ -18,7 +21,7 @@
 
 namespace mrc::firmware {
 
-inline constexpr uint32_t kMaxPorts = 8;
+inline constexpr uint32_t kMaxPorts = MRC_FIRMWARE_LANES;
 inline constexpr uint32_t kMaxQps = MRC_FIRMWARE_QPS;
 inline constexpr uint32_t kMaxCqs = MRC_FIRMWARE_CQS;
 inline constexpr uint32_t kMaxKeys = MRC_FIRMWARE_KEYS;

@@ -35,12 +35,15 @@ void Events::check_links() {
   waiting_ = waiting_ || changed != 0;
 }
 
+void Events::offer_ev_event(EventKind kind, layout::EvSubject subject) {
+  if (ev_events_dropped_ && !post_if_half_empty(EventKind::kEvEventsDropped, 0)) return;
+  ev_events_dropped_ = !post_if_half_empty(kind, subject.pack());
+}
+
 void Events::deliver() {
+  if (ev_events_dropped_) ev_events_dropped_ = !post_if_half_empty(EventKind::kEvEventsDropped, 0);
   if (!waiting_) return;
-  // The driver may have written anything to its index.
-  const auto unread =
-      static_cast<uint8_t>(producer_ - registers_.read(layout::kDeviceEventConsumerAddr));
-  room_ = kRingSize - min(unread, kRingSize);
+  measure_room();
   if (room_ == 0) return;
 
   waiting_ = false;
@@ -52,6 +55,21 @@ void Events::deliver() {
 
 uint32_t Events::read_links() {
   return layout::DeviceStatus::unpack(registers_.read(layout::kDeviceStatusAddr)).link_up;
+}
+
+void Events::measure_room() {
+  // The driver may have written anything to its index.
+  const auto unread =
+      static_cast<uint8_t>(producer_ - registers_.read(layout::kDeviceEventConsumerAddr));
+  room_ = kRingSize - min(unread, kRingSize);
+}
+
+bool Events::post_if_half_empty(EventKind kind, uint32_t subject) {
+  measure_room();
+  if (room_ <= kRingSize / 2) return false;
+  post(kind, subject);
+  registers_.write(layout::kDeviceEventProducerAddr, producer_);
+  return true;
 }
 
 bool Events::post(EventKind kind, uint32_t subject) {

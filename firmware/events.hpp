@@ -19,6 +19,12 @@ class Events {
   /// Raises an event for each port whose link has changed since the last call.
   void check_links();
 
+  [[nodiscard]] uint32_t links() const { return links_; }
+
+  /// EV events do not wait, and may fill only half the ring. A notice follows those dropped.
+  void offer_ev_event(layout::EventKind kind, layout::EvSubject subject);
+  void raise_ev_events_dropped() { ev_events_dropped_ = true; }
+
   /// The object is gone, so its waiting events are of no use.
   void forget_qp(uint32_t entry) { qps_[entry].kinds = 0; }
   void forget_cq(uint32_t cq) { cq_kinds_[cq] = 0; }
@@ -33,6 +39,8 @@ class Events {
   };
 
   uint32_t read_links();
+  void measure_room();
+  bool post_if_half_empty(layout::EventKind kind, uint32_t subject);
   bool post(layout::EventKind kind, uint32_t subject);
   /// Returns the kinds for which there was no room.
   uint8_t post_kinds(uint8_t kinds, uint32_t subject);
@@ -40,6 +48,7 @@ class Events {
 
   Registers& registers_;
   bool waiting_ = false;
+  bool ev_events_dropped_ = false;
   uint8_t producer_ = 0;
   uint32_t room_ = 0;
 

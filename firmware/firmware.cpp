@@ -7,10 +7,10 @@ using layout::CommandOpcode;
 using layout::EventKind;
 using layout::HardwareEventKind;
 
-struct KeyNumber {
+struct OneWord {
   static constexpr uint32_t kWords = 1;
-  static KeyNumber unpack(const uint32_t* words) { return {words[0]}; }
-  uint32_t key;
+  static OneWord unpack(const uint32_t* words) { return {words[0]}; }
+  uint32_t value;
 };
 
 }  // namespace
@@ -32,10 +32,15 @@ void Firmware::service() {
   const uint32_t attention = registers_.read(layout::kControlAttentionAddr);
   if (attention != 0) registers_.write(layout::kControlAttentionAddr, attention);
   if (layout::Attention::unpack(attention).link_changed) events_.check_links();
+  policy_.on_attention(layout::Attention::unpack(attention));
 
+  // Failover is the most urgent work.
+  policy_.take_endpoint_packets();
+  policy_.settle();
   take_hardware_events();
-  const auto producer = static_cast<uint8_t>(registers_.read(layout::kDeviceCommandProducerAddr));
-  while (command_consumer_ != producer) answer_command();
+  policy_.take_path_events();
+  answer_commands();
+  policy_.settle();
   events_.deliver();
 }
 
@@ -100,16 +105,29 @@ Status Firmware::returning(Status status, const uint32_t& value) {
   return status;
 }
 
-void Firmware::answer_command() {
-  const uint32_t header_address = command_address(layout::CommandSlot::kHeaderWord);
-  Status status = Status::kHardwareFault;
-  if (!registers_.faulty()) {
-    status = execute(layout::CommandHeader::unpack(registers_.read(header_address)));
+void Firmware::answer_commands() {
+  const auto producer = static_cast<uint8_t>(registers_.read(layout::kDeviceCommandProducerAddr));
+  while (command_consumer_ != producer && !policy_.probing()) {
+    if (probe_unanswered_) {
+      probe_unanswered_ = false;
+      answer(returning(Status::kOk, policy_.probe_report().pack()));
+    } else if (registers_.faulty()) {
+      answer(Status::kHardwareFault);
+    } else {
+      const uint32_t header = registers_.read(command_address(layout::CommandSlot::kHeaderWord));
+      const Status status = execute(layout::CommandHeader::unpack(header));
+      probe_unanswered_ = policy_.probing();
+      if (!probe_unanswered_) answer(status);
+    }
   }
+}
+
+void Firmware::answer(Status status) {
   if (registers_.faulty()) status = Status::kHardwareFault;
 
   // This also erases the opcode, so a wild producer index cannot run an old command again.
-  registers_.write(header_address, layout::CommandAnswer{.status = status}.pack());
+  registers_.write(command_address(layout::CommandSlot::kHeaderWord),
+                   layout::CommandAnswer{.status = status}.pack());
   registers_.write(layout::kDeviceCommandConsumerAddr, ++command_consumer_);
 }
 
@@ -130,7 +148,7 @@ Status Firmware::execute(layout::CommandHeader header) {
       return returning(protection_.create_key(read_arguments<layout::KeyArguments>(), value),
                        value);
     case CommandOpcode::kDestroyKey:
-      return protection_.destroy_key(read_arguments<KeyNumber>().key);
+      return protection_.destroy_key(read_arguments<OneWord>().value);
     case CommandOpcode::kCreateCq:
       return returning(cqs_.create(read_arguments<layout::CqArguments>(), value), value);
     case CommandOpcode::kDestroyCq:
@@ -157,10 +175,33 @@ Status Firmware::execute(layout::CommandHeader header) {
       return profiles_.modify(subject, read_arguments<layout::ProfileArguments>());
     case CommandOpcode::kDestroyProfile:
       return profiles_.destroy(subject);
+    case CommandOpcode::kSetMpr:
+      return qps_.set_mpr(subject, read_arguments<OneWord>().value);
+    case CommandOpcode::kSetPenalty:
+      return qps_.set_penalty(subject, layout::Terms::unpack(read_arguments<OneWord>().value));
+    case CommandOpcode::kQueryEv:
+    case CommandOpcode::kProbeEv:
+      return query_or_probe_ev(header);
+    case CommandOpcode::kDeny:
+    case CommandOpcode::kAllow:
+      return policy_.set_denied(layout::Denial::unpack(subject),
+                                header.opcode == CommandOpcode::kDeny);
     case CommandOpcode::kNone:
       break;
   }
   return Status::kBadOpcode;
+}
+
+Status Firmware::query_or_probe_ev(layout::CommandHeader header) {
+  uint32_t entry = 0;
+  if (const Status status = qps_.find_connected(header.subject, entry); status != Status::kOk) {
+    return status;
+  }
+  const layout::EvRequest request = read_arguments<layout::EvArguments>().request;
+  if (header.opcode == CommandOpcode::kProbeEv) return policy_.start_probe(entry, request);
+  layout::EvReport report;
+  const Status status = policy_.query_ev(entry, request, report);
+  return returning(status, report.pack());
 }
 
 Status Firmware::destroy_cq(uint32_t number) {
@@ -171,6 +212,7 @@ Status Firmware::destroy_cq(uint32_t number) {
 
 Status Firmware::draining_events(Status status) {
   take_hardware_events();
+  policy_.take_path_events();
   return status;
 }
 

@@ -6,6 +6,7 @@
 #include "firmware/events.hpp"
 #include "firmware/hardware.hpp"
 #include "firmware/network.hpp"
+#include "firmware/path_policy.hpp"
 #include "firmware/profiles.hpp"
 #include "firmware/protection.hpp"
 #include "firmware/queue_pairs.hpp"
@@ -34,8 +35,10 @@ class Firmware {
  private:
   void take_hardware_events();
   void on_cq_error(uint32_t number, layout::EventKind kind);
-  void answer_command();
+  void answer_commands();
+  void answer(Status status);
   Status execute(layout::CommandHeader header);
+  Status query_or_probe_ev(layout::CommandHeader header);
   Status destroy_cq(uint32_t number);
   /// Follows the end of a QP or CQ. The NIC's events may still name it, and must be taken before
   /// a command can use its entry again.
@@ -53,8 +56,10 @@ class Firmware {
   Protection protection_{registers_};
   CompletionQueues cqs_{registers_};
   Profiles profiles_{registers_};
-  QueuePairs qps_{registers_, network_, protection_, cqs_, profiles_, events_};
+  PathPolicy policy_{registers_, network_, events_};
+  QueuePairs qps_{registers_, network_, protection_, cqs_, profiles_, policy_, events_};
   bool booted_ = false;
+  bool probe_unanswered_ = false;  // The oldest command is a probe that has begun.
   uint8_t command_consumer_ = 0;
 };
 

@@ -42,7 +42,8 @@ Status Network::configure(const layout::NetworkArguments& arguments) {
              .planes = shape.planes,
              .uplinks = shape.uplinks,
              .uplink_shift = options.uplink_shift,
-             .swap_entropy = options.swap_entropy};
+             .swap_entropy = options.swap_entropy,
+             .ports_from_one = shape.ports_from_one};
 
   // NICs that are given one seed must still choose different paths.
   random_ = Random{arguments.path_seed};

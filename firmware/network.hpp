@@ -17,6 +17,7 @@ class Network {
   Status configure_port(uint32_t port, const layout::PortArguments& arguments);
 
   [[nodiscard]] bool configured() const { return fabric_.planes != 0; }
+  [[nodiscard]] const Fabric& fabric() const { return fabric_; }
   PathPlan plan(const PathRequest& request) { return plan_paths(fabric_, request, random_); }
 
  private:

@@ -110,7 +110,7 @@ layout::HealthSettings plan_health(const Fabric& fabric, const PathRequest& requ
           .spares = !pinned && 2 * evs <= plan.paths.uplinks,
           .mirror = !pinned && port_names_uplink,
           .blame = asked.blame && evs * planes > 1,
-          .events = false};
+          .events = true};
 }
 
 }  // namespace
@@ -127,6 +127,7 @@ PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& ra
       fit_to_groups(min(evs / count_ones(plan.planes), uplinks), plan.planes);
   plan.paths = {
       .last_ev = evs_per_plane - 1, .first_uplink = random.below(uplinks), .uplinks = uplinks};
+  plan.names_spines = request.routing != Routing::kEcmp && leaf_of(request.peer_host) != own_leaf;
   plan.health = plan_health(fabric, request, plan);
   if (request.routing == Routing::kSrv6 || request.routing == Routing::kSrv6Srh) {
     write_usids(plan, fabric, own_leaf, request);

@@ -21,6 +21,7 @@ struct Fabric {
   uint32_t uplinks = 0;
   uint32_t uplink_shift = 0;
   bool swap_entropy = false;
+  bool ports_from_one = false;
 };
 
 struct PathRequest {
@@ -31,9 +32,10 @@ struct PathRequest {
   layout::HealthRequest health;
 };
 
-/// The members are those of the NIC's qp_settings.
+/// Most members are those of the NIC's qp_settings.
 struct PathPlan {
   uint32_t planes = 0;
+  bool names_spines = false;  // Its uplinks are a leaf's links, and not only source ports.
   layout::PathSettings paths;
   layout::HealthSettings health;
   uint32_t entropy = 0;

@@ -25,6 +25,11 @@ void QueuePairs::write(const Qp& qp, uint32_t address, uint32_t value) {
   registers_.write(address + qps_.entry_of(qp.number) * layout::kQpsStride, value);
 }
 
+void QueuePairs::write_terms(Qp& qp, layout::Terms terms) {
+  qp.terms = terms.pack();
+  write(qp, layout::kQpsTermsAddr, qp.terms);
+}
+
 void QueuePairs::write_queues(const Qp& qp, const layout::QpArguments& arguments) {
   write(qp, layout::kQpsLocalQpAddr, layout::LocalQp{.qpn = qp.number}.pack());
   write(qp, layout::kQpsSendRingLowAddr, arguments.ring_low);
@@ -42,9 +47,6 @@ void QueuePairs::write_peer(const Qp& qp, const layout::ReceiveArguments& argume
                             .ipv4 = is_ipv4(arguments.peer_address),
                             .trimmable = arguments.peer.trimmable};
   write(qp, layout::kQpsPeerQpAddr, peer.pack());
-  const layout::Terms terms{.pkey = arguments.paths.pkey,
-                            .mpr = arguments.peer.dynamic_mpr ? qp.receive_mpr : 0U};
-  write(qp, layout::kQpsTermsAddr, terms.pack());
   write(qp, layout::kQpsHealthAddr, plan.health.pack());
   write(qp, layout::kQpsPathsAddr, plan.paths.pack());
   write(qp, layout::kQpsEntropyAddr, plan.entropy);
@@ -80,7 +82,7 @@ void QueuePairs::start_send_half(const Qp& qp, const layout::SendArguments& argu
   write(qp, layout::kQpsRetryAddr, arguments.retry);
   write_send_queue(qp, arguments.options.timestamps);
   load_send_half(qp, arguments.start.psn, arguments.numbers);
-  write(qp, layout::kQpsSendWindowAddr, send_window_word(qp, Mode::kRunning));
+  policy_.start_sending(qps_.entry_of(qp.number), send_window_word(qp, Mode::kRunning));
 }
 
 void QueuePairs::write_send_queue(const Qp& qp, bool timestamps) {
@@ -143,6 +145,7 @@ void QueuePairs::load_unconnected_state(const Qp& qp) {
 }
 
 void QueuePairs::stop(const Qp& qp) {
+  policy_.detach(qps_.entry_of(qp.number));
   write(qp, layout::kQpsLocalQpAddr, layout::LocalQp{.qpn = qp.number}.pack());
   write(qp, layout::kQpsSendWindowAddr, send_window_word(qp, Mode::kStopped));
   write(qp, layout::kQpsReceiveWindowAddr, receive_window_word(qp, Mode::kStopped));

@@ -19,6 +19,10 @@ constexpr uint32_t kMaxWimm = 4096;
 constexpr uint32_t kMaxTimeout = 24;
 constexpr uint32_t kMaxExponentialRetries = 25;
 
+bool is_connected(QpState state) {
+  return state == QpState::kReadyToReceive || state == QpState::kReadyToSend;
+}
+
 PathRequest path_request_of(const layout::ReceiveArguments& arguments) {
   return {.routing = static_cast<layout::Routing>(arguments.peer.routing),
           .ipv4 = is_ipv4(arguments.peer_address),
@@ -126,7 +130,10 @@ Status QueuePairs::ready_to_receive(uint32_t number, const layout::ReceiveArgume
   qp->planes = static_cast<uint8_t>(plan.planes);
   qp->evs = static_cast<uint16_t>((plan.paths.last_ev + 1) * count_ones(plan.planes));
   write_peer(*qp, arguments, plan);
+  write_terms(*qp, {.pkey = arguments.paths.pkey,
+                    .mpr = arguments.peer.dynamic_mpr ? qp->receive_mpr : 0U});
   start_receive_half(*qp, arguments);
+  policy_.attach(qps_.entry_of(number), arguments, plan, send_window_word(*qp, Mode::kStopped));
   return Status::kOk;
 }
 
@@ -196,6 +203,35 @@ Status QueuePairs::query(uint32_t number, uint32_t& report) {
   return Status::kOk;
 }
 
+Status QueuePairs::set_mpr(uint32_t number, uint32_t mpr) {
+  uint32_t entry = 0;
+  if (const Status status = find_connected(number, entry); status != Status::kOk) return status;
+  Qp& qp = qps_.at(entry);
+  auto terms = layout::Terms::unpack(qp.terms);
+  if (terms.mpr == 0 || mpr == 0 || mpr > qp.receive_mpr) return Status::kBadMpr;
+  terms.mpr = mpr;
+  write_terms(qp, terms);
+  return Status::kOk;
+}
+
+Status QueuePairs::set_penalty(uint32_t number, layout::Terms asked) {
+  uint32_t entry = 0;
+  if (const Status status = find_connected(number, entry); status != Status::kOk) return status;
+  Qp& qp = qps_.at(entry);
+  auto terms = layout::Terms::unpack(qp.terms);
+  terms.penalty = asked.penalty;
+  terms.restore = asked.restore;
+  write_terms(qp, terms);
+  return Status::kOk;
+}
+
+Status QueuePairs::find_connected(uint32_t number, uint32_t& entry) {
+  const Qp* qp = qps_.find(number);
+  if (qp == nullptr) return Status::kNoSuchQp;
+  entry = qps_.entry_of(number);
+  return is_connected(qp->state) ? Status::kOk : Status::kWrongQpState;
+}
+
 void QueuePairs::on_error(uint32_t entry, layout::EventKind kind) {
   Qp& qp = qps_.at(entry);
   if (!qp.live || qp.state == QpState::kReset) return;
@@ -213,9 +249,7 @@ void QueuePairs::on_cq_error(uint32_t cq) {
 
 bool QueuePairs::any_connected() {
   for (const Qp& qp : qps_) {
-    if (qp.live && (qp.state == QpState::kReadyToReceive || qp.state == QpState::kReadyToSend)) {
-      return true;
-    }
+    if (qp.live && is_connected(qp.state)) return true;
   }
   return false;
 }

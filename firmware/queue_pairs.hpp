@@ -6,6 +6,7 @@
 #include "firmware/completion_queues.hpp"
 #include "firmware/events.hpp"
 #include "firmware/network.hpp"
+#include "firmware/path_policy.hpp"
 #include "firmware/pool.hpp"
 #include "firmware/profiles.hpp"
 #include "firmware/protection.hpp"
@@ -21,12 +22,14 @@ namespace mrc::firmware {
 class QueuePairs {
  public:
   constexpr QueuePairs(Registers& registers, Network& network, Protection& protection,
-                       CompletionQueues& cqs, Profiles& profiles, Events& events)
+                       CompletionQueues& cqs, Profiles& profiles, PathPolicy& policy,
+                       Events& events)
       : registers_{registers},
         network_{network},
         protection_{protection},
         cqs_{cqs},
         profiles_{profiles},
+        policy_{policy},
         events_{events} {}
   void start();
 
@@ -39,6 +42,10 @@ class QueuePairs {
   Status reset(uint32_t number);
   Status destroy(uint32_t number);
   Status query(uint32_t number, uint32_t& report);
+  Status set_mpr(uint32_t number, uint32_t mpr);
+  Status set_penalty(uint32_t number, layout::Terms asked);
+  /// Succeeds for a QP in RTR or RTS.
+  Status find_connected(uint32_t number, uint32_t& entry);
 
   /// The NIC reported an error of the QP at `entry`.
   void on_error(uint32_t entry, layout::EventKind kind);
@@ -62,6 +69,7 @@ class QueuePairs {
     uint8_t send_mpr = 0;
     uint8_t receive_mpr = 0;
     Profiles::Profile* profile = nullptr;  // From RTS, under NSCC.
+    uint32_t terms = 0;
     Block send_window;
     Block receive_window;
     Block stash;
@@ -79,6 +87,7 @@ class QueuePairs {
 
   // These write the NIC's tables, and are in queue_pair_settings.cpp.
   void write(const Qp& qp, uint32_t address, uint32_t value);
+  void write_terms(Qp& qp, layout::Terms terms);
   void write_queues(const Qp& qp, const layout::QpArguments& arguments);
   void write_peer(const Qp& qp, const layout::ReceiveArguments& arguments, const PathPlan& plan);
   void start_receive_half(const Qp& qp, const layout::ReceiveArguments& arguments);
@@ -98,6 +107,7 @@ class QueuePairs {
   Protection& protection_;
   CompletionQueues& cqs_;
   Profiles& profiles_;
+  PathPolicy& policy_;
   Events& events_;
 
   Table<Qp, kMaxQps> qps_;

@@ -37,9 +37,25 @@ void Registers::start() {
 }
 
 void Registers::operate(layout::Operation operation) {
+  run(layout::kControlOperationAddr, operation.pack(), layout::kControlOperationAddr);
+}
+
+layout::PathResult Registers::operate_on_path(layout::PathOperation operation) {
+  run(layout::kControlPathOperationAddr, operation.pack(), layout::kControlPathResultAddr);
+  return layout::PathResult::unpack(read(layout::kControlPathResultAddr));
+}
+
+void Registers::send_endpoint_packet(layout::EndpointSend packet) {
+  run(layout::kControlEndpointSendAddr, packet.pack(), layout::kControlEndpointSendAddr);
+}
+
+void Registers::run(uint32_t address, uint32_t value, uint32_t busy_address) {
+  constexpr uint32_t kBusy = layout::Operation{.busy = true}.pack();
+  static_assert(kBusy == layout::PathResult{.busy = true}.pack() &&
+                kBusy == layout::EndpointSend{.busy = true}.pack());
   if (faulty_) return;
-  write(layout::kControlOperationAddr, operation.pack());
-  faulty_ = !wait_until(layout::kControlOperationAddr, layout::Operation{.busy = true}.pack(), 0);
+  write(address, value);
+  faulty_ = !wait_until(busy_address, kBusy, 0);
 }
 
 bool Registers::can_reach(uint64_t dma_address, uint64_t length) const {

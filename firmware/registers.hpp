@@ -51,10 +51,17 @@ class Registers {
   void operate(layout::Operation operation);
   void fence() { operate({.fence = true}); }
 
+  /// Returns the EV as the operation found it.
+  layout::PathResult operate_on_path(layout::PathOperation operation);
+  /// Sends with the tag and mask last written.
+  void send_endpoint_packet(layout::EndpointSend packet);
+
   /// Whether the NIC can address all of these bytes.
   [[nodiscard]] bool can_reach(uint64_t dma_address, uint64_t length) const;
 
  private:
+  /// Starts a job by one register, and waits for the top bit of another to clear.
+  void run(uint32_t address, uint32_t value, uint32_t busy_address);
   bool wait_until(uint32_t address, uint32_t mask, uint32_t value);
 
   Hardware& hardware_;

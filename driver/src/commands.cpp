@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "mrc/nic.hpp"
+#include "mrc/queue_pair.hpp"
 
 namespace mrc {
 namespace {
@@ -51,7 +52,7 @@ const char* explain(CommandStatus status) {
     case kBadRingAlignment: return "the ring is not aligned to its entries";
     case kBadRingSize: return "the ring's size is out of range";
     case kBadMtu: return "the MTU must be a power of two from 256 to 4096";
-    case kBadMpr: return "the MPR is out of range";
+    case kBadMpr: return "the MPR is out of range, or is not dynamic";
     case kBadMaxWimm: return "max_wimm must be at most 4096";
     case kBadPaths: return "a QP needs at least one path, and a probe interval";
     case kBadRouting: return "structured EVs need an IPv6 peer";
@@ -61,12 +62,18 @@ const char* explain(CommandStatus status) {
     case kOutOfProfiles: return "all 16 CC profiles are in use";
     case kBadProfile: return "NSCC's delays, packet size, max_cwnd or gamma are impossible";
     case kNeedsTimestamps: return "NSCC and early loss detection need timestamps";
+    case kNoSuchEv: return "the QP has no such EV";
+    case kDenylistFull: return "32 uplinks are denied already";
+    case kBadDenial: return "the leaf has no such uplink";
       // clang-format on
   }
   return "the firmware gave an unknown status";
 }
 
-bool names_qp(EventKind kind) { return kind <= EventKind::kLostCq; }
+bool names_ev(EventKind kind) {
+  return kind == EventKind::kEvFailed || kind == EventKind::kEvRecovered;
+}
+bool names_qp(EventKind kind) { return kind <= EventKind::kLostCq || names_ev(kind); }
 bool names_cq(EventKind kind) {
   return kind == EventKind::kCqOverrun || kind == EventKind::kCqBusError;
 }
@@ -142,7 +149,12 @@ void Nic::fetch_async_events() {
   for (; event_consumer_ != producer; ++event_consumer_) {
     const uint32_t word = Mailbox::kEventsWord + event_consumer_ % Mailbox::kEventsCount;
     const auto event = layout::EventWord::unpack(device_.read_register(mailbox_address(word)));
-    events_.push_back({.kind = event.kind, .subject = event.subject});
+    const auto ev = layout::EvSubject::unpack(event.subject);
+    if (!names_ev(event.kind)) {
+      events_.push_back({.kind = event.kind, .subject = event.subject});
+    } else if (const QueuePair* qp = qps_[qp_entry(ev.qp)]) {
+      events_.push_back({.kind = event.kind, .subject = qp->number(), .ev = {ev.plane, ev.ev}});
+    }
   }
   device_.write_register(layout::kDeviceEventConsumerAddr, event_consumer_);
 }

@@ -29,14 +29,14 @@ extern "C" [[noreturn]] void firmware_main() {
   }
 }
 
-// The compiler calls these two even in freestanding code.
-extern "C" void* memset(void* destination, int value, size_t size) {
+// The compiler calls these two even in freestanding code, and only after link-time pruning.
+extern "C" [[gnu::used]] void* memset(void* destination, int value, size_t size) {
   auto* to = static_cast<volatile uint8_t*>(destination);
   for (size_t i = 0; i < size; ++i) to[i] = static_cast<uint8_t>(value);
   return destination;
 }
 
-extern "C" void* memcpy(void* destination, const void* source, size_t size) {
+extern "C" [[gnu::used]] void* memcpy(void* destination, const void* source, size_t size) {
   auto* to = static_cast<volatile uint8_t*>(destination);
   for (size_t i = 0; i < size; ++i) to[i] = static_cast<const uint8_t*>(source)[i];
   return destination;

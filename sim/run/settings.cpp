@@ -116,7 +116,8 @@ wire::Endpoint checked_endpoint(uint32_t host, const IpAddress& address, uint32_
           .first_rqmsn = connection.send.first_rqmsn,
           .routing = static_cast<wire::Routing>(connection.routing),
           .mpr = connection.receive.mpr,
-          .max_wimm = connection.receive.max_wimm};
+          .max_wimm = connection.receive.max_wimm,
+          .dynamic_mpr = connection.dynamic_mpr};
 }
 
 }  // namespace mrc::sim

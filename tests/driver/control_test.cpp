@@ -111,7 +111,9 @@ TEST_F(LargeControl, ConnectionDefaultsSuitTheFabric) {
   EXPECT_THAT(qp.query(), testing::FieldsAre(QpState::kReadyToSend, 1U, 1U, 32U, 0xFFU));
   EXPECT_THAT(layout::RetrySettings::unpack(word(layout::kQpsRetryAddr)),
               testing::FieldsAre(5U, 7U, 25U, 128U));
-  EXPECT_NEAR(word(layout::kQpsCongestionWindowAddr), 950'000, 10'000);
+  const auto congestion = layout::CongestionSettings::unpack(word(layout::kQpsCongestionAddr));
+  EXPECT_NEAR(congestion.window, 1'100'000, 10'000);
+  EXPECT_TRUE(congestion.nscc);
   EXPECT_TRUE(layout::SendQueue::unpack(word(layout::kQpsSendQueueAddr)).timestamps);
 
   const uint32_t threshold =
@@ -147,6 +149,13 @@ TEST_F(Control, ABadAttributeIsNamedAndLeavesTheQpInInit) {
       {{.timeout = 60s}, "timeout"},
       {{.fast_loss = 1s}, "fast-loss"},
       {{.congestion_window = 0}, "congestion window"},
+      {{.base_rtt = 0ns}, "base RTT"},
+      {{.base_rtt = 9ms}, "NSCC can measure"},
+      {{.congestion = Congestion::kNscc, .timestamps = false}, "NSCC needs timestamps"},
+      {{.reorder = 1us, .timestamps = false}, "reorder time needs timestamps"},
+      {{.calm = 5ms}, "calm time"},
+      {{.probe_interval = 0ns}, "probe interval"},
+      {{.ecn_step = 16}, "ecn_step"},
       {{.linear_retries = 8}, "linear_retries"},
       {{.peer_address = map_ipv4(1), .routing = Routing::kStructured}, "IPv6 peer"}};
   for (const auto& bad : cases) {
@@ -163,7 +172,7 @@ TEST_F(LargeControl, EveryQpCanHaveTheShareThatTheLimitsPromise) {
     std::deque<QueuePair> qps;
     const uint32_t accesses = device.reads + device.writes;
     for (uint32_t i = 0; i < count; ++i) qps.emplace_back(domain, cq, cq).connect(connection);
-    EXPECT_LE(device.reads + device.writes - accesses, 40 * count);
+    EXPECT_LE(device.reads + device.writes - accesses, 40 * count + 20);  // And one profile.
     for (QueuePair& qp : qps) EXPECT_EQ(qp.query().send_mpr, mpr);
   }
 }

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -49,6 +50,10 @@ class FakeDevice final : public Device {
 
   bool wait_for_interrupt(std::chrono::nanoseconds /*timeout*/) override {
     if (firmware_runs && nic.interrupt()) firmware_->service();
+    while (firmware_runs && while_firmware_waits && nic.interrupt()) {
+      while_firmware_waits();
+      firmware_->service();
+    }
     const layout::InterruptCauses levels{.completion = !fired_cqs.empty(),
                                          .async_event = nic[layout::kDeviceEventProducerAddr] !=
                                                         nic[layout::kDeviceEventConsumerAddr]};
@@ -84,6 +89,7 @@ class FakeDevice final : public Device {
 
   FakeHardware nic;
   std::deque<uint32_t> fired_cqs;
+  std::function<void()> while_firmware_waits;
   bool firmware_runs = true;
   bool interrupt_stuck = false;
   bool unplugged = false;

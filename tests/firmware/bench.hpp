@@ -31,6 +31,8 @@ using Event = std::pair<EventKind, uint32_t>;
 /// Firmware on a fake NIC, driven through the mailbox. It starts with a network, a domain and a CQ.
 class Bench {
  public:
+  static constexpr uint32_t kInterval = 75;
+
   explicit Bench(const firmware::Sizes& sizes = kSmallNic) : nic{sizes} {
     EXPECT_TRUE(firmware->boot());
     EXPECT_EQ(run(CommandOpcode::kConfigureNetwork, 0, network(sizes.ports)), Status::kOk);
@@ -49,13 +51,14 @@ class Bench {
             .paths = {.pkey = 0xFFFF, .evs = 256},
             .start = {.mpr = mpr},
             .numbers = {1, 1},
-            .counts = {.max_wimm = max_wimm}};
+            .counts = {.max_wimm = max_wimm},
+            .health = {.probe_ticks = kInterval, .blame = true}};
   }
   static SendArguments sending(uint32_t mpr = 1) {
     return {.start = {.mpr = mpr},
             .numbers = {1, 1},
             .retry = RetrySettings{.timeout = 5, .fast_loss_ticks = 128}.pack(),
-            .congestion_window = 65536};
+            .congestion = 65536};
   }
   [[nodiscard]] QpArguments qp_arguments() const {
     return {.request = {.ring_log = 4, .domain = domain}, .cqs = {cq, cq}, .ring_low = 0x2000};
@@ -65,6 +68,14 @@ class Bench {
   void service() {
     firmware->service();
     EXPECT_FALSE(nic.interrupt());
+  }
+
+  /// Lets time pass, serving each alarm.
+  void wait(uint32_t ticks) {
+    while (ticks != 0) {
+      ticks = nic.advance(ticks);
+      if (nic.interrupt()) service();
+    }
   }
 
   void post(CommandOpcode opcode, uint32_t subject, std::span<const uint32_t> words = {}) {
@@ -77,8 +88,9 @@ class Bench {
   Status run_words(CommandOpcode opcode, uint32_t subject, std::span<const uint32_t> words) {
     post(opcode, subject, words);
     service();
-    return CommandAnswer::unpack(nic[slot_]).status;
+    return status();
   }
+  Status status() { return CommandAnswer::unpack(nic[slot_]).status; }
   Status run(CommandOpcode opcode, uint32_t subject) { return run_words(opcode, subject, {}); }
   template <typename Arguments>
   Status run(CommandOpcode opcode, uint32_t subject, const Arguments& arguments) {

@@ -76,7 +76,8 @@ TEST(Commands, MangledCommandsNeverDisturbABystander) {
   std::set<Status> seen;
 
   for (int round = 0; round < 20'000 && !HasFailure(); ++round) {
-    const auto opcode = static_cast<CommandOpcode>(next() % 18);
+    const auto opcode = static_cast<CommandOpcode>(next() % 24);
+    if (opcode == kProbeEv) continue;  // Its answer comes later.
     std::array<uint32_t, CommandSlot::kArgumentsCount> words{};
     if (opcode == kCreateQp) bench.qp_arguments().pack(words.data());
     if (opcode == kCreateCq) CqArguments{.size_log = 4}.pack(words.data());

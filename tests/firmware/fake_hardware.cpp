@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 namespace mrc::test {
 
 using namespace layout;
@@ -64,9 +66,21 @@ void FakeHardware::set_links(uint32_t links) {
   (*this)[kControlAttentionAddr] |= Attention{.link_changed = true}.pack();
 }
 
+uint32_t FakeHardware::advance(uint32_t ticks) {
+  uint32_t& now = (*this)[kDeviceTicksAddr];
+  const uint32_t step = alarm ? std::min(ticks, *alarm - now) : ticks;
+  now += step;
+  if (alarm == now) {
+    alarm.reset();
+    (*this)[kControlAttentionAddr] |= Attention{.alarm = true}.pack();
+  }
+  return ticks - step;
+}
+
 bool FakeHardware::interrupt() {
   FakeHardware& self = *this;
-  return !events.empty() || self[kControlAttentionAddr] != 0 ||
+  return !events.empty() || !path_events.empty() || !arrivals.empty() ||
+         self[kControlAttentionAddr] != 0 ||
          self[kDeviceCommandProducerAddr] % 256 != self[kDeviceCommandConsumerAddr];
 }
 
@@ -87,7 +101,56 @@ uint32_t FakeHardware::read_register(uint32_t address) {
     event.valid = true;
     return event.pack();
   }
+  if (address == kControlPathEventAddr) {
+    if (path_events.empty()) return 0;
+    PathEvent event = path_events.front();
+    path_events.pop_front();
+    event.valid = true;
+    return event.pack();
+  }
+  if (address == kControlPathResultAddr && path_busy_reads_ > 0 && --path_busy_reads_ > 0) {
+    return PathResult{.busy = true}.pack();
+  }
+  if (address == kControlEndpointSendAddr && send_busy_reads_ > 0 && --send_busy_reads_ > 0) {
+    return EndpointSend{.busy = true}.pack();
+  }
+  if (address >= kControlEndpointArrivalAddr && address < kControlEndpointTakenAddr) {
+    return read_arrival(address);
+  }
   return (*this)[address];
+}
+
+uint32_t FakeHardware::read_arrival(uint32_t address) {
+  if (arrivals.empty()) return 0;
+  Arrival& arrival = arrivals.front();
+  arrival.how.valid = true;
+  if (address == kControlEndpointArrivalAddr) return arrival.how.pack();
+  if (address == kControlEndpointArrivalTagAddr) return arrival.tag.pack();
+  if (address == kControlEndpointArrivalMaskAddr) return arrival.mask;
+  if (address == kControlEndpointArrivalTicksAddr) return (*this)[kDeviceTicksAddr] & 0xFFFF;
+  return arrival.source.at((address - kControlEndpointArrivalSourceAddr) / 4);
+}
+
+void FakeHardware::operate_on_path(PathOperation operation) {
+  EXPECT_EQ(path_busy_reads_, 0U);
+  path_busy_reads_ = 2;
+  EXPECT_TRUE(enabled(operation.qp, kQpsReceiveWindowAddr));
+  EXPECT_LE(operation.ev, PathSettings::unpack(qp_word(operation.qp, kQpsPathsAddr)).last_ev);
+  const Ev ev{operation.qp, operation.plane, operation.ev};
+  const PathResult result{.state = denied.contains(ev) ? EvState::kDenied : EvState::kGood,
+                          .spare = on_spare.contains(ev)};
+  (*this)[kControlPathResultAddr] = result.pack();
+  if (operation.action == PathAction::kDeny) denied.insert(ev);
+  if (operation.action == PathAction::kAllow) denied.erase(ev);
+}
+
+void FakeHardware::send_endpoint_packet(EndpointSend packet) {
+  FakeHardware& self = *this;
+  send_busy_reads_ = 2;
+  EXPECT_TRUE(enabled(packet.qp, kQpsReceiveWindowAddr));
+  EXPECT_LT(packet.uplink, PathSettings::unpack(qp_word(packet.qp, kQpsPathsAddr)).uplinks);
+  sent.push_back({packet, EndpointTag::unpack(self[kControlEndpointSendTagAddr]),
+                  self[kControlEndpointSendMaskAddr]});
 }
 
 void FakeHardware::write_register(uint32_t address, uint32_t value) {
@@ -101,6 +164,16 @@ void FakeHardware::write_register(uint32_t address, uint32_t value) {
   }
   if (address == kControlOperationAddr) {
     start_operation(Operation::unpack(value));
+  } else if (address == kControlAlarmAddr) {
+    alarm = value;
+  } else if (address == kControlPathOperationAddr) {
+    operate_on_path(PathOperation::unpack(value));
+  } else if (address >= kControlEndpointSendTagAddr && address <= kControlEndpointSendAddr) {
+    EXPECT_EQ(send_busy_reads_, 0U);
+    if (address == kControlEndpointSendAddr) send_endpoint_packet(EndpointSend::unpack(value));
+  } else if (address == kControlEndpointTakenAddr) {
+    ASSERT_FALSE(arrivals.empty());
+    arrivals.pop_front();
   } else if (address == kDeviceCommandConsumerAddr) {
     self[kDeviceInterruptStatusAddr] |= InterruptCauses{.command = true}.pack();
   } else if (address == kDeviceEventConsumerAddr) {
@@ -115,7 +188,9 @@ void FakeHardware::write_register(uint32_t address, uint32_t value) {
     const uint32_t ring = address - address % kCqsStride;
     EXPECT_TRUE(address == ring || !CqRing::unpack(self[ring]).enable);
   } else {
-    EXPECT_LT(address, kQpsAddr) << "beyond the end of a table";
+    EXPECT_TRUE(address < kQpsAddr ||
+                within(address, kCcProfilesAddr, kCcProfilesCount * kCcProfilesStride))
+        << "beyond the end of a table";
   }
   self[address] = value;
 }
@@ -130,6 +205,7 @@ void FakeHardware::start_operation(Operation operation) {
   EXPECT_FALSE(operation.init_send && enabled(operation.index, kQpsSendWindowAddr));
   if (operation.init_receive) {
     EXPECT_FALSE(enabled(operation.index, kQpsReceiveWindowAddr));
+    std::erase_if(denied, [&](const Ev& ev) { return std::get<0>(ev) == operation.index; });
     const auto window = WindowSettings::unpack((*this)[kControlInitReceiveWindowAddr]);
     if (window.enable) claim_window(receive_windows_, operation.index, window);
   }
@@ -159,6 +235,7 @@ void FakeHardware::check_qp_write(uint32_t entry, uint32_t address, uint32_t val
 
   if (address == kQpsSendWindowAddr) {
     if (!window.enable) return;
+    EXPECT_NE(window.planes, 0U);
     claim_window(send_windows_, entry, window);
     const auto queue = SendQueue::unpack(qp_word(entry, kQpsSendQueueAddr));
     caches_.claim("cache", entry, queue.cache_base, 1U << queue.cache_log, sizes_.cache_entries);
@@ -171,9 +248,11 @@ void FakeHardware::check_qp_write(uint32_t entry, uint32_t address, uint32_t val
     if (stash.max_wimm != 0) {
       stashes_.claim("stash", entry, stash.base, 1U << stash.size_log, sizes_.stash_entries);
     }
-  } else if (address >= kQpsPeerQpAddr) {
+  } else if (address == kQpsTermsAddr) {
+    return;
+  } else if (address >= kQpsPeerQpAddr && address != kQpsLossAddr) {
     EXPECT_FALSE(sending || receiving) << "a path changed under a running QP";
-  } else if (address < kQpsReceiveWindowAddr) {
+  } else if (address < kQpsReceiveWindowAddr || address == kQpsLossAddr) {
     EXPECT_FALSE(sending) << "a setting changed under a running send half";
   } else if (address != kQpsLocalQpAddr) {
     EXPECT_FALSE(receiving) << "a setting changed under a running receive half";

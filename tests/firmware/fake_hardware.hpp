@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
+#include <set>
+#include <tuple>
 #include <vector>
 
 #include "firmware/hardware.hpp"
@@ -38,6 +42,19 @@ class FakeHardware final : public firmware::Hardware {
     bool operator==(const Write&) const = default;
   };
 
+  struct Sent {
+    layout::EndpointSend how;
+    layout::EndpointTag tag;
+    uint32_t mask;
+  };
+  struct Arrival {
+    layout::EndpointArrival how;
+    layout::EndpointTag tag;
+    uint32_t mask = 0;
+    std::array<uint32_t, 4> source{};
+  };
+  using Ev = std::tuple<uint32_t, uint32_t, uint32_t>;  ///< Entry, plane and number.
+
   explicit FakeHardware(const firmware::Sizes& sizes);
 
   uint32_t read_register(uint32_t address) override;
@@ -51,11 +68,19 @@ class FakeHardware final : public firmware::Hardware {
   uint32_t doorbell(uint32_t qpn, uint32_t address);
 
   void set_links(uint32_t links);
+  /// Moves time on by `ticks`, or to the alarm if that is sooner. Returns the ticks left.
+  uint32_t advance(uint32_t ticks);
   /// Firmware's interrupt.
   bool interrupt();
 
   std::deque<layout::HardwareEvent> events;
   std::vector<layout::HardwareEvent> events_during_next_fence;
+  std::deque<layout::PathEvent> path_events;
+  std::deque<Arrival> arrivals;
+  std::vector<Sent> sent;
+  std::set<Ev> denied;
+  std::set<Ev> on_spare;
+  std::optional<uint32_t> alarm;
   std::vector<Write> writes;
   uint32_t reads_until_ready = 3;
   bool operations_hang = false;
@@ -76,6 +101,9 @@ class FakeHardware final : public firmware::Hardware {
   };
 
   bool enabled(uint32_t entry, uint32_t window_address);
+  uint32_t read_arrival(uint32_t address);
+  void operate_on_path(layout::PathOperation operation);
+  void send_endpoint_packet(layout::EndpointSend packet);
   void start_operation(layout::Operation operation);
   void check_qp_write(uint32_t entry, uint32_t address, uint32_t value);
   void claim_window(Claims& claims, uint32_t entry, layout::WindowSettings window);
@@ -83,6 +111,8 @@ class FakeHardware final : public firmware::Hardware {
   firmware::Sizes sizes_;
   std::vector<uint32_t> words_;
   uint32_t busy_reads_ = 0;
+  uint32_t path_busy_reads_ = 0;
+  uint32_t send_busy_reads_ = 0;
   Claims send_windows_, receive_windows_, caches_, stashes_;
   std::vector<uint32_t> stopping_;  // QPs that keep their claims until the next fence.
 };

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
 #include <bit>
 #include <set>
 
@@ -72,6 +73,24 @@ TEST(Paths, FollowFromTheSeed) {
   EXPECT_NE(entropy(1), entropy(2));
 }
 
+TEST(Paths, HealthSuitsTheRouting) {
+  const auto health = [](Routing routing, uint32_t evs, Fabric fabric) {
+    Random random{1};
+    fabric.uplinks = 64;
+    const PathRequest request{routing, false, host(3, 5), evs, {.blame = true, .min_active = 17}};
+    const layout::HealthSettings got = plan_paths(fabric, request, random).health;
+    return std::array<uint32_t, 5>{got.step, got.min_active, got.spares, got.mirror, got.blame};
+  };
+  EXPECT_THAT(health(Routing::kSrv6, 64, kFabric), ElementsAre(2, 3, 1, 1, 1));
+  EXPECT_THAT(health(Routing::kSrv6, 256, kFabric), ElementsAre(4, 3, 1, 1, 1));
+  EXPECT_THAT(health(Routing::kSrv6, 256, {.planes = 1}), ElementsAre(8, 9, 0, 1, 1));
+  EXPECT_THAT(health(Routing::kEcmp, 16, kFabric), ElementsAre(4, 2, 1, 1, 1));
+  EXPECT_THAT(health(Routing::kEcmp, 1, kFabric), ElementsAre(4, 1, 0, 0, 0));
+  EXPECT_THAT(
+      health(Routing::kStructured, 8, {.planes = 1, .uplink_shift = 22, .swap_entropy = true}),
+      ElementsAre(2, 8, 1, 0, 1));
+}
+
 // Expands each template as the NIC does.
 TEST(Paths, EverySetIsAsLargeAsAllowedAndItsEvsAreDistinct) {
   Random random{7};
@@ -91,9 +110,18 @@ TEST(Paths, EverySetIsAsLargeAsAllowedAndItsEvsAreDistinct) {
     const uint32_t planes = std::min<uint32_t>(std::popcount(fabric.planes), request.evs);
     uint32_t per_plane = std::min(request.evs, 256U) / planes;
     if (routing != Routing::kEcmp) per_plane = std::min(per_plane, local ? 1 : fabric.uplinks);
+    const uint32_t groups = 1U << set.health.group_log;
+    per_plane = std::min(per_plane, 256 / std::bit_ceil<uint32_t>(std::bit_width(set.planes)));
+    EXPECT_LT(per_plane - (set.paths.last_ev + 1), std::bit_ceil((per_plane + 31) / 32));
+    per_plane = set.paths.last_ev + 1;
+    EXPECT_EQ(per_plane % groups, 0U);
+    EXPECT_LE(per_plane / groups, 32U);
+    EXPECT_TRUE(groups == 1 || per_plane / groups > 16);
+    EXPECT_LT(set.planes, 1U << 8 / groups);
+    EXPECT_TRUE(!set.health.spares || 2 * per_plane <= set.paths.uplinks);
+    EXPECT_EQ(set.entropy & 0xFFFF, 0xC000U);
     EXPECT_EQ(set.planes & ~fabric.planes, 0U);
     EXPECT_EQ(std::popcount(set.planes), static_cast<int>(planes));
-    EXPECT_EQ(set.paths.last_ev + 1, per_plane);
     EXPECT_LT(set.paths.last_ev, set.paths.uplinks);
     EXPECT_LT(set.paths.first_uplink, set.paths.uplinks);
 
@@ -101,7 +129,7 @@ TEST(Paths, EverySetIsAsLargeAsAllowedAndItsEvsAreDistinct) {
     for (uint32_t plane = 0; plane < 8; ++plane) {
       for (uint32_t k = 0; k <= set.paths.last_ev && (set.planes >> plane & 1) != 0; ++k) {
         const uint32_t uplink = (set.paths.first_uplink + k) % set.paths.uplinks;
-        const uint32_t ev = set.entropy ^ k ^ plane << 8 ^ (structured ? uplink << 22 : 0);
+        const uint32_t ev = set.entropy | uplink | plane << 11 | (structured ? uplink << 22 : 0);
         evs.insert(ev);
         EXPECT_NE(ev & 0xFFFF, 0U);
         EXPECT_TRUE(routing == Routing::kEcmp || uplink < fabric.uplinks);

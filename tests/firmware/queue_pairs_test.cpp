@@ -57,7 +57,8 @@ TEST(QpStates, RefuseEachBadAttributeByName) {
               a = {.peer_address = {0, 0, 0xFFFF, 1},
                    .peer = {.routing = 1},
                    .paths = a.paths,
-                   .start = a.start};
+                   .start = a.start,
+                   .health = a.health};
             }),
             Status::kBadRouting);
   ASSERT_EQ(receive([](auto&) {}), Status::kOk);
@@ -71,8 +72,19 @@ TEST(QpStates, RefuseEachBadAttributeByName) {
   for (const RetrySettings retry : {RetrySettings{25, 0, 0, 1}, {0, 0, 26, 1}, {0, 0, 0, 0}}) {
     EXPECT_EQ(send([&](auto& a) { a.retry = retry.pack(); }), Status::kBadRetrySettings);
   }
-  EXPECT_EQ(send([](auto& a) { a.congestion_window = 0; }), Status::kBadCongestionWindow);
-  EXPECT_EQ(send([](auto& a) { a.congestion_window = 1U << 27; }), Status::kBadCongestionWindow);
+  EXPECT_EQ(send([](auto& a) { a.congestion = 0; }), Status::kBadCongestionWindow);
+  EXPECT_EQ(send([](auto& a) {
+              a.congestion = CongestionSettings{1U << 24, true}.pack();
+            }),
+            Status::kBadCongestionWindow);
+  EXPECT_EQ(send([](auto& a) { a.loss = 1; }), Status::kNeedsTimestamps);
+  const auto nscc = [](auto& a) { a.congestion = CongestionSettings{65536, true}.pack(); };
+  EXPECT_EQ(send(nscc), Status::kNeedsTimestamps);
+  EXPECT_EQ(send([&](auto& a) {
+              nscc(a);
+              a.options.timestamps = true;
+            }),
+            Status::kNoSuchProfile);
 }
 
 TEST(QpStates, AskForASackWithinAQuarterOfTheShorterTimer) {

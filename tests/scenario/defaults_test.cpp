@@ -26,6 +26,19 @@ constexpr Time kNics = (90 + 2 * 67) * 4 * kNanosecond;
 constexpr Time kRtt = 4 * (kPacket + kSack + kMicrosecond) + kNics;
 constexpr Time kLeafRtt = 2 * (kPacket + kSack + kMicrosecond) + kNics;
 
+TEST(Defaults, NsccRunsWhereItCan) {
+  EXPECT_TRUE(with({}).transport.nscc);
+  EXPECT_FALSE(with({"transport.congestion=none"}).transport.nscc);
+  EXPECT_FALSE(with({"transport.timestamps=false"}).transport.nscc);
+  EXPECT_FALSE(with({"fabric.link_latency=1ms", "fabric.switch_latency=1ms"}).transport.nscc);
+  const TransportSettings given =
+      with({"transport.congestion_window=100KB", "transport.gamma=0.5", "transport.reorder=off"})
+          .transport;
+  EXPECT_EQ(given.nscc.value_or(NsccSettings{}).max_cwnd, 100'000U);
+  EXPECT_EQ(given.nscc.value_or(NsccSettings{}).gamma, 0.5);
+  EXPECT_EQ(given.reorder, 0);
+}
+
 TEST(Defaults, AnEmptyScenarioIsOneWriteAcrossASpine) {
   const Scenario scenario = load_scenario(std::nullopt);
   EXPECT_EQ(scenario.profile.name, "8x100g");

@@ -143,6 +143,11 @@ TEST(Input, ImpossibleValuesAreRefusedWithTheirCause) {
       {{"transport.retries=32"}, "\"infinite\" or a whole number from 0 to 31"},
       {{"transport.first_psn=0x1000000"}, "0 to 16777215"},
       {{"transport.congestion_window=1KB"}, "hold a full packet"},
+      {{"transport.congestion=nscc", "transport.timestamps=false"}, "NSCC needs timestamps"},
+      {{"transport.congestion=nscc", "fabric.link_latency=1ms", "fabric.switch_latency=1ms"},
+       "NSCC can measure"},
+      {{"transport.reorder=1us", "transport.timestamps=false"}, "needs timestamps"},
+      {{"transport.reorder=never"}, "\"off\" or a time"},
       {{"traffic.dst=16"}, "the hosts are 0 to 15"},
       {{"traffic.src=3", "traffic.dst=3"}, "different hosts"},
       {{"traffic.size=2147483649"}, "0 B to 2 GiB"},
@@ -192,7 +197,7 @@ TEST(Input, KeysWithNoEffectDrawAWarning) {
     return parse_scenario("", overrides).warnings;
   };
   EXPECT_THAT(warnings({}), ElementsAre());
-  EXPECT_THAT(warnings({"transport.congestion=NSCC"}), ElementsAre(HasSubstr("fixed window")));
+  EXPECT_THAT(warnings({"transport.congestion=NSCC"}), ElementsAre());
   EXPECT_THAT(warnings({"traffic.pattern=permutation", "traffic.src=99"}),
               ElementsAre(HasSubstr("ignored by pattern permutation")));
   EXPECT_THAT(warnings({"fault.kind=down", "fault.rate=1"}), ElementsAre(HasSubstr("ignored")));

@@ -9,4 +9,5 @@
 #include "mrc/memory.hpp"
 #include "mrc/network.hpp"
 #include "mrc/nic.hpp"
+#include "mrc/paths.hpp"
 #include "mrc/queue_pair.hpp"

@@ -15,6 +15,7 @@
 #include "mrc/error.hpp"
 #include "mrc/layout/commands.hpp"
 #include "mrc/network.hpp"
+#include "mrc/paths.hpp"
 
 namespace mrc {
 
@@ -49,6 +50,7 @@ using EventKind = layout::EventKind;
 struct AsyncEvent {
   EventKind kind{};
   uint32_t subject = 0;  ///< The number of the QP, CQ or port.
+  Ev ev{};               ///< The one that failed or recovered.
 
   bool operator==(const AsyncEvent&) const = default;
 };
@@ -76,13 +78,24 @@ class Nic {
   /// Bit n is set while port n has a link.
   uint32_t links_up();
 
+  /// Denials hold for present and future QPs until they are undone. At most 32 uplinks can be
+  /// denied; QPs under ECMP cannot choose theirs, and are not affected.
+  void deny_uplink(Uplink uplink);
+  void allow_uplink(Uplink uplink);
+  /// Keeps this NIC's data out of a plane, except that of a QP which has no other.
+  void deny_plane(uint32_t plane);
+  void allow_plane(uint32_t plane);
+  /// The same, and peers are told that the port is down.
+  void disable_port(uint32_t port);
+  void enable_port(uint32_t port);
+
   /// Counters have the names of docs/registers.md. Each costs two register reads.
   uint64_t counter(std::string_view name);
   uint64_t port_counter(uint32_t port, std::string_view name);
   std::vector<CounterValue> counters();
   std::vector<CounterValue> port_counters(uint32_t port);
 
-  /// The oldest error or port change not yet taken.
+  /// The oldest error, port change or EV event not yet taken.
   std::optional<AsyncEvent> next_async_event();
 
   /// The oldest armed CQ that has fired, or null.
@@ -118,6 +131,7 @@ class Nic {
   /// The profile with these parameters, which lasts while any QP holds it.
   std::shared_ptr<const CongestionProfile> share_profile(const NsccParameters& parameters);
 
+  void set_denied(layout::DenialScope scope, Uplink link, bool denied);
   void wait_until_ready();
   void wait_for_answer(layout::CommandOpcode opcode);
   void select_interrupts(layout::InterruptCauses causes);

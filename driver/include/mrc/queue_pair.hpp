@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -69,6 +70,16 @@ class QueuePair {
   void init();
   /// Asks firmware for the state, and for the windows and paths that it granted.
   QpReport query();
+
+  // These four need RTR or RTS.
+  EvStatus query_ev(Ev ev);
+  /// Sends one EV probe and waits up to `timeout`, at most 8.3 ms, for its round trip.
+  std::optional<std::chrono::nanoseconds> probe_ev(Ev ev, std::chrono::nanoseconds timeout);
+  /// Under dynamic MPR: the window offered to the peer, from 1 to `receive.mpr`.
+  void advertise_mpr(uint32_t mpr);
+  /// Asks the peer to shrink its congestion window, until this is set to 0 again: 64 halves it each
+  /// round trip, and 127 is the most. With `restore` it then goes back to the window it had.
+  void set_penalty(uint32_t penalty, bool restore);
 
   /// Posts as many as the ring has room for, with one doorbell, and returns how many. If one of
   /// those is malformed it throws and posts none. Reads no register.

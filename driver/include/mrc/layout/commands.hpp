@@ -28,6 +28,12 @@ enum class CommandOpcode : uint8_t {
   kCreateProfile = 17,
   kModifyProfile = 18,
   kDestroyProfile = 19,
+  kSetMpr = 20,
+  kSetPenalty = 21,
+  kQueryEv = 22,
+  kProbeEv = 23,
+  kDeny = 24,
+  kAllow = 25,
 };
 
 constexpr const char* name_of(CommandOpcode value) {
@@ -52,6 +58,12 @@ constexpr const char* name_of(CommandOpcode value) {
     case CommandOpcode::kCreateProfile: return "create_profile";
     case CommandOpcode::kModifyProfile: return "modify_profile";
     case CommandOpcode::kDestroyProfile: return "destroy_profile";
+    case CommandOpcode::kSetMpr: return "set_mpr";
+    case CommandOpcode::kSetPenalty: return "set_penalty";
+    case CommandOpcode::kQueryEv: return "query_ev";
+    case CommandOpcode::kProbeEv: return "probe_ev";
+    case CommandOpcode::kDeny: return "deny";
+    case CommandOpcode::kAllow: return "allow";
   }
   return "unknown";
 }
@@ -66,6 +78,9 @@ enum class EventKind : uint8_t {
   kCqBusError = 6,
   kPortDown = 7,
   kPortUp = 8,
+  kEvFailed = 9,
+  kEvRecovered = 10,
+  kEvEventsDropped = 11,
 };
 
 constexpr const char* name_of(EventKind value) {
@@ -79,6 +94,9 @@ constexpr const char* name_of(EventKind value) {
     case EventKind::kCqBusError: return "cq_bus_error";
     case EventKind::kPortDown: return "port_down";
     case EventKind::kPortUp: return "port_up";
+    case EventKind::kEvFailed: return "ev_failed";
+    case EventKind::kEvRecovered: return "ev_recovered";
+    case EventKind::kEvEventsDropped: return "ev_events_dropped";
   }
   return "unknown";
 }
@@ -120,6 +138,9 @@ enum class CommandStatus : uint8_t {
   kOutOfProfiles = 33,
   kBadProfile = 34,
   kNeedsTimestamps = 35,
+  kNoSuchEv = 36,
+  kDenylistFull = 37,
+  kBadDenial = 38,
 };
 
 constexpr const char* name_of(CommandStatus value) {
@@ -160,6 +181,9 @@ constexpr const char* name_of(CommandStatus value) {
     case CommandStatus::kOutOfProfiles: return "out_of_profiles";
     case CommandStatus::kBadProfile: return "bad_profile";
     case CommandStatus::kNeedsTimestamps: return "needs_timestamps";
+    case CommandStatus::kNoSuchEv: return "no_such_ev";
+    case CommandStatus::kDenylistFull: return "denylist_full";
+    case CommandStatus::kBadDenial: return "bad_denial";
   }
   return "unknown";
 }
@@ -179,6 +203,21 @@ constexpr const char* name_of(QpState value) {
     case QpState::kReadyToReceive: return "ready_to_receive";
     case QpState::kReadyToSend: return "ready_to_send";
     case QpState::kError: return "error";
+  }
+  return "unknown";
+}
+
+enum class DenialScope : uint8_t {
+  kUplink = 0,
+  kPlane = 1,
+  kPort = 2,
+};
+
+constexpr const char* name_of(DenialScope value) {
+  switch (value) {
+    case DenialScope::kUplink: return "uplink";
+    case DenialScope::kPlane: return "plane";
+    case DenialScope::kPort: return "port";
   }
   return "unknown";
 }
@@ -274,12 +313,14 @@ struct FabricShape {
   uint32_t planes{};
   uint32_t uplinks{};
   uint32_t prefix_bits{};
+  bool ports_from_one{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(planes) & 0xFFU) << 0;
     word |= (static_cast<uint32_t>(uplinks) & 0xFFFU) << 8;
     word |= (static_cast<uint32_t>(prefix_bits) & 0x7FU) << 20;
+    word |= (static_cast<uint32_t>(ports_from_one) & 0x1U) << 27;
     return word;
   }
   static constexpr FabricShape unpack(uint32_t word) {
@@ -287,6 +328,7 @@ struct FabricShape {
         .planes = (word >> 0) & 0xFFU,
         .uplinks = (word >> 8) & 0xFFFU,
         .prefix_bits = (word >> 20) & 0x7FU,
+        .ports_from_one = ((word >> 27) & 0x1U) != 0,
     };
   }
 };
@@ -534,6 +576,123 @@ struct SendRequestOptions {
     return {
         .max_wimm = (word >> 0) & 0xFFFFU,
         .timestamps = ((word >> 16) & 0x1U) != 0,
+    };
+  }
+};
+
+struct EvRequest {
+  static constexpr uint32_t kMaxEv = 0xFFU;
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  static constexpr uint32_t kMaxTimeoutTicks = 0xFFFFU;
+  uint32_t ev{};
+  uint32_t plane{};
+  uint32_t timeout_ticks{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(ev) & 0xFFU) << 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 8;
+    word |= (static_cast<uint32_t>(timeout_ticks) & 0xFFFFU) << 16;
+    return word;
+  }
+  static constexpr EvRequest unpack(uint32_t word) {
+    return {
+        .ev = (word >> 0) & 0xFFU,
+        .plane = (word >> 8) & 0x7U,
+        .timeout_ticks = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct Denial {
+  static constexpr uint32_t kMaxUplink = 0x7FFU;
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  uint32_t uplink{};
+  uint32_t plane{};
+  DenialScope scope{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(uplink) & 0x7FFU) << 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 11;
+    word |= (static_cast<uint32_t>(scope) & 0x3U) << 14;
+    return word;
+  }
+  static constexpr Denial unpack(uint32_t word) {
+    return {
+        .uplink = (word >> 0) & 0x7FFU,
+        .plane = (word >> 11) & 0x7U,
+        .scope = static_cast<DenialScope>((word >> 14) & 0x3U),
+    };
+  }
+};
+
+struct EvSubject {
+  static constexpr uint32_t kMaxQp = 0x3FFU;
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  static constexpr uint32_t kMaxEv = 0xFFU;
+  uint32_t qp{};
+  uint32_t plane{};
+  uint32_t ev{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(qp) & 0x3FFU) << 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 10;
+    word |= (static_cast<uint32_t>(ev) & 0xFFU) << 13;
+    return word;
+  }
+  static constexpr EvSubject unpack(uint32_t word) {
+    return {
+        .qp = (word >> 0) & 0x3FFU,
+        .plane = (word >> 10) & 0x7U,
+        .ev = (word >> 13) & 0xFFU,
+    };
+  }
+};
+
+struct EvReport {
+  static constexpr uint32_t kMaxState = 0x3U;
+  static constexpr uint32_t kMaxThrottle = 0xFU;
+  static constexpr uint32_t kMaxUplink = 0x7FFU;
+  uint32_t state{};
+  bool spare{};
+  uint32_t throttle{};
+  uint32_t uplink{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(state) & 0x3U) << 0;
+    word |= (static_cast<uint32_t>(spare) & 0x1U) << 2;
+    word |= (static_cast<uint32_t>(throttle) & 0xFU) << 4;
+    word |= (static_cast<uint32_t>(uplink) & 0x7FFU) << 8;
+    return word;
+  }
+  static constexpr EvReport unpack(uint32_t word) {
+    return {
+        .state = (word >> 0) & 0x3U,
+        .spare = ((word >> 2) & 0x1U) != 0,
+        .throttle = (word >> 4) & 0xFU,
+        .uplink = (word >> 8) & 0x7FFU,
+    };
+  }
+};
+
+struct ProbeReport {
+  static constexpr uint32_t kMaxRoundTripTicks = 0xFFFFU;
+  uint32_t round_trip_ticks{};
+  bool answered{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(round_trip_ticks) & 0xFFFFU) << 0;
+    word |= (static_cast<uint32_t>(answered) & 0x1U) << 16;
+    return word;
+  }
+  static constexpr ProbeReport unpack(uint32_t word) {
+    return {
+        .round_trip_ticks = (word >> 0) & 0xFFFFU,
+        .answered = ((word >> 16) & 0x1U) != 0,
     };
   }
 };
@@ -858,6 +1017,22 @@ struct ProfileArguments {
   static constexpr ProfileArguments unpack(const uint32_t* words) {
     ProfileArguments record;
     for (uint32_t i = 0; i < 10; ++i) record.profile[i] = words[0 + 1 * i];
+    return record;
+  }
+};
+
+struct EvArguments {
+  static constexpr uint32_t kWords = 1;
+  static constexpr uint32_t kSlotWords = 1;  // In a ring.
+  static constexpr uint32_t kRequestWord = 0;
+  EvRequest request{};
+
+  constexpr void pack(uint32_t* words) const {
+    words[0] = request.pack();
+  }
+  static constexpr EvArguments unpack(const uint32_t* words) {
+    EvArguments record;
+    record.request = EvRequest::unpack(words[0]);
     return record;
   }
 };
