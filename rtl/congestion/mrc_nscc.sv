@@ -108,7 +108,7 @@ module mrc_nscc
   );
 
   mrc_nscc_products u_products (
-    .clk_i, .step_i(step_q), .event_i(event_q), .profile_i(profile), .measures_i(measures),
+    .clk_i, .rst_i, .step_i(step_q), .event_i(event_q), .profile_i(profile), .measures_i(measures),
     .window_i(window_state.window), .batch_i(window_state.batch),
     .product_o(product), .ceiling_o(ceiling)
   );

@@ -1,4 +1,4 @@
-// Measures a QP's path for NSCC: bytes newly acknowledged, base RTT, queueing delay and its average.
+// Measures a path for NSCC: bytes newly acknowledged, base RTT, queueing delay and its average.
 module mrc_nscc_meter
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*;
   import mrc_congestion_pkg::*, mrc_nscc_pkg::*;

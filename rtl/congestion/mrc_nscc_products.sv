@@ -5,6 +5,7 @@
 // which are bytes in units of 2^-12, and in step 13 what the event adds to the batch.
 module mrc_nscc_products import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc_pkg::*; (
   input  logic        clk_i,
+  input  logic        rst_i,
   input  steps_t      step_i,
   input  cc_event_t   event_i,
   input  cc_profile_t profile_i,
@@ -33,7 +34,8 @@ module mrc_nscc_products import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc
   );
 
   always_ff @(posedge clk_i) begin
-    if (step_i[15:5] != '0) begin
+    // Steps that are under Spacing apart exclude each other, but only once they have been reset.
+    if (step_i[15:5] != '0 && !rst_i) begin
       product_o <= 40'(wide_q) * 40'(narrow_q);
       unique case (1'b1)
         step_i[5]: {wide_q, narrow_q} <= {24'(profile_i.slope.bytes_a_tick), measures_i.fall};
