@@ -102,6 +102,16 @@ TEST_F(Nscc, NoIdleSpellDelaysQuickAdaptOrEtaByMoreThanAPeriod) {
   }
 }
 
+TEST_F(Nscc, FastIncreaseNeedsMoreThanAWindowAcknowledgedWithoutDelay) {
+  const auto no_delay = static_cast<std::uint32_t>(profile_.no_delay);
+  start(2 * kPacket);
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(ack({.rtt = kRtt + no_delay - 1}), 2 * kPacket);
+  const double grown = ack({.rtt = kRtt + no_delay - 1});
+  EXPECT_NEAR(grown, (2 + profile_.fast_scale) * kPacket, 1);
+  EXPECT_EQ(ack({.rtt = kRtt + no_delay}), grown);
+  EXPECT_EQ(ack({.rtt = kRtt}), grown);
+}
+
 TEST_F(Nscc, LossStopsAtOnePacket) {
   for (std::uint32_t left = 31; left > 0; --left) EXPECT_EQ(lose(Kind::kLoss), left * kPacket);
   EXPECT_EQ(lose(Kind::kLoss), kPacket);
