@@ -192,6 +192,7 @@ module mrc_segmenter
   logic signed [27:0] in_flight_q;
   logic signed [28:0] spare_q;
   logic [13:0] least_q, ample_q;
+  logic few_in_flight_q;
 
   logic runs_q;
   logic [7:0] cached_q;
@@ -261,6 +262,8 @@ module mrc_segmenter
       usable_q <= usable_planes(s2_q.window.planes, link_up_i, closed, dead);
       // NSCC wants room for a whole packet; a fixed window, for any of it (section 8.3.1).
       spare_q <= signed'(29'(cwnd_q)) - 29'(in_flight_q);
+      // With more, SACKs come for the volume, and asking as well would draw one for every packet.
+      few_in_flight_q <= in_flight_q[27] || in_flight_q[26:15] == '0;
       least_q <= nscc_q ? 14'(mtu_bytes(s2_q.window.mtu_log)) : '0;
       ample_q <= (14'(mtu_bytes(s2_q.window.mtu_log)) << nscc_q) | 14'(LargestHeaders);
     end
@@ -270,7 +273,7 @@ module mrc_segmenter
       s4_q.window.planes <= usable_q;
       summary4_q <= summary3_q;
       last_q <= last;
-      ar_q <= last || must_ask_q || window_closing;
+      ar_q <= last || must_ask_q || (window_closing && few_in_flight_q);
       plane_q <= plane_from(usable_q, s3_q.state.plane);
       padded_q <= last ? (remaining_q[12:0] + 13'd3) & ~13'd3 : mtu;
     end

@@ -1,5 +1,8 @@
 // How one piece of news changes an EV's record (Table 9-3). Combinational.
 //
+// An ECN mark makes an EV miss one turn, at most once in eight rounds, and only a trim raises its
+// throttle. Marks come a round trip late, and any stronger answer to them makes the paths' queues swing.
+//
 // One loss only makes an EV suspect: it is avoided, and a single probe clears it, so random loss
 // takes each EV out for one round trip. Only unanswered probes make it ASSUMED_BAD. It then needs an
 // unbroken run of answers, twice as long each time that the group fails again soon after a revival.
@@ -18,25 +21,29 @@ module mrc_ev_rules import mrc_regs_pkg::*, mrc_path_pkg::*; (
   output logic             fails_o,
   output logic             revives_o
 );
+  localparam logic [1:0] Skipping = 2'b11;
   localparam logic [1:0] FatalMisses = 2'd3;
   localparam logic [1:0] CreditToRevive = 2'd2;
 
   logic current, good, suspect, bad, earns;
-  logic [5:0] raised;
+  logic [4:0] raised;
 
   assign current = spare_i == ev_i.spare;
   assign good = ev_i.state == EvStateGood;
   assign suspect = ev_i.state == EvStateSuspect;
   assign bad = ev_i.state == EvStateAssumedBad;
   assign earns = (group_i.probe_round & ~(3'd7 << group_i.distrust)) == '0;
-  assign raised = 6'(ev_i.throttle) + (6'(settings_i.step) << (kind_i == PathTrimmed));
+  assign raised = 5'(ev_i.throttle) + 5'(settings_i.step);
 
   always_comb begin
     {ev_o, group_o} = {ev_i, group_i};
     {probes_o, fails_o, revives_o} = '0;
 
     unique case (kind_i)
-      PathMarked, PathTrimmed: if (current && !bad) ev_o.throttle = raised > 6'd15 ? '1 : 4'(raised);
+      PathMarked, PathTrimmed: begin
+        if (current && good && settings_i.step != '0 && ev_i.misses == '0) ev_o.misses = Skipping;
+        if (current && !bad && kind_i == PathTrimmed) ev_o.throttle = raised[4] ? '1 : raised[3:0];
+      end
       PathRelax: if (!bad) ev_o.throttle = ev_i.throttle > settings_i.step ? ev_i.throttle - settings_i.step : '0;
       PathBlame: begin
         if (current && good && may_demote_i && settings_i.blame) begin
@@ -49,7 +56,7 @@ module mrc_ev_rules import mrc_regs_pkg::*, mrc_path_pkg::*; (
         end
       end
       PathCondemn: fails_o = current && (suspect || (good && may_demote_i));
-      PathEcho: if (current) begin
+      PathEcho: if (current && !good) begin
         ev_o.misses = '0;
         revives_o = bad && earns && ev_i.throttle[1:0] == CreditToRevive;
         if (bad && earns) ev_o.throttle = revives_o ? '0 : ev_i.throttle + 1'b1;

@@ -98,7 +98,8 @@ module mrc_path_health
   logic [7:0] k_q;
   logic [11:0] uplink_q, spare_uplink_q, uplink;
   logic probes, fails, revives, summary_idle;
-  members_t select_q;
+  members_t select_q, later5_q, later6_q, passed_q;
+  logic forgets_q;
 
   mrc_ev_rules u_rules (
     .kind_i(acts_q ? s7_q.news.kind : PathQuery), .spare_i(s7_q.news.spare), .settings_i(s7_q.health),
@@ -109,7 +110,11 @@ module mrc_path_health
 
   always_comb begin
     written.group = next_group;
-    for (int i = 0; i < 32; i++) written.evs[i] = select_q[i] ? next_record : word7_q.evs[i];
+    for (int i = 0; i < 32; i++) begin
+      written.evs[i] = select_q[i] ? next_record : word7_q.evs[i];
+      if (passed_q[i]) written.evs[i].misses[0] = 1'b0;
+      if (passed_q[i] && forgets_q) written.evs[i].misses[1] = 1'b0;
+    end
     if (init_i.receive) written = '0;
   end
 
@@ -135,8 +140,8 @@ module mrc_path_health
       for (int i = 0; i < 32; i++) begin
         good[i] = word.evs[i].state == EvStateGood;
         denied[i] = word.evs[i].state == EvStateDenied;
-        this_round_q[i] <= word.evs[i].throttle <= round;
-        next_round_q[i] <= word.evs[i].throttle <= next_round;
+        this_round_q[i] <= word.evs[i].throttle <= round && !word.evs[i].misses[0];
+        next_round_q[i] <= word.evs[i].throttle <= next_round && !word.evs[i].misses[0];
       end
       {s4_q, word4_q} <= {s3_q, word};
       good_q        <= good & present_q & ~avoided_q;
@@ -157,7 +162,7 @@ module mrc_path_health
       usable = s4_q.news.kind == PathTend ? ailing_q : any_good_q ? good_q : allowed_q;
       now = usable & later_q & (s4_q.news.kind == PathPickData && any_good_q ? this_round_q : '1);
       next = usable & next_round_q;
-      {s5_q, word5_q} <= {s4_q, word4_q};
+      {s5_q, word5_q, later5_q} <= {s4_q, word4_q, later_q};
       wraps5_q <= now == '0;
       if (now != '0 || s4_q.news.kind == PathTend) chosen_q <= now;
       else if (next != '0 && any_good_q) chosen_q <= next;
@@ -171,6 +176,7 @@ module mrc_path_health
 
     if (valid_q[5]) begin
       {s6_q, word6_q, wraps6_q, mirrors6_q} <= {s5_q, word5_q, wraps5_q, mirrors5_q};
+      later6_q <= later5_q;
       found_q <= !(s5_q.news.kind == PathTend && (wraps5_q || idle_tend_q));
       unique case (s5_q.news.kind)
         PathPickData, PathPickReply, PathPickProbe, PathTend: member_q <= member_t'(lowest_set_bit(chosen_q));
@@ -190,12 +196,20 @@ module mrc_path_health
 
     if (valid_q[6]) begin : extract
       logic [7:0] k;
+      members_t reached, passed;
+      // The EVs that a pick comes to or passes over have had their turn, and leave SKIP.
+      reached = ~(bits_from(member_q) << 1);
+      passed = wraps6_q ? later6_q | reached : later6_q & reached;
+      for (int i = 0; i < 32; i++) begin
+        passed_q[i] <= s6_q.news.kind == PathPickData && passed[i] && word6_q.evs[i].state == EvStateGood;
+      end
       k = (8'(member_q) << s6_q.health.group_log) |
           8'(3'(s6_q.news.group >> (2'd3 - s6_q.health.group_log)));
       {s7_q, word7_q, mirrors_q, acts_q, may_demote_q} <= {s6_q, word6_q, mirrors6_q, found_q, may_demote6_q};
       record_q <= word6_q.evs[member_q];
       select_q <= members_t'(1) << member_q;
       k_q <= k;
+      forgets_q <= word6_q.group.round[2:0] == '0;
       uplink_q <= 12'(s6_q.paths.first_uplink) + 12'(k);
       spare_uplink_q <= 12'(s6_q.paths.first_uplink) + 12'(s6_q.paths.last_ev) + 12'(k) + 1'b1;
 

@@ -1,8 +1,8 @@
 // Turns what the NIC learns of its paths into news for the health table: SACKs' verdicts, the
 // recovery engine's findings and firmware's orders.
 //
-// Each mark raises one EV's throttle and eases that of the EV used last. So an EV is throttled only
-// for being marked more often than the rest, and congestion that all paths share shifts nothing.
+// One SACK in four eases the throttle of the EV that was used last. So throttles fall as EVs are used
+// and rise as they are trimmed, and a slow path settles at the share that it has room for.
 module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*; #(
   parameter int unsigned Qps = 1024
 ) (
@@ -31,22 +31,23 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
 );
   // The part of an EV that names the path: the plane, then the uplink.
   typedef logic [13:0] tag_t;
-  typedef struct packed {qp_t qp; tag_t high, low; logic [1:0] mark; logic probe;} feedback_t;
+  typedef struct packed {qp_t qp; tag_t high, low; logic [1:0] mark; logic probe, eases;} feedback_t;
 
-  // Of the unmarked SACKs, one in four eases a throttle. A fixed stride could lock on to the rotation.
-  logic [14:0] dice_q;
+  logic [14:0] dice_q;  // A fixed stride could lock on to the rotation.
+  logic eases;
   feedback_t feedback;
   path_finding_t finding;
   logic feedback_valid, finding_valid, no_findings, unused_feedback_room;
   logic free, takes_finding, takes_feedback, start;
   logic [4:0] unused_feedback_count;
 
+  assign eases = dice_q[0] && dice_q[7] && !feedback_i.probe;
+
   mrc_fifo #(.data_t(feedback_t), .Depth(16)) u_feedback (
     .clk_i, .rst_i,
     .in_i({feedback_i.qp, feedback_i.entropy[29:16], feedback_i.entropy[13:0], feedback_i.mark,
-           feedback_i.probe}),
-    .in_valid_i(feedback_valid_i && (feedback_i.mark != '0 || feedback_i.probe ||
-                                     (dice_q[0] && dice_q[7]))),
+           feedback_i.probe, eases}),
+    .in_valid_i(feedback_valid_i && (feedback_i.mark != '0 || feedback_i.probe || eases)),
     .in_ready_o(unused_feedback_room),
     .out_o(feedback), .out_valid_o(feedback_valid), .out_ready_i(takes_feedback),
     .count_o(unused_feedback_count)
@@ -119,14 +120,14 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
         {plane_q, spare_q, k_q, todo_q.order} <= {operation_i.plane, 1'b0, 12'(operation_i.ev), 1'b1};
       end else if (takes_finding) begin
         {plane_q, spare_q, k_q} <= {finding.plane, finding.ev[8], 12'(finding.ev[7:0])};
-        {todo_q.trimmed, todo_q.relax} <= {2{finding.trimmed}};
+        todo_q.trimmed <= finding.trimmed;
         {todo_q.blame, todo_q.probe, todo_q.tend} <= {finding.blamed, finding.wants_probe, finding.tend};
       end else begin
         spare_q        <= 1'b0;
         todo_q.echo    <= feedback.probe && feedback.mark != 2'd2;
         todo_q.marked  <= feedback.mark == 2'd1;
         todo_q.condemn <= feedback.mark == 2'd2;
-        todo_q.relax   <= feedback.mark == 2'd1 || !feedback.probe;
+        todo_q.relax   <= feedback.eases;
       end
     end
 
@@ -160,7 +161,6 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
       end else if (todo_q.marked || todo_q.trimmed) begin
         {todo_q.marked, todo_q.trimmed} <= '0;
         news_o.kind <= todo_q.trimmed ? PathTrimmed : PathMarked;
-        throttled_q <= '1;
       end else if (todo_q.condemn || todo_q.blame) begin
         {todo_q.condemn, todo_q.blame} <= '0;
         news_o.kind <= todo_q.blame ? PathBlame : PathCondemn;

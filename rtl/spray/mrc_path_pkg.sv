@@ -81,7 +81,8 @@ package mrc_path_pkg;
   typedef struct packed {
     ev_state_e  state;
     logic       spare;
-    logic [1:0] misses;  // Probes in a row that have had no answer.
+    // Probes in a row that have had no answer. While good: bit 0 is SKIP, and bit 1 that it was lately.
+    logic [1:0] misses;
     logic [3:0] throttle;  // Rounds in 16 that it sits out. While assumed bad: credit towards revival.
   } ev_record_t;
 
