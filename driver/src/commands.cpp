@@ -29,6 +29,7 @@ const char* explain(CommandStatus status) {
     case kOk: return "no error";
     case kBadOpcode: return "the firmware does not know this command";
     case kHardwareFault: return "the NIC has stopped answering, or is too large for its firmware";
+    case kNotPermitted: return "it needs the controller's right";
     case kNoSuchPort: return "there is no such port";
     case kNoSuchDomain: return "there is no such protection domain";
     case kNoSuchKey: return "there is no such key";

@@ -64,6 +64,9 @@ Nic::Nic(Device& device, std::chrono::nanoseconds command_timeout)
   limits_ = read_limits(device_);
   qps_.resize(limits_.qps);
   cqs_.resize(limits_.cqs);
+  if (const NetworkConfig* network = device_.configured_network()) {
+    planes_in_use_ = static_cast<uint32_t>(network->ports.size());
+  }
 
   // An earlier driver may have moved these.
   command_producer_ =

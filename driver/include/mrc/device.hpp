@@ -7,6 +7,8 @@
 
 namespace mrc {
 
+struct NetworkConfig;
+
 /// The way to one NIC: its host register port, its view of memory, and its interrupt.
 /// The driver knows nothing else about where the NIC is.
 class Device {
@@ -31,6 +33,9 @@ class Device {
 
   /// Returns true as soon as the interrupt, a level, is high; false after `timeout` without it.
   virtual bool wait_for_interrupt(std::chrono::nanoseconds timeout) = 0;
+
+  /// The settings of a NIC that is shared, and so was configured by another. Otherwise null.
+  [[nodiscard]] virtual const NetworkConfig* configured_network() const { return nullptr; }
 };
 
 }  // namespace mrc

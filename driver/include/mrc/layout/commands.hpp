@@ -105,6 +105,7 @@ enum class CommandStatus : uint8_t {
   kOk = 0,
   kBadOpcode = 1,
   kHardwareFault = 2,
+  kNotPermitted = 255,
   kNoSuchPort = 3,
   kNoSuchDomain = 4,
   kNoSuchKey = 5,
@@ -148,6 +149,7 @@ constexpr const char* name_of(CommandStatus value) {
     case CommandStatus::kOk: return "ok";
     case CommandStatus::kBadOpcode: return "bad_opcode";
     case CommandStatus::kHardwareFault: return "hardware_fault";
+    case CommandStatus::kNotPermitted: return "not_permitted";
     case CommandStatus::kNoSuchPort: return "no_such_port";
     case CommandStatus::kNoSuchDomain: return "no_such_domain";
     case CommandStatus::kNoSuchKey: return "no_such_key";
