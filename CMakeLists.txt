@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(mrc_nic VERSION 0.1.0 DESCRIPTION "An open NIC for OCP MRC 1.0" LANGUAGES CXX)
+project(mrc_nic VERSION 0.1.0 DESCRIPTION "An open NIC for OCP MRC 1.0" LANGUAGES C CXX)
 
 option(MRC_SIMULATOR "Build the Verilated models and mrcsim" ON)
 option(MRC_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

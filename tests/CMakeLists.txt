@@ -16,6 +16,7 @@ endfunction()
 
 add_subdirectory(firmware)
 add_subdirectory(driver)
+add_subdirectory(api)
 if(MRC_SIMULATOR)
   foreach(layer support wire lane_rx lane_tx nscc scenario fabric host conformance system workloads)
     add_subdirectory(${layer})
