@@ -129,7 +129,9 @@ void Cluster::join(Node& node) {
 
 void Cluster::follow_links(Node& node, Time time) {
   NicHarness& harness = node.host.harness();
-  harness.set_links(fabric_.links_up(node.index, time));
+  const uint32_t up = fabric_.links_up(node.index, time);
+  harness.set_links(up);
+  checker_.on_links(node.index, up != (1U << scenario_.fabric.planes) - 1);
   const Time next = fabric_.next_link_change(node.index, time);
   if (next != kNever) harness.call_at(next, [this, &node, next] { follow_links(node, next); });
 }

@@ -47,7 +47,9 @@ void RequesterRules::on_write_sent(const Packet& packet, Findings& findings) {
     return;
   }
 
-  if (bth.rtx) findings.emplace_back("its PSN was never sent before, yet rtx is 1");
+  if (bth.rtx && !link_down_ && position > exposed_) {
+    findings.emplace_back("its PSN was never sent before, yet rtx is 1");
+  }
   sent_[position - base_] = sent;
   for (; sequenced_ < end(); ++sequenced_) {
     const auto& next = sent_[sequenced_ - base_];
@@ -141,6 +143,11 @@ void RequesterRules::on_feedback(const Packet& packet) {
     acknowledge(packet.bth.psn - 1, true);
     failure_ = wire::describe(packet);
   }
+}
+
+void RequesterRules::on_links(bool any_down) {
+  if (link_down_) exposed_ = cack_ + window();
+  link_down_ = any_down;
 }
 
 // Only a SACK that advances cack counts, since others may be stale (7.5.4).

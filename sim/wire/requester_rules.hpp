@@ -20,6 +20,8 @@ class RequesterRules {
   void on_write_sent(const Packet& packet, Findings& findings);
   /// A SACK, NACK, ACK or NAK that arrived intact.
   void on_feedback(const Packet& packet);
+  /// Whether any of the NIC's links is down from now on.
+  void on_links(bool any_down);
 
   [[nodiscard]] std::string describe() const;
 
@@ -70,6 +72,9 @@ class RequesterRules {
   Position offered_ = window();  ///< The window under dynamic MPR.
   /// Packets up to here may have been on their way out when that last shrank.
   Position committed_ = 0;
+  bool link_down_ = false;
+  /// Packets up to here were within the window while a link was down, so may have died at its port.
+  Position exposed_ = -1;
   std::optional<Message> message_;  ///< The one that `sequenced_` is inside.
   std::deque<MessageEnd> unacked_;
   std::uint64_t messages_ = 0;

@@ -46,6 +46,7 @@ void WireChecker::add_connection(const Connection& connection) {
     forget_sender(self.host, peer);
     entry =
         std::make_unique<QueuePair>(Terms{network_, self, peer, connection.mtu, connection.pkey});
+    entry->requester.on_links(hosts_with_a_link_down_.contains(self.host));
     senders_.emplace(key(self.host, peer.qpn), entry.get());
   }
 }
@@ -113,6 +114,15 @@ void WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint64_
     qp.requester.on_feedback(packet);
   } else if (qp.responder.on_request(packet, time_ps)) {
     ++packets_delivered_;
+  }
+}
+
+void WireChecker::on_links(std::uint32_t host, bool any_down) {
+  const bool changed = any_down ? hosts_with_a_link_down_.insert(host).second
+                                : hosts_with_a_link_down_.erase(host) != 0;
+  if (!changed) return;
+  for (const auto& [where, qp] : queue_pairs_) {
+    if (qp->terms.self.host == host) qp->requester.on_links(any_down);
   }
 }
 

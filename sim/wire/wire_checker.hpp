@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "sim/wire/connection.hpp"
@@ -34,6 +35,10 @@ class WireChecker {
   /// is given its first byte. Leave out a frame that the MAC flags for a bad FCS.
   void on_receive(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
 
+  /// Whether any link of a host is down from now on. A port without a signal swallows frames
+  /// before the checker sees them, so the first copy that it sees may be a resend.
+  void on_links(std::uint32_t host, bool any_down);
+
   /// The first `kViolationsKept`, each one line that says where, when and what.
   [[nodiscard]] const std::vector<std::string>& violations() const { return violations_; }
   [[nodiscard]] std::uint64_t violation_count() const { return violation_count_; }
@@ -56,6 +61,7 @@ class WireChecker {
   std::unordered_map<std::uint64_t, std::unique_ptr<QueuePair>> queue_pairs_;
   /// By host and the peer's QP number, which is all that a frame says of the QP that sent it.
   Senders senders_;
+  std::unordered_set<std::uint32_t> hosts_with_a_link_down_;
   std::vector<std::string> violations_;
   std::uint64_t violation_count_ = 0;
   std::uint64_t packets_delivered_ = 0;

@@ -68,6 +68,28 @@ TEST_F(RequesterChecks, RqmsnCountsOnlyImmediatesAndWrapsWithMsn) {
   EXPECT_TRUE(flags("has RQMSN 2, not 1"));
 }
 
+TEST_F(RequesterChecks, OnlyALinkThatWasDownExplainsAResendOfWhatNeverLeft) {
+  std::vector<Packet> packets = message(130 * kMtu);
+  for (const int swallowed : {0, 127, 128}) {
+    packets[swallowed].bth.rtx = true;
+    packets[swallowed].ip.dscp = CodePoints{}.resend;
+    packets[swallowed].outer->dscp = CodePoints{}.resend;
+  }
+  checker_.on_links(kResponder, true);
+  send(packets[0]);
+  EXPECT_TRUE(flags("yet rtx is 1"));
+
+  connect();
+  checker_.on_links(kRequester, true);
+  deliver(packets[0]);
+  checker_.on_links(kRequester, false);
+  send(packets[127]);
+  receive(responder_.sack(packets[0], kFirst));
+  EXPECT_TRUE(clean());
+  send(packets[128]);  // The window had no room for it until the link was back.
+  EXPECT_TRUE(flags("yet rtx is 1"));
+}
+
 TEST_F(RequesterChecks, AResendRepeatsTheFirstSend) {
   for (const Fault& fault : std::initializer_list<Fault>{
            {"yet rtx is 0", [](Packet& p) { p.bth.rtx = false; }},
