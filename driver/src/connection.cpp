@@ -82,13 +82,22 @@ layout::HealthRequest health_request(const Connection& connection, nanoseconds r
           .min_active = in_range("min_active", connection.min_active, 0, 256)};
 }
 
-layout::LossSettings loss_settings(const Connection& connection, nanoseconds round_trip) {
+/// Switches store and forward, so on idle paths a probe gains four packets' time on a full packet,
+/// and more in the NICs. On slow or short links that is most of the round trip.
+nanoseconds default_reorder(const PathEstimate& path, uint32_t port_mbps) {
+  constexpr uint64_t kPackets = 6;
+  const nanoseconds gain{kPackets * 8 * path.mtu * 1000 / port_mbps};
+  return std::max(path.base_rtt / 2, gain);
+}
+
+layout::LossSettings loss_settings(const Connection& connection, const PathEstimate& path,
+                                   uint32_t port_mbps) {
   using layout::LossSettings;
   const LossSettings loss{
       .reorder_ticks = ticks_of("the reorder time", connection.reorder,
-                                connection.timestamps ? round_trip / 2 : 0ns, 0ns,
+                                connection.timestamps ? default_reorder(path, port_mbps) : 0ns, 0ns,
                                 LossSettings::kMaxReorderTicks),
-      .calm_ticks = ticks_of("the calm time", connection.calm, round_trip * 27 / 20, 0ns,
+      .calm_ticks = ticks_of("the calm time", connection.calm, path.base_rtt * 27 / 20, 0ns,
                              LossSettings::kMaxCalmTicks),
       .dynamic_mpr = connection.dynamic_mpr};
   if (loss.reorder_ticks != 0 && !connection.timestamps) {
@@ -181,7 +190,7 @@ NsccParameters nscc_parameters(const Connection& connection, const PathEstimate&
 }
 
 layout::SendArguments send_arguments(const Connection& connection, const PathEstimate& path,
-                                     const CongestionProfile* profile) {
+                                     uint32_t port_mbps, const CongestionProfile* profile) {
   const Direction& send = connection.send;
   const uint32_t timeout = timeout_log(connection.timeout.value_or(5 * path.base_rtt));
   const layout::RetrySettings retry{
@@ -201,7 +210,7 @@ layout::SendArguments send_arguments(const Connection& connection, const PathEst
                       .timestamps = connection.timestamps},
           .retry = retry.pack(),
           .congestion = congestion_settings(connection, path, profile).pack(),
-          .loss = loss_settings(connection, path.base_rtt).pack()};
+          .loss = loss_settings(connection, path, port_mbps).pack()};
 }
 
 }  // namespace mrc

@@ -20,6 +20,6 @@ NsccParameters nscc_parameters(const Connection& connection, const PathEstimate&
 
 /// With no `profile` the window is fixed.
 layout::SendArguments send_arguments(const Connection& connection, const PathEstimate& path,
-                                     const CongestionProfile* profile);
+                                     uint32_t port_mbps, const CongestionProfile* profile);
 
 }  // namespace mrc

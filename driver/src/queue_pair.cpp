@@ -108,7 +108,7 @@ QueuePair::Sending QueuePair::prepare_to_send(const Connection& connection) {
     }
     if (&profile->nic() != &nic_) throw Error{"a QP and its CC profile must belong to one NIC"};
   }
-  sending.arguments = send_arguments(connection, path, profile);
+  sending.arguments = send_arguments(connection, path, nic_.limits_.port_mbps, profile);
   return sending;
 }
 

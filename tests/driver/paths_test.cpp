@@ -80,12 +80,19 @@ TEST_F(Paths, EqualParametersShareAProfileWhichGoesWithItsLastQp) {
 }
 
 TEST_F(Paths, TimesFollowTheBaseRtt) {
-  connection.base_rtt = 12'800ns;
+  connection.base_rtt = 1280us;
   qp.connect(connection);
-  EXPECT_THAT(LossSettings::unpack(word(kQpsLossAddr)), FieldsAre(50U, 135U, false));
-  EXPECT_EQ(HealthSettings::unpack(word(kQpsHealthAddr)).probe_ticks, 150U);
+  EXPECT_THAT(LossSettings::unpack(word(kQpsLossAddr)), FieldsAre(5000U, 13'500U, false));
+  EXPECT_EQ(HealthSettings::unpack(word(kQpsHealthAddr)).probe_ticks, 15'000U);
   EXPECT_EQ(Terms::unpack(word(kQpsTermsAddr)).mpr, 0U);
   EXPECT_THAT([&] { qp.advertise_mpr(1); }, fails_with("not dynamic"));
+}
+
+TEST_F(Paths, TheReorderTimeCoversWhatAProbeGainsOnAFullPacket) {
+  connection.base_rtt = 160us;
+  qp.connect(connection);
+  // Six times 4,096 bytes at 1 Gb/s, in ticks of 128 ns.
+  EXPECT_EQ(LossSettings::unpack(word(kQpsLossAddr)).reorder_ticks, 1536U);
 }
 
 TEST_F(Paths, WithoutTimestampsTheWindowIsFixedAndLossIsFoundLate) {

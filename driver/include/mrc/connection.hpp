@@ -53,7 +53,8 @@ struct Connection {
   std::optional<uint32_t> congestion_window;
 
   /// A path is suspect once a packet sent this much later has overtaken one of its own. Zero turns
-  /// that and tail probes off. Default: half a round trip, or zero without `timestamps`.
+  /// that and tail probes off. Default: half a round trip, and at least six full packets' time on
+  /// one port; zero without `timestamps`.
   std::optional<std::chrono::nanoseconds> reorder;
   /// While round trips stay below this, the packet is also resent at once. Default: 1.35 of them.
   std::optional<std::chrono::nanoseconds> calm;
