@@ -48,7 +48,10 @@ Conformance::Conformance()
   // No timer fires and no window shuts unless a test asks for it.
   connection_.timeout = 1s;
   connection_.fast_loss = 60ms;
+  connection_.congestion = Congestion::kFixedWindow;
   connection_.congestion_window = 64 << 20;
+  connection_.reorder = 0ns;
+  connection_.blame = false;
 }
 
 Conformance::~Conformance() = default;

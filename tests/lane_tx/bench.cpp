@@ -25,8 +25,10 @@ void require(bool holds, const char* rule) {
 // Values that the lane only passes on, each different for neighbouring jobs.
 std::uint16_t qp_of(std::size_t job) { return job % kQps; }
 std::uint32_t cookie_of(std::size_t job) { return (job * 0x9E37'79B1U) & 0x3FFF'FFFFU; }
-std::uint8_t last_ev_of(std::size_t job) { return static_cast<std::uint8_t>(job * 7 + 1); }
-std::uint8_t ev_of(std::size_t job) { return static_cast<std::uint8_t>(job * 11 + 2); }
+std::uint8_t ev_hint_of(std::size_t job) { return static_cast<std::uint8_t>(job * 7 + 1); }
+std::uint16_t uplink_of(std::size_t job) { return (job * 293 + 5) & 0x7FFU; }
+bool exact_of(std::size_t job) { return job % 3 == 0; }
+std::uint16_t ev_of(std::size_t job) { return (job * 75 + 2) & 0x1FFU; }
 std::uint8_t check_of(std::size_t job) { return static_cast<std::uint8_t>(job * 13 + 3); }
 
 template <typename Model>
@@ -156,7 +158,7 @@ class ModelBench final : public Bench {
     m().packet_dmalen_i = packet.reth.dmalen;
     m().packet_immediate_i = packet.immediate;
     m().packet_length_i = static_cast<std::uint16_t>(packet.payload.size());
-    m().packet_last_ev_i = last_ev_of(number);
+    m().packet_ev_hint_i = ev_hint_of(number);
     m().packet_cookie_i = cookie_of(number);
 
     record.timelines[number].offered = record.now;
@@ -212,6 +214,8 @@ class ModelBench final : public Bench {
     m().control_rtx_i = job.packet.bth.rtx;
     m().control_psn_i = job.packet.bth.psn;
     m().control_add_time_i = job.add_time;
+    m().control_exact_i = exact_of(number);
+    m().control_uplink_i = uplink_of(number);
     m().control_udp_length_i = trim_nack ? job.packet.udp.length : 0xEEEE;
     set_big_endian(m().control_body_i, 0, control_body(job, conditions.time));
     record.timelines[number].offered = record.now;
@@ -231,9 +235,10 @@ class ModelBench final : public Bench {
     const std::size_t number = waiting.front();
     waiting.pop_front();
     const Job& job = record.jobs[number];
-    const bool avoid = job.is_write() && job.packet.bth.rtx;
-    require(m().request_avoid_o == avoid, "only a resend avoids a path");
-    require(!avoid || m().request_avoid_ev_o == last_ev_of(number), "avoids the wrong path");
+    require(m().request_strict_o == (job.is_write() ? job.packet.bth.rtx : exact_of(number)),
+            "only a resend or an exact control frame has a strict hint");
+    require(m().request_hint_o == (job.is_write() ? ev_hint_of(number) : uplink_of(number)),
+            "a route request has the wrong hint");
     record.timelines[number].routed = record.now;
     record.route_order.push_back(number);
     routes_.push_back(number);
@@ -246,7 +251,7 @@ class ModelBench final : public Bench {
       // Another lane's route is on the bus.
       m().route_ipv4_i ^= 1;
       m().route_source_port_i ^= 0xFFFF;
-      m().route_ev_i ^= 0xFF;
+      m().route_ev_i ^= 0x1FF;
       return;
     }
     const std::size_t number = routes_.front();

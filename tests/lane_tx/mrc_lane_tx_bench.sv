@@ -22,7 +22,7 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   input  logic [63:0]             packet_va_i,
   input  logic [31:0]             packet_rkey_i, packet_dmalen_i, packet_immediate_i,
   input  payload_len_t            packet_length_i,
-  input  logic [7:0]              packet_last_ev_i,
+  input  logic [7:0]              packet_ev_hint_i,
   input  logic [29:0]             packet_cookie_i,
   input  logic                    packet_valid_i,
 
@@ -37,12 +37,14 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   input  psn_t                    control_psn_i,
   input  logic [15:0]             control_udp_length_i,
   input  body_t                   control_body_i,
-  input  logic                    control_rtx_i, control_add_time_i, control_valid_i,
+  input  uplink_t                 control_uplink_i,
+  input  logic                    control_rtx_i, control_add_time_i, control_exact_i,
+  input  logic                    control_valid_i,
   output logic                    control_ready_o, control_quiet_o,
 
   output qp_t                     request_qp_o,
-  output ev_index_t               request_avoid_ev_o,
-  output logic                    request_control_o, request_avoid_o, request_valid_o,
+  output uplink_t                 request_hint_o,
+  output logic                    request_control_o, request_strict_o, request_valid_o,
   input  logic                    request_ready_i,
 
   input  logic                    route_srv6_i, route_srh_i, route_segments_left_i, route_ipv4_i,
@@ -50,12 +52,14 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   input  logic [15:0]             route_flow_label_i, route_source_port_i, route_pkey_i,
   input  logic [23:0]             route_peer_qpn_i,
   input  logic [15:0]             route_local_qpn_i,
-  input  logic [7:0]              route_ev_i, route_entropy_check_i,
+  input  ev_index_t               route_ev_i,
+  input  logic [7:0]              route_entropy_check_i,
   input  logic                    route_trimmable_i, route_valid_i,
 
   output logic [2:0]              report_outcome_o,
   output msn_t                    report_msn_o,
-  output logic [7:0]              report_ev_o, report_entropy_check_o,
+  output ev_index_t               report_ev_o,
+  output logic [7:0]              report_entropy_check_o,
   output qp_t                     report_qp_o,
   output logic [29:0]             report_cookie_o,
   output logic                    report_rtx_o, report_valid_o,
@@ -96,7 +100,7 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
     qp: packet_qp_i, opcode: packet_opcode_i, se: packet_se_i, ar: packet_ar_i, rtx: packet_rtx_i,
     ts: packet_ts_i, psn: packet_psn_i, rqmsn: packet_rqmsn_i, msn: packet_msn_i, va: packet_va_i,
     rkey: packet_rkey_i, dmalen: packet_dmalen_i, immediate: packet_immediate_i,
-    length: packet_length_i, ev_hint: packet_last_ev_i
+    length: packet_length_i, ev_hint: packet_ev_hint_i
   };
   assign fragment = '{
     addr: fragment_addr_i, length: fragment_length_i, last: fragment_last_i,
@@ -105,7 +109,7 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   assign control = '{
     qp: control_qp_i, opcode: control_opcode_i, rtx: control_rtx_i, psn: control_psn_i,
     add_time: control_add_time_i, trimmed_udp_length: control_udp_length_i, body: control_body_i,
-    exact: 1'b0, uplink: '0
+    exact: control_exact_i, uplink: control_uplink_i
   };
   assign route = '{
     srv6: route_srv6_i, srh: route_srh_i, segments_left: route_segments_left_i, ipv4: route_ipv4_i,
@@ -117,10 +121,8 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
 
   assign request_qp_o = request.qp;
   assign request_control_o = request.control;
-  assign request_avoid_o = request.strict;
-  assign request_avoid_ev_o = ev_index_t'(request.hint);
-  logic unused_hint;
-  assign unused_hint = ^request.hint;
+  assign request_strict_o = request.strict;
+  assign request_hint_o = request.hint;
   assign report_outcome_o = report.outcome;
   assign report_msn_o = report.msn;
   assign report_ev_o = report.ev;

@@ -45,7 +45,7 @@ TEST_P(Adversity, Corruption) {
 
 TEST_P(Adversity, AHostTooSlowForTheWireDrawsNacks) {
   const Result result = deliver({"traffic.pattern=incast", "traffic.senders=4", "host.stall=0.9",
-                                 packets_a_port(24), "fabric.queue=1MiB"});
+                                 packets_a_port(small() ? 6 : 24), "fabric.queue=1MiB"});
 
   EXPECT_GT(counter(result, "rx_no_buffer"), 0);
   EXPECT_GT(counter(result, "resend_nack"), 0);

@@ -82,16 +82,33 @@ TEST_P(Transfer, EveryQpActive) {
 }
 
 TEST_P(Transfer, QpsShareTheWireFairly) {
-  const Result result =
-      deliver({"traffic.0.dst=5", "traffic.1.dst=9", "traffic.2.dst=13", packets_a_port(32)});
+  std::vector<uint32_t> receivers;
+  const auto note = [&](const TappedFrame& frame) {
+    if (!frame.outbound && frame.host != 0 && frame.bytes.size() > 4096) {
+      receivers.push_back(frame.host);
+    }
+    return true;
+  };
+  deliver({"traffic.0.dst=5", "traffic.1.dst=9", "traffic.2.dst=13", packets_a_port(32)},
+          {.tap = note});
 
-  const double first = static_cast<double>(result.flow_time_percentile(1).value_or(0));
-  EXPECT_GT(first / static_cast<double>(result.completion), 0.9);
+  // The first QP to ring has the lanes to itself for a moment, so the ends are left out.
+  const auto middle = std::span{receivers}.subspan(24 * ports(), 48 * ports());
+  constexpr int kTurn = 4;
+  for (const uint32_t host : {5, 9, 13}) {
+    EXPECT_NEAR(static_cast<double>(std::ranges::count(middle, host)), 16 * ports(), kTurn) << host;
+  }
 }
 
 TEST_P(Transfer, BothWaysAtOnce) {
   const Result result = deliver({"traffic.0.src=0", "traffic.0.dst=5", "traffic.1.src=5",
                                  "traffic.1.dst=0", packets_a_port(64)});
+  EXPECT_EQ(counter(result, "tx_resent"), 0);
+}
+
+TEST_P(Transfer, ShortPacketsOvertakeLongOnesWithoutCausingAResend) {
+  const Result result =
+      deliver({"fabric.link_latency=20ns", "traffic.size=4097", "traffic.count=40"});
   EXPECT_EQ(counter(result, "tx_resent"), 0);
 }
 
@@ -143,7 +160,7 @@ TEST(LongTransfer, AcrossTheMsnWrap) {
 TEST(LongTransfer, OneHoleOpensTheWholeWindowAndNoMore) {
   const Scenario scenario = parse_scenario(
       "", {"nic.profile=1x100g", "transport.mtu=256", "traffic.size=2MiB", "transport.first_psn=7",
-           "transport.timeout=500us", "transport.fast_loss=400us"});
+           "transport.timeout=500us", "transport.fast_loss=400us", "transport.reorder=off"});
   uint32_t highest_before_resend = 0;
   bool resent = false;
   const auto lose_the_first = [&](const TappedFrame& frame) {
