@@ -21,6 +21,7 @@ def generate() -> dict[str, str]:
     return {
         "rtl/regs/mrc_regs_pkg.sv": systemverilog.package([registers, rings]),
         "driver/include/mrc/layout/registers.hpp": cpp.header(registers),
+        "driver/include/mrc/layout/register_names.hpp": cpp.register_names(registers),
         "driver/include/mrc/layout/rings.hpp": cpp.header(rings),
         "driver/include/mrc/layout/commands.hpp": cpp.header(commands),
         "docs/registers.md": markdown.manual([registers, rings, commands]),

@@ -3,11 +3,15 @@ find_package(CLI11 REQUIRED)
 add_library(mrc_output_files STATIC output_files.cpp)
 target_link_libraries(mrc_output_files PUBLIC mrc_scenario PRIVATE fmt::fmt mrc_warnings)
 
-add_executable(mrcsim commands.cpp mrcsim.cpp progress_line.cpp)
-target_link_libraries(mrcsim PRIVATE mrc_run mrc_output_files CLI11::CLI11 fmt::fmt mrc_warnings)
+add_executable(mrcsim commands.cpp exec.cpp mrcsim.cpp progress_line.cpp)
+target_link_libraries(mrcsim PRIVATE mrc_serve mrc_output_files CLI11::CLI11 fmt::fmt mrc_warnings)
 # CLI11 is slow to optimise and runs once.
 set_source_files_properties(mrcsim.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS MRC_VERSION="${PROJECT_VERSION}")
+include(GNUInstallDirs)
+file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(exec.cpp PROPERTIES
+  COMPILE_DEFINITIONS MRC_INSTALLED_LIBRARIES="${libraries_from_programs}")
 
 add_executable(mrcbench mrcbench.cpp)
 target_link_libraries(mrcbench PRIVATE mrc_run fmt::fmt mrc_warnings)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdio>
 #include <filesystem>
 #include <initializer_list>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "sim/cli/progress_line.hpp"
 #include "sim/run/replay.hpp"
 #include "sim/run/run.hpp"
+#include "sim/serve/server.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -26,13 +28,18 @@ Scenario prepare(const Arguments& arguments, Purpose purpose) {
   Scenario scenario = load_scenario(arguments.scenario, arguments.overrides, purpose);
   std::vector<std::filesystem::path> inputs = given({arguments.scenario, arguments.capture});
   inputs.insert(inputs.end(), scenario.matrix_files.begin(), scenario.matrix_files.end());
-  check_outputs(given({arguments.json, arguments.pcap, arguments.trace, arguments.dump}), inputs);
+  check_outputs(
+      given({arguments.json, arguments.pcap, arguments.trace, arguments.dump, arguments.log}),
+      inputs);
   for (const std::string& warning : scenario.warnings) fmt::print(stderr, "warning: {}\n", warning);
   return scenario;
 }
 
 ClusterOptions cluster_options(const Arguments& arguments) {
-  return {.pcap = arguments.pcap, .trace = arguments.trace, .skip_idle = !arguments.clock_idle};
+  return {.pcap = arguments.pcap,
+          .trace = arguments.trace,
+          .log = arguments.log,
+          .skip_idle = !arguments.clock_idle};
 }
 
 Result run_with_progress(const Scenario& scenario, const Arguments& arguments) {
@@ -52,6 +59,16 @@ int report(const Arguments& arguments, const Scenario& scenario, const Result& r
 int run_command(const Arguments& arguments) {
   const Scenario scenario = prepare(arguments, Purpose::kRun);
   return report(arguments, scenario, run_with_progress(scenario, arguments));
+}
+
+int serve_command(const Arguments& arguments) {
+  const Scenario scenario = prepare(arguments, Purpose::kRun);
+  serve(scenario, cluster_options(arguments), arguments.socket, [&] {
+    fmt::print("Serving {} hosts with {} NICs at {}\n", scenario.fabric.hosts(),
+               scenario.profile.name, arguments.socket);
+    std::fflush(stdout);
+  });
+  return kExitSuccess;
 }
 
 int replay_command(const Arguments& arguments) {

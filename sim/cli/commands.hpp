@@ -1,6 +1,7 @@
 // mrcsim's commands. Each returns the exit status, or throws InputError.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,10 +20,18 @@ struct Arguments {
   std::optional<std::string> pcap;
   std::optional<std::string> trace;
   std::optional<std::string> dump;
+  std::optional<std::string> log;
   bool clock_idle = false;
+  std::string socket;
+  uint32_t host = 0;
+  bool unprivileged = false;
+  std::vector<std::string> program;
 };
 
 int run_command(const Arguments& arguments);
 int replay_command(const Arguments& arguments);
+int serve_command(const Arguments& arguments);
+/// Becomes the program, and so returns only if that cannot be run.
+int exec_command(const Arguments& arguments);
 
 }  // namespace mrc::sim

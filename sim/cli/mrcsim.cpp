@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <exception>
 #include <iostream>
+#include <string_view>
 
 #include "sim/cli/commands.hpp"
 #include "sim/scenario/input_error.hpp"
@@ -12,17 +14,54 @@ void add_shared_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--set", arguments.overrides, "Override one key of the scenario")
       ->type_name("TABLE.KEY=VALUE")
       ->allow_extra_args(false);
-  command.add_option("--json", arguments.json, "Write the result as JSON")->type_name("FILE");
   command.add_option("--pcap", arguments.pcap, "Write every NIC port's frames as pcapng")
       ->type_name("FILE");
   command.add_option("--trace", arguments.trace, "Write every NIC's signals as FST")
       ->type_name("FILE");
+  command.add_option("--log", arguments.log, "Log every register access, command and DMA")
+      ->type_name("FILE");
+}
+
+void add_batch_options(CLI::App& command, Arguments& arguments) {
+  add_shared_options(command, arguments);
+  command.add_option("--json", arguments.json, "Write the result as JSON")->type_name("FILE");
   command.add_flag("--clock-idle", arguments.clock_idle,
                    "Clock idle NICs too: slower, with the same result");
 }
 
+CLI::App& add_serve(CLI::App& app, Arguments& arguments) {
+  CLI::App& serve = *app.add_subcommand("serve", "Offer a scenario's NICs to other programs");
+  serve.add_option("scenario", arguments.scenario, "Its traffic is not run")
+      ->type_name("SCENARIO.toml");
+  serve.add_option("--socket", arguments.socket, "Listen here until SIGINT or SIGTERM")
+      ->type_name("PATH")
+      ->required();
+  add_shared_options(serve, arguments);
+  return serve;
+}
+
+CLI::App& add_exec(CLI::App& app, Arguments& arguments) {
+  CLI::App& exec = *app.add_subcommand("exec", "Run a program on one host of a server");
+  exec.add_option("--socket", arguments.socket, "The server's")->type_name("PATH")->required();
+  exec.add_option("--host", arguments.host, "Its NIC is the program's mrc0")
+      ->type_name("N")
+      ->required();
+  exec.add_flag("--unprivileged", arguments.unprivileged, "Withhold the controller's right");
+  exec.footer("Then -- PROGRAM [ARG...]. The exit status is the program's.");
+  return exec;
+}
+
+/// Takes what follows "--" from the command line of `exec`, as CLI11 would change some of it.
+std::vector<std::string> take_program(int& argc, char** argv) {
+  if (argc < 2 || std::string_view{argv[1]} != "exec") return {};
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv, end, std::string_view{"--"});
+  argc = static_cast<int>(dashes - argv);
+  return {dashes == end ? end : dashes + 1, end};
+}
+
 int dispatch(int argc, char** argv) {
-  Arguments arguments;
+  Arguments arguments{.program = take_program(argc, argv)};
   CLI::App app{"Simulates MRC NICs cycle by cycle, with their driver, firmware and fabric.",
                "mrcsim"};
   app.footer(
@@ -34,7 +73,7 @@ int dispatch(int argc, char** argv) {
   CLI::App& run = *app.add_subcommand("run", "Run a scenario's traffic and check every byte");
   run.add_option("scenario", arguments.scenario, "Without one, every key has its default")
       ->type_name("SCENARIO.toml");
-  add_shared_options(run, arguments);
+  add_batch_options(run, arguments);
   run.add_option("--threads", "Only 1 is supported")->type_name("N")->check(CLI::IsMember({"1"}));
 
   CLI::App& replay = *app.add_subcommand("replay", "Feed a capture to one NIC");
@@ -44,8 +83,11 @@ int dispatch(int argc, char** argv) {
   replay.add_option("scenario", arguments.scenario, "Its [endpoint] describes the NIC")
       ->type_name("SCENARIO.toml")
       ->required();
-  add_shared_options(replay, arguments);
+  add_batch_options(replay, arguments);
   replay.add_option("--dump", arguments.dump, "Write the endpoint's region")->type_name("FILE");
+
+  const CLI::App& serve = add_serve(app, arguments);
+  const CLI::App& exec = add_exec(app, arguments);
 
   try {
     app.parse(argc, argv);
@@ -54,6 +96,8 @@ int dispatch(int argc, char** argv) {
   }
   if (run.parsed()) return run_command(arguments);
   if (replay.parsed()) return replay_command(arguments);
+  if (serve.parsed()) return serve_command(arguments);
+  if (exec.parsed()) return exec_command(arguments);
   std::cerr << app.help();
   return kExitBadInput;
 }

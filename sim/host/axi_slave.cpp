@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cstring>
 
 namespace mrc::sim {
@@ -39,23 +40,59 @@ void AxiSlave::drive_read_data(Cycle now, bool stalled) {
   *pins_.rvalid = read_held_;
   if (!read_held_) return;
   const Burst& burst = reads_.front();
-  *pins_.rresp = memory_->read(burst.address, {pins_.rdata, pins_.bus_bytes}) ? kOkay : kSlaveError;
+  if (fetched_taken_ == fetched_.size()) fetch(burst);
+  std::memcpy(pins_.rdata, &fetched_[fetched_taken_], pins_.bus_bytes);
+  fetched_taken_ += pins_.bus_bytes;
+  *pins_.rresp = fetched_okay_ ? kOkay : kSlaveError;
   *pins_.rlast = burst.beats == 1;
+}
+
+// The whole burst at once, unless some of its words are to fail.
+void AxiSlave::fetch(const Burst& burst) {
+  const size_t bytes = burst.beats * pins_.bus_bytes;
+  fetched_.resize(memory_->fails(burst.address, bytes) ? pins_.bus_bytes : bytes);
+  fetched_taken_ = 0;
+  fetched_okay_ = memory_->read(burst.address, fetched_);
+  for (const DmaObserver& observer : observers_) {
+    observer({name_, false, burst.address, fetched_.size(), fetched_okay_});
+  }
 }
 
 void AxiSlave::land_writes(Cycle now) {
   for (; whole_writes_ > 0 && writes_.front().due <= now; writes_.pop(), --whole_writes_) {
     const Burst& burst = writes_.front();
     bool okay = true;
-    for (size_t index = 0; index < burst.beats; ++index, beats_.pop()) {
-      const Beat& beat = beats_.front();
+    for (size_t index = 0; index < burst.beats; ++index) {
+      const Beat& beat = beats_[index];
       okay &= memory_->write(burst.address + index * pins_.bus_bytes,
                              {beat.data.data(), pins_.bus_bytes}, beat.strobes);
     }
+    okay &= memory_->end_burst();
+    if (!observers_.empty()) report_write(burst, okay);
+    for (size_t index = 0; index < burst.beats; ++index) beats_.pop();
     whole_beats_ -= burst.beats;
     responses_.push(okay ? kOkay : kSlaveError);
     landed_ = true;
   }
+}
+
+void AxiSlave::report_write(const Burst& burst, bool okay) {
+  const uint64_t first_strobes = beats_.front().strobes;
+  const size_t skipped = first_strobes == 0 ? 0 : std::countr_zero(first_strobes);
+  DmaBurst seen{.bus = name_, .is_write = true, .address = burst.address + skipped, .okay = okay};
+  for (size_t index = 0; index < burst.beats; ++index) {
+    seen.bytes += std::popcount(beats_[index].strobes);
+  }
+  std::array<uint32_t, layout::Completion::kWords> words{};
+  const auto bytes = std::as_writable_bytes(std::span{words});
+  if (settings_.writes_completions && seen.bytes == bytes.size()) {
+    for (size_t index = 0; index < bytes.size(); ++index) {
+      const size_t place = skipped + index;
+      bytes[index] = std::byte{beats_[place / pins_.bus_bytes].data[place % pins_.bus_bytes]};
+    }
+    seen.completion = layout::Completion::unpack(words.data());
+  }
+  for (const DmaObserver& observer : observers_) observer(seen);
 }
 
 void AxiSlave::sample_channels(Cycle now) {

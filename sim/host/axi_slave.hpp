@@ -2,10 +2,14 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "mrc/layout/rings.hpp"
 #include "sim/host/clock.hpp"
 #include "sim/host/host_memory.hpp"
 #include "sim/host/pins.hpp"
@@ -14,6 +18,18 @@
 #include "sim/host/violations.hpp"
 
 namespace mrc::sim {
+
+/// A burst at the moment that it reaches memory.
+struct DmaBurst {
+  std::string_view bus;
+  bool is_write = false;
+  uint64_t address = 0;
+  uint64_t bytes = 0;
+  bool okay = true;
+  std::optional<layout::Completion> completion;
+};
+
+using DmaObserver = std::function<void(const DmaBurst&)>;
 
 /// Answers one AXI4 master from host memory, in order, with any number of bursts in flight, and
 /// checks that the master keeps the bus's rules.
@@ -26,6 +42,7 @@ class AxiSlave {
     Cycle read_latency = 0;   // From the address to the first data; the bus needs at least 1.
     Cycle write_latency = 0;  // From the last data to memory and the response; likewise.
     Stalls stalls;
+    bool writes_completions = false;
   };
 
   AxiSlave(std::string name, const AxiPins& pins, HostMemory& memory, Violations& violations,
@@ -37,6 +54,8 @@ class AxiSlave {
   void sample(Cycle now) {
     if (!settled_ || (*pins_.ar.valid | *pins_.aw.valid | *pins_.wvalid) != 0) sample_channels(now);
   }
+
+  void observe(DmaObserver observer) { observers_.push_back(std::move(observer)); }
 
   /// No burst is in progress.
   [[nodiscard]] bool quiet() const {
@@ -67,7 +86,9 @@ class AxiSlave {
 
   void drive_channels(Cycle now);
   void drive_read_data(Cycle now, bool stalled);
+  void fetch(const Burst& burst);
   void land_writes(Cycle now);
+  void report_write(const Burst& burst, bool okay);
   void sample_channels(Cycle now);
   void sample_address(const AxiAddressPins& pins, std::string_view channel, Cycle due,
                       Offer<Burst>& offer, RingQueue<Burst>& accepted);
@@ -84,6 +105,11 @@ class AxiSlave {
   Violations* violations_;
   Settings settings_;
 
+  std::vector<DmaObserver> observers_;
+
+  std::vector<uint8_t> fetched_;  // Of the burst being read.
+  size_t fetched_taken_ = 0;
+  bool fetched_okay_ = false;
   RingQueue<Burst> reads_;
   RingQueue<Burst> writes_;
   RingQueue<Beat> beats_;

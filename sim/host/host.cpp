@@ -29,6 +29,10 @@ Host::Host(const Scenario& scenario, uint32_t index, Cables& cables, Advance adv
       patience_{kPatienceLatencies * scenario.host.dma_latency +
                 harness_.clock().edge(kPatienceCycles)} {
   harness_.after_edge([core = firmware_.get()] { core->step(); });
+  if (AccessLog* log = options.log) {
+    log_.emplace(*log, harness_, "driver");
+    harness_.observe_dma([this, log](const DmaBurst& burst) { log->add(harness_, burst); });
+  }
 }
 
 Host::~Host() = default;
@@ -36,10 +40,13 @@ Host::~Host() = default;
 uint32_t Host::read_register(uint32_t address) {
   harness_.read_register(address);
   flush_writes();
-  return harness_.host_registers().last_read();
+  const uint32_t value = harness_.host_registers().last_read();
+  if (log_) log_->on_read(address, value);
+  return value;
 }
 
 void Host::write_register(uint32_t address, uint32_t value) {
+  if (log_) log_->on_write(address, value);
   harness_.write_register(address, value);
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "mrc/device.hpp"
+#include "sim/host/access_log.hpp"
 #include "sim/host/nic_harness.hpp"
 
 namespace mrc::sim {
@@ -26,6 +27,7 @@ class Host final : public Device {
   struct Options {
     bool skip_idle = true;
     Trace* trace = nullptr;
+    AccessLog* log = nullptr;
   };
 
   Host(const Scenario& scenario, uint32_t index, Cables& cables, Advance advance,
@@ -40,6 +42,9 @@ class Host final : public Device {
 
   /// Waits until the NIC has taken every register write.
   void flush_writes();
+
+  /// For one who accesses registers on behalf of others, and logs theirs. DMA is still logged.
+  void stop_logging_registers() { log_.reset(); }
 
   /// From now on the NIC is not clocked, and a call that would block throws SimulationError.
   void halt(const std::string& reason);
@@ -59,6 +64,7 @@ class Host final : public Device {
 
   NicHarness harness_;
   std::unique_ptr<FirmwareCore> firmware_;
+  std::optional<DriverLog> log_;
   Advance advance_;
   Time patience_;
   std::optional<std::string> halted_;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 
 #include "sim/host/pins.hpp"
 
@@ -26,21 +27,29 @@ uint64_t HostMemory::find_room(uint64_t from, uint64_t bytes) const {
 }
 
 uint64_t HostMemory::map(std::span<std::byte> buffer) {
-  const uint64_t offset = reinterpret_cast<uintptr_t>(buffer.data()) % kPageBytes;
+  return place(reinterpret_cast<uintptr_t>(buffer.data()), buffer.size(), {.bytes = buffer.data()});
+}
+
+uint64_t HostMemory::map(ForeignBuffer& buffer, uint64_t address, uint64_t size) {
+  return place(address, size, {.foreign = &buffer});
+}
+
+uint64_t HostMemory::place(uint64_t address, uint64_t size, Mapping mapping) {
+  const uint64_t offset = address % kPageBytes;
   const uint64_t bytes =
-      std::max<uint64_t>(1, (offset + buffer.size() + kPageBytes - 1) / kPageBytes) * kPageBytes;
+      std::max<uint64_t>(1, (offset + size + kPageBytes - 1) / kPageBytes) * kPageBytes;
   // Addresses are reused as late as possible, so that DMA to a stale one is caught.
   uint64_t start = find_room(next_, bytes);
   if (start + bytes > limit_) start = find_room(kPageBytes, bytes);
   if (start + bytes > limit_) {
     throw std::length_error{
         fmt::format("the NIC's {}-bit DMA address space has no room for {} bytes",
-                    std::countr_zero(limit_), buffer.size())};
+                    std::countr_zero(limit_), size)};
   }
   next_ = start + bytes + kPageBytes;
-  mappings_[start] = {.pages = {start, start + bytes},
-                      .buffer = {start + offset, start + offset + buffer.size()},
-                      .bytes = buffer.data()};
+  mapping.pages = {start, start + bytes};
+  mapping.buffer = {start + offset, start + offset + size};
+  mappings_[start] = mapping;
   return start + offset;
 }
 
@@ -74,20 +83,21 @@ bool HostMemory::fails(uint64_t address, uint64_t bytes) const {
   });
 }
 
-bool HostMemory::read(uint64_t address, std::span<uint8_t> word) {
+bool HostMemory::read(uint64_t address, std::span<uint8_t> words) {
   const bool mapped = select(address);
   if (!mapped) violations_->record(fmt::format("DMA read of {:#x}, which is not mapped", address));
-  if (!mapped || fails(address, word.size())) {
-    std::ranges::fill(word, kFiller);
+  if (!mapped || fails(address, words.size())) {
+    std::ranges::fill(words, kFiller);
     return false;
   }
   const uint64_t start = std::max(address, selected_.buffer.start);
-  const uint64_t end = std::min(address + word.size(), selected_.buffer.end);
-  if (end - start != word.size()) std::ranges::fill(word, kFiller);
-  if (start < end) {
-    std::memcpy(&word[start - address], selected_.bytes + (start - selected_.buffer.start),
-                end - start);
-  }
+  const uint64_t end = std::min(address + words.size(), selected_.buffer.end);
+  if (end - start != words.size()) std::ranges::fill(words, kFiller);
+  if (start >= end) return true;
+  const uint64_t offset = start - selected_.buffer.start;
+  const std::span<uint8_t> inside = words.subspan(start - address, end - start);
+  if (selected_.foreign != nullptr) return selected_.foreign->read(offset, inside);
+  std::memcpy(inside.data(), selected_.bytes + offset, inside.size());
   return true;
 }
 
@@ -103,15 +113,39 @@ bool HostMemory::write(uint64_t address, std::span<const uint8_t> word, uint64_t
   }
   if (fails(address, word.size())) return false;
 
-  std::byte* target = selected_.bytes + (start - selected_.buffer.start);
   if (strobes >> first == low_bits(count)) {
-    std::memcpy(target, &word[first], count);
+    store(start, word.subspan(first, count));
     return true;
   }
-  for (size_t index = 0; index < count; ++index) {
-    if ((strobes >> (first + index) & 1) != 0) target[index] = std::byte{word[first + index]};
+  for (size_t index = first; index < first + count; ++index) {
+    if ((strobes >> index & 1) != 0) store(address + index, word.subspan(index, 1));
   }
   return true;
+}
+
+void HostMemory::store(uint64_t address, std::span<const uint8_t> bytes) {
+  const uint64_t offset = address - selected_.buffer.start;
+  if (selected_.foreign == nullptr) {
+    std::memcpy(selected_.bytes + offset, bytes.data(), bytes.size());
+    return;
+  }
+  if (run_.buffer != selected_.foreign || run_.offset + run_.bytes.size() != offset) {
+    send_run();
+    run_.buffer = selected_.foreign;
+    run_.offset = offset;
+  }
+  run_.bytes.insert(run_.bytes.end(), bytes.begin(), bytes.end());
+}
+
+void HostMemory::send_run() {
+  if (run_.buffer == nullptr) return;
+  refused_ |= !std::exchange(run_.buffer, nullptr)->write(run_.offset, run_.bytes);
+  run_.bytes.clear();
+}
+
+bool HostMemory::end_burst() {
+  send_run();
+  return !std::exchange(refused_, false);
 }
 
 }  // namespace mrc::sim

@@ -10,6 +10,14 @@
 
 namespace mrc::sim {
 
+/// A buffer that is not in this process, and so is costly to reach. False is a bus error.
+class ForeignBuffer {
+ public:
+  virtual ~ForeignBuffer() = default;
+  virtual bool read(uint64_t offset, std::span<uint8_t> bytes) = 0;
+  virtual bool write(uint64_t offset, std::span<const uint8_t> bytes) = 0;
+};
+
 /// The host's memory as the NIC sees it through an IOMMU: only mapped buffers exist.
 class HostMemory {
  public:
@@ -22,6 +30,8 @@ class HostMemory {
   /// The DMA address has the buffer's offset in its page, and an unmapped page on either side.
   /// Throws std::length_error when the address space has no room.
   uint64_t map(std::span<std::byte> buffer);
+  /// The same for `size` bytes that their owner knows by `address`.
+  uint64_t map(ForeignBuffer& buffer, uint64_t address, uint64_t size);
   void unmap(uint64_t address);
   /// Throws std::out_of_range for a byte that is not mapped.
   [[nodiscard]] uint64_t address_of(const void* byte) const;
@@ -30,10 +40,14 @@ class HostMemory {
   /// memory would. That is no violation.
   void fail(uint64_t address, uint64_t bytes) { failing_.push_back({address, address + bytes}); }
   void repair() { failing_.clear(); }
+  [[nodiscard]] bool fails(uint64_t address, uint64_t bytes) const;
 
-  /// One aligned bus word of at most 64 bytes. False is an error response.
-  bool read(uint64_t address, std::span<uint8_t> word);
+  /// Aligned bus words within one page. False is an error response.
+  bool read(uint64_t address, std::span<uint8_t> words);
+  /// One aligned bus word of at most 64 bytes. A foreign buffer may not get it before end_burst().
   bool write(uint64_t address, std::span<const uint8_t> word, uint64_t strobes);
+  /// False if a foreign buffer refused any of the burst.
+  bool end_burst();
 
  private:
   struct Range {
@@ -44,11 +58,20 @@ class HostMemory {
     Range pages;
     Range buffer;
     std::byte* bytes = nullptr;
+    ForeignBuffer* foreign = nullptr;
+  };
+  /// Consecutive bytes on their way to a foreign buffer.
+  struct Run {
+    ForeignBuffer* buffer = nullptr;
+    uint64_t offset = 0;
+    std::vector<uint8_t> bytes;
   };
 
   [[nodiscard]] uint64_t find_room(uint64_t from, uint64_t bytes) const;
+  uint64_t place(uint64_t address, uint64_t size, Mapping mapping);
   bool select(uint64_t address);
-  [[nodiscard]] bool fails(uint64_t address, uint64_t bytes) const;
+  void store(uint64_t address, std::span<const uint8_t> bytes);
+  void send_run();
 
   Violations* violations_;
   uint64_t limit_;
@@ -56,6 +79,8 @@ class HostMemory {
   std::map<uint64_t, Mapping> mappings_;  // By first page.
   Mapping selected_;                      // The last one used.
   std::vector<Range> failing_;
+  Run run_;
+  bool refused_ = false;
 };
 
 }  // namespace mrc::sim

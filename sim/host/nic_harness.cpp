@@ -40,7 +40,8 @@ NicHarness::NicHarness(const Scenario& scenario, uint32_t host, std::unique_ptr<
         std::move(name), pins, memory_, violations_,
         AxiSlave::Settings{.read_latency = clock_.cycle_at(scenario.host.dma_latency),
                            .write_latency = register_latency_,
-                           .stalls = stalls_for(scenario, host, kFirstSlave + slaves_.size())});
+                           .stalls = stalls_for(scenario, host, kFirstSlave + slaves_.size()),
+                           .writes_completions = slaves_.empty()});
   };
   add_slave("ring bus", pins_.ring);
   for (uint32_t lane = 0; lane < pins_.dma.size(); ++lane) {

@@ -56,6 +56,10 @@ class NicHarness {
   void call_at(Time time, std::function<void()> action);
   /// `action` runs on each edge on which a completion reaches memory.
   void on_completion(std::function<void()> action) { on_completion_ = std::move(action); }
+  /// `observer` sees every burst from now on, as do those added before it.
+  void observe_dma(const DmaObserver& observer) {
+    for (AxiSlave& slave : slaves_) slave.observe(observer);
+  }
   /// `action` runs after each edge.
   void after_edge(std::function<void()> action) { after_edge_ = std::move(action); }
 

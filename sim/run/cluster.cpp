@@ -22,7 +22,8 @@ class Cluster::Node final : public Cables {
              *this,
              [&cluster](Time limit) { return cluster.advance(limit, 0); },
              {.skip_idle = cluster.options_.skip_idle,
-              .trace = cluster.trace_ ? &*cluster.trace_ : nullptr}},
+              .trace = cluster.trace_ ? &*cluster.trace_ : nullptr,
+              .log = cluster.log()}},
         cluster_{&cluster} {}
 
   [[nodiscard]] uint32_t mbps(uint32_t port, Time now) const override {
@@ -53,6 +54,7 @@ Cluster::Cluster(Scenario scenario, ClusterOptions options)
       checker_{checked_network(scenario_)} {
   if (options_.pcap) capture_.emplace(*options_.pcap);
   if (options_.trace) trace_.emplace(*options_.trace);
+  if (options_.log) log_.emplace(*options_.log);
 }
 
 Cluster::~Cluster() {
@@ -141,6 +143,7 @@ void Cluster::stop() {
   for (auto& [index, node] : nodes_) node->host.harness().stop();
   if (trace_) trace_->close();
   if (capture_) capture_->close();
+  if (log_) log_->flush();
 }
 
 bool Cluster::run_until(const std::function<bool()>& done, Time within) {

@@ -39,6 +39,8 @@ struct ClusterOptions {
   std::optional<std::filesystem::path> pcap;
   /// Every traced host must be made before time starts.
   std::optional<std::filesystem::path> trace;
+  /// Of every register access, command, DMA burst and completion.
+  std::optional<std::filesystem::path> log;
   /// False clocks idle NICs too, which must change nothing but the cost.
   bool skip_idle = true;
   /// Moves all hosts one edge at a time, so that run_until() stops on the very edge. Otherwise it
@@ -87,6 +89,8 @@ class Cluster {
   void stop();
 
   [[nodiscard]] Time now() const { return now_; }
+  /// When a NIC or a switch next has work, or kNever.
+  [[nodiscard]] Time next_event() const;
   /// No frame is under way, every NIC is idle and no timer runs.
   [[nodiscard]] bool quiet() const { return next_event() == kNever; }
 
@@ -106,6 +110,8 @@ class Cluster {
   [[nodiscard]] const Fabric& fabric() const { return fabric_; }
   [[nodiscard]] const GoodputSeries& goodput_series() const { return goodput_series_; }
   wire::WireChecker& checker() { return checker_; }
+  /// Null without one.
+  AccessLog* log() { return log_ ? &*log_ : nullptr; }
 
  private:
   class Node;
@@ -114,7 +120,6 @@ class Cluster {
   Node& node(uint32_t index);
   void join(Node& node);
   void follow_links(Node& node, Time time);
-  [[nodiscard]] Time next_event() const;
   bool advance(Time limit, Time lookahead);
   void deliver_through(Time time);
   void run_hosts_through(Time time);
@@ -129,6 +134,7 @@ class Cluster {
   GoodputSeries goodput_series_;
   std::optional<OrderedCapture> capture_;
   std::optional<Trace> trace_;
+  std::optional<AccessLog> log_;
   std::map<uint32_t, std::unique_ptr<Node>> nodes_;
   std::vector<Delivery> deliveries_;
   Phase phase_ = Phase::kBringUp;

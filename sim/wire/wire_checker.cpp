@@ -28,7 +28,7 @@ struct WireChecker::QueuePair {
   explicit QueuePair(const Terms& agreed) : terms{agreed} {}
 
   Terms terms;
-  RequesterRules requester{terms};
+  std::unique_ptr<RequesterRules> requester = std::make_unique<RequesterRules>(terms);
   ResponderRules responder{terms};
 };
 
@@ -49,6 +49,22 @@ void WireChecker::add_connection(const Connection& connection) {
     entry->requester.on_links(hosts_with_a_link_down_.contains(self.host));
     senders_.emplace(key(self.host, peer.qpn), entry.get());
   }
+}
+
+void WireChecker::start_sending(const Connection& connection) {
+  QueuePair& qp = *queue_pairs_.at(key(connection.a.host, connection.a.qpn));
+  qp.terms.self = connection.a;
+  qp.terms.peer = connection.b;
+  qp.requester = std::make_unique<RequesterRules>(qp.terms);
+}
+
+void WireChecker::remove_endpoint(std::uint32_t host, std::uint32_t qpn) {
+  const auto found = queue_pairs_.find(key(host, qpn));
+  if (found == queue_pairs_.end()) return;
+  const Endpoint& peer = found->second->terms.peer;
+  const auto sender = find_sender(host, peer.address, peer.qpn);
+  if (sender != senders_.end() && sender->second == found->second.get()) senders_.erase(sender);
+  queue_pairs_.erase(found);
 }
 
 WireChecker::Senders::iterator WireChecker::find_sender(std::uint32_t host, const IpAddress& peer,
@@ -78,7 +94,7 @@ void WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_
     if (sender != senders_.end()) {
       QueuePair& qp = *sender->second;
       check_addressing(packet, qp.terms, findings);
-      if (is_write(opcode)) qp.requester.on_write_sent(packet, findings);
+      if (is_write(opcode)) qp.requester->on_write_sent(packet, findings);
       if (is_feedback(opcode)) qp.responder.on_answer_sent(packet, time_ps, findings);
     } else if (!is_endpoint_operation(opcode)) {
       findings.emplace_back("this NIC has no connection to that address and QP");
@@ -111,7 +127,7 @@ void WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint64_
   }
 
   if (is_feedback(opcode)) {
-    qp.requester.on_feedback(packet);
+    qp.requester->on_feedback(packet);
   } else if (qp.responder.on_request(packet, time_ps)) {
     ++packets_delivered_;
   }
@@ -129,7 +145,7 @@ void WireChecker::on_links(std::uint32_t host, bool any_down) {
 std::string WireChecker::describe(std::uint32_t host, std::uint32_t qpn) const {
   const auto found = queue_pairs_.find(key(host, qpn));
   if (found == queue_pairs_.end()) return fmt::format("host {} QP {}: not connected", host, qpn);
-  return fmt::format("host {} QP {}: {}; {}", host, qpn, found->second->requester.describe(),
+  return fmt::format("host {} QP {}: {}; {}", host, qpn, found->second->requester->describe(),
                      found->second->responder.describe());
 }
 

@@ -28,6 +28,11 @@ class WireChecker {
   /// Call before the connection's first frame. It replaces any that used the same QPs.
   void add_connection(const Connection& connection);
 
+  /// For an end `a` that was added before the terms of its sending were known: takes those from
+  /// `connection`, and keeps what it has seen of the other direction.
+  void start_sending(const Connection& connection);
+  void remove_endpoint(std::uint32_t host, std::uint32_t qpn);
+
   /// A frame as it leaves a NIC, without FCS.
   void on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
 

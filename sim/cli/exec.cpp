@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "mrc/socket_device.hpp"
+#include "sim/cli/commands.hpp"
+#include "sim/scenario/input_error.hpp"
+
+namespace mrc::sim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kLibrary = "lib_mrc.so";
+// As a shell's.
+constexpr int kExitCannotRun = 126;
+constexpr int kExitNotFound = 127;
+
+void append_to_variable(const char* name, const std::string& item) {
+  const char* earlier = std::getenv(name);
+  const bool empty = earlier == nullptr || *earlier == '\0';
+  setenv(name, (empty ? item : fmt::format("{}:{}", earlier, item)).c_str(), 1);
+}
+
+void preload_library() {
+  const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
+  for (const char* relative : {"../lib", MRC_INSTALLED_LIBRARIES}) {
+    const fs::path library = (programs / relative / kLibrary).lexically_normal();
+    if (!fs::exists(library)) continue;
+    append_to_variable("LD_LIBRARY_PATH", library.parent_path());
+    // LD_PRELOAD has no way to hold a space.
+    const bool spaced = library.native().find(' ') != std::string::npos;
+    append_to_variable("LD_PRELOAD", spaced ? library.filename() : library);
+    return;
+  }
+  fmt::print(stderr, "warning: {} is not built or installed, so verbs programs will not see mrc0\n",
+             kLibrary);
+}
+
+}  // namespace
+
+int exec_command(const Arguments& arguments) {
+  if (arguments.program.empty()) throw InputError{"exec needs a program: -- PROGRAM [ARG...]"};
+  // The program may change its folder.
+  const fs::path socket = arguments.socket.empty() ? fs::path{} : fs::absolute(arguments.socket);
+  try {
+    const SocketDevice trial{socket, arguments.host};
+  } catch (const Error& error) {
+    throw InputError{error.what()};
+  }
+  setenv("MRC_SOCKET", socket.c_str(), 1);
+  setenv("MRC_HOST", std::to_string(arguments.host).c_str(), 1);
+  if (arguments.unprivileged) setenv("MRC_CONTROLLER", "0", 1);
+  preload_library();
+
+  std::vector<std::string> words = arguments.program;
+  std::vector<char*> argv(words.size() + 1);
+  for (size_t index = 0; index < words.size(); ++index) argv[index] = words[index].data();
+  execvp(words.front().c_str(), argv.data());
+  const int error = errno;
+  fmt::print(stderr, "{}: cannot run it: {}\n", words.front(), std::strerror(error));
+  return error == ENOENT ? kExitNotFound : kExitCannotRun;
+}
+
+}  // namespace mrc::sim

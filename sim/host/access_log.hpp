@@ -1,0 +1,60 @@
+// What a driver and its NIC do to each other, by name and cycle. docs/serve.md shows the lines.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <string_view>
+
+#include "mrc/layout/commands.hpp"
+#include "mrc/layout/registers.hpp"
+#include "sim/host/nic_harness.hpp"
+
+namespace mrc::sim {
+
+/// Such as "qp_doorbells[3].send". An address with no name is given in hex.
+std::string register_name(uint64_t address);
+
+/// One file for all NICs.
+class AccessLog {
+ public:
+  /// Throws InputError if the file cannot be made.
+  explicit AccessLog(std::filesystem::path path);
+
+  void add(const NicHarness& nic, std::string_view actor, std::string_view what);
+  void add(const NicHarness& nic, const DmaBurst& burst);
+  /// Throws std::system_error if the file has not taken every line.
+  void flush();
+
+ private:
+  std::filesystem::path path_;
+  std::ofstream file_;
+};
+
+/// Logs one driver's register accesses, and the commands, answers and events that they spell.
+class DriverLog {
+ public:
+  DriverLog(AccessLog& log, const NicHarness& nic, std::string driver)
+      : log_{&log}, nic_{&nic}, driver_{std::move(driver)} {}
+
+  void on_read(uint64_t address, uint32_t value);
+  void on_write(uint64_t address, uint32_t value);
+
+ private:
+  struct Slot {
+    std::array<uint32_t, layout::CommandSlot::kWords> words{};
+    uint32_t written = 0;  ///< One past the last word written since the slot was last posted.
+  };
+
+  void post_commands(uint8_t producer);
+
+  AccessLog* log_;
+  const NicHarness* nic_;
+  std::string driver_;
+  std::array<Slot, layout::Mailbox::kCommandsCount> slots_{};
+  uint8_t producer_ = 0;
+};
+
+}  // namespace mrc::sim

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "sim/host/access_log.hpp"
+#include "sim/serve/client_memory.hpp"
+#include "sim/serve/virtual_registers.hpp"
+
+namespace mrc::sim {
+
+struct ClientIdentity {
+  uint32_t number = 0;  ///< Counts the server's connections.
+  uint32_t process = 0;
+  bool controller = false;
+};
+
+/// One driver's share of a NIC. It outlasts its process until its objects are reclaimed.
+class Client {
+ public:
+  Client(const ClientIdentity& who, protocol::Descriptor memory_file, NicHarness& nic,
+         AccessLog* access_log);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+
+  /// Adds a line to the log, if there is one.
+  void note(const std::string& what);
+  /// Tells the user, and the log, of a misuse.
+  void complain(const std::string& what);
+  /// The process is gone, or is to be treated so.
+  void leave();
+
+  const ClientIdentity identity;
+  VirtualRegisters registers;
+  ClientMemory memory;
+  std::optional<DriverLog> log;
+  bool gone = false;
+  bool watches_ev_events = false;
+  uint32_t latched_count = 0;  ///< The high word of the counter that it read last.
+
+ private:
+  static constexpr uint64_t kMostComplaints = 100;
+
+  [[nodiscard]] std::string name() const;
+
+  const NicHarness* nic_;
+  AccessLog* access_log_;
+  uint64_t complaints_ = 0;
+};
+
+/// One line on stderr. The server goes on if nobody reads it.
+void tell_user(const std::string& line);
+
+}  // namespace mrc::sim

@@ -1,0 +1,68 @@
+#include "sim/serve/connection_watch.hpp"
+
+namespace mrc::sim {
+
+using layout::CommandOpcode;
+
+IpAddress peer_address(const layout::ReceiveArguments& arguments) {
+  IpAddress address{};
+  for (size_t i = 0; i < address.size(); ++i) {
+    address[i] = static_cast<uint8_t>(arguments.peer_address[i / 4] >> (24 - 8 * (i % 4)));
+  }
+  return address;
+}
+
+void ConnectionWatch::before(const Command& command) {
+  const uint32_t qpn = command.header.subject;
+  just_added_ =
+      command.header.opcode == CommandOpcode::kReadyToReceive && !connections_.contains(qpn);
+  if (!just_added_) return;
+
+  const auto arguments = command.as<layout::ReceiveArguments>();
+  const IpAddress peer = peer_address(arguments);
+  const bool ipv4 = peer == map_ipv4(arguments.peer_address[3]);
+  const wire::Connection connection{
+      .a = {.host = host_,
+            .address = ipv4 ? map_ipv4(network_.ipv4_address) : network_.address,
+            .qpn = qpn,
+            .routing = static_cast<wire::Routing>(arguments.peer.routing),
+            .mpr = arguments.start.mpr,
+            .max_wimm = arguments.counts.max_wimm,
+            .dynamic_mpr = arguments.peer.dynamic_mpr},
+      .b = {.address = peer,
+            .qpn = arguments.peer.qpn,
+            .first_psn = arguments.start.psn,
+            .first_msn = static_cast<uint16_t>(arguments.numbers.msn),
+            .first_rqmsn = static_cast<uint16_t>(arguments.numbers.rqmsn),
+            .judged = false},
+      .mtu = 256U << arguments.peer.mtu_log,
+      .pkey = static_cast<uint16_t>(arguments.paths.pkey)};
+  connections_[qpn] = connection;
+  checker_->add_connection(connection);
+}
+
+void ConnectionWatch::after(const Command& command, bool succeeded) {
+  const CommandOpcode opcode = command.header.opcode;
+  const uint32_t qpn = command.header.subject;
+  if (!succeeded) {
+    if (just_added_) remove(qpn);
+  } else if (opcode == CommandOpcode::kResetQp || opcode == CommandOpcode::kDestroyQp) {
+    remove(qpn);
+  } else if (opcode == CommandOpcode::kReadyToSend) {
+    const auto arguments = command.as<layout::SendArguments>();
+    wire::Connection& connection = connections_.at(qpn);
+    connection.a.first_psn = arguments.start.psn;
+    connection.a.first_msn = static_cast<uint16_t>(arguments.numbers.msn);
+    connection.a.first_rqmsn = static_cast<uint16_t>(arguments.numbers.rqmsn);
+    connection.b.mpr = arguments.start.mpr;
+    connection.b.max_wimm = arguments.options.max_wimm;
+    checker_->start_sending(connection);
+  }
+}
+
+void ConnectionWatch::remove(uint32_t qpn) {
+  connections_.erase(qpn);
+  checker_->remove_endpoint(host_, qpn);
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "mrc/network.hpp"
+#include "sim/serve/command.hpp"
+#include "sim/wire/wire_checker.hpp"
+
+namespace mrc::sim {
+
+IpAddress peer_address(const layout::ReceiveArguments& arguments);
+
+/// Tells the wire checker of one NIC's connections, as its commands make and end them. Each end is
+/// judged by what it was itself told, whether or not its peer agrees.
+class ConnectionWatch {
+ public:
+  ConnectionWatch(wire::WireChecker& checker, uint32_t host, NetworkConfig network)
+      : checker_{&checker}, host_{host}, network_{std::move(network)} {}
+
+  /// A QP may take packets before firmware has answered, so this comes first.
+  void before(const Command& command);
+  void after(const Command& command, bool succeeded);
+
+ private:
+  void remove(uint32_t qpn);
+
+  wire::WireChecker* checker_;
+  uint32_t host_;
+  NetworkConfig network_;
+  std::map<uint32_t, wire::Connection> connections_;  // By QP number.
+  bool just_added_ = false;
+};
+
+}  // namespace mrc::sim

@@ -1,0 +1,326 @@
+#include "sim/serve/mediator.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "sim/run/settings.hpp"
+
+namespace mrc::sim {
+namespace {
+
+using layout::CommandSlot;
+using layout::CommandStatus;
+using layout::InterruptCauses;
+using layout::QpState;
+
+constexpr uint32_t kWordBytes = 4;
+/// What a read gives that no device answers.
+constexpr uint32_t kAllOnes = ~0U;
+/// Beyond this many on their way to the NIC, a client waits for them.
+constexpr uint32_t kMostPostedDoorbells = 1024;
+
+constexpr uint32_t mailbox_address(uint32_t word) {
+  return layout::kMailboxAddr + word * layout::kMailboxStride;
+}
+
+/// The element of an array of registers in which `address` lies.
+std::optional<uint32_t> element_at(uint64_t address, uint32_t base, uint32_t stride,
+                                   uint32_t count) {
+  const uint64_t index = (address - base) / stride;
+  if (index >= count || address % kWordBytes != 0) return std::nullopt;
+  return static_cast<uint32_t>(index);
+}
+
+/// Whether the NIC may be given this send doorbell.
+bool post_sends(Client& client, QpRecord& qp, uint16_t first_unposted) {
+  const uint16_t before = qp.first_unposted - qp.first_uncompleted;
+  const uint16_t after = first_unposted - qp.first_uncompleted;
+  if (after < before || after > qp.ring_size) {
+    client.complain(fmt::format(
+        "send ring overrun: QP {}'s doorbell went from {} to {}, but its ring holds {} "
+        "requests and {} is the first that has not completed",
+        qp.listed.number, qp.first_unposted, first_unposted, qp.ring_size, qp.first_uncompleted));
+    return false;
+  }
+  if (qp.state != QpState::kReadyToSend && qp.state != QpState::kError) {
+    client.complain(fmt::format("send doorbell on QP {}, which is in the state {}",
+                                qp.listed.number, name_of(qp.state)));
+    return false;
+  }
+  qp.first_unposted = first_unposted;
+  return true;
+}
+
+}  // namespace
+
+Mediator::Mediator(Cluster& cluster, uint32_t host, Timeline& timeline)
+    : host_{&cluster.host(host)},
+      timeline_{&timeline},
+      log_{cluster.log()},
+      info_{.host = host,
+            .hosts = cluster.scenario().fabric.hosts(),
+            .ip_version = cluster.scenario().transport.ip_version,
+            .network = network_config(cluster.scenario(), host),
+            .connection = connection_settings(cluster.scenario())},
+      connections_{cluster.checker(), host, info_.network},
+      objects_{cluster.driver(host).limits().qps} {
+  host_->stop_logging_registers();
+  host_->harness().observe_dma([this](const DmaBurst& burst) { on_dma(burst); });
+  // With a link down, even connecting a QP sends frames.
+  if (std::popcount(cluster.fabric().links_up(host, 0)) < std::ssize(info_.network.ports)) {
+    timeline.start();
+  }
+  host_->write_register(
+      layout::kDeviceInterruptEnableAddr,
+      InterruptCauses{.completion = true, .command = true, .async_event = true}.pack());
+  for (uint32_t address = 0; address < layout::kDeviceStatusAddr; address += kWordBytes) {
+    constants_.push_back(host_->read_register(address));
+  }
+  command_producer_ =
+      static_cast<uint8_t>(host_->read_register(layout::kDeviceCommandProducerAddr));
+  event_consumer_ = static_cast<uint8_t>(host_->read_register(layout::kDeviceEventConsumerAddr));
+  service();
+}
+
+Client& Mediator::attach(const ClientIdentity& identity, protocol::Descriptor memory_file) {
+  timeline_->on_setting_up();
+  return clients_.emplace_back(identity, std::move(memory_file), host_->harness(), log_);
+}
+
+uint32_t Mediator::read(Client& client, uint64_t address) {
+  const std::optional<uint32_t> own = client.registers.read(address);
+  const uint32_t value = own ? *own : read_shared(client, address);
+  if (client.log) client.log->on_read(address, value);
+  return value;
+}
+
+uint32_t Mediator::read_shared(Client& client, uint64_t address) {
+  constexpr uint32_t kCounterBytes = 8;
+  const auto narrow = static_cast<uint32_t>(address);
+  if (const auto index = element_at(address, 0, kWordBytes, layout::kDeviceStatusAddr / 4)) {
+    return constants_[*index];
+  }
+  if (address == layout::kDeviceStatusAddr || address == layout::kDeviceTicksAddr) {
+    return host_->read_register(narrow);
+  }
+  const uint32_t ports = constants_[layout::kDevicePortsAddr / kWordBytes];
+  if (element_at(address, layout::kCountersAddr, kCounterBytes,
+                 std::size(layout::kTransportCounters)) ||
+      element_at(address, layout::kPortCountersAddr, layout::kPortCountersStride, ports)) {
+    if (address % kCounterBytes != 0) return client.latched_count;
+    const uint32_t low = host_->read_register(narrow);
+    client.latched_count = host_->read_register(narrow + kWordBytes);
+    return low;
+  }
+  client.complain(fmt::format("read of {}, which no driver can read", register_name(address)));
+  return kAllOnes;
+}
+
+void Mediator::write(Client& client, uint64_t address, uint32_t value) {
+  if (client.log) client.log->on_write(address, value);
+  if (!client.registers.write(address, value)) ring_doorbell(client, address, value);
+}
+
+void Mediator::ring_doorbell(Client& client, uint64_t address, uint32_t value) {
+  const auto refuse = [&](std::string_view what, std::string_view why) {
+    client.complain(fmt::format("{} {}, {}", what, register_name(address), why));
+  };
+  if (const auto entry = element_at(address, layout::kQpDoorbellsAddr, layout::kQpDoorbellsStride,
+                                    layout::kQpDoorbellsCount)) {
+    Objects::Object* object = objects_.qp_at(*entry);
+    if (object == nullptr || object->owner != &client) {
+      return refuse("doorbell on", "a QP that is dead or not its own");
+    }
+    if (address == layout::kQpDoorbellsSendAddr + *entry * layout::kQpDoorbellsStride) {
+      if (!post_sends(client, object->qp, static_cast<uint16_t>(value))) return;
+      timeline_->start();
+      timeline_->on_progress();
+    } else if (object->qp.state == QpState::kReset) {
+      return refuse("doorbell on", "a QP in the state reset");
+    }
+  } else if (const auto cq = element_at(address, layout::kCqDoorbellsAddr,
+                                        layout::kCqDoorbellsStride, layout::kCqDoorbellsCount)) {
+    if (objects_.owner_of(Kind::kCq, *cq) != &client) {
+      return refuse("doorbell on", "a CQ that is dead or not its own");
+    }
+  } else {
+    return refuse("write to", "which no driver can write");
+  }
+
+  if (host_->harness().host_registers().quiet()) posted_doorbells_ = 0;
+  host_->write_register(static_cast<uint32_t>(address), value);
+  if (++posted_doorbells_ == kMostPostedDoorbells) host_->flush_writes();
+}
+
+void Mediator::on_dma(const DmaBurst& burst) {
+  if (burst.is_write) timeline_->on_progress();
+  if (!burst.completion || burst.completion->result.receive) return;
+  if (Objects::Object* object = objects_.qp_at(burst.completion->source.qp)) {
+    object->qp.first_uncompleted = static_cast<uint16_t>(burst.completion->source.index + 1);
+  }
+}
+
+void Mediator::service() {
+  const NicHarness& harness = host_->harness();
+  for (;;) {
+    if (harness.host_interrupt()) take_interrupts();
+    if (!running_) {
+      running_ = next_command();
+      if (running_) submit(running_->command);
+    }
+    if (harness.started() || (!running_ && harness.idle())) return;
+
+    // Until time starts, each NIC runs alone, and at once.
+    const auto patience = running_ ? host_->patience() : std::chrono::microseconds{1};
+    if (!host_->wait_for_interrupt(patience) && running_) {
+      throw SimulationError{fmt::format("{}: the firmware does not answer", harness.name())};
+    }
+  }
+}
+
+// Reclaiming comes first, so that a new process finds free what an ended one had.
+std::optional<Mediator::Running> Mediator::next_command() {
+  for (auto client = clients_.begin(); client != clients_.end();) {
+    if (!client->gone) {
+      ++client;
+    } else if (const std::optional<Command> command = objects_.next_to_reclaim(*client)) {
+      client->note(
+          fmt::format("reclaimed by {} of {}", name_of(command->header.opcode), command->words[0]));
+      return Running{.client = &*client, .command = *command, .reclaims = true};
+    } else {
+      client = clients_.erase(client);
+    }
+  }
+  for (auto client = clients_.begin(); client != clients_.end(); ++client) {
+    while (client->registers.has_command()) {
+      const Command command = client->registers.command();
+      Objects::Verdict verdict = objects_.judge(*client, command);
+      if (verdict.status == CommandStatus::kOk) {
+        clients_.splice(clients_.end(), clients_, client);
+        return Running{&*client, command, std::move(verdict.memory)};
+      }
+      client->registers.answer(verdict.status);
+    }
+  }
+  return std::nullopt;
+}
+
+void Mediator::submit(const Command& command) {
+  const CommandRule* rule = rule_for(command.header.opcode);
+  if (rule == nullptr || rule->sends_frames) timeline_->start();
+  if (rule != nullptr && rule->use != Use::kInspect) timeline_->on_setting_up();
+  connections_.before(command);
+
+  const uint8_t index = command_producer_++;
+  host_->write_register(mailbox_address(command_word(index, CommandSlot::kHeaderWord)),
+                        command.header.pack());
+  for (uint32_t i = 0; i < command.words.size(); ++i) {
+    host_->write_register(mailbox_address(command_word(index, CommandSlot::kArgumentsWord + i)),
+                          command.words[i]);
+  }
+  host_->write_register(layout::kDeviceCommandProducerAddr, command_producer_);
+}
+
+// The answer comes first, and the next command last. So an event finds the owner of a new object,
+// and one about a destroyed object is not given to the next with its number.
+void Mediator::take_interrupts() {
+  const auto causes =
+      InterruptCauses::unpack(host_->read_register(layout::kDeviceInterruptStatusAddr));
+  if (causes.command) {
+    host_->write_register(layout::kDeviceInterruptStatusAddr,
+                          InterruptCauses{.command = true}.pack());
+    if (running_) take_answer(*running_);
+    running_.reset();
+  }
+  if (causes.async_event) take_events();
+  while (causes.completion) {
+    const auto event =
+        layout::CompletionEvent::unpack(host_->read_register(layout::kDeviceCompletionEventAddr));
+    if (!event.valid) break;
+    if (Client* owner = objects_.owner_of(Kind::kCq, event.cq)) {
+      owner->registers.post_completion_event(event.cq);
+    }
+  }
+  host_->flush_writes();
+}
+
+void Mediator::take_answer(Running& running) {
+  const auto read_word = [this](uint32_t word) {
+    return host_->read_register(mailbox_address(command_word(command_producer_ - 1, word)));
+  };
+  auto& [client, command, memory, reclaims] = running;
+  const CommandStatus status =
+      layout::CommandAnswer::unpack(read_word(CommandSlot::kHeaderWord)).status;
+  const bool succeeded = status == CommandStatus::kOk;
+  connections_.after(command, succeeded);
+  if (reclaims && !succeeded) {
+    throw SimulationError{fmt::format("{}: firmware refused {} for a client that has gone: {}",
+                                      host_->harness().name(), name_of(command.header.opcode),
+                                      name_of(status))};
+  }
+
+  // There is no telling how much a command without a rule returns.
+  const CommandRule* rule = rule_for(command.header.opcode);
+  size_t count = rule == nullptr ? command.words.size() : 1;
+  if (!succeeded ||
+      (rule != nullptr && (rule->use == Use::kChange || rule->use == Use::kDestroy))) {
+    count = 0;
+  }
+  decltype(command.words) returned{};
+  for (uint32_t i = 0; i < count; ++i) returned[i] = read_word(CommandSlot::kArgumentsWord + i);
+  if (succeeded) objects_.record(*client, command, std::move(memory), returned[0]);
+  if (!reclaims) client->registers.answer(status, std::span{returned}.first(count));
+}
+
+void Mediator::take_events() {
+  const auto producer =
+      static_cast<uint8_t>(host_->read_register(layout::kDeviceEventProducerAddr));
+  for (; event_consumer_ != producer; ++event_consumer_) {
+    route(layout::EventWord::unpack(
+        host_->read_register(mailbox_address(event_word(event_consumer_)))));
+  }
+  host_->write_register(layout::kDeviceEventConsumerAddr, event_consumer_);
+}
+
+void Mediator::route(layout::EventWord event) {
+  switch (topic_of(event.kind)) {
+    case Topic::kQp:
+      if (Client* owner = objects_.owner_of(Kind::kQp, event.subject)) {
+        QpState& state = objects_.qp(event.subject)->qp.state;
+        if (state != QpState::kReset) state = QpState::kError;
+        owner->registers.post_event(event);
+      }
+      break;
+    case Topic::kCq:
+      if (Client* owner = objects_.owner_of(Kind::kCq, event.subject)) {
+        if (event.kind == layout::EventKind::kCqOverrun) {
+          owner->complain(
+              fmt::format("completion ring overrun: CQ {} was full of entries not reported as read",
+                          event.subject));
+        }
+        owner->registers.post_event(event);
+      }
+      break;
+    case Topic::kPort:
+      for (Client& client : clients_) client.registers.post_event(event);
+      break;
+    case Topic::kEv: {
+      const Objects::Object* object = objects_.qp_at(layout::EvSubject::unpack(event.subject).qp);
+      for (Client& client : clients_) {
+        const bool owns = object != nullptr && object->owner == &client;
+        if (owns || client.watches_ev_events) client.registers.offer_event(event);
+      }
+      break;
+    }
+    case Topic::kOther:
+      for (Client& client : clients_) {
+        if (client.watches_ev_events || event.kind == layout::EventKind::kEvEventsDropped) {
+          client.registers.offer_event(event);
+        }
+      }
+      break;
+  }
+}
+
+}  // namespace mrc::sim

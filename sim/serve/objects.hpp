@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "mrc/socket_device.hpp"
+#include "sim/serve/client.hpp"
+#include "sim/serve/command.hpp"
+
+namespace mrc::sim {
+
+/// In the order in which they can be destroyed.
+enum class Kind : uint8_t { kQp, kKey, kCq, kProfile, kDomain };
+
+/// What a command does to the object that it names.
+enum class Use : uint8_t { kCreate, kChange, kInspect, kDestroy };
+
+/// How a command that concerns one client's object is shared.
+struct CommandRule {
+  layout::CommandOpcode opcode;
+  Kind kind;
+  Use use;
+  bool sends_frames = false;
+};
+
+/// Null for a command that concerns the whole NIC, and so is for controllers.
+const CommandRule* rule_for(layout::CommandOpcode opcode);
+
+/// What the mediator knows of a QP.
+struct QpRecord {
+  ServedQp listed;
+  layout::QpState state = layout::QpState::kInit;
+  uint32_t ring_size = 0;
+  // MSNs.
+  uint16_t first_uncompleted = 1;
+  uint16_t first_unposted = 1;
+};
+
+/// Who owns what on one NIC, and so who may run which command.
+class Objects {
+ public:
+  struct Object {
+    Client* owner = nullptr;
+    MappingHold memory;  ///< Its ring or region.
+    QpRecord qp;
+  };
+  struct Verdict {
+    layout::CommandStatus status = layout::CommandStatus::kOk;
+    MappingHold memory;
+  };
+
+  explicit Objects(uint32_t qps) : qp_entries_(qps) {}
+
+  Verdict judge(Client& client, const Command& command) const;
+  /// Takes a command that firmware has carried out, and its first returned word.
+  void record(Client& client, const Command& command, MappingHold memory, uint32_t returned);
+  /// Takes a command that destroys an object.
+  void forget(const Command& command);
+
+  /// The command that destroys the next of a client's objects, if it has any.
+  [[nodiscard]] std::optional<Command> next_to_reclaim(const Client& client) const;
+
+  [[nodiscard]] Client* owner_of(Kind kind, uint32_t number) const;
+  /// The QP at an entry of the NIC's table, or null.
+  [[nodiscard]] Object* qp_at(uint64_t entry) const {
+    return entry < qp_entries_.size() ? qp_entries_[entry] : nullptr;
+  }
+  [[nodiscard]] Object* qp(uint32_t number) const { return qp_at(number % qp_entries_.size()); }
+  [[nodiscard]] std::vector<ServedQp> queue_pairs() const;
+
+ private:
+  [[nodiscard]] layout::CommandStatus require(const Client& client, Kind kind,
+                                              uint32_t number) const;
+  Verdict judge_arguments(Client& client, const Command& command) const;
+
+  std::map<std::pair<Kind, uint32_t>, Object> objects_;
+  std::vector<Object*> qp_entries_;
+};
+
+}  // namespace mrc::sim

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "sim/run/cluster.hpp"
+#include "sim/serve/pace.hpp"
+
+namespace mrc::sim {
+
+/// Moves a served cluster's time by the rule of docs/serve.md.
+class Timeline {
+ public:
+  using Clock = Pace::Clock;
+
+  explicit Timeline(Cluster& cluster) : cluster_{&cluster}, pace_{cluster.scenario().base_rtt} {}
+
+  /// Ends set-up. A frame may be sent only after this.
+  void start();
+  /// A client came, or ran a command, and so may be about to send.
+  void on_setting_up() { last_set_up_ = Clock::now(); }
+  /// Work was posted, or data was placed. It may be called from inside the simulation.
+  void on_progress() { progressed_ = true; }
+
+  /// Takes one short step if it is due, or at once with `hurry`. Returns when to call again, or
+  /// nothing if only a client can make anything happen.
+  std::optional<Clock::time_point> advance(bool hurry);
+  /// To be called in place of advance() while there is no client.
+  void stand_still() { standing_ = true; }
+
+  [[nodiscard]] Time now() const { return cluster_->now(); }
+
+ private:
+  [[nodiscard]] Time next_fault_change() const;
+  void step(Time next);
+
+  Cluster* cluster_;
+  Pace pace_;
+  bool started_ = false;
+  bool standing_ = true;
+  bool progressed_ = false;
+  Clock::time_point last_set_up_;
+};
+
+}  // namespace mrc::sim

@@ -1,0 +1,149 @@
+#include "sim/serve/virtual_registers.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace mrc::sim {
+
+using layout::CommandSlot;
+using layout::InterruptCauses;
+using layout::Mailbox;
+
+uint32_t* VirtualRegisters::mailbox_at(uint64_t address) {
+  const uint64_t word = (address - layout::kMailboxAddr) / layout::kMailboxStride;
+  return word < mailbox_.size() && address % layout::kMailboxStride == 0 ? &mailbox_[word]
+                                                                         : nullptr;
+}
+
+uint32_t VirtualRegisters::causes() const {
+  return InterruptCauses{
+      .completion = !fired_cqs_.empty(), .command = answered_, .async_event = unread_events() != 0}
+      .pack();
+}
+
+std::optional<uint32_t> VirtualRegisters::read(uint64_t address) {
+  switch (address) {
+      // clang-format off
+    case layout::kDeviceInterruptStatusAddr: return causes();
+    case layout::kDeviceInterruptEnableAddr: return enabled_;
+    case layout::kDeviceCommandProducerAddr: return command_producer_;
+    case layout::kDeviceCommandConsumerAddr: return command_consumer_;
+    case layout::kDeviceEventProducerAddr: return event_producer_;
+    case layout::kDeviceEventConsumerAddr: return event_consumer_;
+    // clang-format on
+    case layout::kDeviceCompletionEventAddr: {
+      if (fired_cqs_.empty()) return 0;
+      const layout::CompletionEvent event{.cq = fired_cqs_.front(), .valid = true};
+      fired_cqs_.pop_front();
+      return event.pack();
+    }
+    default:
+      if (const uint32_t* word = mailbox_at(address)) return *word;
+      return std::nullopt;
+  }
+}
+
+bool VirtualRegisters::write(uint64_t address, uint32_t value) {
+  if (uint32_t* word = mailbox_at(address)) {
+    *word = value;
+  } else if (address == layout::kDeviceInterruptStatusAddr) {
+    answered_ = answered_ && !InterruptCauses::unpack(value).command;
+  } else if (address == layout::kDeviceInterruptEnableAddr) {
+    enabled_ = InterruptCauses::unpack(value).pack();
+  } else if (address == layout::kDeviceCommandProducerAddr) {
+    set_command_producer(static_cast<uint8_t>(value));
+  } else if (address == layout::kDeviceEventConsumerAddr) {
+    set_event_consumer(static_cast<uint8_t>(value));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void VirtualRegisters::set_command_producer(uint8_t producer) {
+  const uint8_t before = command_producer_ - command_consumer_;
+  const uint8_t after = producer - command_consumer_;
+  if (after < before || after > Mailbox::kCommandsCount) {
+    complain_(fmt::format(
+        "command ring overrun: command_producer went from {} to {} with command_consumer at {}",
+        command_producer_, producer, command_consumer_));
+    return;
+  }
+  command_producer_ = producer;
+}
+
+void VirtualRegisters::set_event_consumer(uint8_t consumer) {
+  if (static_cast<uint8_t>(consumer - event_consumer_) > unread_events()) {
+    complain_(fmt::format("event_consumer went from {} to {}, past event_producer at {}",
+                          event_consumer_, consumer, event_producer_));
+    return;
+  }
+  event_consumer_ = consumer;
+  deliver_events();
+}
+
+Command VirtualRegisters::command() const {
+  Command command{layout::CommandHeader::unpack(
+      mailbox_[command_word(command_consumer_, CommandSlot::kHeaderWord)])};
+  std::copy_n(&mailbox_[command_word(command_consumer_, CommandSlot::kArgumentsWord)],
+              command.words.size(), command.words.begin());
+  return command;
+}
+
+void VirtualRegisters::answer(layout::CommandStatus status, std::span<const uint32_t> returned) {
+  std::ranges::copy(returned,
+                    &mailbox_[command_word(command_consumer_, CommandSlot::kArgumentsWord)]);
+  mailbox_[command_word(command_consumer_++, CommandSlot::kHeaderWord)] =
+      layout::CommandAnswer{.status = status}.pack();
+  answered_ = true;
+}
+
+// What waits for a driver that reads no events is bounded: a repeated error counts once, and a
+// port's change cancels the one before it.
+void VirtualRegisters::post_event(layout::EventWord event) {
+  const bool of_port = topic_of(event.kind) == Topic::kPort;
+  const auto earlier = std::ranges::find_if(waiting_events_, [&](layout::EventWord other) {
+    return other.subject == event.subject &&
+           (of_port ? topic_of(other.kind) == Topic::kPort : other.kind == event.kind);
+  });
+  if (earlier == waiting_events_.end()) {
+    waiting_events_.push_back(event);
+  } else if (earlier->kind != event.kind) {
+    waiting_events_.erase(earlier);
+  }
+  deliver_events();
+}
+
+void VirtualRegisters::offer_event(layout::EventWord event) {
+  if (unread_events() < Mailbox::kEventsCount / 2) {
+    post_event(event);
+  } else {
+    dropped_events_ = true;
+  }
+}
+
+void VirtualRegisters::deliver_events() {
+  for (; !waiting_events_.empty() && unread_events() < Mailbox::kEventsCount;
+       waiting_events_.pop_front()) {
+    mailbox_[event_word(event_producer_++)] = waiting_events_.front().pack();
+  }
+  if (dropped_events_ && unread_events() < Mailbox::kEventsCount / 2) {
+    dropped_events_ = false;
+    mailbox_[event_word(event_producer_++)] =
+        layout::EventWord{.kind = layout::EventKind::kEvEventsDropped}.pack();
+  }
+}
+
+void VirtualRegisters::post_completion_event(uint32_t cq) {
+  if (std::ranges::find(fired_cqs_, cq) == fired_cqs_.end()) fired_cqs_.push_back(cq);
+}
+
+void VirtualRegisters::forget(Topic topic, uint32_t subject) {
+  if (topic == Topic::kCq) std::erase(fired_cqs_, subject);
+  std::erase_if(waiting_events_, [&](layout::EventWord event) {
+    return topic_of(event.kind) == topic && event.subject == subject;
+  });
+}
+
+}  // namespace mrc::sim
