@@ -46,7 +46,7 @@ void WireChecker::add_connection(const Connection& connection) {
     forget_sender(self.host, peer);
     entry =
         std::make_unique<QueuePair>(Terms{network_, self, peer, connection.mtu, connection.pkey});
-    entry->requester.on_links(hosts_with_a_link_down_.contains(self.host));
+    entry->requester->on_links(hosts_with_a_link_down_.contains(self.host));
     senders_.emplace(key(self.host, peer.qpn), entry.get());
   }
 }
@@ -56,6 +56,7 @@ void WireChecker::start_sending(const Connection& connection) {
   qp.terms.self = connection.a;
   qp.terms.peer = connection.b;
   qp.requester = std::make_unique<RequesterRules>(qp.terms);
+  qp.requester->on_links(hosts_with_a_link_down_.contains(connection.a.host));
 }
 
 void WireChecker::remove_endpoint(std::uint32_t host, std::uint32_t qpn) {
@@ -138,7 +139,7 @@ void WireChecker::on_links(std::uint32_t host, bool any_down) {
                                 : hosts_with_a_link_down_.erase(host) != 0;
   if (!changed) return;
   for (const auto& [where, qp] : queue_pairs_) {
-    if (qp->terms.self.host == host) qp->requester.on_links(any_down);
+    if (qp->terms.self.host == host) qp->requester->on_links(any_down);
   }
 }
 
