@@ -16,7 +16,7 @@ constexpr uint32_t kIndexMask = layout::CqArm::kMaxSeen;
 
 // The ring is at least twice the capacity. The spare entries cover those that the driver has read
 // and not yet reported, so reporting late never causes an overrun.
-uint32_t ring_size_log(uint32_t capacity) {
+uint32_t cq_size_log(uint32_t capacity) {
   in_range("a CQ's capacity", capacity, 1, CompletionQueue::kMaxCapacity);
   return std::bit_width(std::max(capacity, 2U) - 1) + 1;
 }
@@ -25,7 +25,7 @@ uint32_t ring_size_log(uint32_t capacity) {
 
 CompletionQueue::CompletionQueue(Nic& nic, uint32_t capacity)
     : nic_{nic},
-      ring_{nic.device_, ring_size_log(capacity)},
+      ring_{nic.device_, cq_size_log(capacity)},
       report_batch_{(ring_.size() - capacity) / 2} {
   nic_.run_with(CommandOpcode::kCreateCq, 0,
                 layout::CqArguments{.size_log = ring_.size_log(),
@@ -57,7 +57,25 @@ size_t CompletionQueue::poll(std::span<Completion> completions) {
                             .immediate = entry.immediate,
                             .length = entry.length};
   }
+  if (nic_.abandoned_) return count + flush_abandoned(completions.subspan(count));
   if (consumer_ - reported_ >= report_batch_) report_consumer();
+  return count;
+}
+
+size_t CompletionQueue::flush_abandoned(std::span<Completion> completions) {
+  size_t count = 0;
+  const auto flush = [&](const QueuePair& qp, QueuePair::Shadow& queue, bool receive) {
+    while (count < completions.size()) {
+      const std::optional<uint64_t> id = queue.retire(queue.oldest_number());
+      if (!id) return;
+      completions[count++] = {
+          .id = *id, .qpn = qp.number(), .status = CompletionStatus::kFlushed, .receive = receive};
+    }
+  };
+  for (QueuePair* qp : nic_.qps_) {
+    if (qp != nullptr && &qp->send_cq_ == this) flush(*qp, qp->sends_, false);
+    if (qp != nullptr && &qp->receive_cq_ == this) flush(*qp, qp->receives_, true);
+  }
   return count;
 }
 
@@ -80,10 +98,14 @@ bool CompletionQueue::has_arrived(uint32_t index) noexcept {
 
 void CompletionQueue::report_consumer() {
   barrier_before_doorbell();
-  nic_.device_.write_register(
-      layout::kCqDoorbellsConsumerAddr + number_ * layout::kCqDoorbellsStride,
-      consumer_ & kIndexMask);
-  reported_ = consumer_;
+  try {
+    nic_.device_.write_register(
+        layout::kCqDoorbellsConsumerAddr + number_ * layout::kCqDoorbellsStride,
+        consumer_ & kIndexMask);
+    reported_ = consumer_;
+  } catch (const Error&) {
+    // The device is gone, which must not cost the caller the completions just read.
+  }
 }
 
 // The others move up to close the gaps, which also gives the room back at once.

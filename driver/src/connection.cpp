@@ -128,7 +128,8 @@ layout::CongestionSettings congestion_settings(const Connection& connection,
   const uint32_t least = profile->parameters().packet_bytes;
   const uint32_t most =
       std::clamp(profile->parameters().max_cwnd, least, layout::CcCeiling::kMaxMaxCwnd);
-  return {.window = std::clamp(window_or(most), least, most),
+  const uint32_t sharers = in_range("sharers", connection.sharers, 1, UINT32_MAX);
+  return {.window = std::max(std::min(window_or(most), most) / sharers, least),
           .nscc = true,
           .profile = profile->number()};
 }

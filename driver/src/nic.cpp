@@ -151,4 +151,9 @@ bool Nic::wait_for_event(std::chrono::nanoseconds timeout) {
   return !events_.empty() || device_.wait_for_interrupt(timeout);
 }
 
+void Nic::abandon() noexcept {
+  firmware_lost_ = true;
+  abandoned_ = true;
+}
+
 }  // namespace mrc

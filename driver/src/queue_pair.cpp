@@ -153,7 +153,7 @@ void QueuePair::discard_completions() {
 }
 
 size_t QueuePair::post_send(std::span<const SendRequest> requests) {
-  if (state_ != QpState::kReadyToSend && state_ != QpState::kError) {
+  if (state_ != QpState::kReadyToSend && state_ != QpState::kError && !nic_.abandoned_) {
     throw Error{fmt::format("QP {} cannot send in the state {}", number_, name_of(state_))};
   }
   requests = requests.first(std::min<size_t>(requests.size(), sends_.room()));
@@ -225,6 +225,7 @@ void QueuePair::write_request(const SendRequest& request) {
 }
 
 void QueuePair::ring_doorbell(uint32_t address, uint16_t number) {
+  if (nic_.abandoned_) return;
   barrier_before_doorbell();
   nic_.device_.write_register(address + nic_.qp_entry(number_) * layout::kQpDoorbellsStride,
                               number);

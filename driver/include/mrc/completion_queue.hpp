@@ -49,6 +49,7 @@ class CompletionQueue {
   [[nodiscard]] bool phase_at(uint32_t index) const noexcept;
   [[nodiscard]] bool has_arrived(uint32_t index) noexcept;
   void report_consumer();
+  size_t flush_abandoned(std::span<Completion> completions);
   /// Removes the completions of a QP that has stopped, so that none outlives it.
   void discard(uint32_t qpn);
 

@@ -51,6 +51,9 @@ struct Connection {
   /// Bytes, below 128 MiB; by default those of one and a half round trips. Under NSCC it is the
   /// first window, within `max_cwnd`, and the `max_cwnd` of the default parameters.
   std::optional<uint32_t> congestion_window;
+  /// How many QPs are expected to share this one's narrowest link. NSCC starts from that share of
+  /// the first window, and may still grow to `max_cwnd`.
+  uint32_t sharers = 1;
 
   /// A path is suspect once a packet sent this much later has overtaken one of its own. Zero turns
   /// that and tail probes off. Default: half a round trip, and at least six full packets' time on

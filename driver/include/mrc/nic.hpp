@@ -107,6 +107,10 @@ class Nic {
   /// Enables event interrupts and sleeps until there is an event. False if none came in time.
   bool wait_for_event(std::chrono::nanoseconds timeout);
 
+  /// For a device that is gone: commands throw at once, and each CQ, after the completions that it
+  /// holds, gives every outstanding request as flushed.
+  void abandon() noexcept;
+
  private:
   friend class CompletionQueue;
   friend class CongestionProfile;
@@ -149,6 +153,7 @@ class Nic {
   uint8_t command_producer_ = 0;
   uint8_t event_consumer_ = 0;
   bool firmware_lost_ = false;
+  bool abandoned_ = false;
   bool event_interrupts_ = false;
   std::optional<uint32_t> interrupt_enable_;  // As last written.
   std::deque<AsyncEvent> events_;

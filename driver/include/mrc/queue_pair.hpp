@@ -91,6 +91,7 @@ class QueuePair {
   [[nodiscard]] bool post_receive(uint64_t id) { return post_receive({&id, 1}) == 1; }
 
   [[nodiscard]] uint32_t send_room() const noexcept { return sends_.room(); }
+  [[nodiscard]] uint32_t sends_outstanding() const noexcept { return sends_.outstanding(); }
   [[nodiscard]] uint32_t receive_room() const noexcept { return receives_.room(); }
 
  private:
@@ -103,6 +104,7 @@ class QueuePair {
     [[nodiscard]] uint32_t outstanding() const noexcept { return uint16_t(posted_ - retired_); }
     [[nodiscard]] uint32_t room() const noexcept { return depth_ - outstanding(); }
     [[nodiscard]] uint16_t next_number() const noexcept { return uint16_t(first_ + posted_); }
+    [[nodiscard]] uint16_t oldest_number() const noexcept { return uint16_t(first_ + retired_); }
     void renumber(uint16_t first) noexcept { first_ = first; }
     void clear() noexcept;
     void push(uint64_t id) noexcept { ids_[posted_++ & (ids_.size() - 1)] = id; }
