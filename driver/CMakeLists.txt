@@ -7,3 +7,5 @@ add_library(mrc_driver STATIC
   src/network.cpp src/nic.cpp src/paths.cpp src/queue_pair.cpp)
 target_sources(mrc_driver PRIVATE src/serve_protocol.cpp src/socket_device.cpp src/unix_socket.cpp)
 target_link_libraries(mrc_driver PUBLIC mrc_layout PRIVATE mrc_warnings fmt::fmt)
+
+add_subdirectory(lib)

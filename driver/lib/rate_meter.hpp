@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <unordered_set>
+
+#include "mrc/queue_pair.hpp"
+#include "mrc/socket_device.hpp"
+
+namespace mrc::api {
+
+/// Times a program's writes by the simulator's clock, for benchmarks that know only the wall's.
+/// A burst lasts from a post with no write outstanding to the poll that leaves none.
+class RateMeter {
+ public:
+  explicit RateMeter(SocketDevice& device) : device_{device} {}
+
+  void before_post(const QueuePair& qp, std::span<const SendRequest> requests);
+  void after_poll(std::span<const Completion> completions);
+  /// The QP's writes will not complete, so the burst that they are in does not count.
+  void forget(const QueuePair& qp);
+  /// To standard error, a line for each size of message.
+  void print() const;
+
+ private:
+  struct Totals {
+    uint64_t messages = 0;
+    uint64_t bytes = 0;
+    std::chrono::nanoseconds time{};
+  };
+
+  SocketDevice& device_;
+  std::unordered_set<const QueuePair*> busy_;
+  Totals burst_;
+  std::chrono::nanoseconds began_{};
+  bool spoilt_ = false;
+  std::map<uint64_t, Totals> by_size_;  // A burst's mean size, rounded up to a power of two.
+};
+
+}  // namespace mrc::api
