@@ -13,5 +13,5 @@ file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_
 set_source_files_properties(exec.cpp PROPERTIES
   COMPILE_DEFINITIONS MRC_INSTALLED_LIBRARIES="${libraries_from_programs}")
 
-add_executable(mrcbench mrcbench.cpp)
-target_link_libraries(mrcbench PRIVATE mrc_run fmt::fmt mrc_warnings)
+add_executable(mrcbench mrcbench.cpp serve_benchmark.cpp)
+target_link_libraries(mrcbench PRIVATE mrc_serve fmt::fmt mrc_warnings)

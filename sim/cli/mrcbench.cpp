@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sim/cli/commands.hpp"
+#include "sim/cli/serve_benchmark.hpp"
 #include "sim/run/run.hpp"
 #include "sim/wire/codec.hpp"
 
@@ -19,13 +20,18 @@ constexpr std::string_view kRow = "{:<58}{:>10}  {:<9}{:<8}{}\n";
 
 class Benchmarks {
  public:
-  /// Returns whether every target is met.
+  /// These return whether every target is met.
+  bool run_serve() {
+    compare_serve();
+    return all_met_;
+  }
   bool run_all() {
     print_row("8x100g, host to host across a spine, in simulated time", "measured", "", "target");
     at_least("One 128 MiB write on one QP", goodput(), "Gb/s", 760);
     at_least("50,000 writes of 64 bytes on one QP", message_rate(1), "M/s", 30);
     at_least("50,000 writes of 64 bytes over 16 QPs", message_rate(16), "M/s", 55);
     at_most("The two NICs' share of a 2-byte write", own_cycles(), "cycles", 200);
+    compare_serve();
     fmt::print("\nThe simulator evaluated {} NIC-cycles in {:.1f} s: {:.0f} a second.\n", cycles_,
                wall_s_, static_cast<double>(cycles_) / wall_s_);
     return all_met_;
@@ -47,6 +53,29 @@ class Benchmarks {
   }
 
   double goodput() { return run(across_a_spine("size = '128MiB'")).goodput_gbps(); }
+
+  // Turn about, and the best of each, since other work on the machine only ever slows a run.
+  void compare_serve() {
+    constexpr int kRounds = 3;
+    const Scenario scenario = across_a_spine("size = '32MiB'");
+    Cost direct = write_directly(scenario);
+    Cost served = write_through_serve(scenario);
+    for (int round = 1; round < kRounds; ++round) {
+      direct.keep_least(write_directly(scenario));
+      served.keep_least(write_through_serve(scenario));
+    }
+    fmt::print("\n");
+    print_row("The simulator's own speed, for one 32 MiB write", "measured", "", "target");
+    for (const auto& [name, cost] : {std::pair{"run", direct}, {"serve", served}}) {
+      print_row(fmt::format("In {}: wall time", name), fmt::format("{:.2f}", cost.wall_s), "s", "");
+      print_row(fmt::format("In {}: processor time", name), fmt::format("{:.2f}", cost.cpu_s), "s",
+                "");
+    }
+    at_least("Speed of serve against run, by wall time", 100 * direct.wall_s / served.wall_s, "%",
+             70);
+    at_least("Speed of serve against run, by processor time", 100 * direct.cpu_s / served.cpu_s,
+             "%", 70);
+  }
 
   double message_rate(int qps) {
     const std::string traffic = fmt::format("size = 64\ncount = 50000\nqps = {}", qps);
@@ -98,13 +127,19 @@ class Benchmarks {
 }  // namespace
 }  // namespace mrc::sim
 
-int main(int argc, char** /*argv*/) {
-  if (argc > 1) {
-    std::fputs("mrcbench measures the NIC against its targets. It takes no arguments.\n", stderr);
+int main(int argc, char** argv) {
+  const bool only_serve = argc == 2 && std::string_view{argv[1]} == "serve";
+  if (argc > 1 && !only_serve) {
+    std::fputs(
+        "mrcbench measures the NIC against its targets.\n"
+        "With the argument 'serve' it measures only the speed of mrcsim serve.\n",
+        stderr);
     return mrc::sim::kExitBadInput;
   }
   try {
-    return mrc::sim::Benchmarks{}.run_all() ? mrc::sim::kExitSuccess : mrc::sim::kExitFailure;
+    mrc::sim::Benchmarks benchmarks;
+    const bool met = only_serve ? benchmarks.run_serve() : benchmarks.run_all();
+    return met ? mrc::sim::kExitSuccess : mrc::sim::kExitFailure;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "A benchmark's run failed:\n%s\n", error.what());
     return mrc::sim::kExitFailure;
