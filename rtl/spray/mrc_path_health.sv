@@ -115,7 +115,11 @@ module mrc_path_health
       if (passed_q[i]) written.evs[i].misses[0] = 1'b0;
       if (passed_q[i] && forgets_q) written.evs[i].misses[1] = 1'b0;
     end
-    if (init_i.receive) written = '0;
+    if (init_i.receive) begin
+      written = '0;
+      // A resend moves on by one plane. Were the planes in step, it would meet the same spine again.
+      written.group.last_data = member_t'(init_i.step[1:0]);
+    end
   end
 
   assign uplink = record_q.spare ? spare_uplink_q : uplink_q;
