@@ -48,8 +48,9 @@ class OnProfile : public testing::TestWithParam<std::string> {
   }
 };
 
-#define MRC_ON_EVERY_PROFILE(suite)                                                      \
-  INSTANTIATE_TEST_SUITE_P(Profiles, suite, testing::Values("8x100g", "1x100g", "2x1g"), \
+#define MRC_ON_PROFILES(suite, ...)                                       \
+  INSTANTIATE_TEST_SUITE_P(Profiles, suite, testing::Values(__VA_ARGS__), \
                            [](const auto& profile) { return profile.param; })
+#define MRC_ON_EVERY_PROFILE(suite) MRC_ON_PROFILES(suite, "8x100g", "1x100g", "2x1g")
 
 }  // namespace mrc::sim

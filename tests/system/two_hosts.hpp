@@ -20,6 +20,16 @@ struct End {
     qp = std::make_unique<QueuePair>(cluster.domain(host), cq, cq);
   }
 
+  /// Makes the first bytes differ from zero and from their neighbours.
+  void fill(size_t length) {
+    for (size_t i = 0; i < length; ++i) bytes[i] = std::byte(1 + i % 251);
+  }
+
+  /// The start of the region, which must not have been reset.
+  [[nodiscard]] GatherEntry slice(uint32_t length) const {
+    return region->slice(0, length);  // NOLINT(bugprone-unchecked-optional-access)
+  }
+
   uint32_t host;
   std::vector<std::byte> bytes;
   std::optional<MemoryRegion> region;
@@ -34,9 +44,9 @@ class TwoHosts : public OnProfile {
             {"transport.retries=3", "transport.window=512", "transport.max_wimm=32"})},
         sender_{cluster_, 0, 256},
         receiver_{cluster_, 5, receiver_cq_capacity},
-        local_{sender_.region->slice(0, 0)},      // NOLINT(bugprone-unchecked-optional-access)
-        remote_{receiver_.region->slice(0, 0)} {  // NOLINT(bugprone-unchecked-optional-access)
-    for (size_t i = 0; i < End::kBytes; ++i) sender_.bytes[i] = std::byte(1 + i % 251);
+        local_{sender_.slice(0)},
+        remote_{receiver_.slice(0)} {
+    sender_.fill(End::kBytes);
     connect();
     cluster_.start();
   }
