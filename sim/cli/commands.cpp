@@ -9,6 +9,7 @@
 
 #include "sim/cli/output_files.hpp"
 #include "sim/cli/progress_line.hpp"
+#include "sim/report/comparison.hpp"
 #include "sim/run/replay.hpp"
 #include "sim/run/run.hpp"
 #include "sim/serve/server.hpp"
@@ -42,9 +43,9 @@ ClusterOptions cluster_options(const Arguments& arguments) {
           .skip_idle = !arguments.clock_idle};
 }
 
-Result run_with_progress(const Scenario& scenario, const Arguments& arguments) {
+Result run_with_progress(const Scenario& scenario, const ClusterOptions& options = {}) {
   ProgressLine line;
-  return run_scenario(scenario, cluster_options(arguments),
+  return run_scenario(scenario, options,
                       [&line](Time now, double fraction) { line.update(now, fraction); });
 }
 
@@ -54,11 +55,30 @@ int report(const Arguments& arguments, const Scenario& scenario, const Result& r
   return result.succeeded() ? kExitSuccess : kExitFailure;
 }
 
+std::optional<Result> run_without_faults(Scenario scenario) {
+  if (scenario.faults.empty()) return std::nullopt;
+  scenario.faults.clear();
+  return run_with_progress(scenario);
+}
+
+/// Returns whether the further runs were sound. That a single path gets stuck is only a finding.
+bool compare_with_baseline(Scenario scenario, const Result& result) {
+  std::fflush(stdout);
+  const Trial sprayed{result, run_without_faults(scenario)};
+  scenario.transport.routing = RoutingMode::kEcmp;
+  scenario.transport.paths = 1;
+  const Trial single_path{run_with_progress(scenario), run_without_faults(scenario)};
+  fmt::print("\n{}", compare(sprayed, single_path));
+  return sprayed.sound() && single_path.sound();
+}
+
 }  // namespace
 
 int run_command(const Arguments& arguments) {
   const Scenario scenario = prepare(arguments, Purpose::kRun);
-  return report(arguments, scenario, run_with_progress(scenario, arguments));
+  const Result result = run_with_progress(scenario, cluster_options(arguments));
+  const int status = report(arguments, scenario, result);
+  return !arguments.baseline || compare_with_baseline(scenario, result) ? status : kExitFailure;
 }
 
 int serve_command(const Arguments& arguments) {

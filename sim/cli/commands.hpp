@@ -26,6 +26,7 @@ struct Arguments {
   uint32_t host = 0;
   bool unprivileged = false;
   std::vector<std::string> program;
+  bool baseline = false;
 };
 
 int run_command(const Arguments& arguments);

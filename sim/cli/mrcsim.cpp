@@ -74,6 +74,8 @@ int dispatch(int argc, char** argv) {
   run.add_option("scenario", arguments.scenario, "Without one, every key has its default")
       ->type_name("SCENARIO.toml");
   add_batch_options(run, arguments);
+  run.add_flag("--baseline", arguments.baseline,
+               "Also run it on a single path, and without its faults, and compare");
   run.add_option("--threads", "Only 1 is supported")->type_name("N")->check(CLI::IsMember({"1"}));
 
   CLI::App& replay = *app.add_subcommand("replay", "Feed a capture to one NIC");

@@ -14,6 +14,7 @@
 namespace mrc::sim {
 namespace {
 
+using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 
 class Mrcsim : public InScratchFolder {
@@ -115,6 +116,24 @@ TEST_F(Mrcsim, ADeadFabricUsesUpTheRetries) {
               HasSubstr("RETRY_EXC_ERR"));
   EXPECT_EQ(result().at("verified"), false);
   EXPECT_THAT(read("out"), HasSubstr("base RTTs later"));
+}
+
+TEST_F(Mrcsim, TheDemosFaultStallsOnlyTheBaseline) {
+  ASSERT_EQ(run("run examples/demo.toml --baseline --set traffic.size=128KiB --set fault.at=0"), 0)
+      << read("out");
+  // If other random choices take every single path off the failed link, the demo needs a new one.
+  EXPECT_THAT(read("out"), ContainsRegex("with the faults +[0-9]{2}\\.. us +[0-9]{4}\\.. us"));
+  EXPECT_THAT(read("out"), ContainsRegex("Flows finished +16 of 16 +16 of 16"));
+}
+
+TEST_F(Mrcsim, ABaselineThatNeverFinishesDoesNotFailTheRun) {
+  int stuck = 0;
+  for (int spine = 0; spine < 2; ++spine) {
+    const std::string settings = fmt::format("--set fabric.spines=2 --set fault.spine={}", spine);
+    EXPECT_EQ(run("run small.toml --baseline " + settings), 0) << read("out");
+    stuck += read("out").find(" never\n") != std::string::npos ? 1 : 0;
+  }
+  EXPECT_GT(stuck, 0);
 }
 
 TEST_F(Mrcsim, AFlowThatNeverStartsFailsTheRun) {
