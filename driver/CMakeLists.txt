@@ -3,7 +3,8 @@ add_library(mrc_layout INTERFACE)
 target_include_directories(mrc_layout INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/include)
 
 add_library(mrc_driver STATIC
-  src/commands.cpp src/completion_queue.cpp src/congestion.cpp src/connection.cpp src/memory.cpp
+  src/commands.cpp src/completion_queue.cpp src/congestion.cpp src/connection.cpp
+  src/controller.cpp src/ev_values.cpp src/memory.cpp src/named_profiles.cpp
   src/network.cpp src/nic.cpp src/paths.cpp src/queue_pair.cpp)
 target_sources(mrc_driver PRIVATE src/serve_protocol.cpp src/socket_device.cpp src/unix_socket.cpp)
 target_link_libraries(mrc_driver PUBLIC mrc_layout PRIVATE mrc_warnings fmt::fmt)

@@ -1,7 +1,8 @@
 set(sources
-  clock.cpp completion_queues.cpp denylist.cpp endpoint.cpp events.cpp firmware.cpp
-  lossy_planes.cpp network.cpp path_policy.cpp paths.cpp peers.cpp port_status.cpp profiles.cpp
-  protection.cpp queue_pair_settings.cpp queue_pairs.cpp registers.cpp)
+  clock.cpp completion_queues.cpp denylist.cpp endpoint.cpp ev_log.cpp ev_pool.cpp events.cpp
+  firmware.cpp listed_paths.cpp lossy_planes.cpp named_profiles.cpp network.cpp path_policy.cpp
+  paths.cpp peers.cpp port_status.cpp profiles.cpp protection.cpp queue_pair_settings.cpp
+  queue_pairs.cpp registers.cpp)
 
 # For this machine: the tests and the simulator run it.
 add_library(mrc_firmware STATIC ${sources})
@@ -17,11 +18,12 @@ endif()
 set(MRC_FIRMWARE_PROFILE 2x1g CACHE STRING "The profile whose sizes the RISC-V image holds")
 set(profile ${PROJECT_SOURCE_DIR}/rtl/profiles/${MRC_FIRMWARE_PROFILE}.params)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profile})
-file(STRINGS ${profile} capacity REGEX "^(Lanes|Qps|Cqs|Keys|WindowSlots)=")
+file(STRINGS ${profile} capacity REGEX "^(Lanes|Qps|Cqs|Keys|WindowSlots|PoolEvs)=")
 string(REPLACE WindowSlots Window_Slots capacity "${capacity}")
+string(REPLACE PoolEvs Pool_Evs capacity "${capacity}")
 string(TOUPPER "${capacity}" capacity)
 list(TRANSFORM capacity PREPEND -DMRC_FIRMWARE_)
-set(MRC_FIRMWARE_RAM 24K CACHE STRING "The RAM that the RISC-V image must fit in")
+set(MRC_FIRMWARE_RAM 26K CACHE STRING "The RAM that the RISC-V image must fit in")
 
 # With the older ISA specification, rv32imc includes the CSR instructions and still finds libgcc.
 set(flags

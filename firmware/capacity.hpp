@@ -18,6 +18,9 @@
 #ifndef MRC_FIRMWARE_WINDOW_SLOTS
 #define MRC_FIRMWARE_WINDOW_SLOTS 131072
 #endif
+#ifndef MRC_FIRMWARE_POOL_EVS
+#define MRC_FIRMWARE_POOL_EVS 2048
+#endif
 
 namespace mrc::firmware {
 
@@ -27,5 +30,17 @@ inline constexpr uint32_t kMaxCqs = MRC_FIRMWARE_CQS;
 inline constexpr uint32_t kMaxKeys = MRC_FIRMWARE_KEYS;
 inline constexpr uint32_t kMaxWindowSlots = MRC_FIRMWARE_WINDOW_SLOTS;
 inline constexpr uint32_t kMaxDomains = kMaxQps;
+
+inline constexpr uint32_t kMaxPoolEvs = MRC_FIRMWARE_POOL_EVS;
+/// Without a pool, the code for explicit and generated EVs drops out of the image.
+inline constexpr bool kHasPool = kMaxPoolEvs != 0;
+inline constexpr uint32_t kPoolRecords = kHasPool ? kMaxPoolEvs : 1;
+inline constexpr uint32_t kMaxFields = kHasPool ? 16 : 0;
+inline constexpr uint32_t kMaxFormats = kHasPool ? 8 : 1;
+inline constexpr uint32_t kMaxEvProfiles = kHasPool ? 32 : 2;
+inline constexpr uint32_t kMaxCcProfiles = kHasPool ? 8 : 1;
+// Both are powers of two.
+inline constexpr uint32_t kEvLogEntries = kHasPool ? 256 : 4;
+inline constexpr uint32_t kMaxRequests = kHasPool ? 256 : 8;
 
 }  // namespace mrc::firmware

@@ -7,23 +7,88 @@ namespace {
 
 constexpr uint32_t kPortStatusOp = 0;
 constexpr uint32_t kEvProbeOp = 1;
-constexpr uint32_t kProbeIdBit = 0x8000;
+/// Longer than a control frame waits for its lane, even at a gigabit.
+constexpr uint32_t kLoanTicks = 1024;
 
 }  // namespace
 
 Status PathPolicy::start_probe(uint32_t entry, layout::EvRequest request) {
   layout::EvReport ev;
   if (const Status status = query_ev(entry, request, ev); status != Status::kOk) return status;
-  probe_ = {.peer = peers_.route(entry)->peer,
-            .id = ((probe_.id + 1) | kProbeIdBit) & layout::EndpointTag::kMaxId,
-            .ends_at = clock_.now() + request.timeout_ticks};
-  registers_.write(layout::kControlEndpointSendTagAddr,
-                   layout::EndpointTag{.id = probe_.id}.pack());
-  registers_.write(layout::kControlEndpointSendMaskAddr, 0);
-  registers_.send_endpoint_packet(
-      {.qp = entry, .plane = request.plane, .uplink = ev.uplink, .op = kEvProbeOp});
-  unsettled_ = true;
+  const uint32_t id = requests_.add(peers_.route(entry)->peer->address);
+  await_response(id, request.timeout_ticks);
+  send_endpoint_request(
+      {.qp = entry, .plane = request.plane, .uplink = ev.uplink, .op = kEvProbeOp}, id, 0);
   return Status::kOk;
+}
+
+Status PathPolicy::send_request(const layout::RequestArguments& arguments, uint32_t& id) {
+  const layout::RequestOptions& options = arguments.options;
+  if (!has_bit(network_.fabric().planes, options.plane)) return Status::kNoSuchPort;
+  layout::EndpointSend packet{.op = options.probe ? kEvProbeOp : kPortStatusOp};
+  if (const Status status = borrow_route(arguments, packet); status != Status::kOk) return status;
+  id = requests_.add(arguments.peer_address);
+  send_endpoint_request(packet, id, options.probe ? 0 : options.planes_up);
+  return Status::kOk;
+}
+
+void PathPolicy::await_response(uint32_t id, uint32_t ticks) {
+  awaited_ = {.active = ticks != 0, .id = id, .ends_at = clock_.now() + ticks};
+  unsettled_ = true;
+}
+
+Status PathPolicy::borrow_route(const layout::RequestArguments& arguments,
+                                layout::EndpointSend& packet) {
+  const layout::RequestOptions& options = arguments.options;
+  const PathRequest request{.routing = static_cast<layout::Routing>(options.routing),
+                            .ipv4 = is_ipv4(arguments.peer_address),
+                            .peer_host = arguments.peer_address[3],
+                            .evs = kMaxEvs};
+  if (request.ipv4 && request.routing == layout::Routing::kStructured) return Status::kBadRouting;
+
+  const uint32_t now = clock_.now();
+  const uint32_t entries = registers_.sizes().qps;
+  for (uint32_t tried = 0;; ++tried) {
+    if (tried == entries) return Status::kNoSpareRoute;
+    last_lent_ = (last_lent_ - 1) & (entries - 1);
+    const bool on_loan = lent_until_[last_lent_] - now - 1 < kLoanTicks;
+    if (!on_loan && peers_.route(last_lent_) == nullptr) break;
+  }
+  lent_until_[last_lent_] = now + kLoanTicks;
+
+  PathPlan plan = network_.plan(request);
+  layout::PeerQp peer{.routing = request.routing};
+  packet.qp = last_lent_;
+  packet.plane = options.plane;
+  packet.uplink = options.uplink % plan.paths.uplinks;
+  if (!options.automatic && is_srv6(request.routing)) {
+    const layout::PoolEnvelope envelope = envelope_of(arguments.value);
+    peer.routing = envelope.srh ? layout::Routing::kSrv6Srh : layout::Routing::kSrv6;
+    peer.segments_left = envelope.segments_left;
+    plan.usid_groups = {};
+    for (uint32_t i = 0; i < 4; ++i) {
+      plan.container[i] = arguments.value[i];
+      plan.segment[i] = arguments.value[4 + i];
+    }
+  } else if (!options.automatic) {
+    peer.untagged = true;
+    plan.entropy = entropy_of(arguments.value, request.routing);
+  }
+
+  const uint32_t offset = packet.qp * layout::kQpsStride;
+  write_route(registers_, packet.qp, peer, arguments.peer_address, plan);
+  registers_.write(layout::kQpsTermsAddr + offset, layout::Terms{.pkey = 0xFFFF}.pack());
+  registers_.write(layout::kQpsLocalQpAddr + offset,
+                   layout::LocalQp{.dscp = options.dscp, .own_dscp = !packet.response}.pack());
+  return Status::kOk;
+}
+
+void PathPolicy::send_endpoint_request(layout::EndpointSend packet, uint32_t id,
+                                       uint32_t planes_up) {
+  registers_.write(layout::kControlEndpointSendTagAddr, layout::EndpointTag{.id = id}.pack());
+  registers_.write(layout::kControlEndpointSendMaskAddr,
+                   network_.fabric().ports_from_one ? planes_up << 1 : planes_up);
+  registers_.send_endpoint_packet(packet);
 }
 
 void PathPolicy::take_endpoint_packets() {
@@ -46,32 +111,52 @@ void PathPolicy::on_endpoint_packet(layout::EndpointArrival arrival) {
     source[i] = registers_.read(layout::kControlEndpointArrivalSourceAddr + 4 * i);
   }
   Peer* peer = peers_.find(source);
-  if (peer == nullptr) return;  // Without a QP there is no route back.
   auto tag = layout::EndpointTag::unpack(registers_.read(layout::kControlEndpointArrivalTagAddr));
 
   if (arrival.response) {
-    if (peer == probe_.peer && tag.id == probe_.id) {
-      const uint32_t ticks = registers_.read(layout::kControlEndpointArrivalTicksAddr);
-      probe_.report = {.round_trip_ticks = static_cast<uint16_t>(ticks - tag.timestamp),
-                       .answered = true};
-      probe_.peer = nullptr;
-    }
-    peer->status.on_answer(tag.id);
+    const uint32_t ticks = registers_.read(layout::kControlEndpointArrivalTicksAddr);
+    requests_.on_answer(tag.id, source,
+                        {.round_trip_ticks = static_cast<uint16_t>(ticks - tag.timestamp),
+                         .answered = true,
+                         .plane = arrival.plane});
+    if (peer != nullptr) peer->status.on_answer(tag.id);
     unsettled_ = true;
     return;
   }
 
-  if (arrival.op == kPortStatusOp) {
+  if (peer == nullptr && !network_.fabric().answer_strangers) return;
+  if (peer != nullptr && arrival.op == kPortStatusOp) {
     on_port_status(*peer, registers_.read(layout::kControlEndpointArrivalMaskAddr));
   }
   if (!arrival.stamped) tag.timestamp = 0;
-  const Route& route = *peer->routes;
   registers_.write(layout::kControlEndpointSendTagAddr, tag.pack());
-  registers_.send_endpoint_packet({.qp = route.entry,
-                                   .plane = arrival.plane,
-                                   .uplink = allowed_uplink(route, arrival.plane, arrival.uplink),
-                                   .response = true,
-                                   .op = arrival.op});
+  answer_request(peer, source, arrival);
+}
+
+void PathPolicy::answer_request(const Peer* peer, const Address& source,
+                                layout::EndpointArrival arrival) {
+  layout::EndpointSend packet{.plane = arrival.plane, .response = true, .op = arrival.op};
+  if (peer != nullptr) {
+    const Route& route = *peer->routes;
+    if (route.listed() && !has_bit(route.list->open_planes(), packet.plane)) {
+      packet.plane = floor_log2(route.list->open_planes());
+    }
+    packet.qp = route.entry;
+    packet.uplink = allowed_uplink(route, packet.plane, arrival.uplink);
+  } else {
+    const Fabric& fabric = network_.fabric();
+    const Route by_plan{.uplinks = static_cast<uint16_t>(fabric.uplinks), .names_spines = true};
+    const bool hashed = fabric.stranger_routing == layout::Routing::kEcmp;
+    layout::RequestArguments arguments{
+        .options = {.uplink = hashed ? arrival.uplink
+                                     : allowed_uplink(by_plan, arrival.plane, arrival.uplink),
+                    .plane = arrival.plane,
+                    .routing = static_cast<uint32_t>(fabric.stranger_routing),
+                    .automatic = true}};
+    for (uint32_t i = 0; i < 4; ++i) arguments.peer_address[i] = source[i];
+    if (borrow_route(arguments, packet) != Status::kOk) return;
+  }
+  registers_.send_endpoint_packet(packet);
 }
 
 void PathPolicy::on_port_status(Peer& peer, uint32_t mask) {
@@ -93,6 +178,7 @@ void PathPolicy::send_port_status(const Peer& peer, uint32_t ports_down) {
   const Route& route = *peer.routes;
   for (uint32_t plane = 0; plane < kMaxPorts; ++plane) {
     if (!has_bit(working_planes(), plane)) continue;
+    if (route.listed() && !has_bit(route.list->open_planes(), plane)) continue;
     // Each copy takes another spine, in case some have failed too.
     const uint32_t uplink = route.first_uplink + peer.status.turn() + plane;
     registers_.send_endpoint_packet({.qp = route.entry,
@@ -104,6 +190,7 @@ void PathPolicy::send_port_status(const Peer& peer, uint32_t ports_down) {
 
 // The next that is not denied, if there is one.
 uint32_t PathPolicy::allowed_uplink(const Route& route, uint32_t plane, uint32_t wanted) const {
+  if (route.listed()) return route.first_uplink + wanted % route.evs;
   for (uint32_t step = 0; route.names_spines && step < route.uplinks; ++step) {
     const uint32_t uplink = (wanted + step) % route.uplinks;
     if (!denylist_.has(plane, uplink)) return uplink;

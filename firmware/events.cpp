@@ -50,6 +50,7 @@ void Events::deliver() {
   for (uint32_t cq = 0; cq < kMaxCqs; ++cq) cq_kinds_[cq] = post_kinds(cq_kinds_[cq], cq);
   for (WaitingQp& qp : qps_) qp.kinds = post_kinds(qp.kinds, qp.qpn);
   post_link_changes();
+  ev_log_grew_ = ev_log_grew_ && !post(EventKind::kEvLogGrew, 0);
   registers_.write(layout::kDeviceEventProducerAddr, producer_);
 }
 

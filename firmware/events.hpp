@@ -25,6 +25,8 @@ class Events {
   void offer_ev_event(layout::EventKind kind, layout::EvSubject subject);
   void raise_ev_events_dropped() { ev_events_dropped_ = true; }
 
+  void raise_ev_log_grew() { ev_log_grew_ = waiting_ = true; }
+
   /// The object is gone, so its waiting events are of no use.
   void forget_qp(uint32_t entry) { qps_[entry].kinds = 0; }
   void forget_cq(uint32_t cq) { cq_kinds_[cq] = 0; }
@@ -49,6 +51,7 @@ class Events {
   Registers& registers_;
   bool waiting_ = false;
   bool ev_events_dropped_ = false;
+  bool ev_log_grew_ = false;
   uint8_t producer_ = 0;
   uint32_t room_ = 0;
 

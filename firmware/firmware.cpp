@@ -22,6 +22,7 @@ bool Firmware::boot() {
   protection_.start();
   cqs_.start();
   profiles_.start();
+  if (kHasPool) pool_.start();
   qps_.start();
   booted_ = true;
   return true;
@@ -105,6 +106,15 @@ Status Firmware::returning(Status status, const uint32_t& value) {
   return status;
 }
 
+template <typename Report>
+Status Firmware::reporting(const Report& report) {
+  static_assert(Report::kWords <= layout::CommandSlot::kArgumentsCount);
+  uint32_t words[Report::kWords];
+  report.pack(words);
+  registers_.write(command_address(layout::CommandSlot::kArgumentsWord), words);
+  return Status::kOk;
+}
+
 void Firmware::answer_commands() {
   const auto producer = static_cast<uint8_t>(registers_.read(layout::kDeviceCommandProducerAddr));
   while (command_consumer_ != producer && !policy_.probing()) {
@@ -186,6 +196,34 @@ Status Firmware::execute(layout::CommandHeader header) {
     case CommandOpcode::kAllow:
       return policy_.set_denied(layout::Denial::unpack(subject),
                                 header.opcode == CommandOpcode::kDeny);
+    case CommandOpcode::kUseProfiles:
+      return qps_.use_profiles(subject, read_arguments<layout::ProfileChoice>());
+    case CommandOpcode::kQueryDevice:
+      return query_device();
+    case CommandOpcode::kStoreNamed:
+      return named_.store(layout::NamedSubject::unpack(subject).kind,
+                          read_arguments<layout::NamedProfile>());
+    case CommandOpcode::kQueryNamed:
+      return query_named(layout::NamedSubject::unpack(subject));
+    case CommandOpcode::kStoreField:
+    case CommandOpcode::kQueryField:
+    case CommandOpcode::kStoreListed:
+    case CommandOpcode::kQueryListed:
+    case CommandOpcode::kDenyListed:
+      return kHasPool ? act_on_part(header) : Status::kOutOfPoolEvs;
+    case CommandOpcode::kReadEvLog:
+      return reporting(log_.read(read_arguments<OneWord>().value));
+    case CommandOpcode::kSendRequest:
+      return returning(policy_.send_request(read_arguments<layout::RequestArguments>(), value),
+                       value);
+    case CommandOpcode::kAwaitResponse:
+      policy_.await_response(subject, static_cast<uint16_t>(read_arguments<OneWord>().value));
+      return returning(Status::kOk, policy_.probe_report().pack());
+    case CommandOpcode::kInspectQp: {
+      layout::QpSummary summary;
+      const Status status = qps_.inspect(subject, summary);
+      return status == Status::kOk ? reporting(summary) : status;
+    }
     case CommandOpcode::kNone:
       break;
   }
@@ -202,6 +240,61 @@ Status Firmware::query_or_probe_ev(layout::CommandHeader header) {
   layout::EvReport report;
   const Status status = policy_.query_ev(entry, request, report);
   return returning(status, report.pack());
+}
+
+Status Firmware::query_device() {
+  return reporting(layout::DeviceReport{.names = {.formats = kMaxFormats,
+                                                  .ev_profiles = kMaxEvProfiles,
+                                                  .cc_profiles = kMaxCcProfiles,
+                                                  .fields = kMaxFields},
+                                        .pool = {.evs = pool_.size(), .free_evs = pool_.free_evs()},
+                                        .planes = policy_.plane_report(),
+                                        .endpoint = {.requests = kMaxRequests},
+                                        .next_log_entry = log_.next(),
+                                        .usid_block = network_.fabric().usid_block});
+}
+
+Status Firmware::query_named(layout::NamedSubject subject) {
+  const auto name = read_arguments<layout::ProfileName>();
+  const Named* profile = subject.by_slot ? named_.in_slot(subject.kind, subject.index)
+                                         : named_.find(subject.kind, name.id_low, name.id_high);
+  return profile == nullptr ? Status::kNoSuchName : reporting(profile->record);
+}
+
+// On one field or one EV of an EV profile.
+Status Firmware::act_on_part(layout::CommandHeader header) {
+  const uint32_t index = layout::NamedSubject::unpack(header.subject).index;
+  const auto name = read_arguments<layout::ProfileName>();
+  const Named* profile = named_.find(layout::ProfileKind::kEv, name.id_low, name.id_high);
+  if (profile == nullptr) return Status::kNoSuchName;
+
+  if (header.opcode == CommandOpcode::kStoreField || header.opcode == CommandOpcode::kQueryField) {
+    NamedProfiles::Field* field = named_.field_of(profile, index);
+    if (field == nullptr) return Status::kNoSuchEv;
+    auto record = read_arguments<layout::FieldRecord>();
+    for (uint32_t i = 0; i < layout::FieldRecord::kPartsCount; ++i) {
+      if (header.opcode == CommandOpcode::kStoreField) (*field)[i] = record.parts[i];
+      record.parts[i] = (*field)[i];
+    }
+    return reporting(record);
+  }
+
+  EvList* list = named_.list_of(profile);
+  if (list == nullptr || index >= list->count) return Status::kNoSuchEv;
+  ListedEv& ev = list->evs[index];
+  if (header.opcode == CommandOpcode::kQueryListed) {
+    const auto state = static_cast<uint32_t>(policy_.review(*profile, *list, ev));
+    layout::ListedRecord record{.id_low = name.id_low,
+                                .id_high = name.id_high,
+                                .place = {.plane = ev.plane, .state = state, .filled = ev.filled}};
+    for (uint32_t i = 0; i < layout::ListedRecord::kValueCount; ++i) record.value[i] = ev.value[i];
+    return reporting(record);
+  }
+  const auto record = read_arguments<layout::ListedRecord>();
+  policy_.take_path_events();  // They speak of the EV as it has been.
+  if (header.opcode == CommandOpcode::kStoreListed) return policy_.store_listed(*list, ev, record);
+  const auto state = static_cast<layout::EvState>(record.place.state);
+  return policy_.deny_listed(*list, ev, state == layout::EvState::kDenied);
 }
 
 Status Firmware::destroy_cq(uint32_t number) {

@@ -3,8 +3,11 @@
 #include <stdint.h>
 
 #include "firmware/completion_queues.hpp"
+#include "firmware/ev_log.hpp"
+#include "firmware/ev_pool.hpp"
 #include "firmware/events.hpp"
 #include "firmware/hardware.hpp"
+#include "firmware/named_profiles.hpp"
 #include "firmware/network.hpp"
 #include "firmware/path_policy.hpp"
 #include "firmware/profiles.hpp"
@@ -39,6 +42,9 @@ class Firmware {
   void answer(Status status);
   Status execute(layout::CommandHeader header);
   Status query_or_probe_ev(layout::CommandHeader header);
+  Status query_device();
+  Status query_named(layout::NamedSubject subject);
+  Status act_on_part(layout::CommandHeader header);
   Status destroy_cq(uint32_t number);
   /// Follows the end of a QP or CQ. The NIC's events may still name it, and must be taken before
   /// a command can use its entry again.
@@ -49,6 +55,8 @@ class Firmware {
   Arguments read_arguments();
   /// Hands `value` to the driver if the command succeeded.
   Status returning(Status status, const uint32_t& value);
+  template <typename Report>
+  Status reporting(const Report& report);
 
   Registers registers_;
   Events events_{registers_};
@@ -56,8 +64,11 @@ class Firmware {
   Protection protection_{registers_};
   CompletionQueues cqs_{registers_};
   Profiles profiles_{registers_};
-  PathPolicy policy_{registers_, network_, events_};
-  QueuePairs qps_{registers_, network_, protection_, cqs_, profiles_, policy_, events_};
+  EvPool pool_{registers_, network_};
+  NamedProfiles named_{profiles_, pool_};
+  EvLog log_{events_};
+  PathPolicy policy_{registers_, network_, events_, pool_, log_};
+  QueuePairs qps_{registers_, network_, protection_, cqs_, profiles_, named_, policy_, events_};
   bool booted_ = false;
   bool probe_unanswered_ = false;  // The oldest command is a probe that has begun.
   uint8_t command_consumer_ = 0;

@@ -43,7 +43,9 @@ Status Network::configure(const layout::NetworkArguments& arguments) {
              .uplinks = shape.uplinks,
              .uplink_shift = options.uplink_shift,
              .swap_entropy = options.swap_entropy,
-             .ports_from_one = shape.ports_from_one};
+             .ports_from_one = shape.ports_from_one,
+             .answer_strangers = shape.answer_strangers,
+             .stranger_routing = static_cast<layout::Routing>(shape.stranger_routing)};
 
   // NICs that are given one seed must still choose different paths.
   random_ = Random{arguments.path_seed};

@@ -4,21 +4,23 @@
 
 namespace mrc::firmware {
 
-void PathPolicy::attach(uint32_t entry, const layout::ReceiveArguments& arguments,
-                        const PathPlan& plan, uint32_t send_window) {
-  Route& route = peers_.add({.entry = static_cast<uint16_t>(entry),
-                             .evs = static_cast<uint16_t>(plan.paths.last_ev + 1),
-                             .first_uplink = static_cast<uint16_t>(plan.paths.first_uplink),
-                             .uplinks = static_cast<uint16_t>(plan.paths.uplinks),
-                             .planes = static_cast<uint8_t>(plan.planes),
-                             .names_spines = plan.names_spines,
-                             .moves_to_spares = plan.health.spares && plan.health.blame,
-                             .reports_events = arguments.health.events},
-                            arguments.peer_address);
-  route.peer->interval = plan.health.probe_ticks;
-  if (route.reports_events) ++reporting_qps_;
-  denylist_.apply_all(route);
-  start_sending(entry, send_window);
+void PathPolicy::attach(Route route, const layout::ReceiveArguments& arguments,
+                        const PathPlan& plan) {
+  route.evs = static_cast<uint16_t>(plan.paths.last_ev + 1);
+  route.first_uplink = static_cast<uint16_t>(plan.paths.first_uplink);
+  route.uplinks = static_cast<uint16_t>(plan.paths.uplinks);
+  route.planes = static_cast<uint8_t>(plan.planes);
+  route.routing = static_cast<layout::Routing>(arguments.peer.routing);
+  route.names_spines = plan.names_spines;
+  route.moves_to_spares = plan.health.spares && plan.health.blame;
+  route.reports_events = arguments.health.events;
+
+  Route& added = peers_.add(route, arguments.peer_address);
+  added.peer->interval = plan.health.probe_ticks;
+  if (added.reports_events) ++reporting_qps_;
+  if (added.listed()) apply_list(added);
+  denylist_.apply_all(added);
+  start_sending(added.entry, added.window);
 }
 
 void PathPolicy::start_sending(uint32_t entry, uint32_t send_window) {
@@ -34,6 +36,10 @@ void PathPolicy::detach(uint32_t entry) {
   if (route->reports_events) --reporting_qps_;
   peers_.remove(*route);
   unsettled_ = true;
+  if (!route->listed()) return;
+  for (ListedEv& ev : *route->list) {
+    if (ev.bad) review(*route->profile, *route->list, ev);
+  }
 }
 
 Status PathPolicy::set_denied(layout::Denial denial, bool denied) {
@@ -98,6 +104,7 @@ void PathPolicy::take_path_events() {
 
 void PathPolicy::on_path_event(layout::PathEvent event) {
   if (event.after_drop && reporting_qps_ != 0) events_.raise_ev_events_dropped();
+  if (event.after_drop) log_.note_drop();
   const Route* route = peers_.route(event.qp);
   if (route == nullptr || !has_bit(route->planes, event.plane)) return;
   if (route->reports_events) {
@@ -105,6 +112,7 @@ void PathPolicy::on_path_event(layout::PathEvent event) {
         event.good ? layout::EventKind::kEvRecovered : layout::EventKind::kEvFailed,
         {.qp = event.qp, .plane = event.plane, .ev = event.ev});
   }
+  if (route->profile != nullptr) log_path_event(*route, event);
 
   Peer& peer = *route->peer;
   if (event.good) return peer.lossy.on_revival(event.plane, clock_.now());
@@ -137,7 +145,7 @@ void PathPolicy::settle() {
     if (peer.status.poll(ports_down, peer.interval, now, clock_))
       send_port_status(peer, ports_down);
   }
-  if (probing() && clock_.due(probe_.ends_at)) probe_.peer = nullptr;
+  awaited_.active = probing() && !clock_.due(awaited_.ends_at);
   clock_.end_round();
 }
 
@@ -167,6 +175,7 @@ uint32_t PathPolicy::steered(const Route& route, uint32_t window) const {
   const auto avoid = [&planes](uint32_t unwanted, uint32_t usable) {
     if ((planes & ~unwanted & usable) != 0) planes &= ~unwanted;
   };
+  if (route.listed()) avoid(route.denied_planes, ~0U);
   avoid(disabled_ports_, ~0U);
   avoid(denied_planes_, ~0U);
   avoid(route.denied_planes, ~0U);

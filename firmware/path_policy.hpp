@@ -4,10 +4,13 @@
 
 #include "firmware/clock.hpp"
 #include "firmware/denylist.hpp"
+#include "firmware/ev_log.hpp"
+#include "firmware/ev_pool.hpp"
 #include "firmware/events.hpp"
 #include "firmware/network.hpp"
 #include "firmware/peers.hpp"
 #include "firmware/registers.hpp"
+#include "firmware/requests.hpp"
 
 namespace mrc::firmware {
 
@@ -15,12 +18,13 @@ namespace mrc::firmware {
 /// driver report. The NIC avoids a dead link of its own, and single bad EVs, without this.
 class PathPolicy {
  public:
-  constexpr PathPolicy(Registers& registers, const Network& network, Events& events)
-      : registers_{registers}, network_{network}, events_{events} {}
+  constexpr PathPolicy(Registers& registers, Network& network, Events& events, EvPool& pool,
+                       EvLog& log)
+      : registers_{registers}, network_{network}, events_{events}, pool_{pool}, log_{log} {}
 
   /// The QP at `entry` has reached RTR. Until it is detached, this class writes its `send_window`.
-  void attach(uint32_t entry, const layout::ReceiveArguments& arguments, const PathPlan& plan,
-              uint32_t send_window);
+  /// `route` has its entry, profile and windows.
+  void attach(Route route, const layout::ReceiveArguments& arguments, const PathPlan& plan);
   void start_sending(uint32_t entry, uint32_t send_window);
   /// Does nothing if it is not attached.
   void detach(uint32_t entry);
@@ -28,10 +32,24 @@ class PathPolicy {
   Status set_denied(layout::Denial denial, bool denied);
   Status query_ev(uint32_t entry, layout::EvRequest request, layout::EvReport& report);
 
-  /// The probe lasts until it is answered or its time is up.
+  [[nodiscard]] const Route* route(uint32_t entry) { return peers_.route(entry); }
+  [[nodiscard]] layout::PlaneReport plane_report() const {
+    return {
+        .in_use = network_.fabric().planes, .denied = denied_planes_, .disabled = disabled_ports_};
+  }
+
+  Status store_listed(EvList& list, ListedEv& ev, const layout::ListedRecord& record);
+  Status deny_listed(EvList& list, ListedEv& ev, bool denied);
+  /// The EV's worst state among the profile's QPs. A change is logged.
+  layout::EvState review(const Named& profile, const EvList& list, ListedEv& ev);
+
+  /// Sends a probe, and awaits its answer.
   Status start_probe(uint32_t entry, layout::EvRequest request);
-  [[nodiscard]] bool probing() const { return probe_.peer != nullptr; }
-  [[nodiscard]] layout::ProbeReport probe_report() const { return probe_.report; }
+  Status send_request(const layout::RequestArguments& arguments, uint32_t& id);
+  /// probing() holds until the request is answered or the time is up.
+  void await_response(uint32_t id, uint32_t ticks);
+  [[nodiscard]] bool probing() const { return awaited_.active && !probe_report().answered; }
+  [[nodiscard]] layout::ProbeReport probe_report() const { return requests_.report(awaited_.id); }
 
   void on_attention(layout::Attention attention);
   void take_endpoint_packets();
@@ -40,11 +58,10 @@ class PathPolicy {
   void settle();
 
  private:
-  struct Probe {
-    const Peer* peer = nullptr;
+  struct Awaited {
+    bool active = false;
     uint32_t id = 0;
     uint32_t ends_at = 0;
-    layout::ProbeReport report;
   };
 
   /// Planes in use whose port has a link and is not disabled.
@@ -55,18 +72,35 @@ class PathPolicy {
   [[nodiscard]] uint32_t steered(const Route& route, uint32_t window) const;
   void on_path_event(layout::PathEvent event);
 
+  // These are in listed_paths.cpp.
+  void apply_list(Route& route);
+  void keep_to_open_planes(Route& route);
+  void tell_users(const EvList& list, const ListedEv& ev, layout::PathAction action);
+  layout::PathResult operate(const Route& route, const ListedEv& ev, layout::PathAction action);
+  void set_bad(const Named& profile, ListedEv& ev, bool bad);
+  void log_path_event(const Route& route, layout::PathEvent event);
+
   // These are in endpoint.cpp.
+  /// Writes a route to an entry that no connected QP has, and fills in where `packet` goes.
+  Status borrow_route(const layout::RequestArguments& arguments, layout::EndpointSend& packet);
+  void send_endpoint_request(layout::EndpointSend packet, uint32_t id, uint32_t planes_up);
+  void answer_request(const Peer* peer, const Address& source, layout::EndpointArrival arrival);
   void on_endpoint_packet(layout::EndpointArrival arrival);
   void on_port_status(Peer& peer, uint32_t mask);
   void send_port_status(const Peer& peer, uint32_t ports_down);
   [[nodiscard]] uint32_t allowed_uplink(const Route& route, uint32_t plane, uint32_t wanted) const;
 
   Registers& registers_;
-  const Network& network_;
+  Network& network_;
   Events& events_;
+  EvPool& pool_;
+  EvLog& log_;
   Clock clock_{registers_};
   Denylist denylist_{registers_};
-  Probe probe_;
+  Requests requests_;
+  Awaited awaited_;
+  uint32_t lent_until_[kMaxQps]{};
+  uint32_t last_lent_ = 0;
   uint32_t denied_planes_ = 0;
   uint32_t disabled_ports_ = 0;
   uint32_t reporting_qps_ = 0;

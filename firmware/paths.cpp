@@ -81,8 +81,7 @@ uint32_t group_log_for(uint32_t evs_per_plane) {
 }
 
 uint32_t fit_to_groups(uint32_t evs_per_plane, uint32_t planes) {
-  const uint32_t most_groups_log = kGroupsLog - ceil_log2(floor_log2(planes) + 1);
-  const uint32_t evs = min(evs_per_plane, 1U << (most_groups_log + kGroupSizeLog));
+  const uint32_t evs = min(evs_per_plane, most_evs_per_plane(planes));
   return evs >> group_log_for(evs) << group_log_for(evs);
 }
 
@@ -92,28 +91,31 @@ uint32_t choose_step(uint32_t evs_per_plane, bool hashed) {
   return evs_per_plane > 8 || hashed ? 4 : 2;
 }
 
-layout::HealthSettings plan_health(const Fabric& fabric, const PathRequest& request,
-                                   const PathPlan& plan) {
+}  // namespace
+
+uint32_t most_evs_per_plane(uint32_t planes) {
+  return 1U << (kGroupsLog - ceil_log2(floor_log2(planes) + 1) + kGroupSizeLog);
+}
+
+uint32_t fill_groups(uint32_t evs_per_plane) {
+  const uint32_t groups = 1U << group_log_for(evs_per_plane);
+  return (evs_per_plane + groups - 1) / groups * groups;
+}
+
+layout::HealthSettings plan_health(const PathRequest& request, const PathPlan& plan) {
   const layout::HealthRequest& asked = request.health;
   const uint32_t evs = plan.paths.last_ev + 1;
   const uint32_t planes = count_ones(plan.planes);
   const uint32_t group_log = group_log_for(evs);
   const uint32_t groups = planes << group_log;
   const bool hashed = request.routing == Routing::kEcmp;
-  // Whoever asks ECMP for one path wants the flow to stay on it.
-  const bool pinned = hashed && evs == 1;
-  const bool port_names_uplink = request.routing != Routing::kStructured || !fabric.swap_entropy;
   return {.probe_ticks = asked.probe_ticks,
           .step = asked.exact_step ? asked.step : choose_step(evs, hashed),
           .min_active = min((asked.min_active + groups - 1) / groups, evs >> group_log),
           .group_log = group_log,
-          .spares = !pinned && 2 * evs <= plan.paths.uplinks,
-          .mirror = !pinned && port_names_uplink,
           .blame = asked.blame && evs * planes > 1,
           .events = true};
 }
-
-}  // namespace
 
 PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& random) {
   const uint32_t evs = min(request.evs, kMaxEvs);
@@ -128,11 +130,32 @@ PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& ra
   plan.paths = {
       .last_ev = evs_per_plane - 1, .first_uplink = random.below(uplinks), .uplinks = uplinks};
   plan.names_spines = request.routing != Routing::kEcmp && leaf_of(request.peer_host) != own_leaf;
-  plan.health = plan_health(fabric, request, plan);
-  if (request.routing == Routing::kSrv6 || request.routing == Routing::kSrv6Srh) {
-    write_usids(plan, fabric, own_leaf, request);
-  }
+  plan.health = plan_health(request, plan);
+  // Whoever asks ECMP for one path wants the flow to stay on it.
+  const bool pinned = request.routing == Routing::kEcmp && evs_per_plane == 1;
+  const bool port_names_uplink = request.routing != Routing::kStructured || !fabric.swap_entropy;
+  plan.health.spares = !pinned && 2 * evs_per_plane <= uplinks;
+  plan.health.mirror = !pinned && port_names_uplink;
+  if (is_srv6(request.routing)) write_usids(plan, fabric, own_leaf, request);
   return plan;
+}
+
+void write_route(Registers& registers, uint32_t entry, layout::PeerQp peer,
+                 const uint32_t (&address)[4], const PathPlan& plan) {
+  const auto write = [&](uint32_t word, uint32_t value) {
+    registers.write(word + entry * layout::kQpsStride, value);
+  };
+  peer.ipv4 = is_ipv4(address);
+  write(layout::kQpsPeerQpAddr, peer.pack());
+  write(layout::kQpsHealthAddr, plan.health.pack());
+  write(layout::kQpsPathsAddr, plan.paths.pack());
+  write(layout::kQpsEntropyAddr, plan.entropy);
+  write(layout::kQpsUsidGroupsAddr, plan.usid_groups.pack());
+  for (uint32_t i = 0; i < layout::kQpsPeerAddressCount; ++i) {
+    write(layout::kQpsPeerAddressAddr + 4 * i, address[i]);
+    write(layout::kQpsContainerAddr + 4 * i, plan.container[i]);
+    write(layout::kQpsSegmentAddr + 4 * i, plan.segment[i]);
+  }
 }
 
 }  // namespace mrc::firmware

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "firmware/random.hpp"
+#include "firmware/registers.hpp"
 #include "mrc/layout/commands.hpp"
 #include "mrc/layout/registers.hpp"
 
@@ -22,6 +23,8 @@ struct Fabric {
   uint32_t uplink_shift = 0;
   bool swap_entropy = false;
   bool ports_from_one = false;
+  bool answer_strangers = false;
+  layout::Routing stranger_routing{};
 };
 
 struct PathRequest {
@@ -45,6 +48,21 @@ struct PathPlan {
 };
 
 PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& random);
+/// For the plan's planes and number of EVs, with no spares and no mirror.
+layout::HealthSettings plan_health(const PathRequest& request, const PathPlan& plan);
+
+/// What the NIC's groups hold, for a QP in these planes.
+uint32_t most_evs_per_plane(uint32_t planes);
+/// Rounds a plane's EVs up to fill their groups equally.
+uint32_t fill_groups(uint32_t evs_per_plane);
+
+/// Writes the words of a QP's entry from which the NIC makes its frames' headers.
+void write_route(Registers& registers, uint32_t entry, layout::PeerQp peer,
+                 const uint32_t (&address)[4], const PathPlan& plan);
+
+constexpr bool is_srv6(layout::Routing routing) {
+  return routing == layout::Routing::kSrv6 || routing == layout::Routing::kSrv6Srh;
+}
 
 /// Whether an address is IPv4-mapped.
 constexpr bool is_ipv4(const uint32_t (&address)[4]) {

@@ -4,9 +4,7 @@ namespace mrc::firmware {
 
 Peer* Peers::find(const Address& address) {
   for (Peer& peer : *this) {
-    uint32_t difference = 0;
-    for (uint32_t i = 0; i < 4; ++i) difference |= peer.address[i] ^ address[i];
-    if (difference == 0 && peer.routes != nullptr) return &peer;
+    if (same_address(peer.address, address) && peer.routes != nullptr) return &peer;
   }
   return nullptr;
 }

@@ -10,23 +10,36 @@
 namespace mrc::firmware {
 
 using Address = uint32_t[4];
+struct EvList;
+struct Named;
 struct Peer;
+
+constexpr bool same_address(const Address& a, const Address& b) {
+  uint32_t difference = 0;
+  for (uint32_t i = 0; i < 4; ++i) difference |= a[i] ^ b[i];
+  return difference == 0;
+}
 
 /// The paths of a connected QP.
 struct Route {
   Peer* peer = nullptr;   // Null unless it is connected.
   Route* next = nullptr;  // Of the same peer.
-  uint32_t window = 0;    // Its `send_window`, as last written.
+  const Named* profile = nullptr;
+  EvList* list = nullptr;  // The profile's, unless its EVs are automatic.
+  uint32_t window = 0;     // Its `send_window`, as last written.
+  uint32_t receive_window = 0;
   uint16_t entry = 0;
   uint16_t evs = 0;  // In each plane.
   uint16_t first_uplink = 0;
   uint16_t uplinks = 0;
   uint8_t planes = 0;
   uint8_t denied_planes = 0;  // Those in which every EV is denied.
+  layout::Routing routing{};
   bool names_spines = false;
   bool moves_to_spares = false;
   bool reports_events = false;
 
+  [[nodiscard]] bool listed() const { return kHasPool && list != nullptr; }
   [[nodiscard]] uint32_t uplink_of(uint32_t ev, bool spare) const {
     return (first_uplink + ev + (spare ? evs : 0U)) % uplinks;
   }

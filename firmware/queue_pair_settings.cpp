@@ -41,21 +41,14 @@ void QueuePairs::write_queues(const Qp& qp, const layout::QpArguments& arguments
 }
 
 void QueuePairs::write_peer(const Qp& qp, const layout::ReceiveArguments& arguments,
-                            const PathPlan& plan) {
+                            const PathPlan& plan, bool listed) {
+  const auto routing = static_cast<layout::Routing>(arguments.peer.routing);
   const layout::PeerQp peer{.qpn = arguments.peer.qpn,
-                            .routing = static_cast<layout::Routing>(arguments.peer.routing),
-                            .ipv4 = is_ipv4(arguments.peer_address),
-                            .trimmable = arguments.peer.trimmable};
-  write(qp, layout::kQpsPeerQpAddr, peer.pack());
-  write(qp, layout::kQpsHealthAddr, plan.health.pack());
-  write(qp, layout::kQpsPathsAddr, plan.paths.pack());
-  write(qp, layout::kQpsEntropyAddr, plan.entropy);
-  write(qp, layout::kQpsUsidGroupsAddr, plan.usid_groups.pack());
-  for (uint32_t i = 0; i < layout::kQpsPeerAddressCount; ++i) {
-    write(qp, layout::kQpsPeerAddressAddr + 4 * i, arguments.peer_address[i]);
-    write(qp, layout::kQpsContainerAddr + 4 * i, plan.container[i]);
-    write(qp, layout::kQpsSegmentAddr + 4 * i, plan.segment[i]);
-  }
+                            .routing = routing,
+                            .trimmable = arguments.peer.trimmable,
+                            .listed = listed,
+                            .untagged = listed && !is_srv6(routing)};
+  write_route(registers_, qps_.entry_of(qp.number), peer, arguments.peer_address, plan);
 }
 
 void QueuePairs::start_receive_half(const Qp& qp, const layout::ReceiveArguments& arguments) {
@@ -111,7 +104,8 @@ uint32_t QueuePairs::receive_window_word(const Qp& qp, Mode mode) {
                                       .mtu_log = qp.mtu_log,
                                       .size_log = qp.receive_window.size_log,
                                       .mpr = qp.receive_mpr,
-                                      .base = qp.receive_window.first};
+                                      .base = qp.receive_window.first,
+                                      .planes = qp.reply_planes};
   return window.pack();
 }
 

@@ -60,6 +60,25 @@ Status check(const layout::SendArguments& arguments) {
   return Status::kOk;
 }
 
+void hold(Named*& held, Named* profile) {
+  if (held != nullptr) --held->record.counts.users;
+  held = profile;
+  if (held != nullptr) ++held->record.counts.users;
+}
+
+/// The driver's window stays: as it is without NSCC, and as the first within NSCC's bounds.
+uint32_t congestion_under(const Named& profile, uint32_t asked) {
+  layout::CongestionSettings congestion{.window = layout::CongestionSettings::unpack(asked).window};
+  if (profile.cc != nullptr) {
+    constexpr uint32_t kCeiling = (layout::kCcProfilesCeilingAddr - layout::kCcProfilesAddr) / 4;
+    congestion.window =
+        min(congestion.window, layout::CcCeiling::unpack(profile.record.nscc[kCeiling]).max_cwnd);
+    congestion.nscc = true;
+    congestion.profile = profile.cc->number;
+  }
+  return congestion.pack();
+}
+
 }  // namespace
 
 void QueuePairs::start() {
@@ -112,11 +131,36 @@ Status QueuePairs::init(uint32_t number) {
   return status;
 }
 
-Status QueuePairs::ready_to_receive(uint32_t number, const layout::ReceiveArguments& arguments) {
+Status QueuePairs::use_profiles(uint32_t number, const layout::ProfileChoice& choice) {
+  Qp* qp = qps_.find(number);
+  if (qp == nullptr) return Status::kNoSuchQp;
+  if (qp->state > QpState::kInit) return Status::kWrongQpState;
+  Named* ev = nullptr;
+  Named* cc = nullptr;
+  if (choice.wanted.ev) {
+    ev = named_.find(layout::ProfileKind::kEv, choice.ev_id_low, choice.ev_id_high);
+    if (ev == nullptr || !ev->online()) return Status::kNoSuchName;
+  }
+  if (choice.wanted.cc) {
+    cc = named_.find(layout::ProfileKind::kCc, choice.cc_id_low, choice.cc_id_high);
+    if (cc == nullptr || !cc->online()) return Status::kNoSuchName;
+  }
+  hold(qp->ev_profile, ev);
+  hold(qp->cc_profile, cc);
+  return Status::kOk;
+}
+
+Status QueuePairs::ready_to_receive(uint32_t number, layout::ReceiveArguments arguments) {
   Qp* qp = qps_.find(number);
   if (qp == nullptr) return Status::kNoSuchQp;
   if (qp->state != QpState::kInit) return Status::kWrongQpState;
   if (!network_.configured()) return Status::kNetworkNotConfigured;
+  if (qp->ev_profile != nullptr) {
+    const layout::NamedProfile& profile = qp->ev_profile->record;
+    arguments.peer.routing = profile.settings.routing;
+    arguments.paths.evs = profile.counts.evs;
+    arguments.health.min_active = profile.counts.min_active;
+  }
   if (const Status status = check(arguments); status != Status::kOk) return status;
   if (const Status status =
           take_receive_resources(*qp, arguments.start.mpr, arguments.counts.max_wimm);
@@ -124,23 +168,34 @@ Status QueuePairs::ready_to_receive(uint32_t number, const layout::ReceiveArgume
     return status;
   }
 
-  const PathPlan plan = network_.plan(path_request_of(arguments));
+  EvList* list = named_.list_of(qp->ev_profile);
+  const PathRequest request = path_request_of(arguments);
+  const PathPlan plan = list != nullptr ? list->plan(request) : network_.plan(request);
   qp->state = QpState::kReadyToReceive;
   qp->mtu_log = static_cast<uint8_t>(arguments.peer.mtu_log);
   qp->planes = static_cast<uint8_t>(plan.planes);
   qp->evs = static_cast<uint16_t>((plan.paths.last_ev + 1) * count_ones(plan.planes));
-  write_peer(*qp, arguments, plan);
+  qp->reply_planes = static_cast<uint8_t>(list != nullptr ? list->open_planes() : 0);
+  write_peer(*qp, arguments, plan, list != nullptr);
   write_terms(*qp, {.pkey = arguments.paths.pkey,
                     .mpr = arguments.peer.dynamic_mpr ? qp->receive_mpr : 0U});
   start_receive_half(*qp, arguments);
-  policy_.attach(qps_.entry_of(number), arguments, plan, send_window_word(*qp, Mode::kStopped));
+  policy_.attach({.profile = qp->ev_profile,
+                  .list = list,
+                  .window = send_window_word(*qp, Mode::kStopped),
+                  .receive_window = receive_window_word(*qp, Mode::kRunning),
+                  .entry = static_cast<uint16_t>(qps_.entry_of(number))},
+                 arguments, plan);
   return Status::kOk;
 }
 
-Status QueuePairs::ready_to_send(uint32_t number, const layout::SendArguments& arguments) {
+Status QueuePairs::ready_to_send(uint32_t number, layout::SendArguments arguments) {
   Qp* qp = qps_.find(number);
   if (qp == nullptr) return Status::kNoSuchQp;
   if (qp->state != QpState::kReadyToReceive) return Status::kWrongQpState;
+  if (qp->cc_profile != nullptr) {
+    arguments.congestion = congestion_under(*qp->cc_profile, arguments.congestion);
+  }
   if (const Status status = check(arguments); status != Status::kOk) return status;
   if (const auto congestion = layout::CongestionSettings::unpack(arguments.congestion);
       congestion.nscc) {
@@ -167,7 +222,7 @@ Status QueuePairs::reset(uint32_t number) {
   if (qp == nullptr) return Status::kNoSuchQp;
   stop(*qp);
   release_receive_resources(*qp);
-  release_profile(*qp);
+  release_profiles(*qp);
   resize_send_window(*qp, 0);
   qp->state = QpState::kReset;
   qp->planes = 0;
@@ -181,7 +236,7 @@ Status QueuePairs::destroy(uint32_t number) {
   if (qp == nullptr) return Status::kNoSuchQp;
   stop(*qp);
   release_receive_resources(*qp);
-  release_profile(*qp);
+  release_profiles(*qp);
   send_windows_.give_back(qp->send_window);
   --protection_.find_domain(qp->domain)->users;
   --cqs_.find(qp->send_cq)->users;
@@ -194,12 +249,38 @@ Status QueuePairs::destroy(uint32_t number) {
 Status QueuePairs::query(uint32_t number, uint32_t& report) {
   const Qp* qp = qps_.find(number);
   if (qp == nullptr) return Status::kNoSuchQp;
-  const layout::QpReport fields{.state = qp->state,
-                                .send_mpr = qp->send_mpr,
-                                .receive_mpr = qp->receive_mpr,
-                                .evs = qp->evs,
-                                .planes = qp->planes};
-  report = fields.pack();
+  report = report_of(*qp).pack();
+  return Status::kOk;
+}
+
+layout::QpReport QueuePairs::report_of(const Qp& qp) {
+  return {.state = qp.state,
+          .send_mpr = qp.send_mpr,
+          .receive_mpr = qp.receive_mpr,
+          .evs = qp.evs,
+          .planes = qp.planes};
+}
+
+Status QueuePairs::inspect(uint32_t entry, layout::QpSummary& summary) {
+  while (entry < registers_.sizes().qps && !qps_.at(entry).live) ++entry;
+  if (entry >= registers_.sizes().qps) return Status::kNoSuchQp;
+  const Qp& qp = qps_.at(entry);
+  summary.qpn = qp.number;
+  summary.report = report_of(qp);
+  if (const Route* route = policy_.route(entry)) {
+    summary.routing = static_cast<uint32_t>(route->routing);
+    for (uint32_t i = 0; i < 4; ++i) summary.peer_address[i] = route->peer->address[i];
+  }
+  layout::ProfileChoice choice{.wanted = {qp.ev_profile != nullptr, qp.cc_profile != nullptr}};
+  if (choice.wanted.ev) {
+    choice.ev_id_low = qp.ev_profile->record.id_low;
+    choice.ev_id_high = qp.ev_profile->record.id_high;
+  }
+  if (choice.wanted.cc) {
+    choice.cc_id_low = qp.cc_profile->record.id_low;
+    choice.cc_id_high = qp.cc_profile->record.id_high;
+  }
+  choice.pack(summary.choice);
   return Status::kOk;
 }
 
@@ -293,9 +374,11 @@ void QueuePairs::release_receive_resources(Qp& qp) {
   qp.receive_mpr = 0;
 }
 
-void QueuePairs::release_profile(Qp& qp) {
+void QueuePairs::release_profiles(Qp& qp) {
   if (qp.profile != nullptr) --qp.profile->users;
   qp.profile = nullptr;
+  hold(qp.ev_profile, nullptr);
+  hold(qp.cc_profile, nullptr);
 }
 
 // Takes the largest block that is of use and is free; at worst, one unit of the block given back.

@@ -5,6 +5,7 @@
 #include "firmware/capacity.hpp"
 #include "firmware/completion_queues.hpp"
 #include "firmware/events.hpp"
+#include "firmware/named_profiles.hpp"
 #include "firmware/network.hpp"
 #include "firmware/path_policy.hpp"
 #include "firmware/pool.hpp"
@@ -22,13 +23,14 @@ namespace mrc::firmware {
 class QueuePairs {
  public:
   constexpr QueuePairs(Registers& registers, Network& network, Protection& protection,
-                       CompletionQueues& cqs, Profiles& profiles, PathPolicy& policy,
-                       Events& events)
+                       CompletionQueues& cqs, Profiles& profiles, NamedProfiles& named,
+                       PathPolicy& policy, Events& events)
       : registers_{registers},
         network_{network},
         protection_{protection},
         cqs_{cqs},
         profiles_{profiles},
+        named_{named},
         policy_{policy},
         events_{events} {}
   void start();
@@ -36,12 +38,15 @@ class QueuePairs {
   /// `number` holds the number asked for, if any, and then the number given.
   Status create(const layout::QpArguments& arguments, uint32_t& number);
   Status init(uint32_t number);
-  Status ready_to_receive(uint32_t number, const layout::ReceiveArguments& arguments);
-  Status ready_to_send(uint32_t number, const layout::SendArguments& arguments);
+  Status use_profiles(uint32_t number, const layout::ProfileChoice& choice);
+  Status ready_to_receive(uint32_t number, layout::ReceiveArguments arguments);
+  Status ready_to_send(uint32_t number, layout::SendArguments arguments);
   Status fail(uint32_t number);
   Status reset(uint32_t number);
   Status destroy(uint32_t number);
   Status query(uint32_t number, uint32_t& report);
+  /// Of the first QP at or after `entry`.
+  Status inspect(uint32_t entry, layout::QpSummary& summary);
   Status set_mpr(uint32_t number, uint32_t mpr);
   Status set_penalty(uint32_t number, layout::Terms asked);
   /// Succeeds for a QP in RTR or RTS.
@@ -66,9 +71,12 @@ class QueuePairs {
     uint16_t receive_cq = 0;
     uint16_t evs = 0;
     uint8_t planes = 0;
+    uint8_t reply_planes = 0;
     uint8_t send_mpr = 0;
     uint8_t receive_mpr = 0;
     Profiles::Profile* profile = nullptr;  // From RTS, under NSCC.
+    Named* ev_profile = nullptr;
+    Named* cc_profile = nullptr;
     uint32_t terms = 0;
     Block send_window;
     Block receive_window;
@@ -82,14 +90,16 @@ class QueuePairs {
   Status take_receive_resources(Qp& qp, uint32_t mpr, uint32_t max_wimm);
   void resize_send_window(Qp& qp, uint32_t mpr);
   void release_receive_resources(Qp& qp);
-  static void release_profile(Qp& qp);
+  static void release_profiles(Qp& qp);
+  [[nodiscard]] static layout::QpReport report_of(const Qp& qp);
   void enter_error(Qp& qp);
 
   // These write the NIC's tables, and are in queue_pair_settings.cpp.
   void write(const Qp& qp, uint32_t address, uint32_t value);
   void write_terms(Qp& qp, layout::Terms terms);
   void write_queues(const Qp& qp, const layout::QpArguments& arguments);
-  void write_peer(const Qp& qp, const layout::ReceiveArguments& arguments, const PathPlan& plan);
+  void write_peer(const Qp& qp, const layout::ReceiveArguments& arguments, const PathPlan& plan,
+                  bool listed);
   void start_receive_half(const Qp& qp, const layout::ReceiveArguments& arguments);
   void start_send_half(const Qp& qp, const layout::SendArguments& arguments);
   void write_send_queue(const Qp& qp, bool timestamps);
@@ -107,6 +117,7 @@ class QueuePairs {
   Protection& protection_;
   CompletionQueues& cqs_;
   Profiles& profiles_;
+  NamedProfiles& named_;
   PathPolicy& policy_;
   Events& events_;
 

@@ -32,6 +32,7 @@ void Registers::start() {
       .window_slots = read(layout::kDeviceWindowSlotsAddr),
       .cache_entries = read(layout::kDeviceCacheEntriesAddr),
       .stash_entries = read(layout::kDeviceStashEntriesAddr),
+      .pool_evs = read(layout::kDevicePoolEvsAddr),
   };
   faulty_ = !fits(sizes_);
 }

@@ -22,6 +22,7 @@ struct Sizes {
   uint32_t window_slots = 0;
   uint32_t cache_entries = 0;
   uint32_t stash_entries = 0;
+  uint32_t pool_evs = 0;
 };
 
 /// The NIC's registers, with the waits that they need. No wait is endless.

@@ -112,7 +112,7 @@ module mrc_ingress
   };
 
   assign feedback_valid_o = is_sack;
-  assign feedback_o = '{qp: s2_q.qp, entropy: sack.entropy, mark: sack.m, probe: sack.pr};
+  assign feedback_o = '{qp: s2_q.qp, plane: s2_q.plane, entropy: sack.entropy, mark: sack.m, probe: sack.pr};
   assign endpoint_valid_o = valid_q[2] && endpoint;
 
   always_comb begin

@@ -77,6 +77,7 @@ responder/mrc_replier.sv
 responder/mrc_responder.sv
 responder/mrc_sack_generator.sv
 responder/mrc_window_init.sv
+spray/mrc_ev_finder.sv
 spray/mrc_ev_rules.sv
 spray/mrc_path_health.sv
 spray/mrc_path_monitor.sv

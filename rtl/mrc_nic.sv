@@ -16,6 +16,7 @@ module mrc_nic
   parameter int unsigned WindowSlots  = 131072,
   parameter int unsigned CacheEntries = 4096,
   parameter int unsigned StashEntries = 32768,
+  parameter int unsigned PoolEvs      = 2048,   // For explicit and generated EVs, or 0 for none.
   parameter int unsigned BufferBytes  = 32768,  // Of payload, each way in each lane.
   parameter int unsigned InFlight     = 64,     // Packets whose DMA each lane overlaps, each way.
   parameter int unsigned PortMbps     = 100000,  // These two are only reported to software.
@@ -113,10 +114,11 @@ module mrc_nic
     $error("Lanes must be 1 to 8");
   end
   if (Qps > 1024 || Cqs > 1024 || Keys > 2048 || WindowSlots > 131072 || CacheEntries > 4096 ||
-      StashEntries > 32768 || DmaAddrWidth > 48) begin : gen_too_large
+      StashEntries > 32768 || PoolEvs > 2048 || DmaAddrWidth > 48) begin : gen_too_large
     $error("A size is beyond what the register map can name");
   end
-  if ($countones({Qps, Cqs, Keys, WindowSlots, CacheEntries, StashEntries}) != 6) begin : gen_bad_size
+  if ($countones({Qps, Cqs, Keys, WindowSlots, CacheEntries, StashEntries}) != 6 ||
+      $countones(PoolEvs) > 1) begin : gen_bad_size
     $error("Table sizes must be powers of two");
   end
 
@@ -133,7 +135,7 @@ module mrc_nic
   // ---- Registers ----
 
   access_t access;
-  settings_write_t qp_write, key_write, cq_write, profile_write;
+  settings_write_t qp_write, key_write, cq_write, profile_write, pool_write;
   init_t init;
   network_config_t network;
   port_config_t ports[Lanes];
@@ -169,7 +171,7 @@ module mrc_nic
   mrc_device_registers #(
     .Lanes(Lanes), .DmaAddrWidth(DmaAddrWidth), .Qps(Qps), .Cqs(Cqs), .Keys(Keys),
     .WindowSlots(WindowSlots), .CacheEntries(CacheEntries), .StashEntries(StashEntries),
-    .PortMbps(PortMbps), .ClockKhz(ClockKhz)
+    .PoolEvs(PoolEvs), .PortMbps(PortMbps), .ClockKhz(ClockKhz)
   ) u_device_registers (
     .clk_i, .rst_i, .clear_i(qp_write),
     .access_i(access), .write_i(register_write), .read_i(register_read),
@@ -183,10 +185,10 @@ module mrc_nic
     .host_interrupt_o(interrupt_o[0]), .firmware_interrupt_o(interrupt_o[1]), .idle_o(idle[1])
   );
 
-  mrc_control #(.Lanes(Lanes), .Qps(Qps), .Cqs(Cqs), .Keys(Keys)) u_control (
+  mrc_control #(.Lanes(Lanes), .Qps(Qps), .Cqs(Cqs), .Keys(Keys), .PoolEvs(PoolEvs)) u_control (
     .clk_i, .rst_i, .access_i(access), .write_i(register_write), .ready_o(ready),
     .qp_write_o(qp_write), .key_write_o(key_write), .cq_write_o(cq_write),
-    .profile_write_o(profile_write),
+    .profile_write_o(profile_write), .pool_write_o(pool_write),
     .network_o(network), .port_o(ports), .usid_bits_o(usid_bits), .options_o(options)
   );
 
@@ -281,7 +283,8 @@ module mrc_nic
 
   mrc_responder #(
     .Lanes(Lanes), .LaneBytes(LaneBytes), .InFlight(InFlight), .Qps(Qps), .Keys(Keys),
-    .WindowSlots(WindowSlots), .StashEntries(StashEntries), .DmaAddrWidth(DmaAddrWidth)
+    .WindowSlots(WindowSlots), .StashEntries(StashEntries), .DmaAddrWidth(DmaAddrWidth),
+    .SteersReplies(PoolEvs != 0 && Lanes > 1)
   ) u_responder (
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
     .nack_beyond_window_i(options.nack_beyond_window), .swap_entropy_i(options.swap_entropy),
@@ -331,8 +334,8 @@ module mrc_nic
   logic path_operation_valid, path_operation_ready, path_news_valid, path_news_ready;
   logic path_result_valid, probe_valid, endpoint_arrived, endpoint_dropped, probed, ev_failed;
 
-  mrc_path_monitor #(.Qps(Qps)) u_path_monitor (
-    .clk_i, .rst_i, .qp_write_i(qp_write), .summary_i(path_summary),
+  mrc_path_monitor #(.Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs)) u_path_monitor (
+    .clk_i, .rst_i, .qp_write_i(qp_write), .pool_write_i(pool_write), .summary_i(path_summary),
     .swap_entropy_i(options.swap_entropy),
     .feedback_i(path_feedback), .feedback_valid_i(path_feedback_valid),
     .finding_i(finding), .finding_valid_i(finding_valid), .finding_room_o(finding_room),
@@ -356,8 +359,8 @@ module mrc_nic
     .idle_o(idle[8])
   );
 
-  mrc_spray_scheduler #(.Lanes(Lanes), .Qps(Qps), .Serial(LaneBytes <= 8)) u_spray (
-    .clk_i, .rst_i, .qp_write_i(qp_write), .init_i(init), .time_i(time_q),
+  mrc_spray_scheduler #(.Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs), .Serial(LaneBytes <= 8)) u_spray (
+    .clk_i, .rst_i, .qp_write_i(qp_write), .pool_write_i(pool_write), .init_i(init), .time_i(time_q),
     .news_i(path_news), .news_valid_i(path_news_valid), .news_ready_o(path_news_ready),
     .summary_o(path_summary), .probe_o(probe), .probe_valid_o(probe_valid),
     .result_o(path_result), .result_valid_o(path_result_valid), .event_o(path_event),

@@ -66,6 +66,15 @@ const char* explain(CommandStatus status) {
     case kNoSuchEv: return "the QP has no such EV";
     case kDenylistFull: return "32 uplinks are denied already";
     case kBadDenial: return "the leaf has no such uplink";
+    case kNoSuchName: return "no profile has that id, or it is not online";
+    case kOutOfNames: return "the NIC holds no more profiles of that kind";
+    case kWrongProfileState: return "the profile's state does not allow it";
+    case kOutOfPoolEvs: return "the pool of explicit and generated EVs has no room";
+    case kBadEvCount: return "a profile has 1 to 256 EVs, and no fewer than must stay active";
+    case kCrowdedPlane: return "a port may have 32 EVs, or 64, 128 or 256 if only the first 4, 2 or 1 have any";
+    case kUnfilledEv: return "an EV of the profile has not been filled in";
+    case kLastAllowedEv: return "an online profile needs an EV that is not denied";
+    case kNoSpareRoute: return "an endpoint request needs a QP entry that is not connected";
       // clang-format on
   }
   return "the firmware gave an unknown status";
@@ -121,9 +130,9 @@ void Nic::wait_for_answer(CommandOpcode opcode) {
                           command_timeout_.count())};
 }
 
-uint32_t Nic::returned_value() {
+uint32_t Nic::returned_value(uint32_t word) {
   const auto index = static_cast<uint8_t>(command_producer_ - 1);
-  return device_.read_register(command_address(index, CommandSlot::kArgumentsWord));
+  return device_.read_register(command_address(index, CommandSlot::kArgumentsWord + word));
 }
 
 void Nic::destroy(CommandOpcode opcode, uint32_t subject,

@@ -101,6 +101,10 @@ NsccParameters NsccParameters::defaults(const PathEstimate& path) {
       .no_delay = std::max(path.base_rtt / 9, 3 * kTick)};
 }
 
+layout::ProfileArguments profile_arguments(const NsccParameters& parameters) {
+  return fixed_point(parameters);
+}
+
 CongestionProfile::CongestionProfile(Nic& nic, const NsccParameters& parameters)
     : nic_{nic}, parameters_{parameters} {
   nic_.run_with(CommandOpcode::kCreateProfile, 0, fixed_point(parameters));

@@ -18,6 +18,8 @@ bool runs_nscc(const Connection& connection);
 /// For a connection that names no profile.
 NsccParameters nscc_parameters(const Connection& connection, const PathEstimate& path);
 
+layout::ProfileArguments profile_arguments(const NsccParameters& parameters);
+
 /// With no `profile` the window is fixed.
 layout::SendArguments send_arguments(const Connection& connection, const PathEstimate& path,
                                      uint32_t port_mbps, const CongestionProfile* profile);

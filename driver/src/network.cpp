@@ -63,7 +63,10 @@ void Nic::configure_network(const NetworkConfig& config) {
       .fabric = {.planes = (1U << planes) - 1,
                  .uplinks = in_range("the number of uplinks", config.uplinks, 1, 2048),
                  .prefix_bits = in_range("outer_prefix_bits", config.outer_prefix_bits, 0, 64),
-                 .ports_from_one = config.ports_from_one},
+                 .ports_from_one = config.ports_from_one,
+                 .answer_strangers = config.stranger_routing.has_value(),
+                 .stranger_routing =
+                     static_cast<uint32_t>(config.stranger_routing.value_or(layout::Routing{}))},
       .path_seed = config.path_seed,
       .options = config.options.pack(),
       .data_dscp = config.data_dscp.pack(),

@@ -34,9 +34,16 @@ void Nic::allow_plane(uint32_t plane) { set_denied(DenialScope::kPlane, {plane},
 void Nic::disable_port(uint32_t port) { set_denied(DenialScope::kPort, {port}, true); }
 void Nic::enable_port(uint32_t port) { set_denied(DenialScope::kPort, {port}, false); }
 
-EvStatus QueuePair::query_ev(Ev ev) {
-  nic_.run_with(CommandOpcode::kQueryEv, number_, arguments_for(ev));
-  const auto report = layout::EvReport::unpack(nic_.returned_value());
+uint32_t Nic::disabled_ports() {
+  run(CommandOpcode::kQueryDevice, 0);
+  return layout::PlaneReport::unpack(returned_value(layout::DeviceReport::kPlanesWord)).disabled;
+}
+
+EvStatus QueuePair::query_ev(Ev ev) { return nic_.query_ev(number_, ev); }
+
+EvStatus Nic::query_ev(uint32_t qpn, Ev ev) {
+  run_with(CommandOpcode::kQueryEv, qpn, arguments_for(ev));
+  const auto report = layout::EvReport::unpack(returned_value());
   return {.state = static_cast<EvState>(report.state),
           .throttle = report.throttle,
           .uplink = report.uplink,

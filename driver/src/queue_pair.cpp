@@ -78,14 +78,36 @@ QueuePair::~QueuePair() {
   }
 }
 
+void QueuePair::use_profiles(std::optional<uint64_t> ev_id, std::optional<uint64_t> cc_id) {
+  const layout::ProfileChoice choice{.ev_id_low = low_word(ev_id.value_or(0)),
+                                     .ev_id_high = high_word(ev_id.value_or(0)),
+                                     .cc_id_low = low_word(cc_id.value_or(0)),
+                                     .cc_id_high = high_word(cc_id.value_or(0)),
+                                     .wanted = {ev_id.has_value(), cc_id.has_value()}};
+  nic_.run_with(CommandOpcode::kUseProfiles, number_, choice);
+  has_cc_profile_id_ = cc_id.has_value();
+}
+
+void QueuePair::use_profiles_of(const Connection& connection) {
+  if (connection.ev_profile_id || connection.cc_profile_id) {
+    use_profiles(connection.ev_profile_id, connection.cc_profile_id);
+  }
+}
+
 void QueuePair::connect(const Connection& connection) {
+  use_profiles_of(connection);
   // Checked first, so that a bad attribute does not leave the QP half connected.
   const Sending sending = prepare_to_send(connection);
-  ready_to_receive(connection);
+  enter_ready_to_receive(connection);
   enter_ready_to_send(sending);
 }
 
 void QueuePair::ready_to_receive(const Connection& connection) {
+  use_profiles_of(connection);
+  enter_ready_to_receive(connection);
+}
+
+void QueuePair::enter_ready_to_receive(const Connection& connection) {
   nic_.run_with(CommandOpcode::kReadyToReceive, number_,
                 receive_arguments(connection, nic_.limits_.port_mbps, receives_.outstanding()));
   state_ = QpState::kReadyToReceive;
@@ -100,7 +122,7 @@ QueuePair::Sending QueuePair::prepare_to_send(const Connection& connection) {
   const PathEstimate path = estimate_path(connection, nic_.limits_.port_mbps, nic_.planes_in_use_);
   Sending sending;
   const CongestionProfile* profile = nullptr;
-  if (runs_nscc(connection)) {
+  if (runs_nscc(connection) && !has_cc_profile_id_) {
     profile = connection.profile;
     if (profile == nullptr) {
       sending.shared_profile = nic_.share_profile(nscc_parameters(connection, path));
@@ -130,6 +152,7 @@ void QueuePair::reset() {
   nic_.run(CommandOpcode::kResetQp, number_);
   state_ = QpState::kReset;
   shared_profile_.reset();
+  has_cc_profile_id_ = false;
   sends_.clear();
   receives_.clear();
   discard_completions();

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -13,6 +14,7 @@ namespace mrc {
 
 constexpr uint32_t low_word(uint64_t value) { return static_cast<uint32_t>(value); }
 constexpr uint32_t high_word(uint64_t value) { return static_cast<uint32_t>(value >> 32); }
+constexpr uint64_t join_words(uint32_t high, uint32_t low) { return uint64_t{high} << 32 | low; }
 
 constexpr uint32_t big_endian(std::span<const uint8_t> bytes) {
   uint32_t word = 0;
@@ -23,6 +25,16 @@ constexpr uint32_t big_endian(std::span<const uint8_t> bytes) {
 /// Fills `words` from the start of an address.
 inline void copy_address(std::span<const uint8_t> address, std::span<uint32_t> words) {
   for (size_t i = 0; i < words.size(); ++i) words[i] = big_endian(address.subspan(4 * i, 4));
+}
+
+/// The reverse.
+template <size_t Words>
+std::array<uint8_t, 4 * Words> bytes_of(const uint32_t (&words)[Words]) {
+  std::array<uint8_t, 4 * Words> bytes{};
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    bytes[i] = static_cast<uint8_t>(words[i / 4] >> 8 * (3 - i % 4));
+  }
+  return bytes;
 }
 
 /// Returns `value`, which packing would otherwise cut short in silence.

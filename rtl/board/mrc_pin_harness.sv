@@ -11,6 +11,7 @@ module mrc_pin_harness #(
   parameter int unsigned WindowSlots  = 2048,
   parameter int unsigned CacheEntries = 64,
   parameter int unsigned StashEntries = 512,
+  parameter int unsigned PoolEvs      = 0,
   parameter int unsigned BufferBytes  = 16384,
   parameter int unsigned InFlight     = 16,
   parameter int unsigned PortMbps     = 1000,
@@ -104,7 +105,7 @@ module mrc_pin_harness #(
   mrc_nic #(
     .Lanes(Lanes), .LaneBytes(LaneBytes), .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth),
     .Qps(Qps), .Cqs(Cqs), .Keys(Keys), .WindowSlots(WindowSlots), .CacheEntries(CacheEntries),
-    .StashEntries(StashEntries), .BufferBytes(BufferBytes), .InFlight(InFlight),
-    .PortMbps(PortMbps), .ClockKhz(ClockKhz)
+    .StashEntries(StashEntries), .PoolEvs(PoolEvs), .BufferBytes(BufferBytes),
+    .InFlight(InFlight), .PortMbps(PortMbps), .ClockKhz(ClockKhz)
   ) u_nic (.clk_i(core_clk_i), .rst_i(reset_q[1]), .*);
 endmodule

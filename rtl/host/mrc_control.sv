@@ -3,10 +3,11 @@
 module mrc_control
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*;
 #(
-  parameter int unsigned Lanes = 8,
-  parameter int unsigned Qps   = 1024,
-  parameter int unsigned Cqs   = 1024,
-  parameter int unsigned Keys  = 2048
+  parameter int unsigned Lanes   = 8,
+  parameter int unsigned Qps     = 1024,
+  parameter int unsigned Cqs     = 1024,
+  parameter int unsigned Keys    = 2048,
+  parameter int unsigned PoolEvs = 2048
 ) (
   input  logic            clk_i,
   input  logic            rst_i,
@@ -19,6 +20,7 @@ module mrc_control
   output settings_write_t key_write_o,
   output settings_write_t cq_write_o,
   output settings_write_t profile_write_o,
+  output settings_write_t pool_write_o,
 
   output network_config_t network_o,
   output port_config_t    port_o[Lanes],
@@ -41,18 +43,20 @@ module mrc_control
   entry_index_t index_q;
   logic [4:0] word_q;
   logic [31:0] data_q;
-  logic qp_q, key_q, cq_q, profile_q;
+  logic qp_q, key_q, cq_q, profile_q, pool_q;
 
   always_ff @(posedge clk_i) begin
     qp_q  <= write_i && in_table(address, QpsAddr, Qps * QpsStride);
     key_q <= write_i && in_table(address, KeysAddr, Keys * KeysStride);
     cq_q  <= write_i && in_table(address, CqsAddr, Cqs * CqsStride);
     profile_q <= write_i && in_table(address, CcProfilesAddr, CcProfiles * CcProfilesStride);
+    pool_q <= PoolEvs != 0 && write_i && in_table(address, PoolAddr, PoolEvs * PoolStride);
     if (write_i) begin
       data_q <= access_i.data;
       if (address < KeysAddr) {index_q, word_q} <= {1'b0, address[16:2]};
       else if (address < CqsAddr) {index_q, word_q} <= {address[15:5], 2'b0, address[4:2]};
       else if (address < CcProfilesAddr) {index_q, word_q} <= {1'b0, address[13:4], 3'b0, address[3:2]};
+      else if (PoolEvs != 0 && address >= PoolAddr) {index_q, word_q} <= {address[16:6], 1'b0, address[5:2]};
       else {index_q, word_q} <= {7'b0, address[9:6], 1'b0, address[5:2]};
     end
 
@@ -60,13 +64,14 @@ module mrc_control
       index_q <= index_q + 1'b1;
       ready_o <= 32'(index_q) == SweepLength - 1;
     end
-    if (rst_i) {ready_o, index_q, data_q, qp_q, key_q, cq_q, profile_q} <= '0;
+    if (rst_i) {ready_o, index_q, data_q, qp_q, key_q, cq_q, profile_q, pool_q} <= '0;
   end
 
   assign qp_write_o = {qp_q || !ready_o, !ready_o, index_q, word_q, data_q};
   assign key_write_o = {key_q || !ready_o, !ready_o, index_q, word_q, data_q};
   assign cq_write_o = {cq_q || !ready_o, !ready_o, index_q, word_q, data_q};
   assign profile_write_o = {profile_q, 1'b0, index_q, word_q, data_q};
+  assign pool_write_o = {pool_q, 1'b0, index_q, word_q, data_q};
 
   network_options_t options_q;
   data_code_points_t data_dscp_q;

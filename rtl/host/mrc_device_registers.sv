@@ -8,6 +8,7 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned WindowSlots  = 131072,
   parameter int unsigned CacheEntries = 4096,
   parameter int unsigned StashEntries = 32768,
+  parameter int unsigned PoolEvs      = 2048,
   parameter int unsigned PortMbps     = 100000,
   parameter int unsigned ClockKhz     = 250000
 ) (
@@ -142,6 +143,7 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
       DeviceWindowSlotsAddr:     value = WindowSlots;
       DeviceCacheEntriesAddr:    value = CacheEntries;
       DeviceStashEntriesAddr:    value = StashEntries;
+      DevicePoolEvsAddr:         value = PoolEvs;
       DeviceStatusAddr:          value = device_status_t'{ready: ready_i, link_up: link_up_q, default: '0};
       DeviceTicksAddr:           value = time_i;
       DeviceInterruptStatusAddr: value = causes;

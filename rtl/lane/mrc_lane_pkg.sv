@@ -108,6 +108,8 @@ package mrc_lane_pkg;
     logic        segments_left;
     logic        ipv4;  // The inner, or only, header.
     logic        trimmable;
+    logic        own_dscp;  // `dscp` replaces that of the frame's class.
+    dscp_t       dscp;
     ip_t         container;
     ip_t         segment;
     ip_t         peer;

@@ -236,12 +236,15 @@ package mrc_regs_pkg;
 
   typedef struct packed {
     logic enable;
-    logic [6:0] reserved24;
+    logic own_dscp;
+    logic [5:0] dscp;
     logic [23:0] qpn;
   } local_qp_t;
 
   typedef struct packed {
-    logic [2:0] reserved29;
+    logic reserved31;
+    logic untagged;
+    logic listed;
     logic trimmable;
     logic segments_left;
     logic ipv4;
@@ -356,6 +359,20 @@ package mrc_regs_pkg;
   } cc_slope_t;
 
   typedef struct packed {
+    logic [29:0] reserved2;
+    logic segments_left;
+    logic srh;
+  } pool_envelope_t;
+
+  typedef struct packed {
+    logic [18:0] reserved13;
+    logic valid;
+    logic shared;
+    logic [2:0] plane;
+    logic [7:0] ev;
+  } pool_owner_t;
+
+  typedef struct packed {
     logic evs_failed;
     logic tx_probe;
     logic rx_endpoint_dropped;
@@ -457,6 +474,14 @@ package mrc_regs_pkg;
     cc_delays_t delays;
   } cc_profile_t;
 
+  typedef struct packed {
+    pool_owner_t owner;
+    logic [31:0] key;
+    pool_envelope_t envelope;
+    logic [3:0][31:0] segment;
+    logic [3:0][31:0] container;
+  } pool_entry_t;
+
   localparam int unsigned DeviceAddr = 'h0;
   localparam int unsigned DeviceIdentityAddr = 'h0;
   localparam int unsigned DeviceVersionAddr = 'h4;
@@ -479,6 +504,7 @@ package mrc_regs_pkg;
   localparam int unsigned DeviceCommandConsumerAddr = 'h48;
   localparam int unsigned DeviceEventProducerAddr = 'h4C;
   localparam int unsigned DeviceEventConsumerAddr = 'h50;
+  localparam int unsigned DevicePoolEvsAddr = 'h54;
   localparam int unsigned MailboxAddr = 'h1000;
   localparam int unsigned MailboxStride = 'h4;
   localparam int unsigned CountersAddr = 'h2000;
@@ -630,6 +656,15 @@ package mrc_regs_pkg;
   localparam int unsigned CcProfilesBatchAddr = 'h7801C;
   localparam int unsigned CcProfilesDecreaseAddr = 'h78020;
   localparam int unsigned CcProfilesSlopeAddr = 'h78024;
+  localparam int unsigned PoolAddr = 'h80000;
+  localparam int unsigned PoolStride = 'h40;
+  localparam int unsigned PoolContainerAddr = 'h80000;
+  localparam int unsigned PoolContainerStride = 'h4;
+  localparam int unsigned PoolSegmentAddr = 'h80010;
+  localparam int unsigned PoolSegmentStride = 'h4;
+  localparam int unsigned PoolEnvelopeAddr = 'h80020;
+  localparam int unsigned PoolKeyAddr = 'h80024;
+  localparam int unsigned PoolOwnerAddr = 'h80028;
 
   typedef enum logic [7:0] {
     RequestOpcodeWrite = 8'd0,

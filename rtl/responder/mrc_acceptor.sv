@@ -9,7 +9,8 @@ module mrc_acceptor
   parameter int unsigned Qps          = 1024,
   parameter int unsigned Keys         = 2048,
   parameter int unsigned WindowSlots  = 131072,
-  parameter int unsigned DmaAddrWidth = 48
+  parameter int unsigned DmaAddrWidth = 48,
+  parameter bit          SteersReplies = 1'b1
 ) (
   input  logic             clk_i,
   input  logic             rst_i,
@@ -132,6 +133,8 @@ module mrc_acceptor
   stash_index_t stash_index_q;
   payload_len_t mtu_q, below_mtu_q, rest;
   logic [5:0] mpr_q;
+  plane_mask_t reply_planes_q;
+  plane_t reply_plane_q, nack_plane_q;
   logic runs2_q, lap_q, service_time_q, trim_nack2_q;
   logic runs_q, trim_nack_q, beyond_q, seen_q, after_refused_q, length_ok_q, stash_full_q;
   logic behind, one_packet, full_size, length_ok;
@@ -207,6 +210,7 @@ module mrc_acceptor
       mtu_q          <= mtu_bytes(settings.receive_window.mtu_log);
       below_mtu_q    <= ~(13'h1F00 << settings.receive_window.mtu_log);
       mpr_q          <= settings.receive_window.mpr;
+      reply_planes_q <= SteersReplies ? settings.receive_window.planes : '0;
       lap_q          <= span_lap(settings.receive_window.size_log, s1_q.psn);
       word_index2_q  <= word_index;
       service_time_q <= settings.feedback.service_time;
@@ -220,6 +224,7 @@ module mrc_acceptor
       seen_q          <= behind || word[s2_q.psn[4:0]] == lap_q;
       after_refused_q <= refused.valid && !psn_before(s2_q.psn, refused.psn);
       length_ok_q     <= length_ok;
+      reply_plane_q   <= reply_plane(reply_planes_q, s2_q.plane);
       stash_full_q    <= stashed_q >= 16'(stash_q.max_wimm);
       stash_index_q   <= stash_index(stash_q.base, stash_q.size_log, 15'(s2_q.rqmsn));
       // Section 7.5.5.8. The lane adds the time of the reply, which leaves the service time.
@@ -234,7 +239,7 @@ module mrc_acceptor
                     (in_play && beyond_q && nack_beyond_window_i);
     if (valid_q[3]) begin
       verdict_o <= '{place: accept, addr: dma_addr};
-      verdict_plane_o <= s3_q.plane;
+      {verdict_plane_o, nack_plane_q} <= {s3_q.plane, reply_plane_q};
       commit_q <= '{
           kind: accept ? CommitData : refuse ? CommitFault : duplicate ? CommitDuplicate
                        : runs_q && s3_q.probe ? CommitProbe : CommitNothing,
@@ -266,7 +271,7 @@ module mrc_acceptor
     commit_o.epoch = epoch_i;
   end
 
-  assign nack_o = '{qp: commit_q.qp, plane: verdict_plane_o, psn: commit_q.psn, reason: reason_q,
+  assign nack_o = '{qp: commit_q.qp, plane: nack_plane_q, psn: commit_q.psn, reason: reason_q,
                     udp_length: udp_length_q, echo: commit_q.echo};
   assign idle_o = valid_q == '0 && !verdict_valid_o && !nack_valid_o;
 

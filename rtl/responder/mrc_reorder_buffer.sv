@@ -11,7 +11,8 @@ module mrc_reorder_buffer
 #(
   parameter int unsigned Qps          = 1024,
   parameter int unsigned WindowSlots  = 131072,
-  parameter int unsigned StashEntries = 32768
+  parameter int unsigned StashEntries = 32768,
+  parameter bit          SteersReplies = 1'b1
 ) (
   input  logic            clk_i,
   input  logic            rst_i,
@@ -72,6 +73,7 @@ module mrc_reorder_buffer
 
   task_t again_q, job0, job1_q;
   step_t s2_q, s3_q, s4_q, s5_q;
+  plane_mask_t reply_planes_q;
   logic [5:1] valid_q;
   logic again_valid_q, frozen, frozen_q, look, in_use;
 
@@ -227,6 +229,7 @@ module mrc_reorder_buffer
     if (look) {job1_q, frozen_q} <= {job0, frozen};
 
     if (valid_q[1]) begin
+      reply_planes_q <= SteersReplies ? settings.receive_window.planes : '0;
       s2_q <= '{
           job: job1_q, state: state, span: span, cq: settings.receive_owner.cq, cursor: cursor[4:0],
           frozen: frozen_q,
@@ -243,6 +246,7 @@ module mrc_reorder_buffer
 
     if (valid_q[2]) begin
       s3_q <= s2_q;
+      s3_q.job.plane <= reply_plane(reply_planes_q, s2_q.job.plane);
       s3_q.flushes <= s2_q.flushes && s2_q.has_receive;
       s3_q.state.ooo_count <= s2_q.state.ooo_count + 13'(records);
       {word3_q, word_index3_q, records3_q} <= {recorded, word_index_q, records};

@@ -14,7 +14,8 @@ module mrc_responder
   parameter int unsigned Keys         = 2048,
   parameter int unsigned WindowSlots  = 131072,
   parameter int unsigned StashEntries = 32768,
-  parameter int unsigned DmaAddrWidth = 48
+  parameter int unsigned DmaAddrWidth = 48,
+  parameter bit          SteersReplies = 1'b1  // They keep to the ports on which their QP has EVs.
 ) (
   input  logic             clk_i,
   input  logic             rst_i,
@@ -74,7 +75,8 @@ module mrc_responder
   mrc_window_init u_window_init (.clk_i, .init_i, .write_o(window_init));
 
   mrc_acceptor #(
-    .Qps(Qps), .Keys(Keys), .WindowSlots(WindowSlots), .DmaAddrWidth(DmaAddrWidth)
+    .Qps(Qps), .Keys(Keys), .WindowSlots(WindowSlots), .DmaAddrWidth(DmaAddrWidth),
+    .SteersReplies(SteersReplies)
   ) u_acceptor (
     .clk_i, .rst_i, .qp_write_i, .key_write_i, .init_i, .window_init_i(window_init), .epoch_i,
     .nack_beyond_window_i, .packet_i, .qp_i, .plane_i, .entropy_i, .known_i, .valid_i,
@@ -121,7 +123,9 @@ module mrc_responder
 
   assign from_lane = 32'(source) != Lanes;
 
-  mrc_reorder_buffer #(.Qps(Qps), .WindowSlots(WindowSlots), .StashEntries(StashEntries)) u_reorder (
+  mrc_reorder_buffer #(
+    .Qps(Qps), .WindowSlots(WindowSlots), .StashEntries(StashEntries), .SteersReplies(SteersReplies)
+  ) u_reorder (
     .clk_i, .rst_i, .qp_write_i, .init_i, .window_init_i(window_init), .epoch_i,
     .doorbell_i, .stash_i(stash),
     .commit_i(commit), .commit_plane_i(plane_t'(source)),

@@ -105,6 +105,11 @@ package mrc_responder_pkg;
 
   typedef struct packed {plane_t plane; tx_control_t control;} reply_t;
 
+  // A reply goes back by the plane of its cause, unless its QP has no EV there.
+  function automatic plane_t reply_plane(plane_mask_t planes, plane_t cause);
+    return planes == '0 ? cause : plane_from(planes, cause);
+  endfunction
+
   typedef struct packed {
     logic no_qp, data, duplicate, trimmed, beyond_window, no_buffer, refused, probe;
   } acceptor_events_t;

@@ -4,11 +4,14 @@
 // One SACK in four eases the throttle of the EV that was used last. So throttles fall as EVs are used
 // and rise as they are trimmed, and a slow path settles at the share that it has room for.
 module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*; #(
-  parameter int unsigned Qps = 1024
+  parameter int unsigned Lanes   = 8,
+  parameter int unsigned Qps     = 1024,
+  parameter int unsigned PoolEvs = 2048
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
   input  settings_write_t     qp_write_i,
+  input  settings_write_t     pool_write_i,
   input  path_summary_write_t summary_i,
   input  logic                swap_entropy_i,
 
@@ -29,9 +32,9 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
 
   output logic                idle_o
 );
-  // The part of an EV that names the path: the plane, then the uplink.
-  typedef logic [13:0] tag_t;
-  typedef struct packed {qp_t qp; tag_t high, low; logic [1:0] mark; logic probe, eases;} feedback_t;
+  typedef struct packed {
+    qp_t qp; plane_t plane; logic [15:0] high, low; logic [1:0] mark; logic probe, eases;
+  } feedback_t;
 
   logic [14:0] dice_q;  // A fixed stride could lock on to the rotation.
   logic eases;
@@ -45,8 +48,7 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
 
   mrc_fifo #(.data_t(feedback_t), .Depth(16)) u_feedback (
     .clk_i, .rst_i,
-    .in_i({feedback_i.qp, feedback_i.entropy[29:16], feedback_i.entropy[13:0], feedback_i.mark,
-           feedback_i.probe, eases}),
+    .in_i({feedback_i, eases}),
     .in_valid_i(feedback_valid_i && (feedback_i.mark != '0 || feedback_i.probe || eases)),
     .in_ready_o(unused_feedback_room),
     .out_o(feedback), .out_valid_o(feedback_valid), .out_ready_i(takes_feedback),
@@ -70,12 +72,14 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   qp_t qp, qp_q;
   plane_t plane_q;
   logic [11:0] k_q;
-  tag_t high_q, low_q, tag;
+  logic [15:0] high_q, low_q;
+  logic [31:0] entropy;
+  logic searches, search_idle, found;
   logic [1:0] action_q;
   qp_settings_t settings;
   plane_mask_t throttled;
 
-  assign free = cycle_q == '0 && todo_q == '0;
+  assign free = cycle_q == '0 && todo_q == '0 && search_idle;
   assign operation_ready_o = free;
   assign takes_finding = free && !operation_valid_i && finding_valid && !(feedback_valid && feedback_first_q);
   assign takes_feedback = free && !operation_valid_i && feedback_valid && !takes_finding;
@@ -96,7 +100,27 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   );
 
   // Only a structured EV is swapped before it is sent, and so comes back as it was made.
-  assign tag = swap_entropy_i && settings.peer_qp.routing != RoutingStructured ? high_q : low_q;
+  assign entropy = swap_entropy_i && settings.peer_qp.routing != RoutingStructured ? {low_q, high_q}
+                                                                                   : {high_q, low_q};
+
+  // Its low bits name the plane and the uplink, unless a profile owns them. The verdict then waits
+  // for a search, and is given for each EV found.
+  todo_t verdict_q;
+  plane_t found_plane;
+  logic [7:0] found_ev;
+
+  if (PoolEvs != 0) begin : gen_finder
+    assign searches = cycle_q[2] && by_tag_q && settings.peer_qp.untagged;
+
+    mrc_ev_finder #(.Lanes(Lanes), .PoolEvs(PoolEvs)) u_finder (
+      .clk_i, .rst_i, .pool_write_i,
+      .start_i(searches), .entropy_i(entropy), .plane_i(plane_q), .paths_i(settings.paths),
+      .plane_o(found_plane), .ev_o(found_ev), .valid_o(found), .ready_i(todo_q == '0),
+      .idle_o(search_idle)
+    );
+  end else begin : gen_no_finder
+    assign {searches, search_idle, found, found_plane, found_ev} = {2'b01, 12'b0};
+  end
 
   path_settings_t paths_q;
   health_settings_t health_q;
@@ -123,7 +147,7 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
         todo_q.trimmed <= finding.trimmed;
         {todo_q.blame, todo_q.probe, todo_q.tend} <= {finding.blamed, finding.wants_probe, finding.tend};
       end else begin
-        spare_q        <= 1'b0;
+        {plane_q, spare_q} <= {feedback.plane, 1'b0};
         todo_q.echo    <= feedback.probe && feedback.mark != 2'd2;
         todo_q.marked  <= feedback.mark == 2'd1;
         todo_q.condemn <= feedback.mark == 2'd2;
@@ -135,8 +159,8 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
     if (cycle_q[2]) begin
       {paths_q, health_q, throttled_q} <= {settings.paths, settings.health, throttled};
       if (by_tag_q) begin
-        plane_q <= tag[13:11];
-        k_q <= 12'(tag[10:0]) - 12'(settings.paths.first_uplink);
+        plane_q <= entropy[13:11];
+        k_q <= 12'(entropy[10:0]) - 12'(settings.paths.first_uplink);
       end
     end
     if (cycle_q[3] && by_tag_q) begin : unwrap
@@ -145,6 +169,9 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
       spare_q <= health_q.spares && k > 12'(paths_q.last_ev);
       k_q <= health_q.spares && k > 12'(paths_q.last_ev) ? k + ~12'(paths_q.last_ev) : k;
     end
+
+    if (searches) {verdict_q, todo_q} <= {todo_q, todo_t'(0)};
+    if (found && todo_q == '0) {todo_q, plane_q, k_q} <= {verdict_q, found_plane, 12'(found_ev)};
 
     if (news_ready_i) news_valid_o <= 1'b0;
     if (cycle_q == '0 && todo_q != '0 && !news_valid_o) begin
@@ -180,5 +207,5 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   assign idle_o = free && !feedback_valid && no_findings && !news_valid_o;
 
   logic unused;
-  assign unused = ^{settings, summary_i, feedback_i.entropy, operation_i, paths_q, health_q};
+  assign unused = ^{settings, summary_i, entropy, pool_write_i, operation_i, paths_q, health_q};
 endmodule

@@ -55,7 +55,9 @@ package mrc_path_pkg;
   } path_finding_t;
 
   // What a SACK says of a path.
-  typedef struct packed {qp_t qp; logic [31:0] entropy; logic [1:0] mark; logic probe;} path_feedback_t;
+  typedef struct packed {
+    qp_t qp; plane_t plane; logic [31:0] entropy; logic [1:0] mark; logic probe;
+  } path_feedback_t;
 
   // A bit for each group. Group n is also the first of plane n, and stands for it.
   typedef struct packed {

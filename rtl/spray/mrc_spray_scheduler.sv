@@ -3,17 +3,20 @@
 // An SRv6 address is computed from a template, the plane and the uplink, so no path is stored. The
 // source port names the plane and the uplink in every format, which tells us what a reflected entropy
 // stands for, and lets a peer answer along the path that has just worked.
+// A listed QP instead takes its EV from the pool, at the row that its uplink names.
 // One route a cycle for all the lanes together; it follows its request in ten.
 module mrc_spray_scheduler
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
 #(
-  parameter int unsigned Lanes  = 8,
-  parameter int unsigned Qps    = 1024,
-  parameter bit          Serial = 1'b0  // One route in 30 cycles, for far less block RAM.
+  parameter int unsigned Lanes   = 8,
+  parameter int unsigned Qps     = 1024,
+  parameter int unsigned PoolEvs = 2048,
+  parameter bit          Serial  = 1'b0  // One route in 30 cycles, for far less block RAM.
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
   input  settings_write_t     qp_write_i,
+  input  settings_write_t     pool_write_i,
   input  init_t               init_i,
   input  timestamp_t          time_i,
   input  logic                swap_entropy_i,
@@ -107,7 +110,8 @@ module mrc_spray_scheduler
                      spare: ev[8], good: revives, default: '0};
 
   qp_settings_t settings;
-  logic settings_valid, structured;
+  pool_entry_t pooled;
+  logic settings_valid, structured, srv6, listed;
   logic [15:0] usid_bits_q;
   logic [31:0] entropy, shifted_uplink_q;
   route_t route_q;
@@ -117,8 +121,24 @@ module mrc_spray_scheduler
     .settings_o(settings), .valid_o(settings_valid)
   );
 
+  if (PoolEvs != 0) begin : gen_pool
+    mrc_settings_table #(
+      .entry_t(pool_entry_t), .index_t(entry_index_t), .Depth(PoolEvs),
+      .Words((32'd1 << (PoolKeyAddr - PoolAddr) / 4) - 1)
+    ) u_pool (
+      .clk_i, .write_i(pool_write_i), .read_i(routes),
+      .read_index_i(uplink << $clog2(Lanes) | entry_index_t'(plane)), .entry_o(pooled)
+    );
+  end else begin : gen_no_pool
+    assign pooled = '0;
+  end
+
   assign structured = settings.peer_qp.routing == RoutingStructured;
-  assign entropy = settings.entropy | 32'({plane_q, uplink_q}) | (structured ? shifted_uplink_q : '0);
+  assign srv6 = settings.peer_qp.routing inside {RoutingSrv6, RoutingSrv6Srh};
+  assign listed = PoolEvs != 0 && settings.peer_qp.listed;
+  assign entropy = !settings.peer_qp.untagged
+      ? settings.entropy | 32'({plane_q, uplink_q}) | (structured ? shifted_uplink_q : '0)
+      : listed ? pooled.container[0] : settings.entropy;
 
   always_ff @(posedge clk_i) begin
     if (routes) begin
@@ -133,8 +153,8 @@ module mrc_spray_scheduler
     if (settings_valid) begin : expand
       logic [15:0][15:0] groups;  // The container, then the segment, as they stand on the wire.
       for (int i = 0; i < 4; i++) begin
-        {groups[15-2*i], groups[14-2*i]} = settings.container[i];
-        {groups[7-2*i], groups[6-2*i]} = settings.segment[i];
+        {groups[15-2*i], groups[14-2*i]} = listed ? pooled.container[i] : settings.container[i];
+        {groups[7-2*i], groups[6-2*i]} = listed ? pooled.segment[i] : settings.segment[i];
         route_q.peer[96-32*i+:32] <= settings.peer_address[i];
       end
       for (int i = 0; i < 16; i++) begin
@@ -142,11 +162,13 @@ module mrc_spray_scheduler
                         (settings.usid_groups.uplink[i] ? 16'(uplink_q) : '0);
       end
       {route_q.container, route_q.segment} <= groups;
-      route_q.srv6          <= settings.peer_qp.routing inside {RoutingSrv6, RoutingSrv6Srh};
-      route_q.srh           <= settings.peer_qp.routing == RoutingSrv6Srh;
-      route_q.segments_left <= settings.peer_qp.segments_left;
+      route_q.srv6          <= srv6;
+      route_q.srh           <= listed ? pooled.envelope.srh : settings.peer_qp.routing == RoutingSrv6Srh;
+      route_q.segments_left <= listed ? pooled.envelope.segments_left : settings.peer_qp.segments_left;
       route_q.ipv4          <= settings.peer_qp.ipv4;
       route_q.trimmable     <= settings.peer_qp.trimmable;
+      route_q.own_dscp      <= settings.local_qp.own_dscp;
+      route_q.dscp          <= settings.local_qp.dscp;
       route_q.flow_label    <= structured && swap_entropy_i ? entropy[15:0] : entropy[31:16];
       route_q.source_port   <= structured && swap_entropy_i ? entropy[31:16] : entropy[15:0];
       route_q.pkey          <= settings.terms.pkey;
@@ -167,5 +189,5 @@ module mrc_spray_scheduler
   assign idle_o = !job_valid && health_idle && !routing_q && !settings_valid && route_valid_o == '0;
 
   logic unused;
-  assign unused = ^{settings, record.misses};
+  assign unused = ^{settings, pooled, pool_write_i, record.misses};
 endmodule

@@ -10,6 +10,7 @@ RECORDS = {
     "key_settings",
     "cq_settings",
     "cc_profile",
+    "pool_entry",
     "gather_entry",
     "request_header",
     "completion",

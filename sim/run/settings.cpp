@@ -62,6 +62,7 @@ NetworkConfig network_config(const Scenario& scenario, uint32_t host) {
       .ipv4_address = ipv4_of(host_address(fabric, host, 4)),
       .uplinks = fabric.spines,
       .path_seed = static_cast<uint32_t>(RandomStream{scenario.seed, {kPathStream, host}}.next()),
+      .stranger_routing = static_cast<Routing>(scenario.transport.routing),
       .usid_block = kUsidBlock};
   for (uint32_t plane = 0; plane < fabric.planes; ++plane) {
     config.ports.push_back({host_mac(host, plane), next_hop_mac(fabric, host, plane)});

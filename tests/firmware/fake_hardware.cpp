@@ -46,6 +46,7 @@ FakeHardware::FakeHardware(const firmware::Sizes& sizes)
   self[kDeviceWindowSlotsAddr] = sizes.window_slots;
   self[kDeviceCacheEntriesAddr] = sizes.cache_entries;
   self[kDeviceStashEntriesAddr] = sizes.stash_entries;
+  self[kDevicePoolEvsAddr] = sizes.pool_evs;
   self[kDeviceStatusAddr] = DeviceStatus{.ready = true, .link_up = (1U << sizes.ports) - 1}.pack();
 }
 
@@ -137,7 +138,8 @@ void FakeHardware::operate_on_path(PathOperation operation) {
   EXPECT_TRUE(enabled(operation.qp, kQpsReceiveWindowAddr));
   EXPECT_LE(operation.ev, PathSettings::unpack(qp_word(operation.qp, kQpsPathsAddr)).last_ev);
   const Ev ev{operation.qp, operation.plane, operation.ev};
-  const PathResult result{.state = denied.contains(ev) ? EvState::kDenied : EvState::kGood,
+  const EvState health = assumed_bad.contains(ev) ? EvState::kAssumedBad : EvState::kGood;
+  const PathResult result{.state = denied.contains(ev) ? EvState::kDenied : health,
                           .spare = on_spare.contains(ev)};
   (*this)[kControlPathResultAddr] = result.pack();
   if (operation.action == PathAction::kDeny) denied.insert(ev);
@@ -147,7 +149,6 @@ void FakeHardware::operate_on_path(PathOperation operation) {
 void FakeHardware::send_endpoint_packet(EndpointSend packet) {
   FakeHardware& self = *this;
   send_busy_reads_ = 2;
-  EXPECT_TRUE(enabled(packet.qp, kQpsReceiveWindowAddr));
   EXPECT_LT(packet.uplink, PathSettings::unpack(qp_word(packet.qp, kQpsPathsAddr)).uplinks);
   sent.push_back({packet, EndpointTag::unpack(self[kControlEndpointSendTagAddr]),
                   self[kControlEndpointSendMaskAddr]});
@@ -188,7 +189,7 @@ void FakeHardware::write_register(uint32_t address, uint32_t value) {
     const uint32_t ring = address - address % kCqsStride;
     EXPECT_TRUE(address == ring || !CqRing::unpack(self[ring]).enable);
   } else {
-    EXPECT_TRUE(address < kQpsAddr ||
+    EXPECT_TRUE(address < kQpsAddr || within(address, kPoolAddr, sizes_.pool_evs * kPoolStride) ||
                 within(address, kCcProfilesAddr, kCcProfilesCount * kCcProfilesStride))
         << "beyond the end of a table";
   }

@@ -21,7 +21,8 @@ inline constexpr firmware::Sizes kLargeNic{.ports = 8,
                                            .keys = 2048,
                                            .window_slots = 131072,
                                            .cache_entries = 4096,
-                                           .stash_entries = 32768};
+                                           .stash_entries = 32768,
+                                           .pool_evs = 2048};
 inline constexpr firmware::Sizes kSmallNic{.ports = 2,
                                            .dma_address_bits = 32,
                                            .qps = 16,
@@ -79,6 +80,7 @@ class FakeHardware final : public firmware::Hardware {
   std::deque<Arrival> arrivals;
   std::vector<Sent> sent;
   std::set<Ev> denied;
+  std::set<Ev> assumed_bad;
   std::set<Ev> on_spare;
   std::optional<uint32_t> alarm;
   std::vector<Write> writes;

@@ -38,6 +38,11 @@ struct Connection {
   Routing routing = Routing::kSrv6;
   uint32_t paths = 256;  ///< At most this many EVs.
 
+  /// The ids of ONLINE profiles that a Controller has made. The first overrides `routing`, `paths`
+  /// and `min_active`; the second `congestion`, `profile` and `nscc`.
+  std::optional<uint64_t> ev_profile_id;
+  std::optional<uint64_t> cc_profile_id;
+
   /// A full packet over the longest idle path, and its SACK back. The other times follow from it.
   /// Default: that of a two-tier fabric at the ports' speed.
   std::optional<std::chrono::nanoseconds> base_rtt;

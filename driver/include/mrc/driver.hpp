@@ -4,6 +4,7 @@
 #include "mrc/completion_queue.hpp"
 #include "mrc/congestion.hpp"
 #include "mrc/connection.hpp"
+#include "mrc/controller.hpp"
 #include "mrc/device.hpp"
 #include "mrc/error.hpp"
 #include "mrc/memory.hpp"

@@ -34,6 +34,8 @@ struct NetworkConfig {
   uint32_t uplinks = 1;  ///< Of a leaf, in one plane.
   uint32_t path_seed = 1;
   bool ports_from_one = false;  ///< Port status masks have the first port in bit 1, not bit 0.
+  /// For answers to endpoint requests from peers without a QP. Default: they get none.
+  std::optional<layout::Routing> stranger_routing;
 
   uint32_t usid_block = 0xFCBB'BB00;
   std::optional<IpAddress> outer_source;  ///< Of SRv6 packets. Default: `address`.

@@ -88,6 +88,8 @@ class Nic {
   /// The same, and peers are told that the port is down.
   void disable_port(uint32_t port);
   void enable_port(uint32_t port);
+  /// Bit n is set while port n is disabled, by whomever.
+  uint32_t disabled_ports();
 
   /// Counters have the names of docs/registers.md. Each costs two register reads.
   uint64_t counter(std::string_view name);
@@ -114,6 +116,7 @@ class Nic {
  private:
   friend class CompletionQueue;
   friend class CongestionProfile;
+  friend class Controller;
   friend class MemoryRegion;
   friend class ProtectionDomain;
   friend class QueuePair;
@@ -127,7 +130,13 @@ class Nic {
     run(opcode, subject, words);
   }
   /// What the last command returned.
-  uint32_t returned_value();
+  uint32_t returned_value(uint32_t word = 0);
+  template <typename Report>
+  Report returned() {
+    std::array<uint32_t, Report::kWords> words{};
+    for (uint32_t i = 0; i < Report::kWords; ++i) words[i] = returned_value(i);
+    return Report::unpack(words.data());
+  }
   /// For destructors: runs a command that ends an object, and drops the events that name it.
   void destroy(layout::CommandOpcode opcode, uint32_t subject,
                std::span<const uint32_t> words = {}) noexcept;
@@ -136,6 +145,7 @@ class Nic {
   std::shared_ptr<const CongestionProfile> share_profile(const NsccParameters& parameters);
 
   void set_denied(layout::DenialScope scope, Uplink link, bool denied);
+  EvStatus query_ev(uint32_t qpn, Ev ev);
   void wait_until_ready();
   void wait_for_answer(layout::CommandOpcode opcode);
   void select_interrupts(layout::InterruptCauses causes);

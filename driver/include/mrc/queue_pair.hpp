@@ -58,6 +58,8 @@ class QueuePair {
 
   [[nodiscard]] uint32_t number() const noexcept { return number_; }
 
+  /// In RESET or INIT: holds these profiles until reset(), as a Connection that names them does.
+  void use_profiles(std::optional<uint64_t> ev_id, std::optional<uint64_t> cc_id);
   /// INIT to RTS. If it throws for a bad attribute or a full pool, the QP is still in INIT.
   void connect(const Connection& connection);
   /// The two steps of connect().
@@ -125,6 +127,8 @@ class QueuePair {
   };
 
   Sending prepare_to_send(const Connection& connection);
+  void use_profiles_of(const Connection& connection);
+  void enter_ready_to_receive(const Connection& connection);
   void enter_ready_to_send(const Sending& sending);
   void check(const SendRequest& request) const;
   void write_request(const SendRequest& request);
@@ -140,6 +144,7 @@ class QueuePair {
   uint32_t number_ = 0;
   QpState state_ = QpState::kInit;  // As last learnt: the NIC may since have moved it to ERROR.
   uint32_t peer_max_wimm_ = 0;
+  bool has_cc_profile_id_ = false;
   std::shared_ptr<const CongestionProfile> shared_profile_;
 };
 

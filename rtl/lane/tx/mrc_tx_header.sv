@@ -65,7 +65,8 @@ module mrc_tx_header import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_
       count_t inner_words, outer_words;
 
       traffic_class = {
-        route_i.trimmable ? draft_i.dscp_with_trimming : draft_i.dscp_without_trimming,
+        route_i.own_dscp ? route_i.dscp :
+            route_i.trimmable ? draft_i.dscp_with_trimming : draft_i.dscp_without_trimming,
         draft_i.ecn_capable, 1'b0
       };
       inner_words = udp_words + count_t'(route_i.ipv4 ? Ipv4Words : 0);

@@ -34,6 +34,19 @@ enum class CommandOpcode : uint8_t {
   kProbeEv = 23,
   kDeny = 24,
   kAllow = 25,
+  kUseProfiles = 26,
+  kQueryDevice = 27,
+  kStoreNamed = 28,
+  kQueryNamed = 29,
+  kStoreField = 30,
+  kQueryField = 31,
+  kStoreListed = 32,
+  kQueryListed = 33,
+  kDenyListed = 34,
+  kReadEvLog = 35,
+  kSendRequest = 36,
+  kAwaitResponse = 37,
+  kInspectQp = 38,
 };
 
 constexpr const char* name_of(CommandOpcode value) {
@@ -64,6 +77,19 @@ constexpr const char* name_of(CommandOpcode value) {
     case CommandOpcode::kProbeEv: return "probe_ev";
     case CommandOpcode::kDeny: return "deny";
     case CommandOpcode::kAllow: return "allow";
+    case CommandOpcode::kUseProfiles: return "use_profiles";
+    case CommandOpcode::kQueryDevice: return "query_device";
+    case CommandOpcode::kStoreNamed: return "store_named";
+    case CommandOpcode::kQueryNamed: return "query_named";
+    case CommandOpcode::kStoreField: return "store_field";
+    case CommandOpcode::kQueryField: return "query_field";
+    case CommandOpcode::kStoreListed: return "store_listed";
+    case CommandOpcode::kQueryListed: return "query_listed";
+    case CommandOpcode::kDenyListed: return "deny_listed";
+    case CommandOpcode::kReadEvLog: return "read_ev_log";
+    case CommandOpcode::kSendRequest: return "send_request";
+    case CommandOpcode::kAwaitResponse: return "await_response";
+    case CommandOpcode::kInspectQp: return "inspect_qp";
   }
   return "unknown";
 }
@@ -81,6 +107,7 @@ enum class EventKind : uint8_t {
   kEvFailed = 9,
   kEvRecovered = 10,
   kEvEventsDropped = 11,
+  kEvLogGrew = 12,
 };
 
 constexpr const char* name_of(EventKind value) {
@@ -97,6 +124,7 @@ constexpr const char* name_of(EventKind value) {
     case EventKind::kEvFailed: return "ev_failed";
     case EventKind::kEvRecovered: return "ev_recovered";
     case EventKind::kEvEventsDropped: return "ev_events_dropped";
+    case EventKind::kEvLogGrew: return "ev_log_grew";
   }
   return "unknown";
 }
@@ -142,6 +170,15 @@ enum class CommandStatus : uint8_t {
   kNoSuchEv = 36,
   kDenylistFull = 37,
   kBadDenial = 38,
+  kNoSuchName = 39,
+  kOutOfNames = 40,
+  kWrongProfileState = 41,
+  kOutOfPoolEvs = 42,
+  kBadEvCount = 43,
+  kCrowdedPlane = 44,
+  kUnfilledEv = 45,
+  kLastAllowedEv = 46,
+  kNoSpareRoute = 47,
 };
 
 constexpr const char* name_of(CommandStatus value) {
@@ -186,6 +223,15 @@ constexpr const char* name_of(CommandStatus value) {
     case CommandStatus::kNoSuchEv: return "no_such_ev";
     case CommandStatus::kDenylistFull: return "denylist_full";
     case CommandStatus::kBadDenial: return "bad_denial";
+    case CommandStatus::kNoSuchName: return "no_such_name";
+    case CommandStatus::kOutOfNames: return "out_of_names";
+    case CommandStatus::kWrongProfileState: return "wrong_profile_state";
+    case CommandStatus::kOutOfPoolEvs: return "out_of_pool_evs";
+    case CommandStatus::kBadEvCount: return "bad_ev_count";
+    case CommandStatus::kCrowdedPlane: return "crowded_plane";
+    case CommandStatus::kUnfilledEv: return "unfilled_ev";
+    case CommandStatus::kLastAllowedEv: return "last_allowed_ev";
+    case CommandStatus::kNoSpareRoute: return "no_spare_route";
   }
   return "unknown";
 }
@@ -220,6 +266,51 @@ constexpr const char* name_of(DenialScope value) {
     case DenialScope::kUplink: return "uplink";
     case DenialScope::kPlane: return "plane";
     case DenialScope::kPort: return "port";
+  }
+  return "unknown";
+}
+
+enum class ProfileKind : uint8_t {
+  kFormat = 0,
+  kEv = 1,
+  kCc = 2,
+};
+
+constexpr const char* name_of(ProfileKind value) {
+  switch (value) {
+    case ProfileKind::kFormat: return "format";
+    case ProfileKind::kEv: return "ev";
+    case ProfileKind::kCc: return "cc";
+  }
+  return "unknown";
+}
+
+enum class ProfileState : uint8_t {
+  kInit = 0,
+  kOffline = 1,
+  kOnline = 2,
+};
+
+constexpr const char* name_of(ProfileState value) {
+  switch (value) {
+    case ProfileState::kInit: return "init";
+    case ProfileState::kOffline: return "offline";
+    case ProfileState::kOnline: return "online";
+  }
+  return "unknown";
+}
+
+enum class EvMode : uint8_t {
+  kAutomatic = 0,
+  kExplicitList = 1,
+  kGenerated = 2,
+};
+
+constexpr const char* name_of(EvMode value) {
+  switch (value) {
+    case EvMode::kAutomatic: return "automatic";
+    case EvMode::kExplicitList: return "explicit_list";
+    case EvMode::kGenerated: return "generated";
   }
   return "unknown";
 }
@@ -312,10 +403,13 @@ struct FabricShape {
   static constexpr uint32_t kMaxPlanes = 0xFFU;
   static constexpr uint32_t kMaxUplinks = 0xFFFU;
   static constexpr uint32_t kMaxPrefixBits = 0x7FU;
+  static constexpr uint32_t kMaxStrangerRouting = 0x3U;
   uint32_t planes{};
   uint32_t uplinks{};
   uint32_t prefix_bits{};
   bool ports_from_one{};
+  bool answer_strangers{};
+  uint32_t stranger_routing{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
@@ -323,6 +417,8 @@ struct FabricShape {
     word |= (static_cast<uint32_t>(uplinks) & 0xFFFU) << 8;
     word |= (static_cast<uint32_t>(prefix_bits) & 0x7FU) << 20;
     word |= (static_cast<uint32_t>(ports_from_one) & 0x1U) << 27;
+    word |= (static_cast<uint32_t>(answer_strangers) & 0x1U) << 28;
+    word |= (static_cast<uint32_t>(stranger_routing) & 0x3U) << 29;
     return word;
   }
   static constexpr FabricShape unpack(uint32_t word) {
@@ -331,6 +427,8 @@ struct FabricShape {
         .uplinks = (word >> 8) & 0xFFFU,
         .prefix_bits = (word >> 20) & 0x7FU,
         .ports_from_one = ((word >> 27) & 0x1U) != 0,
+        .answer_strangers = ((word >> 28) & 0x1U) != 0,
+        .stranger_routing = (word >> 29) & 0x3U,
     };
   }
 };
@@ -682,19 +780,300 @@ struct EvReport {
 
 struct ProbeReport {
   static constexpr uint32_t kMaxRoundTripTicks = 0xFFFFU;
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  static constexpr uint32_t kMaxOrder = 0xFFFU;
   uint32_t round_trip_ticks{};
   bool answered{};
+  uint32_t plane{};
+  uint32_t order{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(round_trip_ticks) & 0xFFFFU) << 0;
     word |= (static_cast<uint32_t>(answered) & 0x1U) << 16;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 17;
+    word |= (static_cast<uint32_t>(order) & 0xFFFU) << 20;
     return word;
   }
   static constexpr ProbeReport unpack(uint32_t word) {
     return {
         .round_trip_ticks = (word >> 0) & 0xFFFFU,
         .answered = ((word >> 16) & 0x1U) != 0,
+        .plane = (word >> 17) & 0x7U,
+        .order = (word >> 20) & 0xFFFU,
+    };
+  }
+};
+
+struct NamedSubject {
+  static constexpr uint32_t kMaxIndex = 0xFFFU;
+  uint32_t index{};
+  ProfileKind kind{};
+  bool by_slot{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(index) & 0xFFFU) << 0;
+    word |= (static_cast<uint32_t>(kind) & 0x3U) << 12;
+    word |= (static_cast<uint32_t>(by_slot) & 0x1U) << 14;
+    return word;
+  }
+  static constexpr NamedSubject unpack(uint32_t word) {
+    return {
+        .index = (word >> 0) & 0xFFFU,
+        .kind = static_cast<ProfileKind>((word >> 12) & 0x3U),
+        .by_slot = ((word >> 14) & 0x1U) != 0,
+    };
+  }
+};
+
+struct ProfileWishes {
+  bool ev{};
+  bool cc{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(ev) & 0x1U) << 0;
+    word |= (static_cast<uint32_t>(cc) & 0x1U) << 1;
+    return word;
+  }
+  static constexpr ProfileWishes unpack(uint32_t word) {
+    return {
+        .ev = ((word >> 0) & 0x1U) != 0,
+        .cc = ((word >> 1) & 0x1U) != 0,
+    };
+  }
+};
+
+struct NamedSettings {
+  static constexpr uint32_t kMaxRouting = 0x3U;
+  static constexpr uint32_t kMaxGiven = 0xFFFFU;
+  ProfileState state{};
+  uint32_t routing{};
+  EvMode mode{};
+  bool log_good{};
+  bool log_bad{};
+  bool nscc{};
+  uint32_t given{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(state) & 0x3U) << 0;
+    word |= (static_cast<uint32_t>(routing) & 0x3U) << 2;
+    word |= (static_cast<uint32_t>(mode) & 0x3U) << 4;
+    word |= (static_cast<uint32_t>(log_good) & 0x1U) << 6;
+    word |= (static_cast<uint32_t>(log_bad) & 0x1U) << 7;
+    word |= (static_cast<uint32_t>(nscc) & 0x1U) << 8;
+    word |= (static_cast<uint32_t>(given) & 0xFFFFU) << 16;
+    return word;
+  }
+  static constexpr NamedSettings unpack(uint32_t word) {
+    return {
+        .state = static_cast<ProfileState>((word >> 0) & 0x3U),
+        .routing = (word >> 2) & 0x3U,
+        .mode = static_cast<EvMode>((word >> 4) & 0x3U),
+        .log_good = ((word >> 6) & 0x1U) != 0,
+        .log_bad = ((word >> 7) & 0x1U) != 0,
+        .nscc = ((word >> 8) & 0x1U) != 0,
+        .given = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct NamedCounts {
+  static constexpr uint32_t kMaxEvs = 0x1FFU;
+  static constexpr uint32_t kMaxMinActive = 0x1FFU;
+  static constexpr uint32_t kMaxUsers = 0x7FFU;
+  uint32_t evs{};
+  uint32_t min_active{};
+  uint32_t users{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(evs) & 0x1FFU) << 0;
+    word |= (static_cast<uint32_t>(min_active) & 0x1FFU) << 9;
+    word |= (static_cast<uint32_t>(users) & 0x7FFU) << 21;
+    return word;
+  }
+  static constexpr NamedCounts unpack(uint32_t word) {
+    return {
+        .evs = (word >> 0) & 0x1FFU,
+        .min_active = (word >> 9) & 0x1FFU,
+        .users = (word >> 21) & 0x7FFU,
+    };
+  }
+};
+
+struct ListedPlace {
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  static constexpr uint32_t kMaxState = 0x3U;
+  uint32_t plane{};
+  uint32_t state{};
+  bool filled{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 0;
+    word |= (static_cast<uint32_t>(state) & 0x3U) << 4;
+    word |= (static_cast<uint32_t>(filled) & 0x1U) << 6;
+    return word;
+  }
+  static constexpr ListedPlace unpack(uint32_t word) {
+    return {
+        .plane = (word >> 0) & 0x7U,
+        .state = (word >> 4) & 0x3U,
+        .filled = ((word >> 6) & 0x1U) != 0,
+    };
+  }
+};
+
+struct LoggedChange {
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  uint32_t plane{};
+  bool good{};
+  bool after_drop{};
+  bool valid{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 0;
+    word |= (static_cast<uint32_t>(good) & 0x1U) << 3;
+    word |= (static_cast<uint32_t>(after_drop) & 0x1U) << 4;
+    word |= (static_cast<uint32_t>(valid) & 0x1U) << 5;
+    return word;
+  }
+  static constexpr LoggedChange unpack(uint32_t word) {
+    return {
+        .plane = (word >> 0) & 0x7U,
+        .good = ((word >> 3) & 0x1U) != 0,
+        .after_drop = ((word >> 4) & 0x1U) != 0,
+        .valid = ((word >> 5) & 0x1U) != 0,
+    };
+  }
+};
+
+struct RequestOptions {
+  static constexpr uint32_t kMaxUplink = 0x7FFU;
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  static constexpr uint32_t kMaxRouting = 0x3U;
+  static constexpr uint32_t kMaxDscp = 0x3FU;
+  static constexpr uint32_t kMaxPlanesUp = 0xFFU;
+  uint32_t uplink{};
+  uint32_t plane{};
+  uint32_t routing{};
+  bool automatic{};
+  bool probe{};
+  uint32_t dscp{};
+  uint32_t planes_up{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(uplink) & 0x7FFU) << 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 11;
+    word |= (static_cast<uint32_t>(routing) & 0x3U) << 14;
+    word |= (static_cast<uint32_t>(automatic) & 0x1U) << 16;
+    word |= (static_cast<uint32_t>(probe) & 0x1U) << 17;
+    word |= (static_cast<uint32_t>(dscp) & 0x3FU) << 18;
+    word |= (static_cast<uint32_t>(planes_up) & 0xFFU) << 24;
+    return word;
+  }
+  static constexpr RequestOptions unpack(uint32_t word) {
+    return {
+        .uplink = (word >> 0) & 0x7FFU,
+        .plane = (word >> 11) & 0x7U,
+        .routing = (word >> 14) & 0x3U,
+        .automatic = ((word >> 16) & 0x1U) != 0,
+        .probe = ((word >> 17) & 0x1U) != 0,
+        .dscp = (word >> 18) & 0x3FU,
+        .planes_up = (word >> 24) & 0xFFU,
+    };
+  }
+};
+
+struct NameLimits {
+  static constexpr uint32_t kMaxFormats = 0xFFU;
+  static constexpr uint32_t kMaxEvProfiles = 0xFFU;
+  static constexpr uint32_t kMaxCcProfiles = 0xFFU;
+  static constexpr uint32_t kMaxFields = 0xFFU;
+  uint32_t formats{};
+  uint32_t ev_profiles{};
+  uint32_t cc_profiles{};
+  uint32_t fields{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(formats) & 0xFFU) << 0;
+    word |= (static_cast<uint32_t>(ev_profiles) & 0xFFU) << 8;
+    word |= (static_cast<uint32_t>(cc_profiles) & 0xFFU) << 16;
+    word |= (static_cast<uint32_t>(fields) & 0xFFU) << 24;
+    return word;
+  }
+  static constexpr NameLimits unpack(uint32_t word) {
+    return {
+        .formats = (word >> 0) & 0xFFU,
+        .ev_profiles = (word >> 8) & 0xFFU,
+        .cc_profiles = (word >> 16) & 0xFFU,
+        .fields = (word >> 24) & 0xFFU,
+    };
+  }
+};
+
+struct PoolReport {
+  static constexpr uint32_t kMaxEvs = 0xFFFFU;
+  static constexpr uint32_t kMaxFreeEvs = 0xFFFFU;
+  uint32_t evs{};
+  uint32_t free_evs{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(evs) & 0xFFFFU) << 0;
+    word |= (static_cast<uint32_t>(free_evs) & 0xFFFFU) << 16;
+    return word;
+  }
+  static constexpr PoolReport unpack(uint32_t word) {
+    return {
+        .evs = (word >> 0) & 0xFFFFU,
+        .free_evs = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct PlaneReport {
+  static constexpr uint32_t kMaxInUse = 0xFFU;
+  static constexpr uint32_t kMaxDenied = 0xFFU;
+  static constexpr uint32_t kMaxDisabled = 0xFFU;
+  uint32_t in_use{};
+  uint32_t denied{};
+  uint32_t disabled{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(in_use) & 0xFFU) << 0;
+    word |= (static_cast<uint32_t>(denied) & 0xFFU) << 8;
+    word |= (static_cast<uint32_t>(disabled) & 0xFFU) << 16;
+    return word;
+  }
+  static constexpr PlaneReport unpack(uint32_t word) {
+    return {
+        .in_use = (word >> 0) & 0xFFU,
+        .denied = (word >> 8) & 0xFFU,
+        .disabled = (word >> 16) & 0xFFU,
+    };
+  }
+};
+
+struct RequestLimits {
+  static constexpr uint32_t kMaxRequests = 0xFFFFU;
+  uint32_t requests{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(requests) & 0xFFFFU) << 0;
+    return word;
+  }
+  static constexpr RequestLimits unpack(uint32_t word) {
+    return {
+        .requests = (word >> 0) & 0xFFFFU,
     };
   }
 };
@@ -1035,6 +1414,287 @@ struct EvArguments {
   static constexpr EvArguments unpack(const uint32_t* words) {
     EvArguments record;
     record.request = EvRequest::unpack(words[0]);
+    return record;
+  }
+};
+
+struct ProfileName {
+  static constexpr uint32_t kWords = 2;
+  static constexpr uint32_t kSlotWords = 2;  // In a ring.
+  static constexpr uint32_t kIdLowWord = 0;
+  static constexpr uint32_t kIdHighWord = 1;
+  uint32_t id_low{};
+  uint32_t id_high{};
+
+  constexpr void pack(uint32_t* words) const {
+    words[0] = id_low;
+    words[1] = id_high;
+  }
+  static constexpr ProfileName unpack(const uint32_t* words) {
+    ProfileName record;
+    record.id_low = words[0];
+    record.id_high = words[1];
+    return record;
+  }
+};
+
+struct ProfileChoice {
+  static constexpr uint32_t kWords = 5;
+  static constexpr uint32_t kSlotWords = 8;  // In a ring.
+  static constexpr uint32_t kEvIdLowWord = 0;
+  static constexpr uint32_t kEvIdHighWord = 1;
+  static constexpr uint32_t kCcIdLowWord = 2;
+  static constexpr uint32_t kCcIdHighWord = 3;
+  static constexpr uint32_t kWantedWord = 4;
+  uint32_t ev_id_low{};
+  uint32_t ev_id_high{};
+  uint32_t cc_id_low{};
+  uint32_t cc_id_high{};
+  ProfileWishes wanted{};
+
+  constexpr void pack(uint32_t* words) const {
+    words[0] = ev_id_low;
+    words[1] = ev_id_high;
+    words[2] = cc_id_low;
+    words[3] = cc_id_high;
+    words[4] = wanted.pack();
+  }
+  static constexpr ProfileChoice unpack(const uint32_t* words) {
+    ProfileChoice record;
+    record.ev_id_low = words[0];
+    record.ev_id_high = words[1];
+    record.cc_id_low = words[2];
+    record.cc_id_high = words[3];
+    record.wanted = ProfileWishes::unpack(words[4]);
+    return record;
+  }
+};
+
+struct NamedProfile {
+  static constexpr uint32_t kWords = 31;
+  static constexpr uint32_t kSlotWords = 32;  // In a ring.
+  static constexpr uint32_t kIdLowWord = 0;
+  static constexpr uint32_t kIdHighWord = 1;
+  static constexpr uint32_t kSettingsWord = 2;
+  static constexpr uint32_t kCountsWord = 3;
+  static constexpr uint32_t kFormatLowWord = 4;
+  static constexpr uint32_t kFormatHighWord = 5;
+  static constexpr uint32_t kNsccWord = 6;
+  static constexpr uint32_t kNotesWord = 16;
+  static constexpr uint32_t kNsccCount = 10;
+  static constexpr uint32_t kNotesCount = 15;
+  uint32_t id_low{};
+  uint32_t id_high{};
+  NamedSettings settings{};
+  NamedCounts counts{};
+  uint32_t format_low{};
+  uint32_t format_high{};
+  uint32_t nscc[10]{};
+  uint32_t notes[15]{};
+
+  constexpr void pack(uint32_t* words) const {
+    words[0] = id_low;
+    words[1] = id_high;
+    words[2] = settings.pack();
+    words[3] = counts.pack();
+    words[4] = format_low;
+    words[5] = format_high;
+    for (uint32_t i = 0; i < 10; ++i) words[6 + 1 * i] = nscc[i];
+    for (uint32_t i = 0; i < 15; ++i) words[16 + 1 * i] = notes[i];
+  }
+  static constexpr NamedProfile unpack(const uint32_t* words) {
+    NamedProfile record;
+    record.id_low = words[0];
+    record.id_high = words[1];
+    record.settings = NamedSettings::unpack(words[2]);
+    record.counts = NamedCounts::unpack(words[3]);
+    record.format_low = words[4];
+    record.format_high = words[5];
+    for (uint32_t i = 0; i < 10; ++i) record.nscc[i] = words[6 + 1 * i];
+    for (uint32_t i = 0; i < 15; ++i) record.notes[i] = words[16 + 1 * i];
+    return record;
+  }
+};
+
+struct FieldRecord {
+  static constexpr uint32_t kWords = 7;
+  static constexpr uint32_t kSlotWords = 8;  // In a ring.
+  static constexpr uint32_t kIdLowWord = 0;
+  static constexpr uint32_t kIdHighWord = 1;
+  static constexpr uint32_t kPartsWord = 2;
+  static constexpr uint32_t kPartsCount = 5;
+  uint32_t id_low{};
+  uint32_t id_high{};
+  uint32_t parts[5]{};
+
+  constexpr void pack(uint32_t* words) const {
+    words[0] = id_low;
+    words[1] = id_high;
+    for (uint32_t i = 0; i < 5; ++i) words[2 + 1 * i] = parts[i];
+  }
+  static constexpr FieldRecord unpack(const uint32_t* words) {
+    FieldRecord record;
+    record.id_low = words[0];
+    record.id_high = words[1];
+    for (uint32_t i = 0; i < 5; ++i) record.parts[i] = words[2 + 1 * i];
+    return record;
+  }
+};
+
+struct ListedRecord {
+  static constexpr uint32_t kWords = 11;
+  static constexpr uint32_t kSlotWords = 16;  // In a ring.
+  static constexpr uint32_t kIdLowWord = 0;
+  static constexpr uint32_t kIdHighWord = 1;
+  static constexpr uint32_t kValueWord = 2;
+  static constexpr uint32_t kPlaceWord = 10;
+  static constexpr uint32_t kValueCount = 8;
+  uint32_t id_low{};
+  uint32_t id_high{};
+  uint32_t value[8]{};
+  ListedPlace place{};
+
+  constexpr void pack(uint32_t* words) const {
+    words[0] = id_low;
+    words[1] = id_high;
+    for (uint32_t i = 0; i < 8; ++i) words[2 + 1 * i] = value[i];
+    words[10] = place.pack();
+  }
+  static constexpr ListedRecord unpack(const uint32_t* words) {
+    ListedRecord record;
+    record.id_low = words[0];
+    record.id_high = words[1];
+    for (uint32_t i = 0; i < 8; ++i) record.value[i] = words[2 + 1 * i];
+    record.place = ListedPlace::unpack(words[10]);
+    return record;
+  }
+};
+
+struct EvLogEntry {
+  static constexpr uint32_t kWords = 12;
+  static constexpr uint32_t kSlotWords = 16;  // In a ring.
+  static constexpr uint32_t kSequenceWord = 0;
+  static constexpr uint32_t kIdLowWord = 1;
+  static constexpr uint32_t kIdHighWord = 2;
+  static constexpr uint32_t kValueWord = 3;
+  static constexpr uint32_t kChangeWord = 11;
+  static constexpr uint32_t kValueCount = 8;
+  uint32_t sequence{};
+  uint32_t id_low{};
+  uint32_t id_high{};
+  uint32_t value[8]{};
+  LoggedChange change{};
+
+  constexpr void pack(uint32_t* words) const {
+    words[0] = sequence;
+    words[1] = id_low;
+    words[2] = id_high;
+    for (uint32_t i = 0; i < 8; ++i) words[3 + 1 * i] = value[i];
+    words[11] = change.pack();
+  }
+  static constexpr EvLogEntry unpack(const uint32_t* words) {
+    EvLogEntry record;
+    record.sequence = words[0];
+    record.id_low = words[1];
+    record.id_high = words[2];
+    for (uint32_t i = 0; i < 8; ++i) record.value[i] = words[3 + 1 * i];
+    record.change = LoggedChange::unpack(words[11]);
+    return record;
+  }
+};
+
+struct RequestArguments {
+  static constexpr uint32_t kWords = 13;
+  static constexpr uint32_t kSlotWords = 16;  // In a ring.
+  static constexpr uint32_t kPeerAddressWord = 0;
+  static constexpr uint32_t kValueWord = 4;
+  static constexpr uint32_t kOptionsWord = 12;
+  static constexpr uint32_t kPeerAddressCount = 4;
+  static constexpr uint32_t kValueCount = 8;
+  uint32_t peer_address[4]{};
+  uint32_t value[8]{};
+  RequestOptions options{};
+
+  constexpr void pack(uint32_t* words) const {
+    for (uint32_t i = 0; i < 4; ++i) words[0 + 1 * i] = peer_address[i];
+    for (uint32_t i = 0; i < 8; ++i) words[4 + 1 * i] = value[i];
+    words[12] = options.pack();
+  }
+  static constexpr RequestArguments unpack(const uint32_t* words) {
+    RequestArguments record;
+    for (uint32_t i = 0; i < 4; ++i) record.peer_address[i] = words[0 + 1 * i];
+    for (uint32_t i = 0; i < 8; ++i) record.value[i] = words[4 + 1 * i];
+    record.options = RequestOptions::unpack(words[12]);
+    return record;
+  }
+};
+
+struct DeviceReport {
+  static constexpr uint32_t kWords = 6;
+  static constexpr uint32_t kSlotWords = 8;  // In a ring.
+  static constexpr uint32_t kNamesWord = 0;
+  static constexpr uint32_t kPoolWord = 1;
+  static constexpr uint32_t kPlanesWord = 2;
+  static constexpr uint32_t kEndpointWord = 3;
+  static constexpr uint32_t kNextLogEntryWord = 4;
+  static constexpr uint32_t kUsidBlockWord = 5;
+  NameLimits names{};
+  PoolReport pool{};
+  PlaneReport planes{};
+  RequestLimits endpoint{};
+  uint32_t next_log_entry{};
+  uint32_t usid_block{};
+
+  constexpr void pack(uint32_t* words) const {
+    words[0] = names.pack();
+    words[1] = pool.pack();
+    words[2] = planes.pack();
+    words[3] = endpoint.pack();
+    words[4] = next_log_entry;
+    words[5] = usid_block;
+  }
+  static constexpr DeviceReport unpack(const uint32_t* words) {
+    DeviceReport record;
+    record.names = NameLimits::unpack(words[0]);
+    record.pool = PoolReport::unpack(words[1]);
+    record.planes = PlaneReport::unpack(words[2]);
+    record.endpoint = RequestLimits::unpack(words[3]);
+    record.next_log_entry = words[4];
+    record.usid_block = words[5];
+    return record;
+  }
+};
+
+struct QpSummary {
+  static constexpr uint32_t kWords = 12;
+  static constexpr uint32_t kSlotWords = 16;  // In a ring.
+  static constexpr uint32_t kQpnWord = 0;
+  static constexpr uint32_t kReportWord = 1;
+  static constexpr uint32_t kPeerAddressWord = 2;
+  static constexpr uint32_t kRoutingWord = 6;
+  static constexpr uint32_t kChoiceWord = 7;
+  static constexpr uint32_t kPeerAddressCount = 4;
+  static constexpr uint32_t kChoiceCount = 5;
+  uint32_t qpn{};
+  QpReport report{};
+  uint32_t peer_address[4]{};
+  uint32_t routing{};
+  uint32_t choice[5]{};
+
+  constexpr void pack(uint32_t* words) const {
+    words[0] = qpn;
+    words[1] = report.pack();
+    for (uint32_t i = 0; i < 4; ++i) words[2 + 1 * i] = peer_address[i];
+    words[6] = routing;
+    for (uint32_t i = 0; i < 5; ++i) words[7 + 1 * i] = choice[i];
+  }
+  static constexpr QpSummary unpack(const uint32_t* words) {
+    QpSummary record;
+    record.qpn = words[0];
+    record.report = QpReport::unpack(words[1]);
+    for (uint32_t i = 0; i < 4; ++i) record.peer_address[i] = words[2 + 1 * i];
+    record.routing = words[6];
+    for (uint32_t i = 0; i < 5; ++i) record.choice[i] = words[7 + 1 * i];
     return record;
   }
 };

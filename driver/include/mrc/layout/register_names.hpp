@@ -36,6 +36,7 @@ inline constexpr RegisterName kRegisterNames[] = {
     {"device.command_consumer", 0x48, 0x4, 1},
     {"device.event_producer", 0x4C, 0x4, 1},
     {"device.event_consumer", 0x50, 0x4, 1},
+    {"device.pool_evs", 0x54, 0x4, 1},
     {"mailbox[{}]", 0x1000, 0x4, 512},
     {"counters.tx_data", 0x2000, 0x4, 1},
     {"counters.tx_data.high", 0x2004, 0x4, 1},
@@ -197,6 +198,9 @@ inline constexpr RegisterName kRegisterNames[] = {
     {"cc_profiles[{}].batch", 0x7801C, 0x40, 16},
     {"cc_profiles[{}].decrease", 0x78020, 0x40, 16},
     {"cc_profiles[{}].slope", 0x78024, 0x40, 16},
+    {"pool[{}].envelope", 0x80020, 0x40, 2048},
+    {"pool[{}].key", 0x80024, 0x40, 2048},
+    {"pool[{}].owner", 0x80028, 0x40, 2048},
 };
 
 }  // namespace mrc::layout

@@ -729,18 +729,25 @@ struct FeedbackSettings {
 
 struct LocalQp {
   static constexpr uint32_t kMaxQpn = 0xFFFFFFU;
+  static constexpr uint32_t kMaxDscp = 0x3FU;
   uint32_t qpn{};
+  uint32_t dscp{};
+  bool own_dscp{};
   bool enable{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(qpn) & 0xFFFFFFU) << 0;
+    word |= (static_cast<uint32_t>(dscp) & 0x3FU) << 24;
+    word |= (static_cast<uint32_t>(own_dscp) & 0x1U) << 30;
     word |= (static_cast<uint32_t>(enable) & 0x1U) << 31;
     return word;
   }
   static constexpr LocalQp unpack(uint32_t word) {
     return {
         .qpn = (word >> 0) & 0xFFFFFFU,
+        .dscp = (word >> 24) & 0x3FU,
+        .own_dscp = ((word >> 30) & 0x1U) != 0,
         .enable = ((word >> 31) & 0x1U) != 0,
     };
   }
@@ -753,6 +760,8 @@ struct PeerQp {
   bool ipv4{};
   bool segments_left{};
   bool trimmable{};
+  bool listed{};
+  bool untagged{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
@@ -761,6 +770,8 @@ struct PeerQp {
     word |= (static_cast<uint32_t>(ipv4) & 0x1U) << 26;
     word |= (static_cast<uint32_t>(segments_left) & 0x1U) << 27;
     word |= (static_cast<uint32_t>(trimmable) & 0x1U) << 28;
+    word |= (static_cast<uint32_t>(listed) & 0x1U) << 29;
+    word |= (static_cast<uint32_t>(untagged) & 0x1U) << 30;
     return word;
   }
   static constexpr PeerQp unpack(uint32_t word) {
@@ -770,6 +781,8 @@ struct PeerQp {
         .ipv4 = ((word >> 26) & 0x1U) != 0,
         .segments_left = ((word >> 27) & 0x1U) != 0,
         .trimmable = ((word >> 28) & 0x1U) != 0,
+        .listed = ((word >> 29) & 0x1U) != 0,
+        .untagged = ((word >> 30) & 0x1U) != 0,
     };
   }
 };
@@ -1140,6 +1153,50 @@ struct CcSlope {
   }
 };
 
+struct PoolEnvelope {
+  bool srh{};
+  bool segments_left{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(srh) & 0x1U) << 0;
+    word |= (static_cast<uint32_t>(segments_left) & 0x1U) << 1;
+    return word;
+  }
+  static constexpr PoolEnvelope unpack(uint32_t word) {
+    return {
+        .srh = ((word >> 0) & 0x1U) != 0,
+        .segments_left = ((word >> 1) & 0x1U) != 0,
+    };
+  }
+};
+
+struct PoolOwner {
+  static constexpr uint32_t kMaxEv = 0xFFU;
+  static constexpr uint32_t kMaxPlane = 0x7U;
+  uint32_t ev{};
+  uint32_t plane{};
+  bool shared{};
+  bool valid{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(ev) & 0xFFU) << 0;
+    word |= (static_cast<uint32_t>(plane) & 0x7U) << 8;
+    word |= (static_cast<uint32_t>(shared) & 0x1U) << 11;
+    word |= (static_cast<uint32_t>(valid) & 0x1U) << 12;
+    return word;
+  }
+  static constexpr PoolOwner unpack(uint32_t word) {
+    return {
+        .ev = (word >> 0) & 0xFFU,
+        .plane = (word >> 8) & 0x7U,
+        .shared = ((word >> 11) & 0x1U) != 0,
+        .valid = ((word >> 12) & 0x1U) != 0,
+    };
+  }
+};
+
 inline constexpr uint32_t kDeviceAddr = 0x0;
 inline constexpr uint32_t kDeviceIdentityAddr = 0x0;
 inline constexpr uint32_t kDeviceVersionAddr = 0x4;
@@ -1162,6 +1219,7 @@ inline constexpr uint32_t kDeviceCommandProducerAddr = 0x44;
 inline constexpr uint32_t kDeviceCommandConsumerAddr = 0x48;
 inline constexpr uint32_t kDeviceEventProducerAddr = 0x4C;
 inline constexpr uint32_t kDeviceEventConsumerAddr = 0x50;
+inline constexpr uint32_t kDevicePoolEvsAddr = 0x54;
 inline constexpr uint32_t kMailboxAddr = 0x1000;
 inline constexpr uint32_t kMailboxStride = 0x4;
 inline constexpr uint32_t kMailboxCount = 512;
@@ -1330,6 +1388,18 @@ inline constexpr uint32_t kCcProfilesPeriodsAddr = 0x78018;
 inline constexpr uint32_t kCcProfilesBatchAddr = 0x7801C;
 inline constexpr uint32_t kCcProfilesDecreaseAddr = 0x78020;
 inline constexpr uint32_t kCcProfilesSlopeAddr = 0x78024;
+inline constexpr uint32_t kPoolAddr = 0x80000;
+inline constexpr uint32_t kPoolStride = 0x40;
+inline constexpr uint32_t kPoolCount = 2048;
+inline constexpr uint32_t kPoolContainerAddr = 0x80000;
+inline constexpr uint32_t kPoolContainerStride = 0x4;
+inline constexpr uint32_t kPoolContainerCount = 4;
+inline constexpr uint32_t kPoolSegmentAddr = 0x80010;
+inline constexpr uint32_t kPoolSegmentStride = 0x4;
+inline constexpr uint32_t kPoolSegmentCount = 4;
+inline constexpr uint32_t kPoolEnvelopeAddr = 0x80020;
+inline constexpr uint32_t kPoolKeyAddr = 0x80024;
+inline constexpr uint32_t kPoolOwnerAddr = 0x80028;
 
 struct Counter {
   const char* name;
