@@ -21,7 +21,7 @@ void ConnectionWatch::before(const Command& command) {
   const auto arguments = command.as<layout::ReceiveArguments>();
   const IpAddress peer = peer_address(arguments);
   const bool ipv4 = peer == map_ipv4(arguments.peer_address[3]);
-  const wire::Connection connection{
+  wire::Connection connection{
       .a = {.host = host_,
             .address = ipv4 ? map_ipv4(network_.ipv4_address) : network_.address,
             .qpn = qpn,
@@ -37,6 +37,7 @@ void ConnectionWatch::before(const Command& command) {
             .judged = false},
       .mtu = 256U << arguments.peer.mtu_log,
       .pkey = static_cast<uint16_t>(arguments.paths.pkey)};
+  if (with_ev_profile_.contains(qpn)) connection.a.routing.reset();
   connections_[qpn] = connection;
   checker_->add_connection(connection);
 }
@@ -48,6 +49,10 @@ void ConnectionWatch::after(const Command& command, bool succeeded) {
     if (just_added_) remove(qpn);
   } else if (opcode == CommandOpcode::kResetQp || opcode == CommandOpcode::kDestroyQp) {
     remove(qpn);
+    with_ev_profile_.erase(qpn);
+  } else if (opcode == CommandOpcode::kUseProfiles) {
+    with_ev_profile_.erase(qpn);
+    if (command.as<layout::ProfileChoice>().wanted.ev) with_ev_profile_.insert(qpn);
   } else if (opcode == CommandOpcode::kReadyToSend) {
     const auto arguments = command.as<layout::SendArguments>();
     wire::Connection& connection = connections_.at(qpn);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 
 #include "mrc/network.hpp"
 #include "sim/serve/command.hpp"
@@ -29,6 +30,7 @@ class ConnectionWatch {
   uint32_t host_;
   NetworkConfig network_;
   std::map<uint32_t, wire::Connection> connections_;  // By QP number.
+  std::set<uint32_t> with_ev_profile_;
   bool just_added_ = false;
 };
 

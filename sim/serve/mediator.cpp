@@ -208,7 +208,9 @@ std::optional<Mediator::Running> Mediator::next_command() {
 
 void Mediator::submit(const Command& command) {
   const CommandRule* rule = rule_for(command.header.opcode);
-  if (rule == nullptr || rule->sends_frames) timeline_->start();
+  if (rule == nullptr ? !only_keeps_books(command.header.opcode) : rule->sends_frames) {
+    timeline_->start();
+  }
   if (rule != nullptr && rule->use != Use::kInspect) timeline_->on_setting_up();
   connections_.before(command);
 

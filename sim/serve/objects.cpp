@@ -29,6 +29,7 @@ constexpr CommandRule kRules[] = {
     {Opcode::kDestroyProfile, Kind::kProfile, Use::kDestroy},
     {Opcode::kCreateQp, Kind::kQp, Use::kCreate},
     {Opcode::kInitQp, Kind::kQp, Use::kChange},
+    {Opcode::kUseProfiles, Kind::kQp, Use::kChange},
     {Opcode::kReadyToReceive, Kind::kQp, Use::kChange},
     {Opcode::kReadyToSend, Kind::kQp, Use::kChange},
     {Opcode::kFailQp, Kind::kQp, Use::kChange},
@@ -105,6 +106,11 @@ const CommandRule* rule_for(Opcode opcode) {
   return rule == std::end(kRules) ? nullptr : rule;
 }
 
+bool only_keeps_books(Opcode opcode) {
+  return (opcode >= Opcode::kQueryDevice && opcode <= Opcode::kReadEvLog) ||
+         opcode == Opcode::kInspectQp;
+}
+
 Client* Objects::owner_of(Kind kind, uint32_t number) const {
   const auto found = objects_.find({kind, number});
   return found == objects_.end() ? nullptr : found->second.owner;
@@ -117,6 +123,7 @@ Status Objects::require(const Client& client, Kind kind, uint32_t number) const 
 Objects::Verdict Objects::judge(Client& client, const Command& command) const {
   const bool controller = client.identity.controller;
   const CommandRule* rule = rule_for(command.header.opcode);
+  if (command.header.opcode == Opcode::kQueryDevice) return {};
   if (rule == nullptr) return {controller ? Status::kOk : Status::kNotPermitted};
   if (rule->use != Use::kCreate && !(rule->use == Use::kInspect && controller)) {
     const Status status = require(client, rule->kind, number_named(command, rule->kind));

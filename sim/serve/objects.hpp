@@ -28,6 +28,8 @@ struct CommandRule {
 
 /// Null for a command that concerns the whole NIC, and so is for controllers.
 const CommandRule* rule_for(layout::CommandOpcode opcode);
+/// Whether such a command is known to send no frame.
+bool only_keeps_books(layout::CommandOpcode opcode);
 
 /// What the mediator knows of a QP.
 struct QpRecord {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "sim/wire/packet.hpp"
 
@@ -28,7 +29,8 @@ struct Endpoint {
   std::uint32_t first_psn = 0;
   std::uint16_t first_msn = 1;
   std::uint16_t first_rqmsn = 1;
-  Routing routing = Routing::kSrv6;
+  /// Empty if an EV profile decides.
+  std::optional<Routing> routing = Routing::kSrv6;
 
   // Of what this end can receive.
   std::uint32_t mpr = 1;  ///< In units of 128 packets.

@@ -147,13 +147,13 @@ void check_format(const Packet& packet, ByteView frame, const Network& network,
 
 void check_addressing(const Packet& packet, const Terms& terms, Findings& findings) {
   const Rules rules{findings};
-  const Routing routing = terms.self.routing;
+  const std::optional<Routing> routing = terms.self.routing;
   rules.require(packet.ip.src == terms.self.address, "the source is not this NIC's address");
   rules.require(packet.bth.pkey == terms.pkey, "the P_Key is not the connection's");
-  rules.require(
-      packet.outer.has_value() == (routing == Routing::kSrv6 || routing == Routing::kSrv6Srh) &&
-          packet.srh.has_value() == (routing == Routing::kSrv6Srh),
-      "the envelope is not that of the QP's routing");
+  rules.require(!routing || (packet.outer.has_value() ==
+                                 (routing == Routing::kSrv6 || routing == Routing::kSrv6Srh) &&
+                             packet.srh.has_value() == (routing == Routing::kSrv6Srh)),
+                "the envelope is not that of the QP's routing");
 
   const auto check_ids = [&](const auto& header, const Endpoint& requester,
                              const Endpoint& responder) {
