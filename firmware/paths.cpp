@@ -85,10 +85,10 @@ uint32_t fit_to_groups(uint32_t evs_per_plane, uint32_t planes) {
   return evs >> group_log_for(evs) << group_log_for(evs);
 }
 
-/// Among many EVs each is marked seldom, so a mark must count for more.
+/// Among many EVs each is trimmed seldom, so a trim must count for more.
 uint32_t choose_step(uint32_t evs_per_plane, bool hashed) {
   if (evs_per_plane > 32) return 8;
-  return evs_per_plane > 8 || hashed ? 4 : 2;
+  return evs_per_plane > 8 || hashed ? 4 : 1;
 }
 
 }  // namespace

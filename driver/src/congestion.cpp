@@ -17,6 +17,7 @@ using std::chrono::nanoseconds;
 
 /// The ceiling, in round trips at the full rate.
 constexpr double kHeadroom = 1.5;
+constexpr double kFirstWindow = 1.0625;
 
 double bytes_in(nanoseconds time, uint64_t mbps) {
   return static_cast<double>(time.count()) * static_cast<double>(mbps) / 8000;
@@ -83,22 +84,26 @@ NsccParameters NsccParameters::defaults(const PathEstimate& path) {
 
   const uint32_t packet = in_range("the MTU", path.mtu, 1, 4096) + kNominalHeaders;
   const double scale = bytes_in(path.base_rtt, path.mbps) / kReferenceBytes;
-  const nanoseconds target = path.trimming ? path.base_rtt * 3 / 4 : path.base_rtt;
-  return {
-      .base_rtt = path.base_rtt,
-      .target_delay = target,
-      .max_cwnd = fit("max_cwnd", kHeadroom * bytes_in(path.base_rtt + path.host_loop, path.mbps),
-                      kLeastPackets * packet, layout::CcCeiling::kMaxMaxCwnd),
-      .fi = 5 * packet * scale,
-      .fi_scale = 0.25 * scale,
-      .eta = 0.15 * packet * scale,
-      .adjust_bytes_threshold = 8 * packet,
-      .adjust_period_threshold = path.base_rtt,
-      // Trims arm quick adapt where there are any.
-      .qa_threshold = path.trimming ? kTick * layout::CcPeriods::kMaxQaThreshold : 4 * target,
-      .packet_bytes = packet,
-      .mbps = path.mbps,
-      .no_delay = std::max(path.base_rtt / 9, 3 * kTick)};
+  const nanoseconds target = path.trimming ? path.base_rtt * 9 / 10 : path.base_rtt;
+  const auto window_of = [&](double round_trips) {
+    return fit("max_cwnd", round_trips * bytes_in(path.base_rtt + path.host_loop, path.mbps),
+               kLeastPackets * packet, layout::CcCeiling::kMaxMaxCwnd);
+  };
+  // docs/congestion.md says why the target, two gains and the first window are not UET's.
+  return {.base_rtt = path.base_rtt,
+          .target_delay = target,
+          .max_cwnd = window_of(kHeadroom),
+          .fi = 20 * packet * scale,
+          .fi_scale = 1,
+          .eta = 0.15 * packet * scale,
+          .adjust_bytes_threshold = 8 * packet,
+          .adjust_period_threshold = path.base_rtt,
+          // Trims arm quick adapt where there are any.
+          .qa_threshold = path.trimming ? kTick * layout::CcPeriods::kMaxQaThreshold : 4 * target,
+          .first_window = window_of(kFirstWindow),
+          .packet_bytes = packet,
+          .mbps = path.mbps,
+          .no_delay = std::max(path.base_rtt / 9, 3 * kTick)};
 }
 
 layout::ProfileArguments profile_arguments(const NsccParameters& parameters) {

@@ -129,7 +129,8 @@ layout::CongestionSettings congestion_settings(const Connection& connection,
   const uint32_t most =
       std::clamp(profile->parameters().max_cwnd, least, layout::CcCeiling::kMaxMaxCwnd);
   const uint32_t sharers = in_range("sharers", connection.sharers, 1, UINT32_MAX);
-  return {.window = std::max(std::min(window_or(most), most) / sharers, least),
+  const uint32_t first = profile->parameters().first_window;
+  return {.window = std::max(std::min(window_or(first != 0 ? first : most), most) / sharers, least),
           .nscc = true,
           .profile = profile->number()};
 }
@@ -143,10 +144,9 @@ layout::MessageNumbers numbers_of(const Direction& direction) {
 layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_t port_mbps,
                                            uint32_t receives_posted) {
   const Direction& receive = connection.receive;
-  // The NIC's test is "more than", so one byte less makes `sack_bytes` itself enough.
   const uint32_t sack_bytes =
       in_range("sack_bytes", connection.sack_bytes, 0, layout::FeedbackSettings::kMaxSackBytes);
-  const layout::FeedbackSettings feedback{.sack_bytes = std::max(sack_bytes, 1U) - 1,
+  const layout::FeedbackSettings feedback{.sack_bytes = sack_bytes,
                                           .trim_nack = connection.trim_nack,
                                           .service_time = connection.service_time};
   layout::ReceiveArguments arguments{

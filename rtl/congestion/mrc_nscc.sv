@@ -59,7 +59,7 @@ module mrc_nscc
 
   // ---- Profiles ----
 
-  logic [31:0] profile_words_q[ProfileWords];
+  (* ram_style = "registers" *) logic [31:0] profile_words_q[ProfileWords];
   cc_profile_t profile;  // From step 3.
 
   for (genvar i = 0; i < ProfileWords; i++) begin : gen_profile_word

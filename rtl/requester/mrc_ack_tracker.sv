@@ -211,7 +211,8 @@ module mrc_ack_tracker
     if (s2_q.is_fault) next.fault = s2_q.fault;
     if (init_i.send) begin
       next = '{unacked_psn: init_i.send_psn, highest_psn: init_i.send_psn,
-               unacked_msn: init_i.send_numbers.msn, probed_at: time_i, default: '0};
+               unacked_msn: init_i.send_numbers.msn, probed_at: time_i,
+               fault: fault_state_t'('0), default: '0};
     end
   end
 

@@ -199,9 +199,9 @@ module mrc_recovery
   // Nothing can be sent to draw the ACK that a local fault is waiting for.
   assign stranded = runs_q && !on_refusal_q && was_sent_q && past_fault_q && oldest_q &&
                     !attempt_q.queued && timed_out_q;
-  // Avoiding a path is cheap to get wrong, so it comes sooner than the resend.
+  // Among queues an overtaken packet is probably just late, and leaving its path would idle a link.
   assign blames = swept && !attempt_q.lost && !attempt_q.blamed &&
-                  (by_timeout || by_fast_loss || (passed_q && !wants_ack_q));
+                  (by_timeout || by_fast_loss || (passed_q && peer_q.calm && !wants_ack_q));
   assign prods = swept && !wants_ack_q && first_try && probe_due_q && !passed_q && !overtaken_q &&
                  !attempt_q.nudged && !declares;
   assign sweep_goes_on = runs_q && was_sent_q && !wants_ack_q && !past_fault_q && !gives_up && fits_q &&

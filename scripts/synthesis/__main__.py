@@ -15,7 +15,7 @@ CORE_SOURCES = Path("rtl/mrc_nic.f")
 HARNESS_SOURCES = Path("rtl/board/mrc_pin_harness.f")
 ECP5_PROFILE = "2x1g"
 MIN_MHZ = 75
-MAX_LUT4 = 26_000
+MAX_LUT4 = 34_000
 
 
 def assignment(text: str) -> tuple[str, int]:

@@ -15,3 +15,6 @@ set_source_files_properties(exec.cpp PROPERTIES
 
 add_executable(mrcbench mrcbench.cpp serve_benchmark.cpp)
 target_link_libraries(mrcbench PRIVATE mrc_serve fmt::fmt mrc_warnings)
+
+add_executable(mrctail mrctail.cpp)
+target_link_libraries(mrctail PRIVATE mrc_run fmt::fmt mrc_warnings)

@@ -40,6 +40,8 @@ std::optional<NsccParameters> nscc_parameters(const Scenario& scenario) {
   take(nscc.gamma, given.gamma);
   take(nscc.max_md_jump, given.max_md_jump);
   take(nscc.max_cwnd, given.max_cwnd);
+  take(nscc.first_window, given.max_cwnd);
+  take(nscc.first_window, given.first_window);
   take(nscc.adjust_bytes_threshold, given.adjust_bytes_threshold);
   take(nscc.qa_gate, given.qa_gate);
   take(nscc.disable_qa, given.disable_qa);
@@ -85,7 +87,8 @@ Connection connection_settings(const Scenario& scenario) {
           .base_rtt = duration_of(scenario.base_rtt),
           .congestion = transport.nscc ? Congestion::kNscc : Congestion::kFixedWindow,
           .nscc = nscc_parameters(scenario),
-          .congestion_window = transport.congestion_window,
+          .congestion_window =
+              transport.nscc ? std::nullopt : std::optional{transport.congestion_window},
           .reorder = duration_of(transport.reorder),
           .calm = duration_of(transport.calm),
           .probe_interval = duration_of(transport.probe_interval),

@@ -48,6 +48,7 @@ NsccSettings read_nscc(TableReader& table) {
           .eta = table.fraction("eta", 0, kMostBytes),
           .gamma = table.fraction("gamma", 0, 1),
           .max_md_jump = table.fraction("max_md_jump", 0, 1),
+          .first_window = table.size("first_window", 1, limits::k24Bits),
           .adjust_bytes_threshold = table.size("adjust_bytes_threshold", 0, limits::k24Bits),
           .qa_gate = table.integer("qa_gate", 0, 15),
           .disable_qa = table.flag("disable_qa")};

@@ -42,7 +42,7 @@ class Sack : public Conformance {
 };
 
 TEST_P(Sack, VolumeFiresNoSoonerThanItShouldAndASmallPacketCountsAs1024) {
-  connection_.sack_bytes = 3 * 1024 + 1;
+  connection_.sack_bytes = 3 * 1024;
   const std::vector<Packet> packets = start();
   const Traffic traffic = exchange(run_of(packets, 0, 11));
   EXPECT_THAT(causes(traffic), ElementsAre(3, 7));
@@ -56,7 +56,7 @@ TEST_P(Sack, VolumeFiresNoSoonerThanItShouldAndASmallPacketCountsAs1024) {
 
 TEST_P(Sack, VolumeCountsALargePacketByItsPayload) {
   connection_.mtu = 2048;
-  connection_.sack_bytes = 4096 + 1;
+  connection_.sack_bytes = 4096;
   const std::vector<Packet> packets = start();
   EXPECT_THAT(causes(exchange(run_of(packets, 0, 4))), ElementsAre(2));
 }

@@ -112,14 +112,11 @@ TEST_F(LargeControl, ConnectionDefaultsSuitTheFabric) {
   EXPECT_THAT(layout::RetrySettings::unpack(word(layout::kQpsRetryAddr)),
               testing::FieldsAre(5U, 7U, 25U, 128U));
   const auto congestion = layout::CongestionSettings::unpack(word(layout::kQpsCongestionAddr));
-  EXPECT_NEAR(congestion.window, 1'100'000, 10'000);
+  EXPECT_NEAR(congestion.window, 776'000, 10'000);
   EXPECT_TRUE(congestion.nscc);
   EXPECT_TRUE(layout::SendQueue::unpack(word(layout::kQpsSendQueueAddr)).timestamps);
 
-  const uint32_t threshold =
-      layout::FeedbackSettings::unpack(word(layout::kQpsFeedbackAddr)).sack_bytes;
-  EXPECT_GT(4U * 4096, threshold);
-  EXPECT_LE(3U * 4096, threshold);
+  EXPECT_EQ(layout::FeedbackSettings::unpack(word(layout::kQpsFeedbackAddr)).sack_bytes, 16'384U);
 }
 
 TEST_F(Control, TheDefaultTimeoutOutlastsASlowLinkAndAGivenOneIsRounded) {

@@ -81,14 +81,14 @@ TEST(Paths, HealthSuitsTheRouting) {
     const layout::HealthSettings got = plan_paths(fabric, request, random).health;
     return std::array<uint32_t, 5>{got.step, got.min_active, got.spares, got.mirror, got.blame};
   };
-  EXPECT_THAT(health(Routing::kSrv6, 64, kFabric), ElementsAre(2, 3, 1, 1, 1));
+  EXPECT_THAT(health(Routing::kSrv6, 64, kFabric), ElementsAre(1, 3, 1, 1, 1));
   EXPECT_THAT(health(Routing::kSrv6, 256, kFabric), ElementsAre(4, 3, 1, 1, 1));
   EXPECT_THAT(health(Routing::kSrv6, 256, {.planes = 1}), ElementsAre(8, 9, 0, 1, 1));
   EXPECT_THAT(health(Routing::kEcmp, 16, kFabric), ElementsAre(4, 2, 1, 1, 1));
   EXPECT_THAT(health(Routing::kEcmp, 1, kFabric), ElementsAre(4, 1, 0, 0, 0));
   EXPECT_THAT(
       health(Routing::kStructured, 8, {.planes = 1, .uplink_shift = 22, .swap_entropy = true}),
-      ElementsAre(2, 8, 1, 0, 1));
+      ElementsAre(1, 8, 1, 0, 1));
 }
 
 // Expands each template as the NIC does.

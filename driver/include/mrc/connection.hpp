@@ -53,8 +53,8 @@ struct Connection {
   /// the driver makes a profile, which QPs with equal parameters share.
   const CongestionProfile* profile = nullptr;
   std::optional<NsccParameters> nscc;
-  /// Bytes, below 128 MiB; by default those of one and a half round trips. Under NSCC it is the
-  /// first window, within `max_cwnd`, and the `max_cwnd` of the default parameters.
+  /// Bytes, below 128 MiB; by default those of one and a half round trips. Under NSCC it replaces
+  /// `first_window`, within `max_cwnd`, and is the `max_cwnd` of the default parameters.
   std::optional<uint32_t> congestion_window;
   /// How many QPs are expected to share this one's narrowest link. NSCC starts from that share of
   /// the first window, and may still grow to `max_cwnd`.
@@ -68,7 +68,7 @@ struct Connection {
   std::optional<std::chrono::nanoseconds> calm;
   /// Between probes of an EV that is not good. Default: one and a half round trips.
   std::optional<std::chrono::nanoseconds> probe_interval;
-  /// Sixteenths of its share that an ECN mark takes from an EV. Default: by the number of EVs.
+  /// Sixteenths of its share that a trim takes from an EV. Default: by the number of EVs.
   std::optional<uint32_t> ecn_step;
   uint32_t min_active = 0;   ///< EVs that stay in use whatever they lose.
   bool blame = true;         ///< Avoid EVs that lose packets.
@@ -83,7 +83,9 @@ struct Connection {
   uint32_t linear_retries = 7;
   uint32_t exponential_retries = kRetryForever;
 
-  uint32_t sack_bytes = 16 * 1024;  ///< A SACK goes out once this many bytes have come.
+  /// A SACK goes out when more than this has come. The default makes that an odd number of full
+  /// packets, so the SACKs, which return by their packet's path, do not all take the same one.
+  uint32_t sack_bytes = 16 * 1024;
   bool trim_nack = true;
   bool trimmable = true;
   bool service_time = true;
