@@ -20,6 +20,7 @@ Trace::Trace(std::filesystem::path path) : path_{std::move(path)} {
   context_ = make_verilated_context();
   context_->traceEverOn(true);
   file_ = std::make_unique<VerilatedFstC>();
+  file_->set_time_resolution("1ps");
 }
 
 Trace::~Trace() = default;

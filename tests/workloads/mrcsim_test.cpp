@@ -103,7 +103,8 @@ TEST_F(Mrcsim, ARunWritesItsResultCaptureAndTrace) {
   // An FST file starts with a block of type 0, whose length is 329.
   const std::string trace = read("t.fst");
   EXPECT_EQ(trace.substr(0, 9), (std::string{"\0\0\0\0\0\0\0\x01\x49", 9}));
-  EXPECT_GT(trace.size(), 1000);
+  ASSERT_GT(trace.size(), 1000);
+  EXPECT_EQ(static_cast<int8_t>(trace[73]), -12) << "the unit of time, as a power of ten";
 
   ASSERT_EQ(run("run small.toml --json r.json"), 0);
   EXPECT_EQ(result().at("flows"), json.at("flows"));
