@@ -93,7 +93,7 @@ bool names_cq(EventKind kind) {
 void Nic::run(CommandOpcode opcode, uint32_t subject, std::span<const uint32_t> words) {
   // A late answer would be taken for this command's.
   if (firmware_lost_) {
-    throw Error{fmt::format("{} failed: the firmware has stopped answering", name_of(opcode))};
+    throw DeviceLost{fmt::format("{} failed: the firmware has stopped answering", name_of(opcode))};
   }
 
   firmware_lost_ = true;  // Stays so if the device throws, or no answer comes.
@@ -126,8 +126,8 @@ void Nic::wait_for_answer(CommandOpcode opcode) {
     if (device_.read_register(layout::kDeviceCommandConsumerAddr) == command_producer_) return;
     if (!interrupted) break;
   }
-  throw Error{fmt::format("{} failed: the firmware did not answer within {} ns", name_of(opcode),
-                          command_timeout_.count())};
+  throw DeviceLost{fmt::format("{} failed: the firmware did not answer within {} ns",
+                               name_of(opcode), command_timeout_.count())};
 }
 
 uint32_t Nic::returned_value(uint32_t word) {

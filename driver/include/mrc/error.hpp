@@ -13,6 +13,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The NIC no longer answers: its firmware has stopped, or its server has ended or dropped us.
+class DeviceLost : public Error {
+ public:
+  using Error::Error;
+};
+
 using CommandStatus = layout::CommandStatus;
 
 /// Firmware refused a command, and changed nothing.

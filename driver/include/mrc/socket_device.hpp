@@ -13,12 +13,6 @@
 
 namespace mrc {
 
-/// The server has ended, or has dropped this client. The NIC no longer touches its memory.
-class DeviceLost : public Error {
- public:
-  using Error::Error;
-};
-
 /// Where a served NIC stands, and what suits its fabric.
 struct DeviceInfo {
   uint32_t host = 0;
