@@ -1,2 +1,5 @@
 add_executable(write_with_immediate write_with_immediate.cpp)
 target_link_libraries(write_with_immediate PRIVATE mrc_run mrc_warnings)
+
+add_executable(write_sweep write_sweep.c)
+target_link_libraries(write_sweep PRIVATE mrc_api mrc_warnings)

@@ -15,7 +15,7 @@ target_link_libraries(mrc_api
   INTERFACE ${MRC_VERBS_LIBRARY}
   PRIVATE mrc_driver mrc_warnings fmt::fmt Threads::Threads)
 target_link_options(mrc_api PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
 set_target_properties(mrc_api PROPERTIES
   OUTPUT_NAME _mrc LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_custom_command(TARGET mrc_api POST_BUILD

@@ -6,8 +6,6 @@
 #include <new>
 #include <system_error>
 
-#include "mrc/socket_device.hpp"
-
 namespace mrc::api {
 namespace {
 

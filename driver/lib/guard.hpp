@@ -2,6 +2,8 @@
 // the three guards below. They let a cancelled thread's unwinding pass.
 #pragma once
 
+#include <cstdint>
+#include <cstring>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -33,6 +35,15 @@ Made& as(Handle* handle) {
 template <typename Value>
 Value& need(Value* pointer) {
   return as<Value>(pointer);
+}
+
+/// What a C caller left in an enum, which may be none of its values.
+template <typename Enum>
+uint32_t number_in(const Enum& field) {
+  uint32_t number = 0;
+  static_assert(sizeof field == sizeof number);
+  std::memcpy(&number, &field, sizeof number);
+  return number;
 }
 
 /// Whether an environment variable is set to something other than 0.

@@ -32,7 +32,7 @@ void copy_hints(const mrc_qp_hint_attr& from, mrc_qp_hint_attr& to, int mask) {
 mrc_qp_init_attr granted(Owner& owner, mrc_qp_init_attr asked) {
   constexpr uint64_t kWrites = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
   if ((asked.send_ops_flags & ~kWrites) != 0) throw Failure{EOPNOTSUPP, "MRC has only writes"};
-  if (std::bit_cast<uint32_t>(asked.protocol_version) > MRC_PROTOCOL_VERSION_1) {
+  if (number_in(asked.protocol_version) > MRC_PROTOCOL_VERSION_1) {
     throw Failure{EOPNOTSUPP, "there is no such version of the protocol"};
   }
   require(need(asked.pd).context == &owner.verbs(), "the domain belongs to another context");
@@ -151,7 +151,7 @@ void Qp::modify(const QpChange& change) {
   adapter().nic();
   const auto state_in = [&](int bit, ibv_qp_state ibv_qp_attr::*field) {
     if ((change.verbs_mask & bit) == 0) return state_;
-    require(std::bit_cast<uint32_t>(need(change.verbs).*field) <= IBV_QPS_ERR, "no such state");
+    require(number_in(need(change.verbs).*field) <= IBV_QPS_ERR, "no such state");
     return change.verbs->*field;
   };
   require(state_in(IBV_QP_CUR_STATE, &ibv_qp_attr::cur_qp_state) == state_,

@@ -90,7 +90,7 @@ void QpAttributes::apply_verbs(const ibv_qp_attr& from, int mask, ibv_qp_state s
   }
   if ((mask & IBV_QP_PATH_MTU) != 0) {
     // A C caller may have left any number there.
-    require_range("path_mtu", std::bit_cast<uint32_t>(from.path_mtu), IBV_MTU_256, IBV_MTU_4096);
+    require_range("path_mtu", number_in(from.path_mtu), IBV_MTU_256, IBV_MTU_4096);
     Taker{mask, state}(IBV_QP_PATH_MTU, "MTU", verbs_.path_mtu, from.path_mtu, IBV_QPS_RTR);
   }
   const Taker take{mask, state};

@@ -34,7 +34,7 @@ std::span<const std::byte> copy_inline(std::span<const ibv_sge> entries, InlineB
 
 // A fence is ignored: it waits only for reads and atomics.
 SendRequest translate(const ibv_send_wr& wr, InlineBytes& bytes) {
-  const auto opcode = std::bit_cast<uint32_t>(wr.opcode);
+  const auto opcode = number_in(wr.opcode);
   if (opcode != IBV_WR_RDMA_WRITE && opcode != IBV_WR_RDMA_WRITE_WITH_IMM) {
     throw Failure{EOPNOTSUPP, "MRC has only writes"};
   }

@@ -44,6 +44,7 @@ void RateMeter::after_poll(std::span<const Completion> completions) {
 void RateMeter::forget(const QueuePair& qp) { spoilt_ = busy_.erase(&qp) != 0 || spoilt_; }
 
 void RateMeter::print() const {
+  std::fflush(stdout);  // Where the two share a pipe, the program's last line stays whole.
   for (const auto& [size, totals] : by_size_) {
     const auto nanoseconds = static_cast<double>(totals.time.count());
     const std::string line = fmt::format(

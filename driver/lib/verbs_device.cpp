@@ -94,7 +94,8 @@ void describe_speed(uint32_t mbps, ibv_port_attr& attr) {
 
 bool port_is_up(Adapter& adapter, uint32_t port) {
   const auto lock = adapter.lock();
-  return (adapter.nic().links_up() >> (port - 1) & 1) != 0;
+  Nic& nic = adapter.nic();
+  return ((nic.links_up() & ~nic.disabled_ports()) >> (port - 1) & 1) != 0;
 }
 
 }  // namespace

@@ -1,0 +1,120 @@
+// Calls from several threads at once. These run under both sanitizers.
+#include <atomic>
+#include <future>
+#include <set>
+#include <thread>
+
+#include "tests/api/host.hpp"
+
+namespace mrc::test {
+namespace {
+
+using namespace std::chrono_literals;
+using ApiThreads = Api;
+
+template <typename Body>
+auto in_thread(Body body) {
+  return std::async(std::launch::async, body);
+}
+
+TEST_F(ApiThreads, PostersPollersAndMakersShareOneContext) {
+  constexpr uint32_t kEach = 40;
+  constexpr uint32_t kBytes = 64;
+  start();
+  Host a{0};
+  Host b{2};
+  const Link link{a, b};
+  std::atomic<uint32_t> completed = 0;
+
+  const auto post = [&](uint32_t first) {
+    for (uint32_t i = first; i < first + kEach; ++i) {
+      must(Write{a, b, kBytes, i * kBytes}.post(link.from) == 0);
+    }
+  };
+  const auto take = [&] {
+    std::set<uint64_t> ids;
+    must(sim::eventually([&] {
+      for (ibv_wc wc{}; mrc_poll_cq(a.cq, 1, &wc) == 1; ++completed) {
+        if (wc.status == IBV_WC_SUCCESS) ids.insert(wc.wr_id);
+      }
+      return completed == 3 * kEach;
+    }));
+    return ids;
+  };
+  const auto make = [&] {
+    for (int round = 0; round < 5; ++round) {
+      mrc_cq* const cq = a.make_cq(4);
+      const Link own{a, b, {}, cq};
+      must(mrc_req_notify_cq(cq, 0) == 0 && Write{a, b, 8, 100'000}.post(own.from) == 0);
+      mrc_ack_cq_events(a.next_fired(), 1);
+      EXPECT_EQ(completion(cq).status, IBV_WC_SUCCESS);
+      EXPECT_EQ(state_of(link.from), IBV_QPS_RTS);
+      must(mrc_destroy_qp(own.from) == 0 && mrc_destroy_cq(cq) == 0);
+    }
+  };
+  std::future<void> workers[] = {in_thread(make), in_thread([&] { post(0); }),
+                                 in_thread([&] { post(kEach); }),
+                                 in_thread([&] { post(2 * kEach); })};
+  auto other_poller = in_thread(take);
+  std::set<uint64_t> ids = take();
+  ids.merge(other_poller.get());
+  for (auto& worker : workers) worker.get();
+  EXPECT_EQ(ids.size(), 3 * kEach);
+  EXPECT_TRUE(b.holds(a, 0, 3 * kEach * kBytes));
+}
+
+TEST_F(ApiThreads, DestroyingWaitsForAcknowledgementsAndHoldsNobodyUp) {
+  start();
+  Host a{0};
+  Host b{2};
+  const Link link{a, b};
+  Write bad{a, b, 8};
+  bad.wr.wr.rdma.remote_addr = 0;
+  must(mrc_req_notify_cq(a.cq, 0) == 0 && bad.post(link.from) == 0);
+
+  mrc_cq* const fired = a.next_fired();
+  ASSERT_EQ(mrc_destroy_qp(link.from), 0);
+  auto cq_destroyed = in_thread([&] { return mrc_destroy_cq(a.cq); });
+  mrc_async_event event = b.next_event();
+  auto qp_destroyed = in_thread([&] { return mrc_destroy_qp(link.to); });
+
+  EXPECT_EQ(cq_destroyed.wait_for(30ms), std::future_status::timeout);
+  EXPECT_EQ(qp_destroyed.wait_for(0ms), std::future_status::timeout);
+  ibv_wc wc{};
+  EXPECT_EQ(mrc_poll_cq(fired, 1, &wc), 0);
+  EXPECT_EQ(mrc_destroy_cq(a.make_cq(1)), 0);
+  mrc_ack_cq_events(fired, 1);
+  mrc_ack_async_event(&event);
+  EXPECT_EQ(cq_destroyed.get() + qp_destroyed.get(), 0);
+}
+
+TEST_F(ApiThreads, EverySleeperWakesWhenTheServerDies) {
+  start(std::string{kSmallFabric} + kBlackhole);
+  Host a{0};
+  Host b{2};
+  const Link link{a, b};
+  auto on_channel = in_thread([&] {
+    mrc_cq* fired = nullptr;
+    return mrc_get_cq_event(a.channel, &fired, nullptr) == -1 ? errno : 0;
+  });
+  auto on_events = in_thread([&] {
+    mrc_async_event event{};
+    must(mrc_get_async_event(a.context, &event) == 0);
+    return event.event_type;
+  });
+  must(Write{a, b, 8}.post(link.from) == 0);
+  auto polling = in_thread([&] { return completion(a.cq).status; });
+  auto commanding = in_thread([&] {
+    while (ibv_pd* pd = ibv_alloc_pd(a.verbs)) must(ibv_dealloc_pd(pd) == 0);
+    return errno;
+  });
+  EXPECT_EQ(on_channel.wait_for(30ms), std::future_status::timeout);
+  server().end(SIGKILL);
+  EXPECT_EQ(on_channel.get(), EIO);
+  EXPECT_EQ(on_events.get(), IBV_EVENT_DEVICE_FATAL);
+  EXPECT_EQ(polling.get(), IBV_WC_WR_FLUSH_ERR);
+  EXPECT_EQ(commanding.get(), EIO);
+}
+
+}  // namespace
+}  // namespace mrc::test
