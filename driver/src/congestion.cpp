@@ -17,7 +17,7 @@ using std::chrono::nanoseconds;
 
 /// The ceiling, in round trips at the full rate.
 constexpr double kHeadroom = 1.5;
-constexpr double kFirstWindow = 1.0625;
+constexpr double kFirstWindow = 1.25;
 
 double bytes_in(nanoseconds time, uint64_t mbps) {
   return static_cast<double>(time.count()) * static_cast<double>(mbps) / 8000;

@@ -112,7 +112,7 @@ TEST_F(LargeControl, ConnectionDefaultsSuitTheFabric) {
   EXPECT_THAT(layout::RetrySettings::unpack(word(layout::kQpsRetryAddr)),
               testing::FieldsAre(5U, 7U, 25U, 128U));
   const auto congestion = layout::CongestionSettings::unpack(word(layout::kQpsCongestionAddr));
-  EXPECT_NEAR(congestion.window, 776'000, 10'000);
+  EXPECT_NEAR(congestion.window, 913'000, 10'000);
   EXPECT_TRUE(congestion.nscc);
   EXPECT_TRUE(layout::SendQueue::unpack(word(layout::kQpsSendQueueAddr)).timestamps);
 
