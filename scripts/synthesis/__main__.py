@@ -35,11 +35,20 @@ def fresh_folder(name: str) -> Path:
     return folder
 
 
-def report_area(profile: str, overrides: dict[str, int], per_module: bool) -> list[str]:
+def core_design(profile: str, overrides: dict[str, int]) -> yosys.Design:
     parameters = read_profile(profile)
     if unknown := overrides.keys() - parameters.keys():
         raise tools.FlowError(f"no parameter {min(unknown)}: choose from {', '.join(parameters)}")
-    design = yosys.Design("mrc_nic", [CORE_SOURCES], parameters | overrides)
+    return yosys.Design("mrc_nic", [CORE_SOURCES], parameters | overrides)
+
+
+def export(profile: str, overrides: dict[str, int]) -> None:
+    design = core_design(profile, overrides)
+    print(f"Wrote {yosys.export_verilog(design, fresh_folder(f'{profile}-verilog'))}")
+
+
+def report_area(profile: str, overrides: dict[str, int], per_module: bool) -> list[str]:
+    design = core_design(profile, overrides)
     family = ECP5 if profile == ECP5_PROFILE else ULTRASCALE_PLUS
     folder = fresh_folder(f"{profile}-modules" if per_module else profile)
     result = yosys.synthesise(design, family, folder, per_module)
@@ -75,10 +84,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/synth", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
 
-    area = commands.add_parser("area", help="synthesise a profile and count its resources")
-    area.add_argument("profile", choices=sorted(path.stem for path in PROFILES.glob("*.params")))
-    area.add_argument("--modules", action="store_true", help="give each module's share")
-    area.add_argument(
+    core = argparse.ArgumentParser(add_help=False)
+    core.add_argument("profile", choices=sorted(path.stem for path in PROFILES.glob("*.params")))
+    core.add_argument(
         "--set",
         type=assignment,
         action="append",
@@ -86,6 +94,13 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME=NUMBER",
         help="override one of the profile's parameters",
     )
+
+    area = commands.add_parser(
+        "area", parents=[core], help="synthesise a profile and count its resources"
+    )
+    area.add_argument("--modules", action="store_true", help="give each module's share")
+
+    commands.add_parser("export", parents=[core], help="write a profile as plain Verilog-2005")
 
     ecp5 = commands.add_parser("ecp5", help="place and route the one-lane core on an ECP5-85F")
     ecp5.add_argument("--seed", type=int, default=1, help="the placer's (default 1)")
@@ -99,8 +114,11 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     os.chdir(tools.ROOT)
+    faults: list[str] = []
     try:
-        if arguments.command == "area":
+        if arguments.command == "export":
+            export(arguments.profile, dict(arguments.set))
+        elif arguments.command == "area":
             faults = report_area(arguments.profile, dict(arguments.set), arguments.modules)
         else:
             faults = report_ecp5(arguments.seed, arguments.timeout, not arguments.no_route)

@@ -1,4 +1,4 @@
-"""Turns the RTL into a netlist for one FPGA family."""
+"""Turns the RTL into a netlist for one FPGA family, or into plain Verilog."""
 
 import json
 from dataclasses import dataclass
@@ -101,3 +101,23 @@ def synthesise(design: Design, family: Family, folder: Path, per_module: bool = 
     ]
     _run(yosys, commands, folder / "synthesise.ys")
     return Result(netlist, _memory_faults(unmapped, not_inferred))
+
+
+def export_verilog(design: Design, folder: Path) -> Path:
+    """Writes the design as Verilog-2005, with its hierarchy, and with its memories as arrays."""
+    yosys = tools.find_yosys()
+    verilog = folder / f"{design.top}.v"
+    commands = [
+        design.read_command(),
+        *_sharing_commands(yosys, design, folder, per_module=True),
+        f"hierarchy -check -top {design.top}",
+        "proc",
+        "opt_reduce",  # Gives a RAM's word one write enable, and not one for each bit.
+        "opt -fast",
+        "opt_clean -purge",
+        "setattr -unset src -unset hdlname -unset unused_bits",
+        "setattr -mod -unset src",
+        f"write_verilog {verilog}",
+    ]
+    _run(yosys, commands, folder / "export.ys")
+    return verilog
