@@ -34,6 +34,11 @@ uint64_t HostMemory::map(ForeignBuffer& buffer, uint64_t address, uint64_t size)
   return place(address, size, {.foreign = &buffer});
 }
 
+void HostMemory::map_everything(ForeignBuffer& bus) {
+  selected_ = {.pages = {0, limit_}, .buffer = {0, limit_}, .foreign = &bus};
+  mappings_ = {{0, selected_}};
+}
+
 uint64_t HostMemory::place(uint64_t address, uint64_t size, Mapping mapping) {
   const uint64_t offset = address % kPageBytes;
   const uint64_t bytes =

@@ -32,6 +32,8 @@ class HostMemory {
   uint64_t map(std::span<std::byte> buffer);
   /// The same for `size` bytes that their owner knows by `address`.
   uint64_t map(ForeignBuffer& buffer, uint64_t address, uint64_t size);
+  /// Gives the whole address space to `bus`, in which an offset is then a DMA address.
+  void map_everything(ForeignBuffer& bus);
   void unmap(uint64_t address);
   /// Throws std::out_of_range for a byte that is not mapped.
   [[nodiscard]] uint64_t address_of(const void* byte) const;

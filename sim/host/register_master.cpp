@@ -43,6 +43,8 @@ void RegisterMaster::sample() {
   if ((*pins_.bvalid & *pins_.bready) != 0) take_response(*pins_.bresp, true);
   if ((*pins_.rvalid & *pins_.rready) != 0) {
     last_read_ = *pins_.rdata;
+    last_read_refused_ = *pins_.rresp != 0;
+    ++reads_answered_;
     take_response(*pins_.rresp, false);
   }
   if (queue_.empty()) return;

@@ -25,6 +25,8 @@ class RegisterMaster {
   /// The value is in last_read() once the master is quiet().
   void read(uint32_t offset, Cycle due) { queue_.push({offset, 0, due, false}); }
   [[nodiscard]] uint32_t last_read() const { return last_read_; }
+  [[nodiscard]] bool last_read_refused() const { return last_read_refused_; }
+  [[nodiscard]] uint64_t reads_answered() const { return reads_answered_; }
 
   void drive(Cycle now);
   void sample();
@@ -58,6 +60,8 @@ class RegisterMaster {
   Phase address_ = Phase::kWaiting;  // Of the access at the front of `queue_`.
   Phase data_ = Phase::kWaiting;
   uint32_t last_read_ = 0;
+  bool last_read_refused_ = false;
+  uint64_t reads_answered_ = 0;
 };
 
 }  // namespace mrc::sim
