@@ -3,17 +3,46 @@ project(mrc_nic VERSION 0.1.0 DESCRIPTION "An open NIC for OCP MRC 1.0" LANGUAGE
 
 option(MRC_SIMULATOR "Build the Verilated models and mrcsim" ON)
 option(MRC_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(MRC_INSTALL "Make the install rules" ${PROJECT_IS_TOP_LEVEL})
+set(MRC_SYSTEMC_PINS "" CACHE STRING "The profiles that also get a pin-level SystemC model")
 
 include(cmake/Compiler.cmake)
 find_package(fmt REQUIRED)
 
-add_subdirectory(firmware)
+# A parent project builds the firmware image and the examples only if it asks for them.
+set(on_request "")
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(on_request EXCLUDE_FROM_ALL)
+endif()
+
+add_subdirectory(firmware ${on_request})
 add_subdirectory(driver)
 if(MRC_SIMULATOR)
   include(cmake/Verilate.cmake)
   add_subdirectory(rtl)
   add_subdirectory(sim)
-  add_subdirectory(examples)
+  add_subdirectory(sim/systemc)
+  add_subdirectory(examples ${on_request})
+endif()
+
+# Other projects know these as mrc::driver and so on, whether installed or as a subproject.
+set(MRC_PUBLIC_TARGETS "")
+foreach(target mrc_layout mrc_driver mrc_api mrc_systemc_kernel mrc_systemc mrcsim mrcbench mrcctl)
+  if(NOT TARGET ${target})
+    continue()
+  endif()
+  list(APPEND MRC_PUBLIC_TARGETS ${target})
+  string(REGEX REPLACE "^mrc_" "" name ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  if(target MATCHES "^mrc_")
+    add_library(mrc::${name} ALIAS ${target})
+  else()
+    add_executable(mrc::${name} ALIAS ${target})
+  endif()
+endforeach()
+
+if(MRC_INSTALL)
+  include(cmake/Install.cmake)
 endif()
 if(MRC_TESTS)
   enable_testing()

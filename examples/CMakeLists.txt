@@ -1,3 +1,8 @@
+if(TARGET mrc_systemc)
+  add_executable(systemc_write systemc_write.cpp)
+  target_link_libraries(systemc_write PRIVATE mrc_systemc mrc_warnings)
+endif()
+
 add_executable(write_with_immediate write_with_immediate.cpp)
 target_link_libraries(write_with_immediate PRIVATE mrc_run mrc_warnings)
 

@@ -1,14 +1,23 @@
 # One model of mrc_nic for each profile: the library mrc_nic_<profile>, with the class Vmrc_nic_<profile>.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS mrc_nic.f)
-file(STRINGS mrc_nic.f sources)
-list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-
 set(MRC_MODEL_OPTIMISE -O2 CACHE STRING "The C++ optimisation flag for the NIC's models")
 set(MRC_MODEL_ARGS "" CACHE STRING "More Verilator arguments for the NIC's models")
 
+# mrc_verilate_nic(<name> <profile> ARGS <flag>...)
+function(mrc_verilate_nic name profile)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ARGS")
+  set(rtl ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  set(profile_file ${rtl}/profiles/${profile}.params)
+  if(NOT EXISTS ${profile_file})
+    message(FATAL_ERROR "There is no profile '${profile}' in ${rtl}/profiles")
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${rtl}/mrc_nic.f ${profile_file})
+  file(STRINGS ${rtl}/mrc_nic.f sources)
+  list(TRANSFORM sources PREPEND ${rtl}/)
+  file(STRINGS ${profile_file} parameters)
+  mrc_verilate(${name} TOP mrc_nic SOURCES ${sources} PARAMETERS ${parameters}
+    OPTIMISE ${MRC_MODEL_OPTIMISE} ARGS ${arg_ARGS} --x-assign fast ${MRC_MODEL_ARGS})
+endfunction()
+
 foreach(profile 8x100g 1x100g 2x1g)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS profiles/${profile}.params)
-  file(STRINGS profiles/${profile}.params parameters)
-  mrc_verilate(mrc_nic_${profile} TOP mrc_nic SOURCES ${sources} PARAMETERS ${parameters}
-    OPTIMISE ${MRC_MODEL_OPTIMISE} ARGS --trace-fst --x-assign fast ${MRC_MODEL_ARGS})
+  mrc_verilate_nic(mrc_nic_${profile} ${profile} ARGS --trace-fst)
 endforeach()

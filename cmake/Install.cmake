@@ -1,0 +1,71 @@
+# What `cmake --install` and the Debian package hold. No installed file names the prefix, so the
+# whole tree can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(generated ${PROJECT_BINARY_DIR}/package)
+set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/mrc)
+set(data_folder ${CMAKE_INSTALL_DATADIR}/mrc)
+set(doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/mrc-nic)
+
+# Programs, libraries and headers.
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
+  OUTPUT_VARIABLE libraries_from_programs)
+if(TARGET mrcctl)
+  set_target_properties(mrcctl PROPERTIES INSTALL_RPATH $ORIGIN/${libraries_from_programs})
+endif()
+install(TARGETS ${MRC_PUBLIC_TARGETS} EXPORT mrc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES $<TARGET_FILE_DIR:mrc_api>/libmrc.so TYPE LIB)
+install(DIRECTORY driver/include/ TYPE INCLUDE)
+if(TARGET mrc_systemc)
+  install(DIRECTORY sim/systemc/include/ TYPE INCLUDE)
+endif()
+
+# The CMake package and the pkg-config file.
+install(EXPORT mrc NAMESPACE mrc:: FILE mrc-targets.cmake DESTINATION ${cmake_folder})
+write_basic_package_version_file(${generated}/mrc-config-version.cmake
+  COMPATIBILITY SameMinorVersion)
+install(FILES cmake/mrc-config.cmake ${generated}/mrc-config-version.cmake
+  DESTINATION ${cmake_folder})
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}
+  OUTPUT_VARIABLE headers_from_libraries)
+configure_file(cmake/mrc.pc.in ${generated}/mrc.pc @ONLY)
+install(FILES ${generated}/mrc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# The RTL. Its installed file list also names the folder of included files.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS rtl/mrc_nic.f)
+file(STRINGS rtl/mrc_nic.f rtl_files)
+foreach(file IN LISTS rtl_files)
+  cmake_path(GET file PARENT_PATH folder)
+  install(FILES rtl/${file} DESTINATION ${data_folder}/rtl/${folder})
+endforeach()
+list(JOIN rtl_files "\n" rtl_lines)
+file(CONFIGURE OUTPUT ${generated}/mrc_nic.f CONTENT "+incdir+common\n${rtl_lines}\n")
+install(FILES ${generated}/mrc_nic.f DESTINATION ${data_folder}/rtl)
+install(DIRECTORY rtl/common rtl/profiles rtl/regs DESTINATION ${data_folder}/rtl
+  FILES_MATCHING REGEX "\\.(svh|params|rdl)$")
+
+install(DIRECTORY examples DESTINATION ${data_folder} PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY docs/ DESTINATION ${doc_folder})
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME mrc-nic)
+set(CPACK_PACKAGE_CONTACT "The MRC NIC's maintainers")
+set(CPACK_PACKAGE_DESCRIPTION
+  "The driver, the OCP API library, the cycle-accurate simulator and the RTL.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+# dpkg-shlibdeps finds what the binaries need. The headers and the static driver need the others.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libibverbs-dev")
+if(TARGET mrc_systemc)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libsystemc-dev)
+endif()
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ibverbs-utils, perftest, verilator")
+include(CPack)
