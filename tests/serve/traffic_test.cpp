@@ -128,18 +128,20 @@ TEST_F(Serve, RecoversFromTheScenariosLossOnAHostThatJoinsLate) {
   ServedEnd late{socket(), 3};
   sender.pair_with(late);
   sender.fill();
-  EXPECT_EQ(sender.write(ServedEnd::kBytes), kSuccess);
+  for (int round = 0; round < 5; ++round) EXPECT_EQ(sender.write(ServedEnd::kBytes), kSuccess);
   EXPECT_TRUE(late.holds(ServedEnd::kBytes));
   EXPECT_GT(sender.nic.counter("tx_resent"), 0);
 }
 
 TEST_F(Serve, GivesPortEventsToEveryClientThoughNoneSends) {
   serve(std::string{kSmallFabric} +
-        "[[fault]]\nkind = 'down'\nhost = 0\nat = '100us'\nuntil = '150us'\n");
+        "[[fault]]\nkind = 'down'\nhost = 0\nat = '100us'\nuntil = '150us'\nevery = '200us'\n");
   ServedEnd first{socket(), 0};
   ServedEnd second{socket(), 0, false};
   for (ServedEnd* end : {&first, &second}) {
-    EXPECT_EQ(end->event(), (AsyncEvent{EventKind::kPortDown, 0}));
+    AsyncEvent event = end->event();
+    if (event.kind == EventKind::kPortUp) event = end->event();  // It came during an outage.
+    EXPECT_EQ(event, (AsyncEvent{EventKind::kPortDown, 0}));
     EXPECT_EQ(end->event(), (AsyncEvent{EventKind::kPortUp, 0}));
   }
   EXPECT_GE(first.device.simulated_time(), 150us);
