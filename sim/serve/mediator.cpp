@@ -32,6 +32,12 @@ std::optional<uint32_t> element_at(uint64_t address, uint32_t base, uint32_t str
   return static_cast<uint32_t>(index);
 }
 
+/// At most. Each costs a read of the NIC.
+size_t words_returned(const CommandRule& rule) {
+  if (rule.kind == Kind::kNic) return CommandSlot::kArgumentsCount;
+  return rule.use == Use::kCreate || rule.use == Use::kInspect ? 1 : 0;
+}
+
 /// Whether the NIC may be given this send doorbell.
 bool post_sends(Client& client, QpRecord& qp, uint16_t first_unposted) {
   const uint16_t before = qp.first_unposted - qp.first_uncompleted;
@@ -207,11 +213,9 @@ std::optional<Mediator::Running> Mediator::next_command() {
 }
 
 void Mediator::submit(const Command& command) {
-  const CommandRule* rule = rule_for(command.header.opcode);
-  if (rule == nullptr ? !only_keeps_books(command.header.opcode) : rule->sends_frames) {
-    timeline_->start();
-  }
-  if (rule != nullptr && rule->use != Use::kInspect) timeline_->on_setting_up();
+  const CommandRule rule = rule_for(command.header.opcode);
+  if (rule.sends_frames) timeline_->start();
+  if (rule.use == Use::kCreate || rule.use == Use::kChange) timeline_->on_setting_up();
   connections_.before(command);
 
   const uint8_t index = command_producer_++;
@@ -262,13 +266,7 @@ void Mediator::take_answer(Running& running) {
                                       name_of(status))};
   }
 
-  // There is no telling how much a command without a rule returns.
-  const CommandRule* rule = rule_for(command.header.opcode);
-  size_t count = rule == nullptr ? command.words.size() : 1;
-  if (!succeeded ||
-      (rule != nullptr && (rule->use == Use::kChange || rule->use == Use::kDestroy))) {
-    count = 0;
-  }
+  const size_t count = succeeded ? words_returned(rule_for(command.header.opcode)) : 0;
   decltype(command.words) returned{};
   for (uint32_t i = 0; i < count; ++i) returned[i] = read_word(CommandSlot::kArgumentsWord + i);
   if (succeeded) objects_.record(*client, command, std::move(memory), returned[0]);

@@ -40,6 +40,16 @@ constexpr CommandRule kRules[] = {
     {Opcode::kQueryEv, Kind::kQp, Use::kInspect},
     {Opcode::kProbeEv, Kind::kQp, Use::kInspect, kSendsFrames},
     {Opcode::kDestroyQp, Kind::kQp, Use::kDestroy},
+    {Opcode::kQueryDevice, Kind::kNic, Use::kInspect},
+    {Opcode::kStoreNamed, Kind::kNic, Use::kControl},
+    {Opcode::kQueryNamed, Kind::kNic, Use::kControl},
+    {Opcode::kStoreField, Kind::kNic, Use::kControl},
+    {Opcode::kQueryField, Kind::kNic, Use::kControl},
+    {Opcode::kStoreListed, Kind::kNic, Use::kControl},
+    {Opcode::kQueryListed, Kind::kNic, Use::kControl},
+    {Opcode::kDenyListed, Kind::kNic, Use::kControl},
+    {Opcode::kReadEvLog, Kind::kNic, Use::kControl},
+    {Opcode::kInspectQp, Kind::kNic, Use::kControl},
 };
 
 /// By Kind. Another client's object is refused as if it did not exist.
@@ -101,14 +111,10 @@ void follow(QpRecord& qp, const Command& command) {
 
 }  // namespace
 
-const CommandRule* rule_for(Opcode opcode) {
+CommandRule rule_for(Opcode opcode) {
   const auto* rule = std::ranges::find(kRules, opcode, &CommandRule::opcode);
-  return rule == std::end(kRules) ? nullptr : rule;
-}
-
-bool only_keeps_books(Opcode opcode) {
-  return (opcode >= Opcode::kQueryDevice && opcode <= Opcode::kReadEvLog) ||
-         opcode == Opcode::kInspectQp;
+  if (rule != std::end(kRules)) return *rule;
+  return {opcode, Kind::kNic, Use::kControl, kSendsFrames};
 }
 
 Client* Objects::owner_of(Kind kind, uint32_t number) const {
@@ -122,11 +128,11 @@ Status Objects::require(const Client& client, Kind kind, uint32_t number) const 
 
 Objects::Verdict Objects::judge(Client& client, const Command& command) const {
   const bool controller = client.identity.controller;
-  const CommandRule* rule = rule_for(command.header.opcode);
-  if (command.header.opcode == Opcode::kQueryDevice) return {};
-  if (rule == nullptr) return {controller ? Status::kOk : Status::kNotPermitted};
-  if (rule->use != Use::kCreate && !(rule->use == Use::kInspect && controller)) {
-    const Status status = require(client, rule->kind, number_named(command, rule->kind));
+  const CommandRule rule = rule_for(command.header.opcode);
+  if (rule.use == Use::kControl && !controller) return {Status::kNotPermitted};
+  if (rule.kind == Kind::kNic) return {};
+  if (rule.use != Use::kCreate && !(rule.use == Use::kInspect && controller)) {
+    const Status status = require(client, rule.kind, number_named(command, rule.kind));
     if (status != Status::kOk) return {status};
   }
   return judge_arguments(client, command);
@@ -172,20 +178,20 @@ Objects::Verdict Objects::judge_arguments(Client& client, const Command& command
 
 void Objects::record(Client& client, const Command& command, MappingHold memory,
                      uint32_t returned) {
-  const CommandRule* rule = rule_for(command.header.opcode);
-  if (rule == nullptr || rule->use == Use::kInspect) return;
-  if (rule->use == Use::kDestroy) return forget(command);
+  const CommandRule rule = rule_for(command.header.opcode);
+  if (rule.kind == Kind::kNic || rule.use == Use::kInspect) return;
+  if (rule.use == Use::kDestroy) return forget(command);
 
-  const bool created = rule->use == Use::kCreate;
-  Object& object = objects_[{rule->kind, created ? returned : number_named(command, rule->kind)}];
+  const bool created = rule.use == Use::kCreate;
+  Object& object = objects_[{rule.kind, created ? returned : number_named(command, rule.kind)}];
   if (created) object = {&client, std::move(memory), {{returned, client.identity.process}}};
-  if (rule->kind != Kind::kQp) return;
+  if (rule.kind != Kind::kQp) return;
   qp_entries_[object.qp.listed.number % qp_entries_.size()] = &object;
   follow(object.qp, command);
 }
 
 void Objects::forget(const Command& command) {
-  const Kind kind = rule_for(command.header.opcode)->kind;
+  const Kind kind = rule_for(command.header.opcode).kind;
   const uint32_t number = number_named(command, kind);
   VirtualRegisters& registers = owner_of(kind, number)->registers;
   if (kind == Kind::kCq) registers.forget(Topic::kCq, number);

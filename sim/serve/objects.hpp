@@ -12,13 +12,13 @@
 
 namespace mrc::sim {
 
-/// In the order in which they can be destroyed.
-enum class Kind : uint8_t { kQp, kKey, kCq, kProfile, kDomain };
+/// A client's objects, in the order in which they can be destroyed, and then what no client owns.
+enum class Kind : uint8_t { kQp, kKey, kCq, kProfile, kDomain, kNic };
 
-/// What a command does to the object that it names.
-enum class Use : uint8_t { kCreate, kChange, kInspect, kDestroy };
+/// What a command does to the object that it names. Only a controller may `kControl`.
+enum class Use : uint8_t { kCreate, kChange, kInspect, kDestroy, kControl };
 
-/// How a command that concerns one client's object is shared.
+/// How a command is shared.
 struct CommandRule {
   layout::CommandOpcode opcode;
   Kind kind;
@@ -26,10 +26,8 @@ struct CommandRule {
   bool sends_frames = false;
 };
 
-/// Null for a command that concerns the whole NIC, and so is for controllers.
-const CommandRule* rule_for(layout::CommandOpcode opcode);
-/// Whether such a command is known to send no frame.
-bool only_keeps_books(layout::CommandOpcode opcode);
+/// A command that has no rule of its own is for controllers, and may send frames.
+CommandRule rule_for(layout::CommandOpcode opcode);
 
 /// What the mediator knows of a QP.
 struct QpRecord {

@@ -83,6 +83,8 @@ TEST_F(Isolation, RefusesCommandsOnAnothersObjects) {
               controller ? Status::kOk : Status::kNoSuchQp);
     EXPECT_EQ(raw.run(Opcode::kDeny, layout::Denial{.uplink = 1}.pack()),
               controller ? Status::kOk : Status::kNotPermitted);
+    EXPECT_EQ(raw.run(Opcode::kInspectQp, 0), controller ? Status::kOk : Status::kNotPermitted);
+    EXPECT_EQ(raw.run(Opcode::kQueryDevice, 0), Status::kOk);
     if (!controller) {
       EXPECT_THROW(raw.device.watch_ev_events(), Error);
     }
