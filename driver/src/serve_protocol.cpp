@@ -20,6 +20,7 @@ void visit(NsccParameters& nscc, Visitor& field) {
   field("nscc.base_rtt", nscc.base_rtt);
   field("nscc.target_delay", nscc.target_delay);
   field("nscc.max_cwnd", nscc.max_cwnd);
+  field("nscc.first_window", nscc.first_window);
   field("nscc.fi", nscc.fi);
   field("nscc.fi_scale", nscc.fi_scale);
   field("nscc.eta", nscc.eta);
@@ -77,6 +78,7 @@ void visit(DeviceInfo& info, Visitor& field) {
   field("ipv4_address", network.ipv4_address);
   field("uplinks", network.uplinks);
   field("path_seed", network.path_seed);
+  field("stranger_routing", network.stranger_routing);
   field("usid_block", network.usid_block);
   field("udp_port", network.options.udp_port);
   field("swap_entropy", network.options.swap_entropy);

@@ -112,6 +112,7 @@ TEST_F(Serve, DescribesTheHostAndTheScenario) {
   ASSERT_EQ(info.network.ports.size(), 3);
   EXPECT_EQ(info.network.ports[2].mac, network.ports[2].mac);
   EXPECT_EQ(info.network.uplinks, 4);
+  EXPECT_EQ(info.network.stranger_routing, Routing::kEcmp);
   EXPECT_EQ(info.connection.mtu, 1024);
   EXPECT_EQ(info.connection.routing, Routing::kEcmp);
   EXPECT_EQ(info.connection.base_rtt, connection.base_rtt);
