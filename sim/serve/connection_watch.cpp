@@ -39,6 +39,7 @@ void ConnectionWatch::before(const Command& command) {
       .pkey = static_cast<uint16_t>(arguments.paths.pkey)};
   if (with_ev_profile_.contains(qpn)) connection.a.routing.reset();
   connections_[qpn] = connection;
+  ended_.erase(qpn);
   checker_->add_connection(connection);
 }
 
@@ -67,7 +68,12 @@ void ConnectionWatch::after(const Command& command, bool succeeded) {
 
 void ConnectionWatch::remove(uint32_t qpn) {
   connections_.erase(qpn);
-  checker_->remove_endpoint(host_, qpn);
+  ended_.insert(qpn);
+}
+
+void ConnectionWatch::on_nic_idle() {
+  for (const uint32_t qpn : ended_) checker_->remove_endpoint(host_, qpn);
+  ended_.clear();
 }
 
 }  // namespace mrc::sim

@@ -22,6 +22,8 @@ class ConnectionWatch {
   /// A QP may take packets before firmware has answered, so this comes first.
   void before(const Command& command);
   void after(const Command& command, bool succeeded);
+  /// A QP's last frames may still be in a port when it ends, so it is forgotten only now.
+  void on_nic_idle();
 
  private:
   void remove(uint32_t qpn);
@@ -31,6 +33,7 @@ class ConnectionWatch {
   NetworkConfig network_;
   std::map<uint32_t, wire::Connection> connections_;  // By QP number.
   std::set<uint32_t> with_ev_profile_;
+  std::set<uint32_t> ended_;
   bool just_added_ = false;
 };
 

@@ -169,6 +169,7 @@ void Mediator::on_dma(const DmaBurst& burst) {
 
 void Mediator::service() {
   const NicHarness& harness = host_->harness();
+  if (harness.idle()) connections_.on_nic_idle();
   for (;;) {
     if (harness.host_interrupt()) take_interrupts();
     if (!running_) {

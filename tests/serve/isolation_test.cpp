@@ -220,6 +220,17 @@ class SmallNic : public Isolation {
   SmallNic() : Isolation{"nic.profile = '2x1g'\nfabric = {leaves = 2, hosts_per_leaf = 2}"} {}
 };
 
+// The fixture then finds no violation, though frames left after their QP had gone.
+TEST_F(SmallNic, KnowsTheFramesThatADestroyedQpLeavesInAPort) {
+  for (int round = 0; round < 3; ++round) {
+    ServedEnd end{socket(), 0};
+    end.connect({peer_.card().address, 900U + round});
+    const uint64_t sent = end.nic.counter("tx_data");
+    end.post(end.request(ServedEnd::kBytes));
+    ASSERT_TRUE(eventually([&] { return end.nic.counter("tx_data") > sent; }));
+  }
+}
+
 // Each round takes every QP, key, CQ and profile that is left.
 TEST_F(SmallNic, ReclaimsAllThatAKilledProcessHad) {
   const auto count = [](const std::function<void()>& make) {
