@@ -10,7 +10,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <source_location>
 #include <stdexcept>
 #include <vector>
 
@@ -20,9 +19,9 @@ namespace mrc::test {
 
 /// Ends the test unless a step that it only builds on has worked.
 template <typename Value>
-Value must(Value value, std::source_location at = std::source_location::current()) {
+Value must(Value value, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
   if (value) return value;
-  throw std::runtime_error{std::string{at.file_name()} + ":" + std::to_string(at.line()) + ": " +
+  throw std::runtime_error{std::string{file} + ":" + std::to_string(line) + ": " +
                            std::strerror(errno)};
 }
 
