@@ -80,7 +80,7 @@ class Platform : public sc_core::sc_module {
     receiver.connect(1, sender.qp.number());
     for (size_t i = 0; i < kBytes; ++i) sender.buffer[i] = std::byte(1 + i % 251);
 
-    const sc_core::sc_time began = sc_core::sc_time_stamp();
+    const double began = sc_core::sc_time_stamp().to_seconds();
     const mrc::SendRequest write{.gather = {sender.region.slice(0, kBytes)},
                                  .remote_address = receiver.region.address(),
                                  .remote_key = receiver.region.key(),
@@ -92,8 +92,8 @@ class Platform : public sc_core::sc_module {
       throw std::runtime_error{"the message changed on its way"};
     }
     sender.wait_for_success();
-    std::cout << "Wrote and checked " << kBytes << " bytes in " << sc_core::sc_time_stamp() - began
-              << " of simulated time\n";
+    const sc_core::sc_time took{sc_core::sc_time_stamp().to_seconds() - began, sc_core::SC_SEC};
+    std::cout << "Wrote and checked " << kBytes << " bytes in " << took << " of simulated time\n";
   }
 
   mrc::systemc::NicModule nic1_{"nic1"};
