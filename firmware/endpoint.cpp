@@ -15,10 +15,10 @@ constexpr uint32_t kLoanTicks = 1024;
 Status PathPolicy::start_probe(uint32_t entry, layout::EvRequest request) {
   layout::EvReport ev;
   if (const Status status = query_ev(entry, request, ev); status != Status::kOk) return status;
-  const uint32_t id = requests_.add(peers_.route(entry)->peer->address);
-  await_response(id, request.timeout_ticks);
+  probe_id_ =
+      requests_.add(peers_.route(entry)->peer->address, clock_.now() + request.timeout_ticks);
   send_endpoint_request(
-      {.qp = entry, .plane = request.plane, .uplink = ev.uplink, .op = kEvProbeOp}, id, 0);
+      {.qp = entry, .plane = request.plane, .uplink = ev.uplink, .op = kEvProbeOp}, probe_id_, 0);
   return Status::kOk;
 }
 
@@ -27,14 +27,11 @@ Status PathPolicy::send_request(const layout::RequestArguments& arguments, uint3
   if (!has_bit(network_.fabric().planes, options.plane)) return Status::kNoSuchPort;
   layout::EndpointSend packet{.op = options.probe ? kEvProbeOp : kPortStatusOp};
   if (const Status status = borrow_route(arguments, packet); status != Status::kOk) return status;
-  id = requests_.add(arguments.peer_address);
+  id = requests_.add(arguments.peer_address, clock_.now() + arguments.timeout.ticks);
+  // Once ids wrap, this may be that of a probe long past.
+  probe_id_ = 0;
   send_endpoint_request(packet, id, options.probe ? 0 : options.planes_up);
   return Status::kOk;
-}
-
-void PathPolicy::await_response(uint32_t id, uint32_t ticks) {
-  awaited_ = {.active = ticks != 0, .id = id, .ends_at = clock_.now() + ticks};
-  unsettled_ = true;
 }
 
 Status PathPolicy::borrow_route(const layout::RequestArguments& arguments,
@@ -89,6 +86,7 @@ void PathPolicy::send_endpoint_request(layout::EndpointSend packet, uint32_t id,
   registers_.write(layout::kControlEndpointSendMaskAddr,
                    network_.fabric().ports_from_one ? planes_up << 1 : planes_up);
   registers_.send_endpoint_packet(packet);
+  unsettled_ = true;
 }
 
 void PathPolicy::take_endpoint_packets() {

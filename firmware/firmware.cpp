@@ -216,9 +216,8 @@ Status Firmware::execute(layout::CommandHeader header) {
     case CommandOpcode::kSendRequest:
       return returning(policy_.send_request(read_arguments<layout::RequestArguments>(), value),
                        value);
-    case CommandOpcode::kAwaitResponse:
-      policy_.await_response(subject, static_cast<uint16_t>(read_arguments<OneWord>().value));
-      return returning(Status::kOk, policy_.probe_report().pack());
+    case CommandOpcode::kQueryResponse:
+      return returning(Status::kOk, policy_.response_to(subject).pack());
     case CommandOpcode::kInspectQp: {
       layout::QpSummary summary;
       const Status status = qps_.inspect(subject, summary);

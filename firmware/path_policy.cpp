@@ -145,7 +145,7 @@ void PathPolicy::settle() {
     if (peer.status.poll(ports_down, peer.interval, now, clock_))
       send_port_status(peer, ports_down);
   }
-  awaited_.active = probing() && !clock_.due(awaited_.ends_at);
+  requests_.poll(clock_);
   clock_.end_round();
 }
 

@@ -43,13 +43,12 @@ class PathPolicy {
   /// The EV's worst state among the profile's QPs. A change is logged.
   layout::EvState review(const Named& profile, const EvList& list, ListedEv& ev);
 
-  /// Sends a probe, and awaits its answer.
+  /// probing() holds until this probe is answered or its time is up.
   Status start_probe(uint32_t entry, layout::EvRequest request);
+  [[nodiscard]] bool probing() const { return !probe_report().ended; }
+  [[nodiscard]] layout::ProbeReport probe_report() const { return response_to(probe_id_); }
   Status send_request(const layout::RequestArguments& arguments, uint32_t& id);
-  /// probing() holds until the request is answered or the time is up.
-  void await_response(uint32_t id, uint32_t ticks);
-  [[nodiscard]] bool probing() const { return awaited_.active && !probe_report().answered; }
-  [[nodiscard]] layout::ProbeReport probe_report() const { return requests_.report(awaited_.id); }
+  [[nodiscard]] layout::ProbeReport response_to(uint32_t id) const { return requests_.report(id); }
 
   void on_attention(layout::Attention attention);
   void take_endpoint_packets();
@@ -58,12 +57,6 @@ class PathPolicy {
   void settle();
 
  private:
-  struct Awaited {
-    bool active = false;
-    uint32_t id = 0;
-    uint32_t ends_at = 0;
-  };
-
   /// Planes in use whose port has a link and is not disabled.
   [[nodiscard]] uint32_t working_planes() const;
   void steer(Route& route);
@@ -98,7 +91,7 @@ class PathPolicy {
   Clock clock_{registers_};
   Denylist denylist_{registers_};
   Requests requests_;
-  Awaited awaited_;
+  uint32_t probe_id_ = 0;
   uint32_t lent_until_[kMaxQps]{};
   uint32_t last_lent_ = 0;
   uint32_t denied_planes_ = 0;

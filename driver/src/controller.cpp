@@ -12,6 +12,7 @@ namespace {
 
 using layout::CommandOpcode;
 using layout::RequestOptions;
+using namespace std::chrono_literals;
 
 uint32_t subject_for(size_t index) { return layout::NamedSubject{low_word(index)}.pack(); }
 
@@ -136,49 +137,53 @@ std::optional<EvEvent> Controller::next_ev_event() {
                  .dropped = missed + (entry.change.after_drop ? 1 : 0)};
 }
 
-layout::ProbeReport Controller::await(uint32_t request, uint32_t ticks) {
-  nic_.run(CommandOpcode::kAwaitResponse, request, std::array{ticks});
-  return layout::ProbeReport::unpack(nic_.returned_value());
+void Controller::sleep(std::chrono::nanoseconds time) {
+  nic_.select_interrupts({});  // The next command enables them again.
+  nic_.device_.wait_for_interrupt(time);
 }
 
-uint32_t Controller::send(const layout::RequestArguments& arguments) {
-  // A request borrows the entry of an unconnected QP for about this long.
-  constexpr uint32_t kLoanTicks = 1024;
-  try {
-    nic_.run_with(CommandOpcode::kSendRequest, 0, arguments);
-  } catch (const CommandError& error) {
-    if (error.status() != CommandStatus::kNoSpareRoute) throw;
-    await(0, kLoanTicks);
-    nic_.run_with(CommandOpcode::kSendRequest, 0, arguments);
+// Firmware is polled, since a command that waited would hold up every other user of the NIC.
+layout::ProbeReport Controller::await(uint32_t request, std::chrono::nanoseconds timeout) {
+  const auto longest_pause = std::clamp<std::chrono::nanoseconds>(timeout / 4, 4us, 16ms);
+  for (std::chrono::nanoseconds pause = 4us;; pause = std::min(2 * pause, longest_pause)) {
+    nic_.run(CommandOpcode::kQueryResponse, request);
+    const auto report = layout::ProbeReport::unpack(nic_.returned_value());
+    if (report.ended) return report;
+    sleep(pause);
   }
-  return nic_.returned_value();
+}
+
+// A request borrows the entry of an unconnected QP for 131 us, so all may be out on loan.
+uint32_t Controller::send(const layout::RequestArguments& arguments) {
+  for (int tries_left = 256;; --tries_left) {
+    try {
+      nic_.run_with(CommandOpcode::kSendRequest, 0, arguments);
+      return nic_.returned_value();
+    } catch (const CommandError& error) {
+      if (error.status() != CommandStatus::kNoSpareRoute || tries_left == 0) throw;
+    }
+    sleep(4us);
+  }
 }
 
 std::vector<EndpointResponse> Controller::exchange(std::span<const EndpointRequest> requests,
                                                    std::chrono::nanoseconds timeout) {
-  // Other users' commands wait meanwhile.
-  constexpr int64_t kLongestWait = 4096;
-
   const DeviceReport report = device();
   in_range("the number of requests", requests.size(), 0, report.endpoint.requests);
+  const uint32_t ticks =
+      in_range("the timeout in ticks", timeout / kTick, 0, layout::RequestTimeout::kMaxTicks);
   std::vector<layout::RequestArguments> checked;
   for (const EndpointRequest& request : requests) {
-    checked.push_back(arguments_of(request, report.usid_block));
+    checked.emplace_back(arguments_of(request, report.usid_block)).timeout.ticks = ticks;
   }
   std::vector<uint32_t> ids(checked.size());
   std::ranges::transform(checked, ids.begin(), [&](const auto& request) { return send(request); });
 
-  const auto now = [&] { return nic_.device_.read_register(layout::kDeviceTicksAddr); };
-  const uint32_t start = now();
-  const int64_t allowed = std::clamp<int64_t>(timeout / kTick, 0, INT32_MAX);
   std::vector<std::pair<uint32_t, EndpointResponse>> answers;
-  for (size_t index = 0; index < ids.size();) {
-    const int64_t wait = std::clamp<int64_t>(allowed - (now() - start), 0, kLongestWait);
-    const layout::ProbeReport answer = await(ids[index], static_cast<uint32_t>(wait));
-    if (answer.answered && answer.round_trip_ticks <= allowed) {
-      answers.push_back({answer.order, {index, answer.plane, kTick * answer.round_trip_ticks}});
-    }
-    if (answer.answered || wait == 0) ++index;
+  for (size_t index = 0; index < ids.size(); ++index) {
+    const layout::ProbeReport answer = await(ids[index], timeout);
+    if (!answer.answered) continue;
+    answers.push_back({answer.order, {index, answer.plane, kTick * answer.round_trip_ticks}});
   }
 
   // The count of answers wraps.

@@ -31,11 +31,7 @@ class Mediator {
   void service();
   [[nodiscard]] bool needs_service() const { return host_->harness().host_interrupt(); }
   /// Firmware is at work on a command.
-  [[nodiscard]] bool busy() const {
-    // A controller's wait is given in simulated time, and so is not paced.
-    return running_ && (!host_->harness().idle() ||
-                        running_->command.header.opcode == layout::CommandOpcode::kAwaitResponse);
-  }
+  [[nodiscard]] bool busy() const { return running_ && !host_->harness().idle(); }
   [[nodiscard]] bool has_clients() const { return !clients_.empty(); }
 
   [[nodiscard]] Time now() const { return timeline_->now(); }

@@ -49,6 +49,7 @@ constexpr CommandRule kRules[] = {
     {Opcode::kQueryListed, Kind::kNic, Use::kControl},
     {Opcode::kDenyListed, Kind::kNic, Use::kControl},
     {Opcode::kReadEvLog, Kind::kNic, Use::kControl},
+    {Opcode::kQueryResponse, Kind::kNic, Use::kControl},
     {Opcode::kInspectQp, Kind::kNic, Use::kControl},
 };
 

@@ -364,7 +364,7 @@ TEST_F(SmallNamed, WithoutAPoolOnlyAutomaticProfilesWork) {
 
 TEST_F(SmallNamed, RequestsWaitForARouteAndAnswersComeInTheirOwnOrder) {
   const std::array<uint32_t, 4> peer{0xFD00'6D72, 0x6300'0000, 0, 0x3001};
-  device.while_firmware_waits = [&] {
+  device.while_driver_sleeps = [&] {
     if (device.nic.sent.size() == 20) {
       for (const size_t index : {19, 2}) {
         const EndpointTag tag{device.nic.sent[index].tag.id, device.nic[kDeviceTicksAddr] - 10};

@@ -49,6 +49,7 @@ class FakeDevice final : public Device {
   }
 
   bool wait_for_interrupt(std::chrono::nanoseconds /*timeout*/) override {
+    if (while_driver_sleeps && nic[layout::kDeviceInterruptEnableAddr] == 0) while_driver_sleeps();
     if (firmware_runs && nic.interrupt()) firmware_->service();
     while (firmware_runs && while_firmware_waits && nic.interrupt()) {
       while_firmware_waits();
@@ -90,6 +91,7 @@ class FakeDevice final : public Device {
   FakeHardware nic;
   std::deque<uint32_t> fired_cqs;
   std::function<void()> while_firmware_waits;
+  std::function<void()> while_driver_sleeps;
   bool firmware_runs = true;
   bool interrupt_stuck = false;
   bool unplugged = false;

@@ -243,7 +243,7 @@ TEST_F(Policy, AProbeTakesItsEvAndReportsTheRoundTrip) {
   EXPECT_TRUE(command_waits());
   arrive({.response = true}, {probe.tag.id, stamp});
   EXPECT_FALSE(command_waits());
-  EXPECT_THAT(ProbeReport::unpack(created(status())), testing::FieldsAre(140U, true, 0U, 1U));
+  EXPECT_THAT(ProbeReport::unpack(created(status())), testing::FieldsAre(140U, true, 0U, true, 1U));
 }
 
 TEST_F(Policy, AProbeTimesOutEvenIfItsQpFails) {

@@ -89,7 +89,7 @@ class Controller {
   /// The oldest not yet taken. Once it has been empty, the next brings the Nic an `ev_log_grew`.
   std::optional<EvEvent> next_ev_event();
 
-  /// Sends them all, and waits until each is answered or `timeout` of the NIC's time has passed.
+  /// Sends them all, and gives each `timeout` of the NIC's time, at most 137 s, to be answered.
   /// Responses are in order of arrival.
   std::vector<EndpointResponse> exchange(std::span<const EndpointRequest> requests,
                                          std::chrono::nanoseconds timeout);
@@ -104,7 +104,8 @@ class Controller {
   void store_fields(uint64_t id, std::span<const EvField> fields);
   void store_ev(uint64_t id, size_t index, const ListedEv& ev);
   uint32_t send(const layout::RequestArguments& arguments);
-  layout::ProbeReport await(uint32_t request, uint32_t ticks);
+  layout::ProbeReport await(uint32_t request, std::chrono::nanoseconds timeout);
+  void sleep(std::chrono::nanoseconds time);
 
   Nic& nic_;
   uint32_t next_log_entry_;

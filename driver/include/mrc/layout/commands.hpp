@@ -45,7 +45,7 @@ enum class CommandOpcode : uint8_t {
   kDenyListed = 34,
   kReadEvLog = 35,
   kSendRequest = 36,
-  kAwaitResponse = 37,
+  kQueryResponse = 37,
   kInspectQp = 38,
 };
 
@@ -88,7 +88,7 @@ constexpr const char* name_of(CommandOpcode value) {
     case CommandOpcode::kDenyListed: return "deny_listed";
     case CommandOpcode::kReadEvLog: return "read_ev_log";
     case CommandOpcode::kSendRequest: return "send_request";
-    case CommandOpcode::kAwaitResponse: return "await_response";
+    case CommandOpcode::kQueryResponse: return "query_response";
     case CommandOpcode::kInspectQp: return "inspect_qp";
   }
   return "unknown";
@@ -781,10 +781,11 @@ struct EvReport {
 struct ProbeReport {
   static constexpr uint32_t kMaxRoundTripTicks = 0xFFFFU;
   static constexpr uint32_t kMaxPlane = 0x7U;
-  static constexpr uint32_t kMaxOrder = 0xFFFU;
+  static constexpr uint32_t kMaxOrder = 0x7FFU;
   uint32_t round_trip_ticks{};
   bool answered{};
   uint32_t plane{};
+  bool ended{};
   uint32_t order{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
@@ -792,7 +793,8 @@ struct ProbeReport {
     word |= (static_cast<uint32_t>(round_trip_ticks) & 0xFFFFU) << 0;
     word |= (static_cast<uint32_t>(answered) & 0x1U) << 16;
     word |= (static_cast<uint32_t>(plane) & 0x7U) << 17;
-    word |= (static_cast<uint32_t>(order) & 0xFFFU) << 20;
+    word |= (static_cast<uint32_t>(ended) & 0x1U) << 20;
+    word |= (static_cast<uint32_t>(order) & 0x7FFU) << 21;
     return word;
   }
   static constexpr ProbeReport unpack(uint32_t word) {
@@ -800,7 +802,8 @@ struct ProbeReport {
         .round_trip_ticks = (word >> 0) & 0xFFFFU,
         .answered = ((word >> 16) & 0x1U) != 0,
         .plane = (word >> 17) & 0x7U,
-        .order = (word >> 20) & 0xFFFU,
+        .ended = ((word >> 20) & 0x1U) != 0,
+        .order = (word >> 21) & 0x7FFU,
     };
   }
 };
@@ -986,6 +989,22 @@ struct RequestOptions {
         .probe = ((word >> 17) & 0x1U) != 0,
         .dscp = (word >> 18) & 0x3FU,
         .planes_up = (word >> 24) & 0xFFU,
+    };
+  }
+};
+
+struct RequestTimeout {
+  static constexpr uint32_t kMaxTicks = 0x3FFFFFFFU;
+  uint32_t ticks{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(ticks) & 0x3FFFFFFFU) << 0;
+    return word;
+  }
+  static constexpr RequestTimeout unpack(uint32_t word) {
+    return {
+        .ticks = (word >> 0) & 0x3FFFFFFFU,
     };
   }
 };
@@ -1604,27 +1623,31 @@ struct EvLogEntry {
 };
 
 struct RequestArguments {
-  static constexpr uint32_t kWords = 13;
+  static constexpr uint32_t kWords = 14;
   static constexpr uint32_t kSlotWords = 16;  // In a ring.
   static constexpr uint32_t kPeerAddressWord = 0;
   static constexpr uint32_t kValueWord = 4;
   static constexpr uint32_t kOptionsWord = 12;
+  static constexpr uint32_t kTimeoutWord = 13;
   static constexpr uint32_t kPeerAddressCount = 4;
   static constexpr uint32_t kValueCount = 8;
   uint32_t peer_address[4]{};
   uint32_t value[8]{};
   RequestOptions options{};
+  RequestTimeout timeout{};
 
   constexpr void pack(uint32_t* words) const {
     for (uint32_t i = 0; i < 4; ++i) words[0 + 1 * i] = peer_address[i];
     for (uint32_t i = 0; i < 8; ++i) words[4 + 1 * i] = value[i];
     words[12] = options.pack();
+    words[13] = timeout.pack();
   }
   static constexpr RequestArguments unpack(const uint32_t* words) {
     RequestArguments record;
     for (uint32_t i = 0; i < 4; ++i) record.peer_address[i] = words[0 + 1 * i];
     for (uint32_t i = 0; i < 8; ++i) record.value[i] = words[4 + 1 * i];
     record.options = RequestOptions::unpack(words[12]);
+    record.timeout = RequestTimeout::unpack(words[13]);
     return record;
   }
 };
