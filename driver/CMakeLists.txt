@@ -12,4 +12,7 @@ target_compile_features(mrc_driver INTERFACE cxx_std_20)
 target_link_libraries(mrc_driver
   PUBLIC mrc_layout PRIVATE $<BUILD_INTERFACE:mrc_warnings> fmt::fmt)
 
+if(MRC_SIMULATOR)
+  add_subdirectory(ctl)
+endif()
 add_subdirectory(lib)

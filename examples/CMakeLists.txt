@@ -8,3 +8,6 @@ target_link_libraries(write_with_immediate PRIVATE mrc_run mrc_warnings)
 
 add_executable(write_sweep write_sweep.c)
 target_link_libraries(write_sweep PRIVATE mrc_api mrc_warnings)
+
+add_executable(srv6_controller srv6_controller.c)
+target_link_libraries(srv6_controller PRIVATE mrc_api mrc_warnings)

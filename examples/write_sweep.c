@@ -4,7 +4,8 @@
  *   mrcsim exec --host 0 -- write_sweep listen  /tmp/sweep.sock &
  *   mrcsim exec --host 1 -- write_sweep connect /tmp/sweep.sock
  *
- * The Unix socket carries only what the two QPs must know of each other. */
+ * A third argument is the id of an EV profile to send by. The Unix socket carries only
+ * what the two QPs must know of each other. */
 #define _DEFAULT_SOURCE
 
 #include <arpa/inet.h>
@@ -108,13 +109,21 @@ static struct details open_end(struct end* end) {
   return own;
 }
 
-static void connect_end(struct end* end) {
+static void connect_end(struct end* end, const char* ev_profile) {
+  struct mrc_qp_attr mrc = {0};
+  if (ev_profile != NULL) {
+    char* rest;
+    mrc.profile.ev_profile_id = strtoull(ev_profile, &rest, 0);
+    errno = EINVAL;
+    CHECK(rest != ev_profile && *rest == '\0');
+  }
   struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT,
                              .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
                              .path_mtu = IBV_MTU_4096,
                              .dest_qp_num = end->peer.qpn,
                              .ah_attr = {.grh = {.dgid = end->peer.gid}, .is_global = 1}};
-  CHECK(mrc_modify_qp(end->qp, &attr, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS, NULL, 0) == 0);
+  const int profile = ev_profile != NULL ? MRC_QP_EV_PROFILE_ID : 0;
+  CHECK(mrc_modify_qp(end->qp, &attr, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS, &mrc, profile) == 0);
   attr.qp_state = IBV_QPS_RTR;
   const int peer = IBV_QP_AV | IBV_QP_DEST_QPN | IBV_QP_PATH_MTU | IBV_QP_RQ_PSN;
   CHECK(mrc_modify_qp(end->qp, &attr, IBV_QP_STATE | peer, NULL, 0) == 0);
@@ -185,16 +194,16 @@ static bool swap_messages(struct end* end, int fd, bool listens, uint32_t size) 
 }
 
 int main(int argc, char** argv) {
-  const bool listens = argc == 3 && strcmp(argv[1], "listen") == 0;
-  if (argc != 3 || (!listens && strcmp(argv[1], "connect") != 0)) {
-    fprintf(stderr, "Usage: write_sweep listen|connect SOCKET\n");
+  const bool listens = argc >= 3 && strcmp(argv[1], "listen") == 0;
+  if (argc < 3 || argc > 4 || (!listens && strcmp(argv[1], "connect") != 0)) {
+    fprintf(stderr, "Usage: write_sweep listen|connect SOCKET [EV_PROFILE]\n");
     return 2;
   }
   struct end end = {0};
   const struct details own = open_end(&end);
   const int fd = meet(listens, argv[2]);
   exchange(fd, &own, &end.peer, sizeof own);
-  connect_end(&end);
+  connect_end(&end, argv[3]);
 
   for (uint32_t size = 1; size <= kLargest; size *= 2) {
     const bool intact = swap_messages(&end, fd, listens, size);

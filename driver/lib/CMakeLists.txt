@@ -6,6 +6,7 @@ find_library(MRC_VERBS_LIBRARY ibverbs REQUIRED)
 add_library(mrc_api SHARED
   adapter.cpp context.cpp cq.cpp event_queue.cpp guard.cpp mrc_calls.cpp qp.cpp qp_attributes.cpp
   qp_posting.cpp rate_meter.cpp verbs_calls.cpp verbs_device.cpp verbs_unsupported.cpp)
+target_sources(mrc_api PRIVATE ctl/device_calls.cpp ctl/ev_events.cpp ctl/profile_calls.cpp)
 target_include_directories(mrc_api SYSTEM PUBLIC ${MRC_VERBS_INCLUDE})
 target_include_directories(mrc_api PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(mrc_api PRIVATE MRC_VERSION="${PROJECT_VERSION}")

@@ -19,10 +19,15 @@ int code_of(CommandStatus status) {
     case kOutOfWindowSlots:
     case kOutOfStashEntries:
     case kOutOfProfiles:
+    case kOutOfNames:
+    case kOutOfPoolEvs:
     case kDenylistFull:
       return ENOMEM;
     case kStillInUse:
+    case kNoSpareRoute:
       return EBUSY;
+    case kNoSuchEv:
+      return ENOENT;
     case kNotPermitted:
       return EPERM;
     case kBadOpcode:

@@ -176,6 +176,14 @@ void Qp::advance(ibv_qp_state next, const QpChange& change) {
   auto* const hint = static_cast<Hint*>(attributes.mrc().qp_hint);
   require(hint == nullptr || &hint->owner() == &owner(), "the hint belongs to another context");
 
+  if ((change.mrc_mask & (MRC_QP_EV_PROFILE_ID | MRC_QP_CC_PROFILE_ID)) != 0 &&
+      state_ <= IBV_QPS_INIT) {
+    const auto id = [&](int bit, uint64_t value) {
+      return attributes.has(bit) ? std::optional{value} : std::nullopt;
+    };
+    queue().use_profiles(id(MRC_QP_EV_PROFILE_ID, attributes.mrc().profile.ev_profile_id),
+                         id(MRC_QP_CC_PROFILE_ID, attributes.mrc().profile.cc_profile_id));
+  }
   if (state_ == IBV_QPS_RESET && has_been_reset_) queue().init();
   if (next == IBV_QPS_RTR) {
     constexpr int kNeeded = IBV_QP_AV | IBV_QP_DEST_QPN;

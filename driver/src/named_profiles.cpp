@@ -50,11 +50,6 @@ uint32_t most_bits(EvFormat format) {
   return format == EvFormat::kUdp ? 16 : format == EvFormat::kStructured ? 32 : 256;
 }
 
-Routing routing_of(EvFormat format, uint32_t bits) {
-  if (format == EvFormat::kSrv6) return bits > 128 ? Routing::kSrv6Srh : Routing::kSrv6;
-  return format == EvFormat::kUdp ? Routing::kEcmp : Routing::kStructured;
-}
-
 FormatProfile format_in(const NamedProfile& record) {
   FormatProfile profile{.state = record.settings.state, .users = record.counts.users};
   if (has(record, kMode))
@@ -206,7 +201,8 @@ void Controller::modify(uint64_t id, const FormatProfile& change) {
   if (take(record, kFields, change.widths) != nullptr) note_widths(record, widths);
   const uint32_t bits = std::accumulate(widths.begin(), widths.end(), 0U);
   in_range("the format's width", bits, 0, most_bits(format));
-  record.settings.routing = static_cast<uint32_t>(routing_of(format, bits));
+  record.settings.routing =
+      static_cast<uint32_t>(bits > 128 ? Routing::kSrv6Srh : routing_of(format));
   require(state == ProfileState::kInit || has(record, kMode), "a mode", state);
   require(state != ProfileState::kOnline || has(record, kFields), "field widths", state);
   store(ProfileKind::kFormat, record);

@@ -51,5 +51,5 @@ set_target_properties(loopback_only PROPERTIES
 mrc_add_test(api_programs_test SOURCES programs_test.cpp LIBRARIES mrc_served_fabric)
 target_compile_definitions(api_programs_test PRIVATE
   MRC_LIBRARY="$<TARGET_FILE:mrc_api>" MRC_WRITE_SWEEP="$<TARGET_FILE:write_sweep>"
-  MRC_LOOPBACK_ONLY="$<TARGET_FILE:loopback_only>")
-add_dependencies(api_programs_test loopback_only mrc_api write_sweep)
+  MRC_SRV6_CONTROLLER="$<TARGET_FILE:srv6_controller>" MRC_LOOPBACK_ONLY="$<TARGET_FILE:loopback_only>")
+add_dependencies(api_programs_test loopback_only mrc_api srv6_controller write_sweep)

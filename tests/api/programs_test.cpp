@@ -42,7 +42,7 @@ class Programs : public sim::InScratchFolder, public testing::WithParamInterface
   void SetUp() override {
     if (GetParam()) {
       if (geteuid() != 0) GTEST_SKIP() << "the other variant has already run without root";
-      for (const fs::path built : {MRC_MRCSIM, MRC_WRITE_SWEEP, MRC_LIBRARY}) {
+      for (const fs::path built : {MRC_MRCSIM, MRC_WRITE_SWEEP, MRC_SRV6_CONTROLLER, MRC_LIBRARY}) {
         const fs::path folder = path(built.parent_path().filename().native());
         fs::create_directories(folder);
         fs::copy(built, folder);
@@ -50,11 +50,14 @@ class Programs : public sim::InScratchFolder, public testing::WithParamInterface
       fs::permissions(path(""), fs::perms::owner_all);
       must(chown(path("").c_str(), kNobody, kNobody) == 0);
     }
-    write("served.toml", "nic.profile = '1x100g'\nfabric = {leaves = 2, hosts_per_leaf = 1}\n");
+    write("served.toml",
+          "nic.profile = '1x100g'\nfabric = {leaves = 2, hosts_per_leaf = 1}\n" + faults());
     server_.emplace(as_user({program(MRC_MRCSIM), "serve", "served.toml", "--socket", "socket"}),
                     path("server.out"));
     ASSERT_TRUE(sim::eventually([&] { return server_->ended() || said("server.out", "Serving"); }));
   }
+
+  [[nodiscard]] virtual std::string faults() const { return {}; }
 
   void TearDown() override {
     if (!server_) return;
@@ -76,11 +79,12 @@ class Programs : public sim::InScratchFolder, public testing::WithParamInterface
     if (GetParam()) words.insert(words.begin(), drop.begin(), drop.end());
     return words;
   }
-  /// What it prints goes to the file that is named by the host's number.
-  [[nodiscard]] Process on_host(const std::string& host, Words words) const {
+  /// What it prints goes to the file that is named, by default, by the host's number.
+  [[nodiscard]] Process on_host(const std::string& host, Words words,
+                                const char* output = nullptr) const {
     words.insert(words.begin(),
                  {program(MRC_MRCSIM), "exec", "--socket", "socket", "--host", host, "--"});
-    return {as_user(std::move(words)), path(host)};
+    return {as_user(std::move(words)), path(output != nullptr ? output : host)};
   }
 
   /// Returns what the client printed.
@@ -140,9 +144,24 @@ TEST_P(Programs, IbWriteLatRuns) {
   EXPECT_THAT(output, HasSubstr("simulated: 10 writes of about 8 bytes"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Api, Programs, testing::Bool(), [](const auto& variant) {
-  return variant.param ? "AsNobody" : "AsCaller";
-});
+class ProgramsWithADeadSpine : public Programs {
+  [[nodiscard]] std::string faults() const override { return "[fault]\nspine = 2\n"; }
+};
+
+TEST_P(ProgramsWithADeadSpine, TheControllerExampleHearsOfIt) {
+  Process controller = on_host("0", {program(MRC_SRV6_CONTROLLER), "0", "1", "0"}, "controller");
+  ASSERT_TRUE(sim::eventually([&] { return controller.ended() || said("controller", "online"); }));
+  const Process listener = on_host("1", {program(MRC_WRITE_SWEEP), "listen", "sweep"});
+  const Process sender = on_host("0", {program(MRC_WRITE_SWEEP), "connect", "sweep", "1"});
+  EXPECT_EQ(controller.wait(), 0) << read("0");
+  EXPECT_EQ(read("controller"),
+            "Profile 1 is online, and spine 0 is denied\n"
+            "The path by port 1 and spine 2 has failed\n");
+}
+
+const auto kUser = [](const auto& variant) { return variant.param ? "AsNobody" : "AsCaller"; };
+INSTANTIATE_TEST_SUITE_P(Api, Programs, testing::Bool(), kUser);
+INSTANTIATE_TEST_SUITE_P(Api, ProgramsWithADeadSpine, testing::Bool(), kUser);
 
 }  // namespace
 }  // namespace mrc::test

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 # The headers whose calls the library has.
-HEADERS = ["mrc.h", "mrc_ext.h"]
+HEADERS = ["mrc.h", "mrc_ctl.h", "mrc_ext.h"]
 
 # What is left to the real libibverbs: its calls that take no device, context or object.
 OBJECT_FREE = re.compile(

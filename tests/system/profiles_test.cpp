@@ -15,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::FieldsAre;
-using enum ProfileState;
+using enum layout::ProfileState;
 
 constexpr uint64_t kId = 9;
 constexpr uint32_t kSender = 0;

@@ -19,6 +19,12 @@ using EvMode = layout::EvMode;
 
 enum class EvFormat : uint8_t { kUdp, kStructured, kSrv6 };
 
+/// With no SRH.
+constexpr layout::Routing routing_of(EvFormat format) {
+  if (format == EvFormat::kSrv6) return layout::Routing::kSrv6;
+  return format == EvFormat::kUdp ? layout::Routing::kEcmp : layout::Routing::kStructured;
+}
+
 /// An EV as it goes on the wire: a source port in 2 bytes, a structured EV in 4, or an outer
 /// destination in 16 and then an SRH's segment, which is left out if it is zero.
 using EvValue = std::array<uint8_t, 32>;
