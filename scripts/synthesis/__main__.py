@@ -62,7 +62,12 @@ def report_ecp5(seed: int, timeout_s: float, route: bool) -> list[str]:
     folder = fresh_folder(f"ecp5-seed{seed}" if route else "ecp5-packed")
     result = yosys.synthesise(design, ECP5, folder)
     print(f"\n{Area(result.netlist, design.top, ECP5).table()}\n")
-    report = nextpnr.implement(result.netlist, folder, MIN_MHZ, seed, timeout_s, route)
+    if route:
+        report = nextpnr.place_and_route(
+            result.netlist, design.top, folder, MIN_MHZ, seed, timeout_s
+        )
+    else:
+        report = nextpnr.pack(result.netlist, folder, timeout_s)
 
     faults = list(result.memory_faults)
     luts = report.used("TRELLIS_COMB")

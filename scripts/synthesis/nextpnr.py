@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from . import tools
+from . import spacers, tools
 
 DEVICE = ["--um5g-85k", "--speed", "8", "--package", "CABGA554"]
 CONSTRAINTS = Path("constraints/harness/ecpix5.lpf")
@@ -69,13 +69,30 @@ class Report:
         return "\n".join(f"{arrivals[name]:7.2f}  {name}" for name in latest)
 
 
-def implement(
-    netlist: Path, folder: Path, mhz: float, seed: int, timeout_s: float, route: bool
-) -> Report:
-    report = folder / "report.json"
+def _run(netlist: Path, options: list[str], log: Path, timeout_s: float) -> None:
     command = [tools.find_nextpnr(), *DEVICE, "--json", str(netlist), "--lpf", str(CONSTRAINTS)]
-    command += ["--freq", str(mhz), "--seed", str(seed), "--report", str(report)]
+    tools.run(command + options, log, timeout_s)
+
+
+def pack(netlist: Path, folder: Path, timeout_s: float) -> Report:
+    report = folder / "report.json"
+    _run(netlist, ["--pack-only", "--report", str(report)], folder / "pack.log", timeout_s)
+    return Report(report)
+
+
+def place_and_route(
+    netlist: Path, top: str, folder: Path, mhz: float, seed: int, timeout_s: float
+) -> Report:
+    spaced, placed, report = (folder / f"{name}.json" for name in ("spaced", "placed", "report"))
     # The caller judges the timing, once it has shown the critical path.
-    command += ["--timing-allow-fail", "--detailed-timing-report"] if route else ["--pack-only"]
-    tools.run(command, folder / "nextpnr.log", timeout_s)
+    shared = ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail"]
+
+    spacers.add(netlist, top, spaced)
+    placing = ["--placer", "static", "--no-route", "--write", str(placed)]
+    _run(spaced, shared + placing, folder / "place.log", timeout_s)
+    spacers.remove(placed)
+
+    routing = ["--no-pack", "--no-place", "--router", "router2"]
+    routing += ["--report", str(report), "--detailed-timing-report"]
+    _run(placed, shared + routing, folder / "route.log", timeout_s)
     return Report(report)
