@@ -47,7 +47,7 @@ module mrc_ack_tracker
 
   assign fault_ready_o = paused_q == 3'd7 && room_i && !init_i.hold;
   assign look = ack_valid_i || (fault_valid_i && fault_ready_o);
-  assign qp = ack_valid_i ? ack_i.qp : fault_i.qp;
+  assign qp = paused_q == 3'd7 ? fault_i.qp : ack_i.qp;  // ack_valid_i comes too late to choose.
 
   always_ff @(posedge clk_i) begin
     ack_room_o <= room_i && !fault_valid_i;
@@ -103,7 +103,7 @@ module mrc_ack_tracker
   // How the news compares with what is known.
   typedef struct packed {
     logic psn_sent, psn_current, psn_same, msn_sent, msn_current, bytes_current;
-    logic trigger_highest, highest_passed;
+    logic trigger_highest, highest_passed, psn_all, probe_old;
     logic fault_begun, fault_current, fault_earlier;
   } order_t;
 
@@ -160,6 +160,8 @@ module mrc_ack_tracker
           bytes_current: !psn_before(s1_q.rcvd_bytes, state.rcvd_bytes),
           trigger_highest: psn_before(state.highest_psn, s1_q.trigger_psn),
           highest_passed: psn_before(state.highest_psn, s1_q.unacked_psn),
+          psn_all: s1_q.unacked_psn == sent.next_psn,
+          probe_old: timestamp_t'(time_i - state.probed_at) >= 16'h8000,
           fault_begun: msn_before(s1_q.fault.fault_msn, sent.next_msn) ||
                        (sent.partial && s1_q.fault.fault_msn == sent.next_msn),
           fault_current: !msn_before(s1_q.fault.fault_msn, state.unacked_msn),
@@ -200,7 +202,9 @@ module mrc_ack_tracker
     else if (!s2_q.is_fault && order_q.psn_current && order_q.highest_passed) begin
       next.highest_psn = s2_q.unacked_psn;
     end
-    if (s2_q.sack && s2_q.probe) next.probed_at = s2_q.probe_id;
+    if (s2_q.sack && s2_q.probe) {next.probed, next.probed_at} = {1'b1, s2_q.probe_id};
+    else if (order_q.probe_old) next.probed = 1'b0;
+    if (order_q.psn_all) next.probed = 1'b0;
     if (s2_q.sack && !quick_q) next.calm_sacks = '0;
     else if (s2_q.sack && known_q.calm_sacks != '1) next.calm_sacks = known_q.calm_sacks + 1'b1;
     // Section 7.5.4: only from a SACK that moves the cumulative PSN, or would have but for its ACK.
@@ -211,8 +215,7 @@ module mrc_ack_tracker
     if (s2_q.is_fault) next.fault = s2_q.fault;
     if (init_i.send) begin
       next = '{unacked_psn: init_i.send_psn, highest_psn: init_i.send_psn,
-               unacked_msn: init_i.send_numbers.msn, probed_at: time_i,
-               fault: fault_state_t'('0), default: '0};
+               unacked_msn: init_i.send_numbers.msn, fault: fault_state_t'('0), default: '0};
     end
   end
 
@@ -253,5 +256,5 @@ module mrc_ack_tracker
   assign unused = ^{settings, init_i, window_q, s2_q, allocation_i};
 
   `MRC_ASSERT_IF(OneQpAtATime, look, !(valid_q[1] && s1_q.qp == qp) && !(valid_q[2] && s2_q.qp == qp))
-  `MRC_ASSERT_IF(FaultFindsAGap, fault_valid_i && fault_ready_o, !ack_valid_i)
+  `MRC_ASSERT_IF(FaultFindsAGap, paused_q == 3'd7, !ack_valid_i)
 endmodule

@@ -73,6 +73,7 @@ module mrc_recovery
     msn_t         unacked_msn;
     logic [19:0]  rcvd_bytes;
     timestamp_t   probed_at;
+    logic         probed;
     logic [5:0]   mpr;
     logic         calm;
     fault_state_t fault;
@@ -120,7 +121,8 @@ module mrc_recovery
   mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
     .write_data_i({acked_i.state.unacked_psn, acked_i.state.highest_psn, acked_i.state.unacked_msn,
-                   20'(acked_i.state.rcvd_bytes), acked_i.state.probed_at, acked_i.state.mpr,
+                   20'(acked_i.state.rcvd_bytes), acked_i.state.probed_at,
+                   acked_i.state.probed, acked_i.state.mpr,
                    acked_i.state.calm_sacks == '1, acked_i.state.fault}),
     .read_i(start), .read_index_i(qp), .data_o(peer)
   );
@@ -286,7 +288,8 @@ module mrc_recovery
       passed_q <= loss_q.reorder_ticks != '0 && age_q[28:15] == '0 &&
                   ((overtaken_q && witnessed_q && !witness_lead_q[15] &&
                     witness_lead_q[14:0] > loss_q.reorder_ticks) ||
-                   (!probe_lead_q[15] && probe_lead_q[14:0] > loss_q.reorder_ticks &&
+                   (peer_q.probed && !probe_lead_q[15] &&
+                    probe_lead_q[14:0] > loss_q.reorder_ticks &&
                     probe_lead_q[14:0] < age_q[14:0]));
       probe_due_q <= loss_q.reorder_ticks != '0 && !age_q[28] &&
                      age_q[27:0] >= (peer_q.calm ? 28'(loss_q.calm_ticks) : 28'(retry_q.fast_loss_ticks));

@@ -70,6 +70,7 @@ package mrc_requester_pkg;
     msn_t         unacked_msn;
     logic [23:0]  rcvd_bytes;
     timestamp_t   probed_at;   // When the latest probe to be answered was sent.
+    logic         probed;      // And that is recent enough not to have wrapped.
     logic [3:0]   calm_sacks;  // In a row, that showed no queue.
     logic [5:0]   mpr;         // The peer's dynamic MPR, or 0.
     logic         ack_ahead;   // A transport ACK, not a SACK, last moved unacked_psn.

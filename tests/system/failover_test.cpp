@@ -207,13 +207,25 @@ TEST_P(SurvivalOfPlanes, HalfThePortsFlapTogether) {
   }
 }
 
-// Trims spend retries, so a finite limit holds only if the senders back off.
 using SurvivalOfIncast = Survival;
 MRC_ON_PROFILES(SurvivalOfIncast, "1x100g");
 
-TEST_P(SurvivalOfIncast, NoQpRunsOutOfRetries) {
-  survive({"fabric.leaves=8", "traffic.pattern=incast", "traffic.senders=31",
-           "transport.retries=31", packets_a_port(32)});
+TEST_P(SurvivalOfIncast, NoQpFailsWithTheDefaults) {
+  survive({"fabric.leaves=8", "traffic.pattern=incast", "traffic.senders=31", packets_a_port(32)});
+}
+
+// Trims spend retries (section 7.4.4), so a finite limit holds only if the senders back off.
+TEST_P(SurvivalOfIncast, MarksOnTheLastHopKeepItWithinAFiniteLimit) {
+  survive({"fabric.leaves=8", "fabric.ecn_last_hop=true", "traffic.pattern=incast",
+           "traffic.senders=31", "transport.retries=31", packets_a_port(32)});
+}
+
+using TimestampWrap = OnProfile;
+MRC_ON_PROFILES(TimestampWrap, "1x100g");
+
+// The NIC's 16-bit times wrap after 8.39 ms.
+TEST_P(TimestampWrap, CausesNoResendOnAHealthyFabric) {
+  EXPECT_EQ(deliver({"traffic.start=8.3ms", "traffic.size=2MiB"}).fabric.packets.resent, 0U);
 }
 
 }  // namespace
