@@ -5,7 +5,10 @@ module mrc_table #(
   parameter type         index_t = logic [9:0],  // Bits beyond Depth are ignored.
   parameter int unsigned Depth   = 1024,
   // A read sees a write of the same cycle. Without this, such a read is undefined.
-  parameter bit          Forward = 1'b1
+  parameter bit          Forward = 1'b1,
+  // Writes land a cycle late, which gives them time to cross the chip. That suits a copy whose
+  // reader is woken after each write, since a wake takes longer.
+  parameter bit          Late    = 1'b0
 ) (
   input  logic   clk_i,
 
@@ -20,14 +23,28 @@ module mrc_table #(
   localparam int unsigned AddrWidth = $clog2(Depth);
 
   logic [AddrWidth-1:0] write_addr, read_addr;
-  data_t stored;
+  logic write;
+  data_t written, stored;
 
-  assign write_addr = AddrWidth'(write_index_i);
+  if (Late) begin : gen_late
+    always_ff @(posedge clk_i) begin
+      write <= write_i;
+      if (write_i) begin
+        write_addr <= AddrWidth'(write_index_i);
+        written    <= write_data_i;
+      end
+    end
+  end else begin : gen_prompt
+    assign write = write_i;
+    assign write_addr = AddrWidth'(write_index_i);
+    assign written = write_data_i;
+  end
+
   assign read_addr = AddrWidth'(read_index_i);
 
   mrc_ram #(.data_t(data_t), .Depth(Depth)) u_ram (
     .clk_i,
-    .write_i, .write_addr_i(write_addr), .write_data_i,
+    .write_i(write), .write_addr_i(write_addr), .write_data_i(written),
     .read_i, .read_addr_i(read_addr), .read_data_o(stored)
   );
 
@@ -37,8 +54,8 @@ module mrc_table #(
 
     always_ff @(posedge clk_i) begin
       if (read_i) begin
-        collided_q <= write_i && write_addr == read_addr;
-        written_q  <= write_data_i;
+        collided_q <= write && write_addr == read_addr;
+        written_q  <= written;
       end
     end
     assign data_o = collided_q ? written_q : stored;

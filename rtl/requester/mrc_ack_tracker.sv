@@ -72,7 +72,8 @@ module mrc_ack_tracker
     .read_i(look), .read_index_i(qp), .data_o(state)
   );
 
-  mrc_table #(.data_t(sent_t), .Depth(Qps)) u_sent (
+  // A packet's acknowledgement or fault comes many cycles after it is counted here.
+  mrc_table #(.data_t(sent_t), .Depth(Qps), .Late(1'b1)) u_sent (
     .clk_i, .write_i(sent_i.valid), .write_index_i(sent_i.qp), .write_data_i(sent_i.state),
     .read_i(look), .read_index_i(qp), .data_o(sent)
   );

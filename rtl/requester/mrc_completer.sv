@@ -74,7 +74,7 @@ module mrc_completer
     .read_i(look), .read_index_i(qp), .data_o(state)
   );
 
-  mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
+  mrc_table #(.data_t(peer_t), .Depth(Qps), .Late(1'b1)) u_peer (
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
     .write_data_i({acked_i.state.unacked_msn, acked_i.state.fault}),
     .read_i(look), .read_index_i(qp), .data_o(peer)

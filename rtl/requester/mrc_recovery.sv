@@ -113,7 +113,7 @@ module mrc_recovery
     .clk_i, .write_i(qp_write_i), .read_i(start), .read_index_i(qp), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(sent_t), .Depth(Qps)) u_sent (
+  mrc_table #(.data_t(sent_t), .Depth(Qps), .Late(1'b1)) u_sent (
     .clk_i, .write_i(sent_i.valid), .write_index_i(sent_i.qp), .write_data_i(sent_i.state),
     .read_i(start), .read_index_i(qp), .data_o(sent)
   );
