@@ -92,7 +92,7 @@ def place_and_route(
     _run(spaced, shared + placing, folder / "place.log", timeout_s)
     spacers.remove(placed)
 
-    routing = ["--no-pack", "--no-place", "--router", "router2"]
+    routing = ["--no-pack", "--no-place", "--router", "router2", "--tmg-ripup"]
     routing += ["--report", str(report), "--detailed-timing-report"]
     _run(placed, shared + routing, folder / "route.log", timeout_s)
     return Report(report)
