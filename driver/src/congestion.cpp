@@ -54,7 +54,8 @@ layout::ProfileArguments fixed_point(const NsccParameters& nscc) {
   const CcConstant constant{.eta = fit("eta", nscc.eta, 0, CcConstant::kMaxEta),
                             .gamma = fit("gamma", nscc.gamma * 1024, 0, 1024)};
   const CcProportional proportional{
-      .alpha = fit("fi", nscc.fi * (kTick / kAlphaTime) * 16, 0, CcProportional::kMaxAlpha),
+      .alpha = fit("fi x alpha_scale", nscc.fi * nscc.alpha_scale * (kTick / kAlphaTime) * 16, 0,
+                   CcProportional::kMaxAlpha),
       .packet_bytes = packet_bytes};
   const CcFast fast{.fi_scale = fit("fi_scale", nscc.fi_scale * 4096, 0, CcFast::kMaxFiScale),
                     .no_delay = ticks("no_delay", nscc.no_delay, 0)};
@@ -84,7 +85,7 @@ NsccParameters NsccParameters::defaults(const PathEstimate& path) {
 
   const uint32_t packet = in_range("the MTU", path.mtu, 1, 4096) + kNominalHeaders;
   const double scale = bytes_in(path.base_rtt, path.mbps) / kReferenceBytes;
-  const nanoseconds target = path.trimming ? path.base_rtt * 9 / 10 : path.base_rtt;
+  const nanoseconds target = path.trimming ? path.base_rtt * 19 / 20 : path.base_rtt;
   const auto window_of = [&](double round_trips) {
     return fit("max_cwnd", round_trips * bytes_in(path.base_rtt + path.host_loop, path.mbps),
                kLeastPackets * packet, layout::CcCeiling::kMaxMaxCwnd);
@@ -93,13 +94,14 @@ NsccParameters NsccParameters::defaults(const PathEstimate& path) {
   return {.base_rtt = path.base_rtt,
           .target_delay = target,
           .max_cwnd = window_of(kHeadroom),
-          .fi = 20 * packet * scale,
+          .fi = 5 * packet * scale,
           .fi_scale = 1,
           .eta = 0.15 * packet * scale,
           .adjust_bytes_threshold = 8 * packet,
           .adjust_period_threshold = path.base_rtt,
           // Trims arm quick adapt where there are any.
           .qa_threshold = path.trimming ? kTick * layout::CcPeriods::kMaxQaThreshold : 4 * target,
+          .alpha_scale = 4,
           .first_window = window_of(kFirstWindow),
           .packet_bytes = packet,
           .mbps = path.mbps,

@@ -79,12 +79,15 @@ void note_nscc(NamedProfile& record, const NsccParameters& nscc) {
   };
   const auto real = [](double value) { return std::bit_cast<uint32_t>(static_cast<float>(value)); };
   profile_arguments(nscc).pack(record.nscc);
+  const uint32_t small_fields = static_cast<uint32_t>(std::min(nscc.alpha_scale * 256, 65535.0))
+                                    << 16 |
+                                std::min(nscc.qa_gate, 0x7FFFU) << 1 | uint32_t{nscc.disable_qa};
   std::ranges::copy(
       std::array{time(nscc.base_rtt), time(nscc.target_delay), nscc.max_cwnd, real(nscc.fi),
                  real(nscc.fi_scale), real(nscc.eta), real(nscc.gamma), real(nscc.max_md_jump),
                  nscc.adjust_bytes_threshold, time(nscc.adjust_period_threshold),
-                 time(nscc.qa_threshold), nscc.qa_gate << 1 | uint32_t{nscc.disable_qa},
-                 nscc.packet_bytes, low_word(nscc.mbps), time(nscc.no_delay)},
+                 time(nscc.qa_threshold), small_fields, nscc.packet_bytes, low_word(nscc.mbps),
+                 time(nscc.no_delay)},
       record.notes);
 }
 
@@ -102,8 +105,9 @@ NsccParameters nscc_in(const NamedProfile& record) {
           .adjust_bytes_threshold = notes[8],
           .adjust_period_threshold = nanoseconds{notes[9]},
           .qa_threshold = nanoseconds{notes[10]},
-          .qa_gate = notes[11] >> 1,
+          .qa_gate = notes[11] >> 1 & 0x7FFF,
           .disable_qa = (notes[11] & 1) != 0,
+          .alpha_scale = (notes[11] >> 16) / 256.0,
           .packet_bytes = notes[12],
           .mbps = notes[13],
           .no_delay = nanoseconds{notes[14]}};

@@ -20,6 +20,7 @@ void visit(NsccParameters& nscc, Visitor& field) {
   field("nscc.base_rtt", nscc.base_rtt);
   field("nscc.target_delay", nscc.target_delay);
   field("nscc.max_cwnd", nscc.max_cwnd);
+  field("nscc.alpha_scale", nscc.alpha_scale);
   field("nscc.first_window", nscc.first_window);
   field("nscc.fi", nscc.fi);
   field("nscc.fi_scale", nscc.fi_scale);

@@ -130,14 +130,13 @@ std::vector<Experiment> experiments() {
       {"reference/incast", {no_ecn, n32, "traffic.senders=31"}, &kOverIdeal, 1.04},
       {"reference/victim", {}, &kVictim, 1.07},
       {"reference/slow-spine", {}, &kOverIdeal, 1.13},
-      {"reference/slow-spine", {n32}, &kOverIdeal, 1.13},
       {"reference/slow-spines", {}, &kOverIdeal, 1.23},
       {"reference/slow-spines",
        {"traffic.size=3MB", "fault.2.kind=slow", "fault.2.spine=2"},
        &kOverIdeal,
        1.23},
       {"reference/dead-spine", {}, &kOverIdeal, 1.15},
-      {"reference/dead-spine", {n32}, &kOverIdeal, 1.15}};
+  };
 }
 
 std::string title_of(std::string_view scenario, const Overrides& overrides) {

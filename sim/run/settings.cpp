@@ -36,6 +36,7 @@ std::optional<NsccParameters> nscc_parameters(const Scenario& scenario) {
   take(nscc.no_delay, duration_of(given.no_delay));
   take(nscc.fi, given.fi);
   take(nscc.fi_scale, given.fi_scale);
+  take(nscc.alpha_scale, given.alpha_scale);
   take(nscc.eta, given.eta);
   take(nscc.gamma, given.gamma);
   take(nscc.max_md_jump, given.max_md_jump);

@@ -57,7 +57,7 @@ struct FabricSettings {
 /// NSCC's parameters, where the user gave them. The driver derives the rest.
 struct NsccSettings {
   std::optional<Time> target_delay, qa_threshold, adjust_period_threshold, no_delay;
-  std::optional<double> fi, fi_scale, eta, gamma, max_md_jump;
+  std::optional<double> fi, fi_scale, alpha_scale, eta, gamma, max_md_jump;
   std::optional<std::uint32_t> max_cwnd, first_window, adjust_bytes_threshold, qa_gate;
   std::optional<bool> disable_qa;
 };

@@ -45,6 +45,7 @@ NsccSettings read_nscc(TableReader& table) {
           .no_delay = table.time("no_delay", 0, kLongest),
           .fi = table.fraction("fi", 0, kMostBytes),
           .fi_scale = table.fraction("fi_scale", 0, 16),
+          .alpha_scale = table.fraction("alpha_scale", 0, 64),
           .eta = table.fraction("eta", 0, kMostBytes),
           .gamma = table.fraction("gamma", 0, 1),
           .max_md_jump = table.fraction("max_md_jump", 0, 1),

@@ -293,6 +293,7 @@ TEST_F(Named, ACcProfileDecidesTheCongestionControl) {
   controller.modify(7, CcProfile{kOffline, Congestion::kNscc});
   EXPECT_THAT([&] { controller.modify(7, CcProfile{kOnline}); }, fails_with("parameters"));
   controller.modify(7, CcProfile{.state = kOnline, .nscc = nscc});
+  EXPECT_EQ(controller.cc_profile(7).nscc.value().alpha_scale, nscc.alpha_scale);
   controller.modify(8, CcProfile{kOffline, Congestion::kFixedWindow});
   controller.modify(8, CcProfile{kOnline});
 

@@ -29,15 +29,15 @@ class Paths : public DriverTest {
 TEST_F(Paths, DefaultParametersReachTheRegistersInFixedPoint) {
   const CongestionProfile profile{nic, nscc};
   const auto at = [&](uint32_t address) { return profile_word(profile, address); };
-  EXPECT_THAT(CcDelays::unpack(at(kCcProfilesDelaysAddr)), FieldsAre(94U, 84U));
+  EXPECT_THAT(CcDelays::unpack(at(kCcProfilesDelaysAddr)), FieldsAre(94U, 89U));
   EXPECT_THAT(CcCeiling::unpack(at(kCcProfilesCeilingAddr)), FieldsAre(243'750U, 3U, false));
-  EXPECT_THAT(CcFair::unpack(at(kCcProfilesFairAddr)), FieldsAre(20 * 4184U, 512U));
+  EXPECT_THAT(CcFair::unpack(at(kCcProfilesFairAddr)), FieldsAre(5 * 4184U, 512U));
   EXPECT_THAT(CcConstant::unpack(at(kCcProfilesConstantIncreaseAddr)), FieldsAre(628U, 819U));
   EXPECT_THAT(CcProportional::unpack(at(kCcProfilesProportionalAddr)), FieldsAre(11425U, 4184U));
   EXPECT_THAT(CcFast::unpack(at(kCcProfilesFastAddr)), FieldsAre(4096U, 10U));
   EXPECT_THAT(CcPeriods::unpack(at(kCcProfilesPeriodsAddr)), FieldsAre(94U, 65535U));
   EXPECT_EQ(at(kCcProfilesBatchAddr), 8 * 4184U);
-  EXPECT_NEAR(at(kCcProfilesDecreaseAddr), 0.8 * 84 * 256, 5);
+  EXPECT_NEAR(at(kCcProfilesDecreaseAddr), 0.8 * 89 * 256, 5);
   EXPECT_EQ(at(kCcProfilesSlopeAddr), 2400 * 16U);
 }
 

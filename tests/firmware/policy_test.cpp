@@ -19,7 +19,6 @@ using Sent = FakeHardware::Sent;
 
 constexpr uint32_t kPeer = 0x3001;
 constexpr uint32_t kOtherPeer = 0x4001;
-constexpr uint32_t kInterval = Bench::kInterval;
 constexpr uint32_t kSecond = 7'812'500;
 
 /// Eight planes of four uplinks, with one QP to `kPeer`. Time wraps during most tests.

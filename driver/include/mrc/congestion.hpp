@@ -40,9 +40,10 @@ struct NsccParameters {
   bool disable_qa = false;
 
   // The OCP API has no names for these.
-  uint32_t first_window = 0;            ///< Of a QP that names none. Zero means `max_cwnd`.
-  uint32_t packet_bytes = 0;            ///< A full packet, and so the smallest window.
-  uint64_t mbps = 0;                    ///< Lowers the ceiling of a QP whose path is shorter.
+  double alpha_scale = 1;     ///< Multiplies the proportional gain that follows from `fi`.
+  uint32_t first_window = 0;  ///< Of a QP that names none. Zero means `max_cwnd`.
+  uint32_t packet_bytes = 0;  ///< A full packet, and so the smallest window.
+  uint64_t mbps = 0;          ///< Lowers the ceiling of a QP whose path is shorter.
   std::chrono::nanoseconds no_delay{};  ///< A queueing delay below this counts as none.
 
   bool operator==(const NsccParameters&) const = default;

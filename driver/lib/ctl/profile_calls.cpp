@@ -153,6 +153,7 @@ NsccParameters nscc_from(const mrc_ctl_cc_nscc_cfg& config, const Adapter& adapt
   nscc.target_delay = nanoseconds{config.target_delay};
   nscc.max_cwnd = config.max_cwnd;
   nscc.fi = config.fi;
+  nscc.alpha_scale = 1;  // The API has no field for it, so it keeps Ultra Ethernet's ratio.
   nscc.fi_scale = config.fi_scale;
   nscc.eta = config.eta;
   nscc.gamma = config.gamma;
