@@ -33,7 +33,7 @@ uint64_t peak_rss_bytes() {
 }  // namespace
 
 const char* verbs_name(CompletionStatus status) {
-  using enum CompletionStatus;
+  using enum layout::CompletionStatus;
   switch (status) {
     case kSuccess:
       return "IBV_WC_SUCCESS";

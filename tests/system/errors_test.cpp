@@ -7,7 +7,7 @@ namespace mrc::sim {
 namespace {
 
 using testing::ElementsAre;
-using enum CompletionStatus;
+using enum layout::CompletionStatus;
 
 class Errors : public TwoHosts {
  protected:
