@@ -37,7 +37,7 @@ TEST_F(Paths, DefaultParametersReachTheRegistersInFixedPoint) {
   EXPECT_THAT(CcFast::unpack(at(kCcProfilesFastAddr)), FieldsAre(4096U, 10U));
   EXPECT_THAT(CcPeriods::unpack(at(kCcProfilesPeriodsAddr)), FieldsAre(94U, 65535U));
   EXPECT_EQ(at(kCcProfilesBatchAddr), 8 * 4184U);
-  EXPECT_NEAR(at(kCcProfilesDecreaseAddr), 0.8 * 89 * 256, 5);
+  EXPECT_EQ(at(kCcProfilesDecreaseAddr), 819 * 89 * 256 / 1024U);  // Gamma, as it was rounded.
   EXPECT_EQ(at(kCcProfilesSlopeAddr), 2400 * 16U);
 }
 
