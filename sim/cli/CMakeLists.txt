@@ -5,6 +5,7 @@ target_link_libraries(mrc_output_files PUBLIC mrc_scenario PRIVATE fmt::fmt mrc_
 
 add_executable(mrcsim commands.cpp exec.cpp mrcsim.cpp progress_line.cpp)
 target_link_libraries(mrcsim PRIVATE mrc_serve mrc_output_files CLI11::CLI11 fmt::fmt mrc_warnings)
+add_dependencies(mrcsim mrc_api)  # `mrcsim exec` preloads it.
 # CLI11 is slow to optimise and runs once.
 set_source_files_properties(mrcsim.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS MRC_VERSION="${PROJECT_VERSION}")

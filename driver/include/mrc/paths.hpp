@@ -18,7 +18,7 @@ using EvState = layout::EvState;
 
 struct EvStatus {
   EvState state{};
-  uint32_t throttle = 0;  ///< The rounds in 16 that it is passed over, after ECN marks.
+  uint32_t throttle = 0;  ///< The rounds in 16 that it is passed over, after trims.
   uint32_t uplink = 0;
   bool on_spare = false;
 };
