@@ -16,7 +16,8 @@ std::shared_ptr<VerilatedContext> make_verilated_context() {
   return context;
 }
 
-Trace::Trace(std::filesystem::path path) : path_{std::move(path)} {
+Trace::Trace(std::filesystem::path path, TraceLimits limits)
+    : path_{std::move(path)}, limits_{std::move(limits)} {
   context_ = make_verilated_context();
   context_->traceEverOn(true);
   file_ = std::make_unique<VerilatedFstC>();
@@ -26,16 +27,20 @@ Trace::Trace(std::filesystem::path path) : path_{std::move(path)} {
 Trace::~Trace() = default;
 
 VerilatedFstC& Trace::file() {
-  if (last_dump_ >= 0) throw std::logic_error{"a traced host must exist before time starts"};
+  if (started_) throw std::logic_error{"a traced host must exist before time starts"};
   return *file_;
 }
 
+// Even a run that ends before the window leaves a file, with no changes in it.
+void Trace::open() {
+  file_->open(path_.c_str());
+  if (!file_->isOpen()) throw std::runtime_error{fmt::format("cannot write {}", path_.string())};
+  started_ = true;
+}
+
 void Trace::dump(Time time) {
-  if (time <= last_dump_) return;
-  if (last_dump_ < 0) {
-    file_->open(path_.c_str());
-    if (!file_->isOpen()) throw std::runtime_error{fmt::format("cannot write {}", path_.string())};
-  }
+  if (!started_) open();
+  if (time <= last_dump_ || !limits_.overlaps(time, time)) return;
   last_dump_ = time;
   file_->dump(static_cast<uint64_t>(time));
 }
