@@ -1200,22 +1200,26 @@ struct NetworkArguments {
 };
 
 struct PortArguments {
-  static constexpr uint32_t kWords = 4;
-  static constexpr uint32_t kSlotWords = 4;  // In a ring.
+  static constexpr uint32_t kWords = 8;
+  static constexpr uint32_t kSlotWords = 8;  // In a ring.
   static constexpr uint32_t kMacHighWord = 0;
   static constexpr uint32_t kMacLowWord = 1;
   static constexpr uint32_t kNextHopHighWord = 2;
   static constexpr uint32_t kNextHopLowWord = 3;
+  static constexpr uint32_t kNextHopAddressWord = 4;
+  static constexpr uint32_t kNextHopAddressCount = 4;
   uint32_t mac_high{};
   uint32_t mac_low{};
   uint32_t next_hop_high{};
   uint32_t next_hop_low{};
+  uint32_t next_hop_address[4]{};
 
   constexpr void pack(uint32_t* words) const {
     words[0] = mac_high;
     words[1] = mac_low;
     words[2] = next_hop_high;
     words[3] = next_hop_low;
+    for (uint32_t i = 0; i < 4; ++i) words[4 + 1 * i] = next_hop_address[i];
   }
   static constexpr PortArguments unpack(const uint32_t* words) {
     PortArguments record;
@@ -1223,6 +1227,7 @@ struct PortArguments {
     record.mac_low = words[1];
     record.next_hop_high = words[2];
     record.next_hop_low = words[3];
+    for (uint32_t i = 0; i < 4; ++i) record.next_hop_address[i] = words[4 + 1 * i];
     return record;
   }
 };
