@@ -1,0 +1,18 @@
+// A double-rate input for simulation, where there are no delays: the pad must be set before each
+// edge. The two samples of a cycle appear together at the next rising edge.
+module mrc_ddr_in #(
+  parameter int unsigned DelayPs = 0
+) (
+  input  logic clk_i,
+  input  logic pad_i,
+  output logic rise_o,
+  output logic fall_o
+);
+  logic rise_q, fall_q;
+
+  always_ff @(posedge clk_i) {rise_q, rise_o, fall_o} <= {pad_i, rise_q, fall_q};
+  always_ff @(negedge clk_i) fall_q <= pad_i;
+
+  logic [31:0] unused_delay;
+  assign unused_delay = DelayPs;
+endmodule

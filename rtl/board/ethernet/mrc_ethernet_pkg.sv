@@ -1,0 +1,41 @@
+// What the parts of a board's gigabit port pass to each other.
+package mrc_ethernet_pkg;
+  localparam logic [7:0] PreambleByte = 8'h55, StartByte = 8'hD5;
+
+  // Both without the FCS.
+  localparam int unsigned MinFrameBytes = 60, MaxFrameBytes = 9212;
+
+  // The first byte is bits 7:0. Only a frame's last word may be short.
+  typedef struct packed {
+    logic [31:0] data;
+    logic [3:1]  keep;
+    logic        last;
+  } frame_word_t;
+
+  typedef struct packed {
+    frame_word_t word;
+    logic        bad_fcs;  // These two count only in the last word.
+    logic        broken;   // The PHY flagged an error, or a word was lost.
+  } mac_rx_word_t;
+
+  typedef struct packed {
+    logic [31:0] data;
+    logic [3:0]  ends;  // Bit n: byte n is the frame's last.
+  } mac_tx_word_t;
+
+  typedef struct packed {
+    logic [7:0] data;
+    logic       valid;
+    logic       error;
+  } gmii_t;
+
+  // Each received frame adds one to exactly one of the first seven.
+  typedef enum logic [2:0] {
+    RxNic, RxCpu, RxCpuDropped, RxBadFcs, RxRunt, RxGiant, RxError, TxFrames
+  } frame_counter_e;
+
+  // Of each of the CPU's two buffers, which fill one block RAM each.
+  localparam int unsigned CpuBufferWords = 512;
+  typedef logic [$clog2(CpuBufferWords)-1:0] cpu_index_t;
+  typedef logic [$clog2(CpuBufferWords)+1:0] cpu_length_t;
+endpackage

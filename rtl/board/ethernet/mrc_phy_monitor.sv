@@ -1,0 +1,108 @@
+// Resets a PHY, finds its address, and reads its link state over MDIO for ever. It uses only the
+// registers of IEEE 802.3 clause 22, and writes none. A PHY that stops answering is sought again.
+module mrc_phy_monitor #(
+  parameter int unsigned ClockKhz = 75000,
+  parameter int unsigned MdcKhz   = 2000,   // At most.
+  parameter int unsigned ResetUs  = 10000,  // At least. The PHY then has as long to wake.
+  parameter int unsigned TickUs   = 500000  // At least, and under twice that.
+) (
+  input  logic       clk_i,
+  input  logic       rst_i,
+
+  output logic       phy_rst_no,
+  output logic       mdc_o,
+  output logic       mdio_o,
+  output logic       mdio_oe_o,
+  input  logic       mdio_i,
+
+  output logic       found_o,
+  output logic [4:0] address_o,
+  output logic       link_up_o,  // At 1000 Mb/s and full duplex.
+  output logic       tick_o
+);
+  localparam int unsigned ClockMhz = (ClockKhz + 999) / 1000;
+  localparam int unsigned ResetLog = $clog2(ResetUs * ClockMhz);
+  localparam int unsigned TickLog = $clog2(TickUs * ClockMhz);
+  localparam int unsigned HalfCycles = (ClockKhz + 2 * MdcKhz - 1) / (2 * MdcKhz);
+
+  if (HalfCycles < 2) begin : gen_bad_mdc
+    $error("MdcKhz must be under half of ClockKhz");
+  end
+  if (TickLog <= ResetLog) begin : gen_bad_tick
+    $error("TickUs must be at least twice ResetUs");
+  end
+
+  logic [TickLog:0] cycles_q;
+  logic awake_q;
+
+  assign tick_o = cycles_q[TickLog];
+
+  always_ff @(posedge clk_i) begin
+    cycles_q <= {1'b0, cycles_q[TickLog-1:0]} + 1'b1;
+    if (cycles_q[ResetLog]) phy_rst_no <= 1'b1;
+    if (phy_rst_no && !cycles_q[ResetLog]) awake_q <= 1'b1;
+    if (rst_i) {cycles_q, phy_rst_no, awake_q} <= '0;
+  end
+
+  // ---- One read after another ----
+
+  typedef enum logic [4:0] {Status = 5'd1, OurAbility = 5'd9, PartnerAbility = 5'd10} register_e;
+
+  // A read's bits count down from 64: one while the PHY lets go, 32 of preamble, 14 of request,
+  // two of turnaround, and the value.
+  localparam logic [6:0] FirstBit = 7'd64, LastRequestBit = 7'd18, AnswerBit = 7'd16;
+  localparam logic [6:0] ExtendedBit = 7'd0, LinkBit = 7'd2, NegotiatedBit = 7'd5;
+  localparam logic [6:0] OurGigabitBit = 7'd9, PartnerGigabitBit = 7'd11;
+
+  logic [$clog2(HalfCycles)-1:0] divider_q;
+  logic [6:0] bit_q;
+  logic [31:0] request;
+  register_e register_q;
+  logic edge_q, mdio, absent_q, down_q, shows_link;
+
+  mrc_synchroniser u_mdio (.clk_i, .async_i(mdio_i), .sync_o(mdio));
+
+  assign request = {4'b0110, address_o, register_q, 18'b0};
+
+  always_comb begin
+    unique case (register_q)
+      OurAbility:     shows_link = bit_q == OurGigabitBit;
+      PartnerAbility: shows_link = bit_q == PartnerGigabitBit;
+      default:        shows_link = bit_q inside {LinkBit, NegotiatedBit};
+    endcase
+  end
+
+  always_ff @(posedge clk_i) begin
+    edge_q    <= 32'(divider_q) == HalfCycles - 2;
+    divider_q <= edge_q ? '0 : divider_q + 1'b1;
+    if (edge_q) mdc_o <= !mdc_o;
+
+    if (edge_q && mdc_o) begin
+      mdio_o    <= bit_q[5] || request[bit_q[4:0]];
+      mdio_oe_o <= bit_q != FirstBit && bit_q >= LastRequestBit;
+    end
+
+    if (edge_q && !mdc_o) begin
+      bit_q <= bit_q == '0 ? FirstBit : bit_q - 1'b1;
+      // Every gigabit PHY has extended registers, so a line stuck low is not taken for one.
+      if (bit_q == AnswerBit && mdio) absent_q <= 1'b1;
+      if (bit_q == ExtendedBit && register_q == Status && !mdio) absent_q <= 1'b1;
+      if (shows_link && !mdio) down_q <= 1'b1;
+
+      if (bit_q == FirstBit) begin
+        {absent_q, down_q} <= '0;
+        found_o <= !absent_q;
+        if (absent_q) address_o <= address_o + 1'b1;
+        if (absent_q || down_q) {link_up_o, register_q} <= {1'b0, Status};
+        else if (register_q == Status) register_q <= OurAbility;
+        else if (register_q == OurAbility) register_q <= PartnerAbility;
+        else {link_up_o, register_q} <= {1'b1, Status};
+      end
+    end
+
+    if (rst_i || !awake_q) begin
+      {divider_q, edge_q, mdio_oe_o, absent_q, down_q, found_o, address_o, link_up_o} <= '0;
+      {mdc_o, bit_q, register_q} <= {1'b1, FirstBit - 7'd1, Status};
+    end
+  end
+endmodule

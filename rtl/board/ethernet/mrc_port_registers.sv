@@ -1,0 +1,134 @@
+// A port's 4 KiB on the CPU's bus; firmware/port_registers.hpp describes them.
+// An access is a pulse, and is done three cycles later. Reads change nothing.
+module mrc_port_registers import mrc_ethernet_pkg::*; (
+  input  logic           clk_i,
+  input  logic           rst_i,
+
+  input  logic [11:2]    bus_addr_i,
+  input  logic           bus_read_i,
+  input  logic           bus_write_i,
+  input  logic [31:0]    bus_wdata_i,
+  output logic [31:0]    bus_rdata_o,
+  output logic           bus_done_o,
+  output logic           interrupt_o,
+
+  input  logic           phy_found_i,
+  input  logic [4:0]     phy_address_i,
+  input  logic           phy_link_i,
+  input  logic           tick_i,
+  input  logic           underrun_i,
+  output logic           link_up_o,
+
+  input  frame_counter_e rx_counter_i,  // Each kind of event is at least three cycles apart.
+  input  logic           rx_event_i,
+  input  logic           tx_event_i,
+
+  output cpu_index_t     index_o,
+  input  logic [31:0]    ring_data_i,
+  output logic [31:0]    write_data_o,
+  output logic           frame_write_o,
+  output cpu_index_t     head_o,
+  input  cpu_index_t     tail_i,
+  output logic           send_o,
+  input  logic           sending_i
+);
+  typedef enum logic [1:0] {Status, Hold, Head, Send} register_e;
+
+  typedef struct packed {
+    logic [4:0] phy_address;
+    logic       held;
+    logic       underrun;
+    logic       phy_found;
+    logic       tick;          // This and link_changed are cleared by writing 1.
+    logic       link_changed;
+    logic       sending;
+    logic       waiting;
+    logic       link_up;
+  } status_t;
+
+  // ---- Take an access ----
+
+  logic [11:2] address_q;
+  logic read_q, write_q, in_buffer, in_counters, writes_register;
+  register_e register;
+
+  always_ff @(posedge clk_i) begin
+    {address_q, write_data_o} <= {bus_addr_i, bus_wdata_i};
+    {read_q, write_q} <= rst_i ? '0 : {bus_read_i, bus_write_i};
+  end
+
+  assign in_buffer = address_q[11];
+  assign in_counters = !in_buffer && address_q[5];
+  assign writes_register = write_q && address_q[11:4] == '0;
+  assign register = register_e'(address_q[3:2]);
+  assign index_o = address_q[10:2];
+  assign frame_write_o = write_q && in_buffer;
+  assign send_o = writes_register && register == Send;
+
+  status_t status, written;
+  logic held_q, tick_q, link_q, link_changed_q, waiting_q;
+
+  assign written = status_t'(write_data_o[$bits(status_t)-1:0]);
+  assign status = '{phy_address: phy_address_i, held: held_q, underrun: underrun_i,
+                    phy_found: phy_found_i, tick: tick_q, link_changed: link_changed_q,
+                    sending: sending_i, waiting: waiting_q, link_up: link_q};
+
+  always_ff @(posedge clk_i) begin
+    if (writes_register) begin
+      if (register == Status && written.tick) tick_q <= 1'b0;
+      if (register == Status && written.link_changed) link_changed_q <= 1'b0;
+      if (register == Hold) held_q <= write_data_o[0];
+      if (register == Head) head_o <= cpu_index_t'(write_data_o);
+    end
+    if (tick_i) tick_q <= 1'b1;
+    if (link_q != phy_link_i) link_changed_q <= 1'b1;
+    link_q      <= phy_link_i;
+    link_up_o   <= link_q && !held_q;
+    waiting_q   <= head_o != tail_i;
+    interrupt_o <= waiting_q || tick_q || link_changed_q;
+    if (rst_i) begin
+      {tick_q, link_changed_q, held_q, head_o, link_q, link_up_o, waiting_q, interrupt_o} <= '0;
+    end
+  end
+
+  // ---- Counters share one adder, and one read port with the bus ----
+
+  (* ram_style = "distributed" *) logic [31:0] counters[8];
+  logic [31:0] count_q;
+  logic [2:0] counter, counter_q, rx_counter_q;
+  logic [3:0] cleared_q;
+  logic rx_pending_q, tx_pending_q, counting_q, free;
+
+  assign free = !read_q && cleared_q[3];
+  assign counter = read_q ? address_q[4:2] : rx_pending_q ? rx_counter_q : TxFrames;
+
+  always_ff @(posedge clk_i) begin
+    if (counting_q) counters[counter_q] <= count_q + 1'b1;
+    count_q    <= counters[counter];
+    counter_q  <= counter;
+    // Never twice running, or the second would miss the first's write.
+    counting_q <= free && !counting_q && (rx_pending_q || tx_pending_q);
+    if (free && !counting_q) {rx_pending_q, tx_pending_q} <= {1'b0, rx_pending_q && tx_pending_q};
+    if (rx_event_i) {rx_pending_q, rx_counter_q} <= {1'b1, rx_counter_i};
+    if (tx_event_i) tx_pending_q <= 1'b1;
+
+    if (!cleared_q[3]) begin
+      {count_q, counter_q, counting_q} <= {32'hFFFF_FFFF, cleared_q[2:0], 1'b1};
+      cleared_q <= cleared_q + 1'b1;
+    end
+    if (rst_i) {cleared_q, rx_pending_q, tx_pending_q} <= '0;
+  end
+
+  // ---- Answer ----
+
+  logic from_buffer_q, from_counters_q, accessed_q;
+
+  always_ff @(posedge clk_i) begin
+    {from_buffer_q, from_counters_q} <= {in_buffer, in_counters};
+    bus_rdata_o <= from_buffer_q ? ring_data_i : from_counters_q ? count_q : 32'(status);
+    {bus_done_o, accessed_q} <= rst_i ? '0 : {accessed_q, read_q || write_q};
+  end
+
+  status_t unused_written;
+  assign unused_written = written;
+endmodule
