@@ -75,6 +75,7 @@ const char* explain(CommandStatus status) {
     case kUnfilledEv: return "an EV of the profile has not been filled in";
     case kLastAllowedEv: return "an online profile needs an EV that is not denied";
     case kNoSpareRoute: return "an endpoint request needs a QP entry that is not connected";
+    case kNotBuilt: return "this NIC was built without a part that it needs: IPv4, the SRH, NSCC or neighbour discovery";
       // clang-format on
   }
   return "the firmware gave an unknown status";

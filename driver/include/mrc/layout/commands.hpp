@@ -179,6 +179,7 @@ enum class CommandStatus : uint8_t {
   kUnfilledEv = 45,
   kLastAllowedEv = 46,
   kNoSpareRoute = 47,
+  kNotBuilt = 48,
 };
 
 constexpr const char* name_of(CommandStatus value) {
@@ -232,6 +233,7 @@ constexpr const char* name_of(CommandStatus value) {
     case CommandStatus::kUnfilledEv: return "unfilled_ev";
     case CommandStatus::kLastAllowedEv: return "last_allowed_ev";
     case CommandStatus::kNoSpareRoute: return "no_spare_route";
+    case CommandStatus::kNotBuilt: return "not_built";
   }
   return "unknown";
 }
