@@ -13,8 +13,13 @@ module mrc_ecp5_clocks #(
   localparam int unsigned VcoKhz = 750000, FeedbackKhz = 150000, TxKhz = 125000;
 
   function automatic int unsigned common_divisor(int unsigned a, int unsigned b);
-    while (b != 0) {a, b} = {b, a % b};
-    return a;
+    int unsigned larger = a, smaller = b, rest;
+    while (smaller != 0) begin
+      rest    = larger % smaller;
+      larger  = smaller;
+      smaller = rest;
+    end
+    return larger;
   endfunction
 
   localparam int unsigned CompareKhz = common_divisor(InputKhz, FeedbackKhz);

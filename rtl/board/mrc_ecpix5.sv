@@ -1,0 +1,61 @@
+// The LambdaConcept ECPIX-5 85F. Its PHY delays the receive clock, and we the transmit clock.
+module mrc_ecpix5 #(
+  parameter int unsigned ClockKhz      = 75000,
+  parameter int unsigned MemoryBytes   = 32768,
+  parameter int unsigned FirmwareBytes = 32768,
+  parameter              FirmwareFile  = "mrc_firmware.hex"
+) (
+  input  logic       clk_i,  // 100 MHz.
+  input  logic       button_ni,
+  input  logic       uart_rx_i,
+  output logic       uart_tx_o,
+  output logic [3:0] red_no,
+  output logic [3:0] green_no,
+  output logic [3:0] blue_no,
+
+  output logic       rgmii_tx_clk_o,
+  output logic       rgmii_tx_ctl_o,
+  output logic [3:0] rgmii_txd_o,
+  input  logic       rgmii_rx_clk_i,
+  input  logic       rgmii_rx_ctl_i,
+  input  logic [3:0] rgmii_rxd_i,
+  output logic       phy_rst_no,
+  output logic       mdc_o,
+  inout  wire        mdio_io
+);
+  localparam int unsigned Ports = 1;
+
+  logic core_clk, core_rst, tx_clk;
+  logic [7:0] leds;
+  logic [3:0] txd[Ports], rxd[Ports];
+  logic tx_clk_pad[Ports], tx_ctl[Ports], rx_clk[Ports], rx_ctl[Ports];
+  logic phy_rst_n[Ports], mdc[Ports], mdio_out[Ports], mdio_oe[Ports], mdio_in[Ports];
+
+  mrc_ecp5_clocks #(.InputKhz(100000), .CoreKhz(ClockKhz)) u_clocks (
+    .clk_i, .button_ni, .core_clk_o(core_clk), .core_rst_o(core_rst), .tx_clk_o(tx_clk)
+  );
+
+  mrc_board #(
+    .Ports(Ports), .ClockKhz(ClockKhz), .MemoryBytes(MemoryBytes), .FirmwareBytes(FirmwareBytes),
+    .FirmwareFile(FirmwareFile), .TxClockDelayPs(2000), .RxDataDelayPs(0)
+  ) u_board (
+    .clk_i(core_clk), .rst_i(core_rst), .tx_clk_i(tx_clk), .uart_rx_i, .uart_tx_o, .leds_o(leds),
+    .rgmii_tx_clk_o(tx_clk_pad), .rgmii_tx_ctl_o(tx_ctl), .rgmii_txd_o(txd),
+    .rgmii_rx_clk_i(rx_clk), .rgmii_rx_ctl_i(rx_ctl), .rgmii_rxd_i(rxd),
+    .phy_rst_no(phy_rst_n), .mdc_o(mdc), .mdio_o(mdio_out), .mdio_oe_o(mdio_oe), .mdio_i(mdio_in)
+  );
+
+  assign {rgmii_tx_clk_o, rgmii_tx_ctl_o, rgmii_txd_o} = {tx_clk_pad[0], tx_ctl[0], txd[0]};
+  assign {rx_clk[0], rx_ctl[0], rxd[0]} = {rgmii_rx_clk_i, rgmii_rx_ctl_i, rgmii_rxd_i};
+  assign {phy_rst_no, mdc_o} = {phy_rst_n[0], mdc[0]};
+
+  BB u_mdio (.I(mdio_out[0]), .T(!mdio_oe[0]), .O(mdio_in[0]), .B(mdio_io));
+
+  // The four LEDs show the processor, the UART, the link and its traffic. Red is a fault.
+  assign green_no = ~{1'b0, leds[4], leds[2], leds[0]};
+  assign red_no = ~{2'b00, leds[3], leds[1]};
+  assign blue_no = ~{leds[5], 3'b000};
+
+  logic [1:0] unused_leds;
+  assign unused_leds = leds[7:6];
+endmodule
