@@ -23,13 +23,14 @@ string(REPLACE WindowSlots Window_Slots capacity "${capacity}")
 string(REPLACE PoolEvs Pool_Evs capacity "${capacity}")
 string(TOUPPER "${capacity}" capacity)
 list(TRANSFORM capacity PREPEND -DMRC_FIRMWARE_)
-set(MRC_FIRMWARE_RAM 26K CACHE STRING "The RAM that the RISC-V image must fit in")
+set(MRC_FIRMWARE_BYTES 32768 CACHE STRING "The RAM that the RISC-V image must fit in")
+find_program(MRC_RISCV_OBJCOPY riscv64-unknown-elf-objcopy REQUIRED)
 
-# With the older ISA specification, rv32imc includes the CSR instructions and still finds libgcc.
+# The core has no divider.
 set(flags
-  -std=c++20 -march=rv32imc -misa-spec=2.2 -mabi=ilp32 -Os -ffreestanding -fno-exceptions -fno-rtti
+  -std=c++20 -march=rv32imc -mno-div -mabi=ilp32 -Os -ffreestanding -fno-exceptions -fno-rtti
   -fno-threadsafe-statics -ffunction-sections -fdata-sections -nostdlib -flto -msave-restore
-  -Wl,--gc-sections,--defsym=ram_bytes=${MRC_FIRMWARE_RAM})
+  -Wl,--gc-sections,--defsym=ram_bytes=${MRC_FIRMWARE_BYTES})
 file(GLOB headers CONFIGURE_DEPENDS *.hpp ${PROJECT_SOURCE_DIR}/driver/include/mrc/layout/*.hpp)
 set(image ${PROJECT_BINARY_DIR}/firmware/mrc_firmware.elf)
 add_custom_command(
@@ -42,4 +43,13 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Building the firmware for rv32imc"
   COMMAND_EXPAND_LISTS VERBATIM)
-add_custom_target(mrc_firmware_rv32 ALL DEPENDS ${image})
+
+# The whole RAM for $readmemh, one word a line.
+set(hex ${PROJECT_BINARY_DIR}/firmware/mrc_firmware.hex)
+add_custom_command(
+  OUTPUT ${hex}
+  COMMAND ${MRC_RISCV_OBJCOPY} -O binary --pad-to ${MRC_FIRMWARE_BYTES} ${image} mrc_firmware.bin
+  COMMAND od -An -v -tx4 -w4 --endian=little mrc_firmware.bin | tr -d " " > ${hex}
+  DEPENDS ${image}
+  VERBATIM)
+add_custom_target(mrc_firmware_rv32 ALL DEPENDS ${hex})

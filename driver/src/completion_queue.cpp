@@ -41,6 +41,7 @@ CompletionQueue::~CompletionQueue() {
 }
 
 size_t CompletionQueue::poll(std::span<Completion> completions) {
+  if (ring_.is_copy()) fetch(completions.size());
   size_t count = 0;
   while (count < completions.size() && has_arrived(consumer_)) {
     const auto entry = layout::Completion::unpack(ring_.at(consumer_++));
@@ -96,6 +97,22 @@ bool CompletionQueue::has_arrived(uint32_t index) noexcept {
          phase_at(index);
 }
 
+// The phase comes first and alone. It is written last, so the entry read after it is whole.
+void CompletionQueue::fetch(size_t most) {
+  if (nic_.abandoned_) return;
+  const uint32_t end = consumer_ + static_cast<uint32_t>(std::min<size_t>(most, ring_.size()));
+  for (uint32_t index = consumer_; index != end; ++index) {
+    if (has_arrived(index)) continue;
+    const std::span entry{ring_.at(index), layout::Completion::kSlotWords};
+    uint32_t& result = entry[layout::Completion::kResultWord];
+    const uint32_t stale = result;
+    ring_.copy_from_device({&result, 1});
+    if (!has_arrived(index)) return;
+    result = stale;  // In case the device is lost before the rest has come.
+    ring_.copy_from_device(entry);
+  }
+}
+
 void CompletionQueue::report_consumer() {
   barrier_before_doorbell();
   try {
@@ -110,6 +127,7 @@ void CompletionQueue::report_consumer() {
 
 // The others move up to close the gaps, which also gives the room back at once.
 void CompletionQueue::discard(uint32_t qpn) {
+  if (ring_.is_copy()) fetch(ring_.size());
   uint32_t end = consumer_;
   while (has_arrived(end)) ++end;
 

@@ -48,11 +48,25 @@ MemoryRegion::~MemoryRegion() {
   if (nic_ != nullptr) nic_->destroy(CommandOpcode::kDestroyKey, 0, {&key_, 1});
 }
 
-GatherEntry MemoryRegion::slice(uint64_t offset, uint64_t length) const {
+void MemoryRegion::check_inside(uint64_t offset, uint64_t length) const {
   if (offset > size_ || length > size_ - offset) {
     throw Error{fmt::format("{} bytes at offset {} are not inside a region of {} bytes", length,
                             offset, size_)};
   }
+}
+
+void MemoryRegion::copy_to_device(uint64_t offset, uint64_t length) const {
+  check_inside(offset, length);
+  mapping_.copy_to_device(offset, length);
+}
+
+void MemoryRegion::copy_from_device(uint64_t offset, uint64_t length) const {
+  check_inside(offset, length);
+  mapping_.copy_from_device(offset, length);
+}
+
+GatherEntry MemoryRegion::slice(uint64_t offset, uint64_t length) const {
+  check_inside(offset, length);
   return {.address = address_ + offset,
           .length = in_range("a gather entry's length", length, 0, kMaxMessageBytes),
           .key = key_};

@@ -28,10 +28,12 @@ void check_fields(const NetworkConfig& config) {
 }
 
 layout::PortArguments port_arguments(const PortConfig& port) {
-  return {.mac_high = big_endian(std::span{port.mac}.first<2>()),
-          .mac_low = big_endian(std::span{port.mac}.last<4>()),
-          .next_hop_high = big_endian(std::span{port.next_hop}.first<2>()),
-          .next_hop_low = big_endian(std::span{port.next_hop}.last<4>())};
+  layout::PortArguments arguments{.mac_high = big_endian(std::span{port.mac}.first<2>()),
+                                  .mac_low = big_endian(std::span{port.mac}.last<4>()),
+                                  .next_hop_high = big_endian(std::span{port.next_hop}.first<2>()),
+                                  .next_hop_low = big_endian(std::span{port.next_hop}.last<4>())};
+  copy_address(port.next_hop_address.value_or(IpAddress{}), arguments.next_hop_address);
+  return arguments;
 }
 
 }  // namespace

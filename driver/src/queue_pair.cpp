@@ -74,7 +74,7 @@ QueuePair::~QueuePair() {
   try {
     discard_completions();
   } catch (...) {
-    // Only the doorbell can throw, when the device is gone and no longer needs it.
+    // Only a device that is gone can throw, and it no longer needs this.
   }
 }
 
@@ -184,7 +184,7 @@ size_t QueuePair::post_send(std::span<const SendRequest> requests) {
 
   for (const SendRequest& request : requests) check(request);
   for (const SendRequest& request : requests) {
-    write_request(request);
+    ring_.is_copy() && !nic_.abandoned_ ? write_request_through(request) : write_request(request);
     sends_.push(request.id);
   }
   ring_doorbell(layout::kQpDoorbellsSendAddr, sends_.next_number());
@@ -245,6 +245,19 @@ void QueuePair::write_request(const SendRequest& request) {
       .remote_address_low = low_word(request.remote_address),
       .remote_address_high = high_word(request.remote_address)};
   header.pack(words + layout::SendRequest::kHeaderWord);
+}
+
+// The way to a device's own memory is slow, so only what differs from the last lap takes it.
+void QueuePair::write_request_through(const SendRequest& request) {
+  const std::span slot{ring_.at(sends_.next_number()), layout::SendRequest::kSlotWords};
+  std::array<uint32_t, layout::SendRequest::kSlotWords> before{};
+  std::ranges::copy(slot, before.begin());
+  write_request(request);
+  size_t first = 0;
+  size_t end = slot.size();
+  while (first != end && slot[first] == before[first]) ++first;
+  while (first != end && slot[end - 1] == before[end - 1]) --end;
+  ring_.copy_to_device(slot.subspan(first, end - first));
 }
 
 void QueuePair::ring_doorbell(uint32_t address, uint16_t number) {

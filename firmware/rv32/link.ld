@@ -1,10 +1,12 @@
-/* One RAM at the reset address, whose size the build gives, and the NIC's second register port. */
+/* One RAM at the reset address, whose size the build gives, and the devices of mrc_cpu.sv. */
 OUTPUT_ARCH(riscv)
 ENTRY(_start)
 
 MEMORY { ram (rwx) : ORIGIN = 0, LENGTH = ram_bytes }
 
 nic_registers = 0x40000000;
+port_registers = 0x80000000;
+pending_interrupts = 0xC0000000;
 STACK_BYTES = 1K;
 
 PHDRS {
@@ -30,4 +32,5 @@ SECTIONS {
 
 __stack_top = ORIGIN(ram) + LENGTH(ram);
 ASSERT(__bss_end + STACK_BYTES <= __stack_top, "The firmware leaves no room for its stack")
+ASSERT(SIZEOF(.data) == 0, "A reset would not restore initialised variables")
 ASSERT(SIZEOF(.init_array) == 0, "The start-up code runs no constructors")

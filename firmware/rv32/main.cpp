@@ -1,31 +1,47 @@
-// Firmware on a RISC-V core that has the NIC's registers in its address space.
+// Firmware on a board's RISC-V core.
 #include <stddef.h>
 #include <stdint.h>
 
 #include "firmware/firmware.hpp"
 
-extern "C" volatile uint32_t nic_registers[];  // Placed by link.ld.
+// Placed by link.ld.
+extern "C" volatile uint32_t nic_registers[];
+extern "C" volatile uint32_t port_registers[];
+extern "C" const volatile uint32_t pending_interrupts;
 
 namespace {
 
 class MappedHardware final : public mrc::firmware::Hardware {
  public:
-  uint32_t read_register(uint32_t address) override { return nic_registers[address / 4]; }
+  explicit MappedHardware(volatile uint32_t* registers) : registers_{registers} {}
+
+  uint32_t read_register(uint32_t address) override { return registers_[address / 4]; }
   void write_register(uint32_t address, uint32_t value) override {
-    nic_registers[address / 4] = value;
+    registers_[address / 4] = value;
   }
+
+ private:
+  volatile uint32_t* registers_;
 };
 
-constinit MappedHardware hardware;
-constinit mrc::firmware::Firmware firmware{hardware};
+/// All the firmware's state. It is built after each reset, and so takes no room in the image.
+struct Board {
+  static void* operator new(size_t /*size*/, void* place) { return place; }
+
+  MappedHardware nic{nic_registers};
+  mrc::firmware::Firmware firmware{nic};
+};
+
+alignas(Board) uint8_t storage[sizeof(Board)];
 
 }  // namespace
 
 extern "C" [[noreturn]] void firmware_main() {
-  firmware.boot();  // If it fails, the driver hears so in the answer to its first command.
+  Board& board = *new (storage) Board;
+  board.firmware.boot();  // If it fails, the driver hears so in the answer to its first command.
   for (;;) {
-    asm volatile("wfi");
-    firmware.service();
+    if (pending_interrupts == 0) continue;
+    board.firmware.service();
   }
 }
 

@@ -26,6 +26,7 @@ class Device {
 
   /// Lets the NIC read and write `buffer`, which is not empty, and returns the DMA address of its
   /// first byte. That address has the same low 12 bits as the buffer's own. Buffers may overlap.
+  /// A device with its own memory instead copies each buffer there, to a multiple of 128.
   virtual uint64_t map(std::span<std::byte> buffer) = 0;
 
   /// Ends the mapping for which map() returned `dma_address`.
@@ -36,6 +37,12 @@ class Device {
 
   /// The settings of a NIC that is shared, and so was configured by another. Otherwise null.
   [[nodiscard]] virtual const NetworkConfig* configured_network() const { return nullptr; }
+
+  /// True if the NIC works on copies of mapped buffers, which the next two keep in step. They
+  /// return when the bytes have been copied. The driver calls them for its rings.
+  [[nodiscard]] virtual bool has_own_memory() const noexcept { return false; }
+  virtual void copy_to_device(uint64_t /*dma_address*/, std::span<const std::byte> /*bytes*/) {}
+  virtual void copy_from_device(uint64_t /*dma_address*/, std::span<std::byte> /*bytes*/) {}
 };
 
 }  // namespace mrc

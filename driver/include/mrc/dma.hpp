@@ -23,9 +23,14 @@ class DmaMapping {
  public:
   DmaMapping(Device& device, std::span<std::byte> buffer)
       : device_{buffer.empty() ? nullptr : &device},
-        address_{buffer.empty() ? 0 : device.map(buffer)} {}
+        buffer_{buffer},
+        address_{buffer.empty() ? 0 : device.map(buffer)},
+        is_copy_{!buffer.empty() && device.has_own_memory()} {}
   DmaMapping(DmaMapping&& other) noexcept
-      : device_{std::exchange(other.device_, nullptr)}, address_{other.address_} {}
+      : device_{std::exchange(other.device_, nullptr)},
+        buffer_{other.buffer_},
+        address_{other.address_},
+        is_copy_{std::exchange(other.is_copy_, false)} {}
   DmaMapping& operator=(DmaMapping&&) = delete;
   ~DmaMapping() {
     if (device_ != nullptr) device_->unmap(address_);
@@ -33,9 +38,20 @@ class DmaMapping {
 
   [[nodiscard]] uint64_t address() const noexcept { return address_; }
 
+  /// Whether the NIC sees a copy of the buffer. If not, the next two do nothing.
+  [[nodiscard]] bool is_copy() const noexcept { return is_copy_; }
+  void copy_to_device(size_t offset, size_t length) const {
+    if (is_copy_) device_->copy_to_device(address_ + offset, buffer_.subspan(offset, length));
+  }
+  void copy_from_device(size_t offset, size_t length) const {
+    if (is_copy_) device_->copy_from_device(address_ + offset, buffer_.subspan(offset, length));
+  }
+
  private:
   Device* device_;
+  std::span<std::byte> buffer_;
   uint64_t address_;
+  bool is_copy_;
 };
 
 /// A zeroed, mapped ring of 2^`size_log` records.
@@ -55,6 +71,16 @@ class DmaRing {
   /// The words of record `index` mod the size.
   [[nodiscard]] uint32_t* at(uint32_t index) noexcept {
     return &words_[(index & (size() - 1)) * Record::kSlotWords];
+  }
+
+  [[nodiscard]] bool is_copy() const noexcept { return mapping_.is_copy(); }
+  /// `words` lie in the ring.
+  void copy_to_device(std::span<const uint32_t> words) const {
+    mapping_.copy_to_device((words.data() - words_.data()) * sizeof(uint32_t), words.size_bytes());
+  }
+  void copy_from_device(std::span<uint32_t> words) const {
+    mapping_.copy_from_device((words.data() - words_.data()) * sizeof(uint32_t),
+                              words.size_bytes());
   }
 
  private:

@@ -61,7 +61,15 @@ class MemoryRegion {
   /// Throws if the bytes are not all inside the region, or are more than one message holds.
   [[nodiscard]] GatherEntry slice(uint64_t offset, uint64_t length) const;
 
+  /// On a device with its own memory, the NIC has a copy of the buffer as it was when registered.
+  /// These copy part of it again: after the program has changed it, or before the program reads
+  /// what a peer wrote. On other devices they do nothing.
+  void copy_to_device(uint64_t offset, uint64_t length) const;
+  void copy_from_device(uint64_t offset, uint64_t length) const;
+
  private:
+  void check_inside(uint64_t offset, uint64_t length) const;
+
   Nic* nic_;
   DmaMapping mapping_;
   uint64_t address_;

@@ -23,6 +23,9 @@ IpAddress map_ipv4(uint32_t address);
 struct PortConfig {
   MacAddress mac{};
   MacAddress next_hop{};
+  /// On a board, instead of `next_hop`: firmware finds the MAC address by neighbour discovery or
+  /// ARP, and the port counts as down until it has.
+  std::optional<IpAddress> next_hop_address{};
 };
 
 /// Who the NIC is and what fabric it is in. docs/programming.md gives the address plan.

@@ -132,6 +132,7 @@ class QueuePair {
   void enter_ready_to_send(const Sending& sending);
   void check(const SendRequest& request) const;
   void write_request(const SendRequest& request);
+  void write_request_through(const SendRequest& request);
   void ring_doorbell(uint32_t address, uint16_t number);
   void discard_completions();
 

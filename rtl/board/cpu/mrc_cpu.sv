@@ -1,0 +1,70 @@
+// The processor that runs the firmware: PicoRV32, its RAM, and its way to registers.
+//
+//   0x0000_0000  RAM                 0x8000_0000  The Ethernet ports
+//   0x4000_0000  The NIC's port 1    0xC000_0000  The interrupts, to be polled
+module mrc_cpu import mrc_board_pkg::*; #(
+  parameter int unsigned RamBytes   = 32768,
+  parameter              RamFile    = "",
+  parameter int unsigned Interrupts = 2
+) (
+  input  logic                  clk_i,
+  input  logic                  rst_i,
+
+  output word_access_t          access_o,
+  output logic                  nic_start_o,
+  input  word_answer_t          nic_answer_i,
+  output logic                  port_start_o,
+  input  word_answer_t          port_answer_i,
+  input  logic [Interrupts-1:0] interrupts_i,
+
+  output logic                  stopped_o  // By an illegal instruction or a misaligned access.
+);
+  typedef enum logic [1:0] {Ram, Nic, Port, Pending} region_e;
+
+  logic [31:0] address, write_data, ram_data, device_data_q;
+  logic [3:0] strobes, ram_strobes_q;
+  logic valid, begun_q, begins, ram_read_q, ready_q, from_ram_q, running_q;
+  region_e region;
+
+  // The firmware's few divisions are done in software, and the slower ALU keeps the paths short.
+  /* verilator lint_off PINMISSING */
+  picorv32 #(
+    .COMPRESSED_ISA(1), .ENABLE_MUL(1), .ENABLE_COUNTERS(0), .ENABLE_COUNTERS64(0),
+    .TWO_CYCLE_COMPARE(1), .TWO_CYCLE_ALU(1)
+  ) u_core (
+    .clk(clk_i), .resetn(running_q), .trap(stopped_o),
+    .mem_valid(valid), .mem_ready(ready_q), .mem_addr(address), .mem_wdata(write_data),
+    .mem_wstrb(strobes), .mem_rdata(from_ram_q ? ram_data : device_data_q),
+    .pcpi_wr(1'b0), .pcpi_rd(32'b0), .pcpi_wait(1'b0), .pcpi_ready(1'b0), .irq(32'b0)
+  );
+  /* verilator lint_on PINMISSING */
+
+  localparam int unsigned WordWidth = $clog2(RamBytes / 4);
+
+  mrc_byte_ram #(.Words(RamBytes / 4), .InitFile(RamFile)) u_ram (
+    .clk_i,
+    .write_strobes_i(ram_strobes_q), .write_addr_i(address[2+:WordWidth]),
+    .write_data_i(write_data), .read_addr_i(address[2+:WordWidth]), .read_data_o(ram_data)
+  );
+
+  assign region = region_e'(address[31:30]);
+  assign begins = valid && !begun_q;
+  assign access_o = '{write: strobes != '0, address: address[19:0], data: write_data};
+
+  always_ff @(posedge clk_i) begin
+    running_q     <= !rst_i;
+    begun_q       <= valid && !ready_q;
+    from_ram_q    <= region == Ram;
+    ram_read_q    <= begins && region == Ram;
+    ram_strobes_q <= begins && region == Ram ? strobes : '0;
+    nic_start_o   <= begins && region == Nic;
+    port_start_o  <= begins && region == Port;
+    ready_q <= ram_read_q || nic_answer_i.done || port_answer_i.done || (begins && region == Pending);
+    device_data_q <= region == Pending ? 32'(interrupts_i) :
+                     region == Port    ? port_answer_i.data : nic_answer_i.data;
+    if (!running_q) {begun_q, ram_read_q, ram_strobes_q, nic_start_o, port_start_o, ready_q} <= '0;
+  end
+
+  logic unused;
+  assign unused = ^{address[29:20], nic_answer_i.failed, port_answer_i.failed};
+endmodule

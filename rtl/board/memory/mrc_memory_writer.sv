@@ -1,0 +1,79 @@
+`include "mrc_assert.svh"
+
+// The AXI4 write channels of several masters, into one RAM port. Masters take turns by the burst,
+// which goes a beat a cycle. Every output is a register.
+module mrc_memory_writer import mrc_board_pkg::*; #(
+  parameter int unsigned Masters = 3,
+  parameter int unsigned Bytes   = 32768,
+  localparam int unsigned AddrWidth = $clog2(Bytes / 4)
+) (
+  input  logic                 clk_i,
+  input  logic                 rst_i,
+
+  input  logic [31:0]          address_i[Masters],
+  input  logic [Masters-1:0]   address_valid_i,
+  output logic [Masters-1:0]   address_ready_o,
+  input  write_beat_t          beat_i[Masters],
+  input  logic [Masters-1:0]   beat_valid_i,
+  output logic [Masters-1:0]   beat_ready_o,
+  output logic [Masters-1:0]   response_failed_o,
+  output logic [Masters-1:0]   response_valid_o,
+  input  logic [Masters-1:0]   response_ready_i,
+
+  output logic [3:0]           ram_strobes_o,
+  output logic [AddrWidth-1:0] ram_addr_o,
+  output logic [31:0]          ram_data_o
+);
+  typedef logic [$clog2(Masters)-1:0] master_t;
+  typedef enum logic [1:0] {Seek, Check, Move} state_e;
+
+  state_e state_q;
+  master_t turn_q;
+  logic [19:0] page_q;  // A burst stays in one page of 4 KiB, so one check covers it.
+  logic [9:0] word_q;
+  logic inside_q, found, moves;
+  write_beat_t beat;
+
+  assign beat  = beat_i[turn_q];
+  assign found = address_valid_i[turn_q] && !response_valid_o[turn_q];
+  assign moves = (beat_valid_i & beat_ready_o) != '0;
+
+  always_ff @(posedge clk_i) begin
+    address_ready_o  <= '0;
+    response_valid_o <= response_valid_o & ~response_ready_i;
+    ram_strobes_o    <= moves && inside_q ? beat.strobes : '0;
+    ram_addr_o       <= AddrWidth'({page_q, word_q});
+    ram_data_o       <= beat.data;
+
+    if (state_q == Seek ? !found : moves && beat.last) begin
+      turn_q <= turn_q == master_t'(Masters - 1) ? '0 : turn_q + 1'b1;
+    end
+    unique case (state_q)
+      Seek: begin
+        {page_q, word_q} <= address_i[turn_q][31:2];
+        address_ready_o[turn_q] <= found;
+        if (found) state_q <= Check;
+      end
+      Check: begin
+        inside_q <= page_q < 20'(Bytes / 4096);
+        beat_ready_o[turn_q] <= 1'b1;
+        state_q <= Move;
+      end
+      default: begin
+        response_failed_o[turn_q] <= !inside_q;
+        if (moves) word_q <= word_q + 1'b1;
+        if (moves && beat.last) begin
+          beat_ready_o <= '0;
+          response_valid_o[turn_q] <= 1'b1;
+          state_q <= Seek;
+        end
+      end
+    endcase
+    if (rst_i) begin
+      state_q <= Seek;
+      {turn_q, address_ready_o, beat_ready_o, response_valid_o, ram_strobes_o} <= '0;
+    end
+  end
+
+  `MRC_ASSERT_IF(BurstStaysInItsPage, moves && word_q == '1, beat.last)
+endmodule

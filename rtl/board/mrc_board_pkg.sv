@@ -1,0 +1,49 @@
+// What the parts of a board design say to each other.
+package mrc_board_pkg;
+  // One word to or from a register. Its maker holds it until the answer comes.
+  typedef struct packed {
+    logic        write;
+    logic [19:0] address;
+    logic [31:0] data;
+  } word_access_t;
+
+  typedef struct packed {
+    logic        done;  // For one cycle, with the rest.
+    logic        failed;
+    logic [31:0] data;
+  } word_answer_t;
+
+  // AXI4 of 32 bits, without the optional signals.
+  typedef struct packed {
+    logic [31:0] address;
+    logic [7:0]  length;  // Beats, less one.
+  } burst_t;
+
+  typedef struct packed {
+    logic        last;
+    logic [3:0]  strobes;
+    logic [31:0] data;
+  } write_beat_t;
+
+  typedef struct packed {
+    logic        last;
+    logic        failed;
+    logic [31:0] data;
+  } read_beat_t;
+
+  function automatic logic [1:0] axi_response(logic failed);
+    return failed ? 2'b11 : 2'b00;  // DECERR or OKAY.
+  endfunction
+
+  // ---- The UART's frames. docs/boards.md describes them. ----
+
+  localparam logic [7:0] FrameFlag = 8'h7E, FrameEscape = 8'h7D, FrameEscapedBit = 8'h20;
+  localparam logic [31:0] FrameCrcResidue = 32'hDEBB_20E3;
+
+  function automatic logic [31:0] frame_crc(logic [31:0] crc, logic [7:0] data);
+    logic [31:0] next;
+    next = crc ^ 32'(data);
+    for (int i = 0; i < 8; i++) next = (next >> 1) ^ (next[0] ? 32'hEDB8_8320 : '0);
+    return next;
+  endfunction
+endpackage
