@@ -1,5 +1,6 @@
-// State in block RAM, read one cycle after it is addressed. The transport gives each table one
-// writer; any other engine that needs it keeps a copy, fed by the same writes.
+// State in RAM, read one cycle after it is addressed. The transport gives each table one writer; any
+// other engine that needs it keeps a copy, fed by the same writes. The data stays until the next
+// read, or until its entry is written.
 module mrc_table #(
   parameter type         data_t  = logic [31:0],
   parameter type         index_t = logic [9:0],  // Bits beyond Depth are ignored.
@@ -21,10 +22,11 @@ module mrc_table #(
   output data_t  data_o
 );
   localparam int unsigned AddrWidth = $clog2(Depth);
+  localparam int unsigned LutRamDepth = 16;  // A block RAM would be 97% empty.
 
   logic [AddrWidth-1:0] write_addr, read_addr;
   logic write;
-  data_t written, stored;
+  data_t written;
 
   if (Late) begin : gen_late
     always_ff @(posedge clk_i) begin
@@ -42,25 +44,39 @@ module mrc_table #(
 
   assign read_addr = AddrWidth'(read_index_i);
 
-  mrc_ram #(.data_t(data_t), .Depth(Depth)) u_ram (
-    .clk_i,
-    .write_i(write), .write_addr_i(write_addr), .write_data_i(written),
-    .read_i, .read_addr_i(read_addr), .read_data_o(stored)
-  );
-
-  if (Forward) begin : gen_forward
-    logic  collided_q;
-    data_t written_q;
+  if (Depth <= LutRamDepth) begin : gen_shallow
+    // Registering the address, and not the data, forwards a write for nothing.
+    (* ram_style = "distributed" *) logic [$bits(data_t)-1:0] memory[Depth];
+    logic [AddrWidth-1:0] read_addr_q;
 
     always_ff @(posedge clk_i) begin
-      if (read_i) begin
-        collided_q <= write && write_addr == read_addr;
-        written_q  <= written;
-      end
+      if (write) memory[write_addr] <= written;
+      if (read_i) read_addr_q <= read_addr;
     end
-    assign data_o = collided_q ? written_q : stored;
-  end else begin : gen_plain
-    assign data_o = stored;
+    assign data_o = memory[read_addr_q];
+  end else begin : gen_deep
+    data_t stored;
+
+    mrc_ram #(.data_t(data_t), .Depth(Depth)) u_ram (
+      .clk_i,
+      .write_i(write), .write_addr_i(write_addr), .write_data_i(written),
+      .read_i, .read_addr_i(read_addr), .read_data_o(stored)
+    );
+
+    if (Forward) begin : gen_forward
+      logic  collided_q;
+      data_t written_q;
+
+      always_ff @(posedge clk_i) begin
+        if (read_i) begin
+          collided_q <= write && write_addr == read_addr;
+          written_q  <= written;
+        end
+      end
+      assign data_o = collided_q ? written_q : stored;
+    end else begin : gen_plain
+      assign data_o = stored;
+    end
   end
 
   logic unused_index_bits;
