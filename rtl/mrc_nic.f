@@ -58,6 +58,7 @@ host/mrc_notifier.sv
 host/mrc_operations.sv
 host/mrc_path_registers.sv
 host/mrc_register_bus.sv
+host/mrc_cache_rows.sv
 host/mrc_request_cache.sv
 host/mrc_request_fetcher.sv
 requester/mrc_ack_tracker.sv
@@ -69,6 +70,7 @@ requester/mrc_requester.sv
 requester/mrc_resend_queue.sv
 requester/mrc_sack_marker.sv
 requester/mrc_segmenter.sv
+requester/mrc_identity_table.sv
 requester/mrc_slot_table.sv
 requester/mrc_sweep_timer.sv
 responder/mrc_acceptor.sv

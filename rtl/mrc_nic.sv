@@ -15,10 +15,13 @@ module mrc_nic
   parameter int unsigned Keys         = 2048,
   parameter int unsigned WindowSlots  = 131072,
   parameter int unsigned CacheEntries = 4096,
-  parameter int unsigned StashEntries = 32768,
+  parameter int unsigned StashEntries = 16384,
   parameter int unsigned PoolEvs      = 2048,   // For explicit and generated EVs, or 0 for none.
   parameter int unsigned BufferBytes  = 32768,  // Of payload, each way in each lane.
   parameter int unsigned InFlight     = 64,     // Packets whose DMA each lane overlaps, each way.
+  parameter bit          Ipv4         = 1'b1,   // A small FPGA may do without these three.
+  parameter bit          Srh          = 1'b1,
+  parameter bit          Nscc         = 1'b1,
   parameter int unsigned PortMbps     = 100000,  // These two are only reported to software.
   parameter int unsigned ClockKhz     = 250000
 ) (
@@ -171,7 +174,8 @@ module mrc_nic
   mrc_device_registers #(
     .Lanes(Lanes), .DmaAddrWidth(DmaAddrWidth), .Qps(Qps), .Cqs(Cqs), .Keys(Keys),
     .WindowSlots(WindowSlots), .CacheEntries(CacheEntries), .StashEntries(StashEntries),
-    .PoolEvs(PoolEvs), .PortMbps(PortMbps), .ClockKhz(ClockKhz)
+    .PoolEvs(PoolEvs), .PortMbps(PortMbps), .ClockKhz(ClockKhz),
+    .Omitted('{ipv4: !Ipv4, srh: !Srh, nscc: !Nscc, default: '0})
   ) u_device_registers (
     .clk_i, .rst_i, .clear_i(qp_write),
     .access_i(access), .write_i(register_write), .read_i(register_read),
@@ -248,7 +252,7 @@ module mrc_nic
   // A gigabit link is well served by one resend at a time.
   mrc_requester #(
     .Qps(Qps), .Keys(Keys), .WindowSlots(WindowSlots), .CacheEntries(CacheEntries),
-    .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth),
+    .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .Nscc(Nscc),
     .Fetches(LaneBytes > 8 ? 2 * InFlight : InFlight), .Resends(LaneBytes > 8 ? InFlight / 2 : 1)
   ) u_requester (
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
@@ -359,7 +363,9 @@ module mrc_nic
     .idle_o(idle[8])
   );
 
-  mrc_spray_scheduler #(.Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs), .Serial(LaneBytes <= 8)) u_spray (
+  mrc_spray_scheduler #(
+    .Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs), .Ipv4(Ipv4), .Srh(Srh), .Serial(LaneBytes <= 8)
+  ) u_spray (
     .clk_i, .rst_i, .qp_write_i(qp_write), .pool_write_i(pool_write), .init_i(init), .time_i(time_q),
     .news_i(path_news), .news_valid_i(path_news_valid), .news_ready_o(path_news_ready),
     .summary_o(path_summary), .probe_o(probe), .probe_valid_o(probe_valid),
@@ -419,7 +425,7 @@ module mrc_nic
 
     mrc_lane_rx #(
       .Bytes(LaneBytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
-      .cookie_t(commit_t)
+      .Ipv4(Ipv4), .Srh(Srh), .cookie_t(commit_t)
     ) u_rx (
       .clk_i, .rst_i, .network_i(network), .mac_i(ports[lane].mac), .time_i(time_q),
       .rx_tdata_i(rx_tdata_i[lane]), .rx_tkeep_i(rx_tkeep_i[lane]), .rx_tlast_i(rx_tlast_i[lane]),

@@ -10,7 +10,8 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned StashEntries = 32768,
   parameter int unsigned PoolEvs      = 2048,
   parameter int unsigned PortMbps     = 100000,
-  parameter int unsigned ClockKhz     = 250000
+  parameter int unsigned ClockKhz     = 250000,
+  parameter omitted_t    Omitted      = '0
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
@@ -144,6 +145,7 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
       DeviceCacheEntriesAddr:    value = CacheEntries;
       DeviceStashEntriesAddr:    value = StashEntries;
       DevicePoolEvsAddr:         value = PoolEvs;
+      DeviceOmittedAddr:         value = Omitted;
       DeviceStatusAddr:          value = device_status_t'{ready: ready_i, link_up: link_up_q, default: '0};
       DeviceTicksAddr:           value = time_i;
       DeviceInterruptStatusAddr: value = causes;

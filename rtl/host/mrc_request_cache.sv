@@ -4,8 +4,9 @@
 module mrc_request_cache
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
-  parameter int unsigned CacheEntries = 4096,
-  parameter int unsigned RingBytes    = 32
+  parameter int unsigned CacheEntries  = 4096,
+  parameter int unsigned ResendEntries = 64,
+  parameter int unsigned RingBytes     = 32
 ) (
   input  logic                   clk_i,
   input  logic                   rst_i,
@@ -61,13 +62,13 @@ module mrc_request_cache
     if (rst_i) {valid_q, next_word_q} <= '0;
   end
 
-  for (genvar column = 0; column < 8; column++) begin : gen_column
-    mrc_table #(.index_t(cache_row_t), .Depth(4 * CacheEntries), .Forward(1'b0)) u_words (
-      .clk_i,
-      .write_i(valid_q && word_q[2:0] == 3'(column / BeatWords * BeatWords)),
-      .write_index_i(cache_row(fetch_q.entry, fetch_q.resend, word_q[4:3])),
-      .write_data_i(data_q[column%BeatWords]),
-      .read_i, .read_index_i(read_row_i), .data_o(row_o[32*column+:32])
+  for (genvar column = 0; column < 8; column += BeatWords) begin : gen_column
+    mrc_cache_rows #(
+      .Entries(CacheEntries), .ResendEntries(ResendEntries), .Width(32 * BeatWords)
+    ) u_rows (
+      .clk_i, .write_i(valid_q && word_q[2:0] == 3'(column)),
+      .write_row_i({fetch_q.entry, fetch_q.resend, word_q[4:3]}), .data_i(data_q),
+      .read_i, .read_row_i, .data_o(row_o[32*column+:32*BeatWords])
     );
   end
 

@@ -51,6 +51,13 @@ package mrc_regs_pkg;
   } completion_event_t;
 
   typedef struct packed {
+    logic [28:0] reserved3;
+    logic nscc;
+    logic srh;
+    logic ipv4;
+  } omitted_t;
+
+  typedef struct packed {
     logic valid;
     logic [11:0] reserved19;
     logic [2:0] kind;
@@ -505,6 +512,7 @@ package mrc_regs_pkg;
   localparam int unsigned DeviceEventProducerAddr = 'h4C;
   localparam int unsigned DeviceEventConsumerAddr = 'h50;
   localparam int unsigned DevicePoolEvsAddr = 'h54;
+  localparam int unsigned DeviceOmittedAddr = 'h58;
   localparam int unsigned MailboxAddr = 'h1000;
   localparam int unsigned MailboxStride = 'h4;
   localparam int unsigned CountersAddr = 'h2000;

@@ -47,8 +47,8 @@ module mrc_packet_builder
   assign last_step = !on_header_q && gather_q == job0_q.last_gather;
   assign job_ready_o = (!busy_q || last_step) && released_room_i && !init_i.hold;
   assign cache_read_o = busy_q;
-  assign cache_row_o = cache_row(job0_q.entry, job0_q.rtx,
-                                 on_header_q ? 2'd0 : gather_q[1] ? 2'd2 : 2'd1);
+  assign cache_row_o = '{entry: job0_q.entry, resend: job0_q.rtx,
+                         row: on_header_q ? 2'd0 : gather_q[1] ? 2'd2 : 2'd1};
 
   always_ff @(posedge clk_i) begin
     if (busy_q) begin

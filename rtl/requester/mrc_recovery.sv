@@ -38,6 +38,7 @@ module mrc_recovery
   output logic                keep_o,
 
   output logic                slot_read_o,
+  output qp_t                 slot_qp_o,
   output slot_t               slot_o,
   input  identity_t           identity_i,
   input  attempt_t            attempt_i,
@@ -153,6 +154,7 @@ module mrc_recovery
 
   assign span = '{base: window_q.base, size_log: window_q.size_log};
   assign slot_read_o = cycle_q[2] || cycle_q[3];
+  assign slot_qp_o = qp_q;
   assign slot_o = span_slot(span, 12'(cycle_q[2] ? peer_q.highest_psn : psn_q));
 
   mrc_table #(.index_t(mark_index_t), .Depth(WindowSlots / 16)) u_marks (
@@ -167,6 +169,7 @@ module mrc_recovery
   identity_t identity_q;
   attempt_t attempt_q;
   send_time_t age_q;
+  logic aged_q;
   timestamp_t witness_at_q, witness_lead_q, probe_lead_q;
   logic [12:0] depth_q;
   bitmap_word_t later_holes_q;
@@ -265,6 +268,7 @@ module mrc_recovery
       attempt_q.tries <= tries;
       // Less one, so that the rounding of two clock readings never makes a timer early.
       age_q <= time_i + ~attempt_i.sent_at;
+      aged_q <= time_i != attempt_i.sent_at;
       witness_lead_q <= witness_at_q - timestamp_t'(attempt_i.sent_at);
       probe_lead_q <= peer_q.probed_at - timestamp_t'(attempt_i.sent_at);
       // Whatever the bitmap says, the packet after the cumulative PSN has not arrived.
@@ -281,18 +285,18 @@ module mrc_recovery
       same_attempt_q <= attempt_q.lap != lap_q ||
                         (refusal_q.rtx == (attempt_q.tries.resends != '0) &&
                          refusal_q.entropy_check == attempt_q.entropy_check);
-      fast_due_q <= !age_q[28] && age_q[27:0] >= 28'(retry_q.fast_loss_ticks);
-      timed_out_q <= !age_q[28] && (age_q[3+LongestTimeout] ||
-                                    (age_q[27:3] & ({25{1'b1}} << exponent_q)) != '0);
+      fast_due_q <= aged_q && age_q >= 28'(retry_q.fast_loss_ticks);
+      timed_out_q <= aged_q && (age_q[3+LongestTimeout] ||
+                                (age_q[27:3] & ({25{1'b1}} << exponent_q)) != '0);
       // Something sent well after it has arrived: a packet, or a probe.
-      passed_q <= loss_q.reorder_ticks != '0 && age_q[28:15] == '0 &&
+      passed_q <= loss_q.reorder_ticks != '0 && age_q[27:15] == '0 &&
                   ((overtaken_q && witnessed_q && !witness_lead_q[15] &&
                     witness_lead_q[14:0] > loss_q.reorder_ticks) ||
                    (peer_q.probed && !probe_lead_q[15] &&
                     probe_lead_q[14:0] > loss_q.reorder_ticks &&
                     probe_lead_q[14:0] < age_q[14:0]));
-      probe_due_q <= loss_q.reorder_ticks != '0 && !age_q[28] &&
-                     age_q[27:0] >= (peer_q.calm ? 28'(loss_q.calm_ticks) : 28'(retry_q.fast_loss_ticks));
+      probe_due_q <= loss_q.reorder_ticks != '0 && aged_q &&
+                     age_q >= (peer_q.calm ? 28'(loss_q.calm_ticks) : 28'(retry_q.fast_loss_ticks));
       // A NACKed packet takes its own place in the window, unless that has shrunk since.
       fits_q <= wants_ack_q ||
                 ((peer_q.mpr == '0 || depth_q[12:7] < peer_q.mpr) &&

@@ -16,6 +16,7 @@ module mrc_requester
   parameter int unsigned CacheEntries = 4096,
   parameter int unsigned RingBytes    = 32,
   parameter int unsigned DmaAddrWidth = 48,
+  parameter bit          Nscc         = 1'b1,
   parameter int unsigned Fetches      = 128,  // Requests being read from the host at once.
   parameter int unsigned Resends      = 32    // How many of those may be for resends.
 ) (
@@ -106,7 +107,9 @@ module mrc_requester
     .begun_o(fetch_begun), .idle_o(idle[0])
   );
 
-  mrc_request_cache #(.CacheEntries(CacheEntries), .RingBytes(RingBytes)) u_cache (
+  mrc_request_cache #(
+    .CacheEntries(CacheEntries), .ResendEntries(2 * Resends), .RingBytes(RingBytes)
+  ) u_cache (
     .clk_i, .rst_i, .room_i(loaded_room && !init_i.hold),
     .fetch_i(fetch), .fetch_valid_i(fetch_valid), .fetch_ready_o(fetch_ready),
     .rdata_i, .rresp_i, .rlast_i, .rvalid_i, .rready_o,
@@ -172,12 +175,20 @@ module mrc_requester
     .invalid_o(events_o.feedback_invalid), .idle_o(idle[4])
   );
 
-  mrc_congestion #(.Qps(Qps)) u_congestion (
-    .clk_i, .rst_i, .qp_write_i, .profile_write_i, .init_i, .time_i(timestamp_t'(time_i)),
-    .sack_i(sack), .sack_valid_i(sack_valid),
-    .loss_i(loss), .loss_valid_i(loss_valid), .loss_room_o(loss_room),
-    .cwnd_o(cwnd), .grew_o(cwnd_grew), .room_i(cwnd_room), .idle_o(idle[10])
-  );
+  if (Nscc) begin : gen_nscc
+    mrc_congestion #(.Qps(Qps)) u_congestion (
+      .clk_i, .rst_i, .qp_write_i, .profile_write_i, .init_i, .time_i(timestamp_t'(time_i)),
+      .sack_i(sack), .sack_valid_i(sack_valid),
+      .loss_i(loss), .loss_valid_i(loss_valid), .loss_room_o(loss_room),
+      .cwnd_o(cwnd), .grew_o(cwnd_grew), .room_i(cwnd_room), .idle_o(idle[10])
+    );
+  end else begin : gen_fixed_window
+    assign {cwnd, cwnd_grew} = '0;
+    assign {loss_room, idle[10]} = '1;
+
+    logic unused_events;
+    assign unused_events = ^{profile_write_i, sack, sack_valid, loss, loss_valid, cwnd_room};
+  end
 
   mrc_sack_marker #(.WindowSlots(WindowSlots)) u_marker (
     .clk_i, .rst_i, .allocation_i(allocation),
@@ -218,6 +229,7 @@ module mrc_requester
     .deadline_o, .deadline_valid_o, .idle_o(idle[7])
   );
 
+  qp_t read_qp;
   slot_t read_slot, retry_slot;
   identity_t identity;
   attempt_t attempt, retry, reported_attempt;
@@ -226,13 +238,14 @@ module mrc_requester
   logic slot_read, retry_valid, retry_ready, slot_free;
   logic resend_valid, resend_wants_ack, resend_room, recovery_fault_valid, faulty;
 
-  mrc_slot_table #(.WindowSlots(WindowSlots)) u_slots (
+  mrc_slot_table #(.Qps(Qps), .WindowSlots(WindowSlots)) u_slots (
     .clk_i, .allocation_i(allocation),
     .retry_slot_i(retry_slot), .retry_i(retry), .retry_valid_i(retry_valid),
     .retry_ready_o(retry_ready),
     .report_slot_i(report_i.cookie.slot), .report_i(reported_attempt),
     .report_valid_i(report_valid_i), .report_ready_o(slot_free),
-    .read_i(slot_read), .read_slot_i(read_slot), .identity_o(identity), .attempt_o(attempt)
+    .read_i(slot_read), .read_qp_i(read_qp), .read_slot_i(read_slot),
+    .identity_o(identity), .attempt_o(attempt)
   );
 
   fault_t held_faults[2];
@@ -245,7 +258,8 @@ module mrc_requester
     .refusal_i(refusal), .refusal_valid_i(refusal_valid), .refusal_ready_o(refusal_ready),
     .sweep_qp_i(sweep_qp), .sweep_valid_i(sweep_valid), .sweep_ready_o(sweep_ready),
     .keep_qp_o(keep_qp), .keep_o(keep),
-    .slot_read_o(slot_read), .slot_o(read_slot), .identity_i(identity), .attempt_i(attempt),
+    .slot_read_o(slot_read), .slot_qp_o(read_qp),
+    .slot_o(read_slot), .identity_i(identity), .attempt_i(attempt),
     .retry_slot_o(retry_slot), .retry_o(retry), .retry_valid_o(retry_valid),
     .retry_ready_i(retry_ready), .room_i(resend_room && fault_room[0] && loss_room && finding_room_i),
     .loss_o(loss), .loss_valid_o(loss_valid), .finding_o, .finding_valid_o,

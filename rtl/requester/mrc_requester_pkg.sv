@@ -8,16 +8,12 @@ package mrc_requester_pkg;
 
   typedef logic [11:0] cache_entry_t;
   typedef logic [22:0] offset_t;  // Into a message, in units of 256 bytes.
-  typedef logic [28:0] send_time_t;  // Spans the longest timeout, 2^27 ticks, with room to spare.
+  typedef logic [27:0] send_time_t;  // Spans twice the longest timeout, which is 2^27 ticks.
 
   localparam int unsigned RequestBytes = 96;  // The part that is fetched: header and gather list.
 
-  // A request is cached as three rows of 32 bytes. The fourth rows, put together, hold the
-  // requests that were fetched again for a resend.
-  typedef logic [13:0] cache_row_t;
-  function automatic cache_row_t cache_row(cache_entry_t entry, logic resend, logic [1:0] row);
-    return resend ? {entry[9:0], row, 2'd3} : {entry, row};
-  endfunction
+  // A request is cached as three rows of 32 bytes. One fetched again for a resend has its own entry.
+  typedef struct packed {cache_entry_t entry; logic resend; logic [1:0] row;} cache_row_t;
 
   function automatic cache_entry_t cache_entry(cache_entry_t base, logic [2:0] size_log,
                                                logic [6:0] msn);
@@ -116,6 +112,7 @@ package mrc_requester_pkg;
   // A new PSN, as the segmenter announces it.
   typedef struct packed {
     logic      valid;
+    qp_t       qp;
     span_t     span;
     psn_t      psn;
     identity_t identity;

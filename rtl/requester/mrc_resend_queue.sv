@@ -7,7 +7,7 @@ module mrc_resend_queue
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
   parameter int unsigned Qps   = 1024,
-  parameter int unsigned Depth = 32  // The cache needs eight times as many entries.
+  parameter int unsigned Depth = 32
 ) (
   input  logic         clk_i,
   input  logic         rst_i,

@@ -309,7 +309,7 @@ module mrc_segmenter
                       size: padded_q[12:8] + 5'(padded_q[12:8] == '0 || padded_q[7:6] != '0)};
 
   assign allocation_o = '{
-      valid: valid_q[4], span: span, psn: s4_q.state.psn, identity: identity,
+      valid: valid_q[4], qp: s4_q.qp, span: span, psn: s4_q.state.psn, identity: identity,
       first_of_qp: s4_q.state.fresh, full: padded_q == mtu_bytes(s4_q.window.mtu_log),
       immediate: summary4_q.immediate,
       signalled: summary4_q.signalled

@@ -1,6 +1,7 @@
 // What the requester keeps for each outstanding PSN: which bytes it carries, and its latest attempt.
 // The attempts have three writers. A new PSN always wins; a lane's report waits longest.
-module mrc_slot_table import mrc_core_pkg::*, mrc_requester_pkg::*; #(
+module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*; #(
+  parameter int unsigned Qps         = 1024,
   parameter int unsigned WindowSlots = 131072
 ) (
   input  logic        clk_i,
@@ -18,6 +19,7 @@ module mrc_slot_table import mrc_core_pkg::*, mrc_requester_pkg::*; #(
   output logic        report_ready_o,
 
   input  logic        read_i,
+  input  qp_t         read_qp_i,
   input  slot_t       read_slot_i,
   output identity_t   identity_o,
   output attempt_t    attempt_o
@@ -40,11 +42,9 @@ module mrc_slot_table import mrc_core_pkg::*, mrc_requester_pkg::*; #(
     end
   end
 
-  mrc_table #(
-    .data_t(identity_t), .index_t(slot_t), .Depth(WindowSlots), .Forward(1'b0)
-  ) u_identities (
-    .clk_i, .write_i(allocation_i.valid), .write_index_i(new_slot),
-    .write_data_i(allocation_i.identity), .read_i, .read_index_i(read_slot_i), .data_o(identity_o)
+  mrc_identity_table #(.Qps(Qps), .WindowSlots(WindowSlots)) u_identities (
+    .clk_i, .write_i(allocation_i.valid), .write_qp_i(allocation_i.qp), .write_slot_i(new_slot),
+    .identity_i(allocation_i.identity), .read_i, .read_qp_i, .read_slot_i, .identity_o
   );
 
   mrc_table #(.data_t(attempt_t), .index_t(slot_t), .Depth(WindowSlots)) u_attempts (

@@ -11,6 +11,8 @@ module mrc_spray_scheduler
   parameter int unsigned Lanes   = 8,
   parameter int unsigned Qps     = 1024,
   parameter int unsigned PoolEvs = 2048,
+  parameter bit          Ipv4    = 1'b1,
+  parameter bit          Srh     = 1'b1,
   parameter bit          Serial  = 1'b0  // One route in 30 cycles, for far less block RAM.
 ) (
   input  logic                clk_i,
@@ -161,11 +163,12 @@ module mrc_spray_scheduler
         groups[15-i] |= (settings.usid_groups.plane[i] ? usid_bits_q : '0) |
                         (settings.usid_groups.uplink[i] ? 16'(uplink_q) : '0);
       end
-      {route_q.container, route_q.segment} <= groups;
+      {route_q.container, route_q.segment} <= {groups[15:8], Srh ? groups[7:0] : 128'b0};
       route_q.srv6          <= srv6;
-      route_q.srh           <= listed ? pooled.envelope.srh : settings.peer_qp.routing == RoutingSrv6Srh;
+      route_q.srh           <= Srh && (listed ? pooled.envelope.srh
+                                              : settings.peer_qp.routing == RoutingSrv6Srh);
       route_q.segments_left <= listed ? pooled.envelope.segments_left : settings.peer_qp.segments_left;
-      route_q.ipv4          <= settings.peer_qp.ipv4;
+      route_q.ipv4          <= Ipv4 && settings.peer_qp.ipv4;
       route_q.trimmable     <= settings.peer_qp.trimmable;
       route_q.own_dscp      <= settings.local_qp.own_dscp;
       route_q.dscp          <= settings.local_qp.dscp;

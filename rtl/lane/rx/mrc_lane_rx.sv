@@ -12,6 +12,8 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned BufferBytes  = 32768,  // A payload takes up every beat that it touches.
   parameter int unsigned InFlight     = 64,     // Places for held packets.
+  parameter bit          Ipv4         = 1'b1,
+  parameter bit          Srh          = 1'b1,
   parameter type         cookie_t     = logic [129:0]
 ) (
   input  logic                    clk_i,
@@ -84,7 +86,7 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   logic parsed_first, parsed_last, parsed_covered, parsed_icrc, parsed_payload, parsed_valid;
   logic icrc_good, judged, checks_idle;
 
-  mrc_rx_envelope #(.Bytes(Bytes)) u_envelope (
+  mrc_rx_envelope #(.Bytes(Bytes), .Ipv4(Ipv4), .Srh(Srh)) u_envelope (
     .clk_i, .rst_i, .network_i, .mac_i,
     .tdata_i(rx_tdata_i), .tkeep_i(rx_tkeep_i), .tlast_i(rx_tlast_i), .tuser_i(rx_tuser_i),
     .tvalid_i(rx_tvalid_i),

@@ -5,6 +5,8 @@
 // Two bytes are put before the frame, which moves every header onto a 32-bit boundary. From there
 // on only whole words count, so the bytes that this pushes out of the last beat are never missed.
 module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
+  parameter bit          Ipv4  = 1'b1,
+  parameter bit          Srh   = 1'b1,
   parameter int unsigned Bytes = 64,
   localparam int unsigned Words = Bytes / 4
 ) (
@@ -123,15 +125,15 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
       if (here(0)) notes_q.wrong_mac[0] <= 16'(word(0)) != mac_i[47:32];
       if (here(1)) notes_q.wrong_mac[1] <= word(1) != mac_i[31:0];
       if (here(TypeWord)) begin
-        notes_q.wrong_type <= !(ether_type inside {16'h0800, 16'h86DD});
-        notes_q.type_ipv4  <= ether_type == 16'h0800;
+        notes_q.wrong_type <= !(ether_type == 16'h86DD || (Ipv4 && ether_type == 16'h0800));
+        notes_q.type_ipv4  <= Ipv4 && ether_type == 16'h0800;
       end
       if (here(IpWord)) ip_start_q <= 16'(word(IpWord) >> 16);
       if (here(IpWord + 1)) begin
         outer_words_q     <= word_index_t'(word(IpWord + 1) >> 18) - 16'sd3;
-        notes_q.next_ipv4 <= next_header == NextIpv4;
+        notes_q.next_ipv4 <= Ipv4 && next_header == NextIpv4;
         notes_q.next_ipv6 <= next_header == NextIpv6;
-        notes_q.next_srh  <= next_header == NextRouting;
+        notes_q.next_srh  <= Srh && next_header == NextRouting;
       end
       for (int w = 0; w < 2; w++) begin
         if (here(OuterDestinationWord + w)) begin
@@ -141,10 +143,10 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
         end
       end
       if (here(SrhWord)) begin
-        notes_q.srh_next_ipv4 <= srh_next_header == NextIpv4;
+        notes_q.srh_next_ipv4 <= Ipv4 && srh_next_header == NextIpv4;
         notes_q.srh_length    <= 8'(word(SrhWord) >> 16);
         // Ours has routing type 4 and no segments left.
-        notes_q.srh_foreign <= !(srh_next_header inside {NextIpv4, NextIpv6}) ||
+        notes_q.srh_foreign <= !(srh_next_header == NextIpv6 || (Ipv4 && srh_next_header == NextIpv4)) ||
                                16'(word(SrhWord)) != 16'h0400;
       end
     end

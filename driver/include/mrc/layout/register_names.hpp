@@ -37,6 +37,7 @@ inline constexpr RegisterName kRegisterNames[] = {
     {"device.event_producer", 0x4C, 0x4, 1},
     {"device.event_consumer", 0x50, 0x4, 1},
     {"device.pool_evs", 0x54, 0x4, 1},
+    {"device.omitted", 0x58, 0x4, 1},
     {"mailbox[{}]", 0x1000, 0x4, 512},
     {"counters.tx_data", 0x2000, 0x4, 1},
     {"counters.tx_data.high", 0x2004, 0x4, 1},

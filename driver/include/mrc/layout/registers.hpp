@@ -136,6 +136,27 @@ struct CompletionEvent {
   }
 };
 
+struct Omitted {
+  bool ipv4{};
+  bool srh{};
+  bool nscc{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(ipv4) & 0x1U) << 0;
+    word |= (static_cast<uint32_t>(srh) & 0x1U) << 1;
+    word |= (static_cast<uint32_t>(nscc) & 0x1U) << 2;
+    return word;
+  }
+  static constexpr Omitted unpack(uint32_t word) {
+    return {
+        .ipv4 = ((word >> 0) & 0x1U) != 0,
+        .srh = ((word >> 1) & 0x1U) != 0,
+        .nscc = ((word >> 2) & 0x1U) != 0,
+    };
+  }
+};
+
 struct HardwareEvent {
   static constexpr uint32_t kMaxIndex = 0x3FFU;
   uint32_t index{};
@@ -1220,6 +1241,7 @@ inline constexpr uint32_t kDeviceCommandConsumerAddr = 0x48;
 inline constexpr uint32_t kDeviceEventProducerAddr = 0x4C;
 inline constexpr uint32_t kDeviceEventConsumerAddr = 0x50;
 inline constexpr uint32_t kDevicePoolEvsAddr = 0x54;
+inline constexpr uint32_t kDeviceOmittedAddr = 0x58;
 inline constexpr uint32_t kMailboxAddr = 0x1000;
 inline constexpr uint32_t kMailboxStride = 0x4;
 inline constexpr uint32_t kMailboxCount = 512;
