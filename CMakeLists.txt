@@ -41,6 +41,9 @@ foreach(target mrc_layout mrc_driver mrc_api mrc_systemc_kernel mrc_systemc mrcs
   endif()
 endforeach()
 
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Fpga.cmake)
+endif()
 if(MRC_INSTALL)
   include(cmake/Install.cmake)
 endif()

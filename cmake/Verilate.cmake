@@ -30,10 +30,10 @@ file(GLOB_RECURSE MRC_RTL_HEADERS CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rtl/*.
 add_custom_target(mrc_models)
 
 # mrc_verilate(<name> TOP <module> SOURCES <file>... [PARAMETERS <Name=value>...] [ARGS <flag>...]
-#              [OPTIMISE <compiler flag>])
+#              [OPTIMISE <compiler flag>] [ON_DEMAND])
 # Makes the library <name>, whose header is V<name>.h. Assertions are on and warnings are errors.
 function(mrc_verilate name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TOP;OPTIMISE" "SOURCES;PARAMETERS;ARGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ON_DEMAND" "TOP;OPTIMISE" "SOURCES;PARAMETERS;ARGS")
   if(NOT arg_OPTIMISE)
     set(arg_OPTIMISE -O1)
   endif()
@@ -67,7 +67,9 @@ function(mrc_verilate name)
     COMMENT "Verilating ${name}"
     VERBATIM)
   add_custom_target(${name}_build DEPENDS ${library})
-  add_dependencies(mrc_models ${name}_build)
+  if(NOT arg_ON_DEMAND)
+    add_dependencies(mrc_models ${name}_build)
+  endif()
 
   add_library(${name} INTERFACE)
   add_dependencies(${name} ${name}_build)

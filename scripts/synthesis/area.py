@@ -27,11 +27,10 @@ class Area:
         return total
 
     def _figures(self, module: str) -> list[float]:
-        primitives = self._primitives(module)
-        return [
-            sum(cost * primitives[primitive] for primitive, cost in costs.items())
-            for costs in self._family.columns.values()
-        ]
+        return self._family.figures(self._primitives(module))
+
+    def total(self, column: str) -> float:
+        return dict(zip(self._family.columns, self._figures(self._top), strict=True))[column]
 
     def _rows(self, label: str, module: str, depth: int) -> Iterator[tuple[str, list[float]]]:
         yield "  " * depth + label, self._figures(module)

@@ -1,5 +1,6 @@
 """How to synthesise for each FPGA family, and what its primitives cost."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 
@@ -9,6 +10,12 @@ class Family:
     command: str
     # A column of the report, then a primitive, then how many of the column's units it takes.
     columns: dict[str, dict[str, float]]
+
+    def figures(self, primitives: Counter[str]) -> list[float]:
+        return [
+            sum(cost * primitives[primitive] for primitive, cost in costs.items())
+            for costs in self.columns.values()
+        ]
 
 
 _ECP5_RAM_LUTS = {"TRELLIS_DPR16X4": 6}  # Four hold the bits and two are the write port.

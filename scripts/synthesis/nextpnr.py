@@ -1,98 +1,65 @@
-"""Places and routes an ECP5 netlist, and reads nextpnr's report."""
+"""Places and routes an ECP5 netlist, and judges its timing."""
 
-import json
-import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from . import spacers, tools
-
-DEVICE = ["--um5g-85k", "--speed", "8", "--package", "CABGA554"]
-CONSTRAINTS = Path("constraints/harness/ecpix5.lpf")
+from .report import Report
 
 
-def _readable(name: str) -> str:
-    """Drops the chain of primitives that Yosys appends to the nearest name from the RTL."""
-    return re.split(r"_(?:LUT4|CCU2C|TRELLIS_|DP16KD|PDPW16KD|PFUMX|MULT18)|\$", name)[0] or name
+@dataclass(frozen=True)
+class Job:
+    netlist: Path
+    top: str
+    part: list[str]
+    pins: Path
+    seed: int
+    timeout_s: float
+
+    def run(self, step: str, netlist: Path, options: list[str]) -> Report:
+        report = self.netlist.with_name("report.json")
+        command = [tools.find_nextpnr(), *self.part, "--json", str(netlist), *options]
+        command += ["--lpf", str(self.pins), "--seed", str(self.seed), "--report", str(report)]
+        # check_timing() judges, once it has shown the critical path.
+        command.append("--timing-allow-fail")
+        tools.run(command, self.netlist.with_name(f"{step}.log"), self.timeout_s)
+        return Report(report)
 
 
-def _declaration(sources: list[str]) -> str:
-    place = re.search(r"rtl/[^:]+:\d+", " ".join(sources))
-    return f"  ({place[0]})" if place else ""
+def pack(job: Job) -> Report:
+    return job.run("pack", job.netlist, ["--pack-only"])
 
 
-class Report:
-    def __init__(self, path: Path) -> None:
-        self._report: dict[str, Any] = json.loads(path.read_text())
-
-    def used(self, resource: str) -> int:
-        return int(self._report["utilization"][resource]["used"])
-
-    def _core_clock(self) -> str:
-        clocks: list[str] = [clock for clock in self._report["fmax"] if "core" in clock]
-        if len(clocks) != 1:
-            raise tools.FlowError(f"expected one core clock among {list(self._report['fmax'])}")
-        return clocks[0]
-
-    def fmax_mhz(self) -> float:
-        return float(self._report["fmax"][self._core_clock()]["achieved"])
-
-    def critical_path(self) -> str:
-        """A line for each net on the path: when its signal arrives, and what that time went on."""
-        edge = f"posedge {self._core_clock()}"
-        path = next(p for p in self._report["critical_paths"] if p["from"] == p["to"] == edge)
-        lines = [f"{'ns':>7}{'logic':>7}{'route':>7}  net"]
-        total = logic = 0.0
-        for step in path["path"]:
-            total += step["delay"]
-            if step["type"] != "routing":
-                logic += step["delay"]
-            elif step["delay"] > 0:  # A carry chain's own links take no time and no line.
-                net = _readable(step["net"]) + _declaration(step.get("sources", []))
-                lines.append(f"{total:7.2f}{logic:7.2f}{step['delay']:7.2f}  {net}")
-                logic = 0.0
-        end = path["path"][-1]["to"]
-        lines.append(f"{total:7.2f}{logic:7.2f}{'':7}  {_readable(end['cell'])}, pin {end['port']}")
-        return "\n".join(lines)
-
-    def latest_endpoints(self, count: int) -> str:
-        """The signals that reach a register or RAM last. A bus counts once."""
-        edge = f"posedge {self._core_clock()}"
-        arrivals: dict[str, float] = {}
-        for net in self._report["detailed_net_timings"]:
-            for endpoint in net["endpoints"]:
-                if not net["event"] == endpoint["event"] == edge:  # To or from a pin.
-                    continue
-                name = re.sub(r"(\[\d+\]|\.\d+)+$", "", _readable(endpoint["cell"]))
-                arrivals[name] = max(arrivals.get(name, 0.0), *endpoint["delay"])
-        latest = sorted(arrivals, key=arrivals.__getitem__, reverse=True)[:count]
-        return "\n".join(f"{arrivals[name]:7.2f}  {name}" for name in latest)
-
-
-def _run(netlist: Path, options: list[str], log: Path, timeout_s: float) -> None:
-    command = [tools.find_nextpnr(), *DEVICE, "--json", str(netlist), "--lpf", str(CONSTRAINTS)]
-    tools.run(command + options, log, timeout_s)
-
-
-def pack(netlist: Path, folder: Path, timeout_s: float) -> Report:
-    report = folder / "report.json"
-    _run(netlist, ["--pack-only", "--report", str(report)], folder / "pack.log", timeout_s)
-    return Report(report)
-
-
-def place_and_route(
-    netlist: Path, top: str, folder: Path, mhz: float, seed: int, timeout_s: float
-) -> Report:
-    spaced, placed, report = (folder / f"{name}.json" for name in ("spaced", "placed", "report"))
-    # The caller judges the timing, once it has shown the critical path.
-    shared = ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail"]
-
-    spacers.add(netlist, top, spaced)
-    placing = ["--placer", "static", "--no-route", "--write", str(placed)]
-    _run(spaced, shared + placing, folder / "place.log", timeout_s)
+def place_and_route(job: Job, configuration: Path) -> Report:
+    spaced, placed, clocks = map(
+        job.netlist.with_name, ("spaced.json", "placed.json", "clocks.lpf")
+    )
+    spacers.add(job.netlist, job.top, spaced, job.part)
+    estimate = job.run(
+        "place", spaced, ["--placer", "static", "--no-route", "--write", str(placed)]
+    )
     spacers.remove(placed)
 
+    # A saved design forgets its clocks' frequencies, those derived through a PLL too.
+    clocks.write_text(
+        "".join(f'FREQUENCY NET "{it.net}" {it.wanted_mhz} MHz;\n' for it in estimate.clocks())
+    )
     routing = ["--no-pack", "--no-place", "--router", "router2", "--tmg-ripup"]
-    routing += ["--report", str(report), "--detailed-timing-report"]
-    _run(placed, shared + routing, folder / "route.log", timeout_s)
-    return Report(report)
+    routing += ["--lpf", str(clocks), "--textcfg", str(configuration), "--detailed-timing-report"]
+    return job.run("route", placed, routing)
+
+
+def check_timing(report: Report) -> list[str]:
+    """Prints every clock, with the paths of the core's and of any that is missed."""
+    faults = []
+    for clock in report.clocks():
+        print(f"\n{clock.net}: {clock.achieved_mhz:.2f} MHz (at least {clock.wanted_mhz:.2f})")
+        missed = clock.achieved_mhz < clock.wanted_mhz
+        if missed or "core" in clock.net:
+            print(f"\nCritical path\n{report.critical_path(clock)}")
+            print(f"\nLatest endpoints, ns\n{report.latest_endpoints(clock, 20)}")
+        if missed:
+            faults.append(
+                f"{clock.net} reaches {clock.achieved_mhz:.2f} MHz of {clock.wanted_mhz:.2f}"
+            )
+    return faults

@@ -15,10 +15,11 @@ _ROWS = range(4, 94, 4)  # None of these is a row of RAMs or multipliers.
 _COLUMNS = range(2, 125)
 
 
-def add(netlist: Path, top: str, spaced: Path) -> None:
+def add(netlist: Path, top: str, spaced: Path, part: list[str]) -> None:
     design = json.loads(netlist.read_text())
-    for x, y, part, lut in product(_COLUMNS, _ROWS, "ABCD", "01"):
-        place = f"X{x}/Y{y}/SLICE{part}.K{lut}"
+    rows = _ROWS if any(option.endswith("85k") for option in part) else []
+    for x, y, letter, lut in product(_COLUMNS, rows, "ABCD", "01"):
+        place = f"X{x}/Y{y}/SLICE{letter}.K{lut}"
         design["modules"][top]["cells"][_PREFIX + place] = {
             "type": "LUT4",
             "parameters": {"INIT": "0" * 16},

@@ -1,7 +1,7 @@
 """Turns the RTL into a netlist for one FPGA family, or into plain Verilog."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import tools
@@ -19,6 +19,7 @@ class Design:
     top: str
     file_lists: list[Path]
     parameters: dict[str, int]
+    options: list[str] = field(default_factory=list)  # More for read_slang.
 
     def read_command(self) -> str:
         return " ".join(
@@ -27,6 +28,7 @@ class Design:
                 "--unroll-limit 100000",
                 "--threads 1",  # The WebAssembly build has no threads.
                 *(f"-G {name}={value}" for name, value in self.parameters.items()),
+                *self.options,
                 *(f"-F {file_list}" for file_list in self.file_lists),
             ]
         )
@@ -85,7 +87,7 @@ def synthesise(design: Design, family: Family, folder: Path, per_module: bool = 
     not_inferred = folder / "not_memories.txt"
 
     commands = [design.read_command()]
-    if per_module or design.parameters["Lanes"] >= _LANES_WORTH_SHARING:
+    if per_module or design.parameters.get("Lanes", 1) >= _LANES_WORTH_SHARING:
         commands += _sharing_commands(yosys, design, folder, per_module)
     if per_module:
         commands.append("setattr -mod -set keep_hierarchy 1")

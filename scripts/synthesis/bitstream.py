@@ -1,0 +1,91 @@
+"""Builds a board's bitstream, and loads it."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from . import nextpnr, tools, yosys
+from .area import Area
+from .boards import Board
+from .families import ECP5
+from .report import Report
+
+_FIRMWARE_WORDS = 8192  # mrc_board's FirmwareBytes.
+
+
+def _synthesise(board: Board, folder: Path, overrides: dict[str, int]) -> Path:
+    """The firmware's RAM holds random words, by which ecpbram finds it after routing.
+
+    So no change to the firmware can move a cell, or the timing.
+    """
+    placeholder = folder / "placeholder.hex"
+    geometry = ["--width", "32", "--depth", str(_FIRMWARE_WORDS), "--seed", "1"]
+    tools.run(
+        [tools.find_trellis("ecpbram"), "--generate", str(placeholder), *geometry],
+        folder / "placeholder.log",
+    )
+    cpu = shutil.copyfile(tools.picorv32(), folder / "picorv32.v")
+    design = yosys.Design(
+        board.top,
+        [Path(file_list) for file_list in board.sources],
+        board.parameters | overrides,
+        options=[f'-G FirmwareFile="{placeholder}"', str(cpu)],
+    )
+    result = yosys.synthesise(design, ECP5, folder)
+    print(f"\n{Area(result.netlist, board.top, ECP5).table()}\n")
+    if result.memory_faults:
+        raise tools.FlowError("\n".join(result.memory_faults))
+    return result.netlist
+
+
+def _size_faults(board: Board, report: Report) -> list[str]:
+    print(f"\n{report.utilisation()}")
+    percent = 100 * report.used("TRELLIS_COMB") / report.available("TRELLIS_COMB")
+    if not report.shortages() and percent > board.most_luts_percent:
+        return [f"it takes {percent:.1f}% of the LUTs, over {board.most_luts_percent}%"]
+    return report.shortages()
+
+
+def _job(board: Board, netlist: Path, seed: int, timeout_s: float) -> nextpnr.Job:
+    return nextpnr.Job(netlist, board.top, board.part, board.pins, seed, timeout_s)
+
+
+def fit(board: Board, overrides: dict[str, int], timeout_s: float) -> list[str]:
+    netlist = _synthesise(board, tools.fresh_folder(Path("build/synth", board.name)), overrides)
+    return _size_faults(board, nextpnr.pack(_job(board, netlist, board.seed, timeout_s)))
+
+
+def route(board: Board, seed: int, timeout_s: float) -> list[str]:
+    """Leaves `routed.config` only if the design fits and meets every clock."""
+    folder = tools.fresh_folder(board.folder)
+    job = _job(board, _synthesise(board, folder, {}), seed, timeout_s)
+    if faults := _size_faults(board, nextpnr.pack(job)):
+        return faults
+    unchecked = folder / "unchecked.config"
+    faults = nextpnr.check_timing(nextpnr.place_and_route(job, unchecked))
+    if not faults:
+        unchecked.rename(folder / "routed.config")
+    return faults
+
+
+def pack(board: Board, firmware: Path) -> None:
+    """Puts the firmware into the routed design, and writes `mrc.bit`."""
+    folder = board.folder
+    image = shutil.copyfile(firmware, folder / "firmware.hex")
+    configuration, bitstream = folder / "mrc.config", folder / "mrc.bit"
+    bitstream.unlink(missing_ok=True)
+    swap = ["--input", str(folder / "routed.config"), "--output", str(configuration)]
+    swap += ["--from", str(folder / "placeholder.hex"), "--to", str(image)]
+    tools.run([tools.find_trellis("ecpbram"), *swap], folder / "firmware.log")
+    tools.run(
+        [tools.find_trellis("ecppack"), "--compress", str(configuration), str(bitstream)],
+        folder / "ecppack.log",
+    )
+    print(f"Wrote {bitstream}")
+
+
+def flash(board: Board, options: list[str]) -> None:
+    tools.install("flash")
+    command = ["openFPGALoader", *board.programmer, *options, str(board.folder / "mrc.bit")]
+    if subprocess.run(command, check=False).returncode:
+        raise tools.FlowError(f"{' '.join(command)} failed")

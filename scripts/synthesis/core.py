@@ -1,0 +1,101 @@
+"""Measures `mrc_nic` alone."""
+
+from pathlib import Path
+
+from . import gates, nextpnr, tools, yosys
+from .area import Area
+from .blocks import Blocks
+from .families import ECP5, ULTRASCALE_PLUS
+
+_PROFILES = tools.ROOT / "rtl/profiles"
+_SOURCES = Path("rtl/mrc_nic.f")
+_OPTIONAL_PARTS = {"Ipv4": 1, "Srh": 1, "Nscc": 1}
+
+ECP5_PROFILE = "2x1g"
+_HARNESS_SOURCES = Path("rtl/board/mrc_pin_harness.f")
+_HARNESS_PINS = Path("constraints/harness/ecpix5.lpf")
+_HARNESS_PART = ["--um5g-85k", "--speed", "8", "--package", "CABGA554"]
+_MOST_LUT4 = 34_000
+
+MOST_LUT6 = {"1x100g": 45_000, "8x100g": 200_000}
+_MOST_LEVELS = 10
+
+
+def profiles() -> list[str]:
+    return sorted(path.stem for path in _PROFILES.glob("*.params"))
+
+
+def assignment(text: str) -> tuple[str, int]:
+    name, _, value = text.partition("=")
+    return name, int(value)
+
+
+def _read_profile(profile: str) -> dict[str, int]:
+    return dict(map(assignment, (_PROFILES / f"{profile}.params").read_text().split()))
+
+
+def _folder(name: str) -> Path:
+    return tools.fresh_folder(Path("build/synth", name))
+
+
+def _design(profile: str, overrides: dict[str, int]) -> yosys.Design:
+    parameters = _read_profile(profile) | _OPTIONAL_PARTS
+    if unknown := overrides.keys() - parameters.keys():
+        raise tools.FlowError(f"no parameter {min(unknown)}: choose from {', '.join(parameters)}")
+    return yosys.Design("mrc_nic", [_SOURCES], parameters | overrides)
+
+
+def export(profile: str, overrides: dict[str, int]) -> None:
+    design = _design(profile, overrides)
+    print(f"Wrote {yosys.export_verilog(design, _folder(f'{profile}-verilog'))}")
+
+
+def netlist() -> None:
+    design = _design(ECP5_PROFILE, {})
+    folder = _folder(f"{ECP5_PROFILE}-netlist")
+    cells, verilog = yosys.synthesise(design, ECP5, folder).netlist, folder / "mrc_nic.sv"
+    print(f"\n{Area(cells, design.top, ECP5).table()}\n")
+    gates.write(cells, Path("rtl/mrc_nic.sv"), design.parameters, verilog)
+    print(f"Wrote {verilog}")
+
+
+def area(profile: str, overrides: dict[str, int], per_module: bool) -> list[str]:
+    design = _design(profile, overrides)
+    family = ECP5 if profile == ECP5_PROFILE else ULTRASCALE_PLUS
+    folder = _folder(f"{profile}-modules" if per_module else profile)
+    result = yosys.synthesise(design, family, folder, per_module)
+    print(f"\n{Area(result.netlist, design.top, family).table()}")
+    return result.memory_faults
+
+
+def xilinx(profile: str) -> list[str]:
+    design = _design(profile, {})
+    result = yosys.synthesise(design, ULTRASCALE_PLUS, _folder(profile))
+    blocks = Blocks(result.netlist, design.top)
+    print(f"\n{profile}\n{blocks.table()}\n\nDeepest paths, in LUTs\n{blocks.deepest_paths(10)}")
+
+    totals = Area(result.netlist, design.top, ULTRASCALE_PLUS)
+    luts, rams = totals.total("LUT6"), totals.total("RAMB36")
+    print(f"\nBlock RAM: {rams / 256:.2f} MiB, or {rams * 9 / 2048:.2f} with the parity bits")
+    faults = list(result.memory_faults)
+    if luts > MOST_LUT6[profile]:
+        faults.append(f"{profile} takes {luts:,.0f} LUT6, over {MOST_LUT6[profile]:,}")
+    if blocks.depth() > _MOST_LEVELS:
+        faults.append(f"{profile} has a path {blocks.depth()} LUTs deep, over {_MOST_LEVELS}")
+    return faults
+
+
+def ecp5(seed: int, timeout_s: float, route: bool) -> list[str]:
+    parameters = _read_profile(ECP5_PROFILE) | {"Lanes": 1}
+    design = yosys.Design("mrc_pin_harness", [_SOURCES, _HARNESS_SOURCES], parameters)
+    folder = _folder(f"ecp5-seed{seed}" if route else "ecp5-packed")
+    result = yosys.synthesise(design, ECP5, folder)
+    print(f"\n{Area(result.netlist, design.top, ECP5).table()}\n")
+
+    job = nextpnr.Job(result.netlist, design.top, _HARNESS_PART, _HARNESS_PINS, seed, timeout_s)
+    report = nextpnr.place_and_route(job, folder / "routed.config") if route else nextpnr.pack(job)
+    print(f"\n{report.utilisation()}")
+    faults = result.memory_faults + nextpnr.check_timing(report)
+    if (luts := report.used("TRELLIS_COMB")) > _MOST_LUT4:
+        faults.append(f"{luts:,} LUT4 is over the limit of {_MOST_LUT4:,}")
+    return faults
