@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace mrc::test {
+namespace mrc::sim {
 
 /// The management interface of IEEE 802.3 clause 22, on a line with a pull-up.
 class MdioPhy {
@@ -168,4 +168,4 @@ class RgmiiSink {
   Burst open_;
 };
 
-}  // namespace mrc::test
+}  // namespace mrc::sim
