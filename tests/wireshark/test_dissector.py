@@ -108,9 +108,9 @@ class Captures(unittest.TestCase):
             transport.first_psn=0xFFFFF0 fault.kind=corrupt fault.rate=3%"""
         with tempfile.TemporaryDirectory() as folder:
             capture, result = Path(folder, "run.pcapng"), Path(folder, "run.json")
+            overrides = [f"--set={key}" for key in keys.split()]
             subprocess.run(
-                [os.environ["MRC_MRCSIM"], "run", "--pcap", capture, "--json", result]
-                + [f"--set={key}" for key in keys.split()],
+                [os.environ["MRC_MRCSIM"], "run", "--pcap", capture, "--json", result, *overrides],
                 check=True,
                 stdout=subprocess.DEVNULL,
             )
