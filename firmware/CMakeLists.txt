@@ -1,8 +1,8 @@
 set(sources
   clock.cpp completion_queues.cpp denylist.cpp endpoint.cpp ev_log.cpp ev_pool.cpp events.cpp
-  firmware.cpp listed_paths.cpp lossy_planes.cpp named_profiles.cpp network.cpp path_policy.cpp
-  paths.cpp peers.cpp port_status.cpp profiles.cpp protection.cpp queue_pair_settings.cpp
-  queue_pairs.cpp registers.cpp)
+  firmware.cpp listed_paths.cpp lossy_planes.cpp named_profiles.cpp neighbours.cpp network.cpp
+  path_policy.cpp paths.cpp peers.cpp port_status.cpp profiles.cpp protection.cpp
+  queue_pair_settings.cpp queue_pairs.cpp registers.cpp slow_frame.cpp)
 
 # For this machine: the tests and the simulator run it.
 add_library(mrc_firmware STATIC ${sources})

@@ -42,6 +42,10 @@ Status PathPolicy::borrow_route(const layout::RequestArguments& arguments,
                             .peer_host = arguments.peer_address[3],
                             .evs = kMaxEvs};
   if (request.ipv4 && request.routing == layout::Routing::kStructured) return Status::kBadRouting;
+  if (needs_omitted_part(request, registers_.omitted()) ||
+      (!options.automatic && lacks_srh_for(arguments.value, request.routing, registers_))) {
+    return Status::kNotBuilt;
+  }
 
   const uint32_t now = clock_.now();
   const uint32_t entries = registers_.sizes().qps;

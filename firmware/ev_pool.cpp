@@ -43,6 +43,10 @@ layout::PoolEnvelope envelope_of(const EvValue& value) {
   return {.srh = segment != 0, .segments_left = segment != 0 && difference != 0};
 }
 
+bool lacks_srh_for(const EvValue& value, Routing routing, const Registers& registers) {
+  return registers.omitted().srh && is_srv6(routing) && envelope_of(value).srh;
+}
+
 uint32_t entropy_of(const EvValue& value, Routing routing) {
   return routing == Routing::kEcmp ? value[0] >> 16 : value[0];
 }
@@ -104,6 +108,7 @@ Status EvPool::load(EvList& list, Routing routing) {
   uint32_t rows = 0;
   for (ListedEv& ev : list) {
     if (!ev.filled) return Status::kUnfilledEv;
+    if (lacks_srh_for(ev.value, routing, registers_)) return Status::kNotBuilt;
     ev.number = static_cast<uint8_t>(counts[ev.plane]++);
     ev.bad = false;
     rows = max(rows, counts[ev.plane]);

@@ -44,6 +44,8 @@ struct EvList {
 
 /// The envelope that an SRv6 EV asks for: an SRH if it has a segment.
 layout::PoolEnvelope envelope_of(const EvValue& value);
+/// Whether the EV needs an SRH, and the NIC was built without.
+bool lacks_srh_for(const EvValue& value, layout::Routing routing, const Registers& registers);
 /// The flow label and source port of a UDP or structured EV.
 uint32_t entropy_of(const EvValue& value, layout::Routing routing);
 

@@ -24,7 +24,8 @@ namespace mrc::firmware {
 ///   for (;;) { sleep_until_interrupt(); firmware.service(); }
 class Firmware {
  public:
-  constexpr explicit Firmware(Hardware& hardware) : registers_{hardware} {}
+  constexpr explicit Firmware(Hardware& hardware, AddressListener* listener = nullptr)
+      : registers_{hardware}, network_{registers_, listener} {}
   Firmware(const Firmware&) = delete;
   Firmware& operator=(const Firmware&) = delete;
 
@@ -60,7 +61,7 @@ class Firmware {
 
   Registers registers_;
   Events events_{registers_};
-  Network network_{registers_};
+  Network network_;
   Protection protection_{registers_};
   CompletionQueues cqs_{registers_};
   Profiles profiles_{registers_};

@@ -11,6 +11,7 @@ Status PathPolicy::store_listed(EvList& list, ListedEv& ev, const layout::Listed
   const uint32_t plane = record.place.plane;
   if (plane >= registers_.sizes().ports) return Status::kNoSuchPort;
   if (loaded && plane != ev.plane) return Status::kWrongProfileState;
+  if (loaded && lacks_srh_for(record.value, list.routing, registers_)) return Status::kNotBuilt;
   bool same = ev.filled && plane == ev.plane;
   for (uint32_t i = 0; i < layout::ListedRecord::kValueCount; ++i) {
     same = same && ev.value[i] == record.value[i];

@@ -21,6 +21,10 @@ Status Network::configure(const layout::NetworkArguments& arguments) {
       options.hop_limit == 0) {
     return Status::kBadNetworkOptions;
   }
+  const PathRequest answers{.routing = static_cast<layout::Routing>(shape.stranger_routing)};
+  if (shape.answer_strangers && needs_omitted_part(answers, registers_.omitted())) {
+    return Status::kNotBuilt;
+  }
 
   const uint32_t mask[] = {prefix_mask(shape.prefix_bits),
                            prefix_mask(max(shape.prefix_bits, 32) - 32)};
@@ -51,11 +55,16 @@ Status Network::configure(const layout::NetworkArguments& arguments) {
   random_ = Random{arguments.path_seed};
   for (const uint32_t word : arguments.address) random_.stir(word);
   random_.stir(arguments.ipv4_address);
+  if (listener_ != nullptr) listener_->on_network(arguments);
   return Status::kOk;
 }
 
 Status Network::configure_port(uint32_t port, const layout::PortArguments& arguments) {
   if (port >= registers_.sizes().ports) return Status::kNoSuchPort;
+  for (const uint32_t word : arguments.next_hop_address) {
+    if (word != 0 && listener_ == nullptr) return Status::kNotBuilt;
+  }
+  if (listener_ != nullptr) listener_->on_port(port, arguments);
   const uint32_t offset = port * layout::kControlPortStride;
   registers_.write(layout::kControlPortMacHighAddr + offset, arguments.mac_high);
   registers_.write(layout::kControlPortMacLowAddr + offset, arguments.mac_low);

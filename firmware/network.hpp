@@ -8,10 +8,21 @@
 
 namespace mrc::firmware {
 
+/// Hears of each address that the driver gives, and finds next hops. Only a board has one.
+class AddressListener {
+ public:
+  virtual void on_network(const layout::NetworkArguments& arguments) = 0;
+  virtual void on_port(uint32_t port, const layout::PortArguments& arguments) = 0;
+
+ protected:
+  ~AddressListener() = default;
+};
+
 /// The NIC's addresses and options, and the source of every QP's paths.
 class Network {
  public:
-  constexpr explicit Network(Registers& registers) : registers_{registers} {}
+  constexpr Network(Registers& registers, AddressListener* listener)
+      : registers_{registers}, listener_{listener} {}
 
   Status configure(const layout::NetworkArguments& arguments);
   Status configure_port(uint32_t port, const layout::PortArguments& arguments);
@@ -22,6 +33,7 @@ class Network {
 
  private:
   Registers& registers_;
+  AddressListener* listener_;
   Fabric fabric_;
   Random random_;
 };

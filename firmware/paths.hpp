@@ -64,6 +64,11 @@ constexpr bool is_srv6(layout::Routing routing) {
   return routing == layout::Routing::kSrv6 || routing == layout::Routing::kSrv6Srh;
 }
 
+constexpr bool needs_omitted_part(const PathRequest& request, layout::Omitted omitted) {
+  return (omitted.ipv4 && request.ipv4) ||
+         (omitted.srh && request.routing == layout::Routing::kSrv6Srh);
+}
+
 /// Whether an address is IPv4-mapped.
 constexpr bool is_ipv4(const uint32_t (&address)[4]) {
   return address[0] == 0 && address[1] == 0 && address[2] == 0xFFFF;

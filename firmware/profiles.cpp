@@ -39,6 +39,7 @@ Status Profiles::destroy(uint32_t number) {
 }
 
 Status Profiles::load(uint32_t number, const layout::ProfileArguments& arguments) {
+  if (registers_.omitted().nscc) return Status::kNotBuilt;
   if (!is_sound(arguments)) return Status::kBadProfile;
   registers_.write(layout::kCcProfilesDelaysAddr + number * layout::kCcProfilesStride,
                    arguments.profile);

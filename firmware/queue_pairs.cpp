@@ -162,6 +162,8 @@ Status QueuePairs::ready_to_receive(uint32_t number, layout::ReceiveArguments ar
     arguments.health.min_active = profile.counts.min_active;
   }
   if (const Status status = check(arguments); status != Status::kOk) return status;
+  const PathRequest request = path_request_of(arguments);
+  if (needs_omitted_part(request, registers_.omitted())) return Status::kNotBuilt;
   if (const Status status =
           take_receive_resources(*qp, arguments.start.mpr, arguments.counts.max_wimm);
       status != Status::kOk) {
@@ -169,7 +171,6 @@ Status QueuePairs::ready_to_receive(uint32_t number, layout::ReceiveArguments ar
   }
 
   EvList* list = named_.list_of(qp->ev_profile);
-  const PathRequest request = path_request_of(arguments);
   const PathPlan plan = list != nullptr ? list->plan(request) : network_.plan(request);
   qp->state = QpState::kReadyToReceive;
   qp->mtu_log = static_cast<uint8_t>(arguments.peer.mtu_log);
@@ -199,6 +200,7 @@ Status QueuePairs::ready_to_send(uint32_t number, layout::SendArguments argument
   if (const Status status = check(arguments); status != Status::kOk) return status;
   if (const auto congestion = layout::CongestionSettings::unpack(arguments.congestion);
       congestion.nscc) {
+    if (registers_.omitted().nscc) return Status::kNotBuilt;
     qp->profile = profiles_.find(congestion.profile);
     if (qp->profile == nullptr) return Status::kNoSuchProfile;
     ++qp->profile->users;

@@ -34,6 +34,7 @@ void Registers::start() {
       .stash_entries = read(layout::kDeviceStashEntriesAddr),
       .pool_evs = read(layout::kDevicePoolEvsAddr),
   };
+  omitted_ = layout::Omitted::unpack(read(layout::kDeviceOmittedAddr));
   faulty_ = !fits(sizes_);
 }
 

@@ -39,6 +39,7 @@ class Registers {
   /// Once set, nothing says that DMA has stopped, so no command may succeed.
   [[nodiscard]] bool faulty() const { return faulty_; }
   [[nodiscard]] const Sizes& sizes() const { return sizes_; }
+  [[nodiscard]] layout::Omitted omitted() const { return omitted_; }
 
   uint32_t read(uint32_t address) { return hardware_.read_register(address); }
   void write(uint32_t address, uint32_t value) { hardware_.write_register(address, value); }
@@ -67,6 +68,7 @@ class Registers {
 
   Hardware& hardware_;
   Sizes sizes_;
+  layout::Omitted omitted_;
   bool faulty_ = true;
 };
 

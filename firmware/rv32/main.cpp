@@ -3,6 +3,7 @@
 #include <stdint.h>
 
 #include "firmware/firmware.hpp"
+#include "firmware/neighbours.hpp"
 
 // Placed by link.ld.
 extern "C" volatile uint32_t nic_registers[];
@@ -29,7 +30,10 @@ struct Board {
   static void* operator new(size_t /*size*/, void* place) { return place; }
 
   MappedHardware nic{nic_registers};
-  mrc::firmware::Firmware firmware{nic};
+  MappedHardware ports{port_registers};
+  mrc::firmware::Neighbours neighbours{nic, ports,
+                                       nic.read_register(mrc::layout::kDevicePortsAddr)};
+  mrc::firmware::Firmware firmware{nic, &neighbours};
 };
 
 alignas(Board) uint8_t storage[sizeof(Board)];
@@ -42,6 +46,7 @@ extern "C" [[noreturn]] void firmware_main() {
   for (;;) {
     if (pending_interrupts == 0) continue;
     board.firmware.service();
+    board.neighbours.service();
   }
 }
 
