@@ -36,7 +36,7 @@ module mrc_memory_reader import mrc_board_pkg::*; #(
   logic [7:0] left_q;
   logic busy_q, room, reads, last;
   logic [1:0] reading_q;
-  tag_t tags_q[2];
+  tag_t [1:0] tags_q;
 
   assign reads = busy_q && room;
   assign last = left_q == '0;
