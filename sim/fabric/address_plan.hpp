@@ -13,6 +13,7 @@ inline constexpr IpAddress kHostPrefixV4{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xf
 inline constexpr std::uint32_t kAddressLeafShift = 12;
 
 inline constexpr std::uint32_t kUsidBlock = 0xfcbb'bb00;
+/// The index of a spine's uSID is an uplink, so in three tiers it names the core beyond.
 enum class UsidRole : std::uint8_t { kLeaf = 1, kSpine = 2, kDownlink = 3 };
 
 constexpr std::uint16_t make_usid(UsidRole role, std::uint32_t plane, std::uint32_t index) {
@@ -29,7 +30,7 @@ inline IpAddress host_address(const FabricSettings& fabric, std::uint32_t host,
   return address;
 }
 
-enum class NodeKind : std::uint8_t { kHost, kLeaf, kSpine };
+enum class NodeKind : std::uint8_t { kHost, kLeaf, kSpine, kCore };
 
 /// Locally administered: 02, the kind, the plane, and three bytes of index.
 constexpr MacAddress node_mac(NodeKind kind, std::uint32_t index, std::uint32_t plane) {

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <stdexcept>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 #include "sim/fabric/output_port.hpp"
 #include "sim/fabric/router.hpp"
@@ -14,11 +16,13 @@
 namespace mrc::sim {
 namespace {
 
+constexpr std::array<std::string_view, 4> kKindNames{"host", "leaf", "spine", "core"};
+
 struct Switch;
 
 struct Egress {
   OutputPort port;
-  Switch* peer = nullptr;  ///< Null towards a host.
+  Switch* peer = nullptr;  ///< Null towards a host or another part.
   bool scheduled = false;  ///< An event waits for the port to fall free.
 };
 
@@ -31,7 +35,7 @@ struct Switch {
 
 struct HostUplink {
   Link link;
-  Switch* leaf = nullptr;
+  Switch* leaf = nullptr;  ///< Null if it is another part's.
   std::uint64_t frames_sent = 0;
 };
 
@@ -66,7 +70,8 @@ Scenario network_part(const Scenario& scenario) {
 
 class Fabric::Network {
  public:
-  explicit Network(const Scenario& scenario) : scenario_{network_part(scenario)} {
+  Network(const Scenario& scenario, Observer* observer, FabricPart part)
+      : scenario_{network_part(scenario)}, observer_{observer}, part_{part} {
     statistics_.planes.resize(scenario.fabric.planes);
     for (const Fault& fault : scenario.faults) statistics_.faults.push_back({.at = fault.at});
   }
@@ -85,11 +90,17 @@ class Fabric::Network {
     const LinkEnds ends = host_link(host, plane);
     HostUplink& uplink = uplink_at(ends);
     if (!uplink.link.carry(packet, sent)) return;
-    push({.time = sent + fabric.link_latency + fabric.switch_latency,
-          .link = ends.id(),
-          .sequence = uplink.frames_sent++,
-          .receiver = uplink.leaf,
-          .packet = std::move(packet)});
+    send_on(ends, uplink.leaf, sent + fabric.link_latency, uplink.frames_sent++, std::move(packet));
+  }
+
+  std::vector<Crossing> take_crossings() { return std::exchange(crossings_, {}); }
+
+  void accept(const Crossing::Ticket& ticket, Frame frame) {
+    push({.time = ticket.due,
+          .link = ticket.link,
+          .sequence = ticket.sequence,
+          .receiver = switch_at(ticket.plane, {ticket.kind, ticket.index}),
+          .packet = {std::move(frame), ticket.whole_write}});
   }
 
   [[nodiscard]] Time next_event() const { return events_.empty() ? kNever : events_.front().time; }
@@ -101,7 +112,7 @@ class Fabric::Network {
       events_.pop_back();
       now_ = event.time;
       if (event.receiver != nullptr) {
-        forward(*event.receiver, std::move(event.packet), deliveries);
+        forward(*event.receiver, event.link, std::move(event.packet), deliveries);
       } else {
         event.free_port->scheduled = false;
         serve(*event.free_port, deliveries);
@@ -130,10 +141,10 @@ class Fabric::Network {
     ++(sending == IpFrame::Sending::kFirst ? statistics_.packets.data : statistics_.packets.resent);
   }
 
-  void forward(Switch& at, Packet packet, std::vector<Delivery>& deliveries) {
+  void forward(Switch& at, std::uint64_t link, Packet packet, std::vector<Delivery>& deliveries) {
     const Router::Decision decision = at.router.route(IpFrame{packet.frame.bytes}, now_);
     if (const auto* cause = std::get_if<std::string_view>(&decision)) {
-      count_unroutable(at, packet, *cause);
+      count_unroutable(at, link, packet, *cause);
       return;
     }
     Egress& egress = egress_to(at, std::get<Node>(decision));
@@ -141,12 +152,14 @@ class Fabric::Network {
     if (!egress.scheduled) serve(egress, deliveries);
   }
 
-  void count_unroutable(const Switch& at, const Packet& packet, std::string_view cause) {
+  void count_unroutable(const Switch& at, std::uint64_t link, const Packet& packet,
+                        std::string_view cause) {
     count_loss(packet, statistics_);
     if (packet.frame.corrupted || statistics_.unroutable++ != 0) return;
-    statistics_.unroutable_cause =
-        fmt::format("at {} {} of plane {}, {}", at.self.kind == NodeKind::kLeaf ? "leaf" : "spine",
-                    at.self.index, at.plane, cause);
+    statistics_.first_unroutable = {now_, link};
+    statistics_.unroutable_cause = fmt::format(
+        "at {} {} of plane {}, {}", kKindNames.at(static_cast<std::size_t>(at.self.kind)),
+        at.self.index, at.plane, cause);
   }
 
   void serve(Egress& egress, std::vector<Delivery>& deliveries) {
@@ -162,14 +175,31 @@ class Fabric::Network {
   void pass_on(const Egress& egress, Packet packet, std::vector<Delivery>& deliveries) {
     const LinkEnds& ends = egress.port.ends();
     const Time arrival = egress.port.free_at() + scenario_.fabric.link_latency;
-    if (egress.peer == nullptr) {
+    if (ends.to.kind == NodeKind::kHost) {
       deliveries.push_back({ends.to.index, ends.plane, arrival, std::move(packet.frame)});
     } else {
-      push({.time = arrival + scenario_.fabric.switch_latency,
-            .link = ends.id(),
-            .receiver = egress.peer,
-            .packet = std::move(packet)});
+      send_on(ends, egress.peer, arrival, 0, std::move(packet));
     }
+  }
+
+  void send_on(const LinkEnds& ends, Switch* receiver, Time arrival, std::uint64_t sequence,
+               Packet packet) {
+    const Time due = arrival + scenario_.fabric.switch_latency;
+    if (receiver != nullptr) {
+      return push({.time = due,
+                   .link = ends.id(),
+                   .sequence = sequence,
+                   .receiver = receiver,
+                   .packet = std::move(packet)});
+    }
+    crossings_.push_back(
+        {part_of(ends.plane, ends.to),
+         {due, ends.id(), sequence, ends.plane, ends.to.kind, ends.to.index, packet.whole_write},
+         std::move(packet.frame)});
+  }
+
+  [[nodiscard]] std::uint32_t part_of(std::uint32_t plane, Node node) const {
+    return (plane + node.index) % part_.count;
   }
 
   void push(Event event) {
@@ -177,28 +207,33 @@ class Fabric::Network {
     std::ranges::push_heap(events_, kLater);
   }
 
-  Switch& switch_at(std::uint32_t plane, Node node) {
+  /// Null unless it is a switch of this part.
+  Switch* switch_at(std::uint32_t plane, Node node) {
+    if (node.kind == NodeKind::kHost || part_of(plane, node) != part_.index) return nullptr;
     const std::uint64_t id = std::uint64_t{plane} << 32 | node.id();
-    if (const auto found = switches_.find(id); found != switches_.end()) return found->second;
-    return switches_.emplace(id, Switch{plane, node, {scenario_, plane, node}}).first->second;
+    if (const auto found = switches_.find(id); found != switches_.end()) return &found->second;
+    return &switches_.emplace(id, Switch{plane, node, {scenario_, plane, node}}).first->second;
   }
 
   Egress& egress_to(Switch& at, Node next) {
     if (const auto found = at.outputs.find(next.id()); found != at.outputs.end())
       return found->second;
-    Egress egress{.port = {scenario_, {at.plane, at.self, next}, statistics_},
-                  .peer = next.kind == NodeKind::kHost ? nullptr : &switch_at(at.plane, next)};
+    Egress egress{.port = {scenario_, {at.plane, at.self, next}, statistics_, observer_},
+                  .peer = switch_at(at.plane, next)};
     return at.outputs.emplace(next.id(), std::move(egress)).first->second;
   }
 
   HostUplink& uplink_at(const LinkEnds& ends) {
     if (const auto found = uplinks_.find(ends.id()); found != uplinks_.end()) return found->second;
-    HostUplink uplink{{scenario_, ends, statistics_}, &switch_at(ends.plane, ends.to)};
+    HostUplink uplink{{scenario_, ends, statistics_, observer_}, switch_at(ends.plane, ends.to)};
     return uplinks_.emplace(ends.id(), std::move(uplink)).first->second;
   }
 
   const Scenario scenario_;
+  Observer* observer_;
+  FabricPart part_;
   FabricStatistics statistics_;
+  std::vector<Crossing> crossings_;
   // Events point into these maps, whose elements never move.
   std::unordered_map<std::uint64_t, Switch> switches_;
   std::unordered_map<std::uint64_t, HostUplink> uplinks_;
@@ -206,7 +241,8 @@ class Fabric::Network {
   Time now_ = std::numeric_limits<Time>::min();
 };
 
-Fabric::Fabric(const Scenario& scenario) : network_{std::make_unique<Network>(scenario)} {}
+Fabric::Fabric(const Scenario& scenario, Observer* observer, FabricPart part)
+    : network_{std::make_unique<Network>(scenario, observer, part)} {}
 
 Fabric::~Fabric() = default;
 
@@ -218,6 +254,12 @@ Time Fabric::next_event() const { return network_->next_event(); }
 
 void Fabric::run_until(Time time, std::vector<Delivery>& deliveries) {
   network_->run_until(time, deliveries);
+}
+
+std::vector<Crossing> Fabric::take_crossings() { return network_->take_crossings(); }
+
+void Fabric::accept(const Crossing::Ticket& ticket, Frame frame) {
+  network_->accept(ticket, std::move(frame));
 }
 
 std::uint32_t Fabric::link_mbps(std::uint32_t host, std::uint32_t plane, Time time) const {

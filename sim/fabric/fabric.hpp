@@ -6,19 +6,43 @@
 
 #include "sim/fabric/address_plan.hpp"
 #include "sim/fabric/frame.hpp"
+#include "sim/fabric/observer.hpp"
 #include "sim/fabric/statistics.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
 
-/// Every plane's leaves, spines and links, the hosts' links included. All times are the
+/// Which of several Fabric objects this is, when they divide the switches among them.
+struct FabricPart {
+  std::uint32_t index = 0;
+  std::uint32_t count = 1;
+};
+
+/// A packet on a link to a switch of another part.
+struct Crossing {
+  struct Ticket {
+    Time due = 0;
+    std::uint64_t link = 0;
+    std::uint64_t sequence = 0;
+    std::uint32_t plane = 0;
+    NodeKind kind = NodeKind::kLeaf;
+    std::uint32_t index = 0;
+    bool whole_write = false;
+  };
+
+  std::uint32_t part = 0;
+  Ticket ticket;
+  Frame frame;
+};
+
+/// Every plane's switches and links, the hosts' links included. All times are the
 /// scenario's, so a caller whose clock began with bring-up subtracts that.
 ///
 /// The outcome depends neither on the order of `send` calls for different ports nor on how
-/// `run_until` cuts up time.
+/// `run_until` cuts up time, nor on the number of parts.
 class Fabric {
  public:
-  explicit Fabric(const Scenario& scenario);
+  explicit Fabric(const Scenario& scenario, Observer* observer = nullptr, FabricPart part = {});
   Fabric(const Fabric&) = delete;
   Fabric& operator=(const Fabric&) = delete;
   ~Fabric();
@@ -34,6 +58,11 @@ class Fabric {
   /// These are handed over early: afterwards the caller has every frame that arrives by `time`
   /// plus the link latency, and some later ones. Each port's frames come in order of arrival.
   void run_until(Time time, std::vector<Delivery>& deliveries);
+
+  /// What has left for other parts since the last call. Each is due more than a link's latency
+  /// after it left, and its part must accept it before running that far.
+  std::vector<Crossing> take_crossings();
+  void accept(const Crossing::Ticket& ticket, Frame frame);
 
   /// The rate of a host's link, for `wire_time`. A `slow` fault lowers it.
   [[nodiscard]] std::uint32_t link_mbps(std::uint32_t host, std::uint32_t plane, Time time) const;

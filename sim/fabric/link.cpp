@@ -20,6 +20,9 @@ bool affects(const Fault& fault, const LinkEnds& ends) {
   if (fault.leaf && fault.spine) {
     return touches({NodeKind::kLeaf, *fault.leaf}) && touches({NodeKind::kSpine, *fault.spine});
   }
+  if (fault.spine && fault.core) {
+    return touches({NodeKind::kSpine, *fault.spine}) && touches({NodeKind::kCore, *fault.core});
+  }
 
   // A rate is per packet, so it applies on only one of the links by which a packet passes.
   const bool has_rate = fault.kind == FaultKind::kLoss || fault.kind == FaultKind::kCorrupt;
@@ -28,6 +31,7 @@ bool affects(const Fault& fault, const LinkEnds& ends) {
   };
   if (fault.leaf) return passes({NodeKind::kLeaf, *fault.leaf});
   if (fault.spine) return passes({NodeKind::kSpine, *fault.spine});
+  if (fault.core) return passes({NodeKind::kCore, *fault.core});
   return !has_rate || ends.to.kind == NodeKind::kHost;
 }
 
@@ -50,6 +54,15 @@ bool has_signal(const Scenario& scenario, const LinkEnds& ends, Time time) {
   });
 }
 
+bool is_withdrawn(const Scenario& scenario, const LinkEnds& ends, Time time) {
+  return std::ranges::any_of(scenario.faults, [&](const Fault& fault) {
+    const bool dead = fault.kind == FaultKind::kDown || fault.kind == FaultKind::kBlackhole;
+    if (!dead || !is_active(fault, time) || !affects(fault, ends)) return false;
+    const Time age = fault.every == 0 ? time - fault.at : (time - fault.at) % fault.every;
+    return age >= scenario.fabric.convergence;
+  });
+}
+
 double speed_factor(const Scenario& scenario, const LinkEnds& ends, Time time) {
   double factor = 1;
   for (const Fault& fault : scenario.faults) {
@@ -64,9 +77,11 @@ std::uint32_t scaled_mbps(const Scenario& scenario, double factor) {
   return static_cast<std::uint32_t>(std::max(1L, std::lround(scenario.profile.port_mbps * factor)));
 }
 
-Link::Link(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics)
+Link::Link(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics,
+           Observer* observer)
     : scenario_{&scenario},
       statistics_{&statistics},
+      observer_{observer == nullptr ? nullptr : &observer->link(ends)},
       random_{scenario.seed, {static_cast<std::uint64_t>(Draw::kFault), ends.id()}} {
   for (std::size_t index = 0; index < scenario.faults.size(); ++index) {
     if (affects(scenario.faults[index], ends)) faults_.push_back(index);
@@ -95,6 +110,12 @@ Link::Fate Link::strike(const Fault& fault, Frame& frame) {
 }
 
 bool Link::carry(Packet& packet, Time sent) {
+  const bool arrives = survives(packet, sent);
+  if (observer_ != nullptr) observer_->carried(sent, packet.frame.bytes.size(), arrives);
+  return arrives;
+}
+
+bool Link::survives(Packet& packet, Time sent) {
   for (const std::size_t index : faults_) {
     const Fault& fault = scenario_->faults[index];
     const Fate fate = is_active(fault, sent) ? strike(fault, packet.frame) : Fate::kSpared;

@@ -5,6 +5,7 @@
 
 #include "sim/fabric/address_plan.hpp"
 #include "sim/fabric/frame.hpp"
+#include "sim/fabric/observer.hpp"
 #include "sim/fabric/statistics.hpp"
 #include "sim/scenario/random.hpp"
 #include "sim/scenario/scenario.hpp"
@@ -52,6 +53,8 @@ Time next_edge(const Fault& fault, Time time);
 // A link's state is a function of time alone, so either end can ask without a message.
 
 bool has_signal(const Scenario& scenario, const LinkEnds& ends, Time time);
+/// Whether it has been down or silent for long enough that every switch knows.
+bool is_withdrawn(const Scenario& scenario, const LinkEnds& ends, Time time);
 /// What `slow` faults leave of the link's rate, queue and ECN thresholds.
 double speed_factor(const Scenario& scenario, const LinkEnds& ends, Time time);
 std::uint32_t scaled_mbps(const Scenario& scenario, double factor);
@@ -59,18 +62,23 @@ std::uint32_t scaled_mbps(const Scenario& scenario, double factor);
 /// Lets the faults of one link have their way with the packets that cross it.
 class Link {
  public:
-  Link(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics);
+  Link(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics,
+       Observer* observer);
 
   /// Whether a packet whose last bit leaves at `sent` arrives, perhaps corrupted.
   bool carry(Packet& packet, Time sent);
+  /// May be null.
+  [[nodiscard]] LinkObserver* observer() const { return observer_; }
 
  private:
   enum class Fate : std::uint8_t { kSpared, kCorrupted, kSwallowed };
 
+  bool survives(Packet& packet, Time sent);
   Fate strike(const Fault& fault, Frame& frame);
 
   const Scenario* scenario_;
   FabricStatistics* statistics_;
+  LinkObserver* observer_;
   RandomStream random_;
   std::vector<std::size_t> faults_;  ///< Indices of those that affect it.
 };

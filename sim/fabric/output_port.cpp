@@ -28,11 +28,12 @@ Packet OutputPort::Queue::take_last() {
   return packet;
 }
 
-OutputPort::OutputPort(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics)
+OutputPort::OutputPort(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics,
+                       Observer* observer)
     : scenario_{&scenario},
       statistics_{&statistics},
       ends_{ends},
-      link_{scenario, ends, statistics},
+      link_{scenario, ends, statistics, observer},
       random_{scenario.seed, {static_cast<std::uint64_t>(Draw::kQueue), ends.id()}} {}
 
 void OutputPort::enqueue(Packet packet, Time now) {
@@ -40,7 +41,11 @@ void OutputPort::enqueue(Packet packet, Time now) {
     enqueue_priority(std::move(packet));
     return;
   }
+  enqueue_data(std::move(packet), now);
+  if (LinkObserver* observer = link_.observer()) observer->queued(now, data_.bytes);
+}
 
+void OutputPort::enqueue_data(Packet packet, Time now) {
   const auto capacity = static_cast<std::uint64_t>(
       static_cast<double>(scenario_->fabric.queue_bytes) * speed_factor(*scenario_, ends_, now));
   // However slow the link, its queue holds one packet.
@@ -61,7 +66,7 @@ void OutputPort::enqueue(Packet packet, Time now) {
 
 void OutputPort::enqueue_priority(Packet packet) {
   if (priority_.bytes + size_of(packet) > scenario_->fabric.priority_queue_bytes) {
-    count_loss(packet, *statistics_);
+    drop(packet);
   } else {
     priority_.push(std::move(packet));
   }
@@ -70,13 +75,19 @@ void OutputPort::enqueue_priority(Packet packet) {
 void OutputPort::trim_or_drop(Packet packet) {
   IpFrame headers{packet.frame.bytes};
   if (!scenario_->fabric.trimming || !headers.is_trimmable()) {
-    count_loss(packet, *statistics_);
+    drop(packet);
     return;
   }
+  if (LinkObserver* observer = link_.observer()) observer->overflowed(true);
   headers.trim(scenario_->fabric.trim_bytes, last_hop() ? dscp::kTrimmedLastHop : dscp::kTrimmed);
   if (packet.whole_write) ++statistics_->packets.trimmed;
   packet.whole_write = false;
   enqueue_priority(std::move(packet));
+}
+
+void OutputPort::drop(const Packet& packet) {
+  count_loss(packet, *statistics_);
+  if (LinkObserver* observer = link_.observer()) observer->overflowed(false);
 }
 
 bool OutputPort::should_mark(double factor) {

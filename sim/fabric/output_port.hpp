@@ -13,7 +13,8 @@ namespace mrc::sim {
 /// packets and trimmed headers, and the link. The packet being sent is in neither queue.
 class OutputPort {
  public:
-  OutputPort(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics);
+  OutputPort(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics,
+             Observer* observer);
 
   /// The packet must have a valid IP header.
   void enqueue(Packet packet, Time now);
@@ -36,8 +37,10 @@ class OutputPort {
     Packet take_last();
   };
 
+  void enqueue_data(Packet packet, Time now);
   void enqueue_priority(Packet packet);
   void trim_or_drop(Packet packet);
+  void drop(const Packet& packet);
   bool should_mark(double factor);
   [[nodiscard]] bool last_hop() const { return ends_.to.kind == NodeKind::kHost; }
 

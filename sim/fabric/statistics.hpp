@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sim/scenario/time.hpp"
@@ -37,9 +38,13 @@ struct FabricStatistics {
   PacketTotals packets;
   std::uint64_t control_lost = 0;  ///< Frames other than whole writes, dropped or corrupted.
   std::uint64_t unroutable = 0;    ///< Intact frames with no route: their sender is wrong.
-  std::string unroutable_cause;    ///< Of the first such frame.
+  std::string unroutable_cause;    ///< Of the first such frame,
+  std::pair<Time, std::uint64_t> first_unroutable{kNever, 0};  ///< which came then, by that link.
   std::vector<PlaneLoad> planes;
   std::vector<FaultRecord> faults;  ///< In the scenario's order.
+
+  /// Takes in what another part of the same fabric counted.
+  void add(const FabricStatistics& other);
 };
 
 }  // namespace mrc::sim

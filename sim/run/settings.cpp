@@ -63,7 +63,7 @@ NetworkConfig network_config(const Scenario& scenario, uint32_t host) {
   NetworkConfig config{
       .address = host_address(fabric, host, 6),
       .ipv4_address = ipv4_of(host_address(fabric, host, 4)),
-      .uplinks = fabric.spines,
+      .uplinks = fabric.uplinks(),
       .path_seed = static_cast<uint32_t>(RandomStream{scenario.seed, {kPathStream, host}}.next()),
       .stranger_routing = static_cast<Routing>(scenario.transport.routing),
       .usid_block = kUsidBlock};

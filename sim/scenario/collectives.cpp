@@ -2,15 +2,15 @@
 
 namespace mrc::sim {
 
-void add_all_to_all(const Flow& model, std::uint32_t open, Scenario& scenario) {
-  const std::uint32_t hosts = scenario.fabric.hosts();
-  for (std::uint32_t src = 0; src < hosts; ++src) {
+void add_all_to_all(const Flow& model, std::span<const std::uint32_t> hosts, std::uint32_t open,
+                    Scenario& scenario) {
+  for (std::uint32_t src = 0; src < hosts.size(); ++src) {
     const auto window = static_cast<std::uint32_t>(scenario.triggers.size());
     Trigger& trigger = scenario.triggers.emplace_back(Trigger{.multishot = true});
-    for (std::uint32_t distance = 1; distance < hosts; ++distance) {
+    for (std::uint32_t distance = 1; distance < hosts.size(); ++distance) {
       Flow flow = model;
-      flow.src = src;
-      flow.dst = (src + distance) % hosts;
+      flow.src = hosts[src];
+      flow.dst = hosts[(src + distance) % hosts.size()];
       flow.on_sent = window;
       if (distance > open) {
         flow.started_by = window;
@@ -21,22 +21,17 @@ void add_all_to_all(const Flow& model, std::uint32_t open, Scenario& scenario) {
   }
 }
 
-void add_ring(const Flow& model, Scenario& scenario) {
-  const FabricSettings& fabric = scenario.fabric;
+void add_ring(const Flow& model, std::span<const std::uint32_t> hosts, Scenario& scenario) {
   const Ring ring{.first_flow = static_cast<std::uint32_t>(scenario.flows.size()),
-                  .places = fabric.hosts(),
+                  .places = static_cast<std::uint32_t>(hosts.size()),
                   .bytes = model.size};
   scenario.rings.push_back(ring);
-  // Neighbours in the ring are on neighbouring leaves.
-  const auto host_at = [&](std::uint32_t place) {
-    return place % fabric.leaves * fabric.hosts_per_leaf + place / fabric.leaves;
-  };
   for (std::uint32_t step = 0; step < ring.steps(); ++step) {
     for (std::uint32_t place = 0; place < ring.places; ++place) {
       const std::uint32_t chunk = ring.chunk_sent(place, step);
       Flow flow = model;
-      flow.src = host_at(place);
-      flow.dst = host_at((place + 1) % ring.places);
+      flow.src = hosts[place];
+      flow.dst = hosts[(place + 1) % ring.places];
       flow.size = ring.chunk_start(chunk + 1) - ring.chunk_start(chunk);
       flow.immediate = true;
       if (step > 0) {

@@ -19,6 +19,21 @@ constexpr double kMinFactor = 0.001;
 
 bool is_random(FaultKind kind) { return kind == FaultKind::kLoss || kind == FaultKind::kCorrupt; }
 
+void check_link(const Fault& fault, const TableReader& table, const FabricSettings& fabric) {
+  if (fault.leaf && fault.core) table.refuse("core", "no link joins a leaf to a core");
+  if (!fault.spine) return;
+  const std::uint32_t pod = *fault.spine / fabric.spines;
+  if (fault.leaf && fabric.pod_of(*fault.leaf) != pod) {
+    const std::uint32_t first = fabric.spine_on(0, fabric.pod_of(*fault.leaf));
+    table.refuse("spine", fmt::format("leaf {} has links to spines {} to {}", *fault.leaf, first,
+                                      first + fabric.spines - 1));
+  }
+  if (fault.core && fabric.spine_on(*fault.core, pod) != *fault.spine) {
+    table.refuse("spine", fmt::format("in pod {}, the link of core {} goes to spine {}", pod,
+                                      *fault.core, fabric.spine_on(*fault.core, pod)));
+  }
+}
+
 }  // namespace
 
 std::string_view name_of(FaultKind kind) { return kFaultNames.at(static_cast<std::size_t>(kind)); }
@@ -28,7 +43,8 @@ Fault read_fault(TableReader& table) {
   const auto factor = table.fraction("factor", kMinFactor, 1);
   Fault fault{.plane = table.integer("plane", 0, limits::kRadix - 1),
               .leaf = table.integer("leaf", 0, limits::kRadix - 1),
-              .spine = table.integer("spine", 0, limits::kRadix - 1),
+              .spine = table.integer("spine", 0, limits::kRadix * limits::kRadix - 1),
+              .core = table.integer("core", 0, limits::kRadix - 1),
               .host = table.integer("host", 0, limits::kHosts - 1),
               .at = table.time("at", 0, limits::kTime).value_or(0),
               .until = table.time("until", 0, limits::kTime).value_or(kNever),
@@ -54,11 +70,14 @@ void check_fault(const Fault& fault, TableReader& table, Scenario& scenario) {
   };
   check_index("plane", fault.plane, "planes", fabric.planes);
   check_index("leaf", fault.leaf, "leaves", fabric.leaves);
-  check_index("spine", fault.spine, "spines", fabric.spines);
+  check_index("spine", fault.spine, "spines", fabric.all_spines());
+  if (fault.core && fabric.pods == 1) table.refuse("core", "a fabric of one pod has no cores");
+  if (fault.core) check_index("core", fault.core, "cores", fabric.cores);
   check_host(table, "host", fault.host, fabric);
-  if (fault.host && (fault.leaf || fault.spine)) {
+  if (fault.host && (fault.leaf || fault.spine || fault.core)) {
     table.refuse("host", "a fault names a host, or a leaf and a spine, but not both");
   }
+  check_link(fault, table, fabric);
 
   if (fault.until <= fault.at) {
     table.refuse("until", fmt::format("it must be later than `at`, {}", format_time(fault.at)));

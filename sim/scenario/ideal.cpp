@@ -13,7 +13,7 @@
 namespace mrc::sim {
 namespace {
 
-enum class Bottleneck : std::uint8_t { kHostOut, kHostIn, kLeafUp, kLeafDown };
+enum class Bottleneck : std::uint8_t { kHostOut, kHostIn, kLeafUp, kLeafDown, kPodUp, kPodDown };
 
 /// The flows that share one set of links.
 struct Load {
@@ -44,7 +44,8 @@ double host_ports(const Scenario& scenario, std::uint32_t host) {
   for (std::uint32_t plane = 0; plane < scenario.fabric.planes; ++plane) {
     double share = 1;
     for (const Fault& fault : scenario.faults) {
-      if (!fault.spine && fault.host.value_or(host) == host && fault.leaf.value_or(leaf) == leaf) {
+      if (!fault.spine && !fault.core && fault.host.value_or(host) == host &&
+          fault.leaf.value_or(leaf) == leaf) {
         share *= lasting_factor(fault, plane);
       }
     }
@@ -54,17 +55,42 @@ double host_ports(const Scenario& scenario, std::uint32_t host) {
 }
 
 double uplink_ports(const Scenario& scenario, std::uint32_t leaf) {
+  const FabricSettings& fabric = scenario.fabric;
   double ports = 0;
   for (std::uint32_t plane = 0; plane < scenario.fabric.planes; ++plane) {
     double common = 1;
     std::vector<double> shares(scenario.fabric.spines, 1);
     for (const Fault& fault : scenario.faults) {
-      if (fault.host || fault.leaf.value_or(leaf) != leaf) continue;
-      (fault.spine ? shares[*fault.spine] : common) *= lasting_factor(fault, plane);
+      if (fault.host || fault.core || fault.leaf.value_or(leaf) != leaf) continue;
+      if (fault.spine && *fault.spine / fabric.spines != fabric.pod_of(leaf)) continue;
+      (fault.spine ? shares[*fault.spine % fabric.spines] : common) *= lasting_factor(fault, plane);
     }
     ports += common * std::accumulate(shares.begin(), shares.end(), 0.0);
   }
   return ports;
+}
+
+double core_ports(const Scenario& scenario, std::uint32_t pod) {
+  const FabricSettings& fabric = scenario.fabric;
+  double ports = 0;
+  for (std::uint32_t plane = 0; plane < fabric.planes; ++plane) {
+    for (std::uint32_t core = 0; core < fabric.cores; ++core) {
+      const std::uint32_t spine = fabric.spine_on(core, pod);
+      double share = 1;
+      for (const Fault& fault : scenario.faults) {
+        if (fault.host || fault.leaf || fault.core.value_or(core) != core) continue;
+        if (fault.spine.value_or(spine) == spine) share *= lasting_factor(fault, plane);
+      }
+      ports += share;
+    }
+  }
+  return ports;
+}
+
+double capacity(const Scenario& scenario, Bottleneck kind, std::uint32_t index) {
+  if (kind <= Bottleneck::kHostIn) return host_ports(scenario, index);
+  return kind <= Bottleneck::kLeafDown ? uplink_ports(scenario, index)
+                                       : core_ports(scenario, index);
 }
 
 class Loads {
@@ -82,9 +108,11 @@ class Loads {
     const Time packet = wire_time(first_frame, mbps);
     const Time message = static_cast<Time>(leading) * packet + wire_time(last_frame, mbps);
 
-    const std::uint32_t src_leaf = scenario_->fabric.leaf_of(flow.src);
-    const std::uint32_t dst_leaf = scenario_->fabric.leaf_of(flow.dst);
-    const Time tail = idle_round_trip(*scenario_, first_frame, src_leaf != dst_leaf) - packet;
+    const FabricSettings& fabric = scenario_->fabric;
+    const std::uint32_t src_leaf = fabric.leaf_of(flow.src);
+    const std::uint32_t dst_leaf = fabric.leaf_of(flow.dst);
+    const Time tail =
+        round_trip_over(*scenario_, first_frame, fabric.links_between(flow.src, flow.dst)) - packet;
     const double port_time = static_cast<double>(message) * static_cast<double>(flow.count);
     Time alone = 0;
     const auto carry = [&](Bottleneck kind, std::uint32_t index) {
@@ -101,6 +129,10 @@ class Loads {
       carry(Bottleneck::kLeafUp, src_leaf);
       carry(Bottleneck::kLeafDown, dst_leaf);
     }
+    if (fabric.pod_of(src_leaf) != fabric.pod_of(dst_leaf)) {
+      carry(Bottleneck::kPodUp, fabric.pod_of(src_leaf));
+      carry(Bottleneck::kPodDown, fabric.pod_of(dst_leaf));
+    }
     return alone;
   }
 
@@ -115,10 +147,7 @@ class Loads {
  private:
   Load& find(Bottleneck kind, std::uint32_t index) {
     const auto [entry, is_new] = loads_.try_emplace({kind, index});
-    if (is_new) {
-      const bool host = kind == Bottleneck::kHostOut || kind == Bottleneck::kHostIn;
-      entry->second.ports = host ? host_ports(*scenario_, index) : uplink_ports(*scenario_, index);
-    }
+    if (is_new) entry->second.ports = capacity(*scenario_, kind, index);
     return entry->second;
   }
 

@@ -13,7 +13,7 @@ inline constexpr std::uint32_t kFlows = 1U << 20;
 inline constexpr std::size_t kTrafficEntries = 16384;
 inline constexpr std::size_t kFaults = 256;
 
-/// Leaves, spines, or hosts on a leaf: a uSID has 11 bits of index.
+/// Leaves, cores, spines in a pod, or hosts on a leaf: a uSID has 11 bits of index.
 inline constexpr std::uint32_t kRadix = 2048;
 inline constexpr std::uint32_t kHosts = 131072;
 /// Hosts that send or receive, each of which is a model of the whole NIC.

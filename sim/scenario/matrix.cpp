@@ -69,8 +69,13 @@ std::string shown(std::string_view word) {
 
 class MatrixReader {
  public:
-  MatrixReader(std::string_view name, const Flow& model, Scenario& scenario)
-      : name_{name}, model_{model}, scenario_{&scenario}, first_flow_{scenario.flows.size()} {}
+  MatrixReader(std::string_view name, const Flow& model, Scenario& scenario,
+               std::span<const std::uint32_t> hosts)
+      : name_{name},
+        model_{model},
+        scenario_{&scenario},
+        hosts_{hosts},
+        first_flow_{scenario.flows.size()} {}
 
   void read_line(std::string_view line) {
     ++line_;
@@ -82,9 +87,7 @@ class MatrixReader {
     if (words.peek() == kArrow) return read_flow(first, words);
     if (keyword == "trigger") return read_trigger(words);
     if (keyword == "failure") {
-      refuse(
-          "failure lines are for three-tier trees, and this fabric has two tiers; use a "
-          "[[fault]] in the scenario");
+      refuse("failure lines are for htsim's own three-tier trees; use a [[fault]] in the scenario");
     }
     if (in_body_) refuse(fmt::format("expected SRC->DST or a trigger line, not {}", shown(first)));
     read_header(keyword, words);
@@ -172,6 +175,9 @@ class MatrixReader {
           "Nodes is {}, and the fabric has {} hosts; set fabric.leaves and fabric.hosts_per_leaf",
           count.value, hosts));
     }
+    if (keyword == "nodes" && !hosts_.empty() && count.value > hosts_.size()) {
+      refuse(fmt::format("Nodes is {}, and traffic.hosts has {}", count.value, hosts_.size()));
+    }
   }
 
   void enter_body() {
@@ -239,6 +245,10 @@ class MatrixReader {
     flow.dst = static_cast<std::uint32_t>(number("host", words.next(), 0, last_host));
     if (flow.src == flow.dst) {
       refuse(fmt::format("host {} sends to itself, and the NIC has no loopback", flow.src));
+    }
+    if (!hosts_.empty()) {
+      flow.src = hosts_[flow.src];
+      flow.dst = hosts_[flow.dst];
     }
     std::set<std::string> seen;
     while (const auto key = attribute(words, seen)) read_flow_attribute(*key, words, flow);
@@ -318,6 +328,7 @@ class MatrixReader {
   std::string_view name_;
   Flow model_;
   Scenario* scenario_;
+  std::span<const std::uint32_t> hosts_;
   std::size_t first_flow_;
   std::size_t line_ = 0;
   bool in_body_ = false;
@@ -330,14 +341,14 @@ class MatrixReader {
 
 }  // namespace
 
-void add_matrix(std::string_view text, std::string_view name, const Flow& model,
-                Scenario& scenario) {
+void add_matrix(std::string_view text, std::string_view name, const Flow& model, Scenario& scenario,
+                std::span<const std::uint32_t> hosts) {
   if (text.size() > limits::kMatrixBytes) {
     throw InputError{
         fmt::format("{}: a matrix is at most {} long", name, format_size(limits::kMatrixBytes))};
   }
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  MatrixReader reader{name, model, scenario};
+  MatrixReader reader{name, model, scenario, hosts};
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     reader.read_line(line);

@@ -24,6 +24,12 @@ std::optional<Narrow> within(std::optional<Wide> value, Narrow min, Narrow max) 
   return static_cast<Narrow>(*value);
 }
 
+// At a shell the brackets are optional.
+std::vector<std::string_view> items_of(const Value& value) {
+  if (value.shape != Value::Shape::kList) return split(value.text, ',');
+  return {value.items.begin(), value.items.end()};
+}
+
 }  // namespace
 
 TableReader::TableReader(DocumentReader& document, std::string_view name, const Table& table)
@@ -79,10 +85,7 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> TableReader::size_pair(
     std::string_view key) {
   const Value* value = find(key);
   if (value == nullptr) return std::nullopt;
-  // At a shell the brackets are optional.
-  const auto items = value->shape == Value::Shape::kList
-                         ? std::vector<std::string_view>{value->items.begin(), value->items.end()}
-                         : split(value->text, ',');
+  const auto items = items_of(*value);
   if (items.size() == 2) {
     const auto first = parse_size(items[0]);
     const auto second = parse_size(items[1]);
@@ -90,6 +93,33 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> TableReader::size_pair(
   }
   document_->errors_.push_back(describe(key, R"(expected two sizes, like ["24KB", "96KB"])"));
   return std::nullopt;
+}
+
+std::vector<std::uint32_t> TableReader::numbers(std::string_view key, std::uint32_t max,
+                                                std::size_t most) {
+  const Value* value = find(key);
+  if (value == nullptr) return {};
+  const auto wrong = [&](std::string_view cause) {
+    document_->errors_.push_back(describe(key, cause));
+    return std::vector<std::uint32_t>{};
+  };
+  std::vector<std::uint32_t> all;
+  std::set<std::uint32_t> seen;
+  for (const std::string_view item : items_of(*value)) {
+    const std::vector<std::string_view> ends = split(item, '-');
+    const auto first = within(parse_integer(ends.front()), 0U, max);
+    const auto last = within(parse_integer(ends.back()), 0U, max);
+    if (ends.size() > 2 || !first || !last || *first > *last) {
+      return wrong(
+          fmt::format(R"(expected numbers up to {} and ranges, like [0, 9, "16-19"])", max));
+    }
+    for (std::uint32_t number = *first; number <= *last; ++number) {
+      if (all.size() == most) return wrong(fmt::format("the limit is {} of them", most));
+      if (!seen.insert(number).second) return wrong(fmt::format("{} comes twice", number));
+      all.push_back(number);
+    }
+  }
+  return all.empty() ? wrong("the list is empty") : all;
 }
 
 std::optional<Time> TableReader::time(std::string_view key, Time min, Time max) {

@@ -36,9 +36,12 @@ struct FabricSettings {
   std::uint32_t planes = 0;
   std::uint32_t leaves = 4;
   std::uint32_t hosts_per_leaf = 4;
-  std::uint32_t spines = 4;  ///< In each plane.
+  std::uint32_t spines = 4;  ///< In each pod of each plane.
+  std::uint32_t pods = 1;    ///< They share the leaves equally. More than one make a third tier.
+  std::uint32_t cores = 0;  ///< In each plane. Core c has a link to spine c % `spines` of each pod.
   Time link_latency = 500 * kNanosecond;
   Time switch_latency = 0;
+  Time convergence = kNever;  ///< From a link's failure until every switch hashes around it.
   std::uint64_t queue_bytes = 0;
   std::uint64_t priority_queue_bytes = 0;
   std::uint64_t ecn_min_bytes = 0;
@@ -51,6 +54,19 @@ struct FabricSettings {
   [[nodiscard]] std::uint32_t leaf_of(std::uint32_t host) const { return host / hosts_per_leaf; }
   [[nodiscard]] std::uint32_t downlink_of(std::uint32_t host) const {
     return host % hosts_per_leaf;
+  }
+  [[nodiscard]] std::uint32_t pod_of(std::uint32_t leaf) const { return leaf / (leaves / pods); }
+  /// Spines are numbered through the plane, pod by pod.
+  [[nodiscard]] std::uint32_t all_spines() const { return pods * spines; }
+  /// The ways up from a leaf, one to each switch of the top tier.
+  [[nodiscard]] std::uint32_t uplinks() const { return pods > 1 ? cores : spines; }
+  /// The spine of a pod that lies on such a way.
+  [[nodiscard]] std::uint32_t spine_on(std::uint32_t uplink, std::uint32_t pod) const {
+    return pod * spines + uplink % spines;
+  }
+  [[nodiscard]] std::uint32_t links_between(std::uint32_t host, std::uint32_t other) const {
+    if (leaf_of(host) == leaf_of(other)) return 2;
+    return pod_of(leaf_of(host)) == pod_of(leaf_of(other)) ? 4 : 6;
   }
 };
 
@@ -156,6 +172,7 @@ struct Fault {
   std::optional<std::uint32_t> plane;
   std::optional<std::uint32_t> leaf;
   std::optional<std::uint32_t> spine;
+  std::optional<std::uint32_t> core;
   std::optional<std::uint32_t> host;
   Time at = 0;
   Time until = kNever;

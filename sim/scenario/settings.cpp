@@ -77,12 +77,15 @@ std::string_view name_of(RoutingMode routing) {
 FabricKeys::FabricKeys(TableReader table, FabricSettings& fabric)
     : table_{table},
       planes_{table.integer("planes", 1, 8)},
+      cores_{table.integer("cores", 1, limits::kRadix)},
       queue_{table.size("queue", 1, limits::kQueueBytes)},
       priority_queue_{table.size("priority_queue", kMaxTrimBytes, limits::kQueueBytes)},
       ecn_{table.size_pair("ecn")} {
   take(fabric.leaves, table.integer("leaves", 1, limits::kRadix));
   take(fabric.hosts_per_leaf, table.integer("hosts_per_leaf", 1, limits::kRadix));
   take(fabric.spines, table.integer("spines", 1, limits::kRadix));
+  take(fabric.pods, table.integer("pods", 1, limits::kRadix));
+  take(fabric.convergence, table.time_or("never", "convergence", 0, limits::kTime));
   take(fabric.link_latency, table.time("link_latency", 0, limits::kLatency));
   take(fabric.switch_latency, table.time("switch_latency", 0, limits::kLatency));
   take(fabric.ecn_last_hop, table.flag("ecn_last_hop"));
@@ -102,6 +105,27 @@ void FabricKeys::resolve_shape(Scenario& scenario) const {
     table_.refuse("leaves",
                   fmt::format("{} leaves of {} make {} hosts, and the limit is {}", fabric.leaves,
                               fabric.hosts_per_leaf, fabric.hosts(), limits::kHosts));
+  }
+  resolve_cores(scenario);
+}
+
+void FabricKeys::resolve_cores(Scenario& scenario) const {
+  FabricSettings& fabric = scenario.fabric;
+  if (fabric.pods == 1) {
+    if (cores_) scenario.warnings.push_back(table_.describe("cores", "ignored with one pod"));
+    return;
+  }
+  if (fabric.leaves % fabric.pods != 0) {
+    table_.refuse("pods", fmt::format("they must share the {} leaves equally", fabric.leaves));
+  }
+  fabric.cores = cores_.value_or(fabric.leaves / fabric.pods * fabric.spines);
+  if (fabric.cores > limits::kRadix) {
+    table_.refuse("cores",
+                  fmt::format("full bandwidth needs {}, and the limit is {}; give a number",
+                              fabric.cores, limits::kRadix));
+  }
+  if (fabric.cores % fabric.spines != 0) {
+    table_.refuse("cores", fmt::format("expected a multiple of a pod's {} spines", fabric.spines));
   }
 }
 

@@ -19,8 +19,11 @@ class FabricKeys {
   void resolve_queues(Scenario& scenario) const;
 
  private:
+  void resolve_cores(Scenario& scenario) const;
+
   TableReader table_;
   std::optional<std::uint32_t> planes_;
+  std::optional<std::uint32_t> cores_;
   std::optional<std::uint32_t> queue_;
   std::optional<std::uint32_t> priority_queue_;
   std::optional<std::pair<std::uint64_t, std::uint64_t>> ecn_;

@@ -47,7 +47,8 @@ Time loaded_round_trip(const Scenario& scenario) {
     if (fault.kind == FaultKind::kSlow) slowest = std::min(slowest, fault.factor);
   }
   // A slow link's queue shrinks with its rate, so only the packet itself takes longer.
-  const Time slow_links = scaled(4 * wire_time(frame, profile.port_mbps), 1 / slowest - 1);
+  const Time links = scenario.fabric.pods > 1 ? 6 : 4;
+  const Time slow_links = scaled(links * wire_time(frame, profile.port_mbps), 1 / slowest - 1);
   const Time stalls = scaled(2 * lane_time(profile, frame), 1 / (1 - scenario.host.stall) - 1);
   const Time queue = wire_time(scenario.fabric.queue_bytes, profile.port_mbps);
   return scenario.base_rtt + dma_time(scenario) + queue + slow_links + stalls;
@@ -83,10 +84,9 @@ std::uint32_t full_frame_bytes(const TransportSettings& transport) {
   return write_frame_bytes(transport, transport.mtu);
 }
 
-Time idle_round_trip(const Scenario& scenario, std::uint32_t frame_bytes, bool across_spine) {
+Time round_trip_over(const Scenario& scenario, std::uint32_t frame_bytes, std::uint32_t links) {
   const Profile& profile = scenario.profile;
   const std::uint32_t sack_bytes = envelope_bytes(scenario.transport) + kBth + kSethAndCc + kIcrc;
-  const Time links = across_spine ? 4 : 2;
   const Time each_link = 2 * scenario.fabric.link_latency +
                          wire_time(frame_bytes, profile.port_mbps) +
                          wire_time(sack_bytes, profile.port_mbps);
@@ -95,9 +95,14 @@ Time idle_round_trip(const Scenario& scenario, std::uint32_t frame_bytes, bool a
   return links * each_link + switches + nics;
 }
 
+Time idle_round_trip(const Scenario& scenario, std::uint32_t frame_bytes, bool across_spine) {
+  return round_trip_over(scenario, frame_bytes, across_spine ? 4 : 2);
+}
+
 Time base_round_trip(const Scenario& scenario) {
-  return idle_round_trip(scenario, full_frame_bytes(scenario.transport),
-                         scenario.fabric.leaves > 1);
+  const FabricSettings& fabric = scenario.fabric;
+  return round_trip_over(scenario, full_frame_bytes(scenario.transport),
+                         fabric.links_between(0, fabric.hosts() - 1));
 }
 
 std::uint64_t default_queue_bytes(const Scenario& scenario) {

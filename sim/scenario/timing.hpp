@@ -18,6 +18,7 @@ std::uint32_t write_frame_bytes(const TransportSettings& transport, std::uint32_
 std::uint32_t full_frame_bytes(const TransportSettings& transport);
 
 /// A frame and its SACK over an idle path, NIC pipelines included and host DMA not.
+Time round_trip_over(const Scenario& scenario, std::uint32_t frame_bytes, std::uint32_t links);
 Time idle_round_trip(const Scenario& scenario, std::uint32_t frame_bytes, bool across_spine);
 Time base_round_trip(const Scenario& scenario);
 

@@ -37,10 +37,26 @@ bool shares_qps(Pattern pattern) {
   return pattern == Pattern::kAllToAll || pattern == Pattern::kRing || pattern == Pattern::kMatrix;
 }
 
-void check_all_hosts_fit(const TrafficEntry& entry, const FabricSettings& fabric) {
-  if (fabric.hosts() <= limits::kActiveHosts) return;
-  entry.table.refuse("pattern", fmt::format("it uses all {} hosts, and at most {} may be active",
-                                            fabric.hosts(), limits::kActiveHosts));
+std::vector<std::uint32_t> members(const TrafficEntry& entry, const FabricSettings& fabric) {
+  if (!entry.hosts.empty()) return entry.hosts;
+  if (fabric.hosts() > limits::kActiveHosts) {
+    entry.table.refuse("pattern", fmt::format("it uses all {} hosts, and at most {} may be active; "
+                                              "traffic.hosts chooses some",
+                                              fabric.hosts(), limits::kActiveHosts));
+  }
+  std::vector<std::uint32_t> all(fabric.hosts());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+// Unless the user gave the order, neighbours in the ring are on neighbouring leaves.
+std::vector<std::uint32_t> ring_order(const TrafficEntry& entry, const FabricSettings& fabric) {
+  std::vector<std::uint32_t> hosts = members(entry, fabric);
+  if (!entry.hosts.empty()) return hosts;
+  for (std::uint32_t& host : hosts) {
+    host = host % fabric.leaves * fabric.hosts_per_leaf + host / fabric.leaves;
+  }
+  return hosts;
 }
 
 std::vector<HostPair> write_pairs(const TrafficEntry& entry, const FabricSettings& fabric) {
@@ -52,32 +68,52 @@ std::vector<HostPair> write_pairs(const TrafficEntry& entry, const FabricSetting
 
 std::vector<HostPair> permutation_pairs(const TrafficEntry& entry, const FabricSettings& fabric,
                                         RandomStream random) {
-  const std::uint32_t hosts = fabric.hosts();
-  check_all_hosts_fit(entry, fabric);
-  std::vector<std::uint32_t> peer(hosts);
-  std::iota(peer.begin(), peer.end(), 0);
-  for (std::uint32_t i = hosts - 1; i > 0; --i) std::swap(peer[i], peer[random.below(i + 1)]);
+  const std::vector<std::uint32_t> hosts = members(entry, fabric);
+  std::vector<std::uint32_t> peer = hosts;
+  for (std::size_t i = hosts.size() - 1; i > 0; --i) std::swap(peer[i], peer[random.below(i + 1)]);
 
-  // A flow that stays at home trades places with one that neither starts nor ends there. The
-  // groups are of one size, so there always is such a flow.
+  // A flow that stays at home trades places with one that neither starts nor ends there. No group
+  // has more than half the hosts, so there always is such a flow.
+  std::map<std::uint32_t, std::size_t> on_leaf;
+  std::size_t most_on_a_leaf = 0;
+  for (const std::uint32_t host : hosts) {
+    most_on_a_leaf = std::max(most_on_a_leaf, ++on_leaf[fabric.leaf_of(host)]);
+  }
   const auto group = [&](std::uint32_t host) {
-    return fabric.leaves > 1 ? fabric.leaf_of(host) : host;
+    return 2 * most_on_a_leaf <= hosts.size() ? fabric.leaf_of(host) : host;
   };
-  for (std::uint32_t host = 0; host < hosts; ++host) {
-    while (group(peer[host]) == group(host)) {
-      const auto other = static_cast<std::uint32_t>(random.below(hosts));
-      if (group(other) != group(host) && group(peer[other]) != group(host)) {
-        std::swap(peer[host], peer[other]);
+  for (std::size_t place = 0; place < hosts.size(); ++place) {
+    const std::uint32_t home = group(hosts[place]);
+    while (group(peer[place]) == home) {
+      const std::size_t other = random.below(hosts.size());
+      if (group(hosts[other]) != home && group(peer[other]) != home) {
+        std::swap(peer[place], peer[other]);
       }
     }
   }
 
   std::vector<HostPair> pairs;
-  for (std::uint32_t host = 0; host < hosts; ++host) pairs.push_back({host, peer[host]});
+  for (std::size_t place = 0; place < hosts.size(); ++place) {
+    pairs.push_back({hosts[place], peer[place]});
+  }
+  return pairs;
+}
+
+std::vector<HostPair> listed_incast_pairs(const TrafficEntry& entry) {
+  const std::uint32_t dst = entry.dst.value_or(entry.hosts.front());
+  std::vector<HostPair> pairs;
+  for (const std::uint32_t host : entry.hosts) {
+    if (host != dst) pairs.push_back({host, dst});
+  }
+  if (entry.senders > pairs.size()) {
+    entry.table.refuse("senders", fmt::format("traffic.hosts has only {} others", pairs.size()));
+  }
+  pairs.resize(entry.senders.value_or(pairs.size()));
   return pairs;
 }
 
 std::vector<HostPair> incast_pairs(const TrafficEntry& entry, const FabricSettings& fabric) {
+  if (!entry.hosts.empty()) return listed_incast_pairs(entry);
   const std::uint32_t dst = entry.dst.value_or(default_peer(fabric, 0));
   const std::uint32_t others = fabric.hosts() - 1;
   const std::uint32_t senders = entry.senders.value_or(others);
@@ -118,6 +154,7 @@ void warn_of_unused_keys(TrafficEntry& entry, std::vector<std::string>& warnings
   };
   warn_if(entry.pattern != Pattern::kWrite, "src");
   warn_if(entry.pattern != Pattern::kWrite && entry.pattern != Pattern::kIncast, "dst");
+  warn_if(entry.pattern == Pattern::kWrite, "hosts");
   warn_if(entry.pattern != Pattern::kAllToAll, "open");
   warn_if(entry.pattern == Pattern::kMatrix, "size");
   warn_if(entry.pattern == Pattern::kMatrix || entry.pattern == Pattern::kRing, "count");
@@ -204,6 +241,8 @@ void add_pairs(const TrafficEntry& entry, const std::vector<HostPair>& pairs, Sc
 void add_flows(const TrafficEntry& entry, Scenario& scenario) {
   const FabricSettings& fabric = scenario.fabric;
   if (fabric.hosts() < 2) entry.table.refuse("", "the fabric needs two hosts or more");
+  if (entry.hosts.size() == 1) entry.table.refuse("hosts", "expected two hosts or more");
+  for (const std::uint32_t host : entry.hosts) check_host(entry.table, "hosts", host, fabric);
   Flow shared{.size = entry.flow.size,
               .start = entry.flow.start,
               .immediate = entry.flow.immediate,
@@ -221,20 +260,19 @@ void add_flows(const TrafficEntry& entry, Scenario& scenario) {
       check_host(entry.table, "dst", entry.dst, fabric);
       return add_pairs(entry, incast_pairs(entry, fabric), scenario);
     case Pattern::kAllToAll:
-      check_all_hosts_fit(entry, fabric);
       shared.count = entry.flow.count;
-      return add_all_to_all(shared, entry.open.value_or(fabric.hosts()), scenario);
+      return add_all_to_all(shared, members(entry, fabric), entry.open.value_or(fabric.hosts()),
+                            scenario);
     case Pattern::kRing:
-      check_all_hosts_fit(entry, fabric);
       if (shared.size % Ring::kElementBytes != 0) {
         entry.table.refuse("size", "the vector holds 32-bit integers: expected a multiple of 4");
       }
-      return add_ring(shared, scenario);
+      return add_ring(shared, ring_order(entry, fabric), scenario);
     case Pattern::kMatrix:
       if (!entry.file) entry.table.refuse("pattern", "a matrix needs the key traffic.file");
       scenario.matrix_files.push_back(*entry.file);
       return add_matrix(read_text(*entry.file, limits::kMatrixBytes), entry.file->string(), shared,
-                        scenario);
+                        scenario, entry.hosts);
   }
 }
 
@@ -256,7 +294,8 @@ TrafficEntry read_traffic(TableReader table) {
       .dst = table.integer("dst", 0, kAny),
       .senders = table.integer("senders", 1, limits::kActiveHosts - 1),
       .open = table.integer("open", 1, kAny),
-      .file = table.path("file")};
+      .file = table.path("file"),
+      .hosts = table.numbers("hosts", kAny, limits::kActiveHosts)};
 
   Flow& flow = entry.flow;
   flow.size = table.size("size", 0, limits::kMessageBytes).value_or(flow.size);

@@ -21,7 +21,8 @@ struct TrafficEntry {
   std::optional<std::uint32_t> senders;
   std::optional<std::uint32_t> open;
   std::optional<std::filesystem::path> file;
-  Flow flow;  ///< All but the identity and the hosts of each of its flows.
+  std::vector<std::uint32_t> hosts;  ///< Those that take part. Empty for all.
+  Flow flow;                         ///< All but the identity and the hosts of each of its flows.
 };
 
 TrafficEntry read_traffic(TableReader table);
