@@ -68,7 +68,7 @@ TEST(Defaults, WindowsShareThePoolOfTheBusiestNic) {
   EXPECT_EQ(with({"traffic.qps=32"}).transport.window, 4096);
   EXPECT_EQ(with({"traffic.qps=33"}).transport.window, 2048);
   EXPECT_EQ(with({"traffic.qps=1024"}).transport.window, 128);
-  EXPECT_EQ(with({"traffic.qps=1024"}).transport.max_wimm, 32);
+  EXPECT_EQ(with({"traffic.qps=1024"}).transport.max_wimm, 16);
   EXPECT_EQ(with({"traffic.pattern=permutation", "traffic.qps=32"}).transport.window, 2048);
   EXPECT_EQ(with({"nic.profile=2x1g", "traffic.pattern=incast"}).transport.window, 128);
 }
