@@ -47,6 +47,7 @@ install(DIRECTORY rtl/common rtl/profiles rtl/regs DESTINATION ${data_folder}/rt
   FILES_MATCHING REGEX "\\.(svh|params|rdl)$")
 
 install(DIRECTORY examples DESTINATION ${data_folder} PATTERN CMakeLists.txt EXCLUDE)
+install(FILES sim/wireshark/mrc.lua DESTINATION ${data_folder}/wireshark)
 install(DIRECTORY docs/ DESTINATION ${doc_folder})
 
 if(NOT PROJECT_IS_TOP_LEVEL)

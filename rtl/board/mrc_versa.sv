@@ -3,7 +3,18 @@ module mrc_versa #(
   parameter int unsigned ClockKhz      = 50000,
   parameter int unsigned MemoryBytes   = 32768,
   parameter int unsigned FirmwareBytes = 32768,
-  parameter              FirmwareFile  = "mrc_firmware.hex"
+  parameter              FirmwareFile  = "mrc_firmware.hex",
+
+  parameter int unsigned Qps          = 32'd16,
+  parameter int unsigned Cqs          = 32'd32,
+  parameter int unsigned Keys         = 32'd64,
+  parameter int unsigned WindowSlots  = 32'd2048,
+  parameter int unsigned CacheEntries = 32'd64,
+  parameter int unsigned StashEntries = 32'd512,
+  parameter int unsigned BufferBytes  = 16384,
+  parameter bit          Ipv4         = 1'b1,
+  parameter bit          Srh          = 1'b1,
+  parameter bit          Nscc         = 1'b1
 ) (
   input  logic       clk_i,  // 100 MHz.
   input  logic       button_ni,
@@ -35,7 +46,9 @@ module mrc_versa #(
 
   mrc_board #(
     .Ports(Ports), .ClockKhz(ClockKhz), .MemoryBytes(MemoryBytes), .FirmwareBytes(FirmwareBytes),
-    .FirmwareFile(FirmwareFile), .TxClockDelayPs(0), .RxDataDelayPs(0)
+    .FirmwareFile(FirmwareFile), .TxClockDelayPs(0), .RxDataDelayPs(0),
+    .Qps(Qps), .Cqs(Cqs), .Keys(Keys), .WindowSlots(WindowSlots), .CacheEntries(CacheEntries),
+    .StashEntries(StashEntries), .BufferBytes(BufferBytes), .Ipv4(Ipv4), .Srh(Srh), .Nscc(Nscc)
   ) u_board (
     .clk_i(core_clk), .rst_i(core_rst), .tx_clk_i(tx_clk), .uart_rx_i, .uart_tx_o, .leds_o(leds),
     .rgmii_tx_clk_o(tx_clk_pad), .rgmii_tx_ctl_o(tx_ctl), .rgmii_txd_o(txd),

@@ -29,7 +29,7 @@ def _synthesise(board: Board, folder: Path, overrides: dict[str, int]) -> Path:
         board.top,
         [Path(file_list) for file_list in board.sources],
         board.parameters | overrides,
-        options=[f'-G FirmwareFile="{placeholder}"', str(cpu)],
+        options=["--timescale 1ns/1ps", f'-G FirmwareFile="{placeholder}"', str(cpu)],
     )
     result = yosys.synthesise(design, ECP5, folder)
     print(f"\n{Area(result.netlist, board.top, ECP5).table()}\n")
