@@ -4,5 +4,6 @@ target_compile_options(mrc_fake_hardware PRIVATE -Og)
 target_link_libraries(mrc_fake_hardware PUBLIC mrc_firmware GTest::gtest PRIVATE mrc_warnings)
 
 mrc_add_test(firmware_test
-  SOURCES commands_test.cpp paths_test.cpp policy_test.cpp queue_pairs_test.cpp
+  SOURCES commands_test.cpp neighbours_test.cpp omitted_test.cpp paths_test.cpp policy_test.cpp
+    queue_pairs_test.cpp
   LIBRARIES mrc_fake_hardware)

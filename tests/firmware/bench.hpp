@@ -33,7 +33,8 @@ class Bench {
  public:
   static constexpr uint32_t kInterval = 75;
 
-  explicit Bench(const firmware::Sizes& sizes = kSmallNic) : nic{sizes} {
+  explicit Bench(const firmware::Sizes& sizes = kSmallNic, Omitted omitted = {}) : nic{sizes} {
+    nic[kDeviceOmittedAddr] = omitted.pack();
     EXPECT_TRUE(firmware->boot());
     EXPECT_EQ(run(CommandOpcode::kConfigureNetwork, 0, network(sizes.ports)), Status::kOk);
     domain = created(run(CommandOpcode::kCreateDomain, 0));

@@ -114,7 +114,7 @@ module mrc_board_port import mrc_ethernet_pkg::*; #(
   frame_word_t nic_tx_word, cpu_tx_word;
   mac_tx_word_t merged_word, sent_word;
   logic tx_rst, tx_core_rst, tx_push, tx_room, sent_valid, sent_ready, cpu_tx_valid, cpu_tx_ready;
-  logic tx_underrun, underrun, unused_keep;
+  logic tx_frames, frames_sent, tx_underrun, underrun, unused_keep;
 
   assign nic_tx_word = '{data: tx_tdata_i, keep: tx_tkeep_i[3:1], last: tx_tlast_i};
   assign unused_keep = tx_tkeep_i[0];
@@ -140,10 +140,12 @@ module mrc_board_port import mrc_ethernet_pkg::*; #(
   mrc_mac_tx u_mac_tx (
     .clk_i(tx_clk_i), .rst_i(tx_rst),
     .word_i(sent_word), .word_valid_i(sent_valid), .word_ready_o(sent_ready),
-    .tx_o(gmii_tx), .underrun_o(tx_underrun)
+    .tx_o(gmii_tx), .frames_o(tx_frames), .underrun_o(tx_underrun)
   );
 
-  mrc_synchroniser u_underrun (.clk_i, .async_i(tx_underrun), .sync_o(underrun));
+  mrc_synchroniser #(.Width(2)) u_tx_state (
+    .clk_i, .async_i({tx_frames, tx_underrun}), .sync_o({frames_sent, underrun})
+  );
 
   // ---- The PHY and the CPU ----
 
@@ -158,13 +160,14 @@ module mrc_board_port import mrc_ethernet_pkg::*; #(
   );
 
   frame_counter_e rx_counter_q;
-  logic rx_event_q, tx_event_q;
+  logic rx_event_q, tx_event_q, frames_q;
 
   always_ff @(posedge clk_i) begin
     if (sorted_fault != RxNic || !cpu_rx_valid) rx_counter_q <= sorted_fault;
     else rx_counter_q <= cpu_rx_fits ? RxCpu : RxCpuDropped;
     rx_event_q <= (rx_tvalid_o || cpu_rx_valid) && sorted_word.last;
-    tx_event_q <= tx_push && merged_word.ends != '0;
+    frames_q   <= frames_sent;
+    tx_event_q <= frames_sent != frames_q && !tx_core_rst;
     activity_o <= rx_event_q || tx_event_q;
   end
 

@@ -9,6 +9,7 @@ module mrc_mac_tx import mrc_ethernet_pkg::*; (
   output logic         word_ready_o,  // A register.
 
   output gmii_t        tx_o,
+  output logic         frames_o,      // Changes with each frame.
   output logic         underrun_o     // Stays set until reset.
 );
   localparam int unsigned FcsBytes = 4, GapBytes = 12;
@@ -41,11 +42,12 @@ module mrc_mac_tx import mrc_ethernet_pkg::*; (
     active_q   <= $bits(active_q)'({active_q, preamble_q || data_q || short_q});
     idle_q     <= active_q[$high(active_q)-:2] == 2'b10 || idle_q && !word_valid_i;
     starved_q  <= word_ready_o && !word_valid_i || starved_q && !idle_q;
+    frames_o   <= frames_o ^ preamble_at_q[7];
     underrun_o <= underrun_o || starved_q;
 
     if (rst_i) begin
       {preamble_at_q, preamble_q, data_q, word_ready_o, short_q, active_q} <= '0;
-      {starved_q, underrun_o} <= '0;
+      {starved_q, frames_o, underrun_o} <= '0;
       idle_q <= 1'b1;
     end
   end
