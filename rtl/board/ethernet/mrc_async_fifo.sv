@@ -1,5 +1,6 @@
 // A queue between two clocks, in distributed RAM, with Gray-coded pointers. Either clock may stop.
 // Reset both sides together, with mrc_reset_bridge. Every output is a register.
+(* keep_hierarchy *)
 module mrc_async_fifo #(
   parameter type         data_t = logic [31:0],
   parameter int unsigned Depth  = 16

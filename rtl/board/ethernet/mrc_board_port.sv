@@ -6,6 +6,9 @@
 //
 // Frames cut through both ways, which needs a core that moves words faster than the wire does.
 // No output on the core's clock depends combinationally on an input.
+//
+// The 125 MHz modules keep their hierarchy. Flattened, Yosys would save area by letting their logic
+// grow as deep as the core's.
 module mrc_board_port import mrc_ethernet_pkg::*; #(
   parameter int unsigned ClockKhz       = 75000,
   parameter int unsigned TxClockDelayPs = 2000,

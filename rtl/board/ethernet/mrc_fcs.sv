@@ -1,5 +1,6 @@
 // Ethernet's CRC-32, a byte each cycle. Between frames the register shifts out a byte each cycle,
 // which is how the FCS is sent, and after four cycles it is ready for the next frame.
+(* keep_hierarchy *)
 module mrc_fcs (
   input  logic        clk_i,
   input  logic [7:0]  data_i,

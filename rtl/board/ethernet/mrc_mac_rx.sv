@@ -1,5 +1,6 @@
 // Finds each frame after its preamble, checks and strips its FCS, and packs it into words.
 // It runs on the PHY's clock and never stalls. A frame of under five bytes leaves no trace.
+(* keep_hierarchy *)
 module mrc_mac_rx import mrc_ethernet_pkg::*; (
   input  logic         clk_i,
   input  logic         rst_i,

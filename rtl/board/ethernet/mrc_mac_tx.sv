@@ -1,5 +1,6 @@
 // Sends each frame with its preamble, padding and FCS, and then exactly twelve idle bytes.
 // A frame whose next word is late goes on with the error signal raised, so nobody accepts it.
+(* keep_hierarchy *)
 module mrc_mac_tx import mrc_ethernet_pkg::*; (
   input  logic         clk_i,
   input  logic         rst_i,
