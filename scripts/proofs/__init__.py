@@ -1,0 +1,1 @@
+"""Formal proofs of the RTL, with Yosys and ABC."""

@@ -1,0 +1,45 @@
+`include "proof.svh"
+
+// The ring master's write channels. The RTL's own assertions are that address and data are held.
+module ring_write_proof import mrc_regs_pkg::*, mrc_core_pkg::*; #(
+  parameter int unsigned RingBytes = 4
+) (
+  input logic            clk_i,
+  input settings_write_t cq_write_i,
+  input init_t           init_i,
+  input cq_doorbell_t    consumer_i,
+  input outcome_t        outcome_i,
+  input logic            consumer_valid_i, outcome_valid_i, awready_i, wready_i, written_room_i
+);
+  localparam int unsigned BurstBytes = RingBytes < 16 ? 16 : RingBytes;
+
+  `RESET_FIRST
+
+  logic [15:0] awaddr;
+  logic [7:0] awlen, beat_q;
+  logic [RingBytes-1:0] wstrb;
+  logic [1:0] addresses_owed_q, bursts_owed_q;
+  logic awvalid, wlast, wvalid, completed;
+
+  mrc_completion_writer #(.Cqs(32), .RingBytes(RingBytes), .DmaAddrWidth(16)) dut (
+    .*, .outcome_ready_o(), .awaddr_o(awaddr), .awlen_o(awlen), .awvalid_o(awvalid),
+    .wdata_o(), .wstrb_o(wstrb), .wlast_o(wlast), .wvalid_o(wvalid),
+    .written_o(), .written_valid_o(), .completed_o(completed), .dropped_o()
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (wvalid && wready_i) beat_q <= wlast ? '0 : beat_q + 1'b1;
+    addresses_owed_q <= addresses_owed_q + completed - (awvalid && awready_i);
+    bursts_owed_q <= bursts_owed_q + completed - (wvalid && wready_i && wlast);
+    if (rst_i) {beat_q, addresses_owed_q, bursts_owed_q} <= '0;
+  end
+
+  `CLAIM(AlignedSoInItsPage, awvalid,
+         awaddr[$clog2(BurstBytes)-1:0] == '0 && awlen == BurstBytes / RingBytes - 1)
+  `CLAIM(LastEndsEachBurst, wvalid, wlast == (beat_q == awlen))
+  `CLAIM(OneBurstForEachCompletion, 1'b1, addresses_owed_q == awvalid && bursts_owed_q == wvalid)
+  `HELD(assert, FramingHeld, wvalid, wready_i, {wstrb, wlast})
+  `LEMMA(CountsBeats, 1'b1, beat_q == (wvalid ? dut.beat_q : '0) && beat_q <= awlen)
+
+  `COVER(DataEndsBeforeItsAddress, awvalid && !wvalid)
+endmodule

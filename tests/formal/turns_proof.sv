@@ -1,0 +1,58 @@
+`include "proof.svh"
+
+// The segmenter lets a QP keep its turn for a few packets, ahead of its work queue. Whatever its
+// tables hold, that delays the head of the queue only so long.
+module turns_proof import mrc_wire_pkg::*, mrc_requester_pkg::*; (
+  input logic   clk_i,
+  input fetch_t loaded_i,
+  input logic   loaded_valid_i, allocation_room_i, job_ready_i
+);
+  localparam int unsigned Qps = 2, FurtherPackets = 3;
+
+  `RESET_FIRST
+
+  logic [3:0] overtaken_q;
+
+  mrc_segmenter #(.Qps(Qps), .CacheEntries(32)) dut (
+    .*, .qp_write_i('0), .init_i('0), .epoch_i(1'b0), .time_i('0), .link_up_i('1), .summary_i('0),
+    .acked_i('0), .acked_wake_i(1'b0), .completed_i('0), .completed_wake_i(1'b0),
+    .cwnd_i('0), .cwnd_wake_i(1'b0), .paths_i('0),
+    .loaded_room_o(), .acked_room_o(), .completed_room_o(), .cwnd_room_o(), .sent_o(),
+    .allocation_o(), .job_o(), .job_valid_o(), .idle_o()
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (dut.admit) overtaken_q <= dut.u_queue.ready_i ? '0 : overtaken_q + 1'b1;
+    if (rst_i) overtaken_q <= '0;
+  end
+
+  `CLAIM(EveryTurnEnds, 1'b1, overtaken_q <= Qps * FurtherPackets)
+
+  `COVER(KeepsAWholeTurn, overtaken_q == FurtherPackets && dut.woken_valid)
+
+  localparam int unsigned BitsBelowPsn = 103;  // In the segmenter's state_t.
+
+  logic [Qps-1:0][1:0] left;  // Of each QP's turn.
+
+  for (genvar i = 0; i < Qps; i++) begin : gen_qp
+    logic [4:1] in_stage;
+    logic [1:0] waits, place;
+    psn_t psn;
+
+    assign in_stage =
+        dut.valid_q & {dut.s4_q.qp == i, dut.s3_q.qp == i, dut.s2_q.qp == i, dut.qp1_q == i};
+    assign waits = {dut.u_turns.count > 1 && `FIFO_ENTRY(dut.u_turns.u_fifo, 1) == i,
+                    dut.u_turns.count > 0 && `FIFO_ENTRY(dut.u_turns.u_fifo, 0) == i};
+    assign psn = dut.u_state.gen_shallow.memory[i] >> BitsBelowPsn;
+    assign place = psn[1:0] + in_stage[4];
+    assign left[i] = waits != '0 ? -place : in_stage[3:1] != '0 ? ~place : '0;
+
+    `LEMMA(InOnePlace, 1'b1, $countones(in_stage) <= 1 && $countones({waits, in_stage[3:1]}) <= 1 &&
+                             (waits == '0 || place != '0))
+  end
+
+  `FIFO_LEMMA(Turns, dut.u_turns.u_fifo)
+  `LEMMA(KnownQps, 1'b1, dut.u_turns.count == $countones({gen_qp[0].waits, gen_qp[1].waits}) &&
+                         dut.valid_q == (gen_qp[0].in_stage | gen_qp[1].in_stage))
+  `LEMMA(TurnsRunOut, 1'b1, 5'(overtaken_q) + 5'(left[0]) + 5'(left[1]) <= Qps * FurtherPackets)
+endmodule
