@@ -53,7 +53,14 @@ extern "C" [[noreturn]] void firmware_main() {
 // The compiler calls these two even in freestanding code, and only after link-time pruning.
 extern "C" [[gnu::used]] void* memset(void* destination, int value, size_t size) {
   auto* to = static_cast<volatile uint8_t*>(destination);
-  for (size_t i = 0; i < size; ++i) to[i] = static_cast<uint8_t>(value);
+  volatile uint8_t* const end = to + size;
+  const auto byte = static_cast<uint8_t>(value);
+  if (reinterpret_cast<uintptr_t>(to) % 4 == 0) {
+    for (volatile uint8_t* const words_end = end - size % 4; to != words_end; to += 4) {
+      *reinterpret_cast<volatile uint32_t*>(to) = byte * 0x0101'0101U;
+    }
+  }
+  while (to != end) *to++ = byte;
   return destination;
 }
 

@@ -22,9 +22,13 @@ module mrc_cpu import mrc_board_pkg::*; #(
   typedef enum logic [1:0] {Ram, Nic, Port, Pending} region_e;
 
   logic [31:0] address, write_data, ram_data, device_data_q;
-  logic [3:0] strobes, ram_strobes_q;
-  logic valid, begun_q, begins, ram_read_q, ready_q, from_ram_q, running_q;
+  logic [3:0] strobes;
+  logic valid, begun_q, begins, ram_read_q, ready_q, from_ram_q;
   region_e region;
+
+  // These start low, or the first edges, which come before any reset, could write over the image.
+  logic [3:0] ram_strobes_q = '0;
+  logic running_q = 1'b0;
 
   // The firmware's few divisions are done in software, and the slower ALU keeps the paths short.
   /* verilator lint_off PINMISSING */
