@@ -1,7 +1,7 @@
 # What surrounds a NIC. It needs no RTL.
 add_library(mrc_harness STATIC
   access_log.cpp axi_slave.cpp ethernet_port.cpp fiber.cpp host_memory.cpp nic_harness.cpp
-  register_master.cpp)
+  register_master.cpp zero_pages.cpp)
 target_link_libraries(mrc_harness PUBLIC mrc_scenario mrc_driver PRIVATE fmt::fmt mrc_warnings)
 
 add_library(mrc_host STATIC

@@ -22,7 +22,9 @@ constexpr std::chrono::nanoseconds kLongestWait = std::chrono::hours{24};
 Host::Host(const Scenario& scenario, uint32_t index, Cables& cables, Advance advance,
            const Options& options)
     : harness_{scenario, index,
-               make_nic_model(scenario.profile, fmt::format("host{}", index), options.trace),
+               options.make_model
+                   ? options.make_model()
+                   : make_nic_model(scenario.profile, fmt::format("host{}", index), options.trace),
                cables, options.skip_idle},
       firmware_{std::make_unique<FirmwareCore>(harness_)},
       advance_{std::move(advance)},

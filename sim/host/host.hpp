@@ -28,6 +28,8 @@ class Host final : public Device {
     bool skip_idle = true;
     Trace* trace = nullptr;
     AccessLog* log = nullptr;
+    /// Makes the NIC, for a test that stands between it and its buses. Default: the profile's.
+    std::function<std::unique_ptr<NicModel>()> make_model;
   };
 
   Host(const Scenario& scenario, uint32_t index, Cables& cables, Advance advance,

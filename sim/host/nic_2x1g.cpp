@@ -1,4 +1,5 @@
 #include "Vmrc_nic_2x1g.h"
+#include "Vmrc_nic_2x1g___024root.h"
 #include "sim/host/verilated_nic.hpp"
 
 namespace mrc::sim {

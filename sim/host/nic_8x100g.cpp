@@ -1,4 +1,5 @@
 #include "Vmrc_nic_8x100g.h"
+#include "Vmrc_nic_8x100g___024root.h"
 #include "sim/host/verilated_nic.hpp"
 
 namespace mrc::sim {

@@ -8,6 +8,7 @@
 
 #include "sim/host/nic_model.hpp"
 #include "sim/host/trace.hpp"
+#include "sim/host/zero_pages.hpp"
 
 namespace mrc::sim {
 
@@ -19,12 +20,15 @@ class VerilatedNic final : public NicModel {
       : context_{trace != nullptr ? trace->context() : make_verilated_context()} {
     Verilated::threadContextp(context_.get());
     model_ = std::make_unique<Model>(context_.get(), name.c_str());
+    // Verilator has written every table, and most runs use little of them.
+    release_zero_pages(std::as_writable_bytes(std::span{model_->rootp, 1}));
     if (trace != nullptr) model_->trace(&trace->file(), kAllLevels);
   }
   ~VerilatedNic() override { Verilated::threadContextp(context_.get()); }
 
   void settle() override {
-    Verilated::threadContextp(context_.get());
+    // Setting it also writes a global, which threads would fight over on every cycle.
+    if (Verilated::threadContextp() != context_.get()) Verilated::threadContextp(context_.get());
     model_->clk_i = 0;
     model_->eval();
   }

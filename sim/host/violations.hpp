@@ -14,6 +14,12 @@ class Violations {
     if (++count_ <= kKept) first_.push_back(std::move(what));
   }
 
+  /// Takes in the count() and first() of another.
+  void add(uint64_t count, const std::vector<std::string>& first) {
+    for (const std::string& what : first) record(what);
+    count_ += count - first.size();
+  }
+
   [[nodiscard]] uint64_t count() const { return count_; }
   [[nodiscard]] const std::vector<std::string>& first() const { return first_; }
 

@@ -1,11 +1,37 @@
 # The parts of a workload that need no NIC.
 add_library(mrc_traffic STATIC
-  lazy_memory.cpp pattern.cpp ring_sum.cpp slot_buffer.cpp stream_plan.cpp triggers.cpp
-  watchdog.cpp)
+  exchange_plan.cpp lazy_memory.cpp pattern.cpp ring_sum.cpp slot_buffer.cpp stream_plan.cpp
+  triggers.cpp watchdog.cpp)
 target_link_libraries(mrc_traffic PUBLIC mrc_scenario PRIVATE mrc_driver fmt::fmt mrc_warnings)
 
 add_library(mrc_run STATIC
-  cluster.cpp exchange.cpp outcome.cpp replay.cpp run.cpp settings.cpp stream.cpp workload.cpp)
+  cluster.cpp cluster_node.cpp cluster_time.cpp exchange.cpp exchange_host.cpp host_checkers.cpp
+  outcome.cpp post_office.cpp replay.cpp run.cpp settings.cpp stream.cpp stream_host.cpp stuck.cpp
+  thread_team.cpp workload.cpp)
 target_link_libraries(mrc_run
   PUBLIC mrc_traffic mrc_host mrc_fabric mrc_report mrc_wire
-  PRIVATE fmt::fmt mrc_warnings)
+  PRIVATE Threads::Threads fmt::fmt mrc_warnings)
+
+# with_ranks(), apart so that only the programs that call it link MPI.
+option(MRC_MPI "Let mpirun spread a run over processes, if Open MPI is installed" ON)
+if(MRC_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX)
+endif()
+add_library(mrc_ranks STATIC)
+target_link_libraries(mrc_ranks PUBLIC mrc_scenario PRIVATE mrc_warnings)
+if(MRC_MPI AND MPI_CXX_FOUND)
+  target_sources(mrc_ranks PRIVATE ranks_with_mpi.cpp)
+  target_link_libraries(mrc_ranks PRIVATE MPI::MPI_CXX)
+  set(mpirun ${MPIEXEC_EXECUTABLE})
+else()
+  target_sources(mrc_ranks PRIVATE ranks_without_mpi.cpp)
+  set(mpirun "")
+endif()
+
+# For the tests and benchmarks that start ranks: on this machine alone, through shared memory.
+string(JOIN " " local_options --allow-run-as-root --oversubscribe --bind-to none
+  --mca plm isolated --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo)
+add_library(mrc_mpirun INTERFACE)
+target_compile_definitions(mrc_mpirun INTERFACE
+  MRC_MPIRUN="${mpirun}" MRC_MPIRUN_LOCAL_OPTIONS="${local_options}")

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,11 +17,14 @@
 #include "sim/host/simulation_error.hpp"
 #include "sim/host/trace.hpp"
 #include "sim/report/goodput_series.hpp"
+#include "sim/run/host_checkers.hpp"
 #include "sim/run/ordered_capture.hpp"
+#include "sim/run/ranks.hpp"
 #include "sim/scenario/scenario.hpp"
-#include "sim/wire/wire_checker.hpp"
 
 namespace mrc::sim {
+
+class ThreadTeam;
 
 /// A frame between a NIC's port and its link.
 struct TappedFrame {
@@ -49,6 +53,17 @@ struct ClusterOptions {
   /// Changes a host's network settings before its driver applies them.
   std::function<void(uint32_t host, NetworkConfig&)> adjust_network;
   Tap tap;
+  TraceLimits trace_limits;
+  /// Makes a host's NIC in place of the profile's own, on any thread.
+  std::function<std::unique_ptr<NicModel>(uint32_t host)> make_model;
+  /// After a run over several ranks, the first one's has seen everything.
+  Observer* observer = nullptr;
+  /// Hosts are shared out among them. A trace, a log, a tap or `adjust_network` needs, and gets,
+  /// one.
+  unsigned threads = 1;
+  /// For run_scenario(): the processes among which the flows' hosts and the switches are divided.
+  /// All give the same options. A trace or a log is refused.
+  Ranks* ranks = nullptr;
 };
 
 /// A QP and the host that it is on.
@@ -62,6 +77,9 @@ struct QpEnd {
 ///
 /// Until time starts, a driver call that blocks runs its own host alone. Afterwards it runs the
 /// whole cluster.
+///
+/// Over several ranks, each has a Cluster with its own hosts. Calls that move time or are marked
+/// so are then collective, and no driver call may block while time runs.
 class Cluster {
  public:
   explicit Cluster(Scenario scenario, ClusterOptions options = {});
@@ -73,11 +91,18 @@ class Cluster {
   Host& host(uint32_t index);
   Nic& driver(uint32_t index);
   ProtectionDomain& domain(uint32_t index);
+  /// Collective. Brings up, side by side, those of `indices` that are this rank's.
+  void bring_up(std::span<const uint32_t> indices);
+  /// Collective. Shares out a job that touches only its own host. If any fails, the others are
+  /// still done, and every rank throws the error of the lowest host.
+  void for_each_host(std::span<const uint32_t> indices, const std::function<void(uint32_t)>& job);
 
   /// Takes two QPs to RTS with the scenario's transport settings, and tells the checker of them.
   /// `adjust` may first change either end's parameters.
   void connect(QpEnd a, QpEnd b,
                const std::function<void(Connection& a, Connection& b)>& adjust = {});
+  /// The same for one end alone.
+  void connect_end(QpEnd end, uint32_t peer_host, uint32_t peer_qpn);
 
   /// Makes this moment time 0, unless time has started. Running and injecting do so too.
   void start();
@@ -89,7 +114,7 @@ class Cluster {
   void stop();
 
   [[nodiscard]] Time now() const { return now_; }
-  /// When a NIC or a switch next has work, or kNever.
+  /// Collective. When a NIC or a switch next has work, or kNever.
   [[nodiscard]] Time next_event() const;
   /// No frame is under way, every NIC is idle and no timer runs.
   [[nodiscard]] bool quiet() const { return next_event() == kNever; }
@@ -100,16 +125,21 @@ class Cluster {
   void inject(uint32_t index, uint32_t port, std::vector<uint8_t> frame, Time last_bit = 0,
               bool bad_fcs = false);
 
-  /// Broken bus rules, stray DMA, failed assertions, and what the wire checker saw.
+  /// Collective. Broken bus rules, stray DMA, failed assertions, and what the wire checker saw.
   [[nodiscard]] std::vector<std::string> violations() const;
   /// One NIC's counters, with its ports' added together.
   std::vector<std::pair<std::string, uint64_t>> counters(uint32_t index);
+  [[nodiscard]] uint32_t rank_of(uint32_t host) const;
+  [[nodiscard]] Ranks& ranks() const { return *ranks_; }
+  [[nodiscard]] const ClusterOptions& options() const { return options_; }
+
+  // These know only of this rank's hosts and switches.
   [[nodiscard]] std::vector<uint32_t> hosts() const;
   [[nodiscard]] uint64_t nic_cycles() const;
   [[nodiscard]] const Scenario& scenario() const { return scenario_; }
   [[nodiscard]] const Fabric& fabric() const { return fabric_; }
   [[nodiscard]] const GoodputSeries& goodput_series() const { return goodput_series_; }
-  wire::WireChecker& checker() { return checker_; }
+  HostCheckers& checker() { return checkers_; }
   /// Null without one.
   AccessLog* log() { return log_ ? &*log_ : nullptr; }
 
@@ -118,25 +148,33 @@ class Cluster {
   enum class Phase { kBringUp, kRunning, kStopped };
 
   Node& node(uint32_t index);
-  void join(Node& node);
-  void follow_links(Node& node, Time time);
+  void adopt(std::unique_ptr<Node> node);
+  [[nodiscard]] Connection settings(uint32_t host, uint32_t qpn, uint32_t peer_host,
+                                    uint32_t peer_qpn) const;
+
+  [[nodiscard]] Time next_edge() const;
   bool advance(Time limit, Time lookahead);
-  void deliver_through(Time time);
+  void run_switches_through(Time time);
   void run_hosts_through(Time time);
   void trace_hosts_through(Time time);
-  void on_sent(uint32_t index, uint32_t port, Frame frame, Time now, Time last_bit);
-  void on_receiving(uint32_t index, uint32_t port, const Arrival& arrival, Time now);
+  void trace_edge(Time time);
+  void collect_from_hosts();
+  void pass_on(std::vector<Delivery> deliveries);
+  void deliver(Delivery delivery);
 
   Scenario scenario_;
   ClusterOptions options_;
+  Ranks alone_;
+  Ranks* ranks_;
+  std::map<uint32_t, uint32_t> ranks_by_host_;
+  std::unique_ptr<ThreadTeam> team_;
   Fabric fabric_;
-  wire::WireChecker checker_;
+  HostCheckers checkers_;
   GoodputSeries goodput_series_;
   std::optional<OrderedCapture> capture_;
   std::optional<Trace> trace_;
   std::optional<AccessLog> log_;
   std::map<uint32_t, std::unique_ptr<Node>> nodes_;
-  std::vector<Delivery> deliveries_;
   Phase phase_ = Phase::kBringUp;
   Time now_ = 0;
   bool advancing_ = false;

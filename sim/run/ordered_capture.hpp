@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <tuple>
 #include <vector>
 
 #include "sim/report/pcapng_writer.hpp"
@@ -12,12 +14,25 @@ namespace mrc::sim {
 /// Hosts run ahead of each other, so their frames are held until they can be written in time order.
 class OrderedCapture {
  public:
+  struct Record {
+    uint32_t host = 0;
+    uint32_t port = 0;
+    PcapngWriter::Direction direction{};
+    Time time = 0;
+    std::vector<uint8_t> frame;
+
+    auto fields() { return std::tie(host, port, direction, time, frame); }
+  };
+
   explicit OrderedCapture(const std::filesystem::path& path) : writer_{path} {}
 
-  void add_port(uint32_t host, uint32_t port) { writer_.add_port(host, port); }
-  void add(uint32_t host, uint32_t port, PcapngWriter::Direction direction, Time time,
-           const std::vector<uint8_t>& frame) {
-    held_.emplace(time, Record{host, port, direction, frame});
+  void add_ports(uint32_t host, uint32_t count) {
+    for (uint32_t port = 0; port < count; ++port) writer_.add_port(host, port);
+  }
+  /// One step's frames. Those of one instant are written in the order of their hosts.
+  void add(std::vector<Record> records) {
+    std::ranges::stable_sort(records, {}, &Record::host);
+    for (Record& record : records) held_.emplace(record.time, std::move(record));
   }
 
   /// Call once no frame earlier than `time` can still be added.
@@ -33,13 +48,6 @@ class OrderedCapture {
   }
 
  private:
-  struct Record {
-    uint32_t host;
-    uint32_t port;
-    PcapngWriter::Direction direction;
-    std::vector<uint8_t> frame;
-  };
-
   PcapngWriter writer_;
   std::multimap<Time, Record> held_;
 };

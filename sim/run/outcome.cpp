@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <mutex>
 #include <string>
 
 namespace mrc::sim {
@@ -13,14 +14,61 @@ void add_violation(Result& result, const std::string& what) {
   if (std::ranges::count(result.violations, what) == 0) result.violations.push_back(what);
 }
 
-void add_counters(Cluster& cluster, Result& result) {
-  for (const uint32_t host : cluster.hosts()) {
-    const auto counters = cluster.counters(host);
-    result.counters.resize(counters.size());
-    for (size_t index = 0; index < counters.size(); ++index) {
-      result.counters[index].first = counters[index].first;
-      result.counters[index].second += counters[index].second;
-    }
+using Counters = std::vector<std::pair<std::string, uint64_t>>;
+
+void add_to(Counters& sums, const Counters& counters) {
+  sums.resize(std::max(sums.size(), counters.size()));
+  for (size_t index = 0; index < counters.size(); ++index) {
+    sums[index].first = counters[index].first;
+    sums[index].second += counters[index].second;
+  }
+}
+
+Counters sum_counters(Cluster& cluster) {
+  Counters own;
+  std::mutex adding;
+  cluster.for_each_host(cluster.hosts(), [&](uint32_t host) {
+    const Counters counters = cluster.counters(host);
+    const std::scoped_lock lock{adding};
+    add_to(own, counters);
+  });
+  Counters all;
+  for (const Counters& counters : cluster.ranks().share(own)) add_to(all, counters);
+  return all;
+}
+
+GoodputSeries sum_goodput(const Cluster& cluster) {
+  const GoodputSeries& own = cluster.goodput_series();
+  GoodputSeries all;
+  for (const auto& [interval, bytes] :
+       cluster.ranks().share(std::pair{own.interval(), own.bytes()})) {
+    Time time = 0;
+    for (const uint64_t amount : bytes) all.add(std::exchange(time, time + interval), amount);
+  }
+  return all;
+}
+
+struct SharedStatistics : FabricStatistics {
+  auto fields() {
+    return std::tie(packets, control_lost, unroutable, unroutable_cause, first_unroutable, planes,
+                    faults);
+  }
+};
+
+FabricStatistics sum_statistics(const Cluster& cluster) {
+  const auto parts = cluster.ranks().share(SharedStatistics{cluster.fabric().statistics()});
+  FabricStatistics all = parts.front();
+  for (const FabricStatistics& part : std::span{parts}.subspan(1)) all.add(part);
+  return all;
+}
+
+void merge_observers(const Cluster& cluster) {
+  Observer* const observer = cluster.options().observer;
+  if (observer == nullptr) return;
+  std::vector<std::string> seen;
+  if (!cluster.ranks().is_first()) seen.push_back(observer->pack());
+  for (const std::string& packed : cluster.ranks().route(seen, [](const auto&) { return 0; })) {
+    observer->merge(packed);
   }
 }
 
@@ -69,16 +117,18 @@ void record_failure(Result& result, const std::function<void()>& step) {
 
 void collect_outcome(Cluster& cluster, std::chrono::steady_clock::time_point began,
                      Result& result) {
-  record_failure(result, [&] { add_counters(cluster, result); });
+  record_failure(result, [&] { result.counters = sum_counters(cluster); });
   for (const std::string& what : cluster.violations()) add_violation(result, what);
-  result.goodput_series = cluster.goodput_series();
+  result.goodput_series = sum_goodput(cluster);
   result.goodput_series.add(result.completion, 0);
-  result.fabric = cluster.fabric().statistics();
+  result.fabric = sum_statistics(cluster);
+  merge_observers(cluster);
   if (result.fabric.unroutable != 0) {
     add_violation(result, fmt::format("fabric: {} frames had no route", result.fabric.unroutable));
   }
   const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - began;
-  result.simulator = {cluster.nic_cycles(), wall.count(), peak_rss_bytes()};
+  result.simulator = {cluster.ranks().sum(cluster.nic_cycles()), wall.count(),
+                      cluster.ranks().sum(peak_rss_bytes())};
 }
 
 }  // namespace mrc::sim

@@ -15,7 +15,7 @@ const char* verbs_name(CompletionStatus status);
 void record_failure(Result& result, const std::function<void()>& step);
 
 /// Adds what every kind of run reports: counters, the fabric's statistics, violations and cost.
-/// The cluster must have stopped.
+/// The cluster must have stopped. Collective.
 void collect_outcome(Cluster& cluster, std::chrono::steady_clock::time_point began, Result& result);
 
 }  // namespace mrc::sim

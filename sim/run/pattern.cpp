@@ -44,4 +44,14 @@ std::optional<size_t> find_wrong_byte(std::span<const std::byte> bytes, uint64_t
   return std::nullopt;
 }
 
+uint64_t digest(std::span<const std::byte> bytes) {
+  uint64_t sum = 0;
+  for (size_t done = 0; done < bytes.size(); done += kWordBytes) {
+    uint64_t word = 0;
+    std::memcpy(&word, &bytes[done], std::min(kWordBytes, bytes.size() - done));
+    sum += mix_bits(word ^ mix_bits(done));
+  }
+  return sum;
+}
+
 }  // namespace mrc::sim

@@ -18,4 +18,7 @@ void fill_poison(std::span<std::byte> bytes, uint64_t key);
 /// The position of the first byte that differs from the pattern.
 std::optional<size_t> find_wrong_byte(std::span<const std::byte> bytes, uint64_t key);
 
+/// Stands for bytes that follow no pattern. A change within any one 8-byte word always shows.
+uint64_t digest(std::span<const std::byte> bytes);
+
 }  // namespace mrc::sim

@@ -28,7 +28,7 @@ void add(std::span<std::byte> sums, std::span<const std::byte> terms) {
 RingSum::RingSum(const Ring& ring, uint64_t key, std::vector<std::span<std::byte>> vectors)
     : ring_{ring}, key_{key}, vectors_{std::move(vectors)} {
   for (uint32_t place = 0; place < ring_.places; ++place) {
-    fill_pattern(vectors_[place].first(ring_.bytes), key_of(place));
+    if (!vectors_[place].empty()) fill_pattern(vectors_[place].first(ring_.bytes), key_of(place));
   }
 }
 
@@ -59,20 +59,22 @@ void RingSum::receive(uint32_t flow, std::span<const std::byte> chunk) {
   if (next_step >= additions) std::ranges::copy(chunk, chunk_at(place, index, true).begin());
 }
 
-std::optional<std::string> RingSum::find_wrong_total() const {
+std::map<uint32_t, std::string> RingSum::find_wrong_totals() const {
   std::vector<std::byte> sum(ring_.bytes);
   std::vector<std::byte> numbers(ring_.bytes);
   for (uint32_t place = 0; place < ring_.places; ++place) {
     fill_pattern(numbers, key_of(place));
     add(sum, numbers);
   }
+  std::map<uint32_t, std::string> found;
   for (uint32_t place = 0; place < ring_.places; ++place) {
+    if (vectors_[place].empty()) continue;
     const auto wrong = std::ranges::mismatch(sum, vectors_[place].subspan(ring_.bytes)).in1;
     if (wrong == sum.end()) continue;
-    return fmt::format("element {} of the sum is wrong at place {} in the ring",
-                       (wrong - sum.begin()) / Ring::kElementBytes, place);
+    found[place] = fmt::format("element {} of the sum is wrong at place {} in the ring",
+                               (wrong - sum.begin()) / Ring::kElementBytes, place);
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace mrc::sim

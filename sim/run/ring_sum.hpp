@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +16,7 @@ namespace mrc::sim {
 class RingSum {
  public:
   /// `vectors` has room for both at each place in the ring. The first gets the host's numbers.
+  /// A place that is on another rank has none.
   RingSum(const Ring& ring, uint64_t key, std::vector<std::span<std::byte>> vectors);
 
   /// What a flow of the ring sends. It is ready once the step before has been received.
@@ -23,7 +24,8 @@ class RingSum {
   /// The flow's receiver adds the chunk to its own, or keeps it if it is a total.
   void receive(uint32_t flow, std::span<const std::byte> chunk);
   /// Compares every host's total with the sum of the numbers that they started with.
-  [[nodiscard]] std::optional<std::string> find_wrong_total() const;
+  /// Gives the places that differ, and how.
+  [[nodiscard]] std::map<uint32_t, std::string> find_wrong_totals() const;
 
  private:
   [[nodiscard]] std::span<std::byte> chunk_at(uint32_t place, uint32_t chunk, bool total) const;

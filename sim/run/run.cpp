@@ -27,24 +27,29 @@ double count_packets(const Scenario& scenario) {
 }
 
 /// Returns why the traffic is stuck, if it is.
-std::optional<std::string> run_traffic(Cluster& cluster, const Workload& workload,
+std::optional<std::string> run_traffic(Cluster& cluster, Workload& workload,
                                        const ProgressObserver& observer) {
   const double packets = count_packets(cluster.scenario());
   Watchdog watchdog{cluster.scenario()};
+  Workload::Tally tally;
   const auto ended = [&] {
-    const uint64_t delivered = cluster.checker().packets_delivered();
-    watchdog.observe(cluster.now(), delivered + workload.completions());
-    if (observer) observer(cluster.now(), static_cast<double>(delivered) / packets);
-    return workload.done() || cluster.quiet();
+    tally = workload.catch_up();
+    watchdog.observe(cluster.now(), tally.packets_delivered + tally.completions);
+    if (observer) observer(cluster.now(), static_cast<double>(tally.packets_delivered) / packets);
+    return tally.unfinished == 0 || cluster.quiet();
   };
   while (!cluster.run_until(ended, watchdog.deadline() - cluster.now())) {
     if (cluster.now() < watchdog.deadline()) continue;
     return fmt::format("no new packet and no completion from {} ns to {} ns",
                        watchdog.last_progress() / kNanosecond, cluster.now() / kNanosecond);
   }
-  if (!workload.done()) return "every NIC is idle, with no timer running and no frame under way";
-  cluster.run_until([&] { return cluster.quiet(); },
-                    kDrainRoundTrips * cluster.scenario().base_rtt);
+  if (tally.unfinished != 0)
+    return "every NIC is idle, with no timer running and no frame under way";
+  const auto drained = [&] {
+    workload.catch_up();
+    return cluster.quiet();
+  };
+  cluster.run_until(drained, kDrainRoundTrips * cluster.scenario().base_rtt);
   return std::nullopt;
 }
 
@@ -56,11 +61,11 @@ Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
   const std::vector<StreamPlan> plans = plan_streams(scenario);
   Result result = make_result(scenario);
   Cluster cluster{scenario, options};
-  Workload workload{cluster};
+  Workload workload{cluster, plans};
 
   std::optional<std::string> stuck;
   record_failure(result, [&] {
-    workload.set_up(plans);
+    workload.set_up();
     stuck = run_traffic(cluster, workload, observer);
   });
   cluster.stop();
@@ -73,9 +78,6 @@ Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
   result.verified =
       result.violations.empty() &&
       std::ranges::all_of(result.flows, [](const FlowResult& flow) { return flow.status == "ok"; });
-
-  // Taking thousands of QPs down through firmware would only cost time.
-  for (const uint32_t host : cluster.hosts()) cluster.host(host).halt("the run has ended");
   return result;
 }
 

@@ -11,11 +11,9 @@
 namespace mrc::sim {
 namespace {
 
-constexpr uint64_t kDataStream = 0x6461'7461;  // "data"
+using enum Word::Kind;
 
-SlotBuffer make_buffer(const StreamPlan& plan, size_t offset) {
-  return {plan.slots, plan.messages == 0 ? 0 : plan.flow.size, offset};
-}
+constexpr uint64_t kDataStream = 0x6461'7461;  // "data"
 
 /// The buffer's own address would make frames differ from run to run.
 MemoryRegion make_region(ProtectionDomain& domain, const SlotBuffer& buffer, bool remote_write) {
@@ -27,45 +25,67 @@ MemoryRegion make_region(ProtectionDomain& domain, const SlotBuffer& buffer, boo
 
 }  // namespace
 
-Stream::Stream(Cluster& cluster, const StreamPlan& plan, CompletionQueue& source_cq,
-               CompletionQueue& destination_cq, Violations& violations)
-    : plan_{plan},
-      seed_{RandomStream{cluster.scenario().seed, {kDataStream, plan.flow.id, plan.index}}.next()},
-      violations_{&violations},
-      source_{make_buffer(plan, plan.flow.src_offset)},
-      destination_{make_buffer(plan, plan.flow.dst_offset)},
-      source_region_{make_region(cluster.domain(plan.flow.src), source_, false)},
-      destination_region_{make_region(cluster.domain(plan.flow.dst), destination_, true)},
-      sender_{cluster.domain(plan.flow.src),
-              source_cq,
-              source_cq,
-              {.send_depth = plan.slots, .receive_depth = 1}},
-      receiver_{cluster.domain(plan.flow.dst),
-                destination_cq,
-                destination_cq,
-                {.send_depth = 1, .receive_depth = plan.receive_depth()}} {
-  cluster.connect({plan.flow.src, sender_}, {plan.flow.dst, receiver_});
-  post_receives();
+StreamEnd::StreamEnd(Application& application, const StreamPlan& plan, uint32_t stream, bool sends,
+                     CompletionQueue& cq)
+    : application_{&application},
+      plan_{&plan},
+      stream_{stream},
+      peer_{sends ? plan.flow.dst : plan.flow.src},
+      seed_{RandomStream{application.scenario().seed, {kDataStream, plan.flow.id, plan.index}}
+                .next()},
+      buffer_{plan.slots, plan.messages == 0 ? 0 : plan.flow.size,
+              sends ? plan.flow.src_offset : plan.flow.dst_offset},
+      region_{make_region(application.domain(), buffer_, !sends)},
+      qp_{application.domain(),
+          cq,
+          cq,
+          {.send_depth = sends ? plan.slots : 1,
+           .receive_depth = sends ? 1 : plan.receive_depth()}},
+      sender_qpn_{qp_.number()} {
+  tell(kStreamReady, uint64_t{region_.key()} << 32 | qp_.number(), region_.address());
 }
 
-uint64_t Stream::key_of(uint64_t message) const { return mix_bits(seed_ + message); }
+uint64_t StreamEnd::key_of(uint64_t message) const { return mix_bits(seed_ + message); }
+
+void StreamEnd::tell(Word::Kind kind, uint64_t first, uint64_t second) const {
+  application_->tell(peer_, kind, stream_, first, second);
+}
+
+void StreamEnd::set_done(bool done) {
+  if (std::exchange(progress_.done, done) != done) application_->unfinished += done ? -1 : 1;
+}
+
+void StreamEnd::violate(uint64_t message, std::string_view what) {
+  application_->violations.record(fmt::format("flow {}, host{} QP {}, message {}: {}",
+                                              plan_->flow.id, plan_->flow.src, sender_qpn_, message,
+                                              what));
+}
+
+void StreamSender::connect(const Word& ready) {
+  remote_key_ = static_cast<uint32_t>(ready.first >> 32);
+  remote_address_ = ready.second;
+  application_->cluster->connect_end({application_->host, qp_}, peer_,
+                                     static_cast<uint32_t>(ready.first));
+  if (plan_->messages == 0) return;
+  set_done(false);
+  application_->nic().call_at(plan_->flow.start, [this] { post_sends(); });
+}
 
 // With fewer slots than `signal_every`, the sender would wait for a completion it never asked for.
-uint64_t Stream::next_signalled(uint64_t message) const {
-  const uint64_t every = std::min(plan_.flow.signal_every, plan_.slots);
-  return std::min(message - message % every + every, plan_.messages) - 1;
+uint64_t StreamSender::next_signalled(uint64_t message) const {
+  const uint64_t every = std::min(plan_->flow.signal_every, plan_->slots);
+  return std::min(message - message % every + every, plan_->messages) - 1;
 }
 
-SendRequest Stream::prepare(uint64_t message) {
-  const Flow& flow = plan_.flow;
+SendRequest StreamSender::prepare(uint64_t message) {
+  const Flow& flow = plan_->flow;
   const uint64_t key = key_of(message);
-  const std::span<std::byte> source = source_.slot(message % plan_.slots);
-  const uint64_t offset = source.data() - source_.whole().data();  // The same at both ends.
-  fill_poison(destination_.slot(message % plan_.slots), key);
+  const std::span<std::byte> source = buffer_.slot(message % plan_->slots);
+  const uint64_t offset = source.data() - buffer_.whole().data();  // The same at both ends.
 
   SendRequest request{.id = message,
-                      .remote_address = destination_region_.address() + offset,
-                      .remote_key = destination_region_.key(),
+                      .remote_address = remote_address_ + offset,
+                      .remote_key = remote_key_,
                       .signalled = next_signalled(message) == message};
   if (flow.immediate) request.immediate = static_cast<uint32_t>(key);
   if (flow.inline_data) {
@@ -78,91 +98,143 @@ SendRequest Stream::prepare(uint64_t message) {
     const uint64_t start = flow.size * piece / flow.gather;
     const uint64_t end = flow.size * (piece + 1) / flow.gather;
     fill_pattern(source.subspan(flow.size - end, end - start), key, start);
-    request.gather.at(piece) = source_region_.slice(offset + flow.size - end, end - start);
+    request.gather.at(piece) = region_.slice(offset + flow.size - end, end - start);
   }
   return request;
 }
 
-void Stream::post_sends() {
-  if (failure_) return;
-  const uint64_t checked = plan_.flow.immediate ? std::min(sent_, received_) : sent_;
-  const uint64_t end = std::min(plan_.messages, checked + plan_.slots);
+// Fills every free slot, and rings the doorbell once.
+void StreamSender::post_sends() {
+  if (progress_.failure) return;
+  const Time now = application_->nic().now();
+  for (; !early_news_.empty() && application_->heard(early_news_[0]) <= now;
+       early_news_.pop_front()) {
+    received_ = early_news_[0].first;
+  }
+  const uint64_t sent = progress_.completed;
+  const uint64_t checked = plan_->flow.immediate ? std::min(sent, received_) : sent;
+  const uint64_t end = std::min(plan_->messages, checked + plan_->slots);
   batch_.clear();
-  for (uint64_t message = posted_; message < end; ++message) batch_.push_back(prepare(message));
-  if (!batch_.empty()) posted_ += sender_.post_send(batch_);
+  for (uint64_t message = progress_.posted; message < end; ++message)
+    batch_.push_back(prepare(message));
+  if (!batch_.empty()) {
+    progress_.posted += qp_.post_send(batch_);
+    tell(kStreamPosted, progress_.posted);
+  }
+  wait_for_receiver();
 }
 
-void Stream::post_receives() {
-  const uint64_t end = std::min(plan_.messages, received_ + plan_.receive_depth());
-  if (!plan_.flow.immediate || receives_posted_ >= end) return;
-  std::vector<uint64_t> ids(end - receives_posted_);
-  std::iota(ids.begin(), ids.end(), receives_posted_);
-  receives_posted_ += receiver_.post_receive(ids);
-}
-
-void Stream::on_send_completion(const Completion& completion, Time now) {
-  last_completion_ = now;
-  if (completion.status != CompletionStatus::kSuccess) {
-    if (!failure_) failure_ = completion.status;
-    sent_ = completion.id + 1;
+// If only the receiver's completion holds up a slot, word of it wakes the sender.
+void StreamSender::wait_for_receiver() {
+  if (waking_ || early_news_.empty() || received_ >= progress_.completed ||
+      progress_.posted == plan_->messages) {
     return;
   }
-  if (failure_) violate(completion.id, "succeeded after an earlier one failed");
-  if (const uint64_t due = next_signalled(sent_); completion.id != due) {
-    violate(completion.id, fmt::format("completed when message {} was due", due));
-  }
-  for (; sent_ <= completion.id; ++sent_) check_bytes(sent_, "at its send completion");
+  waking_ = true;
+  application_->nic().call_at(application_->heard(early_news_[0]), [this] {
+    waking_ = false;
+    post_sends();
+  });
 }
 
-void Stream::on_receive_completion(const Completion& completion) {
+void StreamSender::hear(const Word& word) {
+  if (progress_.failure) return;
+  early_news_.push_back(word);
+  wait_for_receiver();
+}
+
+void StreamSender::on_completion(const Completion& completion, Time now) {
+  progress_.last_completion = now;
+  if (completion.status != CompletionStatus::kSuccess) {
+    if (!progress_.failure) {
+      progress_.failure = completion.status;
+      tell(kStreamFailed);
+    }
+  } else {
+    if (progress_.failure) violate(completion.id, "succeeded after an earlier one failed");
+    if (const uint64_t due = next_signalled(progress_.completed); completion.id != due) {
+      violate(completion.id, fmt::format("completed when message {} was due", due));
+    }
+    tell(kStreamSent, completion.id + 1);
+  }
+  progress_.completed = std::max(progress_.completed, completion.id + 1);
+  post_sends();
+  set_done(progress_.completed == (progress_.failure ? progress_.posted : plan_->messages));
+}
+
+void StreamReceiver::connect(const Word& ready) {
+  sender_qpn_ = static_cast<uint32_t>(ready.first);
+  application_->cluster->connect_end({application_->host, qp_}, peer_, sender_qpn_);
+  set_done(!plan_->flow.immediate || plan_->messages == 0);
+  post_receives();
+}
+
+void StreamReceiver::post_receives() {
+  const uint64_t end = std::min(plan_->messages, progress_.completed + plan_->receive_depth());
+  if (!plan_->flow.immediate || progress_.posted >= end) return;
+  std::vector<uint64_t> ids(end - progress_.posted);
+  std::iota(ids.begin(), ids.end(), progress_.posted);
+  progress_.posted += qp_.post_receive(ids);
+}
+
+// A message needs two links to get here, so word that it was posted always comes first.
+void StreamReceiver::hear(const Word& word) {
+  if (word.kind == kStreamPosted) {
+    for (; posted_ < word.first; ++posted_) {
+      fill_poison(buffer_.slot(posted_ % plan_->slots), key_of(posted_));
+    }
+  } else if (word.kind == kStreamSent) {
+    for (; sent_ < word.first; ++sent_) check_bytes(sent_, "at its send completion");
+  } else {
+    failed_ = true;
+    set_done(true);
+  }
+}
+
+void StreamReceiver::on_completion(const Completion& completion, Time) {
   // A failed receiver fails its sender too, or leaves it stuck; either is reported.
   if (completion.status != CompletionStatus::kSuccess) return;
-  if (completion.id != received_) {
-    violate(completion.id, fmt::format("was received when message {} was due", received_));
+  if (completion.id != progress_.completed) {
+    violate(completion.id,
+            fmt::format("was received when message {} was due", progress_.completed));
   }
   const auto immediate = static_cast<uint32_t>(key_of(completion.id));
-  if (completion.immediate != immediate || completion.length != plan_.flow.size) {
+  if (completion.immediate != immediate || completion.length != plan_->flow.size) {
     violate(completion.id,
             fmt::format("was received with immediate {:#x} and {} bytes, not {:#x} and {}",
-                        completion.immediate, completion.length, immediate, plan_.flow.size));
+                        completion.immediate, completion.length, immediate, plan_->flow.size));
   }
   check_bytes(completion.id, "at its receive completion");
-  received_ = completion.id + 1;
+  progress_.completed = completion.id + 1;
+  tell(kStreamReceived, progress_.completed);
+  post_receives();
+  set_done(failed_ || progress_.completed == plan_->messages);
 }
 
-void Stream::check_last_messages() {
-  if (failure_) return;
-  const uint64_t oldest = posted_ - std::min<uint64_t>(posted_, plan_.slots);
+void StreamReceiver::check_again() {
+  if (failed_) return;
+  const uint64_t oldest = posted_ - std::min<uint64_t>(posted_, plan_->slots);
   for (uint64_t message = oldest; message < sent_; ++message) check_bytes(message, "at the end");
 }
 
-void Stream::check_bytes(uint64_t message, std::string_view when) {
-  const size_t slot = message % plan_.slots;
-  if (const auto wrong = find_wrong_byte(destination_.slot(slot), key_of(message))) {
-    violate(message, fmt::format("byte {} of {} is wrong {}", *wrong, plan_.flow.size, when));
+void StreamReceiver::check_bytes(uint64_t message, std::string_view when) {
+  const size_t slot = message % plan_->slots;
+  if (const auto wrong = find_wrong_byte(buffer_.slot(slot), key_of(message))) {
+    violate(message, fmt::format("byte {} of {} is wrong {}", *wrong, plan_->flow.size, when));
   }
-  if (!destination_.guards_intact(slot)) {
+  if (!buffer_.guards_intact(slot)) {
     violate(message, fmt::format("a guard byte beside it has changed {}", when));
   }
 }
 
-void Stream::violate(uint64_t message, std::string_view what) {
-  violations_->record(fmt::format("flow {}, host{} QP {}, message {}: {}", plan_.flow.id,
-                                  plan_.flow.src, sender_.number(), message, what));
-}
-
-bool Stream::done() const {
-  if (failure_) return sent_ == posted_;
-  return sent_ == plan_.messages && (!plan_.flow.immediate || received_ == plan_.messages);
-}
-
-std::string Stream::describe() const {
-  std::string text =
-      fmt::format("{} of {} messages posted, {} completed", posted_, plan_.messages, sent_);
-  if (plan_.flow.immediate) {
-    text += fmt::format("; {} receives posted, {} completed", receives_posted_, received_);
+std::string describe_stream(const StreamPlan& plan, const StreamProgress& sender,
+                            const StreamProgress& receiver) {
+  std::string text = fmt::format("flow {}: {} of {} messages posted, {} completed", plan.flow.id,
+                                 sender.posted, plan.messages, sender.completed);
+  if (plan.flow.immediate) {
+    text += fmt::format("; {} receives posted, {} completed", receiver.posted, receiver.completed);
   }
-  if (failure_) text += fmt::format("; failed with {}", name_of(*failure_));
+  if (sender.failure) text += fmt::format("; failed with {}", name_of(*sender.failure));
   return text;
 }
 

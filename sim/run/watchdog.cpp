@@ -18,12 +18,17 @@ Time Watchdog::deadline() const {
   const Time patience = scenario_->run.no_progress;
   Time excused = since;
   for (const Fault& fault : scenario_->faults) {
-    if (fault.until == kNever || fault.at > since + patience) continue;
+    const bool dead = fault.kind == FaultKind::kDown || fault.kind == FaultKind::kBlackhole;
+    const bool converges = dead && scenario_->transport.routing == RoutingMode::kEcmp;
+    // A repair ends any outage, also one that no route leads around.
+    Time outage = converges ? scenario_->fabric.convergence : kNever;
+    if (fault.until != kNever) outage = fault.until - fault.at;
+    if (outage == kNever || fault.at > since + patience) continue;
     const Time repeats =
         fault.every == 0 || since < fault.at ? 0 : (since - fault.at) / fault.every;
-    const Time repair = fault.until + repeats * fault.every;
+    const Time repair = fault.at + outage + repeats * fault.every;
     // Retries back off during an outage, so the first one after it may be as far off again.
-    excused = std::max(excused, repair + (fault.until - fault.at));
+    excused = std::max(excused, repair + outage);
   }
   return excused + patience;
 }

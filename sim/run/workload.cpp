@@ -1,112 +1,140 @@
 #include "sim/run/workload.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "sim/run/outcome.hpp"
+#include "sim/run/stuck.hpp"
 
 namespace mrc::sim {
 namespace {
 
-constexpr size_t kStuckStreamsShown = 16;
+std::vector<uint32_t> active_hosts(const Scenario& scenario) {
+  std::set<uint32_t> hosts;
+  for (const Flow& flow : scenario.flows) hosts.insert({flow.src, flow.dst});
+  return {hosts.begin(), hosts.end()};
+}
 
 }  // namespace
 
-void Workload::set_up(const std::vector<StreamPlan>& plans) {
-  for (const StreamPlan& plan : plans) {
-    applications_[plan.flow.src].cq_entries_wanted += plan.slots;
-    applications_[plan.flow.dst].cq_entries_wanted += plan.receive_depth();
+Workload::Workload(Cluster& cluster, const std::vector<StreamPlan>& plans)
+    : cluster_{&cluster},
+      plans_{&plans},
+      hosts_{active_hosts(cluster.scenario())},
+      post_{cluster},
+      applications_{make_applications()},
+      exchange_{cluster, applications_} {
+  for (auto& [host, application] : applications_) streams_.try_emplace(host, application);
+  for (uint32_t stream = 0; stream < plans.size(); ++stream) {
+    for (const uint32_t host : {plans[stream].flow.src, plans[stream].flow.dst}) {
+      if (streams_.contains(host)) streams_.at(host).add(stream, plans[stream]);
+    }
   }
-  for (const Flow& flow : cluster_->scenario().flows) {
-    applications_.try_emplace(flow.src);
-    applications_.try_emplace(flow.dst);
+}
+
+Workload::~Workload() {
+  for (const uint32_t host : cluster_->hosts()) cluster_->host(host).halt("the run has ended");
+}
+
+std::map<uint32_t, Application> Workload::make_applications() {
+  std::map<uint32_t, Application> own;
+  for (const uint32_t host : hosts_) {
+    if (cluster_->rank_of(host) != cluster_->ranks().index()) continue;
+    own[host] = {cluster_, &post_, host};
+    post_.add_host(host);
   }
-  for (auto& [host, application] : applications_) {
-    NicHarness& harness = cluster_->host(host).harness();
-    harness.on_completion([this, &harness, index = host, own = &application] {
-      poll(*own, harness.now());
-      exchange_.poll(index, harness.now());
+  return own;
+}
+
+// In each round every host goes on until it needs a QP number that it has not yet heard.
+void Workload::set_up() {
+  cluster_->bring_up(hosts_);
+  std::map<uint32_t, bool> ready;
+  for (auto& [host, streams] : streams_) {
+    ready[host] = false;
+    NicHarness& nic = cluster_->host(host).harness();
+    nic.on_completion([&nic, own = &streams, shared = exchange_.at(host)] {
+      own->poll(nic.now());
+      if (shared != nullptr) shared->poll(nic.now());
     });
   }
-  for (const StreamPlan& plan : plans) {
-    const Flow& flow = plan.flow;
-    CompletionQueue& source_cq = reserve_cq(flow.src, plan.slots);
-    CompletionQueue& destination_cq = reserve_cq(flow.dst, plan.receive_depth());
-    Stream& stream = streams_.emplace_back(*cluster_, plan, source_cq, destination_cq, violations_);
-    applications_[flow.src].streams[stream.sender().number()] = &stream;
-    applications_[flow.dst].streams[stream.receiver().number()] = &stream;
-    if (stream.done()) continue;
-    ++unfinished_;
-    cluster_->host(flow.src).harness().call_at(flow.start, [&stream] { stream.post_sends(); });
-  }
-  exchange_.set_up();
-  for (const auto& [host, application] : applications_) cluster_->host(host).flush_writes();
-}
-
-// A host's QPs share one CQ unless they need more than the largest holds.
-CompletionQueue& Workload::reserve_cq(uint32_t host, uint32_t entries) {
-  Application& application = applications_[host];
-  if (application.cq_entries_free < entries) {
-    application.cq_entries_free = static_cast<uint32_t>(
-        std::min<uint64_t>(application.cq_entries_wanted, CompletionQueue::kMaxCapacity));
-    application.cqs.emplace_back(cluster_->driver(host), application.cq_entries_free);
-  }
-  application.cq_entries_free -= entries;
-  application.cq_entries_wanted -= entries;
-  return application.cqs.back();
-}
-
-void Workload::poll(Application& application, Time now) {
-  std::array<Completion, 8> batch;
-  for (CompletionQueue& cq : application.cqs) {
-    while (const size_t count = cq.poll(batch)) {
-      for (const Completion& completion : std::span{batch}.first(count)) {
-        take(*application.streams.at(completion.qpn), completion, now);
-      }
-    }
+  std::vector<uint32_t> waiting = cluster_->hosts();
+  while (cluster_->ranks().sum(waiting.size()) != 0) {
+    cluster_->for_each_host(waiting, [&](uint32_t host) {
+      ExchangeHost* shared = exchange_.at(host);
+      if (!streams_.at(host).set_up() || (shared != nullptr && !shared->set_up())) return;
+      cluster_->host(host).flush_writes();
+      ready.at(host) = true;
+    });
+    post_.deliver([this](const Word& word) { hear(word); });
+    std::erase_if(waiting, [&](uint32_t host) { return ready.at(host); });
   }
 }
 
-void Workload::take(Stream& stream, const Completion& completion, Time now) {
-  ++completions_;
-  const bool was_done = stream.done();
-  if (completion.receive) {
-    if (stream.waits_for_receiver()) {
-      // Word that the slot is free takes a link's latency to reach the sender.
-      const Time heard = now + cluster_->scenario().fabric.link_latency;
-      cluster_->host(stream.flow().src).harness().call_at(heard, [&stream] {
-        stream.post_sends();
-      });
-    }
-    stream.on_receive_completion(completion);
-    stream.post_receives();
+void Workload::hear(const Word& word) {
+  if (word.kind < Word::Kind::kChannelReady) {
+    streams_.at(word.to).hear(word);
   } else {
-    stream.on_send_completion(completion, now);
-    stream.post_sends();
+    exchange_.at(word.to)->hear(word);
   }
-  if (!was_done && stream.done()) --unfinished_;
+}
+
+Workload::Tally Workload::catch_up() {
+  post_.deliver([this](const Word& word) { hear(word); });
+  Tally own{.packets_delivered = cluster_->checker().packets_delivered()};
+  for (const auto& [host, application] : applications_) {
+    own.unfinished += application.unfinished;
+    own.completions += application.completions;
+  }
+  Tally all;
+  for (const Tally& tally : cluster_->ranks().share(own)) {
+    all.unfinished += tally.unfinished;
+    all.completions += tally.completions;
+    all.packets_delivered += tally.packets_delivered;
+  }
+  return all;
 }
 
 void Workload::report(Result& result) {
-  std::map<uint32_t, std::vector<Stream*>> by_flow;
-  for (Stream& stream : streams_) {
-    stream.check_last_messages();
-    by_flow[stream.flow().id].push_back(&stream);
-    result.completion = std::max(result.completion, stream.last_completion());
+  gather_streams();
+  report_streams(result);
+  exchange_.report(result);
+  report_violations(result);
+}
+
+// Set-up may have failed before a stream was connected. It then counts as not done.
+void Workload::gather_streams() {
+  cluster_->for_each_host(cluster_->hosts(), [this](uint32_t host) {
+    for (const auto& [stream, end] : streams_.at(host).connected()) end->check_again();
+  });
+  outcomes_.resize(plans_->size());
+  std::vector<std::pair<uint32_t, StreamProgress>> own;
+  for (const auto& [host, streams] : streams_) {
+    for (const auto& [stream, end] : streams.connected()) {
+      const uint32_t side = host == (*plans_)[stream].flow.src ? 0 : 1;
+      outcomes_[stream].qps[side] = &end->qp();
+      own.emplace_back(2 * stream + side, end->progress());
+    }
   }
-  for (const auto& [id, streams] : by_flow) {
-    FlowResult& flow = result.flows.at(id);
-    // Set-up may have failed before all of a flow's QPs were made.
-    bool finished = streams.size() == streams.front()->flow().qps;
+  for (const auto& [place, progress] : cluster_->ranks().gather(std::move(own))) {
+    outcomes_[place / 2].progress[place % 2] = progress;
+  }
+}
+
+// A flow's streams are consecutive.
+void Workload::report_streams(Result& result) const {
+  for (size_t first = 0; first < outcomes_.size(); first += (*plans_)[first].flow.qps) {
+    const Flow& planned = (*plans_)[first].flow;
+    FlowResult& flow = result.flows.at(planned.id);
+    bool finished = true;
     Time finish = flow.start;
     std::optional<CompletionStatus> failure;
-    for (const Stream* stream : streams) {
-      finished = finished && stream->done();
-      finish = std::max(finish, stream->last_completion());
-      if (!failure) failure = stream->failure();
+    for (const StreamOutcome& stream : std::span{outcomes_}.subspan(first, planned.qps)) {
+      const StreamProgress& sender = stream.progress[0];
+      finished = finished && stream.done();
+      finish = std::max(finish, sender.last_completion);
+      result.completion = std::max(result.completion, sender.last_completion);
+      if (!failure) failure = sender.failure;
     }
     if (finished) {
       flow.finish = finish;
@@ -114,62 +142,31 @@ void Workload::report(Result& result) {
     }
     if (failure) flow.status = verbs_name(*failure);
   }
-  exchange_.report(result);
-  violations_.append_to(result.violations, "data");
+}
+
+void Workload::report_violations(Result& result) {
+  std::vector<std::pair<uint32_t, std::pair<uint64_t, std::vector<std::string>>>> own;
+  for (const auto& [host, application] : applications_) {
+    own.push_back({host, {application.violations.count(), application.violations.first()}});
+  }
+  Violations all;
+  for (const auto& [host, seen] : cluster_->ranks().gather(std::move(own))) {
+    all.add(seen.first, seen.second);
+  }
+  all.append_to(result.violations, "data");
 }
 
 std::vector<std::string> Workload::describe_stuck() {
   std::vector<StuckConnection> stuck = exchange_.stuck();
-  for (Stream& stream : streams_) {
+  for (size_t index = 0; index < outcomes_.size(); ++index) {
+    const StreamOutcome& stream = outcomes_[index];
     if (stream.done()) continue;
-    const Flow& flow = stream.flow();
-    stuck.push_back({fmt::format("flow {}: {}", flow.id, stream.describe()),
-                     {flow.src, stream.sender()},
-                     {flow.dst, stream.receiver()}});
+    const StreamPlan& plan = (*plans_)[index];
+    stuck.push_back({describe_stream(plan, stream.progress[0], stream.progress[1]),
+                     {plan.flow.src, stream.qps[0]},
+                     {plan.flow.dst, stream.qps[1]}});
   }
-
-  std::vector<std::string> lines;
-  std::set<uint32_t> hosts;
-  const size_t shown = std::min(stuck.size(), kStuckStreamsShown);
-  for (const auto& [progress, sender, receiver] : std::span{stuck}.first(shown)) {
-    lines.push_back(progress);
-    lines.push_back(describe_end(sender.host, sender.qp));
-    lines.push_back(describe_end(receiver.host, receiver.qp));
-    hosts.insert({sender.host, receiver.host});
-  }
-  if (stuck.size() > shown) {
-    lines.push_back(fmt::format("{} more connections are unfinished", stuck.size() - shown));
-  }
-  for (const uint32_t host : hosts) lines.push_back(describe_host(host));
-  return lines;
-}
-
-std::string Workload::describe_end(uint32_t host, QueuePair& qp) {
-  std::string state;
-  try {
-    const QpReport report = qp.query();
-    state = fmt::format("{}, MPR {} out and {} in, {} EVs", name_of(report.state), report.send_mpr,
-                        report.receive_mpr, report.evs);
-  } catch (const Error& error) {
-    state = error.what();
-  }
-  return fmt::format("  host{} QP {}: firmware: {}; wire: {}", host, qp.number(), state,
-                     cluster_->checker().describe(host, qp.number()));
-}
-
-std::string Workload::describe_host(uint32_t host) {
-  std::string text = fmt::format("host{}:", host);
-  try {
-    for (const auto& [name, value] : cluster_->counters(host)) {
-      if (value != 0) text += fmt::format(" {}={}", name, value);
-    }
-    while (const auto event = cluster_->driver(host).next_async_event()) {
-      text += fmt::format("; event {} of {}", name_of(event->kind), event->subject);
-    }
-  } catch (const Error& error) {
-    text += fmt::format(" {}", error.what());
-  }
-  return text;
+  return describe_connections(*cluster_, stuck);
 }
 
 }  // namespace mrc::sim

@@ -1,60 +1,70 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "sim/report/result.hpp"
 #include "sim/run/cluster.hpp"
 #include "sim/run/exchange.hpp"
-#include "sim/run/stream.hpp"
+#include "sim/run/stream_host.hpp"
 
 namespace mrc::sim {
 
 /// A scenario's traffic on a cluster. Each host's application wakes on the edge on which a
 /// completion reaches its memory, as one that polls would, and takes no time.
+///
+/// Every call is collective.
 class Workload {
  public:
-  explicit Workload(Cluster& cluster) : cluster_{&cluster}, exchange_{cluster, violations_} {}
+  /// Over all hosts.
+  struct Tally {
+    int64_t unfinished = 0;
+    uint64_t completions = 0;
+    uint64_t packets_delivered = 0;
+  };
+
+  /// `plans` must outlive it.
+  Workload(Cluster& cluster, const std::vector<StreamPlan>& plans);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
+  /// Halts the hosts: taking thousands of QPs down through firmware would only cost time.
+  ~Workload();
 
   /// Brings up the hosts, connects every QP and schedules the flows.
-  void set_up(const std::vector<StreamPlan>& plans);
-
-  [[nodiscard]] bool done() const { return unfinished_ == 0 && exchange_.done(); }
-  [[nodiscard]] uint64_t completions() const { return completions_ + exchange_.completions(); }
+  void set_up();
+  /// Call after every step of the cluster: the hosts' applications hear from each other.
+  Tally catch_up();
 
   /// Gives each flow's outcome, and adds the wrong bytes and completions that were seen.
   void report(Result& result);
-  /// The state of each unfinished QP, as the driver, firmware, NIC and wire have it.
+  /// After report(): each unfinished QP, as the driver, firmware, NIC and wire have it.
   std::vector<std::string> describe_stuck();
 
  private:
-  /// What runs on one host.
-  struct Application {
-    uint64_t cq_entries_wanted = 0;  // By QPs that have no CQ yet.
-    uint32_t cq_entries_free = 0;    // In the newest CQ.
-    std::deque<CompletionQueue> cqs;
-    std::unordered_map<uint32_t, Stream*> streams;  // By the number of the QP on this host.
+  /// The sender's and the receiver's.
+  struct StreamOutcome {
+    StreamProgress progress[2];
+    QueuePair* qps[2]{};
+
+    [[nodiscard]] bool done() const { return progress[0].done && progress[1].done; }
   };
 
-  CompletionQueue& reserve_cq(uint32_t host, uint32_t entries);
-  void poll(Application& application, Time now);
-  void take(Stream& stream, const Completion& completion, Time now);
-  std::string describe_end(uint32_t host, QueuePair& qp);
-  std::string describe_host(uint32_t host);
+  std::map<uint32_t, Application> make_applications();
+  void hear(const Word& word);
+  void gather_streams();
+  void report_streams(Result& result) const;
+  void report_violations(Result& result);
 
   Cluster* cluster_;
-  Violations violations_;
+  const std::vector<StreamPlan>* plans_;
+  std::vector<uint32_t> hosts_;  // Of all ranks.
+  PostOffice post_;
   std::map<uint32_t, Application> applications_;
-  std::deque<Stream> streams_;
+  std::map<uint32_t, StreamHost> streams_;
   Exchange exchange_;
-  uint64_t unfinished_ = 0;
-  uint64_t completions_ = 0;
+  std::vector<StreamOutcome> outcomes_;
 };
 
 }  // namespace mrc::sim

@@ -69,7 +69,7 @@ Mediator::Mediator(Cluster& cluster, uint32_t host, Timeline& timeline)
             .ip_version = cluster.scenario().transport.ip_version,
             .network = network_config(cluster.scenario(), host),
             .connection = connection_settings(cluster.scenario())},
-      connections_{cluster.checker(), host, info_.network},
+      connections_{cluster.checker().of(host), host, info_.network},
       objects_{cluster.driver(host).limits().qps} {
   host_->stop_logging_registers();
   host_->harness().observe_dma([this](const DmaBurst& burst) { on_dma(burst); });

@@ -95,6 +95,14 @@ TEST(Watchdog, CountsFromTheLastProgressOrTheLastStart) {
   EXPECT_EQ(watchdog.deadline(), 8 * kMillisecond);
 }
 
+TEST(Watchdog, WaitsForRoutesToConverge) {
+  Scenario scenario = parse_scenario("", {"transport.routing=ecmp", "fabric.convergence=10ms",
+                                          "run.no_progress=1ms", "fault.at=500us"});
+  EXPECT_EQ(Watchdog{scenario}.deadline(), 21'500 * kMicrosecond);
+  scenario.transport.routing = RoutingMode::kSrv6;
+  EXPECT_EQ(Watchdog{scenario}.deadline(), kMillisecond);
+}
+
 TEST(Watchdog, WaitsForARepairButNotForEver) {
   Scenario scenario = with_flows({});
   const Watchdog watchdog{scenario};

@@ -25,16 +25,20 @@ TEST(Triggers, ABarrierWaitsForItsLatestActivationInWhateverOrderTheyAreReported
                 trigger id 1 barrier count 2)",
              "m.cm", {}, scenario);
   std::map<uint32_t, Time> starts;
-  Triggers triggers{scenario, [](uint32_t, Time, const auto& action) { action(); },
+  std::vector<std::pair<uint32_t, Triggers::Activation>> told;
+  Triggers triggers{scenario,
+                    [&](uint32_t host, const auto& what) { told.emplace_back(host, what); },
+                    [](uint32_t, Time, const auto& action) { action(); },
                     [&](uint32_t flow, Time time) { starts[flow] = time; }};
   triggers.activate(0, 0, 900 * kNanosecond);
-  EXPECT_TRUE(starts.empty());
   triggers.activate(0, 1, 800 * kNanosecond);
+  EXPECT_TRUE(starts.empty());
+  for (const auto& [host, what] : told) triggers.hear(host, what);
   EXPECT_THAT(starts, ElementsAre(Pair(2, 1300 * kNanosecond), Pair(3, 1400 * kNanosecond)));
 }
 
 /// Passes every chunk round a ring of five, and spoils that of one flow.
-std::optional<std::string> reduce(std::optional<uint32_t> spoilt) {
+std::map<uint32_t, std::string> reduce(std::optional<uint32_t> spoilt) {
   const Ring ring{.places = 5, .bytes = 52};
   std::vector<std::vector<std::byte>> memory(ring.places, std::vector<std::byte>(2 * ring.bytes));
   RingSum sum{ring, 1, {memory.begin(), memory.end()}};
@@ -43,12 +47,12 @@ std::optional<std::string> reduce(std::optional<uint32_t> spoilt) {
     if (flow == spoilt) chunk.at(0) ^= std::byte{1};
     sum.receive(flow, chunk);
   }
-  return sum.find_wrong_total();
+  return sum.find_wrong_totals();
 }
 
 TEST(RingSum, EveryStepMattersToTheTotal) {
-  EXPECT_EQ(reduce(std::nullopt), std::nullopt);
-  for (uint32_t flow = 0; flow < 40; ++flow) EXPECT_NE(reduce(flow), std::nullopt) << flow;
+  EXPECT_TRUE(reduce(std::nullopt).empty());
+  for (uint32_t flow = 0; flow < 40; ++flow) EXPECT_FALSE(reduce(flow).empty()) << flow;
 }
 
 }  // namespace

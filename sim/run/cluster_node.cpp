@@ -1,0 +1,92 @@
+#include "sim/run/cluster_node.hpp"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "sim/run/settings.hpp"
+#include "sim/wire/codec.hpp"
+
+namespace mrc::sim {
+
+Host::Options Cluster::Node::host_options(Cluster& cluster, uint32_t number) {
+  Host::Options options{.skip_idle = cluster.options_.skip_idle, .log = cluster.log()};
+  if (cluster.trace_ && cluster.trace_->limits().covers(number)) options.trace = &*cluster.trace_;
+  if (cluster.options_.make_model) {
+    options.make_model = [&cluster, number] { return cluster.options_.make_model(number); };
+  }
+  return options;
+}
+
+Cluster::Node::Node(Cluster& cluster, uint32_t number)
+    : index{number},
+      checker{&cluster.checkers_.of(number)},
+      host{cluster.scenario_, number, *this,
+           [&cluster](Time limit) { return cluster.advance(limit, 0); },
+           host_options(cluster, number)},
+      cluster_{&cluster},
+      observer_{cluster.options_.observer == nullptr ? nullptr
+                                                     : &cluster.options_.observer->host(number)} {
+  NetworkConfig config = network_config(cluster.scenario_, index);
+  if (cluster.options_.adjust_network) cluster.options_.adjust_network(index, config);
+  driver.configure_network(config);
+  ports_in_use = static_cast<uint32_t>(config.ports.size());
+}
+
+void Cluster::Node::join(Time now) {
+  host.harness().start(now);
+  follow_links(now);
+}
+
+void Cluster::Node::follow_links(Time time) {
+  const uint32_t up = cluster_->fabric_.links_up(index, time);
+  host.harness().set_links(up);
+  checker->on_links(index, up != (1U << cluster_->scenario_.fabric.planes) - 1);
+  const Time next = cluster_->fabric_.next_link_change(index, time);
+  if (next != kNever) host.harness().call_at(next, [this, next] { follow_links(next); });
+}
+
+uint32_t Cluster::Node::mbps(uint32_t port, Time now) const {
+  const Scenario& scenario = cluster_->scenario_;
+  if (port >= scenario.fabric.planes) return scenario.profile.port_mbps;
+  return cluster_->fabric_.link_mbps(index, port, now);
+}
+
+void Cluster::Node::sent(uint32_t port, Frame frame, Time now, Time last_bit) {
+  if (cluster_->phase_ == Phase::kStopped) return;
+  if (cluster_->phase_ == Phase::kBringUp) {
+    throw std::logic_error{"a NIC sent a frame during bring-up: call Cluster::start() first"};
+  }
+  checker->on_send(index, port, now, frame.bytes);
+  violation_times.resize(checker->violations().size(), now);
+  if (observer_ != nullptr) observer_->sent(port, last_bit, frame.bytes);
+  const ClusterOptions& options = cluster_->options_;
+  if (options.pcap) {
+    captured.push_back({index, port, PcapngWriter::Direction::kOutbound, last_bit, frame.bytes});
+  }
+  if (options.tap && !options.tap({index, port, true, last_bit, frame.bytes})) return;
+  if (port >= cluster_->scenario_.fabric.planes) {
+    throw SimulationError{fmt::format("host{} sent on port {}, which has no link", index, port)};
+  }
+  sendings.push_back({port, last_bit, std::move(frame)});
+}
+
+void Cluster::Node::receiving(uint32_t port, const Arrival& arrival, Time now) {
+  if (cluster_->phase_ != Phase::kRunning) return;
+  const std::vector<uint8_t>& bytes = arrival.frame.bytes;
+  if (cluster_->options_.pcap) {
+    captured.push_back({index, port, PcapngWriter::Direction::kInbound, arrival.last_bit, bytes});
+  }
+  if (arrival.bad_fcs) return;
+  const uint64_t delivered = checker->packets_delivered();
+  checker->on_receive(index, port, now, bytes);
+  const bool fresh = checker->packets_delivered() != delivered;
+  if (fresh) {
+    const uint16_t udp_port = cluster_->scenario_.transport.udp_port;
+    fresh_payloads.emplace_back(arrival.last_bit,
+                                wire::decode(bytes, {.udp_port = udp_port}).payload.size());
+  }
+  if (observer_ != nullptr) observer_->received(port, arrival.last_bit, bytes, fresh);
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "sim/run/cluster.hpp"
+
+namespace mrc::sim {
+
+/// A host, its open driver, and its side of the cables. While it runs it changes nothing outside
+/// itself: what it has for the rest of the cluster waits in its lists.
+class Cluster::Node final : public Cables {
+ public:
+  struct Sending {
+    uint32_t port;
+    Time last_bit;
+    Frame frame;
+  };
+
+  Node(Cluster& cluster, uint32_t number);
+
+  /// Enters the scenario's time.
+  void join(Time now);
+
+  [[nodiscard]] uint32_t mbps(uint32_t port, Time now) const override;
+  void sent(uint32_t port, Frame frame, Time now, Time last_bit) override;
+  void receiving(uint32_t port, const Arrival& arrival, Time now) override;
+
+  uint32_t index;
+  uint32_t ports_in_use = 0;
+  wire::WireChecker* checker;
+  std::vector<Time> violation_times;  ///< Of those that the checker kept.
+  std::vector<Sending> sendings;
+  std::vector<OrderedCapture::Record> captured;
+  std::vector<std::pair<Time, uint64_t>> fresh_payloads;
+
+  Host host;
+  Nic driver{host, host.patience()};
+  ProtectionDomain domain{driver};
+
+ private:
+  static Host::Options host_options(Cluster& cluster, uint32_t number);
+  void follow_links(Time time);
+
+  Cluster* cluster_;
+  HostObserver* observer_;
+};
+
+}  // namespace mrc::sim

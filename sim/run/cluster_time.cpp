@@ -1,0 +1,167 @@
+// How a cluster moves through time: in steps shorter than a link's latency, within which no host
+// or switch can affect another. The steps are the same for any number of threads and ranks.
+#include <algorithm>
+#include <stdexcept>
+#include <tuple>
+
+#include "sim/run/cluster_node.hpp"
+
+namespace mrc::sim {
+namespace {
+
+/// A frame on a link that may end on another rank: at a switch, or else at a host.
+struct Parcel {
+  uint32_t rank = 0;
+  Crossing::Ticket ticket;
+  Frame frame;
+
+  auto fields() { return std::tie(ticket, frame.bytes, frame.corrupted); }
+};
+
+}  // namespace
+
+bool Cluster::run_until(const std::function<bool()>& done, Time within) {
+  start();
+  const Time limit = within > kNever - now_ ? kNever : now_ + within;
+  // Just short of a link's latency, so that word sent to another host never meets a past edge.
+  const Time lookahead =
+      options_.lockstep ? 0 : std::max<Time>(scenario_.fabric.link_latency - 1, 0);
+  while (!done()) {
+    if (!advance(limit, lookahead)) return done();
+  }
+  return true;
+}
+
+void Cluster::run_for(Time duration) {
+  run_until([] { return false; }, duration);
+}
+
+Time Cluster::next_edge() const {
+  Time next = kNever;
+  for (const auto& [index, node] : nodes_) next = std::min(next, node->host.harness().next_event());
+  return next;
+}
+
+Time Cluster::next_event() const {
+  return std::ranges::min(ranks_->share(std::min(fabric_.next_event(), next_edge())));
+}
+
+// Nothing that a host does from `next` on reaches a switch within a link's latency. So the switches
+// can run that far ahead, and then each host can catch up without regard to the others.
+bool Cluster::advance(Time limit, Time lookahead) {
+  if (failure_) throw SimulationError{*failure_};
+  if (advancing_) throw std::logic_error{"a call that blocks was made from inside the simulation"};
+  const Time next = next_event();
+  if (next == kNever && limit == kNever) return false;
+  const Time end = next > limit ? limit : std::min(limit, next + lookahead);
+
+  advancing_ = true;
+  try {
+    run_switches_through(end);
+    if (trace_ && trace_->limits().overlaps(next, end)) trace_hosts_through(end);
+    run_hosts_through(end);
+  } catch (const std::exception& error) {
+    // Hosts were cut off in the middle of an edge, so none may run again.
+    failure_ = error.what();
+    for (auto& [index, node] : nodes_) node->host.halt(error.what());
+    collect_from_hosts();
+    throw;
+  }
+  advancing_ = false;
+  now_ = end;
+  collect_from_hosts();
+  if (capture_) capture_->write_through(end);
+  return next <= limit;
+}
+
+void Cluster::run_switches_through(Time time) {
+  std::vector<Delivery> deliveries;
+  fabric_.run_until(time, deliveries);
+  pass_on(std::move(deliveries));
+}
+
+void Cluster::pass_on(std::vector<Delivery> deliveries) {
+  std::vector<Parcel> parcels;
+  for (auto& [part, ticket, frame] : fabric_.take_crossings()) {
+    parcels.push_back({part, ticket, std::move(frame)});
+  }
+  for (auto& [host, plane, arrival, frame] : deliveries) {
+    parcels.push_back({rank_of(host),
+                       {.due = arrival, .plane = plane, .kind = NodeKind::kHost, .index = host},
+                       std::move(frame)});
+  }
+  for (auto& [rank, ticket, frame] :
+       ranks_->route(std::move(parcels), [](const Parcel& parcel) { return parcel.rank; })) {
+    if (ticket.kind == NodeKind::kHost) {
+      deliver({ticket.index, ticket.plane, ticket.due, std::move(frame)});
+    } else {
+      fabric_.accept(ticket, std::move(frame));
+    }
+  }
+}
+
+void Cluster::deliver(Delivery delivery) {
+  auto& [index, plane, arrival, frame] = delivery;
+  const auto found = nodes_.find(index);
+  if (found == nodes_.end()) return;
+  if (options_.tap && !options_.tap({index, plane, false, arrival, frame.bytes})) return;
+  found->second->host.harness().receive(plane, {arrival, std::move(frame)});
+}
+
+// Only hosts with work are worth handing to another thread.
+void Cluster::run_hosts_through(Time time) {
+  std::vector<uint32_t> busy;
+  for (auto& [index, node] : nodes_) {
+    NicHarness& harness = node->host.harness();
+    // A tap may wake any host in the middle of a step.
+    if (options_.tap || !options_.skip_idle || harness.next_event() <= time) {
+      busy.push_back(index);
+    } else {
+      harness.run_until(time);
+    }
+  }
+  for_each_host(busy, [&](uint32_t index) { host(index).harness().run_until(time); });
+}
+
+void Cluster::collect_from_hosts() {
+  std::vector<OrderedCapture::Record> records;
+  for (auto& [index, node] : nodes_) {
+    for (auto& [port, last_bit, frame] : node->sendings) {
+      fabric_.send(index, port, std::move(frame), last_bit);
+    }
+    for (const auto& [time, bytes] : node->fresh_payloads) goodput_series_.add(time, bytes);
+    std::ranges::move(node->captured, std::back_inserter(records));
+    node->sendings.clear();
+    node->fresh_payloads.clear();
+    node->captured.clear();
+  }
+  pass_on({});
+  if (!options_.pcap) return;
+  records = ranks_->route(std::move(records), [](const auto&) { return 0; });
+  if (capture_) capture_->add(std::move(records));
+}
+
+void Cluster::trace_hosts_through(Time time) {
+  for (Time edge = next_edge(); edge <= time; edge = next_edge()) trace_edge(edge);
+}
+
+// A dump covers every NIC, so those with an edge at `time` take its two halves together.
+void Cluster::trace_edge(Time time) {
+  if (!trace_) return;
+  run_hosts_through(time - 1);
+  std::vector<NicHarness*> clocked;
+  for (auto& [index, node] : nodes_) {
+    if (node->host.harness().begin_edge(time)) clocked.push_back(&node->host.harness());
+  }
+  if (clocked.empty()) return;
+  trace_->dump(time - scenario_.profile.cycle() / 2);
+  try {
+    for (NicHarness* harness : clocked) harness->finish_edge();
+  } catch (const SimulationError&) {
+    trace_->dump(time);  // The edge on which an assertion failed is the one to look at.
+    throw;
+  }
+  trace_->dump(time);
+}
+
+}  // namespace mrc::sim

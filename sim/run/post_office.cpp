@@ -1,0 +1,29 @@
+#include "sim/run/post_office.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace mrc::sim {
+
+void PostOffice::deliver(const Hear& hear) {
+  std::vector<Word> words;
+  for (auto& [host, outbox] : outboxes_) {
+    words.insert(words.end(), outbox.begin(), outbox.end());
+    outbox.clear();
+  }
+  words = cluster_->ranks().route(std::move(words),
+                                  [this](const Word& word) { return cluster_->rank_of(word.to); });
+  std::ranges::stable_sort(words, {}, [](const Word& word) {
+    return std::pair{word.to, word.from};
+  });
+
+  std::vector<uint32_t> hearers;
+  for (const Word& word : words) {
+    if (hearers.empty() || hearers.back() != word.to) hearers.push_back(word.to);
+  }
+  cluster_->for_each_host(hearers, [&](uint32_t host) {
+    for (const Word& word : std::ranges::equal_range(words, host, {}, &Word::to)) hear(word);
+  });
+}
+
+}  // namespace mrc::sim
