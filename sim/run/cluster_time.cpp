@@ -85,10 +85,12 @@ void Cluster::pass_on(std::vector<Delivery> deliveries) {
   for (auto& [part, ticket, frame] : fabric_.take_crossings()) {
     parcels.push_back({part, ticket, std::move(frame)});
   }
-  for (auto& [host, plane, arrival, frame] : deliveries) {
-    parcels.push_back({rank_of(host),
-                       {.due = arrival, .plane = plane, .kind = NodeKind::kHost, .index = host},
-                       std::move(frame)});
+  for (Delivery& delivery : deliveries) {
+    const Crossing::Ticket ticket{.due = delivery.arrival,
+                                  .plane = delivery.plane,
+                                  .kind = NodeKind::kHost,
+                                  .index = delivery.host};
+    parcels.push_back({rank_of(delivery.host), ticket, std::move(delivery.frame)});
   }
   for (auto& [rank, ticket, frame] :
        ranks_->route(std::move(parcels), [](const Parcel& parcel) { return parcel.rank; })) {
@@ -101,7 +103,7 @@ void Cluster::pass_on(std::vector<Delivery> deliveries) {
 }
 
 void Cluster::deliver(Delivery delivery) {
-  auto& [index, plane, arrival, frame] = delivery;
+  auto [index, plane, arrival, frame] = std::move(delivery);
   const auto found = nodes_.find(index);
   if (found == nodes_.end()) return;
   if (options_.tap && !options_.tap({index, plane, false, arrival, frame.bytes})) return;

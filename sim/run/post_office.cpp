@@ -22,7 +22,8 @@ void PostOffice::deliver(const Hear& hear) {
     if (hearers.empty() || hearers.back() != word.to) hearers.push_back(word.to);
   }
   cluster_->for_each_host(hearers, [&](uint32_t host) {
-    for (const Word& word : std::ranges::equal_range(words, host, {}, &Word::to)) hear(word);
+    auto word = std::ranges::lower_bound(words, host, {}, &Word::to);
+    for (; word != words.end() && word->to == host; ++word) hear(*word);
   });
 }
 

@@ -56,19 +56,19 @@ class MpiRanks final : public Ranks {
   [[nodiscard]] uint32_t count() const override { return count_; }
 
   std::vector<std::string> exchange(std::vector<std::string> messages) override {
-    if (!ending_) messages = swap(std::move(messages), kData);
+    if (!ending_) messages = trade(std::move(messages), kData);
     if (ending_) throw RankEnded{};
     return messages;
   }
 
   /// Returns the first failure among all the ranks, if there is one.
   Ending end(const Ending& own) {
-    if (!ending_) swap(std::vector(count(), own.what), own.tag);
+    if (!ending_) trade(std::vector(count(), own.what), own.tag);
     return ending_.value_or(own);
   }
 
  private:
-  std::vector<std::string> swap(std::vector<std::string> messages, int tag) {
+  std::vector<std::string> trade(std::vector<std::string> messages, int tag) {
     for (const std::string& message : messages) {
       if (message.size() > std::numeric_limits<int>::max()) {
         throw std::length_error{"a message between ranks is longer than 2 GiB"};
