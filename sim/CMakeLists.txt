@@ -1,3 +1,3 @@
-foreach(part wire scenario fabric report host run serve cli)
+foreach(part wire scenario fabric report host run serve plan sweep cli)
   add_subdirectory(${part})
 endforeach()

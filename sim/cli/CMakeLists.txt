@@ -3,8 +3,10 @@ find_package(CLI11 REQUIRED)
 add_library(mrc_output_files STATIC output_files.cpp)
 target_link_libraries(mrc_output_files PUBLIC mrc_scenario PRIVATE fmt::fmt mrc_warnings)
 
-add_executable(mrcsim commands.cpp exec.cpp mrcsim.cpp progress_line.cpp)
-target_link_libraries(mrcsim PRIVATE mrc_serve mrc_output_files CLI11::CLI11 fmt::fmt mrc_warnings)
+add_executable(mrcsim commands.cpp exec.cpp mrcsim.cpp progress_line.cpp
+  trace_options.cpp)
+target_link_libraries(mrcsim PRIVATE
+  mrc_plan mrc_serve mrc_sweep mrc_output_files CLI11::CLI11 fmt::fmt mrc_warnings)
 add_dependencies(mrcsim mrc_api)  # `mrcsim exec` preloads it.
 # CLI11 is slow to optimise and runs once.
 set_source_files_properties(mrcsim.cpp PROPERTIES

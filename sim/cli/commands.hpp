@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "sim/plan/plan.hpp"
+
 namespace mrc::sim {
 
 inline constexpr int kExitSuccess = 0;
@@ -27,10 +29,23 @@ struct Arguments {
   bool unprivileged = false;
   std::vector<std::string> program;
   bool baseline = false;
+  std::optional<std::string> trace_hosts;
+  std::optional<std::string> trace_from;
+  std::optional<std::string> trace_until;
+  std::optional<std::string> trace_layout;
+  std::optional<std::string> report;
+  unsigned threads = 1;
+  std::vector<std::string> scenarios;  ///< Of a sweep.
+  std::vector<std::string> variations;
+  std::optional<std::string> seeds;
+  std::optional<std::string> csv;
+  PlanRequest plan;
 };
 
 int run_command(const Arguments& arguments);
 int replay_command(const Arguments& arguments);
+int sweep_command(const Arguments& arguments);
+int plan_command(const Arguments& arguments);
 int serve_command(const Arguments& arguments);
 /// Becomes the program, and so returns only if that cannot be run.
 int exec_command(const Arguments& arguments);

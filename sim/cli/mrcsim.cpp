@@ -10,14 +10,41 @@
 namespace mrc::sim {
 namespace {
 
-void add_shared_options(CLI::App& command, Arguments& arguments) {
+void add_overrides(CLI::App& command, Arguments& arguments) {
   command.add_option("--set", arguments.overrides, "Override one key of the scenario")
       ->type_name("TABLE.KEY=VALUE")
       ->allow_extra_args(false);
+}
+
+void add_threads(CLI::App& command, Arguments& arguments) {
+  command.add_option("--threads", arguments.threads, "Spread each run over this many threads")
+      ->type_name("N")
+      ->check(CLI::Range(1, 256));
+}
+
+void add_trace_options(CLI::App& command, Arguments& arguments) {
+  CLI::Option* trace =
+      command.add_option("--trace", arguments.trace, "Write the NICs' signals as FST")
+          ->type_name("FILE");
+  command.add_option("--trace-hosts", arguments.trace_hosts, "Of these hosts only, as in 0,4-7")
+      ->type_name("LIST")
+      ->needs(trace);
+  command.add_option("--trace-from", arguments.trace_from, "From this time on, as in 20us")
+      ->type_name("TIME")
+      ->needs(trace);
+  command.add_option("--trace-until", arguments.trace_until, "Up to this time")
+      ->type_name("TIME")
+      ->needs(trace);
+  command.add_option("--trace-layout", arguments.trace_layout, "Write a GTKWave layout for it")
+      ->type_name("FILE.gtkw")
+      ->needs(trace);
+}
+
+void add_shared_options(CLI::App& command, Arguments& arguments) {
+  add_overrides(command, arguments);
   command.add_option("--pcap", arguments.pcap, "Write every NIC port's frames as pcapng")
       ->type_name("FILE");
-  command.add_option("--trace", arguments.trace, "Write every NIC's signals as FST")
-      ->type_name("FILE");
+  add_trace_options(command, arguments);
   command.add_option("--log", arguments.log, "Log every register access, command and DMA")
       ->type_name("FILE");
 }
@@ -27,6 +54,38 @@ void add_batch_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--json", arguments.json, "Write the result as JSON")->type_name("FILE");
   command.add_flag("--clock-idle", arguments.clock_idle,
                    "Clock idle NICs too: slower, with the same result");
+}
+
+CLI::App& add_sweep(CLI::App& app, Arguments& arguments) {
+  CLI::App& sweep = *app.add_subcommand("sweep", "Run a scenario with several values and seeds");
+  sweep.add_option("scenarios", arguments.scenarios, "Without one, every key has its default")
+      ->type_name("SCENARIO.toml");
+  sweep.add_option("--vary", arguments.variations, "Try each value; KEY+KEY=A+B,C+D ties keys")
+      ->type_name("TABLE.KEY=A,B")
+      ->allow_extra_args(false);
+  sweep.add_option("--seeds", arguments.seeds, "Try each seed, as in 1-5")->type_name("LIST");
+  add_overrides(sweep, arguments);
+  add_threads(sweep, arguments);
+  sweep.add_option("--csv", arguments.csv, "Write a line for each run")->type_name("FILE");
+  sweep.add_option("--report", arguments.report, "Write a page that plots the comparison")
+      ->type_name("FILE.html");
+  return sweep;
+}
+
+CLI::App& add_plan(CLI::App& app, Arguments& arguments) {
+  CLI::App& plan = *app.add_subcommand("plan", "Size a fabric, beside its single-plane equivalent");
+  PlanRequest& request = arguments.plan;
+  plan.add_option("--radix", request.radix, "A switch's ports, at the speed of one plane")
+      ->type_name("N")
+      ->required();
+  plan.add_option("--planes", request.planes, "A NIC's ports")->type_name("N")->required();
+  plan.add_option("--tiers", request.tiers, "Of switches; 2 by default")->type_name("N");
+  plan.add_option("--switch-watts", request.switch_watts, "One switch, without its optics")
+      ->type_name("W");
+  plan.add_option("--optic-watts", request.optic_watts, "One optic as fast as a whole NIC")
+      ->type_name("W");
+  plan.add_option("--json", arguments.json, "Write the plan as JSON")->type_name("FILE");
+  return plan;
 }
 
 CLI::App& add_serve(CLI::App& app, Arguments& arguments) {
@@ -74,9 +133,11 @@ int dispatch(int argc, char** argv) {
   run.add_option("scenario", arguments.scenario, "Without one, every key has its default")
       ->type_name("SCENARIO.toml");
   add_batch_options(run, arguments);
+  run.add_option("--report", arguments.report, "Write a page of plots, which works offline")
+      ->type_name("FILE.html");
   run.add_flag("--baseline", arguments.baseline,
                "Also run it on a single path, and without its faults, and compare");
-  run.add_option("--threads", "Only 1 is supported")->type_name("N")->check(CLI::IsMember({"1"}));
+  add_threads(run, arguments);
 
   CLI::App& replay = *app.add_subcommand("replay", "Feed a capture to one NIC");
   replay.add_option("capture", arguments.capture, "pcap or pcapng")
@@ -88,6 +149,8 @@ int dispatch(int argc, char** argv) {
   add_batch_options(replay, arguments);
   replay.add_option("--dump", arguments.dump, "Write the endpoint's region")->type_name("FILE");
 
+  const CLI::App& sweep = add_sweep(app, arguments);
+  const CLI::App& plan = add_plan(app, arguments);
   const CLI::App& serve = add_serve(app, arguments);
   const CLI::App& exec = add_exec(app, arguments);
 
@@ -98,6 +161,8 @@ int dispatch(int argc, char** argv) {
   }
   if (run.parsed()) return run_command(arguments);
   if (replay.parsed()) return replay_command(arguments);
+  if (sweep.parsed()) return sweep_command(arguments);
+  if (plan.parsed()) return plan_command(arguments);
   if (serve.parsed()) return serve_command(arguments);
   if (exec.parsed()) return exec_command(arguments);
   std::cerr << app.help();

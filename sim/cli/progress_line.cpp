@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <utility>
 
 namespace mrc::sim {
 namespace {
@@ -13,8 +14,9 @@ constexpr std::chrono::milliseconds kInterval{100};
 
 }  // namespace
 
-ProgressLine::ProgressLine() : terminal_{isatty(STDERR_FILENO) == 1} {
-  if (terminal_) std::fputs("Bringing up the NICs", stderr);
+ProgressLine::ProgressLine(std::string label)
+    : label_{std::move(label)}, terminal_{isatty(STDERR_FILENO) == 1} {
+  if (terminal_) fmt::print(stderr, "{}Bringing up the NICs", label_);
 }
 
 ProgressLine::~ProgressLine() {
@@ -26,7 +28,7 @@ void ProgressLine::update(Time now, double fraction) {
   const auto wall = std::chrono::steady_clock::now();
   if (wall < next_update_) return;
   next_update_ = wall + kInterval;
-  fmt::print(stderr, "{}{:3.0f}% of the packets delivered after {:.1f} us", kEraseLine,
+  fmt::print(stderr, "{}{}{:3.0f}% of the packets delivered after {:.1f} us", kEraseLine, label_,
              100 * fraction, static_cast<double>(now) / kMicrosecond);
 }
 

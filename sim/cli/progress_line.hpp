@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 #include "sim/scenario/time.hpp"
 
@@ -10,7 +11,8 @@ namespace mrc::sim {
 /// It shows nothing unless stderr is a terminal.
 class ProgressLine {
  public:
-  ProgressLine();
+  /// The line starts with `label`.
+  explicit ProgressLine(std::string label = {});
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
@@ -18,6 +20,7 @@ class ProgressLine {
   void update(Time now, double fraction);
 
  private:
+  std::string label_;
   bool terminal_;
   std::chrono::steady_clock::time_point next_update_;
 };

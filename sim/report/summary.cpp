@@ -43,9 +43,13 @@ std::string setting_rows(const Scenario& scenario) {
     bytes += flow.bytes();
     messages += flow.count;
   }
+  std::string spines = counted(fabric.all_spines(), "spine");
+  if (fabric.pods > 1) {
+    spines += fmt::format(" in {} pods under {}", fabric.pods, counted(fabric.cores, "core"));
+  }
   return row("Fabric",
              fmt::format("{} of {} and {}, {} a leaf, trimming {}", counted(fabric.planes, "plane"),
-                         counted(fabric.leaves, "leaf", "leaves"), counted(fabric.spines, "spine"),
+                         counted(fabric.leaves, "leaf", "leaves"), spines,
                          counted(fabric.hosts_per_leaf, "host"), fabric.trimming ? "on" : "off")) +
          row("Transport",
              fmt::format("{}, MTU {}, base RTT {}, timeout {}", name_of(transport.routing),

@@ -9,7 +9,7 @@ mrc.prefs.usid_block_bytes = Pref.uint("uSID block, in bytes", 4, "4 for F3216, 
 
 local ROCE_PORT, PSNS, SACK, NACK = 4791, 0x1000000, 0xDC, 0xDD
 local SIMULATOR_BLOCK = "\252\187\187\0"
-local SIMULATOR_ROLES = { [0] = "core", "leaf", "spine", "downlink" }
+local SIMULATOR_ROLES = { [0] = "unknown", "leaf", "spine", "downlink" }
 
 local OPCODES = {
   [0xC6] = "Write First", [0xC7] = "Write Middle", [0xC8] = "Write Last",
