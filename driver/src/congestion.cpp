@@ -82,13 +82,18 @@ NsccParameters NsccParameters::defaults(const PathEstimate& path) {
   constexpr double kReferenceBytes = 150'000;
   // With fewer, nearly every packet would have to ask for a SACK.
   constexpr uint32_t kLeastPackets = 16;
+  constexpr uint64_t kSlowMbps = 10'000;
 
   const uint32_t packet = in_range("the MTU", path.mtu, 1, 4096) + kNominalHeaders;
   const double scale = bytes_in(path.base_rtt, path.mbps) / kReferenceBytes;
   const nanoseconds target = path.trimming ? path.base_rtt * 19 / 20 : path.base_rtt;
+  // On a slow path most of the window waits in the lanes, or for a SACK. Both are counted in bytes,
+  // and shrink with neither the MTU nor the round trip.
+  const bool slow = path.mbps < kSlowMbps;
+  const uint32_t least = kLeastPackets * (slow ? 4096 + kNominalHeaders : packet);
   const auto window_of = [&](double round_trips) {
     return fit("max_cwnd", round_trips * bytes_in(path.base_rtt + path.host_loop, path.mbps),
-               kLeastPackets * packet, layout::CcCeiling::kMaxMaxCwnd);
+               least, layout::CcCeiling::kMaxMaxCwnd);
   };
   // docs/congestion.md says why the target, two gains and the first window are not UET's.
   return {.base_rtt = path.base_rtt,
@@ -104,7 +109,7 @@ NsccParameters NsccParameters::defaults(const PathEstimate& path) {
           .alpha_scale = 4,
           .first_window = window_of(kFirstWindow),
           .packet_bytes = packet,
-          .mbps = path.mbps,
+          .mbps = slow && window_of(kHeadroom) == least ? 0 : path.mbps,
           .no_delay = std::max(path.base_rtt / 9, 3 * kTick)};
 }
 
