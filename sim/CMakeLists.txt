@@ -1,3 +1,4 @@
 foreach(part wire scenario fabric report host run serve plan sweep cli)
   add_subdirectory(${part})
 endforeach()
+add_subdirectory(board)

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(mrcctl mrcctl.cpp node.cpp output.cpp)
+add_executable(mrcctl board.cpp mrcctl.cpp node.cpp output.cpp)
 target_include_directories(mrcctl PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(mrcctl PRIVATE MRC_VERSION="${PROJECT_VERSION}")
 # CLI11 and JSON are slow to optimise, and the time goes to the NIC's answers.

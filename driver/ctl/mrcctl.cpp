@@ -1,14 +1,19 @@
-// mrcctl: looks at a NIC, and steers its paths.
+// mrcctl: looks at a NIC, steers its paths, and runs a board.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <functional>
+#include <iostream>
 
+#include "driver/ctl/board.hpp"
 #include "driver/ctl/node.hpp"
+#include "mrc/serial_port.hpp"
 #include "mrc/socket_device.hpp"
 
 namespace mrc::ctl {
@@ -17,16 +22,27 @@ namespace {
 constexpr int kExitFailure = 1;
 constexpr int kExitBadInput = 2;
 
+/// What commands act on: a served NIC or a board.
+struct Target {
+  Node& node;
+  SocketDevice* served = nullptr;
+  Board* board = nullptr;
+};
+
 struct Options {
   std::string socket;
+  std::string uart;
+  uint32_t baud = SerialPort::kDefaultBaud;
+  uint32_t reply_ms = 200;
   uint32_t host = 0;
   bool json = false;
   Selection selection;
   std::string peer;
   uint32_t timeout_us = 1000;
   std::optional<uint64_t> count;
+  BoardArguments board;
   /// Returns the exit status.
-  std::function<int(Node&, SocketDevice&)> action;
+  std::function<int(const Target&)> action;
 };
 
 /// CLI11 would take a negative or overlong id for a large one, and 010 for 8.
@@ -54,8 +70,8 @@ void add_tables(CLI::App& app, Options& options) {
   Selection& selection = options.selection;
   const auto add = [&](const char* name, const char* help,
                        const std::function<Table(Node&)>& make) {
-    return add_command(app, options, name, help, [&options, make](Node& node, SocketDevice&) {
-      print(make(node), options.json);
+    return add_command(app, options, name, help, [&options, make](const Target& target) {
+      print(make(target.node), options.json);
       return 0;
     });
   };
@@ -79,8 +95,8 @@ void add_changes(CLI::App& app, Options& options) {
     CLI::App* command =
         add_command(app, options, denied ? "deny" : "allow",
                     denied ? "Keep data off a port, an uplink or a profile's EV" : "Undo a denial",
-                    [&selection, denied](Node& node, SocketDevice&) {
-                      node.set_denied(selection, denied);
+                    [&selection, denied](const Target& target) {
+                      target.node.set_denied(selection, denied);
                       return 0;
                     });
     CLI::Option* port = command->add_option("--port", selection.port, "From 1");
@@ -93,8 +109,8 @@ void add_changes(CLI::App& app, Options& options) {
   for (const bool enabled : {false, true}) {
     add_command(app, options, enabled ? "enable" : "disable",
                 enabled ? "Bring a disabled port back" : "Take a port down, and tell the peers",
-                [&selection, enabled](Node& node, SocketDevice&) {
-                  node.set_enabled(selection.port.value_or(0), enabled);
+                [&selection, enabled](const Target& target) {
+                  target.node.set_enabled(selection.port.value_or(0), enabled);
                   return 0;
                 })
         ->add_option("--port", selection.port, "From 1")
@@ -103,9 +119,9 @@ void add_changes(CLI::App& app, Options& options) {
 }
 
 void add_probe(CLI::App& app, Options& options) {
-  const auto probe = [&options](Node& node, SocketDevice&) {
-    const Table table = node.probe(parse_ip_address(options.peer), options.selection,
-                                   std::chrono::microseconds{options.timeout_us});
+  const auto probe = [&options](const Target& target) {
+    const Table table = target.node.probe(parse_ip_address(options.peer), options.selection,
+                                          std::chrono::microseconds{options.timeout_us});
     print(table, options.json);
     const auto unanswered = [](const Row& row) { return row.back() == Cell{}; };
     return std::ranges::any_of(table.rows, unanswered) ? kExitFailure : 0;
@@ -122,11 +138,11 @@ void add_probe(CLI::App& app, Options& options) {
 }
 
 void add_watch(CLI::App& app, Options& options) {
-  const auto watch = [&options](Node& node, SocketDevice& device) {
-    device.watch_ev_events();
+  const auto watch = [&options](const Target& target) {
+    if (target.served != nullptr) target.served->watch_ev_events();
     fmt::print(stderr, "Watching\n");
     for (uint64_t left = options.count.value_or(UINT64_MAX); left != 0;) {
-      Table events = node.events();
+      Table events = target.node.events();
       events.rows.resize(std::min<uint64_t>(events.rows.size(), left));
       print_lines(events, options.json);
       left -= events.rows.size();
@@ -137,31 +153,198 @@ void add_watch(CLI::App& app, Options& options) {
       ->add_option("--count", options.count, "Stop after so many");
 }
 
-int dispatch(int argc, char** argv) {
-  Options options;
-  CLI::App app{"Looks at an MRC NIC, and steers its paths.", "mrcctl"};
-  app.set_version_flag("--version", MRC_VERSION);
-  app.require_subcommand(1)->fallthrough();
-  app.add_option("--socket", options.socket, "Of `mrcsim serve`")
-      ->envname("MRC_SOCKET")
+/// Adds a command that calls a method of the board, and prints its table if it has one.
+template <typename Method>
+CLI::App* add_for_board(CLI::App& app, Options& options, const char* name, const char* help,
+                        Method method) {
+  return add_command(app, options, name, help, [&options, method](const Target& target) {
+    const auto call = [&] { return std::invoke(method, *target.board, options.board); };
+    if constexpr (std::is_void_v<decltype(call())>) {
+      call();
+    } else {
+      print(call(), options.json);
+    }
+    return 0;
+  });
+}
+
+/// CLI11 would take 010 for 8.
+template <typename Number>
+CLI::Option* add_number(CLI::App& command, const char* name, Number& number, const char* help,
+                        uint32_t least = 0, uint32_t most = UINT32_MAX) {
+  const auto check = [least, most](std::string& text) {
+    const bool fits =
+        check_id(text).empty() && std::stoull(text) >= least && std::stoull(text) <= most;
+    return fits ? std::string{} : fmt::format("it must be a number from {} to {}", least, most);
+  };
+  return command.add_option(name, number, help)->transform(CLI::Validator{check, ""});
+}
+
+/// Returns the commands, which all need a board.
+std::vector<CLI::App*> add_board_setup(CLI::App& app, Options& options) {
+  BoardArguments& arguments = options.board;
+  CLI::App* configure =
+      add_for_board(app, options, "configure", "Give a board its addresses", &Board::configure);
+  configure->add_option("--address", arguments.address, "IPv6")->required();
+  configure->add_option("--ipv4", arguments.ipv4_address, "An IPv4 address as well");
+  configure->add_option("--next-hop", arguments.next_hops, "An IP or MAC address for each port")
       ->required();
-  app.add_option("--host", options.host, "Whose NIC")->envname("MRC_HOST");
+  configure->add_option("--mac", arguments.macs, "For each port. Default: made from the address");
+  return {configure, add_for_board(app, options, "ethernet", "A board's PHYs and MACs",
+                                   [](Board& board, auto&) { return board.ethernet(); })};
+}
+
+void add_session_commands(CLI::App& app, Options& options) {
+  BoardArguments& arguments = options.board;
+  CLI::App* buffer = add_for_board(
+      app, options, "buffer", "Make the zeroed buffer that both boards write", &Board::make_buffer);
+  add_number(*buffer, "bytes", arguments.bytes, "Its size", 1)->required();
+
+  CLI::App* load = add_for_board(app, options, "load", "Copy a file into the buffer", &Board::load);
+  CLI::App* read = add_for_board(app, options, "read", "Copy the buffer to a file", &Board::read);
+  CLI::App* connect =
+      add_for_board(app, options, "connect", "Connect to another board", &Board::connect);
+  connect->add_option("peer", arguments.address, "Its address")->required();
+  add_number(*connect, "--mtu", arguments.mtu, "The same at both ends")->capture_default_str();
+  add_number(*connect, "--depth", arguments.depth, "Requests in flight, of 128 bytes each", 1,
+             QueuePair::kMaxDepth)
+      ->capture_default_str();
+
+  CLI::App* write =
+      add_for_board(app, options, "write", "Write to the peer's buffer", &Board::write);
+  add_number(*write, "--to", arguments.to, "The offset there. Default: the same");
+  add_number(*write, "--repeat", arguments.repeat, "So many times", 1);
+  CLI::App* wait =
+      add_for_board(app, options, "wait", "Wait for a write of the peer's", &Board::wait);
+
+  for (CLI::App* command : {load, read}) command->add_option("file", arguments.file)->required();
+  for (CLI::App* command : {load, read, write}) {
+    add_number(*command, "--offset", arguments.offset, "In the buffer");
+  }
+  for (CLI::App* command : {read, write}) {
+    add_number(*command, "--length", arguments.length, "Default: to the buffer's end");
+  }
+  for (CLI::App* command : {connect, write, wait}) {
+    add_number(*command, "--wait-ms", arguments.wait_ms, "For the peer")->capture_default_str();
+  }
+}
+
+void add_common(CLI::App& app, Options& options) {
+  app.require_subcommand(1)->fallthrough();
   app.add_flag("--json", options.json, "Print JSON instead of tables");
   add_tables(app, options);
   add_changes(app, options);
   add_probe(app, options);
   add_watch(app, options);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kExitBadInput;
-  }
+}
 
+int run_line(const Target& target, const std::string& line, const std::string& place, bool json) {
+  Options options;
+  CLI::App app{"The commands of a session. It ends with its input.", ""};
+  add_common(app, options);
+  add_board_setup(app, options);
+  add_session_commands(app, options);
+  try {
+    app.parse(line == "help" ? "--help" : line);
+    options.json = options.json || json;
+    return options.action(target);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    const bool unknown = app.get_subcommands().empty();
+    fmt::print(stderr, "mrcctl: {}{}\n", place,
+               unknown ? "there is no such command: `help` lists them" : error.what());
+    return kExitBadInput;
+  } catch (const DeviceLost&) {
+    throw;
+  } catch (const Error& error) {
+    fmt::print(stderr, "mrcctl: {}{}\n", place, error.what());
+    return kExitFailure;
+  }
+}
+
+/// A person may go on after a mistake, but a script stops at the first.
+int run_session(const Target& target, std::istream& input, bool typed, bool json) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::array<char, 4096> text{};
+  for (uint64_t number = 1;; ++number) {
+    std::fflush(stdout);
+    if (typed) std::fputs("mrcctl> ", stderr);
+    if (input.getline(text.data(), text.size()).gcount() == 0) return 0;
+    std::string line = text.data();
+    if (input.fail() || line.size() + 1 < static_cast<size_t>(input.gcount())) {
+      throw Error{fmt::format("line {} is not UTF-8 text of under {} bytes", number, text.size())};
+    }
+    if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+    line = CLI::detail::trim_copy(line);
+    if (line.empty() || line.front() == '#') continue;
+    const int status = run_line(target, line, typed ? "" : fmt::format("line {}: ", number), json);
+    if (status != 0 && !typed) return status;
+  }
+}
+
+int run_on_served_nic(const Options& options) {
   const char* const right = std::getenv("MRC_CONTROLLER");
   SocketDevice device{options.socket, options.host,
                       right == nullptr || std::string_view{right} != "0"};
   Node node{device, device.info().network, device.info().connection.routing};
-  return options.action(node, device);
+  return options.action({.node = node, .served = &device});
+}
+
+int run_on_board(const Options& options, bool resets) {
+  const std::chrono::milliseconds reply_time{options.reply_ms};
+  SerialPort port{options.uart, options.baud};
+  UartDevice device{port, {.timeout = reply_time}};
+  if (resets) device.reset();
+  Node node{device, Routing::kEcmp, 10 * reply_time};
+  Board board{device, node};
+  return options.action({.node = node, .board = &board});
+}
+
+int dispatch(int argc, char** argv) {
+  Options options;
+  CLI::App app{"Looks at an MRC NIC, steers its paths, and runs a board.", "mrcctl"};
+  app.set_version_flag("--version", MRC_VERSION);
+  app.add_option("--socket", options.socket, "Of `mrcsim serve`")->envname("MRC_SOCKET");
+  app.add_option("--host", options.host, "Whose NIC")->envname("MRC_HOST");
+  CLI::Option* uart = app.add_option("--uart", options.uart, "A board's serial port instead");
+  add_number(app, "--baud", options.baud, "The board's")->needs(uart)->capture_default_str();
+  add_number(app, "--reply-ms", options.reply_ms, "How long the board may take to reply", 1)
+      ->needs(uart)
+      ->capture_default_str();
+  add_common(app, options);
+
+  std::vector<CLI::App*> for_boards = add_board_setup(app, options);
+  std::ifstream script;
+  CLI::App* session = add_command(
+      app, options, "session", "Reset a board, and run commands that share a buffer and a QP",
+      [&](const Target& target) {
+        return script.is_open()
+                   ? run_session(target, script, false, options.json)
+                   : run_session(target, std::cin, isatty(STDIN_FILENO) != 0, options.json);
+      });
+  session->add_option("script", options.board.file, "One a line. Default: the standard input")
+      ->check(CLI::ExistingFile);
+  CLI::App* reset =
+      add_command(app, options, "reset", "Restart a board", [](const Target&) { return 0; });
+  for_boards.insert(for_boards.end(), {session, reset});
+  try {
+    app.parse(argc, argv);
+    if (options.uart.empty() && std::ranges::any_of(for_boards, &CLI::App::parsed)) {
+      throw CLI::RequiredError{"--uart"};
+    }
+    if (options.uart.empty() && options.socket.empty())
+      throw CLI::RequiredError{"--socket or --uart"};
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitBadInput;
+  }
+
+  if (options.uart.empty()) return run_on_served_nic(options);
+  if (!options.board.file.empty()) {
+    script.open(options.board.file);
+    if (!script) throw Error{fmt::format("cannot open {}", options.board.file)};
+  }
+  return run_on_board(options, session->parsed() || reset->parsed());
 }
 
 }  // namespace

@@ -71,6 +71,16 @@ std::string details_of(const CcProfile& profile) {
 Node::Node(Device& device, NetworkConfig network, Routing routing)
     : network_{std::move(network)}, routing_{routing}, nic_{device} {}
 
+Node::Node(Device& device, Routing routing, nanoseconds command_timeout)
+    : routing_{routing}, nic_{device, command_timeout} {
+  network_.ports.resize(nic_.limits().ports);
+}
+
+void Node::configure(const NetworkConfig& network) {
+  nic_.configure_network(network);
+  network_ = network;
+}
+
 uint32_t Node::plane_of(uint32_t port) const {
   if (port < 1 || port > network_.ports.size()) {
     throw Error{
@@ -109,8 +119,9 @@ Table Node::devices() {
   const Limits& limits = nic_.limits();
   const layout::PoolReport pool = controller_.device().pool;
   return {{"address", "ports", "port_mbps", "uplinks", "qps", "pool_evs", "free_evs"},
-          {{address_text(network_.address), network_.ports.size(), limits.port_mbps,
-            network_.uplinks, limits.qps, pool.evs, pool.free_evs}}};
+          {{network_.address == IpAddress{} ? Cell{} : address_text(network_.address),
+            network_.ports.size(), limits.port_mbps, network_.uplinks, limits.qps, pool.evs,
+            pool.free_evs}}};
 }
 
 Table Node::ports() {
@@ -119,9 +130,10 @@ Table Node::ports() {
   const uint32_t links = nic_.links_up();
   for (uint32_t plane = 0; plane < network_.ports.size(); ++plane) {
     const char* const allowed = has(planes.denied, plane) ? "denied" : "enabled";
+    const MacAddress& mac = network_.ports[plane].mac;
     table.rows.push_back({plane + 1, plane, has(links, plane) ? "up" : "down",
                           has(planes.disabled, plane) ? "disabled" : allowed,
-                          fmt::format("{:02x}", fmt::join(network_.ports[plane].mac, ":")),
+                          mac == MacAddress{} ? Cell{} : fmt::format("{:02x}", fmt::join(mac, ":")),
                           nic_.port_counter(plane, "tx_frames"),
                           nic_.port_counter(plane, "rx_frames")});
   }

@@ -24,6 +24,11 @@ class Node {
  public:
   /// `routing` is the fabric's, for probes that follow the address plan.
   Node(Device& device, NetworkConfig network, Routing routing);
+  /// For a NIC whose addresses are unknown until configure().
+  Node(Device& device, Routing routing, std::chrono::nanoseconds command_timeout);
+
+  Nic& nic() { return nic_; }
+  void configure(const NetworkConfig& network);
 
   Table devices();
   Table ports();

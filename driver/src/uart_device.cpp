@@ -94,7 +94,8 @@ uint64_t UartDevice::find_room(size_t size) const {
   for (const auto& [address, taken] : mappings_) {
     if (address - start >= size) return start;
     largest = std::max(largest, address - start);
-    start = (address + taken + kAlignment - 1) / kAlignment * kAlignment;
+    start = std::min<uint64_t>((address + taken + kAlignment - 1) / kAlignment * kAlignment,
+                               memory_bytes_);
   }
   if (memory_bytes_ - start >= size) return start;
   throw Error{fmt::format("the board's memory has room for {} more bytes of its {}, but not for {}",
