@@ -35,8 +35,14 @@ std::vector<std::filesystem::path> given(std::initializer_list<std::optional<std
   return present;
 }
 
+/// Under mpirun, only one process prints and writes files.
+bool speaks(const Arguments& arguments) {
+  return arguments.ranks == nullptr || arguments.ranks->is_first();
+}
+
 Scenario prepare(const Arguments& arguments, Purpose purpose) {
   Scenario scenario = load_scenario(arguments.scenario, arguments.overrides, purpose);
+  if (!speaks(arguments)) return scenario;
   std::vector<std::filesystem::path> inputs = given({arguments.scenario, arguments.capture});
   inputs.insert(inputs.end(), scenario.matrix_files.begin(), scenario.matrix_files.end());
   check_outputs(given({arguments.json, arguments.pcap, arguments.trace, arguments.trace_layout,
@@ -53,7 +59,13 @@ ClusterOptions cluster_options(const Arguments& arguments, const std::set<uint32
           .log = arguments.log,
           .skip_idle = !arguments.clock_idle,
           .trace_limits = read_trace_limits(arguments, hosts),
-          .threads = arguments.threads};
+          .threads = arguments.threads,
+          .ranks = arguments.ranks};
+}
+
+/// For a run that leaves no files.
+ClusterOptions plain_options(const Arguments& arguments) {
+  return {.threads = arguments.threads, .ranks = arguments.ranks};
 }
 
 std::set<uint32_t> hosts_with_traffic(const Scenario& scenario) {
@@ -70,7 +82,7 @@ void write_layout(const Arguments& arguments, const Scenario& scenario,
   write_file(*arguments.trace_layout, wave_layout(traced, scenario.profile.ports));
 }
 
-Result run_with_progress(const Scenario& scenario, const ClusterOptions& options = {},
+Result run_with_progress(const Scenario& scenario, const ClusterOptions& options,
                          std::string label = {}) {
   ProgressLine line{std::move(label)};
   return run_scenario(scenario, options,
@@ -83,20 +95,22 @@ int report(const Arguments& arguments, const Scenario& scenario, const Result& r
   return result.succeeded() ? kExitSuccess : kExitFailure;
 }
 
-std::optional<Result> run_without_faults(Scenario scenario) {
+std::optional<Result> run_without_faults(Scenario scenario, const ClusterOptions& options) {
   if (scenario.faults.empty()) return std::nullopt;
   scenario.faults.clear();
-  return run_with_progress(scenario);
+  return run_with_progress(scenario, options);
 }
 
 /// Returns whether the further runs were sound. That a single path gets stuck is only a finding.
-bool compare_with_baseline(Scenario scenario, const Result& result) {
+bool compare_with_baseline(const Arguments& arguments, Scenario scenario, const Result& result) {
+  const ClusterOptions options = plain_options(arguments);
   std::fflush(stdout);
-  const Trial sprayed{result, run_without_faults(scenario)};
+  const Trial sprayed{result, run_without_faults(scenario, options)};
   scenario.transport.routing = RoutingMode::kEcmp;
   scenario.transport.paths = 1;
-  const Trial single_path{run_with_progress(scenario), run_without_faults(scenario)};
-  fmt::print("\n{}", compare(sprayed, single_path));
+  const Trial single_path{run_with_progress(scenario, options),
+                          run_without_faults(scenario, options)};
+  if (speaks(arguments)) fmt::print("\n{}", compare(sprayed, single_path));
   return sprayed.sound() && single_path.sound();
 }
 
@@ -116,13 +130,14 @@ int run_command(const Arguments& arguments) {
   Recorder recorder{scenario};
   if (arguments.report) options.observer = &recorder;
   const Result result = run_with_progress(scenario, options);
-  const int status = report(arguments, scenario, result);
-  write_layout(arguments, scenario, hosts);
-  if (arguments.report) {
+  const int status = speaks(arguments) ? report(arguments, scenario, result) : kExitSuccess;
+  if (speaks(arguments)) write_layout(arguments, scenario, hosts);
+  if (speaks(arguments) && arguments.report) {
     const PageHeading heading{arguments.scenario.value_or(kNoScenario), arguments.overrides};
     write_file(*arguments.report, run_page(heading, scenario, result, recorder.records()));
   }
-  return !arguments.baseline || compare_with_baseline(scenario, result) ? status : kExitFailure;
+  return !arguments.baseline || compare_with_baseline(arguments, scenario, result) ? status
+                                                                                   : kExitFailure;
 }
 
 int sweep_command(const Arguments& arguments) {
@@ -140,13 +155,14 @@ int sweep_command(const Arguments& arguments) {
       if (!sweep.seeds.empty()) one.overrides.push_back(fmt::format("seed={}", sweep.seeds[i]));
       const Scenario scenario = load_scenario(one.scenario, one.overrides);
       const std::string label = fmt::format("Run {} of {}", ++number, seeds * sweep.points.size());
-      const Result result =
-          run_with_progress(scenario, {.threads = arguments.threads}, label + ": ");
+      const Result result = run_with_progress(scenario, plain_options(arguments), label + ": ");
+      if (!speaks(arguments)) continue;
       for (const std::string& what : result.violations) fmt::print(stderr, "{}: {}\n", label, what);
       point.runs.push_back(measure_run(scenario.seed, result));
       succeeded &= result.succeeded();
     }
   }
+  if (!speaks(arguments)) return kExitSuccess;
   fmt::print("{}", to_table(sweep));
   if (arguments.csv) write_file(*arguments.csv, to_csv(sweep));
   if (arguments.report) {

@@ -10,6 +10,8 @@
 
 namespace mrc::sim {
 
+class Ranks;
+
 inline constexpr int kExitSuccess = 0;
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitBadInput = 2;
@@ -35,6 +37,7 @@ struct Arguments {
   std::optional<std::string> trace_layout;
   std::optional<std::string> report;
   unsigned threads = 1;
+  Ranks* ranks = nullptr;              ///< Of `run` and `sweep`.
   std::vector<std::string> scenarios;  ///< Of a sweep.
   std::vector<std::string> variations;
   std::optional<std::string> seeds;

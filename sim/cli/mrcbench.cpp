@@ -10,31 +10,27 @@
 
 #include "sim/cli/commands.hpp"
 #include "sim/cli/serve_benchmark.hpp"
+#include "sim/cli/speed_benchmark.hpp"
 #include "sim/run/run.hpp"
 #include "sim/wire/codec.hpp"
 
 namespace mrc::sim {
 namespace {
 
-constexpr std::string_view kRow = "{:<58}{:>10}  {:<9}{:<8}{}\n";
-
 class Benchmarks {
  public:
-  /// These return whether every target is met.
-  bool run_serve() {
-    compare_serve();
-    return all_met_;
-  }
-  bool run_all() {
-    print_row("8x100g, host to host across a spine, in simulated time", "measured", "", "target");
-    at_least("One 128 MiB write on one QP", goodput(), "Gb/s", 760);
-    at_least("50,000 writes of 64 bytes on one QP", message_rate(1), "M/s", 30);
-    at_least("50,000 writes of 64 bytes over 16 QPs", message_rate(16), "M/s", 55);
-    at_most("The two NICs' share of a 2-byte write", own_cycles(), "cycles", 200);
+  explicit Benchmarks(ScoreCard& card) : card_{&card} {}
+
+  void run_serve() { compare_serve(); }
+  void run_all() {
+    ScoreCard::heading("8x100g, host to host across a spine, in simulated time");
+    card_->at_least("One 128 MiB write on one QP", goodput(), "Gb/s", 760);
+    card_->at_least("50,000 writes of 64 bytes on one QP", message_rate(1), "M/s", 30);
+    card_->at_least("50,000 writes of 64 bytes over 16 QPs", message_rate(16), "M/s", 55);
+    card_->at_most("The two NICs' share of a 2-byte write", own_cycles(), "cycles", 200);
     compare_serve();
     fmt::print("\nThe simulator evaluated {} NIC-cycles in {:.1f} s: {:.0f} a second.\n", cycles_,
                wall_s_, static_cast<double>(cycles_) / wall_s_);
-    return all_met_;
   }
 
  private:
@@ -65,16 +61,15 @@ class Benchmarks {
       served.keep_least(write_through_serve(scenario));
     }
     fmt::print("\n");
-    print_row("The simulator's own speed, for one 32 MiB write", "measured", "", "target");
+    ScoreCard::heading("The simulator's own speed, for one 32 MiB write");
     for (const auto& [name, cost] : {std::pair{"run", direct}, {"serve", served}}) {
-      print_row(fmt::format("In {}: wall time", name), fmt::format("{:.2f}", cost.wall_s), "s", "");
-      print_row(fmt::format("In {}: processor time", name), fmt::format("{:.2f}", cost.cpu_s), "s",
-                "");
+      ScoreCard::note(fmt::format("In {}: wall time", name), cost.wall_s, "s");
+      ScoreCard::note(fmt::format("In {}: processor time", name), cost.cpu_s, "s");
     }
-    at_least("Speed of serve against run, by wall time", 100 * direct.wall_s / served.wall_s, "%",
-             70);
-    at_least("Speed of serve against run, by processor time", 100 * direct.cpu_s / served.cpu_s,
-             "%", 70);
+    card_->at_least("Speed of serve against run, by wall time", 100 * direct.wall_s / served.wall_s,
+                    "%", 70);
+    card_->at_least("Speed of serve against run, by processor time",
+                    100 * direct.cpu_s / served.cpu_s, "%", 70);
   }
 
   double message_rate(int qps) {
@@ -102,44 +97,41 @@ class Benchmarks {
            static_cast<double>(scenario.profile.cycle());
   }
 
-  void at_least(std::string_view name, double value, std::string_view unit, int target) {
-    judge(name, value, unit, fmt::format(">= {}", target), value >= target);
-  }
-  void at_most(std::string_view name, double value, std::string_view unit, int target) {
-    judge(name, value, unit, fmt::format("<= {}", target), value <= target);
-  }
-  void judge(std::string_view name, double value, std::string_view unit, std::string_view target,
-             bool met) {
-    all_met_ = all_met_ && met;
-    print_row(name, fmt::format("{:.1f}", value), unit, target, met ? "met" : "MISSED");
-  }
-  static void print_row(std::string_view name, std::string_view value, std::string_view unit,
-                        std::string_view target, std::string_view verdict = "") {
-    fmt::print(kRow, name, value, unit, target, verdict);
-    std::fflush(stdout);
-  }
-
+  ScoreCard* card_;
   uint64_t cycles_ = 0;
   double wall_s_ = 0;
-  bool all_met_ = true;
 };
+
+/// Returns false if there is none of that name.
+bool run_benchmark(const std::vector<std::string_view>& words, ScoreCard& card) {
+  using Words = std::vector<std::string_view>;
+  if (words.empty()) {
+    Benchmarks{card}.run_all();
+  } else if (words == Words{"serve"}) {
+    Benchmarks{card}.run_serve();
+  } else if (words == Words{"speed"} || words == Words{"speed", "quick"}) {
+    measure_speed(card, words.size() == 2);
+  } else {
+    return false;
+  }
+  return true;
+}
 
 }  // namespace
 }  // namespace mrc::sim
 
 int main(int argc, char** argv) {
-  const bool only_serve = argc == 2 && std::string_view{argv[1]} == "serve";
-  if (argc > 1 && !only_serve) {
+  try {
+    mrc::sim::ScoreCard card;
+    if (mrc::sim::run_benchmark({argv + 1, argv + argc}, card)) {
+      return card.all_met() ? mrc::sim::kExitSuccess : mrc::sim::kExitFailure;
+    }
     std::fputs(
-        "mrcbench measures the NIC against its targets.\n"
-        "With the argument 'serve' it measures only the speed of mrcsim serve.\n",
+        "mrcbench                measures the NIC against its targets\n"
+        "mrcbench serve          only the speed of mrcsim serve\n"
+        "mrcbench speed [quick]  the simulator's speed and memory, with threads and ranks\n",
         stderr);
     return mrc::sim::kExitBadInput;
-  }
-  try {
-    mrc::sim::Benchmarks benchmarks;
-    const bool met = only_serve ? benchmarks.run_serve() : benchmarks.run_all();
-    return met ? mrc::sim::kExitSuccess : mrc::sim::kExitFailure;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "A benchmark's run failed:\n%s\n", error.what());
     return mrc::sim::kExitFailure;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "sim/cli/commands.hpp"
+#include "sim/run/ranks.hpp"
 #include "sim/scenario/input_error.hpp"
 
 namespace mrc::sim {
@@ -159,9 +160,13 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kExitSuccess : kExitBadInput;
   }
-  if (run.parsed()) return run_command(arguments);
+  if (run.parsed() || sweep.parsed()) {
+    return with_ranks([&](Ranks& ranks) {
+      arguments.ranks = &ranks;
+      return run.parsed() ? run_command(arguments) : sweep_command(arguments);
+    });
+  }
   if (replay.parsed()) return replay_command(arguments);
-  if (sweep.parsed()) return sweep_command(arguments);
   if (plan.parsed()) return plan_command(arguments);
   if (serve.parsed()) return serve_command(arguments);
   if (exec.parsed()) return exec_command(arguments);
