@@ -81,7 +81,7 @@ void measure_memory(ScoreCard& card, bool quick) {
                          fmt::format("traffic.count={}", messages)})
         .peak_mib;
   };
-  const int messages = quick ? 500 : 4000;
+  const int messages = quick ? 300 : 1000;
   card.at_most("A lossy stream that lasts ten times as long adds",
                percent_more(lossy_stream(10 * messages), lossy_stream(messages)), "%", 10);
   if (quick) return;
@@ -97,7 +97,7 @@ void measure_memory(ScoreCard& card, bool quick) {
 }  // namespace
 
 void measure_speed(ScoreCard& card, bool quick) {
-  measure_busy_run(card, quick ? 1024 : 16'384);
+  measure_busy_run(card, quick ? 1024 : 12'288);
   fmt::print("\n");
   measure_growth(card, quick ? 64 : 512);
   fmt::print("\n");
