@@ -92,8 +92,8 @@ NsccParameters NsccParameters::defaults(const PathEstimate& path) {
   const bool slow = path.mbps < kSlowMbps;
   const uint32_t least = kLeastPackets * (slow ? 4096 + kNominalHeaders : packet);
   const auto window_of = [&](double round_trips) {
-    return fit("max_cwnd", round_trips * bytes_in(path.base_rtt + path.host_loop, path.mbps),
-               least, layout::CcCeiling::kMaxMaxCwnd);
+    return fit("max_cwnd", round_trips * bytes_in(path.base_rtt + path.host_loop, path.mbps), least,
+               layout::CcCeiling::kMaxMaxCwnd);
   };
   // docs/congestion.md says why the target, two gains and the first window are not UET's.
   return {.base_rtt = path.base_rtt,

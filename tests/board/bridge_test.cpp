@@ -160,7 +160,8 @@ TEST_F(Bridge, RefusesWhatIsNotThePcsAndCarriesOn) {
   const nanoseconds start = pair_.now();
   device.sleep(500us);
   const uint32_t ticks = device.read_register(layout::kDeviceTicksAddr) - before;
-  EXPECT_NEAR(ticks, static_cast<int>((pair_.now() - start) / 128ns), 10);  // An escaped byte is four ticks.
+  EXPECT_NEAR(ticks, static_cast<int>((pair_.now() - start) / 128ns),
+              10);  // An escaped byte is four ticks.
 }
 
 TEST_F(Bridge, SharesOutItsMemory) {
