@@ -202,14 +202,16 @@ module mrc_segmenter
 
   // ---- Stage 2: apply the limits ----
 
-  logic allowed_q, alone_q, more_cached_q, must_ask_q, ar_q;
+  logic allowed_q, ends_turn_q, alone_q, more_cached_q, must_ask_q, ar_q;
   logic [31:0] remaining_q;
   summary_t summary3_q, summary4_q;
   plane_mask_t usable_q;
-  logic starts_immediate, last;
+  logic starts_immediate, ends_turn, last;
   logic [12:0] window;
 
   assign window = {s2_q.window.mpr, 7'b0};
+  // Counted within the message, so that senders that start together take their turns in step.
+  assign ends_turn = 2'(s2_q.state.offset >> s2_q.window.mtu_log) == '1;
   assign starts_immediate = summary.immediate && s2_q.state.offset == '0;
 
   // ---- Stage 3: decide ----
@@ -222,7 +224,7 @@ module mrc_segmenter
   assign last = remaining_q[31:13] == '0 && remaining_q[12:0] <= mtu;
   // With nothing outstanding no SACK is due, so a window left shut by a lost one must not block.
   assign go = valid_q[3] && allowed_q && (window_open || alone_q);
-  assign keeps_turn = go && !last && s3_q.state.psn[1:0] != '1;
+  assign keeps_turn = go && !last && !ends_turn_q;
   assign again = go && !keeps_turn && (!last || more_cached_q);
   assign window_open = !spare_q[28] && (spare_q[27:14] != '0 || spare_q[13:0] > least_q);
   assign window_closing = spare_q[28] || (spare_q[27:14] == '0 && spare_q[13:0] <= ample_q);
@@ -254,11 +256,12 @@ module mrc_segmenter
       allowed_q <= runs_q && cached_q != '0 && packets_out_q < window && messages_out_q < window &&
                    !(starts_immediate && 16'(immediates_out_q) >= limits_q.max_wimm &&
                      immediates_out_q != '0);
+      ends_turn_q <= ends_turn;
       alone_q <= packets_out_q == '0;
       more_cached_q <= cached_q != 8'd1;
       // A QP that is served slowly would time out waiting for enough bytes to earn a SACK.
       must_ask_q <= packets_out_q + 1'b1 == window ||
-                    (s2_q.state.psn[1:0] == '1 && since_asked_q >= limits_q.ack_request_ticks);
+                    (ends_turn && since_asked_q >= limits_q.ack_request_ticks);
       usable_q <= usable_planes(s2_q.window.planes, link_up_i, closed, dead);
       // NSCC wants room for a whole packet; a fixed window, for any of it (section 8.3.1).
       spare_q <= signed'(29'(cwnd_q)) - 29'(in_flight_q);

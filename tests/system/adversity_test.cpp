@@ -72,5 +72,20 @@ TEST_P(Adversity, WithNoPathAndNoLimitTheRunEndsAsStuck) {
   EXPECT_FALSE(result.stuck.empty());
 }
 
+// The large profiles keep 12 bits of a slot's message numbers, and 24 of its offset in bytes.
+using LongRuns = OnProfile;
+MRC_ON_PROFILES(LongRuns, "8x100g");
+
+TEST_P(LongRuns, ResendsFindTheirMessageAcrossEach4096) {
+  const Result result = deliver({"traffic.size=64", "traffic.count=4500", "traffic.immediate=true",
+                                 "fault.kind=loss", "fault.rate=10%"});
+  EXPECT_GT(counter(result, "tx_resent"), 400);
+}
+
+TEST_P(LongRuns, ResendsFindTheirBytesAcrossEach16MiB) {
+  const Result result = deliver({"traffic.size=34MiB", "fault.kind=loss", "fault.rate=3%"});
+  EXPECT_GT(counter(result, "tx_resent"), 200);
+}
+
 }  // namespace
 }  // namespace mrc::sim
