@@ -38,7 +38,8 @@ module mrc_fifo #(
 
   if (Depth == 1) begin : gen_register
     assign out_valid_o = count_o[0];
-    always_ff @(posedge clk_i) if (push) out_o <= in_i;
+    // Not only on a push, which keeps the sender's logic away from a wide register's enable.
+    always_ff @(posedge clk_i) if (in_ready_o) out_o <= in_i;
   end else begin : gen_ram
     logic [CountWidth-2:0] write_q, read_q;
     logic read;
