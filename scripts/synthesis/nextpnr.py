@@ -1,9 +1,11 @@
 """Places and routes an ECP5 netlist, and judges its timing."""
 
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import spacers, tools
+from . import block_rams, spacers, tools
 from .report import Report
 
 
@@ -30,20 +32,40 @@ def pack(job: Job) -> Report:
     return job.run("pack", job.netlist, ["--pack-only"])
 
 
-def place_and_route(job: Job, configuration: Path) -> Report:
-    spaced, placed, clocks = map(
-        job.netlist.with_name, ("spaced.json", "placed.json", "clocks.lpf")
-    )
-    spacers.add(job.netlist, job.top, spaced, job.part)
-    estimate = job.run(
-        "place", spaced, ["--placer", "static", "--no-route", "--write", str(placed)]
-    )
-    spacers.remove(placed)
+def _place(job: Job, placed: Path) -> None:
+    on_85f = any(option.endswith("85k") for option in job.part)
+    design = json.loads(job.netlist.read_text())
+    if on_85f:
+        spacers.add(design["modules"][job.top]["cells"])
+        block_rams.pin(design["modules"][job.top]["cells"])
+    prepared = placed.with_name("prepared.json")
+    prepared.write_text(json.dumps(design))
 
-    # A saved design forgets its clocks' frequencies, those derived through a PLL too.
-    clocks.write_text(
-        "".join(f'FREQUENCY NET "{it.net}" {it.wanted_mhz} MHz;\n' for it in estimate.clocks())
-    )
+    job.run("place", prepared, ["--placer", "static", "--no-route", "--write", str(placed)])
+
+    design = json.loads(placed.read_text())
+    (module,) = design["modules"].values()
+    if on_85f:
+        spacers.remove(module["cells"])
+        block_rams.move(module["cells"])
+    del module["settings"]["router"]  # It would override the command line.
+    placed.write_text(json.dumps(design))
+
+
+def _clock_constraints(log: Path) -> str:
+    """A saved design forgets its clocks' frequencies, and only a routed one reports them."""
+    pattern = r"Max frequency for clock +'(.+)': .* at ([\d.]+) MHz"
+    clocks = dict(re.findall(pattern, log.read_text()))
+    if not clocks:
+        raise tools.FlowError(f"{log} names no clock")
+    return "".join(f'FREQUENCY NET "{net}" {mhz} MHz;\n' for net, mhz in clocks.items())
+
+
+def place_and_route(job: Job, configuration: Path) -> Report:
+    placed, clocks = map(job.netlist.with_name, ("placed.json", "clocks.lpf"))
+    _place(job, placed)
+    clocks.write_text(_clock_constraints(placed.with_name("place.log")))
+
     routing = ["--no-pack", "--no-place", "--router", "router2", "--tmg-ripup"]
     routing += ["--lpf", str(clocks), "--textcfg", str(configuration), "--detailed-timing-report"]
     return job.run("route", placed, routing)
