@@ -4,26 +4,16 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from . import nextpnr, tools, yosys
+from . import firmware, nextpnr, tools, yosys
 from .area import Area
 from .boards import Board
 from .families import ECP5
 from .report import Report
 
-_FIRMWARE_WORDS = 8192  # mrc_board's FirmwareBytes.
-
 
 def _synthesise(board: Board, folder: Path, overrides: dict[str, int]) -> Path:
-    """The firmware's RAM holds random words, by which ecpbram finds it after routing.
-
-    So no change to the firmware can move a cell, or the timing.
-    """
     placeholder = folder / "placeholder.hex"
-    geometry = ["--width", "32", "--depth", str(_FIRMWARE_WORDS), "--seed", "1"]
-    tools.run(
-        [tools.find_trellis("ecpbram"), "--generate", str(placeholder), *geometry],
-        folder / "placeholder.log",
-    )
+    placeholder.write_text("".join(f"{word:08x}\n" for word in firmware.placeholder()))
     cpu = shutil.copyfile(tools.picorv32(), folder / "picorv32.v")
     design = yosys.Design(
         board.top,
@@ -68,19 +58,18 @@ def route(board: Board, seed: int, timeout_s: float) -> list[str]:
     return faults
 
 
-def pack(board: Board, firmware: Path) -> None:
+def pack(board: Board, image: Path) -> None:
     """Puts the firmware into the routed design, and writes `mrc.bit`."""
     folder = board.folder
-    image = shutil.copyfile(firmware, folder / "firmware.hex")
     configuration, bitstream = folder / "mrc.config", folder / "mrc.bit"
     bitstream.unlink(missing_ok=True)
-    swap = ["--input", str(folder / "routed.config"), "--output", str(configuration)]
-    swap += ["--from", str(folder / "placeholder.hex"), "--to", str(image)]
-    tools.run([tools.find_trellis("ecpbram"), *swap], folder / "firmware.log")
-    tools.run(
-        [tools.find_trellis("ecppack"), "--compress", str(configuration), str(bitstream)],
-        folder / "ecppack.log",
-    )
+    try:
+        words = [int(word, 16) for word in image.read_text().split()]
+    except ValueError:
+        raise tools.FlowError(f"{image} is not a list of hexadecimal words") from None
+    configuration.write_text(firmware.insert((folder / "routed.config").read_text(), words))
+    command = [tools.find_ecppack(), "--compress", str(configuration), str(bitstream)]
+    tools.run(command, folder / "ecppack.log")
     print(f"Wrote {bitstream}")
 
 
