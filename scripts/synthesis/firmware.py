@@ -7,6 +7,7 @@ build of ecpbram, which does the same, cannot find its database.)
 
 import random
 import re
+from collections.abc import Sequence
 
 from .tools import FlowError
 
@@ -28,7 +29,7 @@ def _strips(words: list[int]) -> list[str]:
     ]
 
 
-def _strips_of_a_ram() -> list[range | list[int]]:
+def _strips_of_a_ram() -> list[Sequence[int]]:
     """Where a strip could lie among a RAM's 2,048 words of 9 bits. Narrow shapes use 8 of the 9."""
     every, data = range(2048 * 9), [i for i in range(2048 * 9) if i % 9 != 8]
     columns = [every[bit::width] for width in (9, 18, 36) for bit in range(width)]
