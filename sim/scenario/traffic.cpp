@@ -52,6 +52,10 @@ std::vector<std::uint32_t> members(const TrafficEntry& entry, const FabricSettin
 // Unless the user gave the order, neighbours in the ring are on neighbouring leaves.
 std::vector<std::uint32_t> ring_order(const TrafficEntry& entry, const FabricSettings& fabric) {
   std::vector<std::uint32_t> hosts = members(entry, fabric);
+  // The budget would find this too, but only once millions of flows had been made.
+  if (2 * (hosts.size() - 1) * hosts.size() > limits::kFlows) {
+    entry.table.refuse("pattern", fmt::format("a scenario has at most {} flows", limits::kFlows));
+  }
   if (!entry.hosts.empty()) return hosts;
   for (std::uint32_t& host : hosts) {
     host = host % fabric.leaves * fabric.hosts_per_leaf + host / fabric.leaves;
