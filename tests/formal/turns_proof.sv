@@ -2,7 +2,7 @@
 
 // The segmenter lets a QP keep its turn for a few packets, ahead of its work queue. Whatever its
 // tables hold, that delays the head of the queue only so long.
-module turns_proof import mrc_wire_pkg::*, mrc_requester_pkg::*; (
+module turns_proof import mrc_regs_pkg::*, mrc_requester_pkg::*; (
   input logic   clk_i,
   input fetch_t loaded_i,
   input logic   loaded_valid_i, allocation_room_i, job_ready_i
@@ -30,21 +30,23 @@ module turns_proof import mrc_wire_pkg::*, mrc_requester_pkg::*; (
 
   `COVER(KeepsAWholeTurn, overtaken_q == FurtherPackets && dut.woken_valid)
 
-  localparam int unsigned BitsBelowPsn = 103;  // In the segmenter's state_t.
+  localparam int unsigned BitsBelowOffset = 48;  // In the segmenter's state_t.
 
   logic [Qps-1:0][1:0] left;  // Of each QP's turn.
 
   for (genvar i = 0; i < Qps; i++) begin : gen_qp
     logic [4:1] in_stage;
     logic [1:0] waits, place;
-    psn_t psn;
+    offset_t offset;
+    window_settings_t window;
 
     assign in_stage =
         dut.valid_q & {dut.s4_q.qp == i, dut.s3_q.qp == i, dut.s2_q.qp == i, dut.qp1_q == i};
     assign waits = {dut.u_turns.count > 1 && `FIFO_ENTRY(dut.u_turns.u_fifo, 1) == i,
                     dut.u_turns.count > 0 && `FIFO_ENTRY(dut.u_turns.u_fifo, 0) == i};
-    assign psn = dut.u_state.gen_shallow.memory[i] >> BitsBelowPsn;
-    assign place = psn[1:0] + in_stage[4];
+    assign offset = dut.u_state.gen_shallow.memory[i] >> BitsBelowOffset;
+    assign window = dut.u_settings.gen_word[0].gen_kept.u_table.gen_shallow.memory[i];
+    assign place = 2'(offset >> window.mtu_log) + in_stage[4];
     assign left[i] = waits != '0 ? -place : in_stage[3:1] != '0 ? ~place : '0;
 
     `LEMMA(InOnePlace, 1'b1, $countones(in_stage) <= 1 && $countones({waits, in_stage[3:1]}) <= 1 &&
