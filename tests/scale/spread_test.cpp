@@ -136,7 +136,7 @@ TEST_F(Spread, ASenderThatWaitsForItsReceiver) {
 
 TEST_F(Spread, ARingOverThreeTiersWithLoss) {
   const Result result =
-      expect_identical({"fabric.pods=2", "fabric.link_latency=100ns", "fault.rate=2%",
+      expect_identical({"fabric.pods=2", "fabric.link_latency=100ns", "fault.rate=8%",
                         "traffic.pattern=ring-allreduce", "traffic.size=40004"});
   EXPECT_TRUE(result.succeeded());
   EXPECT_GT(result.fabric.packets.resent, 0);
