@@ -10,6 +10,7 @@ responder/mrc_responder_pkg.sv
 common/mrc_arbiter.sv
 common/mrc_credit_fifo.sv
 common/mrc_epoch_counter.sv
+common/mrc_order_fence.sv
 common/mrc_fifo.sv
 common/mrc_merge.sv
 common/mrc_ram.sv

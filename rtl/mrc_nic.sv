@@ -152,7 +152,8 @@ module mrc_nic
   port_counters_t port_events[Lanes];
   logic [31:0] read_data, path_read_data, alarm, sweep_deadline;
   logic path_attention, alarm_set, sweep_planned;
-  logic [2:0] doorbell_room, drained;
+  logic [2:0] doorbell_room;
+  logic [Lanes+2:0] drained;
   logic register_write, register_read, read_done, consumer_valid, arm_valid;
   logic ready, busy, epoch, fired_taken, event_taken;
 
@@ -394,6 +395,14 @@ module mrc_nic
     localparam plane_t Plane = plane_t'(lane);
     tx_events_t tx_events;
     rx_events_t rx_events;
+
+    // A control frame gets its addresses as it leaves, and must not get those of the entry's next QP.
+    mrc_order_fence u_reply_fence (
+      .clk_i, .rst_i, .epoch_i(epoch),
+      .begun_i(reply_valid && reply.plane == Plane && reply_ready[lane]),
+      .ended_i(route_request_ready[lane] && route_request_valid[lane] && route_requests[lane].control),
+      .drained_o(drained[3+lane])
+    );
 
     mrc_lane_tx #(
       .Bytes(LaneBytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),

@@ -113,7 +113,7 @@ module mrc_ack_tracker
   order_t order_q;
   acked_t known_q;
   window_settings_t window_q;
-  psn_t bitmap_age_q, trigger_age_q;
+  psn_t bitmap_age_q, trigger_age_q, step_q;
   logic [19:0] in_flight_q;
   logic quick_q, takes_mpr_q, full;
 
@@ -168,6 +168,7 @@ module mrc_ack_tracker
           fault_current: !msn_before(s1_q.fault.fault_msn, state.unacked_msn),
           fault_earlier: msn_before(s1_q.fault.fault_msn, state.fault.fault_msn)
       };
+      step_q        <= s1_q.unacked_psn - state.unacked_psn;
       bitmap_age_q  <= sent.next_psn - s1_q.bitmap_psn;
       trigger_age_q <= sent.next_psn - s1_q.trigger_psn;
       in_flight_q   <= sent.bytes - 20'(s1_q.rcvd_bytes);
@@ -184,6 +185,13 @@ module mrc_ack_tracker
   logic [13:0] oldest_mark;
   acked_t next;
 
+  // A late answer to an earlier connection with this QP number has a PSN before the first. Its MSN
+  // would complete messages that never arrived, and its byte count would open the window.
+  logic [14:0] history;
+  logic ours;
+  assign history = 15'(known_q.history) + step_q[14:0];
+  assign ours = order_q.psn_current || (step_q[23:13] == '1 && !history[14]);
+
   assign runs = valid_q[2] && window_q.enable && !known_q.fault.halted;
   assign believed = (s2_q.is_fault || order_q.psn_sent) && (!s2_q.has_msn || order_q.msn_sent);
   assign takes_ack = runs && believed && !s2_q.is_fault;
@@ -195,9 +203,14 @@ module mrc_ack_tracker
 
   always_comb begin
     next = known_q;
-    if (!s2_q.is_fault && order_q.psn_current) next.unacked_psn = s2_q.unacked_psn;
-    if (s2_q.has_msn && order_q.msn_current) next.unacked_msn = s2_q.unacked_msn;
-    if (s2_q.sack && order_q.bytes_current) next.rcvd_bytes = s2_q.rcvd_bytes;
+    if (!s2_q.is_fault && order_q.psn_current) begin
+      next.unacked_psn = s2_q.unacked_psn;
+      next.history = history[13] ? '1 : history[12:0];
+    end
+    if (s2_q.has_msn && order_q.msn_current && (s2_q.is_fault || (ours && history != '0))) begin
+      next.unacked_msn = s2_q.unacked_msn;
+    end
+    if (s2_q.sack && ours && order_q.bytes_current) next.rcvd_bytes = s2_q.rcvd_bytes;
     // Following the cumulative PSN keeps it from going stale and wrapping round to look new.
     if (has_trigger && order_q.trigger_highest) next.highest_psn = s2_q.trigger_psn;
     else if (!s2_q.is_fault && order_q.psn_current && order_q.highest_passed) begin
@@ -224,7 +237,7 @@ module mrc_ack_tracker
                      qp: init_i.send ? init_i.index : s2_q.qp, state: next};
   assign wake_segmenter_o = takes_ack;
   assign wake_completer_o = takes_fault || (takes_ack && s2_q.has_msn);
-  assign invalid_o = runs && !believed;
+  assign invalid_o = runs && (!believed || (!s2_q.is_fault && !ours));
 
   // Marks older than this could land on a word of the bitmap that has been reused.
   assign oldest_mark = {1'b0, window_q.mpr, 7'd64};

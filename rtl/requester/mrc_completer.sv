@@ -1,5 +1,8 @@
 // Completes each QP's send requests in order: those acknowledged, then the one that failed, then
 // the rest as flushed. One request a cycle, and one in five cycles for a single QP.
+//
+// A fault first only alerts firmware, which stops the QP, fences, and asks for the flush. Completing
+// sooner would hand back buffers that packets in the lanes have yet to read.
 module mrc_completer
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
@@ -29,7 +32,7 @@ module mrc_completer
 );
   typedef struct packed {
     completed_t completed;
-    logic       flushing;  // A request has ended without success, so no later one can succeed.
+    logic       flushing;  // The oldest request cannot succeed, and so no later one can.
     logic       failed;    // The fault has been reported.
   } state_t;
 
@@ -100,18 +103,19 @@ module mrc_completer
 
   state_t state2_q, state3_q;
   msn_t acked_q;
-  logic active_q, posted_q, at_fault_q, stopped_q, troubled_q, immediate_q, alert_q;
-  logic succeeds, fails, flushes;
+  logic active_q, posted_q, at_fault_q, halted_q, flush_q, troubled_q, immediate_q, alert_q;
+  logic succeeds, alerts, fails, flushes;
   completion_status_e status_q, status3_q;
   cq_t cq_q, cq3_q;
 
   assign succeeds = active_q && !state2_q.flushing && signed'(acked_q) > 0;
-  assign fails = active_q && !succeeds && at_fault_q && !state2_q.failed;
-  assign flushes = active_q && !succeeds && !fails && posted_q && (stopped_q || state2_q.flushing);
+  assign alerts = active_q && !succeeds && !flush_q && !state2_q.flushing && (at_fault_q || halted_q);
+  assign fails = flush_q && !succeeds && at_fault_q && posted_q && !state2_q.failed;
+  assign flushes = flush_q && !succeeds && !fails && posted_q;
   assign again = valid_q[2] && (fails || flushes || (succeeds && (acked_q != 16'd1 || troubled_q)));
 
   always_ff @(posedge clk_i) begin
-    valid_q <= {valid_q[2] && (succeeds || fails || flushes), valid_q[1], admit};
+    valid_q <= {valid_q[2] && (succeeds || alerts || fails || flushes), valid_q[1], admit};
     if (look) qp1_q <= qp;
 
     if (valid_q[1]) begin
@@ -120,18 +124,19 @@ module mrc_completer
       active_q   <= settings.send_window.enable || settings.send_window.flush;
       acked_q    <= peer.unacked_msn - state.completed.msn;
       posted_q   <= msn_before(state.completed.msn, posted);
-      at_fault_q <= peer.fault.faulted && peer.fault.fault_msn == state.completed.msn;
-      stopped_q  <= peer.fault.halted || settings.send_window.flush;
+      at_fault_q <= peer.fault.faulted && !msn_before(state.completed.msn, peer.fault.fault_msn);
+      halted_q   <= peer.fault.halted;
+      flush_q    <= settings.send_window.flush;
       troubled_q <= peer.fault.faulted || settings.send_window.flush;
     end
 
-    outcome_valid_o <= valid_q[2] && (succeeds ? flags.signalled : fails || flushes);
+    outcome_valid_o <= valid_q[2] && (succeeds ? flags.signalled : alerts || fails || flushes);
     if (valid_q[2]) begin
       qp3_q <= qp2_q;
       immediate_q <= succeeds && flags.immediate;
       state3_q <= '{completed: state2_q.completed, flushing: !succeeds,
                     failed: state2_q.failed || fails};
-      {alert_q, cq3_q} <= {fails, cq_q};
+      {alert_q, cq3_q} <= {alerts, cq_q};
       status3_q <= succeeds ? CompletionStatusSuccess : fails ? status_q : CompletionStatusFlushed;
     end
     if (rst_i) {valid_q, outcome_valid_o} <= '0;
@@ -141,7 +146,7 @@ module mrc_completer
 
   always_comb begin
     written = state3_q;
-    written.completed.msn = state3_q.completed.msn + 1'b1;
+    written.completed.msn = state3_q.completed.msn + {15'b0, !alert_q};
     written.completed.rqmsn = state3_q.completed.rqmsn + msn_t'(immediate_q);
     if (init_i.send) written = {init_i.send_numbers.msn, init_i.send_numbers.rqmsn, 2'b00};
   end
@@ -153,7 +158,7 @@ module mrc_completer
   assign wake_segmenter_o = valid_q[3] && (immediate_q || state3_q.completed.msn[4:0] == '0);
 
   assign outcome_o = '{
-      write: 1'b1, alert: alert_q, alert_kind: HardwareEventKindSendFailed, cq: cq3_q, qp: qp3_q,
+      write: !alert_q, alert: alert_q, alert_kind: HardwareEventKindSendFailed, cq: cq3_q, qp: qp3_q,
       index: state3_q.completed.msn, status: status3_q, receive: 1'b0, solicited: 1'b0,
       immediate: '0, length: '0, epoch: epoch_i
   };

@@ -202,8 +202,8 @@ module mrc_recovery
   assign resend = (declares && fits_q) || (swept && waits);
   assign gives_up = (by_nack || by_timeout) && spent_q;
   // Nothing can be sent to draw the ACK that a local fault is waiting for.
-  assign stranded = runs_q && !on_refusal_q && was_sent_q && past_fault_q && oldest_q &&
-                    !attempt_q.queued && timed_out_q;
+  assign stranded = runs_q && !on_refusal_q && was_sent_q && past_fault_q &&
+                    (oldest_q || wants_ack_q) && !attempt_q.queued && timed_out_q;
   // Among queues an overtaken packet is probably just late, and leaving its path would idle a link.
   assign blames = swept && !attempt_q.lost && !attempt_q.blamed &&
                   (by_timeout || by_fast_loss || (passed_q && peer_q.calm && !wants_ack_q));

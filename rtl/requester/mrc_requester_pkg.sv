@@ -63,6 +63,7 @@ package mrc_requester_pkg;
   typedef struct packed {
     psn_t         unacked_psn;  // cack_psn + 1.
     psn_t         highest_psn;  // The highest known to have arrived.
+    logic [12:0]  history;      // How many PSNs before unacked_psn are this connection's. Saturates.
     msn_t         unacked_msn;
     logic [23:0]  rcvd_bytes;
     timestamp_t   probed_at;   // When the latest probe to be answered was sent.
