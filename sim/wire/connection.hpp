@@ -15,6 +15,8 @@ struct Network {
   std::uint16_t control_pkey = 0xFFFF;  ///< Accepted in control packets beside the QP's own.
   bool swap_entropy = false;            ///< The source port is the top half of an EV.
   bool nack_beyond_window = false;
+  /// A MAC may stop for longer than a timeout, so a resend can pass its packet's first copy.
+  bool macs_stall = false;
 };
 
 enum class Routing : std::uint8_t { kEcmp, kStructured, kSrv6, kSrv6Srh };

@@ -140,7 +140,9 @@ class Decoder {
   bool read_whole() {
     const Bth& bth = packet_.bth;
     if (ip_end_ > frame_.size()) return malformed("it is shorter than its IP length");
-    if (ip_end_ != outermost_end_) return malformed("its two IP lengths disagree");
+    if (options_.allow_longer_outer ? ip_end_ > outermost_end_ : ip_end_ != outermost_end_) {
+      return malformed("its two IP lengths disagree");
+    }
     if (ip_end_ < at_ + kIcrcBytes) return malformed("its IP length leaves no room for an iCRC");
     // A trim NACK carries the trimmed packet's UDP length (section 7.5.5.6).
     if (bth.opcode != Opcode::kNack && udp_start_ + packet_.udp.length != ip_end_) {

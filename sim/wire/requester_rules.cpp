@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/wire/codec.hpp"
 
@@ -38,16 +39,20 @@ void RequesterRules::on_write_sent(const Packet& packet, Findings& findings) {
                               .opcode = bth.opcode,
                               .se = bth.se},
                   .data_crc = packet.data_crc,
-                  .immediates_acked = immediates_acked_};
+                  .immediates_acked = immediates_acked_,
+                  .only_resent = bth.rtx};
   if (forgotten || sent_[position - base_]) {
     ++resends_;
-    if (!bth.rtx) findings.emplace_back("its PSN was sent before, yet rtx is 0");
-    if (forgotten) return;
-    if (const auto& first = sent_[position - base_]) check_resend(*first, sent, findings);
+    bool passed = false;
+    if (auto* first = forgotten ? nullptr : &sent_[position - base_]; first != nullptr && *first) {
+      check_resend(**first, sent, findings);
+      passed = terms_.network.macs_stall && !bth.rtx && std::exchange((*first)->only_resent, false);
+    }
+    if (!bth.rtx && !passed) findings.emplace_back("its PSN was sent before, yet rtx is 0");
     return;
   }
 
-  if (bth.rtx && !link_down_ && position > exposed_) {
+  if (bth.rtx && !terms_.network.macs_stall && !link_down_ && position > exposed_) {
     findings.emplace_back("its PSN was never sent before, yet rtx is 1");
   }
   sent_[position - base_] = sent;

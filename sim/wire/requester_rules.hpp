@@ -40,6 +40,7 @@ class RequesterRules {
     Content content;
     std::uint32_t data_crc;
     std::uint64_t immediates_acked;  ///< When it first left.
+    bool only_resent;                ///< Every copy so far had rtx.
   };
   struct Message {
     Content first;

@@ -180,19 +180,24 @@ void ResponderRules::check_nack(const Packet& packet, std::uint64_t time_ps, Fin
     if (neth.reason == NackReason::kTrimmedLastHop) return kind == kTrimmedLastHop;
     return kind == kWhole || (neth.reason == NackReason::kBeyondWindow && kind != kProbe);
   };
-  Arrival* const cause = find_cause(
-      [&](const Arrival& arrival) {
-        return arrival.id == neth.nack_psn && !arrival.nacked && fits_reason(arrival.kind);
-      },
-      [&](const Arrival& arrival) -> const char* {
-        if (arrival.entropy != neth.entropy) return "entropy";
-        if (arrival.rtx != packet.bth.rtx) return "rtx";
-        if (is_trim(neth.reason) && arrival.udp_length != packet.udp.length) return "UDP length";
-        return reflects_timestamp(arrival.timestamp, neth.tx_timestamp, time_ps - arrival.time_ps)
-                   ? nullptr
-                   : "timestamp";
-      },
-      findings);
+  const auto is_candidate = [&](const Arrival& arrival) {
+    return arrival.id == neth.nack_psn && !arrival.nacked && fits_reason(arrival.kind);
+  };
+  const auto mismatch = [&](const Arrival& arrival) -> const char* {
+    if (arrival.entropy != neth.entropy) return "entropy";
+    if (arrival.rtx != packet.bth.rtx) return "rtx";
+    if (is_trim(neth.reason) && arrival.udp_length != packet.udp.length) return "UDP length";
+    return reflects_timestamp(arrival.timestamp, neth.tx_timestamp, time_ps - arrival.time_ps)
+               ? nullptr
+               : "timestamp";
+  };
+  // A network that duplicates may trim each copy differently. Only this reason fits either kind,
+  // so it leaves a copy that was trimmed on the last hop to the other.
+  Findings ignored;
+  Arrival* cause = find_cause(
+      [&](const Arrival& arrival) { return arrival.kind == kTrimmed && is_candidate(arrival); },
+      mismatch, ignored);
+  if (cause == nullptr) cause = find_cause(is_candidate, mismatch, findings);
   if (cause != nullptr) cause->nacked = true;
 }
 
