@@ -1,0 +1,247 @@
+#include "tests/random/pair.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace mrc::sim::trial {
+
+using enum layout::CompletionStatus;
+
+Pair::Pair(Testbed& bed, const PairPlan& plan, std::array<Seat, 2>& seats, const std::string& name,
+           uint32_t psn_shift, Dice& dice)
+    : bed_{&bed},
+      plan_{&plan},
+      seats_{&seats},
+      name_{name},
+      dice_{dice.next(), {}},
+      streams_{Stream{bed, plan, 0, name + " from end 0", dice_},
+               Stream{bed, plan, 1, name + " from end 1", dice_}},
+      struck_{plan.mishap < Mishap::kRingBusError} {
+  take_seat(0);
+  take_seat(1);
+  connect(psn_shift);
+  // A responder that refuses a request flushes its own.
+  if (draws_a_nak(plan.mishap)) streams_[1].excuse(kFlushed);
+  if (plan.mishap != Mishap::kBlackout) return;
+  for (Stream& stream : streams_) stream.excuse(kRetryExceeded);
+}
+
+void Pair::take_seat(size_t side) {
+  Seat& seat = seats_->at(side);
+  const EndPlan& end = plan_->ends.at(side);
+  if (seat.qp) return seat.qp->init();
+  QueuePairOptions options{.send_depth = end.send_depth, .receive_depth = end.receive_depth};
+  const uint32_t entries = bed_->plan().profile.qps;
+  if (seat.entry)
+    options.number = dice_.between(1, (1 << 24) / entries - 1) * entries + *seat.entry;
+  seat.qp =
+      std::make_unique<QueuePair>(bed_->domain(end.host), *seat.send_cq, *seat.receive_cq, options);
+  seat.ring_address = bed_->last_mapped(end.host);
+}
+
+void Pair::connect(uint32_t psn_shift) {
+  std::array<Connection, 2> terms{plan_->ends[0].terms, plan_->ends[1].terms};
+  for (Connection& each : terms) {
+    each.send.first_psn = (each.send.first_psn + psn_shift) & wire::kPsnMask;
+  }
+  for (size_t side = 0; side < 2; ++side) {
+    Connection& own = terms[side];
+    own.receive = terms[1 - side].send;
+    endpoints_[side] = {.host = plan_->ends[side].host,
+                        .address = address_of(bed_->plan(), plan_->ends[side].host, plan_->ipv4),
+                        .qpn = (*seats_)[side].qp->number(),
+                        .first_psn = own.send.first_psn,
+                        .first_msn = own.send.first_msn,
+                        .first_rqmsn = own.send.first_rqmsn,
+                        .routing = static_cast<wire::Routing>(own.routing),
+                        .mpr = own.receive.mpr,
+                        .max_wimm = own.receive.max_wimm,
+                        .dynamic_mpr = own.dynamic_mpr};
+  }
+  bed_->watch({endpoints_[0], endpoints_[1], terms[0].mtu, terms[0].pkey});
+  for (size_t side = 0; side < 2; ++side) {
+    QueuePair& qp = *(*seats_)[side].qp;
+    if (dice_.one_in(2)) streams_[1 - side].post_receives(qp);
+    terms[side].peer_address = endpoints_[1 - side].address;
+    terms[side].peer_qpn = endpoints_[1 - side].qpn;
+    qp.connect(terms[side]);
+  }
+}
+
+void Pair::step() {
+  for (size_t side = 0; side < 2; ++side) {
+    if (gone_[side]) continue;
+    streams_[1 - side].post_receives(*(*seats_)[side].qp);
+    streams_[side].post_sends(*(*seats_)[side].qp, down_[side]);
+  }
+  if (!strike_at_ && streams_[0].posted() > plan_->at) strike_at_ = bed_->now() + plan_->delay;
+  if (!struck_ && bed_->now() >= strike_at_.value_or(kNever)) strike();
+  if (down_[0] != down_[1]) rescue();
+
+  for (size_t side = 0; side < 2; ++side) {
+    if (!plan_->releases_early || released_[side] || !streams_[side].settled(false)) continue;
+    released_[side] = true;
+    streams_[side].deregister_source();
+    if (plan_->mishap == Mishap::kNone) streams_[side].deregister_target();
+  }
+}
+
+void Pair::strike() {
+  struck_ = true;
+  switch (plan_->mishap) {
+    case Mishap::kRingBusError: {
+      constexpr uint32_t kSlotBytes = 4 * layout::SendRequest::kSlotWords;
+      const uint32_t bytes = kSlotBytes * std::bit_ceil(plan_->ends[0].send_depth);
+      const uint32_t from = dice_.between(0, bytes - 1);
+      streams_[0].excuse(kLocalAccessError);
+      return bed_->host(endpoints_[0].host)
+          .memory()
+          .fail((*seats_)[0].ring_address + from, dice_.scaled(1, bytes - from));
+    }
+    case Mishap::kSourceDeregistered:
+      streams_[0].excuse(kLocalProtectionError);
+      return streams_[0].deregister_source();
+    case Mishap::kTargetDeregistered:
+      streams_[0].excuse(kRemoteAccessError);
+      streams_[1].excuse(kFlushed);
+      return streams_[0].deregister_target();
+    case Mishap::kBlackout:
+      blacked_out_ = true;
+      return;
+    case Mishap::kSenderFailed:
+    case Mishap::kReceiverFailed:
+      return fail(plan_->mishap == Mishap::kReceiverFailed);
+    case Mishap::kSenderDestroyed:
+    case Mishap::kReceiverDestroyed:
+      return remove(plan_->mishap == Mishap::kReceiverDestroyed, false);
+    default:
+      return remove(plan_->mishap == Mishap::kReceiverReset, true);
+  }
+}
+
+// A failed QP is silent, and its one NAK may be lost, so the application fails the peer too.
+void Pair::rescue() {
+  const size_t side = down_[0] ? 1 : 0;
+  const bool nak_owed = side == 0 && draws_a_nak(plan_->mishap);
+  if (nak_owed && !bed_->plan().weather.loses_control()) return;
+  const Time trip = bed_->plan().round_trip(plan_->ends[0].terms.mtu);
+  if (!rescue_at_) rescue_at_ = bed_->now() + dice_.between<Time>(0, 3 * trip);
+  if (bed_->now() >= rescue_at_.value_or(kNever)) fail(side);
+}
+
+void Pair::fail(size_t side) {
+  streams_[side].excuse(kFlushed);
+  (*seats_)[side].qp->fail();
+  down_[side] = true;
+}
+
+void Pair::remove(size_t side, bool keep_qp) {
+  std::unique_ptr<QueuePair>& qp = (*seats_)[side].qp;
+  if (!keep_qp) qp.reset();
+  if (qp && !gone_[side]) qp->reset();
+  down_[side] = gone_[side] = true;
+  streams_[side].lose_sender();
+  streams_[1 - side].lose_receiver();
+}
+
+bool Pair::finished() const {
+  return struck_ && down_[0] == down_[1] && streams_[0].settled(down_[1]) &&
+         streams_[1].settled(down_[0]);
+}
+
+void Pair::end(bool keep_qps) {
+  remove(0, keep_qps && plan_->mishap != Mishap::kRingBusError);
+  remove(1, keep_qps);
+  for (Stream& stream : streams_) {
+    stream.deregister_source();
+    stream.deregister_target();
+    stream.check_memory();
+  }
+  ++bed_->tally()[fmt::format("pairs with mishap: {}",
+                              kMishapNames.at(static_cast<size_t>(plan_->mishap)))];
+}
+
+std::optional<size_t> Pair::side_of(uint32_t host, uint32_t qpn) const {
+  for (size_t side = 0; side < 2; ++side) {
+    if (endpoints_[side].host == host && endpoints_[side].qpn == qpn) return side;
+  }
+  return {};
+}
+
+std::optional<size_t> Pair::side_of(const wire::Packet& packet) const {
+  for (size_t side = 0; side < 2; ++side) {
+    const wire::Endpoint& end = endpoints_[side];
+    if (end.qpn == packet.bth.dqp && end.address == packet.ip.dst) return side;
+  }
+  return {};
+}
+
+bool Pair::is_foreign(size_t to_side, const wire::Packet& packet) const {
+  constexpr int32_t kMostPackets = 1 << 20;
+  const wire::Opcode opcode = packet.bth.opcode;
+  if (opcode == wire::Opcode::kProbe) return true;  // It has no PSN to tell by.
+  const uint32_t first = endpoints_[wire::is_write(opcode) ? 1 - to_side : to_side].first_psn;
+  const uint32_t psn = opcode == wire::Opcode::kSack ? packet.seth.cack_psn : packet.bth.psn;
+  const int32_t distance = wire::psn_distance(first, psn);
+  return distance < -1 || distance > kMostPackets;
+}
+
+void Pair::on_completion(size_t side, const Completion& completion) {
+  if (gone_[side]) return bed_->fail(name_ + ": a completion outlived its QP");
+  if (completion.status != kSuccess) down_[side] = true;
+  if (completion.receive) return streams_[1 - side].on_receive_completion(completion);
+  streams_[side].on_send_completion(completion);
+}
+
+void Pair::on_event(size_t side, EventKind kind) {
+  const Mishap mishap = plan_->mishap;
+  const bool access = mishap == Mishap::kBadRemoteKey || mishap == Mishap::kRemoteOverrun ||
+                      mishap == Mishap::kTargetDeregistered;
+  const bool operation = mishap == Mishap::kTargetBusError || mishap == Mishap::kNoReceive;
+  const bool expected = (kind == EventKind::kSendFailed && mishap != Mishap::kNone) ||
+                        (kind == EventKind::kAccessError && side == 1 && access) ||
+                        (kind == EventKind::kOperationError && side == 1 && operation);
+  if (!expected) bed_->fail(fmt::format("{}: end {} had the event {}", name_, side, name_of(kind)));
+  down_[side] = true;
+}
+
+bool Pair::on_packet(size_t to_side, const wire::Packet& packet) {
+  if (wire::is_write(packet.bth.opcode)) {
+    streams_[1 - to_side].on_write_packet(packet, endpoints_[1 - to_side].first_msn);
+  }
+  return !blacked_out_;
+}
+
+bool Pair::on_dma(uint32_t host, const DmaBurst& burst) {
+  return streams_[0].on_dma(host, burst) || streams_[1].on_dma(host, burst);
+}
+
+void Pair::meddle() {
+  if (plan_->mishap != Mishap::kNone) return;
+  const size_t side = dice_.below(2);
+  QueuePair& qp = *(*seats_)[side].qp;
+  const uint64_t choice = dice_.below(4);
+  if (choice == 0 && endpoints_[side].dynamic_mpr) {
+    qp.advertise_mpr(dice_.scaled(1, endpoints_[side].mpr));
+  } else if (choice == 1) {
+    qp.set_penalty(dice_.scaled(0, 127), dice_.one_in(2));
+  } else if (choice == 2 && plan_->ends[side].terms.paths >= bed_->plan().planes) {
+    qp.probe_ev({.plane = dice_.between(0, bed_->plan().planes - 1)},
+                std::chrono::nanoseconds{bed_->plan().round_trip(0) / kNanosecond});
+  } else if (qp.query().state != QpState::kReadyToSend) {
+    bed_->fail(fmt::format("{}: end {} has left RTS", name_, side));
+  }
+}
+
+std::string Pair::describe() const {
+  std::string text;
+  for (size_t side = 0; side < 2; ++side) {
+    text += fmt::format("\n  {}{}\n    {}", streams_[side].describe(),
+                        down_[side] ? "; its sender is down" : "",
+                        bed_->checker().describe(endpoints_[side].host, endpoints_[side].qpn));
+  }
+  return text;
+}
+
+}  // namespace mrc::sim::trial

@@ -1,0 +1,87 @@
+// Runs the random scenarios of a range of seeds.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <ctime>
+
+#include "tests/random/session.hpp"
+
+namespace mrc::sim::trial {
+namespace {
+
+struct Request {
+  uint64_t first = 1;
+  uint64_t last = 2000;
+  std::string profile;
+  std::optional<std::filesystem::path> waveform;
+  bool verbose = false;
+};
+
+double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+bool passes(uint64_t seed, const Request& request, Tally& total) {
+  const Plan plan = draw_plan(seed, request.profile);
+  if (request.first == request.last) fmt::print("{}", describe(plan));
+  const double start = cpu_seconds();
+  const Outcome outcome = run_plan(plan, request.waveform);
+  for (const auto& [name, count] : outcome.tally) total[name] += count;
+  total["NIC cycles"] += outcome.cycles;
+  ++total[fmt::format("scenarios on {}", plan.profile.name)];
+  if (request.verbose) {
+    fmt::print("seed {}: {}, {} NIC cycles, {:.2f} CPU-seconds\n", seed, plan.profile.name,
+               outcome.cycles, cpu_seconds() - start);
+  }
+  if (!outcome.failure.empty()) {
+    fmt::print("seed {} FAILED {}\n  repeat: {}\n", seed, outcome.failure, repeat_command(plan));
+  }
+  std::fflush(stdout);
+  return outcome.failure.empty();
+}
+
+int soak(const Request& request) {
+  Tally total;
+  uint64_t failed = 0;
+  for (uint64_t seed = request.first; seed <= request.last; ++seed) {
+    if (!passes(seed, request, total)) ++failed;
+  }
+  for (const auto& [name, count] : total) fmt::print("{:>12}  {}\n", count, name);
+  fmt::print("Seeds {} to {}: {} failed, in {:.1f} CPU-seconds\n", request.first, request.last,
+             failed, cpu_seconds());
+  return failed == 0 ? 0 : 1;
+}
+
+int run(int argc, char** argv) {
+  Request request;
+  CLI::App app{"Runs random scenarios: seeds 1 to 2000, one seed, or a range.", "soak"};
+  const CLI::Range seeds{0.0, 1e15};
+  const auto* first = app.add_option("first", request.first, "The first seed")->check(seeds);
+  auto* last = app.add_option("last", request.last, "The last seed")->check(seeds);
+  app.add_option("--profile", request.profile, "Default: the seed chooses")
+      ->check(CLI::IsMember(std::vector<std::string>(kProfiles.begin(), kProfiles.end())));
+  app.add_option("--waveform", request.waveform, "An FST file, for one seed")
+      ->needs("first")
+      ->excludes(last);
+  app.add_flag("--verbose", request.verbose, "A line for each seed");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (first->count() != 0 && last->count() == 0) request.last = request.first;
+  if (request.last < request.first)
+    throw std::invalid_argument{"the last seed is before the first"};
+  return soak(request);
+}
+
+}  // namespace
+}  // namespace mrc::sim::trial
+
+int main(int argc, char** argv) {
+  try {
+    return mrc::sim::trial::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "soak: %s\n", error.what());
+    return 2;
+  }
+}
