@@ -71,6 +71,7 @@ module mrc_recovery
   typedef struct packed {
     psn_t         unacked_psn;
     psn_t         highest_psn;
+    logic [12:0]  history;
     msn_t         unacked_msn;
     logic [19:0]  rcvd_bytes;
     timestamp_t   probed_at;
@@ -121,8 +122,8 @@ module mrc_recovery
 
   mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
-    .write_data_i({acked_i.state.unacked_psn, acked_i.state.highest_psn, acked_i.state.unacked_msn,
-                   20'(acked_i.state.rcvd_bytes), acked_i.state.probed_at,
+    .write_data_i({acked_i.state.unacked_psn, acked_i.state.highest_psn, acked_i.state.history,
+                   acked_i.state.unacked_msn, 20'(acked_i.state.rcvd_bytes), acked_i.state.probed_at,
                    acked_i.state.probed, acked_i.state.mpr,
                    acked_i.state.calm_sacks == '1, acked_i.state.fault}),
     .read_i(start), .read_index_i(qp), .data_o(peer)
@@ -145,7 +146,7 @@ module mrc_recovery
   retry_settings_t retry_q;
   loss_settings_t loss_q;
   peer_t peer_q;
-  psn_t next_psn_q, asked_q, psn_q;
+  psn_t next_psn_q, asked_q, lag_q, psn_q;
   logic runs_q, behind_q, all_sacked_q, ack_due_q, wants_ack_q;
   logic signed [19:0] in_flight_q;  // These three are in units of 256 bytes.
   logic [19:0] cwnd_q, covered_q;
@@ -247,13 +248,16 @@ module mrc_recovery
       if (on_refusal_q) psn_q <= asked_q;
       else if (all_sacked_q && ack_due_q) psn_q <= next_psn_q - 1'b1;
       else psn_q <= from_start_q || behind_q ? peer_q.unacked_psn : asked_q;
+      lag_q    <= peer_q.unacked_psn - asked_q;
       cwnd_q   <= 20'(cwnd[26:8]);
       planes_q <= usable_planes(window_q.planes, link_up_i, health.closed, health.dead);
       ailing_q <= health.ailing;
     end
 
     if (cycle_q[3]) begin
-      was_sent_q  <= psn_before(psn_q, next_psn_q);
+      // A refusal of a PSN before the first is a late one, meant for an earlier connection.
+      was_sent_q  <= psn_before(psn_q, next_psn_q) &&
+                     !(on_refusal_q && behind_q && lag_q > psn_t'(peer_q.history));
       oldest_q    <= psn_q == peer_q.unacked_psn;
       overtaken_q <= psn_before(psn_q, peer_q.highest_psn);
       depth_q     <= 13'(psn_q - peer_q.unacked_psn);
