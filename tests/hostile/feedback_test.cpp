@@ -89,7 +89,10 @@ TEST_P(HostileFeedback, OfAnEarlierConnectionWhosePsnsThisOneContinues) {
   Packet cause = send_messages(3);
   send(peer_.sack(cause, own_psn(1)));
   for (const int32_t distance : {-1, -2, -8191, -8192, -8193, -(1 << 14), -(1 << 15)}) {
+    cause.bth.psn = own_psn(distance);
     send(peer_.ack(own_psn(distance), 3));
+    send(peer_.ack(own_psn(distance), 3, Syndrome::kAccessError));
+    send(peer_.nack(cause, NackReason::kUnexpectedEvent));
     drain();
   }
   settle();
