@@ -319,7 +319,7 @@ TEST_F(Api, ARefusedChangeLeavesTheQpAsItWas) {
   EXPECT_EQ(verbs.qp_state, IBV_QPS_RTS);
   EXPECT_EQ(verbs.dest_qp_num, 77);
   EXPECT_THAT(mrc.mpr, FieldsAre(8, 8));
-  EXPECT_THAT(mrc.wimm, FieldsAre(256, 256));
+  EXPECT_THAT(mrc.wimm, FieldsAre(128, 128));
   EXPECT_THAT(mrc.retry, FieldsAre(7, 25));
   EXPECT_THAT(init.cap, FieldsAre(128, 128, 4, 4, 96));
 }
