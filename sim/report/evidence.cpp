@@ -47,11 +47,12 @@ struct Case {
   Suspicion suspicion;
   std::vector<Witness*> accusers;  ///< Those that no earlier suspicion explains.
 
-  /// One path that works speaks for a cable, so the share of failing paths counts first.
+  /// One path that works speaks for a cable, so the share of failing paths counts first. Under
+  /// random loss a few paths can all be unlucky, so a cable then starts with two in its favour.
   [[nodiscard]] auto strength() const {
     const auto failing = static_cast<double>(suspicion.failing);
-    return std::tuple{failing / (failing + static_cast<double>(suspicion.healthy)),
-                      accusers.size()};
+    const double healthy = static_cast<double>(suspicion.healthy) + (suspicion.dead ? 0 : 2);
+    return std::tuple{failing / (failing + healthy), accusers.size()};
   }
 };
 
