@@ -20,8 +20,8 @@ struct Direction {
   /// The responder's window, in units of 128 packets. Every QP can have 1; for speed ask for
   /// Limits::largest_mpr(). A requester takes less if its NIC is short of window.
   uint32_t mpr = 1;
-  /// Writes with immediate that the responder can hold. Every QP can have 32.
-  uint32_t max_wimm = 32;
+  /// Writes with immediate that the responder can hold. Every QP can have 16.
+  uint32_t max_wimm = 16;
 };
 
 /// The parameters of a connection (OCP MRC 1.0, section 10.1.2). Only the peer needs to be given.
