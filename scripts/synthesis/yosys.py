@@ -48,10 +48,12 @@ def _run(yosys: str, commands: list[str], script: Path) -> None:
 def _sharing_commands(yosys: str, design: Design, folder: Path, per_module: bool) -> list[str]:
     """Commands that have identical modules synthesised once."""
     rtlil = folder / "elaborated.il"
+    # From 0.71, Yosys writes numbers for names unless asked.
+    names = "-readable" if tools.yosys_knows(yosys, "write_rtlil", "-readable") else ""
     # Without `proc`, which numbers cells across the design, identical modules have identical text.
     _run(
         yosys,
-        [f"{design.read_command()} --no-proc", f"write_rtlil {rtlil}"],
+        [f"{design.read_command()} --no-proc", f"write_rtlil {names} {rtlil}"],
         folder / "elaborate.ys",
     )
     hierarchy = Hierarchy(rtlil.read_text(), design.top)
