@@ -32,7 +32,7 @@ class Packer {
     if constexpr (std::is_trivially_copyable_v<Value>) {
       bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
     } else if constexpr (HasFields<Value>) {
-      std::apply([this](const auto&... field) { put(field...); },
+      std::apply([this](const auto&... field) { this->put(field...); },
                  const_cast<Value&>(value).fields());
     } else if constexpr (requires { value.second; }) {
       put(value.first, value.second);
@@ -65,7 +65,7 @@ class Unpacker {
     if constexpr (std::is_trivially_copyable_v<Value>) {
       copy_to(&value, sizeof value);
     } else if constexpr (HasFields<Value>) {
-      std::apply([this](auto&... field) { (take_into(field), ...); }, value.fields());
+      std::apply([this](auto&... field) { (this->take_into(field), ...); }, value.fields());
     } else if constexpr (requires { value.second; }) {
       take_into(value.first);
       take_into(value.second);
