@@ -1,6 +1,7 @@
 #include "sim/report/evidence.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <tuple>
@@ -47,12 +48,22 @@ struct Case {
   Suspicion suspicion;
   std::vector<Witness*> accusers;  ///< Those that no earlier suspicion explains.
 
-  /// One path that works speaks for a cable, so the share of failing paths counts first. Under
-  /// random loss a few paths can all be unlucky, so a cable then starts with two in its favour.
+  /// Heavy loss also makes a NIC give some paths up, while their neighbours go on working.
+  [[nodiscard]] bool refuted() const {
+    return suspicion.dead && suspicion.failing < 4 * suspicion.healthy;
+  }
+
+  /// One path that works speaks against a cable's death. A lossy cable spares some of its paths,
+  /// so its strength is the log of how much likelier it makes what was seen than a sound one does.
   [[nodiscard]] auto strength() const {
-    const auto failing = static_cast<double>(suspicion.failing);
-    const double healthy = static_cast<double>(suspicion.healthy) + (suspicion.dead ? 0 : 2);
-    return std::tuple{failing / (failing + healthy), accusers.size()};
+    constexpr double kStrayFailures = 0.02;  // The share of a sound cable's paths.
+    const auto failing = static_cast<double>(accusers.size());
+    const auto healthy = static_cast<double>(suspicion.healthy);
+    const double share = failing / (failing + healthy);
+    if (suspicion.dead) return std::tuple{share, accusers.size()};
+    double odds = failing * std::log(share / kStrayFailures);
+    if (healthy > 0) odds += healthy * std::log((1 - share) / (1 - kStrayFailures));
+    return std::tuple{odds, accusers.size()};
   }
 };
 
@@ -83,7 +94,7 @@ void explain(const std::map<std::uint64_t, Cable>& cables, bool of_death,
     Case best;
     for (const auto& [id, cable] : cables) {
       Case next = make_case(cable, of_death);
-      if (next.accusers.empty()) continue;
+      if (next.accusers.empty() || next.refuted()) continue;
       if (best.accusers.empty() || next.strength() > best.strength()) {
         best = std::move(next);
       } else if (next.strength() == best.strength() && next.accusers == best.accusers) {
