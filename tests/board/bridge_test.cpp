@@ -107,6 +107,14 @@ TEST_F(Bridge, ARetryHasNoSecondEffect) {
               ElementsAre(13, kReadRegister, 1, 0, 0, 0, kOk));
 }
 
+TEST_F(Bridge, TheRetryOfAWriteThatFailedSaysSoAgain) {
+  constexpr uint8_t kWriteMemory = 3, kBusError = 1;
+  ASSERT_EQ(ask({1, kHello, 3, 0, 0, 0}).back(), kOk);
+  const Bytes beyond_memory{2, kWriteMemory, 0, 0, 0, 1, 0x55};
+  EXPECT_THAT(ask(beyond_memory), ElementsAre(2, kWriteMemory, kBusError));
+  EXPECT_THAT(ask(beyond_memory), ElementsAre(2, kWriteMemory, kBusError));
+}
+
 TEST_F(Bridge, RefusesMalformedRequestsAndIgnoresDamagedOnes) {
   const Bytes hello{1, kHello, 3, 0, 0, 0};
   ASSERT_EQ(ask(hello).back(), kOk);

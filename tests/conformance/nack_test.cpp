@@ -27,6 +27,7 @@ TEST_P(Nack, ATrimmedPacketDrawsOneAndLeavesNoMark) {
   }
   EXPECT_TRUE(written({}));
   EXPECT_EQ(nic_->counter("rx_trimmed"), 4);
+  EXPECT_EQ(nic_->counter("rx_no_buffer"), 0);
   const Seth seth = only(exchange(peer_.probe(1)).sacks).seth;
   EXPECT_EQ(seth.cack_psn, peer_psn(-1));
   EXPECT_EQ(seth.bitmap, 1);
@@ -93,6 +94,7 @@ TEST_P(Nack, APacketWithNoBufferIsNackedAndNotRecorded) {
   const Traffic burst = exchange(packets);
   ASSERT_THAT(burst.nacks, testing::Not(IsEmpty()));
   EXPECT_THAT(burst.acks, IsEmpty());
+  EXPECT_EQ(nic_->counter("rx_no_buffer"), burst.nacks.size() + nic_->counter("tx_nack_dropped"));
 
   const auto landed = [&](std::size_t i) { return holds({i * 1024, 1024}); };
   for (const Seen& nack : burst.nacks) {

@@ -1,0 +1,66 @@
+// How a requester's EVs answer trims and the peer's verdicts (OCP MRC 1.0, section 9.3).
+#include "tests/conformance/conformance.hpp"
+
+namespace mrc::sim::wire {
+namespace {
+
+constexpr std::uint8_t kAlwaysSkip = 2;
+
+class Health : public Conformance {
+ protected:
+  Health() {
+    scenario_.fabric.planes = 1;
+    network_.ports.resize(1);
+    connection_.routing = mrc::Routing::kEcmp;
+  }
+
+  std::vector<Seen> send_packets(std::size_t count) {
+    post(request(count * kMtu));
+    return by_psn(settle());
+  }
+};
+
+TEST_P(Health, ThePeerCannotCondemnTheLastActiveEvs) {
+  connection_.paths = 32;
+  for (const std::uint32_t least : {5, 27}) {
+    connection_.min_active = least;
+    connect();
+    for (const Seen& packet : send_packets(connection_.paths)) {
+      Packet sack = peer_.sack(packet, packet.bth.psn);
+      sack.seth.m = kAlwaysSkip;
+      exchange(sack);
+    }
+    std::uint32_t good = 0;
+    for (std::uint32_t ev = 0; ev < connection_.paths; ++ev) {
+      good += qp_->query_ev({0, ev}).state == EvState::kGood ? 1 : 0;
+    }
+    EXPECT_EQ(good, least);
+  }
+}
+
+TEST_P(Health, TrimsRaiseAThrottleAndSacksLowerItStepByStep) {
+  connection_.paths = 1;
+  connection_.ecn_step = 4;
+  connect();
+  std::vector<std::uint32_t> throttles{0};
+  const auto look = [&] {
+    const std::uint32_t throttle = qp_->query_ev({0, 0}).throttle;
+    if (throttle != throttles.back()) throttles.push_back(throttle);
+  };
+
+  Seen attempt = only(send_packets(1));
+  for (int trim = 0; trim < 5; ++trim) {
+    attempt = only(exchange(peer_.nack(attempt, NackReason::kTrimmed)).writes);
+    look();
+  }
+  for (int sack = 0; sack < 1000 && throttles.back() != 0; ++sack) {
+    exchange(peer_.sack(attempt, attempt.bth.psn));
+    look();
+  }
+  EXPECT_THAT(throttles, ElementsAre(0, 4, 8, 12, 15, 11, 7, 3, 0));
+}
+
+MRC_CONFORMANCE_SUITE(Health);
+
+}  // namespace
+}  // namespace mrc::sim::wire
