@@ -22,9 +22,16 @@ add_library(mrc_verilated STATIC
 target_include_directories(mrc_verilated SYSTEM PUBLIC ${runtime} ${runtime}/vltstd)
 target_compile_definitions(mrc_verilated PUBLIC VL_TIME_CONTEXT)
 target_compile_options(mrc_verilated PRIVATE -w)
-target_link_libraries(mrc_verilated PUBLIC Threads::Threads ZLIB::ZLIB ${MRC_LZ4})
+target_link_libraries(mrc_verilated PUBLIC Threads::Threads ZLIB::ZLIB ${MRC_LZ4}
+  $<$<CXX_COMPILER_ID:Clang>:atomic>)
 
 file(GLOB_RECURSE MRC_RTL_HEADERS CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rtl/*.svh)
+
+option(MRC_COVERAGE "Have the models record their coverage, as scripts/coverage does" OFF)
+if(MRC_COVERAGE)
+  target_sources(mrc_verilated PRIVATE ${runtime}/verilated_cov.cpp)
+endif()
+set(MRC_MUTANTS "" CACHE PATH "A copy of the RTL that scripts/mutate has planted, to use instead")
 
 # Every model, for tools that need their headers.
 add_custom_target(mrc_models)
@@ -45,6 +52,17 @@ function(mrc_verilate name)
   set(library ${folder}/V${name}__ALL.a)
   file(MAKE_DIRECTORY ${folder})
 
+  set(finish)
+  if(MRC_COVERAGE)
+    list(APPEND arg_ARGS --coverage-line)
+    set(finish python3 ${PROJECT_SOURCE_DIR}/scripts/adequacy/cover_points.py ${folder})
+  endif()
+  if(MRC_MUTANTS)
+    list(TRANSFORM arg_SOURCES REPLACE "^${PROJECT_SOURCE_DIR}/(rtl/.*\\.sv)$" ${MRC_MUTANTS}/\\1)
+    list(PREPEND arg_SOURCES ${MRC_MUTANTS}/mrc_mutant_pkg.sv)
+    list(APPEND arg_ARGS -Wno-lint -Wno-style -Wno-UNOPTFLAT)
+  endif()
+
   # Verilator writes source paths into the C++. Relative ones let ccache serve every checkout.
   set(sources)
   foreach(source IN LISTS arg_SOURCES)
@@ -59,6 +77,7 @@ function(mrc_verilate name)
     COMMAND ${MRC_VERILATOR} --cc -Wall --assert -O3 --prefix V${name} --Mdir ${folder}
             --top-module ${arg_TOP} -I${includes} --no-skip-identical --no-MMD
             -CFLAGS "-fPIC -DVL_TIME_CONTEXT" ${arg_PARAMETERS} ${arg_ARGS} ${sources}
+    COMMAND ${finish}
     COMMAND ${MRC_MAKE} -s -B -j${MRC_CORES} -C ${folder} -f V${name}.mk ${cache}
             CXX=${CMAKE_CXX_COMPILER} AR=${CMAKE_AR} OPT_FAST=${arg_OPTIMISE} V${name}__ALL.a
             > ${folder}/make.log

@@ -6,6 +6,10 @@ root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 venv=$root/.venv
 jobs=${MRC_JOBS:-$(nproc)}
+if [[ -n ${MRC_REFERENCE_DIR:-} ]]; then
+  # Each test runs in a folder of its own.
+  MRC_REFERENCE_DIR=$(realpath --canonicalize-missing -- "$MRC_REFERENCE_DIR")
+fi
 
 die() {
   echo "${0##*/}: $*" >&2
@@ -18,4 +22,9 @@ build_targets() {
   CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S "$root" -B "$build" -DMRC_TESTS="$1" \
     --log-level=WARNING >&2
   cmake --build "$build" --parallel "$jobs" --target "${@:2}" >&2
+}
+
+# run_tests <argument of ctest>...
+run_tests() {
+  ctest --test-dir "$build" --parallel "$jobs" --output-on-failure --no-tests=error "$@"
 }

@@ -50,6 +50,3 @@ set_target_properties(mrc_fuzz_lane_bench PROPERTIES EXPORT_COMPILE_COMMANDS OFF
 target_compile_options(mrc_fuzz_lane_bench PRIVATE -Og)
 target_link_libraries(mrc_fuzz_lane_bench PRIVATE mrc_fuzz lane_rx_narrow lane_rx_wide ZLIB::ZLIB)
 mrc_add_fuzzer(receive LIBRARIES mrc_fuzz_lane_bench mrc_wire)
-if(MRC_FUZZ)
-  target_link_libraries(mrc_verilated PUBLIC atomic)  # Under Clang, its runtime needs this.
-endif()

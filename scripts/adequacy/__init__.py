@@ -1,0 +1,1 @@
+"""Measures how much the tests see: coverage, and mutants of the RTL."""
