@@ -1,7 +1,7 @@
 /* A node's controller. It makes an SRv6 profile with one path to a peer across each of four spines,
  * denies the first, and waits until another fails. It uses only the OCP API and libibverbs:
  *
- *   mrcsim exec --host 0 -- srv6_controller 0 1 0 &
+ *   mrcsim exec --socket /tmp/mrc.sock --host 0 -- srv6_controller 0 1 0 &
  *
  * The profile outlives it. QPs take it up by giving its id, 1, on their way to INIT. */
 #include <errno.h>

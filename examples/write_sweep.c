@@ -1,8 +1,8 @@
 /* Two processes write messages of 1 byte to 1 MiB to each other, and check every byte.
  * It uses only the OCP API and libibverbs, so it runs on any MRC NIC:
  *
- *   mrcsim exec --host 0 -- write_sweep listen  /tmp/sweep.sock &
- *   mrcsim exec --host 1 -- write_sweep connect /tmp/sweep.sock
+ *   mrcsim exec --socket /tmp/mrc.sock --host 0 -- write_sweep listen  /tmp/sweep.sock &
+ *   mrcsim exec --socket /tmp/mrc.sock --host 1 -- write_sweep connect /tmp/sweep.sock
  *
  * A third argument is the id of an EV profile to send by. The Unix socket carries only
  * what the two QPs must know of each other. */

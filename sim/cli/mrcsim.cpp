@@ -102,7 +102,10 @@ CLI::App& add_serve(CLI::App& app, Arguments& arguments) {
 
 CLI::App& add_exec(CLI::App& app, Arguments& arguments) {
   CLI::App& exec = *app.add_subcommand("exec", "Run a program on one host of a server");
-  exec.add_option("--socket", arguments.socket, "The server's")->type_name("PATH")->required();
+  exec.add_option("--socket", arguments.socket, "The server's")
+      ->type_name("PATH")
+      ->envname("MRC_SOCKET")
+      ->required();
   exec.add_option("--host", arguments.host, "Its NIC is the program's mrc0")
       ->type_name("N")
       ->required();

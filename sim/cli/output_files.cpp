@@ -55,6 +55,7 @@ void check_outputs(const std::vector<fs::path>& outputs, const std::vector<fs::p
     const auto refuse = [&](std::string_view cause) {
       throw InputError{fmt::format("{}: cannot write: {}", output->string(), cause)};
     };
+    if (*output == "-") refuse("for standard output, name /dev/stdout");
     if (const int error = write_error(*output); error != 0) refuse(std::strerror(error));
     for (const fs::path& input : inputs) {
       if (same_file(*output, input)) refuse("it is also an input");

@@ -33,7 +33,8 @@ endif()
 string(JOIN " " local_options --allow-run-as-root --oversubscribe --bind-to none
   --mca plm isolated --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo)
 # Its own listener binds to every address, whatever interface it is given, unless this is preloaded.
-add_library(mrc_loopback_only MODULE ${PROJECT_SOURCE_DIR}/tests/api/loopback_only.c)
+add_library(mrc_loopback_only MODULE loopback_only.c)
+target_link_libraries(mrc_loopback_only PRIVATE mrc_warnings)
 add_library(mrc_mpirun INTERFACE)
 add_dependencies(mrc_mpirun mrc_loopback_only)
 target_compile_definitions(mrc_mpirun INTERFACE

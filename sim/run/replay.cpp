@@ -16,7 +16,6 @@ namespace {
 
 constexpr uint32_t kHost = 0;
 constexpr uint32_t kPort = 0;
-constexpr Time kLongestCapture = kSecond * 7 * 24 * 60 * 60;
 
 void become_endpoint(const Endpoint& endpoint, NetworkConfig& config) {
   if (wire::is_ipv4(endpoint.address)) {
@@ -97,13 +96,21 @@ void run_endpoint(Cluster& cluster, std::span<std::byte> memory, std::vector<Cap
   }
 }
 
+void warn_if_all_were_for_others(uint64_t frames, Result& result) {
+  uint64_t foreign = 0;
+  for (const auto& [name, count] : result.counters) {
+    if (name == "rx_not_ours" || name == "rx_no_qp") foreign += count;
+  }
+  if (frames == 0 || foreign < frames) return;
+  result.warnings.emplace_back(
+      "no frame was for the endpoint: check endpoint.mac, address, peer_address and qpn");
+}
+
 }  // namespace
 
 Result replay(const Scenario& scenario, std::vector<CapturedFrame> frames, ClusterOptions options,
               const RegionObserver& observer) {
-  if (!frames.empty() && frames.back().time > kLongestCapture) {
-    throw InputError{"capture: its frames span more than the limit of a week"};
-  }
+  const uint64_t fed = frames.size();
   const auto began = std::chrono::steady_clock::now();
   const Endpoint& endpoint = scenario.endpoint;
   const SlotBuffer memory{1, endpoint.length, endpoint.va % HostMemory::kPageBytes};
@@ -125,6 +132,7 @@ Result replay(const Scenario& scenario, std::vector<CapturedFrame> frames, Clust
 
   if (!memory.guards_intact(0)) result.violations.emplace_back("a guard byte has changed");
   collect_outcome(cluster, began, result);
+  warn_if_all_were_for_others(fed, result);
   result.verified = result.violations.empty();
   if (observer) observer(memory.slot(0));
   return result;

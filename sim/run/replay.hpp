@@ -16,7 +16,7 @@ namespace mrc::sim {
 using RegionObserver = std::function<void(std::span<const std::byte>)>;
 
 /// Feeds frames to port 0 of the scenario's endpoint, and runs until it is idle. Only its answers
-/// are judged. Throws InputError, before any file is opened, for a capture longer than a week.
+/// are judged.
 Result replay(const Scenario& scenario, std::vector<CapturedFrame> frames,
               ClusterOptions options = {}, const RegionObserver& observer = {});
 

@@ -57,6 +57,15 @@ void refuse_long_lines(std::string_view text, std::string_view name) {
   }
 }
 
+std::string_view hint_for(std::string_view line) {
+  if (lower_case(line).starts_with("nodes ")) return ". A connection matrix goes in traffic.file";
+  const std::size_t equals = line.find('=');
+  const std::string_view value = equals == line.npos ? "" : trim(line.substr(equals + 1));
+  const bool has_unit = value.find_first_not_of("0123456789._") != value.npos &&
+                        (parse_size(value) || parse_time(value) || parse_fraction(value));
+  return has_unit ? ". A number with a unit needs quotes" : "";
+}
+
 std::string unquoted(std::string_view text) {
   text = trim(text);
   const bool quoted =
@@ -83,8 +92,11 @@ Document parse_document(std::string_view text, std::string_view name) {
   try {
     root = toml::parse(text);
   } catch (const toml::parse_error& error) {
-    throw InputError{fmt::format("{}: this is not TOML: {}", origin_of(error.source(), name),
-                                 error.description())};
+    const std::vector<std::string_view> lines = split(text, '\n');
+    const std::size_t index = error.source().begin.line - 1;
+    throw InputError{fmt::format("{}: this is not TOML: {}{}", origin_of(error.source(), name),
+                                 error.description(),
+                                 index < lines.size() ? hint_for(lines[index]) : "")};
   }
 
   Document document{.root = convert_table(root, name)};

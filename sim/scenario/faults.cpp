@@ -47,7 +47,7 @@ Fault read_fault(TableReader& table) {
               .core = table.integer("core", 0, limits::kRadix - 1),
               .host = table.integer("host", 0, limits::kHosts - 1),
               .at = table.time("at", 0, limits::kTime).value_or(0),
-              .until = table.time("until", 0, limits::kTime).value_or(kNever),
+              .until = table.time_or("never", "until", 0, limits::kTime).value_or(kNever),
               .every = table.time("every", kMicrosecond, limits::kTime).value_or(0)};
   if (const auto kind = table.choice("kind", kFaultNames)) {
     fault.kind = static_cast<FaultKind>(*kind);

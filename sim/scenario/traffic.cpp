@@ -216,7 +216,7 @@ class Budget {
     }
     // A quarter of the address space is left for rings and guard bytes.
     const std::uint64_t room = std::uint64_t{3} << (profile_->dma_address_bits - 2);
-    use.bytes += flow.bytes();
+    use.bytes += flow.shares_qp ? flow.bytes() : flow.size;  // A stream reuses its buffers.
     if (use.bytes > room) {
       table.refuse("size",
                    fmt::format("host {} needs {} of buffers, and the DMA address space of "

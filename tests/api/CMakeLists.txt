@@ -44,12 +44,9 @@ mrc_add_test(api_tsan_test
 # As a unit it stays out of clang-tidy's list, which has this file already.
 set_target_properties(api_tsan_test PROPERTIES UNITY_BUILD ON)
 
-add_library(loopback_only MODULE loopback_only.c)
-target_link_libraries(loopback_only PRIVATE mrc_warnings)
-set_target_properties(loopback_only PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 mrc_add_test(api_programs_test SOURCES programs_test.cpp LIBRARIES mrc_served_fabric)
 target_compile_definitions(api_programs_test PRIVATE
   MRC_LIBRARY="$<TARGET_FILE:mrc_api>" MRC_WRITE_SWEEP="$<TARGET_FILE:write_sweep>"
-  MRC_SRV6_CONTROLLER="$<TARGET_FILE:srv6_controller>" MRC_LOOPBACK_ONLY="$<TARGET_FILE:loopback_only>")
-add_dependencies(api_programs_test loopback_only mrc_api srv6_controller write_sweep)
+  MRC_SRV6_CONTROLLER="$<TARGET_FILE:srv6_controller>"
+  MRC_LOOPBACK_ONLY="$<TARGET_FILE:mrc_loopback_only>")
+add_dependencies(api_programs_test mrc_loopback_only mrc_api srv6_controller write_sweep)

@@ -109,6 +109,8 @@ TEST(Input, AllWrongKeysAreReportedTogether) {
 }
 
 TEST(Input, MalformedFilesAreRefused) {
+  EXPECT_THAT(refusal("[traffic]\nsize = 4MiB\n"), HasSubstr("unit needs quotes"));
+  EXPECT_THAT(refusal("Nodes 2\nConnections 1\n"), HasSubstr("traffic.file"));
   EXPECT_THAT(refusal("seed = 1\n[fabric\n"), HasSubstr("in.toml:2: this is not TOML"));
   EXPECT_THAT(refusal("seed = 99999999999999999999\n"), HasSubstr("in.toml:1:"));
   EXPECT_THAT(refusal("fabric = 3\n"), HasSubstr("expected a table"));
@@ -159,7 +161,7 @@ TEST(Input, ImpossibleValuesAreRefusedWithTheirCause) {
       {{"traffic.signal_every=9", "traffic.depth=8"}, "before any message was signalled"},
       {{"traffic.qps=1025"}, "profile 8x100g has 1024"},
       {{"nic.profile=2x1g", "traffic.pattern=incast", "traffic.qps=2"}, "profile 2x1g has 16"},
-      {{"nic.profile=2x1g", "traffic.size=2GiB", "traffic.count=2"}, "DMA address space"},
+      {{"nic.profile=2x1g", "traffic.size=2GiB", "traffic.pattern=incast"}, "DMA address space"},
       {{"traffic.pattern=incast", "traffic.senders=16"}, "only 15 other hosts"},
       {{"traffic.pattern=permutation", "fabric.leaves=257"}, "at most 1024 may be active"},
       {{"traffic.pattern=incast", "fabric.leaves=2048"}, "at most 1024 hosts may be active"},
@@ -183,6 +185,13 @@ TEST(Input, ImpossibleValuesAreRefusedWithTheirCause) {
   }
   EXPECT_EQ(refusal("[[traffic]]\nsrc = 0\ndst = 99\n"),
             "in.toml:3: traffic.dst = 99: out of range: the hosts are 0 to 15");
+}
+
+TEST(Input, AStreamMayMoveMoreThanItsNicCanAddress) {
+  const Scenario scenario = parse_scenario(
+      "", {"nic.profile=2x1g", "traffic.size=1MiB", "traffic.count=5000", "fault.until=never"});
+  EXPECT_EQ(scenario.flows.at(0).bytes(), 5000ULL << 20);
+  EXPECT_EQ(scenario.faults.at(0).until, kNever);
 }
 
 TEST(Input, TheLimitsThemselvesAreAllowed) {

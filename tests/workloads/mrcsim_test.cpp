@@ -151,6 +151,7 @@ TEST_F(Mrcsim, BadInputChangesNoFile) {
   for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
            {"run absent.toml", "absent.toml: cannot read it"},
            {"run --set fabric.leafs=2", "did you mean fabric.leaves?"},
+           {"run --pcap -", "/dev/stdout"},
            {"run --nonsense", "--nonsense"},
            {"run examples/matrix.toml --set traffic.file=m.cm", "m.cm:3: host 2 is out of range"},
            {"run examples/matrix.toml --pcap examples/gather-scatter.cm", "it is also an input"},
@@ -176,6 +177,12 @@ TEST_F(Mrcsim, ReplaysSrv6) {
   expect_replay({.outer = wire::IpHeader{.src = endpoint.peer_address, .dst = {0xfc, 0, 1, 2}},
                  .ip = {.src = endpoint.peer_address, .dst = endpoint.address}},
                 "--set transport.routing=srv6 --set nic.profile=1x100g");
+}
+
+TEST_F(Mrcsim, AReplayOfAnotherHostsFramesSaysSo) {
+  ASSERT_EQ(run("run small.toml --pcap in.pcapng"), 0);
+  ASSERT_EQ(run("replay in.pcapng examples/endpoint.toml"), 0);
+  EXPECT_THAT(read("out") + read("err"), HasSubstr("no frame was for the endpoint"));
 }
 
 TEST_F(Mrcsim, FindsAMatrixBesideItsScenario) {

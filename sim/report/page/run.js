@@ -38,6 +38,7 @@ function faultMarks(pitch) {
     ctx.save();
     ctx.strokeStyle = ctx.fillStyle = FAULT_COLOR;
     ctx.font = "11px system-ui, sans-serif";
+    ctx.textBaseline = "alphabetic";
     ctx.setLineDash([4, 3]);
     faultsShown.forEach((fault, index) => {
       const top = area.top - 5 - pitch * (index % FAULT_LANES);
