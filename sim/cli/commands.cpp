@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "sim/cli/output_files.hpp"
@@ -40,6 +41,10 @@ bool speaks(const Arguments& arguments) {
   return arguments.ranks == nullptr || arguments.ranks->is_first();
 }
 
+void warn(std::span<const std::string> warnings) {
+  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+}
+
 Scenario prepare(const Arguments& arguments, Purpose purpose) {
   Scenario scenario = load_scenario(arguments.scenario, arguments.overrides, purpose);
   if (!speaks(arguments)) return scenario;
@@ -48,7 +53,7 @@ Scenario prepare(const Arguments& arguments, Purpose purpose) {
   check_outputs(given({arguments.json, arguments.pcap, arguments.trace, arguments.trace_layout,
                        arguments.dump, arguments.log, arguments.report, arguments.csv}),
                 inputs);
-  for (const std::string& warning : scenario.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  warn(scenario.warnings);
   return scenario;
 }
 
@@ -90,6 +95,8 @@ Result run_with_progress(const Scenario& scenario, const ClusterOptions& options
 }
 
 int report(const Arguments& arguments, const Scenario& scenario, const Result& result) {
+  // The scenario's own come first, and were shown before the run.
+  warn(std::span{result.warnings}.subspan(scenario.warnings.size()));
   fmt::print("{}", summarize(scenario, result));
   if (arguments.json) write_file(*arguments.json, to_json(result));
   return result.succeeded() ? kExitSuccess : kExitFailure;
