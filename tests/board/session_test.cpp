@@ -6,6 +6,7 @@
 
 #include "mrc/error.hpp"
 #include "mrc/serial_port.hpp"
+#include "tests/driver/terminal.hpp"
 #include "tests/serve/process.hpp"
 #include "tests/workloads/scratch_folder.hpp"
 
@@ -103,6 +104,67 @@ TEST_F(BoardSession, NamesEachMistake) {
   boards_.end(SIGKILL);
   uint8_t byte = 0;
   EXPECT_THROW(port.read({&byte, 1}, std::chrono::minutes{1}), DeviceLost);
+}
+
+// One session, because each begins with a reset, which is slow to simulate.
+TEST_F(BoardSession, APersonGoesOnAfterEachMistake) {
+  const auto error = [](const std::string& text) { return testing::Eq("mrcctl: " + text + "\n"); };
+  const auto silence = testing::IsEmpty();
+  const std::string configure = "configure --address fd00::a --next-hop fd00::b ";
+  const std::vector<std::pair<std::string, testing::Matcher<std::string>>> dialogue{
+      {"frobnicate", error("there is no such command: `help` lists them")},
+      {"help", HasSubstr("Copy a file into the buffer")},
+      {"devices --json", HasSubstr(R"("address": null)")},
+      {"ports --json", HasSubstr(R"("mac": null)")},
+
+      {"read copy", error("there is no buffer yet: make one with `buffer`")},
+      {"buffer 0", error("bytes: it must be a number from 1 to 4294967295")},
+      {"buffer 4294967296", error("bytes: it must be a number from 1 to 4294967295")},
+      {"buffer 32769", error("the board has only 32768 bytes of memory")},
+      {"buffer 8", silence},
+      {"buffer 8", error("the session has a buffer already")},
+      {"load absent", error("cannot open absent: No such file or directory")},
+      {"load .", error("cannot read .: Is a directory")},
+      {"read absent/copy", error("cannot write absent/copy: No such file or directory")},
+      {"read copy --length all", error("--length: it must be a number from 0 to 4294967295")},
+      {"read copy --length 4294967296",
+       error("--length: it must be a number from 0 to 4294967295")},
+
+      {"connect fd00::b", error("the board has no address yet: give it one with `configure`")},
+      {"configure --address 10.0.0.1 --next-hop fd00::b",
+       error("--address is for IPv6: add an IPv4 one with --ipv4")},
+      {configure + "--ipv4 fd00::c", error("'fd00::c' is not an IPv4 address")},
+      {configure + "--mac 02:00:00:00:00:01 02:00:00:00:00:02",
+       error("give --mac as often as --next-hop, once for each port, or not at all")},
+      {configure + "--mac 02:00:00:00:00:0g", error("'02:00:00:00:00:0g' is not a MAC address")},
+      {configure + "--mac 02.00.00.00.00.01", error("'02.00.00.00.00.01' is not a MAC address")},
+      {configure + "--mac 02-00-00-00-00-AB --ipv4 10.0.0.1", silence},
+      {"ports", HasSubstr("02:00:00:00:00:ab")},
+
+      // The other board has no address, so it never answers.
+      {"connect fd00::b --wait-ms 1",
+       error("no port has a link and a next hop: `ethernet` says which is missing")},
+      {"configure --address fd00::a --next-hop 02:00:00:00:00:0b", silence},
+      {"connect fd00::b --depth 1 --wait-ms 600000", silence},
+      {"wait --wait-ms 1", error("a write did not come within 1 ms")}};
+
+  const test::Terminal keyboard;
+  const protocol::Descriptor held{open(keyboard.path().c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)};
+  for (const auto& [line, answer] : dialogue) keyboard.type(line + "\n");
+  keyboard.type("\x04");
+  Words words = on(0, {"session"});
+  words.insert(words.begin(), {"sh", "-c", R"(exec "$@" <"$0")", keyboard.path()});
+  ASSERT_EQ(run(words), 0) << read("out");
+
+  const std::string out = read("out");
+  const std::string prompt = "mrcctl> ";
+  size_t at = 0;
+  for (const auto& [line, answer] : dialogue) {
+    ASSERT_EQ(out.find(prompt, at), at) << out;
+    const size_t start = at + prompt.size();
+    at = out.find(prompt, start);
+    EXPECT_THAT(out.substr(start, at - start), answer) << line;
+  }
 }
 
 }  // namespace

@@ -232,5 +232,32 @@ TEST_F(Control, DestructorsSurviveADeviceThatThrows) {
   EXPECT_THAT(poll_ids(cq), testing::IsEmpty());
 }
 
+TEST_F(Control, TheOuterPrefixMayBeGiven) {
+  NetworkConfig network{.ports = {{}}};
+  network.outer_prefix = parse_ip_address("2001:db8::");
+  nic.configure_network(network);
+  EXPECT_EQ(device.nic[layout::kControlOuterPrefixAddr], 0x2001'0DB8U);
+}
+
+TEST_F(Control, AQpTakesNoCqOfAnotherNic) {
+  FakeDevice other_device;
+  Nic other{other_device};
+  CompletionQueue foreign{other, 8};
+  const auto refused = fails_with("a QP's domain and CQs must belong to one NIC");
+  EXPECT_THAT([&] { QueuePair(domain, foreign, cq); }, refused);
+  EXPECT_THAT([&] { QueuePair(domain, cq, foreign); }, refused);
+}
+
+TEST_F(Control, AnMtuOrRoundTripBeyondItsRangeIsNamed) {
+  QueuePair qp{domain, cq, cq};
+  for (const uint32_t mtu : {128U, 8192U}) {
+    connection.mtu = mtu;
+    EXPECT_THAT([&] { qp.connect(connection); }, fails_with("MTU is " + std::to_string(mtu)));
+  }
+  connection.mtu = 4096;
+  connection.base_rtt = 1s + 1ns;
+  EXPECT_THAT([&] { qp.connect(connection); }, fails_with("must be from 1 ns to 1 s"));
+}
+
 }  // namespace
 }  // namespace mrc::test
