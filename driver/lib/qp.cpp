@@ -64,6 +64,14 @@ bool may_move(ibv_qp_state from, ibv_qp_state to) {
   }
 }
 
+void use_profiles(QueuePair& queue, const QpAttributes& attributes) {
+  const auto id = [&](int bit, uint64_t value) {
+    return attributes.has(bit) ? std::optional{value} : std::nullopt;
+  };
+  queue.use_profiles(id(MRC_QP_EV_PROFILE_ID, attributes.mrc().profile.ev_profile_id),
+                     id(MRC_QP_CC_PROFILE_ID, attributes.mrc().profile.cc_profile_id));
+}
+
 /// A failed send tells of itself in its completion.
 std::optional<ibv_event_type> to_verbs_event(EventKind kind) {
   if (kind == EventKind::kSendFailed) return std::nullopt;
@@ -176,24 +184,27 @@ void Qp::advance(ibv_qp_state next, const QpChange& change) {
   auto* const hint = static_cast<Hint*>(attributes.mrc().qp_hint);
   require(hint == nullptr || &hint->owner() == &owner(), "the hint belongs to another context");
 
-  if ((change.mrc_mask & (MRC_QP_EV_PROFILE_ID | MRC_QP_CC_PROFILE_ID)) != 0 &&
-      state_ <= IBV_QPS_INIT) {
-    const auto id = [&](int bit, uint64_t value) {
-      return attributes.has(bit) ? std::optional{value} : std::nullopt;
-    };
-    queue().use_profiles(id(MRC_QP_EV_PROFILE_ID, attributes.mrc().profile.ev_profile_id),
-                         id(MRC_QP_CC_PROFILE_ID, attributes.mrc().profile.cc_profile_id));
-  }
-  if (state_ == IBV_QPS_RESET && has_been_reset_) queue().init();
-  if (next == IBV_QPS_RTR) {
-    constexpr int kNeeded = IBV_QP_AV | IBV_QP_DEST_QPN;
-    require((change.verbs_mask & kNeeded) == kNeeded, "RTR needs the peer's address and QP number");
-    queue().ready_to_receive(connection(attributes));
-  }
-  if (next == IBV_QPS_RTS) {
-    const uint32_t offered = attributes.mrc().mpr.mpr_dest;
-    if (offered != attributes_.mrc().mpr.mpr_dest) queue().advertise_mpr(offered);
+  constexpr int kPeer = IBV_QP_AV | IBV_QP_DEST_QPN;
+  require(next != IBV_QPS_RTR || (change.verbs_mask & kPeer) == kPeer,
+          "RTR needs the peer's address and QP number");
+
+  // These go to the NIC ahead of the step, so they are taken back if it refuses that.
+  const bool new_profiles = state_ <= IBV_QPS_INIT &&
+                            (change.mrc_mask & (MRC_QP_EV_PROFILE_ID | MRC_QP_CC_PROFILE_ID)) != 0;
+  const bool new_mpr =
+      next == IBV_QPS_RTS && attributes.mrc().mpr.mpr_dest != attributes_.mrc().mpr.mpr_dest;
+  const auto prepare = [&](const QpAttributes& wanted) {
+    if (new_profiles) use_profiles(queue(), wanted);
+    if (new_mpr) queue().advertise_mpr(wanted.mrc().mpr.mpr_dest);
+  };
+  prepare(attributes);
+  try {
+    if (state_ == IBV_QPS_RESET && has_been_reset_) queue().init();
+    if (next == IBV_QPS_RTR) queue().ready_to_receive(connection(attributes));
     if (state_ == IBV_QPS_RTR) queue().ready_to_send(connection(attributes));
+  } catch (const Error&) {
+    prepare(attributes_);
+    throw;
   }
   attributes_ = attributes;
   hint_ = Use{hint};

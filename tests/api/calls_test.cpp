@@ -4,6 +4,9 @@
 
 #include "tests/api/host.hpp"
 
+// Private to rdma-core, so no header has it.
+extern "C" int ibv_query_gid_type(ibv_context* context, uint8_t port, unsigned index, int* type);
+
 namespace mrc::test {
 namespace {
 
@@ -31,6 +34,9 @@ TEST_F(Api, TheDeviceIsThereOnlyWithAServer) {
   EXPECT_NE(ibv_get_device_guid(list[0]), first_guid);
   setenv("MRC_HOST", "4", 1);
   EXPECT_FAILS(ibv_open_device(list[0]), nullptr, ENODEV);
+  unsetenv("MRC_SOCKET");
+  EXPECT_FAILS(ibv_open_device(list[0]), nullptr, ENODEV);
+  EXPECT_EQ(ibv_get_device_index(list[0]), -1);
   ibv_free_device_list(list);
 }
 
@@ -73,6 +79,36 @@ TEST_F(Api, QueriesDescribeTheNicAndItsPorts) {
   EXPECT_EQ(supported, 0);
   EXPECT_FAILS(mrc_query_device_ex(&foreign, host.context, &mrc, &supported), -1, EINVAL);
   EXPECT_FAILS(mrc_create_context(&foreign, nullptr), nullptr, EINVAL);
+}
+
+TEST_F(Api, AddressQueriesRefuseWhatTheyCannotAnswerAndWriteNothing) {
+  start();
+  const Host host{0};
+  ibv_gid_entry table[4]{};
+  constexpr size_t kEntry = sizeof table[0];
+  EXPECT_ERRNO(ibv_query_gid_ex(host.verbs, 1, 0, table, 1), EINVAL);
+  EXPECT_ERRNO(_ibv_query_gid_ex(host.verbs, 1, 0, table, 0, kEntry - 1), EINVAL);
+  EXPECT_FAILS(ibv_query_gid_table(host.verbs, table, 4, 1), -EINVAL, EINVAL);
+  EXPECT_FAILS(_ibv_query_gid_table(host.verbs, table, 4, 0, kEntry - 1), -EINVAL, EINVAL);
+  EXPECT_FAILS(ibv_query_gid_table(host.verbs, nullptr, 4, 0), -EINVAL, EINVAL);
+  EXPECT_EQ(table[0].port_num, 0U);
+
+  int type = -1;
+  __be16 pkey = 0;
+  EXPECT_FAILS(ibv_query_gid_type(host.verbs, 1, 4, &type), -1, EINVAL);
+  EXPECT_FAILS(ibv_query_pkey(host.verbs, 1, 1, &pkey), -1, EINVAL);
+  EXPECT_EQ(type, -1);
+  EXPECT_EQ(pkey, 0);
+}
+
+TEST_F(Api, TheDeviceMayBeNamedByBothOfItsContexts) {
+  start();
+  const Host host{0};
+  mrc_device_attr attr{};
+  int supported = 0;
+  ASSERT_EQ(mrc_query_device_ex(host.verbs, host.context, &attr, &supported), 0);
+  EXPECT_EQ(supported, 1);
+  EXPECT_EQ(attr.mpr_attr.max_mpr, 32);
 }
 
 TEST_F(Api, OlderProgramsAreServedAndNewerOnesRefused) {
@@ -119,6 +155,8 @@ TEST(ApiWithoutServer, NullArgumentsAreRefused) {
   EXPECT_FAILS(mrc_get_async_event(nullptr, nullptr), -1, EINVAL);
   EXPECT_FAILS(mrc_ext_simulated_time(nullptr, nullptr), -1, EINVAL);
   EXPECT_FAILS(mrc_ext_get_async_fd(nullptr, nullptr), -1, EINVAL);
+  EXPECT_FAILS(ibv_close_device(nullptr), -1, EINVAL);
+  EXPECT_FAILS(ibv_get_cq_event(nullptr, nullptr, nullptr), -1, EINVAL);
   mrc_ack_cq_events(nullptr, 1);
   mrc_ack_async_event(nullptr);
 }
@@ -131,6 +169,9 @@ TEST_F(Api, WhatMrcLacksIsNotSupported) {
   EXPECT_FAILS(ibv_create_qp(host.pd, &init), nullptr, EOPNOTSUPP);
   init.qp_type = IBV_QPT_RC;
   ibv_qp* const qp = must(ibv_create_qp(host.pd, &init));
+  ibv_srq shared{};
+  init.srq = &shared;
+  EXPECT_FAILS(ibv_create_qp(host.pd, &init), nullptr, EOPNOTSUPP);
 
   ibv_srq_init_attr srq{};
   ibv_ah_attr path{};
@@ -144,6 +185,17 @@ TEST_F(Api, WhatMrcLacksIsNotSupported) {
   EXPECT_ERRNO(ibv_resize_cq(cq, 2), EOPNOTSUPP);
   EXPECT_ERRNO(ibv_attach_mcast(qp, &host.gid, 0), EOPNOTSUPP);
   EXPECT_ERRNO(ibv_query_ece(qp, &ece), EOPNOTSUPP);
+  EXPECT_ERRNO(ibv_set_ece(qp, &ece), EOPNOTSUPP);
+  EXPECT_ERRNO(ibv_detach_mcast(qp, &host.gid, 0), EOPNOTSUPP);
+  EXPECT_ERRNO(ibv_modify_srq(&shared, &srq.attr, 0), EOPNOTSUPP);
+  EXPECT_ERRNO(ibv_query_srq(&shared, &srq.attr), EOPNOTSUPP);
+  EXPECT_ERRNO(ibv_destroy_srq(&shared), EOPNOTSUPP);
+  EXPECT_ERRNO(ibv_destroy_ah(nullptr), EOPNOTSUPP);
+  EXPECT_FAILS(ibv_import_device(-1), nullptr, EOPNOTSUPP);
+  EXPECT_FAILS(ibv_import_mr(host.pd, 0), nullptr, EOPNOTSUPP);
+  EXPECT_FAILS(ibv_import_dm(host.verbs, 0), nullptr, EOPNOTSUPP);
+  EXPECT_FAILS(ibv_create_ah_from_wc(host.pd, nullptr, nullptr, 1), nullptr, EOPNOTSUPP);
+  EXPECT_FAILS(ibv_init_ah_from_wc(host.verbs, 1, nullptr, nullptr, &path), -1, EOPNOTSUPP);
   EXPECT_EQ(ibv_query_qp_data_in_order(qp, IBV_WR_RDMA_WRITE, 0), 0);
 
   // Every inline call of verbs.h that needs no object which cannot be made.
@@ -196,6 +248,24 @@ TEST_F(Api, RegionsMustBeRealMemoryWithSoundRights) {
   EXPECT_FAILS(reg(nullptr, 4096, 0), nullptr, EFAULT);
 }
 
+TEST_F(Api, ARegionIsAddressedByItsIovaOrFromZero) {
+  start();
+  Host a{0};
+  Host b{2};
+  const Link link{a, b};
+  const auto arrives = [&](uint32_t offset, int access, uint64_t remote_address) {
+    // The brackets avoid the header's macro, as programs built with an older header do.
+    const ibv_mr* const mr = must((ibv_reg_mr_iova)(b.pd, &b.memory[Host::kHalf + offset], 8,
+                                                    0x5000, Host::kWritable | access));
+    Write write{a, b, 8, offset};
+    write.wr.wr.rdma = {remote_address, mr->rkey};
+    must(write.post(link.from) == 0);
+    return completion(a.cq).status == IBV_WC_SUCCESS && b.holds(a, offset, 8);
+  };
+  EXPECT_TRUE(arrives(100, 0, 0x5000));
+  EXPECT_TRUE(arrives(200, IBV_ACCESS_ZERO_BASED, 0));
+}
+
 TEST_F(Api, ObjectsStayInTheirContextAndOutlastTheirUsers) {
   start();
   Host host{0};
@@ -205,6 +275,8 @@ TEST_F(Api, ObjectsStayInTheirContextAndOutlastTheirUsers) {
   EXPECT_FAILS(mrc_create_cq(host.context, 1, nullptr, nullptr, 1), nullptr, EINVAL);
   EXPECT_FAILS(mrc_create_cq(host.context, 1, nullptr, other.channel, 0), nullptr, EINVAL);
   EXPECT_FAILS(mrc_poll_cq(host.cq, -1, nullptr), -1, EINVAL);
+  EXPECT_FAILS(mrc_poll_cq(host.cq, 1, nullptr), -1, EINVAL);
+  EXPECT_EQ(mrc_poll_cq(host.cq, 0, nullptr), 0);
 
   const auto refusal = [&](auto change) {
     mrc_qp_init_attr request = host.qp_request();
@@ -361,6 +433,39 @@ TEST_F(Api, AListIsPostedUpToItsFirstBadRequest) {
   ibv_recv_wr* refused = nullptr;
   EXPECT_ERRNO(mrc_post_recv(link.to, receives.data(), &refused), ENOMEM);
   EXPECT_EQ(refused, &receives[128]);
+}
+
+TEST_F(Api, ABadGatherListIsRefusedEvenWithNowhereToNameItsRequest) {
+  start();
+  Host a{0};
+  Host b{2};
+  const Link link{a, b};
+  Write write{a, b, 8};
+  for (const auto& [list, count] : {std::pair<ibv_sge*, int>{&write.sge, -1}, {nullptr, 1}}) {
+    write.wr.sg_list = list;
+    write.wr.num_sge = count;
+    ibv_recv_wr receive{.sg_list = list, .num_sge = count};
+    EXPECT_ERRNO(mrc_post_send(link.from, &write.wr, nullptr), EINVAL);
+    EXPECT_ERRNO(mrc_post_recv(link.from, &receive, nullptr), EINVAL);
+  }
+  must(post_receive(link.from, 7) == 0 && move_to(link.from, IBV_QPS_ERR) == 0);
+  EXPECT_EQ(completion(a.cq).wr_id, 7U);
+  ibv_wc wc{};
+  EXPECT_EQ(mrc_poll_cq(a.cq, 1, &wc), 0);
+}
+
+TEST_F(Api, AnEmptyInlineEntryNeedsNoAddress) {
+  start();
+  Host a{0};
+  Host b{2};
+  Write write{a, b, 0};
+  ibv_sge parts[] = {{a.address(0), 5}, {0, 0}, {a.address(5), 3}};
+  write.wr.sg_list = parts;
+  write.wr.num_sge = 3;
+  write.wr.send_flags |= IBV_SEND_INLINE;
+  ASSERT_EQ(write.post(Link{a, b}.from), 0);
+  EXPECT_EQ(completion(a.cq).status, IBV_WC_SUCCESS);
+  EXPECT_TRUE(b.holds(a, 0, 8));
 }
 
 TEST_F(Api, NonBlockingDescriptorsGiveEagain) {

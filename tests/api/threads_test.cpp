@@ -88,6 +88,25 @@ TEST_F(ApiThreads, DestroyingWaitsForAcknowledgementsAndHoldsNobodyUp) {
   EXPECT_EQ(cq_destroyed.get() + qp_destroyed.get(), 0);
 }
 
+TEST_F(ApiThreads, DestroyingACqWaitsForTheLastOfItsAcknowledgements) {
+  start();
+  Host a{0};
+  Host b{2};
+  const Link link{a, b};
+  mrc_ack_cq_events(a.cq, 5);  // These are of no event, and must not count for later ones.
+  must(Write{a, b, 8}.post(link.from) == 0);
+  for (int i = 0; i < 2; ++i) must(mrc_req_notify_cq(a.cq, 0) == 0 && a.next_fired() == a.cq);
+  must(mrc_destroy_qp(link.from) == 0);
+
+  auto destroyed = in_thread([&] { return mrc_destroy_cq(a.cq); });
+  mrc_ack_cq_events(a.cq, 1);
+  EXPECT_EQ(destroyed.wait_for(50ms), std::future_status::timeout);
+  EXPECT_EQ(mrc_req_notify_cq(a.cq, 0), 0);
+  mrc_ack_cq_events(a.cq, 1);
+  EXPECT_EQ(destroyed.get(), 0);
+  EXPECT_FALSE(readable(a.channel_fd()));
+}
+
 TEST_F(ApiThreads, EverySleeperWakesWhenTheServerDies) {
   start(std::string{kSmallFabric} + kBlackhole);
   Host a{0};

@@ -1,110 +1,14 @@
 // The calls of mrc_ctl.h on a served fabric: what they do, and each way in which they fail.
-#include <mrc_ctl.h>
-
 #include <array>
 #include <cstddef>
 #include <span>
 
-#include "tests/api/host.hpp"
+#include "tests/controller/controller_api.hpp"
 
 namespace mrc::test {
 namespace {
 
 using testing::ElementsAre;
-using Entries = std::vector<mrc_ctl_ev_op_entry>;
-
-constexpr uint64_t kId = 0xABCD'0000'0000'0001;
-constexpr int kState = MRC_CTL_EV_PROFILE_STATE;
-constexpr int kOperation = MRC_CTL_EV_PROFILE_EV_OP;
-constexpr int kShape =
-    MRC_CTL_EV_PROFILE_MODE | MRC_CTL_EV_PROFILE_FMT_ID | MRC_CTL_EV_PROFILE_COUNT;
-constexpr const char* kFourSpines =
-    "nic.profile = '1x100g'\ntransport.routing = 'structured'\n"
-    "fabric = {leaves = 2, hosts_per_leaf = 1, spines = 4}\n";
-
-#define EXPECT_REFUSED(call, code) EXPECT_FAILS(call, -1, code)
-
-/// A structured EV.
-mrc_ctl_ev by_spine(int spine, uint8_t port = 1) {
-  return {{0, static_cast<uint8_t>(spine << 6), 0xC0, static_cast<uint8_t>(spine)}, port};
-}
-
-class ControllerApi : public Api {
- protected:
-  void open(const std::string& scenario = kFourSpines) {
-    start(scenario);
-    own_ = std::make_unique<Host>(0);
-    context_ = own_->context;
-  }
-  void TearDown() override {
-    own_.reset();
-    Api::TearDown();
-  }
-
-  int move_format(mrc_ctl_profile_state state) {
-    mrc_ctl_ev_fmt_profile_attr attr{.profile_state = state};
-    return mrc_ctl_modify_ev_fmt_profile(context_, kId, &attr, kState);
-  }
-  int shape_format(std::vector<mrc_ctl_ev_fmt_field> fields) {
-    mrc_ctl_ev_fmt_profile_attr attr{
-        .profile_state = MRC_CTL_PROFILE_OFFLINE,
-        .ev_fmt_mode = MRC_CTL_EV_FMT_MODE_STEV,
-        .ev_fmt_op = {MRC_CTL_EV_FMT_OP_MODIFY_FIELDS, fields.data(), int(fields.size())}};
-    return mrc_ctl_modify_ev_fmt_profile(
-        context_, kId, &attr, kState | MRC_CTL_EV_FMT_PROFILE_MODE | MRC_CTL_EV_FMT_PROFILE_OP);
-  }
-  void make_format() {
-    must(shape_format({{10}, {22}}) == 0 && move_format(MRC_CTL_PROFILE_ONLINE) == 0);
-  }
-
-  int modify(mrc_ctl_ev_profile_attr attr, int mask, uint64_t id = kId) {
-    return mrc_ctl_modify_ev_profile(context_, id, &attr, mask);
-  }
-  int move(mrc_ctl_profile_state state) { return modify({.profile_state = state}, kState); }
-  int shape(mrc_ctl_ev_mode mode, uint32_t count, uint64_t id = kId) {
-    return modify({MRC_CTL_PROFILE_OFFLINE, {}, mode, kId, count}, kState | kShape, id);
-  }
-  int operate(mrc_ctl_ev_op op, Entries entries) {
-    return modify({.ev_op = {op, entries.data(), int(entries.size())}}, kOperation);
-  }
-  int set_fields(std::vector<mrc_ctl_ev_field> fields, int more = 0) {
-    return modify(
-        {.ev_fields_op = {MRC_CTL_EV_FIELDS_OP_MODIFY_FIELDS, fields.data(), int(fields.size())}},
-        MRC_CTL_EV_PROFILE_EV_FIELDS_OP | more);
-  }
-
-  /// With one EV across each spine.
-  void make_profile() {
-    make_format();
-    must(shape(MRC_CTL_EV_MODE_EXP, 4) == 0);
-    Entries entries(4);
-    for (int spine = 0; spine < 4; ++spine) entries[spine].ev_new = by_spine(spine);
-    must(modify({.profile_state = MRC_CTL_PROFILE_ONLINE,
-                 .ev_event_mask = MRC_CTL_EV_GOOD | MRC_CTL_EV_ASSUMED_BAD,
-                 .ev_op = {MRC_CTL_EV_OP_REPLACE_EV, entries.data(), 4}},
-                kState | kOperation | MRC_CTL_EV_PROFILE_EVENT_MASK) == 0);
-  }
-
-  Entries array() {
-    Entries entries(256);
-    mrc_ctl_ev_profile_attr attr{.ev_op = {MRC_CTL_EV_OP_QUERY_EV_ARRAY, entries.data(), 256}};
-    must(mrc_ctl_query_ev_profile(context_, kId, &attr, kOperation) == 0);
-    entries.resize(attr.ev_op.entry_count);
-    return entries;
-  }
-  std::vector<int> states() {
-    std::vector<int> all;
-    for (const mrc_ctl_ev_op_entry& entry : array()) all.push_back(entry.state);
-    return all;
-  }
-
-  static Settings with_profile(int mask = MRC_QP_EV_PROFILE_ID) {
-    return {{.profile = {kId, kId}}, mask};
-  }
-
-  std::unique_ptr<Host> own_;
-  mrc_context* context_ = nullptr;
-};
 
 TEST_F(ControllerApi, EveryCallNeedsTheRightButUsingAProfileDoesNot) {
   open();
@@ -140,6 +44,62 @@ TEST_F(ControllerApi, EveryCallNeedsTheRightButUsingAProfileDoesNot) {
   EXPECT_REFUSED(move_format(MRC_CTL_PROFILE_OFFLINE), EBUSY);
   must(mrc_destroy_qp(qp) == 0);
   EXPECT_EQ(move(MRC_CTL_PROFILE_OFFLINE), 0);
+}
+
+TEST_F(ControllerApi, AQpThatIsRefusedRtrHoldsOnlyTheProfilesThatItHad) {
+  open();
+  make_profile();
+  mrc_qp* const qp = own_->make_qp();
+  Settings settings = with_profile();
+  const auto to_rtr = [&](uint32_t peer_qpn) {
+    ibv_qp_attr attr = towards(own_->gid, peer_qpn);
+    return mrc_modify_qp(qp, &attr, kRtrMask, &settings.attr, settings.mask);
+  };
+  must(move_to(qp, IBV_QPS_INIT) == 0);
+  EXPECT_ERRNO(move_to(qp, IBV_QPS_RTR, settings), EINVAL);
+  EXPECT_ERRNO(to_rtr(1 << 24), EINVAL);
+  ASSERT_EQ(move(MRC_CTL_PROFILE_OFFLINE), 0);
+
+  must(move(MRC_CTL_PROFILE_ONLINE) == 0 && move_to(qp, IBV_QPS_INIT, settings) == 0);
+  EXPECT_ERRNO(to_rtr(1 << 24), EINVAL);
+  EXPECT_REFUSED(move(MRC_CTL_PROFILE_OFFLINE), EBUSY);
+
+  ASSERT_EQ(to_rtr(1), 0);
+  EXPECT_EQ(move_to(qp, IBV_QPS_RTS, settings), 0);
+  ++settings.attr.profile.ev_profile_id;
+  EXPECT_ERRNO(move_to(qp, IBV_QPS_RTS, settings), EINVAL);
+  EXPECT_EQ(attributes_of(qp).profile.ev_profile_id, kId);
+}
+
+TEST_F(ControllerApi, AnEventCqHearsNothingOfAFailedQp) {
+  open();
+  mrc_cq* const cq = must(mrc_ctl_create_ev_event_cq(context_, 1, nullptr, own_->channel, 0));
+  must(mrc_req_notify_cq(cq, 0) == 0);
+  const Host peer{1};
+  Write bad{peer, *own_, 8};
+  bad.wr.wr.rdma.remote_addr = 0;
+  must(bad.post(Link{peer, *own_}.from) == 0);
+  EXPECT_EQ(own_->next_event().event_type, IBV_EVENT_QP_ACCESS_ERR);
+
+  mrc_ctl_ev_event event{};
+  EXPECT_EQ(mrc_ctl_poll_ev_event(cq, 1, &event), 0);
+  EXPECT_FALSE(readable(own_->channel_fd()));
+}
+
+TEST_F(ControllerApi, AProbeNeedsAQpThatIsNotConnected) {
+  open(kTinyNics);
+  const Host peer{2};
+  for (int made = 0; made < 16; ++made) {
+    mrc_qp* const qp = own_->make_qp();
+    connect(qp, *own_, qp);
+  }
+  mrc_ctl_ep_req request{7, own_->gid, peer.gid, MRC_CTL_EV_FMT_MODE_UDP, {{0xC0, 0}, 1}};
+  mrc_ctl_ep_rsp reply{};
+  int count = -1;
+  EXPECT_REFUSED(mrc_ctl_ep_batch_send_wait(context_, 48, MRC_CTL_EP_OP_EV_PROBE, &request, 1,
+                                            20'000, &reply, &count),
+                 EBUSY);
+  EXPECT_EQ(count, 0);
 }
 
 TEST_F(ControllerApi, ProfilesOutliveTheirProcessAndFillTheDevice) {
