@@ -59,6 +59,7 @@ std::string details_of(const EvProfile& profile) {
 }
 
 std::string details_of(const CcProfile& profile) {
+  if (!profile.algorithm) return "-";
   if (profile.algorithm == Congestion::kFixedWindow) return "fixed window";
   if (!profile.nscc) return "nscc";
   return fmt::format("nscc, base RTT {} ns, target delay {} ns, at most {} bytes",

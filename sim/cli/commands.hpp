@@ -27,6 +27,8 @@ struct Arguments {
   std::optional<std::string> log;
   bool clock_idle = false;
   std::string socket;
+  /// Of `exec`. The environment fills it whatever the command, so `serve` cannot share it.
+  std::string server;
   uint32_t host = 0;
   bool unprivileged = false;
   std::vector<std::string> program;

@@ -46,7 +46,7 @@ void preload_library() {
 int exec_command(const Arguments& arguments) {
   if (arguments.program.empty()) throw InputError{"exec needs a program: -- PROGRAM [ARG...]"};
   // The program may change its folder.
-  const fs::path socket = arguments.socket.empty() ? fs::path{} : fs::absolute(arguments.socket);
+  const fs::path socket = arguments.server.empty() ? fs::path{} : fs::absolute(arguments.server);
   try {
     const SocketDevice trial{socket, arguments.host};
   } catch (const Error& error) {

@@ -102,7 +102,7 @@ CLI::App& add_serve(CLI::App& app, Arguments& arguments) {
 
 CLI::App& add_exec(CLI::App& app, Arguments& arguments) {
   CLI::App& exec = *app.add_subcommand("exec", "Run a program on one host of a server");
-  exec.add_option("--socket", arguments.socket, "The server's")
+  exec.add_option("--socket", arguments.server, "The server's")
       ->type_name("PATH")
       ->envname("MRC_SOCKET")
       ->required();

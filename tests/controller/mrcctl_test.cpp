@@ -189,6 +189,7 @@ TEST_F(Mrcctl, DescribesProfilesOfEveryKindHoweverFarTheyAreMade) {
   nscc.target_delay = 6us;
   nscc.max_cwnd = 50'000;
   controller.modify(3, CcProfile{kOffline, Congestion::kNscc, nscc});
+  controller.modify(4, CcProfile{.nscc = nscc});
 
   EXPECT_EQ(run({"profiles"}), 0);
   EXPECT_EQ(read("out"),
@@ -199,7 +200,8 @@ TEST_F(Mrcctl, DescribesProfilesOfEveryKindHoweverFarTheyAreMade) {
             "cc      1   offline  0      fixed window\n"
             "cc      2   offline  0      nscc\n"
             "cc      3   offline  0      nscc, base RTT 8000 ns, target delay 6000 ns, at most "
-            "50000 bytes\n");
+            "50000 bytes\n"
+            "cc      4   init     0      -\n");
 }
 
 TEST_F(Mrcctl, ShowsAListedEvInItsFormatWithTheLinkThatItNames) {

@@ -35,6 +35,16 @@ TEST_F(ServeProgram, ExecGivesItsProgramTheHostAndItsArgumentsAndReturnsItsStatu
   EXPECT_EQ(exec(0, {"./absent"}).wait(), 127);
 }
 
+TEST_F(ServeProgram, TheSocketInTheEnvironmentIsOnlyExecsDefault) {
+  setenv("MRC_SOCKET", path("elsewhere").c_str(), 1);
+  serve();
+  EXPECT_FALSE(fs::exists(path("elsewhere")));
+  EXPECT_EQ(mrcsim({"exec", "--socket", "socket", "--host", "0", "--", "true"}), 0);
+  setenv("MRC_SOCKET", socket().c_str(), 1);
+  EXPECT_EQ(mrcsim({"exec", "--host", "0", "--", "true"}), 0);
+  unsetenv("MRC_SOCKET");
+}
+
 TEST_F(ServeProgram, ExecPreloadsTheLibraryBesideIt) {
   serve();
   fs::create_directories(path("prefix/bin"));
