@@ -10,6 +10,7 @@ class Family:
     command: str
     # A column of the report, then a primitive, then how many of the column's units it takes.
     columns: dict[str, dict[str, float]]
+    settings: tuple[str, ...] = ()  # Commands that come before `command`.
 
     def figures(self, primitives: Counter[str]) -> list[float]:
         return [
@@ -51,4 +52,9 @@ ULTRASCALE_PLUS = Family(
         "RAMB36": {"RAMB36E2": 1, "RAMB18E2": 0.5},
         "DSP": {"DSP48E2": 1},
     },
+    # Yosys's own script, with `-t`. Without it ABC saves area by stretching every path to the
+    # module's longest, and a path through a lane and the core is then stretched twice.
+    settings=(
+        'scratchpad -set abc9.script "+&scorr; &sweep; &dc2; &dch -f -r; &if -W 300 -t; &mfs"',
+    ),
 )

@@ -95,6 +95,7 @@ def synthesise(design: Design, family: Family, folder: Path, per_module: bool = 
         commands.append("setattr -mod -set keep_hierarchy 1")
     synth = f"{family.command} -top {design.top}"
     commands += [
+        *family.settings,
         f"select -write {not_inferred} w:* a:ram_style=block a:ram_style=distributed %u %i",
         # This stops with an error if a memory cannot go in the kind of RAM that it asks for.
         f"{synth} -run :map_ffram",
