@@ -17,6 +17,8 @@ add_executable(mrcsim_netlist EXCLUDE_FROM_ALL
 set(renamed ${CMAKE_CURRENT_BINARY_DIR}/include)
 file(CONFIGURE OUTPUT ${renamed}/Vmrc_nic_2x1g.h CONTENT
   "#include \"Vmrc_nic_netlist.h\"\nusing Vmrc_nic_2x1g = Vmrc_nic_netlist;\n")
+file(CONFIGURE OUTPUT ${renamed}/Vmrc_nic_2x1g___024root.h CONTENT
+  "#include \"Vmrc_nic_netlist___024root.h\"\n")
 target_include_directories(mrcsim_netlist BEFORE PRIVATE ${renamed})
 target_link_libraries(mrcsim_netlist PRIVATE
   mrc_nic_netlist $<TARGET_PROPERTY:mrcsim,LINK_LIBRARIES>)
