@@ -5,6 +5,17 @@
 #include <algorithm>
 
 namespace mrc::sim::trial {
+namespace {
+
+uint64_t overflows(Nic& nic) {
+  uint64_t frames = nic.counter("rx_nack_overflow");
+  for (uint32_t port = 0; port < nic.limits().ports; ++port) {
+    frames += nic.port_counter(port, "rx_overflow");
+  }
+  return frames;
+}
+
+}  // namespace
 
 using enum layout::CompletionStatus;
 
@@ -124,10 +135,15 @@ void Pair::strike() {
 void Pair::rescue() {
   const size_t side = down_[0] ? 1 : 0;
   const bool nak_owed = side == 0 && draws_a_nak(plan_->mishap);
-  if (nak_owed && !bed_->plan().weather.loses_control()) return;
+  const bool nak_arrives = nak_owed && !bed_->plan().weather.loses_control();
   const Time trip = bed_->plan().round_trip(plan_->ends[0].terms.mtu);
-  if (!rescue_at_) rescue_at_ = bed_->now() + dice_.between<Time>(0, 3 * trip);
-  if (bed_->now() >= rescue_at_.value_or(kNever)) fail(side);
+  if (!rescue_at_) {
+    rescue_at_ = bed_->now() + (nak_arrives ? 10 * trip : dice_.between<Time>(0, 3 * trip));
+  }
+  if (bed_->now() < rescue_at_.value_or(kNever)) return;
+  // On a network that loses none, only a flooded NIC may miss it, and its counters must say so.
+  if (nak_arrives && overflows(bed_->driver(endpoints_[side].host)) == 0) return rescue_at_.reset();
+  fail(side);
 }
 
 void Pair::fail(size_t side) {
