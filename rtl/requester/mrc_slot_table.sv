@@ -25,7 +25,8 @@ module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg
   output attempt_t    attempt_o
 );
   slot_t new_slot;
-  attempt_t written;
+  attempt_t written, attempt;
+  logic unsent;
 
   assign new_slot = span_slot(allocation_i.span, 12'(allocation_i.psn));
   assign retry_ready_o = !allocation_i.valid;
@@ -50,8 +51,22 @@ module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg
   mrc_table #(.data_t(attempt_t), .index_t(slot_t), .Depth(WindowSlots)) u_attempts (
     .clk_i, .write_i(allocation_i.valid || retry_valid_i || report_valid_i),
     .write_index_i(allocation_i.valid ? new_slot : retry_valid_i ? retry_slot_i : report_slot_i),
-    .write_data_i(written), .read_i, .read_index_i(read_slot_i), .data_o(attempt_o)
+    .write_data_i(written), .read_i, .read_index_i(read_slot_i), .data_o(attempt)
   );
+
+  // A needless resend can wait in its lane until its slot holds a new PSN, and its report then
+  // overwrites that one's attempt. So only the report of a first copy says that the PSN has left.
+  mrc_table #(.data_t(logic), .index_t(slot_t), .Depth(WindowSlots)) u_unsent (
+    .clk_i,
+    .write_i(allocation_i.valid || (report_valid_i && report_ready_o && report_i.tries.resends == '0)),
+    .write_index_i(allocation_i.valid ? new_slot : report_slot_i), .write_data_i(allocation_i.valid),
+    .read_i, .read_index_i(read_slot_i), .data_o(unsent)
+  );
+
+  always_comb begin
+    attempt_o = attempt;
+    attempt_o.queued = attempt.queued || unsent;
+  end
 
   logic unused;
   assign unused = ^allocation_i;

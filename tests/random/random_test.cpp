@@ -9,16 +9,22 @@ using testing::ThrowsMessage;
 
 constexpr uint64_t kSeedsInATest = 10;
 
+void expect_pass(uint64_t seed) {
+  const Plan plan = draw_plan(seed);
+  EXPECT_EQ(run_plan(plan).failure, "") << "repeat: " << repeat_command(plan);
+}
+
 using Random = testing::TestWithParam<uint64_t>;
 INSTANTIATE_TEST_SUITE_P(Seeds, Random, testing::Range<uint64_t>(1, 61, kSeedsInATest),
                          testing::PrintToStringParamName{});
 
 TEST_P(Random, Scenarios) {
-  for (uint64_t seed = GetParam(); seed < GetParam() + kSeedsInATest; ++seed) {
-    const Plan plan = draw_plan(seed);
-    EXPECT_EQ(run_plan(plan).failure, "") << "repeat: " << repeat_command(plan);
-  }
+  for (uint64_t seed = GetParam(); seed < GetParam() + kSeedsInATest; ++seed) expect_pass(seed);
 }
+
+TEST(Soak, ALateResendDoesNotSpeakForItsSlotsNextPsn) { expect_pass(1510); }
+
+TEST(Soak, ANakThatAFloodedLaneDropsIsLeftToTheApplication) { expect_pass(830); }
 
 TEST(Soak, AWaveformShowsTheVeryRunThatItRepeats) {
   const std::filesystem::path file = "repeated-seed.fst";
