@@ -1,9 +1,9 @@
 #include "sim/run/outcome.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
+#include <fstream>
 #include <mutex>
 #include <string>
 
@@ -72,10 +72,14 @@ void merge_observers(const Cluster& cluster) {
   }
 }
 
+// Not from getrusage, whose peak is that of the process that started this one if it was larger.
 uint64_t peak_rss_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<uint64_t>(usage.ru_maxrss) * 1024;
+  std::ifstream status{"/proc/self/status"};
+  uint64_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return kibibytes * 1024;
 }
 
 }  // namespace

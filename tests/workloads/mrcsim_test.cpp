@@ -185,6 +185,15 @@ TEST_F(Mrcsim, AReplayOfAnotherHostsFramesSaysSo) {
   EXPECT_THAT(read("out") + read("err"), HasSubstr("no frame was for the endpoint"));
 }
 
+TEST_F(Mrcsim, ItsPeakMemoryIsNotThatOfItsParent) {
+  const std::string ballast(256 << 20, 'x');
+  // With `exec` the shell does not fork, so its program inherits this one's resource usage.
+  ASSERT_EQ(run(fmt::format("'{}' run small.toml --json r.json", MRC_MRCSIM), "exec"), 0);
+  const size_t peak = result().at("simulator").at("peak_rss_bytes");
+  EXPECT_GT(peak, 0);
+  EXPECT_LT(peak, ballast.size());
+}
+
 TEST_F(Mrcsim, FindsAMatrixBesideItsScenario) {
   ASSERT_EQ(run("run examples/matrix.toml --json r.json"), 0) << read("out") << read("err");
   EXPECT_EQ(result().at("flows").at(5).at("id"), 23);
