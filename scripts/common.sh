@@ -11,6 +11,10 @@ if [[ -n ${MRC_REFERENCE_DIR:-} ]]; then
   MRC_REFERENCE_DIR=$(realpath --canonicalize-missing -- "$MRC_REFERENCE_DIR")
 fi
 
+# Debian 12's default clang-tidy also walks the system headers, which takes three times as long.
+tidy=clang-tidy
+if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then tidy=clang-tidy-22; fi
+
 die() {
   echo "${0##*/}: $*" >&2
   exit 2

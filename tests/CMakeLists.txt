@@ -7,6 +7,8 @@ function(mrc_add_test name)
   add_executable(${name} ${arg_SOURCES})
   # Test bodies are slow to optimise and quick to run.
   target_compile_options(${name} PRIVATE -Og)
+  # Headers cost more than tests, to compile and to lint, so a program's files share one unit.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE
     ${arg_LIBRARIES} mrc_warnings fmt::fmt GTest::gmock GTest::gtest_main)

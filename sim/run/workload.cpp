@@ -146,6 +146,7 @@ void Workload::report_streams(Result& result) const {
 
 void Workload::report_violations(Result& result) {
   std::vector<std::pair<uint32_t, std::pair<uint64_t, std::vector<std::string>>>> own;
+  own.reserve(applications_.size());
   for (const auto& [host, application] : applications_) {
     own.push_back({host, {application.violations.count(), application.violations.first()}});
   }

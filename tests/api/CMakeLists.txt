@@ -42,8 +42,6 @@ mrc_add_test(api_test
 
 mrc_add_test(api_tsan_test
   SOURCES threads_test.cpp LIBRARIES mrc_api_tsan mrc_served_fabric PREFIX Tsan)
-# As a unit it stays out of clang-tidy's list, which has this file already.
-set_target_properties(api_tsan_test PROPERTIES UNITY_BUILD ON)
 
 mrc_add_test(api_programs_test SOURCES programs_test.cpp LIBRARIES mrc_served_fabric)
 target_compile_definitions(api_programs_test PRIVATE

@@ -12,7 +12,7 @@ using Widths = std::vector<uint8_t>;
 using Fields = std::vector<EvField>;
 
 constexpr uint64_t kFormat = 1;
-constexpr uint64_t kId = 2;
+constexpr uint64_t kProfile = 2;
 
 class ProfileRules : public DriverTest {
  protected:
@@ -27,7 +27,7 @@ class ProfileRules : public DriverTest {
   }
   std::vector<int> source_ports() {
     std::vector<int> ports;
-    for (const EvEntry& entry : controller.evs(kId)) {
+    for (const EvEntry& entry : controller.evs(kProfile)) {
       const EvValue value = entry.ev.value_or(ListedEv{}).value;
       ports.push_back(value[0] << 8 | value[1]);
     }
@@ -38,10 +38,10 @@ class ProfileRules : public DriverTest {
 };
 
 TEST_F(ProfileRules, AFormatNeedsAModeAndThenWidths) {
-  expect_refusal(kId, FormatProfile{kOffline}, "a profile needs a mode to be offline");
-  controller.modify(kId, FormatProfile{kOffline, EvFormat::kStructured});
-  expect_refusal(kId, FormatProfile{kOnline}, "a profile needs field widths to be online");
-  EXPECT_THAT(controller.format_profile(kId),
+  expect_refusal(kProfile, FormatProfile{kOffline}, "a profile needs a mode to be offline");
+  controller.modify(kProfile, FormatProfile{kOffline, EvFormat::kStructured});
+  expect_refusal(kProfile, FormatProfile{kOnline}, "a profile needs field widths to be online");
+  EXPECT_THAT(controller.format_profile(kProfile),
               FieldsAre(kOffline, EvFormat::kStructured, std::nullopt, 0U));
 }
 
@@ -73,72 +73,74 @@ TEST_F(ProfileRules, AnSrv6FormatWiderThan128BitsAddsTheSrh) {
 }
 
 TEST_F(ProfileRules, AnEvProfileNeedsWhatItsModeUses) {
-  expect_refusal(kId, EvProfile{kOffline, EvMode::kAutomatic}, "needs a format to be offline");
-  expect_refusal(kId, EvProfile{kOffline, EvMode::kExplicitList, kFormat},
+  expect_refusal(kProfile, EvProfile{kOffline, EvMode::kAutomatic}, "needs a format to be offline");
+  expect_refusal(kProfile, EvProfile{kOffline, EvMode::kExplicitList, kFormat},
                  "needs a count to be offline");
-  expect_refusal(kId, EvProfile{kOffline, EvMode::kGenerated, kFormat, 4},
+  expect_refusal(kProfile, EvProfile{kOffline, EvMode::kGenerated, kFormat, 4},
                  "needs fields to be offline");
   EXPECT_THAT(controller.profile_ids(ProfileKind::kEv), IsEmpty());
 
-  controller.modify(kId, EvProfile{kOffline, EvMode::kAutomatic, kFormat});
-  EXPECT_EQ(controller.ev_profile(kId).count, EvProfile::kMaxEvs);
+  controller.modify(kProfile, EvProfile{kOffline, EvMode::kAutomatic, kFormat});
+  EXPECT_EQ(controller.ev_profile(kProfile).count, EvProfile::kMaxEvs);
 }
 
 TEST_F(ProfileRules, AttributesMayBeSetEarly) {
-  controller.modify(kId, EvProfile{.mode = EvMode::kGenerated,
-                                   .format_id = kFormat,
-                                   .count = 2,
-                                   .fields = Fields{{16, 0xC000, 0, 1, 1}}});
-  EXPECT_EQ(controller.ev_profile(kId).state, kInit);
-  EXPECT_THAT([&] { controller.evs(kId); }, fails_with("that is offline or online has a list"));
-  controller.modify(kId, EvProfile{kOffline});
+  controller.modify(kProfile, EvProfile{.mode = EvMode::kGenerated,
+                                        .format_id = kFormat,
+                                        .count = 2,
+                                        .fields = Fields{{16, 0xC000, 0, 1, 1}}});
+  EXPECT_EQ(controller.ev_profile(kProfile).state, kInit);
+  EXPECT_THAT([&] { controller.evs(kProfile); },
+              fails_with("that is offline or online has a list"));
+  controller.modify(kProfile, EvProfile{kOffline});
   EXPECT_THAT(source_ports(), ElementsAre(0xC000, 0xC001));
 }
 
 TEST_F(ProfileRules, AGeneratedListWaitsForItsFormatsWidths) {
   constexpr uint64_t kLater = 9;
-  controller.modify(kId,
+  controller.modify(kProfile,
                     EvProfile{kOffline, EvMode::kGenerated, kLater, 2, Fields{{16, 8, 0, 1, 1}}});
-  EXPECT_FALSE(controller.evs(kId).at(0).ev);
+  EXPECT_FALSE(controller.evs(kProfile).at(0).ev);
   controller.modify(kLater, FormatProfile{kOffline, EvFormat::kUdp, Widths{16}});
   controller.modify(kLater, FormatProfile{kOnline});
-  controller.modify(kId, EvProfile{kOnline});
+  controller.modify(kProfile, EvProfile{kOnline});
   EXPECT_THAT(source_ports(), ElementsAre(8, 9));
 }
 
 TEST_F(ProfileRules, OnlyNewFieldsChangeAnOnlineGeneratedList) {
-  controller.modify(kId,
+  controller.modify(kProfile,
                     EvProfile{kOffline, EvMode::kGenerated, kFormat, 2, Fields{{16, 8, 0, 1, 1}}});
-  controller.modify(kId, EvProfile{kOnline});
-  controller.modify(kId, EvProfile{.events = EvEventMask{.good = true}});
+  controller.modify(kProfile, EvProfile{kOnline});
+  controller.modify(kProfile, EvProfile{.events = EvEventMask{.good = true}});
   EXPECT_THAT(source_ports(), ElementsAre(8, 9));
-  controller.modify(kId, EvProfile{.fields = Fields{{16, 64, 0, 1, 1}}});
+  controller.modify(kProfile, EvProfile{.fields = Fields{{16, 64, 0, 1, 1}}});
   EXPECT_THAT(source_ports(), ElementsAre(64, 65));
 }
 
 TEST_F(ProfileRules, OnlyAnExplicitListIsFilledInAndOnlyToItsCount) {
   const std::array one{EvReplacement{.new_ev = {{0, 7}}}};
-  controller.modify(kId, EvProfile{kOffline, EvMode::kAutomatic, kFormat});
-  EXPECT_THAT([&] { controller.evs(kId); }, fails_with("only an explicit or generated profile"));
-  EXPECT_THAT([&] { controller.replace_evs(kId, one); },
+  controller.modify(kProfile, EvProfile{kOffline, EvMode::kAutomatic, kFormat});
+  EXPECT_THAT([&] { controller.evs(kProfile); },
+              fails_with("only an explicit or generated profile"));
+  EXPECT_THAT([&] { controller.replace_evs(kProfile, one); },
               fails_with("only an explicit profile's EVs can be replaced"));
 
-  controller.modify(kId, EvProfile{.mode = EvMode::kExplicitList, .count = 1});
-  controller.replace_evs(kId, one);
-  EXPECT_THAT([&] { controller.replace_evs(kId, one); }, fails_with("has no empty place"));
+  controller.modify(kProfile, EvProfile{.mode = EvMode::kExplicitList, .count = 1});
+  controller.replace_evs(kProfile, one);
+  EXPECT_THAT([&] { controller.replace_evs(kProfile, one); }, fails_with("has no empty place"));
   EXPECT_THAT(source_ports(), ElementsAre(7));
 }
 
 TEST_F(ProfileRules, ACcProfileNeedsAnAlgorithmAndForgetsItInInit) {
-  EXPECT_THAT(controller.cc_profile(kId), FieldsAre(kInit, std::nullopt, std::nullopt, 0U));
-  expect_refusal(kId, CcProfile{kOffline}, "a profile needs an algorithm to be offline");
-  controller.modify(kId, CcProfile{.algorithm = Congestion::kFixedWindow});
-  controller.modify(kId, CcProfile{kOffline});
-  EXPECT_THAT(controller.cc_profile(kId),
+  EXPECT_THAT(controller.cc_profile(kProfile), FieldsAre(kInit, std::nullopt, std::nullopt, 0U));
+  expect_refusal(kProfile, CcProfile{kOffline}, "a profile needs an algorithm to be offline");
+  controller.modify(kProfile, CcProfile{.algorithm = Congestion::kFixedWindow});
+  controller.modify(kProfile, CcProfile{kOffline});
+  EXPECT_THAT(controller.cc_profile(kProfile),
               FieldsAre(kOffline, Congestion::kFixedWindow, std::nullopt, 0U));
 
-  controller.modify(kId, CcProfile{kInit});
-  EXPECT_THAT(controller.cc_profile(kId), FieldsAre(kInit, std::nullopt, std::nullopt, 0U));
+  controller.modify(kProfile, CcProfile{kInit});
+  EXPECT_THAT(controller.cc_profile(kProfile), FieldsAre(kInit, std::nullopt, std::nullopt, 0U));
   EXPECT_THAT(controller.profile_ids(ProfileKind::kCc), IsEmpty());
 }
 

@@ -31,7 +31,7 @@ class Rings : public DriverTest {
 
 TEST_F(Rings, ABatchTakesOneDoorbellAndNoRead) {
   qp.connect(connection);
-  const SendRequest requests[] = {
+  const mrc::SendRequest requests[] = {
       {.gather = {{{0x1'0000'0001, 10, 7}, {}, {0x2000, 20, 8}}},
        .remote_address = 0x5'0000'0006,
        .remote_key = 9,
@@ -64,18 +64,18 @@ TEST_F(Rings, InlineDataFillsTheGatherListsPlace) {
 }
 
 TEST_F(Rings, AMalformedRequestPostsNoneOfItsBatch) {
-  EXPECT_THAT([&] { return qp.post_send(SendRequest{}); }, fails_with("in the state init"));
+  EXPECT_THAT([&] { return qp.post_send(mrc::SendRequest{}); }, fails_with("in the state init"));
   connection.send.max_wimm = 0;
   qp.connect(connection);
   const std::array<std::byte, kMaxInlineBytes + 1> data{};
-  const std::pair<SendRequest, const char*> cases[] = {
+  const std::pair<mrc::SendRequest, const char*> cases[] = {
       {{.gather = {{{0, 1U << 31, 0}, {0, 1, 0}}}}, "length is 2147483649"},
       {{.gather = {{{0, ~0U, 0}, {0, 2, 0}}}}, "length is 4294967297"},
       {{.inline_data = data}, "inline data is 97"},
       {{.gather = {{{0, 1, 0}}}, .inline_data = std::span{data}.first(1)}, "both"},
       {{.immediate = 1}, "max_wimm is 0"}};
   for (const auto& [bad, words] : cases) {
-    const SendRequest batch[] = {{}, bad};
+    const mrc::SendRequest batch[] = {{}, bad};
     EXPECT_THAT([&] { return qp.post_send(batch); }, fails_with(words));
     EXPECT_EQ(send_doorbell(), 1U);
     EXPECT_EQ(qp.send_room(), 6U);
@@ -84,7 +84,7 @@ TEST_F(Rings, AMalformedRequestPostsNoneOfItsBatch) {
 
 TEST_F(Rings, AFullRingTakesPartOfABatchUntilACompletionFreesTheUnsignalled) {
   qp.connect(connection);
-  std::vector<SendRequest> batch(8, {.signalled = false});
+  std::vector<mrc::SendRequest> batch(8, {.signalled = false});
   batch[3] = {.id = 42};
   EXPECT_EQ(qp.post_send(batch), 6U);
   EXPECT_FALSE(qp.post_send(batch[0]));
@@ -104,7 +104,7 @@ TEST_F(Rings, ReceivesPostedInInitFollowTheFirstRqmsn) {
   device.complete(qp.number(), 0xFFFF,
                   {.immediate = 5, .length = 99, .result = {.receive = true, .solicited = true}});
   device.complete(qp.number(), 0, kReceived);
-  Completion first;
+  mrc::Completion first;
   ASSERT_EQ(cq.poll({&first, 1}), 1U);
   EXPECT_THAT(first, FieldsAre(10U, qp.number(), CompletionStatus::kSuccess, true, true, 5U, 99U));
   EXPECT_THAT(poll_ids(cq), ElementsAre(11));
@@ -115,7 +115,7 @@ TEST_F(Rings, AFailedQpStillTakesRequestsToFlush) {
   ASSERT_TRUE(qp.post_send({.id = 7, .signalled = false}));
   EXPECT_EQ(send_doorbell(), 2U);
   device.complete(qp.number(), 1, {.result = {.status = CompletionStatus::kFlushed}});
-  Completion flushed;
+  mrc::Completion flushed;
   ASSERT_EQ(cq.poll({&flushed, 1}), 1U);
   EXPECT_EQ(flushed.id, 7U);
   EXPECT_EQ(flushed.status, CompletionStatus::kFlushed);

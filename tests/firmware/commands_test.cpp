@@ -154,6 +154,7 @@ TEST(Domains, OutliveTheirKeysAndQps) {
 TEST(Keys, AReusedEntryGetsANewKey) {
   Bench bench;
   std::vector<uint32_t> keys;
+  keys.reserve(kSmallNic.keys);
   for (uint32_t i = 0; i < kSmallNic.keys; ++i) {
     keys.push_back(bench.created(bench.run(kCreateKey, 0, KeyArguments{})));
   }

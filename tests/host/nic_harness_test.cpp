@@ -56,8 +56,9 @@ Scenario stub_scenario() {
   return scenario;
 }
 
-struct Bench {
-  explicit Bench(bool skip_idle = true, std::unique_ptr<StubNic> made = std::make_unique<StubNic>())
+struct HarnessBench {
+  explicit HarnessBench(bool skip_idle = true,
+                        std::unique_ptr<StubNic> made = std::make_unique<StubNic>())
       : nic{*made}, harness{stub_scenario(), 0, std::move(made), cables, skip_idle} {}
 
   StubNic& nic;
@@ -75,9 +76,9 @@ TEST(Clock, FractionalPeriodDoesNotDrift) {
 }
 
 TEST(NicHarness, SkippingIdleEdgesChangesOnlyTheCost) {
-  Bench skipping{true};
-  Bench clocked{false};
-  for (Bench* bench : {&skipping, &clocked}) {
+  HarnessBench skipping{true};
+  HarnessBench clocked{false};
+  for (HarnessBench* bench : {&skipping, &clocked}) {
     NicHarness& harness = bench->harness;
     harness.run_until(128 * kMicrosecond - 1);  // A whole number of ticks.
     harness.start(0);
@@ -99,7 +100,7 @@ TEST(NicHarness, SkippingIdleEdgesChangesOnlyTheCost) {
 
 TEST(NicHarness, DeadlineIsMetAcrossTheWrapOfTheTimeBase) {
   constexpr Time kWrap = NicHarness::kTick << 32;
-  Bench bench;
+  HarnessBench bench;
   bench.harness.start(0);
   bench.harness.call_at(kWrap - kMillisecond, [&] {
     bench.nic.deadline = 5;
@@ -112,7 +113,7 @@ TEST(NicHarness, DeadlineIsMetAcrossTheWrapOfTheTimeBase) {
 }
 
 TEST(NicHarness, BringUpHasNoRegisterLatencyAndRunsNoTimer) {
-  Bench bench;
+  HarnessBench bench;
   bool fired = false;
   bench.harness.call_at(0, [&fired] { fired = true; });
   bench.harness.write_register(0, 1);
@@ -125,7 +126,7 @@ TEST(NicHarness, BringUpHasNoRegisterLatencyAndRunsNoTimer) {
 }
 
 TEST(NicHarness, FailedAssertionEndsTheRun) {
-  Bench bench;
+  HarnessBench bench;
   bench.nic.sound = false;
   EXPECT_THROW(bench.harness.run_until(0), SimulationError);
 }

@@ -7,8 +7,8 @@
 namespace mrc::sim {
 namespace {
 
-struct Bench {
-  explicit Bench(const Stalls& stalls = {})
+struct MasterBench {
+  explicit MasterBench(const Stalls& stalls = {})
       : master{"bus", file.wires.pins(), violations, stalls} {}
 
   void tick() {
@@ -28,7 +28,7 @@ struct Bench {
 };
 
 TEST(RegisterMaster, PostsOneWriteACycleFromWhenTheyAreDue) {
-  Bench bench;
+  MasterBench bench;
   for (uint32_t word = 0; word < 20; ++word) bench.master.write(4 * word, word, 10);
   EXPECT_EQ(bench.master.next_cycle(), 10);
   while (bench.now < 30) {
@@ -40,7 +40,7 @@ TEST(RegisterMaster, PostsOneWriteACycleFromWhenTheyAreDue) {
 }
 
 TEST(RegisterMaster, ReadSeesEveryEarlierWriteDespiteStalls) {
-  Bench bench{{3, 0.5}};
+  MasterBench bench{{3, 0.5}};
   for (uint32_t round = 1; round <= 200; ++round) {
     bench.master.write(8, 0, 0);
     bench.master.write(8, round, 0);
@@ -53,7 +53,7 @@ TEST(RegisterMaster, ReadSeesEveryEarlierWriteDespiteStalls) {
 }
 
 TEST(RegisterMaster, ReportsRefusalsAndStrayResponses) {
-  Bench bench;
+  MasterBench bench;
   bench.file.wires.bresp = 2;
   bench.master.write(0x8000, 1, 0);
   bench.drain();

@@ -14,3 +14,5 @@ mrc_verilate(lane_rx_wide TOP lane_rx_bench SOURCES ${sources}
 mrc_add_test(lane_rx_test
   SOURCES bench.cpp frames.cpp parsing_test.cpp placement_test.cpp vectors_test.cpp
   LIBRARIES lane_rx_narrow lane_rx_wide mrc_test_support ZLIB::ZLIB)
+# GCC takes an included file for a header, and objects to its members of local types.
+set_source_files_properties(bench.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,4 +3,3 @@ mrc_add_test(scale_test
   LIBRARIES mrc_run mrc_mpirun)
 add_dependencies(scale_test mrcsim)
 target_compile_definitions(scale_test PRIVATE MRC_MRCSIM="$<TARGET_FILE:mrcsim>")
-set_target_properties(scale_test PROPERTIES UNITY_BUILD ON)

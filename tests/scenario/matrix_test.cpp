@@ -22,7 +22,7 @@ Scenario read_matrix(std::string_view text) {
   return scenario;
 }
 
-std::string refusal(std::string_view text) {
+std::string matrix_refusal(std::string_view text) {
   try {
     read_matrix(text);
   } catch (const InputError& error) {
@@ -80,10 +80,11 @@ TEST(Matrix, RefusesWithTheLineAndTheCause) {
        "5: trigger 1 is activated 2 times"},
       {"failure switch_type AGG switch_id 0 link_id 0", "3: failure lines"}};
   for (const auto& [body, cause] : bodies) {
-    EXPECT_THAT(refusal("Nodes 4\nConnections 1\n" + body), HasSubstr("m.cm:" + cause));
+    EXPECT_THAT(matrix_refusal("Nodes 4\nConnections 1\n" + body), HasSubstr("m.cm:" + cause));
   }
-  EXPECT_THAT(refusal(""), HasSubstr("m.cm:1: the header has no Nodes"));
-  EXPECT_THAT(refusal("\nNodes 17"), HasSubstr("m.cm:2: Nodes is 17, and the fabric has 16"));
+  EXPECT_THAT(matrix_refusal(""), HasSubstr("m.cm:1: the header has no Nodes"));
+  EXPECT_THAT(matrix_refusal("\nNodes 17"),
+              HasSubstr("m.cm:2: Nodes is 17, and the fabric has 16"));
 }
 
 TEST(Collectives, AnAllToAllNeedsOneQpForEachPeer) {

@@ -18,7 +18,7 @@ using Settings = std::vector<std::string>;
 constexpr std::string_view kTwoPods = "nic.profile = '1x100g'\nfabric.pods = 2";
 constexpr std::string_view kFull = "fabric = {leaves = 512, hosts_per_leaf = 256, spines = 256}";
 
-std::string refusal(std::string_view text, const Settings& settings) {
+std::string shape_refusal(std::string_view text, const Settings& settings) {
   try {
     parse_scenario(text, settings);
   } catch (const InputError& error) {
@@ -43,7 +43,7 @@ TEST(Pods, AddTwoLinksToTheBaseRttAndHaveFullBandwidthByDefault) {
 }
 
 TEST(Pods, TheIdealCountsTheLinksBetweenThem) {
-  constexpr Time kPacket = 4262 * 80;
+  constexpr Time kFullFrame = 4262 * 80;
   // Every host of the first pod writes 1,024 packets to the second.
   const auto wire_time_with = [](Settings settings) {
     for (int host = 0; host < 8; ++host) {
@@ -52,9 +52,9 @@ TEST(Pods, TheIdealCountsTheLinksBetweenThem) {
       settings.push_back(entry + ".dst=" + std::to_string(host + 8));
     }
     const Scenario scenario = parse_scenario(kTwoPods, settings);
-    return scenario.ideal - scenario.base_rtt + kPacket;
+    return scenario.ideal - scenario.base_rtt + kFullFrame;
   };
-  constexpr Time kAll = kPacket * 8 * 1024;
+  constexpr Time kAll = kFullFrame * 8 * 1024;
   EXPECT_EQ(wire_time_with({}), kAll / 8);
   EXPECT_EQ(wire_time_with({"fabric.cores=4"}), kAll / 4);
   EXPECT_EQ(wire_time_with({"fault.core=5"}), (kAll + 3) / 7);
@@ -74,7 +74,7 @@ TEST(Pods, ShapesAndLinksThatCannotExistAreRefused) {
            {{"fault.core=0", "fault.leaf=0"}, "no link joins"},
            {{"fault.spine=3", "fault.leaf=2"}, "spines 4 to 7"},
            {{"fault.spine=4", "fault.core=6"}, "goes to spine 6"}}) {
-    EXPECT_THAT(refusal(kTwoPods, settings), HasSubstr(cause));
+    EXPECT_THAT(shape_refusal(kTwoPods, settings), HasSubstr(cause));
   }
 }
 
@@ -126,8 +126,9 @@ TEST(Placement, BadListsAreRefused) {
                                      {"[]", "expected numbers"},
                                      {"4", "two hosts or more"},
                                      {"0,16", "the hosts are 0 to 15"}}) {
-    EXPECT_THAT(refusal("traffic.pattern = 'permutation'", {std::string{"traffic.hosts="} + hosts}),
-                HasSubstr(cause));
+    EXPECT_THAT(
+        shape_refusal("traffic.pattern = 'permutation'", {std::string{"traffic.hosts="} + hosts}),
+        HasSubstr(cause));
   }
 }
 

@@ -273,6 +273,7 @@ INSTANTIATE_TEST_SUITE_P(Formats, Endpoint,
 TEST_P(Endpoint, ProbesNeedNoQp) {
   cluster_.start();
   std::vector<EndpointRequest> requests;
+  requests.reserve(3);
   for (uint8_t spine = 0; spine < 3; ++spine) {
     requests.push_back({.peer = host_address(cluster_.scenario().fabric, kReceiver, 6),
                         .routing = static_cast<Routing>(cluster_.scenario().transport.routing),

@@ -25,7 +25,7 @@ struct PortConfig {
   MacAddress next_hop{};
   /// On a board, instead of `next_hop`: firmware finds the MAC address by neighbour discovery or
   /// ARP, and the port counts as down until it has.
-  std::optional<IpAddress> next_hop_address{};
+  std::optional<IpAddress> next_hop_address = std::nullopt;
 };
 
 /// Who the NIC is and what fabric it is in. docs/programming.md gives the address plan.
