@@ -5,12 +5,14 @@
 #include <thread>
 
 #include "tests/api/host.hpp"
+#include "tests/controller/controller_api.hpp"
 
 namespace mrc::test {
 namespace {
 
 using namespace std::chrono_literals;
 using ApiThreads = Api;
+using ControllerThreads = ControllerApi;
 
 template <typename Body>
 auto in_thread(Body body) {
@@ -133,6 +135,55 @@ TEST_F(ApiThreads, EverySleeperWakesWhenTheServerDies) {
   EXPECT_EQ(on_events.get(), IBV_EVENT_DEVICE_FATAL);
   EXPECT_EQ(polling.get(), IBV_WC_WR_FLUSH_ERR);
   EXPECT_EQ(commanding.get(), EIO);
+}
+
+TEST_F(ControllerThreads, DenialsProbesAndEventsRunBesideTraffic) {
+  constexpr uint16_t kRounds = 6;
+  constexpr uint32_t kBytes = 16 * 1024;
+  open(std::string{kFourSpines} + "[[fault]]\nspine = 1\n");
+  make_profile();
+  mrc_cq* const events = must(mrc_ctl_create_ev_event_cq(context_, 64, nullptr, nullptr, 0));
+  const Host peer{1};
+  mrc_qp* const qp = own_->make_qp();
+  mrc_qp* const peer_qp = peer.make_qp();
+  connect(qp, peer, peer_qp, with_profile());
+  connect(peer_qp, *own_, qp);
+
+  const auto deny_and_allow = [&] {
+    for (int round = 0; round < kRounds; ++round) {
+      for (const mrc_ctl_ev_state state : {MRC_CTL_EV_DENIED, MRC_CTL_EV_GOOD}) {
+        must(operate(MRC_CTL_EV_OP_MODIFY_EV_STATE, {{.ev = by_spine(3), .state = state}}) == 0);
+        EXPECT_EQ(states()[3], state);
+      }
+    }
+  };
+  const auto probe = [&](uint16_t first_id) {
+    for (uint16_t id = first_id; id < first_id + kRounds; ++id) {
+      mrc_ctl_ep_req request{id, own_->gid, peer.gid, MRC_CTL_EV_FMT_MODE_STEV, by_spine(0)};
+      mrc_ctl_ep_rsp reply{};
+      int count = 0;
+      EXPECT_EQ(mrc_ctl_ep_batch_send_wait(context_, 48, MRC_CTL_EP_OP_EV_PROBE, &request, 1,
+                                           1'000'000, &reply, &count),
+                0);
+      EXPECT_EQ(reply.req_id, id);
+    }
+  };
+  auto failed = in_thread([&] {
+    mrc_ctl_ev_event event{};
+    must(sim::eventually([&] {
+      return mrc_ctl_poll_ev_event(events, 1, &event) == 1 && event.state == MRC_CTL_EV_ASSUMED_BAD;
+    }));
+    return event.ev.val[3];
+  });
+  std::future<void> workers[] = {in_thread(deny_and_allow), in_thread([&] { probe(100); }),
+                                 in_thread([&] { probe(200); })};
+  do {
+    must(Write{*own_, peer, kBytes}.post(qp) == 0);
+    EXPECT_EQ(completion(own_->cq).status, IBV_WC_SUCCESS);
+  } while (failed.wait_for(0ms) != std::future_status::ready);
+  for (auto& worker : workers) worker.get();
+  EXPECT_EQ(failed.get(), 1);
+  EXPECT_TRUE(peer.holds(*own_, 0, kBytes));
 }
 
 }  // namespace
