@@ -38,6 +38,20 @@ TEST_P(Health, ThePeerCannotCondemnTheLastActiveEvs) {
   }
 }
 
+TEST_P(Health, ATrimCostsAnEvItsTurnUnlessItWasOnTheLastHop) {
+  connection_.paths = 4;
+  connection_.ecn_step = 1;
+  const auto turns_in_four_rounds = [&](NackReason reason) {
+    connect();
+    const Seen trimmed = send_packets(4)[2];
+    only(exchange(peer_.nack(trimmed, reason)).writes);
+    return std::ranges::count(send_packets(15), trimmed.entropy(),
+                              [](const Seen& packet) { return packet.entropy(); });
+  };
+  EXPECT_EQ(turns_in_four_rounds(NackReason::kTrimmed), 3);
+  EXPECT_EQ(turns_in_four_rounds(NackReason::kTrimmedLastHop), 4);
+}
+
 TEST_P(Health, TrimsRaiseAThrottleAndSacksLowerItStepByStep) {
   connection_.paths = 1;
   connection_.ecn_step = 4;

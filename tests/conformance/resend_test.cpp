@@ -38,6 +38,29 @@ class Resend : public Conformance {
     return again;
   }
 
+  /// Sends past an MPR of 1, to which the peer then shrinks the window.
+  std::vector<Seen> outrun_a_shrunk_mpr() {
+    connection_.send.mpr = 2;
+    connection_.dynamic_mpr = true;
+    connection_.fast_loss = 64 * period();
+    connect();
+    std::vector<Seen> sent = send_packets(140);
+    Packet sack = peer_.sack(sent[0], nic_psn(0));
+    sack.seth.mpr = 1;
+    exchange(sack);
+    return sent;
+  }
+
+  /// What is resent by the time that the waiting packets have all been looked at again.
+  std::vector<int> resent_after(const Packet& feedback) {
+    send(feedback);
+    std::vector<int> numbers;
+    for (const Seen& packet : by_psn(bench_->run_for(16 * period_))) {
+      numbers.push_back(psn_distance(nic_psn(0), packet.bth.psn));
+    }
+    return numbers;
+  }
+
   void expect_retries_exceeded() {
     EXPECT_THAT(completions(), ElementsAre(Done{0, CompletionStatus::kRetryExceeded}));
     EXPECT_THAT(settle(), IsEmpty());
@@ -171,6 +194,47 @@ TEST_P(Resend, TheTimerWaitsLinearlyThenExponentiallyThenGivesUp) {
   EXPECT_THAT(run_past(attempt, 4 * period_), IsEmpty());
   expect_retries_exceeded();
   EXPECT_EQ(nic_->counter("resend_timeout"), 4);
+}
+
+TEST_P(Resend, TheWaitStopsDoublingAtTheLongestTimeout) {
+  constexpr std::chrono::nanoseconds kLongest{1024LL << 24};
+  connection_.timeout = kLongest / 2;
+  connection_.linear_retries = 0;
+  connect();
+  Seen attempt = resend_after(send_packets(1).front(), to_time(kLongest / 2));
+  for (int i = 0; i < 3; ++i) attempt = resend_after(attempt, to_time(kLongest));
+}
+
+TEST_P(Resend, OneBeyondAShrunkMprWaitsUntilItFits) {
+  const std::vector<Seen> sent = outrun_a_shrunk_mpr();
+  EXPECT_THAT(resent_after(peer_.nack(sent[128], kTrimmed)), ElementsAre(128));
+  EXPECT_THAT(resent_after(peer_.nack(sent[129], kTrimmed)), IsEmpty());
+  EXPECT_THAT(resent_after(peer_.sack(sent[128], nic_psn(128))), ElementsAre(129));
+}
+
+TEST_P(Resend, ASackCancelsOneThatWaits) {
+  const std::vector<Seen> sent = outrun_a_shrunk_mpr();
+  EXPECT_THAT(exchange({peer_.nack(sent[135], kTrimmed), peer_.nack(sent[136], kTrimmed)}),
+              IsEmpty());
+  EXPECT_THAT(resent_after(peer_.sack(sent[135], nic_psn(135))), ElementsAre(136));
+}
+
+TEST_P(Resend, TheyWaitForRoomInAWindowThatTrimsHaveShrunk) {
+  connection_.congestion = Congestion::kNscc;
+  connection_.congestion_window.reset();
+  connection_.mtu = 4096;
+  connection_.fast_loss = 64 * period();
+  connect();
+  for (std::size_t plane = 0; plane < network_.ports.size(); ++plane) post(request(kRegionBytes));
+  const std::vector<Seen> sent = by_psn(settle());
+  for (const Seen& packet : sent) send(peer_.nack(packet, kTrimmedLastHop));
+  const std::vector<Seen> first = by_psn(bench_->run_for(16 * period_));
+  ASSERT_FALSE(first.empty());
+  ASSERT_LT(first.size(), sent.size());
+  EXPECT_EQ(first[0].bth.psn, nic_psn(0));
+  for (const Seen& packet : first) EXPECT_TRUE(packet.bth.rtx);
+  EXPECT_THAT(resent_after(peer_.sack(first.back(), first.back().bth.psn)),
+              testing::Contains(first.size()));
 }
 
 TEST_P(Resend, ANackRestartsTheTimerAtItsBase) {
