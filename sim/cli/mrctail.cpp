@@ -32,8 +32,8 @@ struct Run {
 struct Measure {
   std::string_view name;
   double (*value)(const Run& run, const Run& baseline);
-  std::string_view baseline = {};
-  Overrides baseline_overrides = {};
+  std::string_view baseline;
+  Overrides baseline_overrides;
   bool more_is_better = false;
 };
 

@@ -97,6 +97,7 @@ std::vector<HostPair> permutation_pairs(const TrafficEntry& entry, const FabricS
   }
 
   std::vector<HostPair> pairs;
+  pairs.reserve(hosts.size());
   for (std::size_t place = 0; place < hosts.size(); ++place) {
     pairs.push_back({hosts[place], peer[place]});
   }

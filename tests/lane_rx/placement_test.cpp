@@ -148,6 +148,7 @@ TEST_P(Placement, ABusErrorMarksOnlyItsOwnPacket) {
   bench.drain();
 
   std::vector<bool> errors;
+  errors.reserve(bench.commits.size());
   for (const Commit& commit : bench.commits) errors.push_back(commit.error);
   EXPECT_EQ(errors, (std::vector{false, true, false, true, true, false}));
 }

@@ -40,6 +40,7 @@ class ThreadRank final : public Ranks {
 inline void on_ranks(uint32_t count, const std::function<void(Ranks&)>& body) {
   ThreadRank::Shared shared{std::barrier<>{count}, std::vector<std::vector<std::string>>(count)};
   std::vector<std::jthread> threads;
+  threads.reserve(count);
   for (uint32_t index = 0; index < count; ++index) {
     threads.emplace_back([&, index] {
       ThreadRank rank{shared, index};
