@@ -118,8 +118,11 @@ layout::ProfileArguments profile_arguments(const NsccParameters& parameters) {
 }
 
 CongestionProfile::CongestionProfile(Nic& nic, const NsccParameters& parameters)
+    : CongestionProfile{nic, parameters, false} {}
+
+CongestionProfile::CongestionProfile(Nic& nic, const NsccParameters& parameters, bool shared)
     : nic_{nic}, parameters_{parameters} {
-  nic_.run_with(CommandOpcode::kCreateProfile, 0, fixed_point(parameters));
+  nic_.run_with(CommandOpcode::kCreateProfile, shared ? kShared : 0, fixed_point(parameters));
   number_ = nic_.returned_value();
 }
 
@@ -135,7 +138,7 @@ std::shared_ptr<const CongestionProfile> Nic::share_profile(const NsccParameters
   for (const auto& known : shared_profiles_) {
     if (auto profile = known.lock(); profile->parameters() == parameters) return profile;
   }
-  auto profile = std::make_shared<const CongestionProfile>(*this, parameters);
+  std::shared_ptr<const CongestionProfile> profile{new CongestionProfile{*this, parameters, true}};
   shared_profiles_.push_back(profile);
   return profile;
 }

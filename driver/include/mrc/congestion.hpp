@@ -52,6 +52,10 @@ struct NsccParameters {
 /// One of the NIC's 16 sets of NSCC parameters. It must outlive the QPs that use it.
 class CongestionProfile {
  public:
+  /// As the subject of `create_profile`, a promise never to modify the profile. A NIC that serves
+  /// several drivers then gives them one profile for equal parameters.
+  static constexpr uint32_t kShared = 1;
+
   CongestionProfile(Nic& nic, const NsccParameters& parameters);
   CongestionProfile(const CongestionProfile&) = delete;
   CongestionProfile& operator=(const CongestionProfile&) = delete;
@@ -65,6 +69,10 @@ class CongestionProfile {
   [[nodiscard]] const NsccParameters& parameters() const noexcept { return parameters_; }
 
  private:
+  friend class Nic;
+
+  CongestionProfile(Nic& nic, const NsccParameters& parameters, bool shared);
+
   Nic& nic_;
   NsccParameters parameters_;
   uint32_t number_ = 0;
