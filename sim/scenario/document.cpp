@@ -12,6 +12,7 @@ namespace mrc::sim {
 namespace {
 
 constexpr std::size_t kMaxLineBytes = 16384;
+constexpr std::size_t kMaxKeyParts = 8;
 
 std::string origin_of(const toml::source_region& source, std::string_view name) {
   return fmt::format("{}:{}", name, source.begin.line);
@@ -45,7 +46,6 @@ Table convert_table(const toml::table& source, std::string_view name) {
   return table;
 }
 
-// The parser recurses once for each part of a dotted key, so an endless line would end the stack.
 void refuse_long_lines(std::string_view text, std::string_view name) {
   std::size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
@@ -53,6 +53,40 @@ void refuse_long_lines(std::string_view text, std::string_view name) {
     if (line.size() > kMaxLineBytes) {
       throw InputError{
           fmt::format("{}:{}: the line is longer than {} bytes", name, number, kMaxLineBytes)};
+    }
+  }
+}
+
+/// Where the string ends whose first quote is at `start`.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+  const char quote = text[start];
+  const std::string triple(3, quote);
+  const bool multiline = text.substr(start).starts_with(triple);
+  for (std::size_t at = start + (multiline ? triple.size() : 1); at < text.size(); ++at) {
+    if (text[at] == '\\' && quote == '"') {
+      ++at;
+    } else if (multiline && text.substr(at).starts_with(triple)) {
+      return text.find_first_not_of(quote, at);  // Its last characters may be quotes too.
+    } else if (!multiline && (text[at] == quote || text[at] == '\n')) {
+      return at + 1;
+    }
+  }
+  return text.size();
+}
+
+// The parser limits the nesting of values, but recurses without limit on the parts of their keys.
+void refuse_deep_keys(std::string_view text, std::string_view name) {
+  std::size_t parts = 1;
+  for (std::size_t at = 0; (at = text.find_first_of(".\"'#,=\n", at)) != text.npos;) {
+    if (text[at] == '"' || text[at] == '\'') {
+      at = end_of_string(text, at);
+    } else if (text[at] == '#') {
+      at = text.find('\n', at);
+    } else if (text[at++] != '.') {
+      parts = 1;
+    } else if (++parts > kMaxKeyParts) {
+      throw InputError{fmt::format("{}:{}: a key has more than {} dotted parts", name,
+                                   std::ranges::count(text.substr(0, at), '\n') + 1, kMaxKeyParts)};
     }
   }
 }
@@ -88,6 +122,7 @@ Value shell_value(std::string_view text, const std::string& origin) {
 
 Document parse_document(std::string_view text, std::string_view name) {
   refuse_long_lines(text, name);
+  refuse_deep_keys(text, name);
   toml::table root;
   try {
     root = toml::parse(text);

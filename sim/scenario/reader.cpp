@@ -30,6 +30,20 @@ std::vector<std::string_view> items_of(const Value& value) {
   return {value.items.begin(), value.items.end()};
 }
 
+/// How far `typed` is from `key`, or nothing if it is too far to be a slip for it.
+std::optional<std::size_t> slip_distance(std::string_view typed, std::string_view key,
+                                         bool same_table) {
+  const std::size_t edits = edit_distance(typed, key);
+  const std::size_t shorter = std::min(typed.size(), key.size());
+  // Short words are all near each other, so a key of another table has to be all but right.
+  if (!same_table) return edits <= (shorter >= 6 ? 1U : 0U) ? std::optional{edits} : std::nullopt;
+  const bool part = shorter >= 3 && (key.find(typed) != key.npos || typed.starts_with(key));
+  if (part || std::ranges::is_permutation(typed, key)) return std::min<std::size_t>(edits, 2);
+  const bool same_start = typed.starts_with(key.front());
+  const std::size_t allowed = (shorter >= 3 ? 1 : 0) + (same_start ? shorter / 5 : 0);
+  return edits <= allowed ? std::optional{edits} : std::nullopt;
+}
+
 }  // namespace
 
 TableReader::TableReader(DocumentReader& document, std::string_view name, const Table& table)
@@ -229,33 +243,34 @@ std::vector<TableReader> DocumentReader::entries(std::string_view name, std::siz
   return readers;
 }
 
-std::string DocumentReader::nearest_key(std::string_view table, std::string_view key) const {
+std::string DocumentReader::advice_on(std::string_view table, std::string_view key) const {
   const std::string typed = lower_case(printable(key));
   std::string nearest;
   std::size_t least = std::numeric_limits<std::size_t>::max();
+  std::vector<std::string_view> own_keys;
   for (const auto& [known_table, known_key] : known_) {
-    // Part of a name is nearly right, and people seldom get the first letter wrong. A key of
-    // another table has to be much closer to win.
-    const bool part = typed.size() >= 3 && (known_key.find(typed) != std::string_view::npos ||
-                                            typed.starts_with(known_key));
-    const std::size_t edits = edit_distance(typed, known_key);
-    const std::size_t distance = 2 * (part ? std::min<std::size_t>(edits, 2) : edits) +
-                                 (typed.starts_with(known_key.front()) ? 0 : 1) +
-                                 (known_table == table ? 0 : 3);
+    const bool same_table = known_table == table;
+    if (same_table) own_keys.push_back(known_key);
+    const std::optional<std::size_t> edits = slip_distance(typed, known_key, same_table);
+    if (!edits) continue;
+    // People seldom get the first letter wrong.
+    const std::size_t distance =
+        2 * *edits + (typed.starts_with(known_key.front()) ? 0 : 1) + (same_table ? 0 : 3);
     if (distance < least) {
       least = distance;
       nearest = full_name(known_table, known_key);
     }
   }
-  return nearest;
+  if (!nearest.empty()) return fmt::format("did you mean {}?", nearest);
+  return fmt::format("{} has {}", table.empty() ? "a scenario" : table, fmt::join(own_keys, ", "));
 }
 
 void DocumentReader::note_unknown_keys(std::string_view name, const Table& table) {
   for (const auto& [key, value] : table.values) {
     if (errors_.size() > kMaxErrorsShown) return;
     if (known_.contains({name, key})) continue;
-    errors_.push_back(fmt::format("{}: unknown key {}; did you mean {}?", value.origin,
-                                  full_name(name, printable(key)), nearest_key(name, key)));
+    errors_.push_back(fmt::format("{}: unknown key {}; {}", value.origin,
+                                  full_name(name, printable(key)), advice_on(name, key)));
   }
 }
 

@@ -81,7 +81,7 @@ class DocumentReader {
   friend class TableReader;
 
   void note_unknown_keys(std::string_view name, const Table& table);
-  [[nodiscard]] std::string nearest_key(std::string_view table, std::string_view key) const;
+  [[nodiscard]] std::string advice_on(std::string_view table, std::string_view key) const;
 
   const Document* document_;
   Table empty_;

@@ -150,6 +150,16 @@ void check_messages(const TrafficEntry& entry) {
   }
 }
 
+/// A key that only one pattern has stands for that pattern, unless another is named.
+Pattern read_pattern(TableReader& table) {
+  if (const auto named = table.choice("pattern", kPatternNames)) {
+    return static_cast<Pattern>(*named);
+  }
+  if (table.has("file")) return Pattern::kMatrix;
+  if (table.has("senders")) return Pattern::kIncast;
+  return table.has("open") ? Pattern::kAllToAll : Pattern::kWrite;
+}
+
 // Only a warning, so that `--set traffic.pattern=...` works on any file.
 void warn_of_unused_keys(TrafficEntry& entry, std::vector<std::string>& warnings) {
   const auto warn_if = [&](bool unused, std::string_view key) {
@@ -292,15 +302,14 @@ void check_host(const TableReader& table, std::string_view key, std::optional<st
 
 TrafficEntry read_traffic(TableReader table) {
   constexpr std::uint32_t kAny = limits::kHosts - 1;
-  TrafficEntry entry{
-      .table = table,
-      .pattern = static_cast<Pattern>(table.choice("pattern", kPatternNames).value_or(0)),
-      .src = table.integer("src", 0, kAny),
-      .dst = table.integer("dst", 0, kAny),
-      .senders = table.integer("senders", 1, limits::kActiveHosts - 1),
-      .open = table.integer("open", 1, kAny),
-      .file = table.path("file"),
-      .hosts = table.numbers("hosts", kAny, limits::kActiveHosts)};
+  TrafficEntry entry{.table = table,
+                     .pattern = read_pattern(table),
+                     .src = table.integer("src", 0, kAny),
+                     .dst = table.integer("dst", 0, kAny),
+                     .senders = table.integer("senders", 1, limits::kActiveHosts - 1),
+                     .open = table.integer("open", 1, kAny),
+                     .file = table.path("file"),
+                     .hosts = table.numbers("hosts", kAny, limits::kActiveHosts)};
 
   Flow& flow = entry.flow;
   flow.size = table.size("size", 0, limits::kMessageBytes).value_or(flow.size);

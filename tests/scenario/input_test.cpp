@@ -100,6 +100,49 @@ TEST(Input, AnUnknownKeyNamesItsLineAndTheNearestKey) {
   EXPECT_THAT(refusal("", {"size=1"}), HasSubstr("did you mean traffic.size?"));
 }
 
+TEST(Input, AKeyThatIsNearNoneGetsItsTablesKeysInsteadOfAGuess) {
+  for (const char* key : {"fabric.speed", "fabric.rate_gbps", "transport.size_limit", "fault.link",
+                          "nic.ports", "traffic.speed", "host.x", "bandwidth"}) {
+    EXPECT_THAT(refusal("", {std::string{key} + "=400"}),
+                AllOf(HasSubstr("unknown key"), testing::Not(HasSubstr("did you mean"))));
+  }
+  EXPECT_THAT(refusal("", {"fabric.speed=400"}), testing::ContainsRegex("fabric has .*leaves"));
+  EXPECT_THAT(refusal("", {"traffic.szie=1"}), HasSubstr("did you mean traffic.size?"));
+  EXPECT_THAT(refusal("", {"fabric.latency=1"}), HasSubstr("did you mean fabric.link_latency?"));
+}
+
+TEST(Input, AKeyOfOnePatternImpliesIt) {
+  EXPECT_EQ(parse_scenario("", {"traffic.senders=3"}).flows.size(), 3);
+  EXPECT_EQ(parse_scenario("", {"traffic.open=2"}).flows.size(), 16 * 15);
+  EXPECT_THAT(parse_scenario("", {"traffic.pattern=write", "traffic.file=x.cm"}).warnings,
+              ElementsAre(HasSubstr("ignored by pattern write")));
+}
+
+TEST(Input, NoDepthOfNestingEndsTheStack) {
+  const auto repeated = [](std::string_view text, int times) {
+    std::string all;
+    while (times-- > 0) all += text;
+    return all;
+  };
+  for (const char* part : {"a.", "\"a\" . ", "'#'.", "\"\\\"\"."}) {
+    const std::string key = repeated(part, 2500) + "z";
+    const std::string nested = repeated(key + " = [\n{", 60) + repeated("}]", 60);
+    for (const std::string& text :
+         {nested, "[" + key + "]", "[[" + key + "]]", "s = '''a'''' # '\n" + nested,
+          "s = \"\"\"\\\"\"\"\n\"\"\"\n" + nested}) {
+      EXPECT_THAT(refusal(text), HasSubstr("more than 8 dotted parts")) << text.substr(0, 20);
+    }
+  }
+  const std::string key = repeated("a.", 7) + "z";
+  EXPECT_THAT(refusal(repeated(key + " = [\n{", 120) + repeated("}]", 120)),
+              HasSubstr("unknown key a"));
+  EXPECT_THAT(refusal("a = " + repeated("[\n", 100'000)), HasSubstr("this is not TOML"));
+  EXPECT_THAT(refusal("", {repeated("a.", 50'000) + "z=1"}), HasSubstr("expected table.key"));
+  EXPECT_THAT(refusal("", {"fabric.ecn=" + repeated("[", 100'000)}), HasSubstr("two sizes"));
+  EXPECT_EQ(refusal("# .........\ntraffic = {pattern = 'write', file = '../../../../../x.cm'}"),
+            "accepted");
+}
+
 TEST(Input, AllWrongKeysAreReportedTogether) {
   EXPECT_THAT(refusal("sed = 1\n[fabric]\nleaves = \"four\"\ntrimming = 3\nspines = [1]\n"),
               AllOf(HasSubstr("in.toml:1: unknown key sed"),
