@@ -18,7 +18,8 @@ execute_process(COMMAND ${MRC_VERILATOR} --getenv VERILATOR_ROOT
 set(runtime ${verilator_root}/include)
 
 add_library(mrc_verilated STATIC
-  ${runtime}/verilated.cpp ${runtime}/verilated_threads.cpp ${runtime}/verilated_fst_c.cpp)
+  ${runtime}/verilated.cpp ${runtime}/verilated_threads.cpp
+  ${PROJECT_SOURCE_DIR}/sim/host/fst_writer.cpp)
 target_include_directories(mrc_verilated SYSTEM PUBLIC ${runtime} ${runtime}/vltstd)
 target_compile_definitions(mrc_verilated PUBLIC VL_TIME_CONTEXT)
 target_compile_options(mrc_verilated PRIVATE -w)

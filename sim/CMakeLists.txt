@@ -1,4 +1,4 @@
-foreach(part wire scenario fabric report host run serve plan sweep cli)
+foreach(part wire scenario output fabric report host run serve plan sweep cli)
   add_subdirectory(${part})
 endforeach()
 add_subdirectory(board)

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(mrc_output_files STATIC output_files.cpp)
-target_link_libraries(mrc_output_files PUBLIC mrc_scenario PRIVATE fmt::fmt mrc_warnings)
+target_link_libraries(mrc_output_files PUBLIC mrc_output PRIVATE fmt::fmt mrc_warnings)
 
 add_executable(mrcsim commands.cpp exec.cpp mrcsim.cpp progress_line.cpp
   trace_options.cpp)

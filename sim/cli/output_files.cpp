@@ -66,11 +66,4 @@ void check_outputs(const std::vector<fs::path>& outputs, const std::vector<fs::p
   }
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
-  std::ofstream file{path, std::ios::binary};
-  file << bytes;
-  file.close();
-  if (!file) throw std::system_error{errno, std::generic_category(), path.string()};
-}
-
 }  // namespace mrc::sim

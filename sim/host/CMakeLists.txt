@@ -2,7 +2,8 @@
 add_library(mrc_harness STATIC
   access_log.cpp axi_slave.cpp ethernet_port.cpp fiber.cpp host_memory.cpp nic_harness.cpp
   register_master.cpp zero_pages.cpp)
-target_link_libraries(mrc_harness PUBLIC mrc_scenario mrc_driver PRIVATE fmt::fmt mrc_warnings)
+target_link_libraries(mrc_harness
+  PUBLIC mrc_scenario mrc_output mrc_driver PRIVATE fmt::fmt mrc_warnings)
 
 add_library(mrc_host STATIC
   firmware_core.cpp host.cpp nic_model.cpp nic_1x100g.cpp nic_2x1g.cpp nic_8x100g.cpp trace.cpp)

@@ -2,13 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <cerrno>
-#include <cstring>
 #include <optional>
-#include <system_error>
 
 #include "mrc/layout/register_names.hpp"
-#include "sim/scenario/input_error.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -45,15 +41,9 @@ std::string register_name(uint64_t address) {
   return fmt::format("{:#x}", address);
 }
 
-AccessLog::AccessLog(std::filesystem::path path) : path_{std::move(path)}, file_{path_} {
-  if (!file_) {
-    throw InputError{fmt::format("{}: cannot create it: {}", path_.string(), std::strerror(errno))};
-  }
-}
-
 void AccessLog::add(const NicHarness& nic, std::string_view actor, std::string_view what) {
   const std::string time = nic.started() ? fmt::format("{}ns", nic.now() / kNanosecond) : "-";
-  file_ << fmt::format("{} {} {} {}: {}\n", nic.name(), nic.bus_cycle(), time, actor, what);
+  file_.write(fmt::format("{} {} {} {}: {}\n", nic.name(), nic.bus_cycle(), time, actor, what));
 }
 
 void AccessLog::add(const NicHarness& nic, const DmaBurst& burst) {
@@ -67,12 +57,6 @@ void AccessLog::add(const NicHarness& nic, const DmaBurst& burst) {
                   entry.source.qp, entry.result.receive ? "receive" : "send", entry.source.index,
                   name_of(entry.result.status), entry.length, entry.immediate, entry.result.phase,
                   entry.result.solicited ? ", solicited" : ""));
-}
-
-void AccessLog::flush() {
-  if (!file_.flush()) {
-    throw std::system_error{errno, std::generic_category(), path_.string() + ": cannot write it"};
-  }
 }
 
 void DriverLog::on_read(uint64_t address, uint32_t value) {

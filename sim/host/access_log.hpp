@@ -4,13 +4,13 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <string>
 #include <string_view>
 
 #include "mrc/layout/commands.hpp"
 #include "mrc/layout/registers.hpp"
 #include "sim/host/nic_harness.hpp"
+#include "sim/output/growing_file.hpp"
 
 namespace mrc::sim {
 
@@ -21,16 +21,16 @@ std::string register_name(uint64_t address);
 class AccessLog {
  public:
   /// Throws InputError if the file cannot be made.
-  explicit AccessLog(std::filesystem::path path);
+  explicit AccessLog(std::filesystem::path path) : file_{std::move(path)} {}
 
   void add(const NicHarness& nic, std::string_view actor, std::string_view what);
   void add(const NicHarness& nic, const DmaBurst& burst);
-  /// Throws std::system_error if the file has not taken every line.
-  void flush();
+  /// These two throw std::system_error if the file has refused a line.
+  void check() { file_.check(); }
+  void flush() { file_.flush(); }
 
  private:
-  std::filesystem::path path_;
-  std::ofstream file_;
+  GrowingFile file_;
 };
 
 /// Logs one driver's register accesses, and the commands, answers and events that they spell.

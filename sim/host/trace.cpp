@@ -1,11 +1,14 @@
 #include "sim/host/trace.hpp"
 
-#include <fmt/core.h>
 #include <verilated.h>
 #include <verilated_fst_c.h>
 
+#include <cerrno>
 #include <stdexcept>
 #include <utility>
+
+#include "sim/host/fst_writer.hpp"
+#include "sim/output/draft.hpp"
 
 namespace mrc::sim {
 
@@ -33,20 +36,40 @@ VerilatedFstC& Trace::file() {
 
 // Even a run that ends before the window leaves a file, with no changes in it.
 void Trace::open() {
-  file_->open(path_.c_str());
-  if (!file_->isOpen()) throw std::runtime_error{fmt::format("cannot write {}", path_.string())};
   started_ = true;
+  draft_ = std::make_unique<Draft>(path_);
+  take_fst_failure();
+  file_->open(draft_->file().c_str());
+  if (file_->isOpen()) return;
+  const int error = errno;
+  draft_.reset();
+  throw write_failure(path_, error);
 }
 
 void Trace::dump(Time time) {
   if (!started_) open();
-  if (time <= last_dump_ || !limits_.overlaps(time, time)) return;
-  last_dump_ = time;
-  file_->dump(static_cast<uint64_t>(time));
+  if (!draft_) return;
+  if (time > last_dump_ && limits_.overlaps(time, time)) {
+    last_dump_ = time;
+    file_->dump(static_cast<uint64_t>(time));
+  }
+  check_writer();
 }
 
 void Trace::close() {
+  if (!draft_) return;
+  file_->close();
+  check_writer();
+  std::exchange(draft_, nullptr)->publish();
+}
+
+void Trace::check_writer() {
+  const FstFailure failure = take_fst_failure();
+  if (failure.error == 0) return;
   if (file_->isOpen()) file_->close();
+  draft_.reset();
+  throw write_failure(path_.string() + (failure.temporary ? ", by way of /tmp" : ""),
+                      failure.error);
 }
 
 }  // namespace mrc::sim

@@ -13,6 +13,8 @@ class VerilatedFstC;
 
 namespace mrc::sim {
 
+class Draft;
+
 /// Single-threaded, and a failed assertion sets its error flag instead of aborting.
 std::shared_ptr<VerilatedContext> make_verilated_context();
 
@@ -31,7 +33,8 @@ struct TraceLimits {
 };
 
 /// One FST file of several NICs' signals, in picoseconds. Models join it as they are made, which
-/// must be before the first dump; it must be closed before any of them is destroyed.
+/// must be before the first dump; it must be closed before any of them is destroyed. The file
+/// appears when it is closed. A failure to write it is thrown once, as std::system_error.
 class Trace {
  public:
   explicit Trace(std::filesystem::path path, TraceLimits limits = {});
@@ -48,10 +51,13 @@ class Trace {
 
  private:
   void open();
+  void check_writer();
 
   std::filesystem::path path_;
   TraceLimits limits_;
   std::shared_ptr<VerilatedContext> context_;
+  /// The writer deletes whatever has the name of its file, or of the scratch file beside that.
+  std::unique_ptr<Draft> draft_;
   std::unique_ptr<VerilatedFstC> file_;
   bool started_ = false;
   Time last_dump_ = -1;

@@ -1,12 +1,13 @@
 find_package(nlohmann_json REQUIRED)
 find_library(MRC_PCAP_LIBRARY pcap REQUIRED)
+find_package(ZLIB REQUIRED)
 
 add_library(mrc_report STATIC
   capture_reader.cpp comparison.cpp json.cpp pcapng_writer.cpp result.cpp summary.cpp
   number_list.cpp text_table.cpp wave_layout.cpp)
 target_link_libraries(mrc_report
-  PUBLIC mrc_scenario
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${MRC_PCAP_LIBRARY} mrc_warnings)
+  PUBLIC mrc_scenario mrc_output
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${MRC_PCAP_LIBRARY} ZLIB::ZLIB mrc_warnings)
 
 # Pages carry their scripts with them, so the programs do too.
 find_file(MRC_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED

@@ -4,11 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstring>
-#include <system_error>
-
-#include "sim/scenario/input_error.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -49,18 +44,13 @@ void append_option(Bytes& body, std::uint16_t code, std::span<const std::uint8_t
   append_padded(body, value);
 }
 
-void put(std::ofstream& file, std::span<const std::uint8_t> bytes) {
-  file.write(reinterpret_cast<const char*>(bytes.data()),
-             static_cast<std::streamsize>(bytes.size()));
+void put(GrowingFile& file, std::span<const std::uint8_t> bytes) {
+  file.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 }  // namespace
 
-PcapngWriter::PcapngWriter(std::filesystem::path path)
-    : path_{std::move(path)}, file_{path_, std::ios::binary} {
-  if (!file_) {
-    throw InputError{fmt::format("{}: cannot create it: {}", path_.string(), std::strerror(errno))};
-  }
+PcapngWriter::PcapngWriter(std::filesystem::path path) : file_{std::move(path)} {
   constexpr std::uint32_t kVersion = 1;
   append_words(body_, {kByteOrderMagic, kVersion, kUnknown, kUnknown});
   write_block(kSectionBlock);
@@ -97,7 +87,6 @@ void PcapngWriter::close() {
   // libpcap refuses a file without any interface.
   if (interfaces_.empty()) add_port(0, 0);
   file_.close();
-  check_stream();
 }
 
 void PcapngWriter::write_block(std::uint32_t type) {
@@ -108,12 +97,7 @@ void PcapngWriter::write_block(std::uint32_t type) {
   put(file_, body_);
   put(file_, length);
   body_.clear();
-  check_stream();
-}
-
-void PcapngWriter::check_stream() const {
-  if (!file_)
-    throw std::system_error{errno, std::generic_category(), path_.string() + ": cannot write it"};
+  file_.check();
 }
 
 }  // namespace mrc::sim

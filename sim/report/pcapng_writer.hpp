@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "sim/output/growing_file.hpp"
 #include "sim/scenario/time.hpp"
 
 namespace mrc::sim {
@@ -35,10 +35,8 @@ class PcapngWriter {
 
  private:
   void write_block(std::uint32_t type);
-  void check_stream() const;
 
-  std::filesystem::path path_;
-  std::ofstream file_;
+  GrowingFile file_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> interfaces_;
   std::vector<std::uint8_t> body_;  ///< Of the block being put together.
 };

@@ -6,6 +6,7 @@
 #include <string>
 #include <system_error>
 
+#include "sim/output/draft.hpp"
 #include "sim/scenario/input_error.hpp"
 
 namespace mrc::sim {

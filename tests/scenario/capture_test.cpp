@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 #include <unistd.h>
+#include <zlib.h>
 
+#include <csignal>
 #include <fstream>
 #include <sstream>
 
@@ -49,6 +52,20 @@ class Capture : public ::testing::Test {
     return "accepted";
   }
 
+  void compress() const {
+    const std::string plain = contents();
+    gzFile file = gzopen(path_.c_str(), "wb");
+    gzwrite(file, plain.data(), static_cast<unsigned>(plain.size()));
+    gzclose(file);
+  }
+
+  /// As a replay reads it.
+  std::vector<CapturedFrame> read_leniently() {
+    warnings_.clear();
+    return read_capture(path_, {}, [this](const std::string& text) { warnings_ += text; });
+  }
+
+  std::string warnings_;
   const std::filesystem::path path_ =
       std::filesystem::temp_directory_path() / ("mrc-capture-test-" + std::to_string(getpid()));
 };
@@ -92,8 +109,17 @@ TEST_F(Capture, AFileWithoutFramesIsStillReadable) {
 
 TEST_F(Capture, WriteErrorsAreReported) {
   EXPECT_THROW(PcapngWriter{path_ / "no" / "folder"}, InputError);
-  PcapngWriter full{"/dev/full"};
+  std::ofstream{path_} << "kept";
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{8, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  PcapngWriter full{path_};
+  setrlimit(RLIMIT_FSIZE, &tight);
   EXPECT_THROW(full.close(), std::system_error);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_EQ(contents(), "kept");
 }
 
 TEST_F(Capture, TimesCountFromTheFirstFrameAndNeverGoBack) {
@@ -110,11 +136,63 @@ TEST_F(Capture, TimesCountFromTheFirstFrameAndNeverGoBack) {
   }
 }
 
+TEST_F(Capture, AGzippedFileIsReadAndItsDamageIsNamed) {
+  write_pcap(kMicrosecondPcap, 1, {0, 0, 4, 4, 0x0403'0201, 0, 1, 4, 4, 0x0807'0605});
+  compress();
+  EXPECT_EQ(read_capture(path_).at(1).bytes, (Bytes{5, 6, 7, 8}));
+
+  std::string zipped = contents();
+  std::ofstream{path_} << zipped.substr(0, zipped.size() - 4);
+  EXPECT_EQ(read_leniently().size(), 2);
+  EXPECT_THAT(warnings_, HasSubstr("truncated"));
+  zipped[zipped.size() - 6] ^= 1;  // In the checksum.
+  std::ofstream{path_} << zipped;
+  EXPECT_THAT(refusal(), HasSubstr("gzip data is damaged"));
+}
+
+TEST_F(Capture, PacketsWithoutAnEthernetHeaderGetTheEndpoints) {
+  const Bytes expected{2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1, 0x86, 0xDD, 0x60, 0, 0, 7};
+  constexpr std::uint32_t kIp = 0x0700'0060;
+  for (const auto& [link_type, record] :
+       {std::pair{113U, std::vector<std::uint32_t>{0, 0, 20, 20, 0, 0, 0, 0xDD86'0000, kIp}},
+        {276U, {0, 0, 24, 24, 0xDD86, 0, 0, 0, 0, kIp}},
+        {101U, {0, 0, 4, 4, kIp}},
+        {229U, {0, 0, 4, 4, kIp}}}) {
+    write_pcap(kMicrosecondPcap, link_type, record);
+    EXPECT_EQ(read_capture(path_).at(0).bytes, expected) << link_type;
+  }
+  write_pcap(kMicrosecondPcap, 101, {0, 0, 4, 4, 0x45});
+  EXPECT_EQ(read_capture(path_).at(0).bytes.at(12), 0x08);
+}
+
+TEST_F(Capture, FramesThatWereCutAreSkippedWithAWarning) {
+  write_pcap(kMicrosecondPcap, 1,
+             {0, 0, 4, 9000, 0, 0, 5, 4, 4, 1, 0, 6, 4, 70, 0, 0, 8, 4, 4, 2, 0, 9, 64, 64, 0});
+  const auto read = read_leniently();
+  ASSERT_EQ(read.size(), 2);
+  EXPECT_EQ(read[1].time, 3 * kMicrosecond);
+  EXPECT_THAT(warnings_, AllOf(HasSubstr("skipped 2 frames; frame 1: only 4 of its 9000 bytes"),
+                               HasSubstr("skipped 1 frame; frame 5: truncated")));
+  write_pcap(kMicrosecondPcap, 1, {0, 0, 4, 9000, 0});
+  EXPECT_THROW(read_leniently(), InputError) << "nothing would be left";
+}
+
+TEST_F(Capture, InterfacesOfDifferentKindsAreRefusedWithTheCure) {
+  // Linux cooked frames, and then Ethernet with another snap length.
+  for (const char* kind : {"\x71\0\0\0\xff\xff\0\0", "\1\0\0\0\0\1\0\0"}) {
+    PcapngWriter{path_}.close();
+    using namespace std::string_literals;
+    std::ofstream{path_, std::ios::app} << "\1\0\0\0\x14\0\0\0"s << std::string_view{kind, 8}
+                                        << "\x14\0\0\0"s;
+    EXPECT_THAT(refusal(), AllOf(HasSubstr("mixes interfaces"), HasSubstr("editcap")));
+  }
+}
+
 TEST_F(Capture, BadFilesAreRefusedWithTheirCause) {
   EXPECT_THAT(refusal(), AllOf(HasSubstr(path_.string()), HasSubstr("No such file")));
   std::ofstream{path_} << "seed = 1 # and other text";
   EXPECT_THAT(refusal(), HasSubstr("unknown file format"));
-  write_pcap(kMicrosecondPcap, 113, {});
+  write_pcap(kMicrosecondPcap, 105, {});
   EXPECT_THAT(refusal(), HasSubstr("needs Ethernet"));
   write_pcap(kMicrosecondPcap, 1, {0, 0, 4, 4, 0, 0, 0, 64, 64, 0});
   EXPECT_THAT(refusal(), HasSubstr("frame 2: truncated"));
