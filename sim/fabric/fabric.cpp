@@ -73,7 +73,9 @@ class Fabric::Network {
   Network(const Scenario& scenario, Observer* observer, FabricPart part)
       : scenario_{network_part(scenario)}, observer_{observer}, part_{part} {
     statistics_.planes.resize(scenario.fabric.planes);
-    for (const Fault& fault : scenario.faults) statistics_.faults.push_back({.at = fault.at});
+    for (const Fault& fault : scenario.faults) {
+      statistics_.faults.push_back({.at = fault.at, .every = fault.every});
+    }
   }
 
   void send(std::uint32_t host, std::uint32_t plane, Frame frame, Time sent) {
@@ -94,6 +96,19 @@ class Fabric::Network {
   }
 
   std::vector<Crossing> take_crossings() { return std::exchange(crossings_, {}); }
+
+  std::vector<std::uint64_t> take_drops() { return std::exchange(drops_, {}); }
+
+  [[nodiscard]] std::vector<std::uint64_t> frames_inside() const {
+    std::vector<std::uint64_t> serials;
+    for (const Event& event : events_) {
+      if (event.receiver != nullptr) serials.push_back(event.packet.frame.serial);
+    }
+    for (const auto& [id, at] : switches_) {
+      for (const auto& [next, egress] : at.outputs) egress.port.list_queued(serials);
+    }
+    return serials;
+  }
 
   void accept(const Crossing::Ticket& ticket, Frame frame) {
     push({.time = ticket.due,
@@ -145,11 +160,17 @@ class Fabric::Network {
     const Router::Decision decision = at.router.route(IpFrame{packet.frame.bytes}, now_);
     if (const auto* cause = std::get_if<std::string_view>(&decision)) {
       count_unroutable(at, link, packet, *cause);
+      note_drop(packet.frame.serial);
       return;
     }
     Egress& egress = egress_to(at, std::get<Node>(decision));
     egress.port.enqueue(std::move(packet), now_);
+    for (const std::uint64_t serial : egress.port.take_drops()) note_drop(serial);
     if (!egress.scheduled) serve(egress, deliveries);
+  }
+
+  void note_drop(std::uint64_t serial) {
+    if (serial != 0) drops_.push_back(serial);
   }
 
   void count_unroutable(const Switch& at, std::uint64_t link, const Packet& packet,
@@ -234,6 +255,7 @@ class Fabric::Network {
   FabricPart part_;
   FabricStatistics statistics_;
   std::vector<Crossing> crossings_;
+  std::vector<std::uint64_t> drops_;
   // Events point into these maps, whose elements never move.
   std::unordered_map<std::uint64_t, Switch> switches_;
   std::unordered_map<std::uint64_t, HostUplink> uplinks_;
@@ -261,6 +283,10 @@ std::vector<Crossing> Fabric::take_crossings() { return network_->take_crossings
 void Fabric::accept(const Crossing::Ticket& ticket, Frame frame) {
   network_->accept(ticket, std::move(frame));
 }
+
+std::vector<std::uint64_t> Fabric::take_drops() { return network_->take_drops(); }
+
+std::vector<std::uint64_t> Fabric::frames_inside() const { return network_->frames_inside(); }
 
 std::uint32_t Fabric::link_mbps(std::uint32_t host, std::uint32_t plane, Time time) const {
   const Scenario& scenario = network_->scenario();

@@ -64,6 +64,12 @@ class Fabric {
   std::vector<Crossing> take_crossings();
   void accept(const Crossing::Ticket& ticket, Frame frame);
 
+  /// The serial numbers of the frames that switches have dropped since the last call, for want of
+  /// room or of a route. A switch knows nothing of those that a fault takes.
+  std::vector<std::uint64_t> take_drops();
+  /// Those of the frames that are in a queue or on their way to a switch.
+  [[nodiscard]] std::vector<std::uint64_t> frames_inside() const;
+
   /// The rate of a host's link, for `wire_time`. A `slow` fault lowers it.
   [[nodiscard]] std::uint32_t link_mbps(std::uint32_t host, std::uint32_t plane, Time time) const;
 

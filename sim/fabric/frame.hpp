@@ -12,6 +12,8 @@ struct Frame {
   std::vector<std::uint8_t> bytes;
   /// A `corrupt` fault flipped one of its bits. Only checkers and statistics may look at this.
   bool corrupted = false;
+  /// Tells it from every other frame, for whoever keeps account of them. Otherwise 0.
+  std::uint64_t serial = 0;
 };
 
 /// A frame on its last link, to port `plane` of `host`.

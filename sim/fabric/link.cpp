@@ -54,6 +54,12 @@ bool has_signal(const Scenario& scenario, const LinkEnds& ends, Time time) {
   });
 }
 
+bool has_lost_signal(const Scenario& scenario, const LinkEnds& ends, Time time) {
+  return std::ranges::any_of(scenario.faults, [&](const Fault& fault) {
+    return fault.kind == FaultKind::kDown && fault.at <= time && affects(fault, ends);
+  });
+}
+
 bool is_withdrawn(const Scenario& scenario, const LinkEnds& ends, Time time) {
   return std::ranges::any_of(scenario.faults, [&](const Fault& fault) {
     const bool dead = fault.kind == FaultKind::kDown || fault.kind == FaultKind::kBlackhole;

@@ -53,6 +53,8 @@ Time next_edge(const Fault& fault, Time time);
 // A link's state is a function of time alone, so either end can ask without a message.
 
 bool has_signal(const Scenario& scenario, const LinkEnds& ends, Time time);
+/// Whether it has been without one at any moment up to `time`.
+bool has_lost_signal(const Scenario& scenario, const LinkEnds& ends, Time time);
 /// Whether it has been down or silent for long enough that every switch knows.
 bool is_withdrawn(const Scenario& scenario, const LinkEnds& ends, Time time);
 /// What `slow` faults leave of the link's rate, queue and ECN thresholds.

@@ -88,6 +88,13 @@ void OutputPort::trim_or_drop(Packet packet) {
 void OutputPort::drop(const Packet& packet) {
   count_loss(packet, *statistics_);
   if (LinkObserver* observer = link_.observer()) observer->overflowed(false);
+  drops_.push_back(packet.frame.serial);
+}
+
+void OutputPort::list_queued(std::vector<std::uint64_t>& serials) const {
+  for (const Queue* queue : {&priority_, &data_}) {
+    for (const Packet& packet : queue->packets) serials.push_back(packet.frame.serial);
+  }
 }
 
 bool OutputPort::should_mark(double factor) {

@@ -4,6 +4,8 @@
 #include <deque>
 #include <limits>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "sim/fabric/link.hpp"
 
@@ -27,6 +29,11 @@ class OutputPort {
   [[nodiscard]] Time free_at() const { return free_at_; }
   [[nodiscard]] const LinkEnds& ends() const { return ends_; }
 
+  /// The serial numbers of the frames that it has dropped since the last call.
+  std::vector<std::uint64_t> take_drops() { return std::exchange(drops_, {}); }
+  /// Appends those of the frames in its queues.
+  void list_queued(std::vector<std::uint64_t>& serials) const;
+
  private:
   struct Queue {
     std::deque<Packet> packets;
@@ -49,6 +56,7 @@ class OutputPort {
   LinkEnds ends_;
   Link link_;
   RandomStream random_;
+  std::vector<std::uint64_t> drops_;
   Queue data_;
   Queue priority_;
   Time free_at_ = std::numeric_limits<Time>::min();

@@ -11,7 +11,8 @@
 namespace mrc::sim {
 
 /// Write packets. Each sending counts as `data` or `resent`, and as at most one of `trimmed` and
-/// `lost`: whichever befell it first.
+/// `lost`: whichever befell it first. A fabric goes by the `rtx` bit, and a run's result by whether
+/// an earlier copy left the NIC.
 struct PacketTotals {
   std::uint64_t data = 0;
   std::uint64_t resent = 0;
@@ -32,6 +33,14 @@ struct FaultRecord {
   Time at = 0;
   std::optional<Time> last_data_lost;
   std::optional<Time> first_reuse;
+  Time every = 0;  ///< The period of a fault that flaps.
+
+  /// When the outage began that took the last write.
+  [[nodiscard]] Time last_onset() const {
+    return every == 0 ? at : at + (last_data_lost.value_or(at) - at) / every * every;
+  }
+  /// From that onset to that write.
+  [[nodiscard]] Time time_losing() const { return last_data_lost.value_or(at) - last_onset(); }
 };
 
 struct FabricStatistics {

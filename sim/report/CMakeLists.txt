@@ -4,10 +4,13 @@ find_package(ZLIB REQUIRED)
 
 add_library(mrc_report STATIC
   capture_reader.cpp comparison.cpp json.cpp pcapng_writer.cpp result.cpp summary.cpp
-  number_list.cpp text_table.cpp wave_layout.cpp)
+  names.cpp number_list.cpp text_table.cpp wave_layout.cpp)
 target_link_libraries(mrc_report
   PUBLIC mrc_scenario mrc_output
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${MRC_PCAP_LIBRARY} ZLIB::ZLIB mrc_warnings)
+
+add_library(mrc_evidence STATIC evidence.cpp frame_ledger.cpp)
+target_link_libraries(mrc_evidence PUBLIC mrc_fabric PRIVATE mrc_warnings)
 
 # Pages carry their scripts with them, so the programs do too.
 find_file(MRC_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
@@ -24,7 +27,7 @@ configure_file(assets.cpp.in assets.cpp @ONLY)
 add_library(mrc_page_assets STATIC ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 
 add_library(mrc_page STATIC
-  evidence.cpp page.cpp recorder.cpp records.cpp run_page.cpp sender_watch.cpp)
+  page.cpp path_watch.cpp recorder.cpp records.cpp run_page.cpp sender_watch.cpp)
 target_link_libraries(mrc_page
   PUBLIC mrc_report mrc_fabric mrc_wire
   PRIVATE mrc_page_assets fmt::fmt nlohmann_json::nlohmann_json mrc_warnings)

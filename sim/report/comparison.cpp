@@ -30,7 +30,7 @@ std::string time_spent_losing(const Trial& trial) {
   std::optional<Time> longest;
   for (const FaultRecord& fault : trial.result.fabric.faults) {
     if (!fault.last_data_lost) continue;
-    longest = std::max(longest.value_or(0), *fault.last_data_lost - fault.at);
+    longest = std::max(longest.value_or(0), fault.time_losing());
   }
   return longest ? microseconds(*longest) : "none lost";
 }

@@ -1,137 +1,178 @@
+// An explanation's cost is the log of the number of ways in which the missing frames could have
+// been drawn from all that crossed its cables at the time. The cheapest is the likeliest.
 #include "sim/report/evidence.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
+#include <optional>
 #include <set>
-#include <tuple>
+#include <span>
 #include <utility>
 
 namespace mrc::sim {
 namespace {
 
-/// Each is named from its lower end. Answers come back the same way, so direction cannot be told.
-std::vector<LinkEnds> cables_of(const FabricSettings& fabric, std::uint32_t host,
-                                const PathRecord& path) {
-  std::vector<LinkEnds> cables;
-  const std::uint32_t own_leaf = fabric.leaf_of(host);
-  const std::uint32_t peer_leaf = fabric.leaf_of(path.peer);
-  for (const std::uint32_t end : {host, path.peer}) {
-    const Node leaf{NodeKind::kLeaf, fabric.leaf_of(end)};
-    cables.push_back({path.plane, {NodeKind::kHost, end}, leaf});
-    if (own_leaf == peer_leaf) continue;
-    const Node spine{NodeKind::kSpine, fabric.spine_on(path.uplink, fabric.pod_of(leaf.index))};
-    cables.push_back({path.plane, leaf, spine});
-    if (fabric.pod_of(own_leaf) == fabric.pod_of(peer_leaf)) continue;
-    cables.push_back({path.plane, spine, {NodeKind::kCore, path.uplink}});
-  }
-  return cables;
+/// Each further fault has to make the evidence this much likelier.
+const double kCostOfAFault = std::log(1e5);
+/// A cable is cleared only if another makes the evidence this much likelier.
+const double kDoubt = std::log(100);
+
+using Frames = std::vector<const SentFrame*>;  // In the order sent.
+
+double log_choose(std::uint64_t all, std::uint64_t chosen) {
+  const auto log_factorial = [](std::uint64_t count) {
+    int sign = 0;
+    return lgamma_r(static_cast<double>(count) + 1, &sign);
+  };
+  all = std::max(all, chosen);
+  return log_factorial(all) - log_factorial(chosen) - log_factorial(all - chosen);
 }
 
-struct Witness {
-  std::uint32_t host = 0;
-  const PathRecord* path = nullptr;
-  bool explained = false;
-
-  [[nodiscard]] bool accuses(bool of_death) const {
-    return of_death ? path->went_bad : path->first_loss != kNever;
-  }
-};
-
-struct Cable {
-  LinkEnds ends;
-  std::vector<Witness*> witnesses;
-};
-
-/// The case against one cable.
+/// A cable, and the missing frames that were to cross it.
 struct Case {
-  Suspicion suspicion;
-  std::vector<Witness*> accusers;  ///< Those that no earlier suspicion explains.
-
-  /// Heavy loss also makes a NIC give some paths up, while their neighbours go on working.
-  [[nodiscard]] bool refuted() const {
-    return suspicion.dead && suspicion.failing < 4 * suspicion.healthy;
-  }
-
-  /// One path that works speaks against a cable's death. A lossy cable spares some of its paths,
-  /// so its strength is the log of how much likelier it makes what was seen than a sound one does.
-  [[nodiscard]] auto strength() const {
-    constexpr double kStrayFailures = 0.02;  // The share of a sound cable's paths.
-    const auto failing = static_cast<double>(accusers.size());
-    const auto healthy = static_cast<double>(suspicion.healthy);
-    const double share = failing / (failing + healthy);
-    if (suspicion.dead) return std::tuple{share, accusers.size()};
-    double odds = failing * std::log(share / kStrayFailures);
-    if (healthy > 0) odds += healthy * std::log((1 - share) / (1 - kStrayFailures));
-    return std::tuple{odds, accusers.size()};
-  }
+  LinkEnds cable;
+  Frames frames;
 };
 
-Case make_case(const Cable& cable, bool of_death) {
-  Case made{{.cables = {cable.ends}, .dead = of_death}};
-  Suspicion& suspicion = made.suspicion;
-  std::set<std::uint32_t> senders;
-  for (Witness* witness : cable.witnesses) {
-    if (!witness->accuses(of_death)) continue;
-    if (!witness->explained) made.accusers.push_back(witness);
-    senders.insert(witness->host);
-    ++suspicion.failing;
-    suspicion.writes_lost += witness->path->writes_lost;
-    suspicion.probes_lost += witness->path->probes_lost;
-    suspicion.first_loss = std::min(suspicion.first_loss, witness->path->first_loss);
+std::map<std::uint64_t, Case> cases_for(const Frames& frames) {
+  std::map<std::uint64_t, Case> cases;
+  for (const SentFrame* frame : frames) {
+    for (const LinkEnds& cable : frame->cables) {
+      cases.try_emplace(cable.id(), Case{cable}).first->second.frames.push_back(frame);
+    }
   }
-  suspicion.senders = senders.size();
-  suspicion.healthy = std::ranges::count_if(cable.witnesses, [&](const Witness* witness) {
-    return !witness->accuses(of_death) && witness->path->last_success > suspicion.first_loss;
-  });
-  return made;
+  return cases;
 }
 
-/// Takes the strongest case, until every failing path crosses a cable that has been named.
-void explain(const std::map<std::uint64_t, Cable>& cables, bool of_death,
-             std::vector<Suspicion>& suspicions) {
-  while (suspicions.size() < kMostSuspicions) {
-    Case best;
-    for (const auto& [id, cable] : cables) {
-      Case next = make_case(cable, of_death);
-      if (next.accusers.empty() || next.refuted()) continue;
-      if (best.accusers.empty() || next.strength() > best.strength()) {
-        best = std::move(next);
-      } else if (next.strength() == best.strength() && next.accusers == best.accusers) {
-        best.suspicion.cables.push_back(cable.ends);
-      }
-    }
-    if (best.accusers.empty()) return;
-    for (Witness* witness : best.accusers) witness->explained = true;
-    suspicions.push_back(std::move(best.suspicion));
-  }
+bool crosses(const SentFrame& frame, const LinkEnds& cable) {
+  return std::ranges::count(frame.cables, cable.id(), &LinkEnds::id) != 0;
 }
+
+class Judge {
+ public:
+  explicit Judge(CableTraffic traffic) : traffic_{std::move(traffic)} {
+    // Cables are compared over the same spans of time.
+    Series coarsest;
+    for (const auto& [id, series] : traffic_) {
+      coarsest.interval = std::max(coarsest.interval, series.interval);
+    }
+    for (auto& [id, series] : traffic_) series.add(coarsest);
+    interval_ = coarsest.interval;
+  }
+
+  /// For the missing frames of one plane.
+  [[nodiscard]] std::vector<Suspicion> explain(const Frames& frames) const {
+    std::vector<Suspicion> several;
+    std::uint64_t sent = 0;
+    for (Frames left = frames; !left.empty();) {
+      const Case best = cheapest_for_each_frame(left);
+      several.push_back(accuse(best.frames).value());
+      sent += sent_during(best.cable, frames);
+      std::erase_if(left, [&](const SentFrame* frame) { return crosses(*frame, best.cable); });
+    }
+    const std::optional<Suspicion> one = accuse(frames);
+    const double cost_of_several =
+        log_choose(sent, frames.size()) + kCostOfAFault * static_cast<double>(several.size() - 1);
+    if (one && log_choose(one->sent, frames.size()) <= cost_of_several + kDoubt) return {*one};
+    return several;
+  }
+
+  [[nodiscard]] Suspicion describe(const LinkEnds& cable, const Frames& frames) const {
+    if (frames.empty()) return {.cables = {cable}};
+    std::set<std::uint32_t> senders;
+    for (const SentFrame* frame : frames) senders.insert(frame->host);
+    return {.cables = {cable},
+            .symptom =
+                looks_dead(cable, frames) ? Suspicion::Symptom::kDead : Suspicion::Symptom::kLossy,
+            .missing = frames.size(),
+            .sent = sent_during(cable, frames),
+            .senders = senders.size(),
+            .since = frames.front()->time};
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t sent_during(const LinkEnds& cable,
+                                          std::span<const SentFrame* const> frames) const {
+    const std::vector<std::uint64_t>& counts = traffic_.at(cable.id()).values;
+    const auto last = static_cast<std::size_t>(frames.back()->time / interval_);
+    std::uint64_t sent = 0;
+    for (std::size_t i = frames.front()->time / interval_; i <= last && i < counts.size(); ++i) {
+      sent += counts[i];
+    }
+    return sent;
+  }
+
+  [[nodiscard]] double cost(const LinkEnds& cable, const Frames& frames) const {
+    return log_choose(sent_during(cable, frames), frames.size());
+  }
+
+  // The first interval is left out if there are others, since the fault began within it.
+  [[nodiscard]] bool looks_dead(const LinkEnds& cable, const Frames& frames) const {
+    constexpr std::size_t kFewest = 4;
+    const Time next_interval = (frames.front()->time / interval_ + 1) * interval_;
+    auto first = std::ranges::lower_bound(frames, next_interval, {}, &SentFrame::time);
+    if (first == frames.end()) first = frames.begin();
+    const std::span later{first, frames.end()};
+    return frames.size() >= kFewest && 4 * later.size() >= 3 * sent_during(cable, later);
+  }
+
+  [[nodiscard]] Case cheapest_for_each_frame(const Frames& frames) const {
+    const std::map<std::uint64_t, Case> cases = cases_for(frames);
+    return std::ranges::min_element(cases, {},
+                                    [this](const auto& entry) {
+                                      const auto& [cable, own] = entry.second;
+                                      return (cost(cable, own) + kCostOfAFault) /
+                                             static_cast<double>(own.size());
+                                    })
+        ->second;
+  }
+
+  /// Names the cables that all the frames were to cross, but for those that are cleared.
+  [[nodiscard]] std::optional<Suspicion> accuse(const Frames& frames) const {
+    std::multimap<double, LinkEnds> by_cost;
+    for (const auto& [id, each] : cases_for(frames)) {
+      if (each.frames.size() != frames.size()) continue;
+      by_cost.emplace(cost(each.cable, frames), each.cable);
+    }
+    if (by_cost.empty()) return std::nullopt;
+    const auto [least, likeliest] = *by_cost.begin();
+    Suspicion suspicion = describe(likeliest, frames);
+    suspicion.cables.clear();
+    for (const auto& [own, cable] : by_cost) {
+      if (own < least + kDoubt) suspicion.cables.push_back(cable);
+    }
+    return suspicion;
+  }
+
+  CableTraffic traffic_;
+  Time interval_ = 0;
+};
 
 }  // namespace
 
-std::vector<Suspicion> weigh_evidence(const Scenario& scenario, const Records& records) {
-  if (scenario.transport.routing == RoutingMode::kEcmp) return {};
-  std::vector<Witness> witnesses;
-  for (const auto& [index, host] : records.hosts) {
-    for (const PathRecord& path : host.paths) witnesses.push_back({index, &path});
-  }
-
-  std::map<std::uint64_t, Cable> accused;
-  for (const Witness& witness : witnesses) {
-    if (!witness.accuses(false)) continue;
-    for (const LinkEnds& ends : cables_of(scenario.fabric, witness.host, *witness.path)) {
-      accused.try_emplace(ends.id(), Cable{ends});
-    }
-  }
-  for (Witness& witness : witnesses) {
-    for (const LinkEnds& ends : cables_of(scenario.fabric, witness.host, *witness.path)) {
-      const auto cable = accused.find(ends.id());
-      if (cable != accused.end()) cable->second.witnesses.push_back(&witness);
-    }
+std::vector<Suspicion> weigh_evidence(Evidence evidence) {
+  const Judge judge{std::move(evidence.traffic)};
+  std::ranges::sort(evidence.missing, {}, &SentFrame::time);
+  std::map<std::uint32_t, Frames> by_plane;
+  for (const SentFrame& frame : evidence.missing) {
+    by_plane[frame.cables.front().plane].push_back(&frame);
   }
 
   std::vector<Suspicion> suspicions;
-  for (const bool of_death : {true, false}) explain(accused, of_death, suspicions);
+  for (const LinkEnds& cable : evidence.down) {
+    Frames& left = by_plane[cable.plane];
+    const auto own = std::ranges::stable_partition(
+        left, [&](const SentFrame* frame) { return !crosses(*frame, cable); });
+    suspicions.push_back(judge.describe(cable, {own.begin(), own.end()}));
+    suspicions.back().symptom = Suspicion::Symptom::kNoSignal;
+    left.erase(own.begin(), own.end());
+  }
+  for (const auto& [plane, frames] : by_plane) {
+    if (!frames.empty()) std::ranges::move(judge.explain(frames), std::back_inserter(suspicions));
+  }
+  std::ranges::stable_sort(suspicions, std::greater{}, &Suspicion::missing);
   return suspicions;
 }
 

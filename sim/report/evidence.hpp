@@ -1,29 +1,21 @@
-// Finds faulty links from what the NICs know: which of their source routes lost frames. It is not
-// told of the scenario's faults.
+// Finds faulty links from the source routes of the frames that went missing. It is not told of the
+// scenario's faults, nor where on its route any frame was lost.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
-#include "sim/report/records.hpp"
+#include "sim/report/frame_ledger.hpp"
+#include "sim/report/suspicion.hpp"
 
 namespace mrc::sim {
 
-struct Suspicion {
-  /// More than one if the same paths cross them all, so that nothing tells them apart.
-  std::vector<LinkEnds> cables;
-  bool dead = false;          ///< Its paths were given up. Otherwise they only lost frames.
-  std::uint64_t failing = 0;  ///< Paths across it that did so.
-  std::uint64_t healthy = 0;  ///< Those that still carried frames afterwards, and did not.
-  std::uint64_t senders = 0;
-  std::uint64_t writes_lost = 0;
-  std::uint64_t probes_lost = 0;
-  Time first_loss = kNever;
+struct Evidence {
+  std::vector<SentFrame> missing;
+  CableTraffic traffic;        ///< It includes the missing frames.
+  std::vector<LinkEnds> down;  ///< Cables whose ports have reported a loss of signal.
 };
 
-inline constexpr std::size_t kMostSuspicions = 16;
-
-/// The strongest first. Empty under ECMP, where a NIC does not know its paths' links.
-std::vector<Suspicion> weigh_evidence(const Scenario& scenario, const Records& records);
+/// Those that explain the most frames come first.
+std::vector<Suspicion> weigh_evidence(Evidence evidence);
 
 }  // namespace mrc::sim

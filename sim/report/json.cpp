@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "sim/report/names.hpp"
 #include "sim/report/result.hpp"
 
 namespace mrc::sim {
@@ -28,6 +29,7 @@ Json json_of(const FlowResult& flow) {
 
 Json json_of(const FaultRecord& fault) {
   return {{"at_ns", nanoseconds(fault.at)},
+          {"last_onset_ns", fault.last_data_lost ? nanoseconds(fault.last_onset()) : Json{}},
           {"last_data_lost_ns", nanoseconds(fault.last_data_lost)},
           {"first_reuse_ns", nanoseconds(fault.first_reuse)}};
 }
@@ -46,6 +48,24 @@ Json json_of(const PacketTotals& packets) {
           {"corrupted", packets.corrupted}, {"ecn_marked", packets.ecn_marked}};
 }
 
+/// An entry for each link. Those of one suspicion share their `group`.
+Json json_of(const std::vector<Suspicion>& suspicions) {
+  Json array = Json::array();
+  for (std::size_t group = 0; group < suspicions.size(); ++group) {
+    const Suspicion& suspicion = suspicions[group];
+    for (const LinkEnds& cable : suspicion.cables) {
+      array.push_back({{"plane", cable.plane},
+                       {std::string{name_of(cable.from.kind)}, cable.from.index},
+                       {std::string{name_of(cable.to.kind)}, cable.to.index},
+                       {"looks", std::string{name_of(suspicion.symptom)}},
+                       {"frames_missing", suspicion.missing},
+                       {"since_ns", suspicion.missing != 0 ? nanoseconds(suspicion.since) : Json{}},
+                       {"group", group}});
+    }
+  }
+  return array;
+}
+
 template <typename Item>
 Json json_of(const std::vector<Item>& items) {
   Json array = Json::array();
@@ -59,6 +79,7 @@ std::string to_json(const Result& result) {
   Json json;
   json["format"] = kFormat;
   json["verified"] = result.verified;
+  json["interrupted"] = result.interrupted;
   json["completion_ns"] = nanoseconds(result.completion);
   json["ideal_ns"] = nanoseconds(result.ideal);
   json["base_rtt_ns"] = nanoseconds(result.base_rtt);
@@ -76,6 +97,7 @@ std::string to_json(const Result& result) {
   json["unroutable"] = result.fabric.unroutable;
   json["planes"] = json_of(result.fabric.planes);
   json["faults"] = json_of(result.fabric.faults);
+  json["suspects"] = json_of(result.suspects);
   if (result.purpose == Purpose::kReplay) json["receives"] = json_of(result.receives);
   json["counters"] = Json::object();
   for (const auto& [name, value] : result.counters) json["counters"][name] = value;

@@ -1,6 +1,7 @@
 #include "sim/report/records.hpp"
 
 #include <cstring>
+#include <functional>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
@@ -9,9 +10,7 @@ namespace mrc::sim {
 namespace {
 
 // Packing and unpacking walk the same lists.
-void fields(auto& io, Series& series) {
-  io(series.kind, series.most_points, series.interval, series.values);
-}
+void fields(auto& io, Series& series) { std::apply(std::ref(io), series.fields()); }
 void fields(auto& io, LinkRecord& link) {
   io(link.ends, link.wire_bytes, link.queue_bytes, link.swallowed, link.trimmed, link.dropped);
 }

@@ -21,24 +21,12 @@ struct LinkRecord {
   std::uint64_t dropped = 0;
 };
 
-/// An EV's state as its frames show it, from the best to the worst.
-enum class PathState : std::uint8_t { kUnused, kGood, kMarked, kTrimmed, kSuspect, kBad };
-
-/// What one QP learnt of one EV.
-struct PathRecord {
-  std::uint32_t peer = 0;
-  std::uint32_t plane = 0;
-  std::uint32_t uplink = 0;  ///< Under ECMP, only a number.
-  std::uint32_t writes_lost = 0;
-  std::uint32_t probes_lost = 0;
-  bool went_bad = false;
-  Time first_loss = kNever;  ///< When the first frame that it lost was sent.
-  Time last_success = -1;    ///< When the last frame that it is known to have carried was sent.
-};
+/// An EV's state as its frames show it. Where several fall in one interval, the last is drawn.
+enum class PathState : std::uint8_t { kUnused, kGood, kMarked, kTrimmed, kSuspect, kBad, kClosed };
 
 struct PathHistory {
   std::uint32_t plane = 0;
-  std::uint32_t uplink = 0;
+  std::uint32_t uplink = 0;  ///< Under ECMP, only a number.
   Series states{Series::Kind::kPeak};
 };
 
@@ -57,7 +45,7 @@ struct HostRecord {
   // The time that its EVs spent in these states, all added together.
   Series suspect_ns;
   Series bad_ns;
-  std::vector<PathRecord> paths;
+  std::uint64_t paths = 0;  ///< Of all its QPs.
   std::vector<ConnectionRecord> followed;
 };
 

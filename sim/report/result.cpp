@@ -22,7 +22,7 @@ double per_second(const Result& result, std::uint64_t FlowResult::*amount) {
 }  // namespace
 
 bool Result::succeeded() const {
-  return verified && stuck.empty() && std::ranges::all_of(flows, is_ok);
+  return verified && !interrupted && stuck.empty() && std::ranges::all_of(flows, is_ok);
 }
 
 double Result::goodput_gbps() const { return per_second(*this, &FlowResult::bytes) * 8 / 1e9; }

@@ -8,6 +8,7 @@
 
 #include "sim/fabric/statistics.hpp"
 #include "sim/report/goodput_series.hpp"
+#include "sim/report/suspicion.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
@@ -41,13 +42,15 @@ struct Result {
   /// Every destination byte matched its source, guard bytes are untouched, and the wire checker
   /// saw no violation.
   bool verified = false;
-  Time completion = 0;  ///< Of the last completion; in a replay, when the NIC fell idle.
+  bool interrupted = false;  ///< It was cut short, and tells of what had been done by then.
+  Time completion = 0;       ///< Of the last completion; in a replay, when the NIC fell idle.
   Time ideal = 0;
   Time base_rtt = 0;
   Time trigger_latency = 0;
   std::vector<FlowResult> flows;
   GoodputSeries goodput_series;
   FabricStatistics fabric;
+  std::vector<Suspicion> suspects;
   std::vector<ReceiveResult> receives;                          ///< Of a replay.
   std::vector<std::pair<std::string, std::uint64_t>> counters;  ///< Summed over the NICs.
   std::vector<std::string> violations;  ///< Wrong bytes, and what the wire checker saw.
@@ -55,7 +58,7 @@ struct Result {
   std::vector<std::string> warnings;
   SimulatorCost simulator;
 
-  /// Whether the exit status is 0: verified, nothing stuck, and every flow "ok".
+  /// Whether the exit status is 0: verified, not stuck or interrupted, and every flow "ok".
   [[nodiscard]] bool succeeded() const;
   /// Payload of the flows that are "ok", from the first start to the last completion.
   [[nodiscard]] double goodput_gbps() const;

@@ -1,15 +1,13 @@
 // Turns a run's records into the data that page/run.js draws. Times are in microseconds.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <tuple>
 
-#include "sim/report/evidence.hpp"
+#include "sim/report/names.hpp"
 #include "sim/report/page.hpp"
 
 namespace mrc::sim {
@@ -25,32 +23,6 @@ double microseconds(Time time) { return static_cast<double>(time) / kMicrosecond
 
 Json or_null(std::optional<Time> time) {
   return time && *time != kNever ? Json(microseconds(*time)) : Json();
-}
-
-const char* kind_name(NodeKind kind) {
-  constexpr std::array kNames{"host", "leaf", "spine", "core"};
-  return kNames.at(static_cast<std::size_t>(kind));
-}
-
-std::string link_name(const LinkEnds& ends, std::string_view joint) {
-  return fmt::format("plane {}, {} {} {} {} {}", ends.plane, kind_name(ends.from.kind),
-                     ends.from.index, joint, kind_name(ends.to.kind), ends.to.index);
-}
-
-std::string fault_name(const Fault& fault) {
-  std::vector<std::string> parts;
-  for (const auto& [word, index] : {std::pair{"plane", fault.plane},
-                                    {"host", fault.host},
-                                    {"leaf", fault.leaf},
-                                    {"spine", fault.spine},
-                                    {"core", fault.core}}) {
-    if (index) parts.push_back(fmt::format("{} {}", word, *index));
-  }
-  if (!fault.plane) parts.insert(parts.begin(), "every plane");
-  const std::string degree = fault.kind == FaultKind::kSlow ? fmt::format(" ×{:g}", fault.factor)
-                             : fault.rate != 0 ? fmt::format(" {:g}%", 100 * fault.rate)
-                                               : "";
-  return fmt::format("{}{}: {}", name_of(fault.kind), degree, fmt::join(parts, ", "));
 }
 
 class RunData {
@@ -114,6 +86,7 @@ class RunData {
   [[nodiscard]] Json outcome() const {
     const PacketTotals& packets = result_.fabric.packets;
     return {{"succeeded", result_.succeeded()},
+            {"interrupted", result_.interrupted},
             {"flows", result_.flows.size()},
             {"finished", std::ranges::count(result_.flows, "ok", &FlowResult::status)},
             {"completion", microseconds(result_.completion)},
@@ -139,7 +112,7 @@ class RunData {
     Json list = Json::array();
     for (std::size_t i = 0; i < result_.fabric.faults.size(); ++i) {
       const Fault& fault = scenario_.faults.at(i);
-      list.push_back({{"name", fault_name(fault)},
+      list.push_back({{"name", fault_effect(fault) + ": " + fault_place(fault)},
                       {"at", microseconds(fault.at)},
                       {"until", or_null(fault.until)},
                       {"every", microseconds(fault.every)},
@@ -200,7 +173,7 @@ class RunData {
     const LinkEnds& ends = members.front()->ends;
     Series deepest{Series::Kind::kPeak};
     for (const LinkRecord* link : members) deepest.add(link->queue_bytes);
-    Json json{{"name", fmt::format("{} → {}", kind_name(ends.from.kind), kind_name(ends.to.kind))},
+    Json json{{"name", fmt::format("{} → {}", name_of(ends.from.kind), name_of(ends.to.kind))},
               {"count", members.size()},
               {"queue", ends.from.kind == NodeKind::kHost ? Json() : plot(deepest, kilobytes)}};
 
@@ -253,7 +226,7 @@ class RunData {
     for (const auto& [index, host] : records_.hosts) {
       suspect.add(host.suspect_ns);
       bad.add(host.bad_ns);
-      paths += host.paths.size();
+      paths += host.paths;
     }
     return {
         {"paths", paths}, {"suspect", plot(suspect, mean_count)}, {"bad", plot(bad, mean_count)}};
@@ -261,7 +234,7 @@ class RunData {
 
   [[nodiscard]] Json evidence() const {
     Json list = Json::array();
-    for (const Suspicion& suspicion : weigh_evidence(scenario_, records_)) {
+    for (const Suspicion& suspicion : result_.suspects) {
       std::vector<std::string> names;
       bool faulty = false;
       for (const LinkEnds& cable : suspicion.cables) {
@@ -271,13 +244,11 @@ class RunData {
         }
       }
       list.push_back({{"cables", names},
-                      {"dead", suspicion.dead},
-                      {"failing", suspicion.failing},
-                      {"healthy", suspicion.healthy},
+                      {"looks", name_of(suspicion.symptom)},
+                      {"missing", suspicion.missing},
+                      {"sent", suspicion.sent},
                       {"senders", suspicion.senders},
-                      {"writes_lost", suspicion.writes_lost},
-                      {"probes_lost", suspicion.probes_lost},
-                      {"first_loss", microseconds(suspicion.first_loss)},
+                      {"since", or_null(suspicion.since)},
                       {"faulty", faulty}});
     }
     return list;

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "sim/report/path_watch.hpp"
 #include "sim/report/records.hpp"
 #include "sim/wire/packet.hpp"
 
@@ -26,18 +27,8 @@ class SenderWatch {
   void report(HostRecord& host) const;
 
  private:
-  struct Path {
-    PathRecord record;
-    PathState state = PathState::kUnused;
-    Time since = 0;
-    std::uint32_t unanswered = 0;  ///< Probes since the last answer.
-    Time first_unanswered = 0;
-    Time last_probe = 0;
-    bool just_lost = false;  ///< A write, since its last probe.
-    Series states{Series::Kind::kPeak};
-  };
   struct Write {
-    Path* path = nullptr;
+    std::uint32_t entropy = 0;
     Time sent = 0;
     std::uint32_t bytes = 0;
     bool resent = false;
@@ -45,22 +36,15 @@ class SenderWatch {
   /// By a PSN that does not wrap.
   using Writes = std::map<std::int64_t, Write>;
 
-  Path& path_of(std::uint32_t port, const wire::Packet& packet);
   [[nodiscard]] std::int64_t unwrap(std::uint32_t psn) const;
-  void sent_write(Path& path, const wire::Packet& packet);
-  void sent_probe(Path& path);
-  void probe_answered(Path& path);
+  void sent_write(std::uint32_t entropy, const wire::Packet& packet);
+  [[nodiscard]] bool has_overtaken_write(std::uint32_t entropy) const;
   void sample_rtt(std::int64_t psn);
   void acknowledge(Writes::iterator first, Writes::iterator end);
-  void note(std::uint32_t entropy, PathState event);
-  void enter(Path& path, PathState state);
-  void book_state(const Path& path, HostRecord& host, Series& states) const;
 
   const TransportSettings* transport_;
-  HostRecord* host_;
-  std::uint32_t peer_;
   std::optional<ConnectionRecord> followed_;
-  std::map<std::uint32_t, Path> paths_;  ///< By the entropy that feedback reflects.
+  PathWatch paths_;
   Writes in_flight_;
   std::uint64_t bytes_in_flight_ = 0;
   std::optional<std::int64_t> latest_psn_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
+#include <tuple>
 #include <vector>
 
 #include "sim/scenario/time.hpp"
@@ -20,6 +21,8 @@ struct Series {
   std::uint32_t most_points = kPoints;
   Time interval = kFirstInterval;
   std::vector<std::uint64_t> values;
+
+  auto fields() { return std::tie(kind, most_points, interval, values); }
 
   void add(Time time, std::uint64_t amount) {
     reach(time);

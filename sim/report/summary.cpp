@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "sim/report/names.hpp"
 #include "sim/report/result.hpp"
 #include "sim/scenario/text.hpp"
 
@@ -117,20 +118,38 @@ std::string fault_rows(const Scenario& scenario, const Result& result) {
   std::vector<std::string> lines;
   for (std::size_t i = 0; i < std::min(scenario.faults.size(), result.fabric.faults.size()); ++i) {
     const FaultRecord& record = result.fabric.faults[i];
+    const Fault& fault = scenario.faults[i];
+    const bool flaps = fault.every != 0;
     std::string line =
-        fmt::format("{} at {}: ", name_of(scenario.faults[i].kind), format_time(record.at));
+        fmt::format("{} at {}{} ({}): ", fault_effect(fault), format_time(record.at),
+                    flaps ? " and every " + format_time(fault.every) : "", fault_place(fault));
     if (record.last_data_lost) {
-      line += fmt::format("last write lost at {}, {:.1f} base RTTs later",
-                          format_time(*record.last_data_lost),
-                          static_cast<double>(*record.last_data_lost - record.at) /
-                              static_cast<double>(scenario.base_rtt));
+      if (flaps) line += fmt::format("onset at {}, ", format_time(record.last_onset()));
+      line += fmt::format(
+          "last write lost at {}, {:.1f} base RTTs later", format_time(*record.last_data_lost),
+          static_cast<double>(record.time_losing()) / static_cast<double>(scenario.base_rtt));
     } else {
       line += "no write lost";
     }
-    if (record.first_reuse) line += ", in use again at " + format_time(*record.first_reuse);
+    if (record.first_reuse) {
+      line += fmt::format("{} in use again at {}", flaps ? "; first" : ",",
+                          format_time(*record.first_reuse));
+    }
     lines.push_back(line);
   }
   return listed("Faults", lines);
+}
+
+std::string suspect_rows(const Result& result) {
+  std::vector<std::string> lines;
+  for (const Suspicion& suspicion : result.suspects) {
+    std::vector<std::string> names;
+    names.reserve(suspicion.cables.size());
+    for (const LinkEnds& cable : suspicion.cables) names.push_back(link_name(cable, "to"));
+    lines.push_back(fmt::format("{}: {}, {} missing", fmt::join(names, " or "),
+                                name_of(suspicion.symptom), counted(suspicion.missing, "frame")));
+  }
+  return listed("Suspects", lines);
 }
 
 std::string failed_flow_rows(const Result& result) {
@@ -147,7 +166,8 @@ std::string replay_rows(const Scenario& scenario, const Result& result) {
   for (const auto& [name, value] : result.counters) {
     if (value != 0) counters.push_back(fmt::format("{} {}", name, value));
   }
-  return row("Replay", fmt::format("one {} NIC, idle after {}", scenario.profile.name,
+  return row("Replay", fmt::format("one {} NIC, {} after {}", scenario.profile.name,
+                                   result.interrupted ? "interrupted" : "idle",
                                    format_time(result.completion))) +
          row("Receives", counted(result.receives.size(), "completion")) +
          listed("Counters", counters);
@@ -163,6 +183,7 @@ std::string verdict(const Result& result) {
     if (flow.status != "ok") ++failures[flow.status];
   }
   std::vector<std::string> causes;
+  if (result.interrupted) causes.emplace_back("interrupted");
   if (!result.stuck.empty()) causes.emplace_back("progress stopped");
   for (const auto& [status, flows] : failures) {
     causes.push_back(fmt::format("{} {}", counted(flows, "flow"), status));
@@ -180,7 +201,7 @@ std::string summarize(const Scenario& scenario, const Result& result) {
     text += replay_rows(scenario, result);
   } else {
     text += setting_rows(scenario) + speed_rows(result) + packet_rows(result.fabric) +
-            fault_rows(scenario, result) + failed_flow_rows(result);
+            fault_rows(scenario, result) + suspect_rows(result) + failed_flow_rows(result);
   }
   text += row("Simulator", fmt::format("{} NIC cycles in {:.2f} s of wall time, {} of memory",
                                        result.simulator.nic_cycles, result.simulator.wall_s,

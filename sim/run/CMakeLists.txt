@@ -7,9 +7,9 @@ target_link_libraries(mrc_traffic PUBLIC mrc_scenario PRIVATE mrc_driver fmt::fm
 add_library(mrc_run STATIC
   cluster.cpp cluster_node.cpp cluster_time.cpp exchange.cpp exchange_host.cpp host_checkers.cpp
   outcome.cpp post_office.cpp replay.cpp run.cpp settings.cpp stream.cpp stream_host.cpp stuck.cpp
-  thread_team.cpp workload.cpp)
+  suspects.cpp thread_team.cpp workload.cpp)
 target_link_libraries(mrc_run
-  PUBLIC mrc_traffic mrc_host mrc_fabric mrc_report mrc_wire
+  PUBLIC mrc_traffic mrc_host mrc_evidence mrc_fabric mrc_report mrc_wire
   PRIVATE Threads::Threads fmt::fmt mrc_warnings)
 
 # with_ranks(), apart so that only the programs that call it link MPI.

@@ -38,6 +38,10 @@ Cluster::Cluster(Scenario scenario, ClusterOptions options)
   if (ranks_->count() > 1 && (options_.trace || options_.log)) {
     throw InputError{"--trace and --log need a run in one process"};
   }
+  // Under ECMP a NIC does not know which links its frames cross.
+  if (options_.keep_ledger && scenario_.transport.routing != RoutingMode::kEcmp) {
+    ledger_.emplace(scenario_);
+  }
   if (options_.pcap && ranks_->is_first()) capture_.emplace(*options_.pcap);
   if (options_.trace) trace_.emplace(*options_.trace, options_.trace_limits);
   if (options_.log) log_.emplace(*options_.log);
@@ -86,9 +90,12 @@ void Cluster::bring_up(std::span<const uint32_t> indices) {
     made.try_emplace(index);
     checkers_.of(index);
   }
-  for_each_host(own,
-                [&](uint32_t index) { made.at(index) = std::make_unique<Node>(*this, index); });
-  for (auto& [index, node] : made) adopt(std::move(node));
+  for_each_host(own, [&](uint32_t index) {
+    if (!options_.interrupted()) made.at(index) = std::make_unique<Node>(*this, index);
+  });
+  for (auto& [index, node] : made) {
+    if (node) adopt(std::move(node));
+  }
 }
 
 void Cluster::for_each_host(std::span<const uint32_t> indices,

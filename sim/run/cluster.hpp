@@ -16,6 +16,7 @@
 #include "sim/host/host.hpp"
 #include "sim/host/simulation_error.hpp"
 #include "sim/host/trace.hpp"
+#include "sim/report/frame_ledger.hpp"
 #include "sim/report/goodput_series.hpp"
 #include "sim/run/host_checkers.hpp"
 #include "sim/run/ordered_capture.hpp"
@@ -64,6 +65,11 @@ struct ClusterOptions {
   /// For run_scenario(): the processes among which the flows' hosts and the switches are divided.
   /// All give the same options. A trace or a log is refused.
   Ranks* ranks = nullptr;
+  /// Accounts for every frame that enters a fabric with source routing. run_scenario() sets it.
+  bool keep_ledger = false;
+  /// Once it holds, on any rank, run_scenario() and replay() end with what has been done so far.
+  /// Any thread may ask.
+  std::function<bool()> interrupted = [] { return false; };
 };
 
 /// A QP and the host that it is on.
@@ -91,7 +97,8 @@ class Cluster {
   Host& host(uint32_t index);
   Nic& driver(uint32_t index);
   ProtectionDomain& domain(uint32_t index);
-  /// Collective. Brings up, side by side, those of `indices` that are this rank's.
+  /// Collective. Brings up, side by side, those of `indices` that are this rank's, unless it is
+  /// interrupted first.
   void bring_up(std::span<const uint32_t> indices);
   /// Collective. Shares out a job that touches only its own host. If any fails, the others are
   /// still done, and every rank throws the error of the lowest host.
@@ -127,6 +134,9 @@ class Cluster {
 
   /// Collective. Broken bus rules, stray DMA, failed assertions, and what the wire checker saw.
   [[nodiscard]] std::vector<std::string> violations() const;
+  /// Collective, once time has stopped. Settles the ledger, whose open entries are then the frames
+  /// that this rank's hosts sent and that went missing. Null if none was kept.
+  const FrameLedger* close_ledger();
   /// One NIC's counters, with its ports' added together.
   std::vector<std::pair<std::string, uint64_t>> counters(uint32_t index);
   [[nodiscard]] uint32_t rank_of(uint32_t host) const;
@@ -161,6 +171,7 @@ class Cluster {
   void collect_from_hosts();
   void pass_on(std::vector<Delivery> deliveries);
   void deliver(Delivery delivery);
+  void settle_ledger();
 
   Scenario scenario_;
   ClusterOptions options_;
@@ -171,6 +182,9 @@ class Cluster {
   Fabric fabric_;
   HostCheckers checkers_;
   GoodputSeries goodput_series_;
+  std::optional<FrameLedger> ledger_;
+  std::vector<uint64_t> accounted_;  ///< Serial numbers, on their way to their senders' ledgers.
+  uint64_t steps_ = 0;
   std::optional<OrderedCapture> capture_;
   std::optional<Trace> trace_;
   std::optional<AccessLog> log_;

@@ -15,8 +15,11 @@ struct Parcel {
   Crossing::Ticket ticket;
   Frame frame;
 
-  auto fields() { return std::tie(ticket, frame.bytes, frame.corrupted); }
+  auto fields() { return std::tie(ticket, frame.bytes, frame.corrupted, frame.serial); }
 };
+
+/// Settling costs the ranks an exchange, so it is not done in every step.
+constexpr uint64_t kStepsBetweenSettlements = 64;
 
 }  // namespace
 
@@ -70,7 +73,9 @@ bool Cluster::advance(Time limit, Time lookahead) {
   advancing_ = false;
   now_ = end;
   collect_from_hosts();
+  if (ledger_ && ++steps_ % kStepsBetweenSettlements == 0) settle_ledger();
   if (capture_) capture_->write_through(end);
+  if (log_) log_->check();
   return next <= limit;
 }
 
@@ -104,10 +109,28 @@ void Cluster::pass_on(std::vector<Delivery> deliveries) {
 
 void Cluster::deliver(Delivery delivery) {
   auto [index, plane, arrival, frame] = std::move(delivery);
+  if (ledger_ && !frame.corrupted) accounted_.push_back(frame.serial);
   const auto found = nodes_.find(index);
   if (found == nodes_.end()) return;
   if (options_.tap && !options_.tap({index, plane, false, arrival, frame.bytes})) return;
   found->second->host.harness().receive(plane, {arrival, std::move(frame)});
+}
+
+void Cluster::settle_ledger() {
+  std::ranges::copy(fabric_.take_drops(), std::back_inserter(accounted_));
+  const auto to_sender = [this](uint64_t serial) {
+    return rank_of(FrameLedger::sender_of(serial));
+  };
+  for (const uint64_t serial : ranks_->route(std::exchange(accounted_, {}), to_sender)) {
+    ledger_->account_for(serial);
+  }
+}
+
+const FrameLedger* Cluster::close_ledger() {
+  if (!ledger_) return nullptr;
+  std::ranges::copy(fabric_.frames_inside(), std::back_inserter(accounted_));
+  settle_ledger();
+  return &*ledger_;
 }
 
 // Only hosts with work are worth handing to another thread.
@@ -129,6 +152,7 @@ void Cluster::collect_from_hosts() {
   std::vector<OrderedCapture::Record> records;
   for (auto& [index, node] : nodes_) {
     for (auto& [port, last_bit, frame] : node->sendings) {
+      if (ledger_) ledger_->sent(index, port, last_bit, frame);
       fabric_.send(index, port, std::move(frame), last_bit);
     }
     for (const auto& [time, bytes] : node->fresh_payloads) goodput_series_.add(time, bytes);

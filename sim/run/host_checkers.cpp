@@ -26,6 +26,12 @@ uint64_t HostCheckers::violation_count() const {
   return count;
 }
 
+uint64_t HostCheckers::packets_resent() const {
+  uint64_t count = 0;
+  for (const auto& [host, checker] : checkers_) count += checker.packets_resent();
+  return count;
+}
+
 uint64_t HostCheckers::packets_delivered() const {
   uint64_t count = 0;
   for (const auto& [host, checker] : checkers_) count += checker.packets_delivered();

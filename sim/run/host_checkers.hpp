@@ -28,6 +28,7 @@ class HostCheckers {
   std::string describe(uint32_t host, uint32_t qpn) { return of(host).describe(host, qpn); }
   [[nodiscard]] std::vector<std::string> violations() const;
   [[nodiscard]] uint64_t violation_count() const;
+  [[nodiscard]] uint64_t packets_resent() const;
   [[nodiscard]] uint64_t packets_delivered() const;
 
  private:

@@ -62,6 +62,13 @@ FabricStatistics sum_statistics(const Cluster& cluster) {
   return all;
 }
 
+// A packet whose first copy died inside its NIC, at a port with no signal, leaves with `rtx` set.
+void count_first_copies_as_data(Cluster& cluster, PacketTotals& packets) {
+  const uint64_t resent =
+      std::min(packets.resent, cluster.ranks().sum(cluster.checker().packets_resent()));
+  packets.data += std::exchange(packets.resent, resent) - resent;
+}
+
 void merge_observers(const Cluster& cluster) {
   Observer* const observer = cluster.options().observer;
   if (observer == nullptr) return;
@@ -126,7 +133,9 @@ void collect_outcome(Cluster& cluster, std::chrono::steady_clock::time_point beg
   result.goodput_series = sum_goodput(cluster);
   result.goodput_series.add(result.completion, 0);
   result.fabric = sum_statistics(cluster);
+  count_first_copies_as_data(cluster, result.fabric.packets);
   merge_observers(cluster);
+  if (AccessLog* log = cluster.log()) log->flush();
   if (result.fabric.unroutable != 0) {
     add_violation(result, fmt::format("fabric: {} frames had no route", result.fabric.unroutable));
   }

@@ -59,7 +59,12 @@ void feed(Cluster& cluster, std::vector<CapturedFrame> frames, Result& result) {
     cluster.inject(kHost, kPort, std::move(frame.bytes), frame.time);
   }
   const Time limit = last_arrival + scenario.run.no_progress;
-  if (!cluster.run_until([&] { return cluster.quiet(); }, limit)) {
+  const auto ended = [&] {
+    if (cluster.quiet()) return true;
+    result.interrupted = cluster.options().interrupted();
+    return result.interrupted;
+  };
+  if (!cluster.run_until(ended, limit)) {
     result.stuck = {fmt::format("the NIC is still busy {} ns after the last frame",
                                 scenario.run.no_progress / kNanosecond),
                     cluster.checker().describe(kHost, scenario.endpoint.qpn)};

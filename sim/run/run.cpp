@@ -8,6 +8,7 @@
 #include <string>
 
 #include "sim/run/outcome.hpp"
+#include "sim/run/suspects.hpp"
 #include "sim/run/watchdog.hpp"
 #include "sim/run/workload.hpp"
 
@@ -28,7 +29,7 @@ double count_packets(const Scenario& scenario) {
 
 /// Returns why the traffic is stuck, if it is.
 std::optional<std::string> run_traffic(Cluster& cluster, Workload& workload,
-                                       const ProgressObserver& observer) {
+                                       const ProgressObserver& observer, Result& result) {
   const double packets = count_packets(cluster.scenario());
   Watchdog watchdog{cluster.scenario()};
   Workload::Tally tally;
@@ -36,13 +37,15 @@ std::optional<std::string> run_traffic(Cluster& cluster, Workload& workload,
     tally = workload.catch_up();
     watchdog.observe(cluster.now(), tally.packets_delivered + tally.completions);
     if (observer) observer(cluster.now(), static_cast<double>(tally.packets_delivered) / packets);
-    return tally.unfinished == 0 || cluster.quiet();
+    return tally.unfinished == 0 || tally.interrupted || cluster.quiet();
   };
   while (!cluster.run_until(ended, watchdog.deadline() - cluster.now())) {
     if (cluster.now() < watchdog.deadline()) continue;
     return fmt::format("no new packet and no completion from {} ns to {} ns",
                        watchdog.last_progress() / kNanosecond, cluster.now() / kNanosecond);
   }
+  result.interrupted = tally.unfinished != 0 && tally.interrupted;
+  if (result.interrupted) return std::nullopt;
   if (tally.unfinished != 0)
     return "every NIC is idle, with no timer running and no frame under way";
   const auto drained = [&] {
@@ -60,13 +63,15 @@ Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
   const auto began = std::chrono::steady_clock::now();
   const std::vector<StreamPlan> plans = plan_streams(scenario);
   Result result = make_result(scenario);
-  Cluster cluster{scenario, options};
+  ClusterOptions with_ledger = options;
+  with_ledger.keep_ledger = true;
+  Cluster cluster{scenario, std::move(with_ledger)};
   Workload workload{cluster, plans};
 
   std::optional<std::string> stuck;
   record_failure(result, [&] {
-    workload.set_up();
-    stuck = run_traffic(cluster, workload, observer);
+    result.interrupted = !workload.set_up();
+    if (!result.interrupted) stuck = run_traffic(cluster, workload, observer, result);
   });
   cluster.stop();
   workload.report(result);
@@ -74,6 +79,7 @@ Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
     result.stuck = workload.describe_stuck();
     result.stuck.insert(result.stuck.begin(), *stuck);
   }
+  result.suspects = find_suspects(cluster);
   collect_outcome(cluster, began, result);
   result.verified =
       result.violations.empty() &&

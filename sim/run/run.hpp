@@ -11,9 +11,9 @@ namespace mrc::sim {
 /// Called often, with the share of write packets that have arrived.
 using ProgressObserver = std::function<void(Time now, double fraction)>;
 
-/// Runs a scenario's traffic until it is done or stuck. Throws InputError, before any file is
-/// opened, if its buffers would be too large. With `options.ranks` it is collective, and every
-/// rank gets the same result.
+/// Runs a scenario's traffic until it is done, stuck or interrupted. Throws InputError, before any
+/// file is opened, if its buffers would be too large. With `options.ranks` it is collective, and
+/// every rank gets the same result.
 Result run_scenario(const Scenario& scenario, const ClusterOptions& options = {},
                     const ProgressObserver& observer = {});
 

@@ -47,8 +47,12 @@ std::map<uint32_t, Application> Workload::make_applications() {
 }
 
 // In each round every host goes on until it needs a QP number that it has not yet heard.
-void Workload::set_up() {
+bool Workload::set_up() {
+  const auto interrupted = [this] {
+    return cluster_->ranks().sum(cluster_->options().interrupted() ? 1 : 0) != 0;
+  };
   cluster_->bring_up(hosts_);
+  if (interrupted()) return false;
   std::map<uint32_t, bool> ready;
   for (auto& [host, streams] : streams_) {
     ready[host] = false;
@@ -60,6 +64,7 @@ void Workload::set_up() {
   }
   std::vector<uint32_t> waiting = cluster_->hosts();
   while (cluster_->ranks().sum(waiting.size()) != 0) {
+    if (interrupted()) return false;
     cluster_->for_each_host(waiting, [&](uint32_t host) {
       ExchangeHost* shared = exchange_.at(host);
       if (!streams_.at(host).set_up() || (shared != nullptr && !shared->set_up())) return;
@@ -69,6 +74,7 @@ void Workload::set_up() {
     post_.deliver([this](const Word& word) { hear(word); });
     std::erase_if(waiting, [&](uint32_t host) { return ready.at(host); });
   }
+  return true;
 }
 
 void Workload::hear(const Word& word) {
@@ -86,9 +92,11 @@ Workload::Tally Workload::catch_up() {
     own.unfinished += application.unfinished;
     own.completions += application.completions;
   }
+  own.interrupted = cluster_->options().interrupted();
   Tally all;
   for (const Tally& tally : cluster_->ranks().share(own)) {
     all.unfinished += tally.unfinished;
+    all.interrupted |= tally.interrupted;
     all.completions += tally.completions;
     all.packets_delivered += tally.packets_delivered;
   }

@@ -21,6 +21,7 @@ class Workload {
   /// Over all hosts.
   struct Tally {
     int64_t unfinished = 0;
+    bool interrupted = false;
     uint64_t completions = 0;
     uint64_t packets_delivered = 0;
   };
@@ -32,8 +33,8 @@ class Workload {
   /// Halts the hosts: taking thousands of QPs down through firmware would only cost time.
   ~Workload();
 
-  /// Brings up the hosts, connects every QP and schedules the flows.
-  void set_up();
+  /// Brings up the hosts, connects every QP and schedules the flows. False if it was interrupted.
+  bool set_up();
   /// Call after every step of the cluster: the hosts' applications hear from each other.
   Tally catch_up();
 

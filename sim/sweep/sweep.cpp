@@ -34,8 +34,7 @@ std::optional<std::vector<std::string>> split_values(std::string_view text, char
 }
 
 void check_runs(const Sweep& sweep, std::size_t factor) {
-  const std::size_t seeds = std::max<std::size_t>(sweep.seeds.size(), 1);
-  if (sweep.points.size() * seeds * factor <= Sweep::kMaxRuns) return;
+  if (sweep.planned_runs() * factor <= Sweep::kMaxRuns) return;
   throw InputError{fmt::format("a sweep has at most {} runs", Sweep::kMaxRuns)};
 }
 
@@ -78,6 +77,12 @@ void vary(Sweep& sweep, std::string_view variation, std::set<std::string>& varie
 }
 
 }  // namespace
+
+std::size_t Sweep::finished_runs() const {
+  std::size_t count = 0;
+  for (const SweepPoint& point : points) count += point.runs.size();
+  return count;
+}
 
 Sweep plan_sweep(const std::vector<std::string>& scenarios,
                  const std::vector<std::string>& variations,

@@ -1,6 +1,7 @@
 // Runs of some scenarios, for every combination of some keys' values and every seed.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,6 +32,12 @@ struct Sweep {
   std::vector<std::string> keys;
   std::vector<std::uint64_t> seeds;  ///< Empty for the scenario's own.
   std::vector<SweepPoint> points;    ///< The last key changes fastest.
+
+  [[nodiscard]] std::size_t planned_runs() const {
+    return points.size() * std::max<std::size_t>(seeds.size(), 1);
+  }
+  /// Fewer than were planned if it was interrupted.
+  [[nodiscard]] std::size_t finished_runs() const;
 };
 
 /// A variation is "KEY=A,B,C", or "KEY+KEY=A+B,C+D" for keys that change together. Seeds are a

@@ -33,7 +33,7 @@ double goodput(const Result& result) { return result.goodput_gbps(); }
 double time_losing(const Result& result) {
   Time longest = 0;
   for (const FaultRecord& fault : result.fabric.faults) {
-    longest = std::max(longest, fault.last_data_lost.value_or(fault.at) - fault.at);
+    longest = std::max(longest, fault.time_losing());
   }
   return microseconds(longest);
 }
@@ -87,6 +87,7 @@ TextRows medians(const Sweep& sweep) {
   for (const Measure& measure : kMeasures) rows.front().emplace_back(measure.title);
   if (sweep.seeds.size() > 1) rows.front().emplace_back("Done, all seeds");
   for (const SweepPoint& point : sweep.points) {
+    if (point.runs.empty()) continue;
     std::vector<std::string>& row = rows.emplace_back(point.values);
     row.push_back(fmt::format("{}/{}", std::ranges::count(point.runs, true, &SweepRun::succeeded),
                               point.runs.size()));
@@ -96,6 +97,13 @@ TextRows medians(const Sweep& sweep) {
     if (sweep.seeds.size() > 1) row.push_back(spread_of_completion(point));
   }
   return rows;
+}
+
+/// Empty for a sweep that ran to its end.
+std::string interruption(const Sweep& sweep) {
+  if (sweep.finished_runs() == sweep.planned_runs()) return "";
+  return fmt::format("The sweep was interrupted after {} of {} runs\n", sweep.finished_runs(),
+                     sweep.planned_runs());
 }
 
 Json json_of(Value value) { return value ? Json(*value) : Json(); }
@@ -114,9 +122,9 @@ SweepRun measure_run(std::uint64_t seed, const Result& result) {
 std::string to_table(const Sweep& sweep) {
   TextRows rows = medians(sweep);
   for (auto& row : rows) std::ranges::transform(row, row.begin(), printable);
-  return fmt::format("Simulated results{}\n{}",
+  return fmt::format("Simulated results{}\n{}{}",
                      sweep.seeds.size() > 1 ? ", as medians over the seeds" : "",
-                     align_columns(rows, sweep.keys.size()));
+                     align_columns(rows, sweep.keys.size()), interruption(sweep));
 }
 
 std::string to_csv(const Sweep& sweep) {
@@ -133,6 +141,9 @@ std::string to_csv(const Sweep& sweep) {
       }
     }
   }
+  if (!interruption(sweep).empty()) {
+    for (auto& row : rows) row.emplace_back(&row == &rows.front() ? "interrupted" : "true");
+  }
   return to_csv(rows);
 }
 
@@ -140,9 +151,11 @@ std::string sweep_page(const PageHeading& heading, const Sweep& sweep) {
   Json data{{"title", heading.title},
             {"overrides", heading.overrides},
             {"keys", sweep.keys},
+            {"interruption", interruption(sweep)},
             {"table", medians(sweep)}};
   for (const Measure& measure : kMeasures) data["measures"].push_back(measure.title);
   for (const SweepPoint& point : sweep.points) {
+    if (point.runs.empty()) continue;
     Json& entry = data["points"].emplace_back(Json{{"values", point.values}});
     for (std::size_t i = 0; i < kMeasures.size(); ++i) {
       entry["medians"].push_back(json_of(median(point, i)));

@@ -23,6 +23,7 @@ class RequesterRules {
   /// Whether any of the NIC's links is down from now on.
   void on_links(bool any_down);
 
+  [[nodiscard]] std::uint64_t resends() const { return resends_; }
   [[nodiscard]] std::string describe() const;
 
  private:

@@ -95,7 +95,11 @@ void WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_
     if (sender != senders_.end()) {
       QueuePair& qp = *sender->second;
       check_addressing(packet, qp.terms, findings);
-      if (is_write(opcode)) qp.requester->on_write_sent(packet, findings);
+      if (is_write(opcode)) {
+        const std::uint64_t earlier = qp.requester->resends();
+        qp.requester->on_write_sent(packet, findings);
+        packets_resent_ += qp.requester->resends() - earlier;
+      }
       if (is_feedback(opcode)) qp.responder.on_answer_sent(packet, time_ps, findings);
     } else if (!is_endpoint_operation(opcode)) {
       findings.emplace_back("this NIC has no connection to that address and QP");

@@ -48,6 +48,8 @@ class WireChecker {
   [[nodiscard]] const std::vector<std::string>& violations() const { return violations_; }
   [[nodiscard]] std::uint64_t violation_count() const { return violation_count_; }
 
+  /// Write packets that have left a NIC after an earlier copy did, whatever their `rtx` bit says.
+  [[nodiscard]] std::uint64_t packets_resent() const { return packets_resent_; }
   /// Distinct write packets that have reached their NIC intact. Resends alone do not raise it.
   [[nodiscard]] std::uint64_t packets_delivered() const { return packets_delivered_; }
 
@@ -68,6 +70,7 @@ class WireChecker {
   Senders senders_;
   std::unordered_set<std::uint32_t> hosts_with_a_link_down_;
   std::vector<std::string> violations_;
+  std::uint64_t packets_resent_ = 0;
   std::uint64_t violation_count_ = 0;
   std::uint64_t packets_delivered_ = 0;
 };

@@ -12,7 +12,7 @@ add_library(mrc_fabric_trial STATIC
   fabric_case.cpp fabric_draw.cpp fabric_ideal.cpp fabric_run.cpp)
 target_compile_options(mrc_fabric_trial PRIVATE -O0)
 target_link_libraries(mrc_fabric_trial
-  PUBLIC mrc_run PRIVATE mrc_page mrc_trial fmt::fmt mrc_warnings)
+  PUBLIC mrc_run PRIVATE mrc_trial fmt::fmt mrc_warnings)
 
 find_package(CLI11 REQUIRED)
 add_executable(mrcsoak soak.cpp)

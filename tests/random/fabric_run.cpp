@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "sim/report/evidence.hpp"
-#include "sim/report/recorder.hpp"
 #include "sim/run/run.hpp"
 #include "tests/random/fabric_ideal.hpp"
 
@@ -62,8 +60,7 @@ FabricOutcome run_and_judge(const Scenario& scenario, const Expectation& expecte
         fmt::format("unfinished after {:.1f} times the attainable {} ns; {:.0f}% has arrived",
                     slowdown_at(now), attainable / kNanosecond, 100 * arrived)};
   };
-  Recorder recorder{scenario};
-  FabricOutcome outcome{.result = run_scenario(scenario, {.observer = &recorder}, end_a_hang)};
+  FabricOutcome outcome{.result = run_scenario(scenario, {}, end_a_hang)};
   const Result& result = outcome.result;
   if (result.violations.empty()) attainable = attainable_time(scenario, frames_lost(outcome));
   outcome.slowdown = slowdown_at(result.completion);
@@ -77,7 +74,7 @@ FabricOutcome run_and_judge(const Scenario& scenario, const Expectation& expecte
                           attainable / kNanosecond);
   }
   if (failure.empty() && scenario.faults.empty()) {
-    failure = judge_blame(outcome, weigh_evidence(scenario, recorder.records()).size());
+    failure = judge_blame(outcome, result.suspects.size());
   }
   return outcome;
 }

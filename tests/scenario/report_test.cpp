@@ -53,7 +53,10 @@ TEST_F(Report, JsonHasTheDocumentedFields) {
                                                     {"status", "ok"}}));
   EXPECT_EQ(json.at("packets").at("trimmed"), 2);
   EXPECT_EQ(json.at("faults").dump(),
-            R"([{"at_ns":20000,"first_reuse_ns":null,"last_data_lost_ns":25000}])");
+            R"([{"at_ns":20000,"first_reuse_ns":null,"last_data_lost_ns":25000,)"
+            R"("last_onset_ns":20000}])");
+  EXPECT_EQ(json.at("suspects").dump(), "[]");
+  EXPECT_EQ(json.at("interrupted"), false);
   EXPECT_EQ(json.at("counters").at("tx_data"), 9);
   EXPECT_EQ(json.at("simulator").size(), 3);
   EXPECT_FALSE(json.contains("receives"));
@@ -65,6 +68,20 @@ TEST_F(Report, TheSummarySaysHowLongAFaultSwallowedWrites) {
   EXPECT_THAT(summarize(scenario_, result_),
               AllOf(HasSubstr("blackhole at 20 us"), HasSubstr("1.5 base RTTs later"),
                     HasSubstr("in use again at 90 us")));
+}
+
+TEST_F(Report, AFaultThatFlapsIsNamedAndCountedFromItsLatestOnset) {
+  const Scenario flapping =
+      parse_scenario("", {"fault.kind=down", "fault.plane=3", "fault.leaf=1", "fault.spine=2",
+                          "fault.at=20us", "fault.until=30us", "fault.every=50us"});
+  result_.fabric.faults[0].every = flapping.faults[0].every;
+  result_.fabric.faults[0].last_data_lost = 170 * kMicrosecond + flapping.base_rtt / 2;
+  EXPECT_THAT(summarize(flapping, result_),
+              AllOf(HasSubstr("down at 20 us and every 50 us (plane 3, leaf 1, spine 2): onset at "
+                              "170 us"),
+                    HasSubstr("0.5 base RTTs later")));
+  EXPECT_EQ(nlohmann::json::parse(to_json(result_)).at("faults").at(0).at("last_onset_ns"),
+            170'000);
 }
 
 TEST(GoodputSeries, DoublesItsIntervalAndLosesNothing) {

@@ -1,8 +1,10 @@
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+find_package(nlohmann_json REQUIRED)
 
 mrc_add_test(views_test
-  SOURCES plan_test.cpp recorder_test.cpp series_test.cpp sweep_test.cpp
-  LIBRARIES mrc_plan mrc_run mrc_sweep)
+  SOURCES plan_test.cpp recorder_test.cpp series_test.cpp suspects_test.cpp
+    sweep_test.cpp
+  LIBRARIES mrc_plan mrc_run mrc_sweep nlohmann_json::nlohmann_json)
 
 foreach(part commands pages traces)
   add_test(NAME Views.${part}

@@ -5,8 +5,8 @@
 
 #include <numeric>
 
-#include "sim/report/evidence.hpp"
 #include "sim/report/page.hpp"
+#include "sim/report/path_watch.hpp"
 #include "sim/run/run.hpp"
 #include "tests/system/two_hosts.hpp"
 
@@ -35,10 +35,6 @@ struct Recorded {
 
 std::uint64_t peak(const Series& series) { return std::ranges::max(series.values); }
 
-MATCHER_P3(IsCable, plane, from, to, "") {
-  return arg.plane == static_cast<std::uint32_t>(plane) && arg.from == from && arg.to == to;
-}
-
 TEST(Recorder, AnIncastAddsUpAndSurvivesPacking) {
   const Recorded run{{"traffic.pattern=incast", "traffic.senders=4", "traffic.size=128KiB"}};
   EXPECT_EQ(run.records.hosts.at(5).goodput_bytes.at(0).total(), 4 * 128 * 1024);
@@ -63,7 +59,7 @@ TEST(Recorder, AnIncastAddsUpAndSurvivesPacking) {
               run_page({}, run.scenario, run.result, run.records));
 }
 
-TEST(Recorder, ALoneFlowHasOneRoundTripInFlightAndAccusesNothing) {
+TEST(Recorder, ALoneFlowHasOneRoundTripInFlight) {
   const Recorded run{{"traffic.size=512KiB", "transport.first_psn=0xFFFFF0"}};
   const ConnectionRecord& qp = run.records.hosts.at(0).followed.at(0);
   EXPECT_EQ(qp.peer, 5);
@@ -77,7 +73,6 @@ TEST(Recorder, ALoneFlowHasOneRoundTripInFlightAndAccusesNothing) {
   ASSERT_EQ(qp.paths.size(), 4);
   for (const PathHistory& path : qp.paths)
     EXPECT_EQ(PathState(peak(path.states)), PathState::kGood);
-  EXPECT_TRUE(weigh_evidence(run.scenario, run.records).empty());
 }
 
 TEST(Recorder, InferredStatesFollowThoseInTheNicsRegisters) {
@@ -119,41 +114,68 @@ TEST(Recorder, InferredStatesFollowThoseInTheNicsRegisters) {
   }
 }
 
-TEST(Evidence, OneFlowCannotTellASpinesTwoLinksApart) {
-  for (const bool swapped : {false, true}) {
-    const Recorded run{{"traffic.size=640KiB", "transport.routing=structured", "fault.leaf=1",
-                        "fault.spine=3",
-                        swapped ? "transport.swap_entropy=true" : "transport.swap_entropy=false"}};
-    const std::vector<Suspicion> found = weigh_evidence(run.scenario, run.records);
-    // With the halves swapped, answers take other paths, and those lost make good ones look lossy.
-    EXPECT_TRUE(swapped || found.size() == 1);
-    ASSERT_EQ(std::ranges::count(found, true, &Suspicion::dead), 1);
-    EXPECT_EQ(found[0].writes_lost, run.result.fabric.packets.lost);
-    const Node spine{NodeKind::kSpine, 3};
-    EXPECT_THAT(found[0].cables,
-                testing::UnorderedElementsAre(IsCable(0, Node{NodeKind::kLeaf, 0}, spine),
-                                              IsCable(0, Node{NodeKind::kLeaf, 1}, spine)));
+/// The most intervals in a row for which a path is drawn as good, as a share of the run, while
+/// its link from the leaf carries no more than probes.
+double longest_good_and_idle(const Recorded& run, const PathHistory& path) {
+  const LinkEnds uplink{path.plane, {NodeKind::kLeaf, 0}, {NodeKind::kSpine, path.uplink}};
+  const Series& load = run.records.links.at(uplink.id()).wire_bytes;
+  const Series& states = path.states;
+  const auto capacity =
+      static_cast<std::uint64_t>(load.interval * run.scenario.profile.port_mbps / 8'000'000);
+  Time longest = 0;
+  Time stretch = 0;
+  for (Time time = 0; time < run.result.completion; time += load.interval) {
+    const auto at = [time](const Series& series) {
+      const auto index = static_cast<std::size_t>(time / series.interval);
+      return index < series.values.size() ? series.values[index] : 0;
+    };
+    const bool idle = at(load) < std::min(kFullFrameBytes / 8, capacity / 2);
+    stretch = idle && PathState(at(states)) == PathState::kGood ? stretch + load.interval : 0;
+    longest = std::max(longest, stretch);
+  }
+  return static_cast<double>(longest) / static_cast<double>(run.result.completion);
+}
+
+TEST(Recorder, APathThatTheNicDoesNotUseIsNotDrawnAsGood) {
+  const std::vector<std::string> port_down{
+      "nic.profile=2x1g", "traffic.size=128KiB", "transport.mtu=1024", "fault.kind=down",
+      "fault.host=0",     "fault.plane=1",       "fault.at=200us"};
+  for (const std::vector<std::string>& keys :
+       {{"traffic.size=3MiB", "fault.spine=2", "fault.rate=20%"},
+        {"traffic.size=2MiB", "fault.spine=2", "fault.rate=50%", "seed=2"},
+        port_down}) {
+    const Recorded run{keys};
+    for (const PathHistory& path : run.records.hosts.at(0).followed.at(0).paths) {
+      EXPECT_LT(longest_good_and_idle(run, path), 0.15) << keys[2] << ", uplink " << path.uplink;
+      if (path.plane == 0 && path.uplink != 2) {
+        EXPECT_GT(std::ranges::count(path.states.values, std::uint64_t{1}),
+                  0.8 * static_cast<double>(path.states.values.size()));
+      }
+    }
   }
 }
 
-TEST(Evidence, FindsALossyHostLinkAmongSeveralSenders) {
-  const Recorded run{{"traffic.pattern=incast", "traffic.senders=3", "traffic.size=128KiB",
-                      "fault.host=9", "fault.rate=25%"}};
-  const std::vector<Suspicion> found = weigh_evidence(run.scenario, run.records);
-  ASSERT_FALSE(found.empty());
-  EXPECT_THAT(found[0].cables,
-              testing::ElementsAre(IsCable(0, Node{NodeKind::kHost, 9}, Node{NodeKind::kLeaf, 2})));
-}
-
-TEST(Evidence, ReachesTheThirdTier) {
-  const Recorded run{{"fabric.pods=2", "fabric.spines=2", "fabric.cores=4", "traffic.dst=15",
-                      "traffic.size=1MiB", "fault.core=3"}};
-  const std::vector<Suspicion> found = weigh_evidence(run.scenario, run.records);
-  ASSERT_EQ(found.size(), 1);
-  const Node core{NodeKind::kCore, 3};
-  EXPECT_THAT(found[0].cables,
-              testing::UnorderedElementsAre(IsCable(0, Node{NodeKind::kSpine, 1}, core),
-                                            IsCable(0, Node{NodeKind::kSpine, 3}, core)));
+TEST(PathWatch, AnEvThatAnswersAndIsStillProbedHadBeenGivenUp) {
+  HostRecord host;
+  PathWatch watch{host, true};
+  Time now = 0;
+  const auto later = [&] { return now += kMicrosecond; };
+  for (const std::uint32_t ev : {0, 1, 2}) {
+    watch.discover(ev, 0, ev, now);
+    watch.wrote(ev, now);
+  }
+  watch.probed(2, true, later());
+  for (int round = 0; round < 3; ++round) {
+    watch.answered(2, later());
+    watch.wrote(round % 2, later());
+    watch.probed(2, false, later());
+  }
+  const Series states = watch.report(host, now).at(2).states;
+  const auto state_at = [&](Time time) { return PathState(states.values[time / states.interval]); };
+  EXPECT_EQ(state_at(1500 * kNanosecond), PathState::kSuspect);
+  for (Time time = 2 * kMicrosecond; time < now; time += kMicrosecond) {
+    EXPECT_EQ(state_at(time), PathState::kBad) << time;
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@ const { setting, outcome } = data;
 const STATES = [
   ["unused", "#ffffff"], ["good", "#bfe3cf"], ["marked: skips a turn", "#f3dc7b"],
   ["trimmed: throttled", "#f0a04b"], ["suspect", "#9b59d0"], ["assumed bad", "#c42b2b"],
+  ["closed: passed over, not probed", "#98a1b0"],
 ];
 const LOADS = Array.from({ length: 21 }, (_, i) => `hsl(${190 + 1.8 * i} 68% ${98 - 3.6 * i}%)`);
 const FAULT_LANES = 4;
@@ -131,7 +132,7 @@ function showOutcome() {
     tile("Verified", finished, "good");
     tile(micros(outcome.completion), `${(outcome.completion / outcome.ideal).toFixed(3)} × the ideal`);
   } else {
-    tile("Failed", finished, "bad");
+    tile(outcome.interrupted ? "Interrupted" : "Failed", finished, "bad");
   }
   tile(`${figure(outcome.goodput_gbps)} Gb/s`, "goodput of the finished flows");
   tile(figure(outcome.resent), `resent, of ${counted(outcome.data, "write packet")}`);
@@ -260,17 +261,15 @@ function showFaults(main) {
 function showEvidence(main) {
   const caption = setting.routing === "ecmp"
     ? "Under ECMP a NIC does not know which links its packets cross."
-    : data.evidence.length === 0 ? "No NIC missed a write or the answer to a probe."
-    : "The links that best explain which source routes lost frames. " +
+    : data.evidence.length === 0 ? "No frame went missing, and no NIC's port lost its signal."
+    : "The links that lost their signal, or best explain which source routes lost frames. " +
       "Only the last column is taken from the scenario.";
   const section = addSection(main, "evidence", "Where the NICs' evidence points", caption, true);
   if (data.evidence.length === 0) return;
   addTable(section,
-    ["Link", "Looks", "Failing paths", "Healthy paths", "Senders", "Writes lost",
-     "Probes lost", "Since", "Has a fault"],
+    ["Link", "Looks", "Frames missing", "Sent meanwhile", "Senders", "Since", "Has a fault"],
     data.evidence.map((link) => [
-      link.cables.join("\nor "), link.dead ? "dead" : "lossy", link.failing, link.healthy,
-      link.senders, link.writes_lost, link.probes_lost, micros(link.first_loss),
+      link.cables.join("\nor "), link.looks, link.missing, link.sent, link.senders, micros(link.since),
       link.faulty ? "yes" : "no",
     ]));
 }

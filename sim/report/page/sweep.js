@@ -43,7 +43,8 @@ function comparison(measure) {
 }
 
 addHeading(`A simulated sweep: ${counted(data.points.length, "setting")}, ` +
-           `with ${counted(data.points[0].runs.length, "seed")} each`);
+           `with ${counted(data.points[0].runs.length, "seed")} each` +
+           (data.interruption ? `. ${data.interruption}` : ""));
 const main = add(document.body, "main");
 const section = addSection(main, "comparison", "Comparison",
   "Bars are medians over the seeds, and dots are single runs.", true);
