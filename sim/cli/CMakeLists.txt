@@ -1,13 +1,12 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_library(mrc_output_files STATIC output_files.cpp)
-target_link_libraries(mrc_output_files PUBLIC mrc_output PRIVATE fmt::fmt mrc_warnings)
+add_library(mrc_console STATIC output_files.cpp process.cpp progress_line.cpp)
+target_link_libraries(mrc_console PUBLIC mrc_output PRIVATE fmt::fmt mrc_warnings)
 
-add_executable(mrcsim commands.cpp exec.cpp mrcsim.cpp progress_line.cpp
-  trace_options.cpp)
+add_executable(mrcsim commands.cpp exec.cpp mrcsim.cpp trace_options.cpp)
 target_link_libraries(mrcsim PRIVATE
-  mrc_plan mrc_ranks mrc_serve mrc_sweep mrc_output_files CLI11::CLI11 fmt::fmt mrc_warnings)
+  mrc_console mrc_plan mrc_ranks mrc_serve mrc_sweep CLI11::CLI11 fmt::fmt mrc_warnings)
 add_dependencies(mrcsim mrc_api)  # `mrcsim exec` preloads it.
 # CLI11 is slow to optimise and runs once.
 set_source_files_properties(mrcsim.cpp PROPERTIES
@@ -19,8 +18,8 @@ set_source_files_properties(exec.cpp PROPERTIES
 
 add_executable(mrcbench mrcbench.cpp serve_benchmark.cpp speed_benchmark.cpp timed_runs.cpp)
 target_link_libraries(mrcbench PRIVATE
-  mrc_mpirun mrc_serve nlohmann_json::nlohmann_json fmt::fmt mrc_warnings)
+  mrc_console mrc_mpirun mrc_serve nlohmann_json::nlohmann_json fmt::fmt mrc_warnings)
 add_dependencies(mrcbench mrcsim)  # `mrcbench speed` runs it.
 
 add_executable(mrctail mrctail.cpp)
-target_link_libraries(mrctail PRIVATE mrc_run fmt::fmt mrc_warnings)
+target_link_libraries(mrctail PRIVATE mrc_console mrc_run fmt::fmt mrc_warnings)

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sim/cli/commands.hpp"
+#include "sim/cli/process.hpp"
 #include "sim/cli/serve_benchmark.hpp"
 #include "sim/cli/speed_benchmark.hpp"
 #include "sim/run/run.hpp"
@@ -124,7 +125,8 @@ int main(int argc, char** argv) {
   try {
     mrc::sim::ScoreCard card;
     if (mrc::sim::run_benchmark({argv + 1, argv + argc}, card)) {
-      return card.all_met() ? mrc::sim::kExitSuccess : mrc::sim::kExitFailure;
+      const bool printed = mrc::sim::flush_standard_output();
+      return printed && card.all_met() ? mrc::sim::kExitSuccess : mrc::sim::kExitFailure;
     }
     std::fputs(
         "mrcbench                measures the NIC against its targets\n"
@@ -133,7 +135,7 @@ int main(int argc, char** argv) {
         stderr);
     return mrc::sim::kExitBadInput;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "A benchmark's run failed:\n%s\n", error.what());
+    std::fprintf(stderr, "A benchmark's run failed:\n%s\n", mrc::sim::explain(error).c_str());
     return mrc::sim::kExitFailure;
   }
 }

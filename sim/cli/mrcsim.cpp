@@ -2,9 +2,12 @@
 #include <algorithm>
 #include <exception>
 #include <iostream>
+#include <sstream>
 #include <string_view>
 
 #include "sim/cli/commands.hpp"
+#include "sim/cli/output_files.hpp"
+#include "sim/cli/process.hpp"
 #include "sim/run/ranks.hpp"
 #include "sim/scenario/input_error.hpp"
 
@@ -129,7 +132,7 @@ int dispatch(int argc, char** argv) {
                "mrcsim"};
   app.footer(
       "Exit status: 0 if every flow finished and every byte is right, 1 if not, "
-      "2 for bad input.");
+      "2 for bad input, 128 plus the signal's number if interrupted.");
   app.set_version_flag("--version", MRC_VERSION);
   app.require_subcommand(0, 1);
 
@@ -161,18 +164,31 @@ int dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kExitSuccess : kExitBadInput;
+    std::ostringstream help;
+    if (app.exit(error, help) != 0) return kExitBadInput;
+    guard_process();
+    Outputs outputs;
+    outputs.print(help.str());
+    return outputs.failed() ? kExitFailure : kExitSuccess;
   }
+  // First, since the program would inherit what follows.
+  if (exec.parsed()) return exec_command(arguments);
+  guard_process();
   if (run.parsed() || sweep.parsed()) {
     return with_ranks([&](Ranks& ranks) {
       arguments.ranks = &ranks;
-      return run.parsed() ? run_command(arguments) : sweep_command(arguments);
+      try {
+        return run.parsed() ? run_command(arguments) : sweep_command(arguments);
+      } catch (const std::exception& error) {
+        // Only an exception's text passes between ranks.
+        if (is_out_of_memory(error)) throw std::runtime_error{explain(error)};
+        throw;
+      }
     });
   }
   if (replay.parsed()) return replay_command(arguments);
   if (plan.parsed()) return plan_command(arguments);
   if (serve.parsed()) return serve_command(arguments);
-  if (exec.parsed()) return exec_command(arguments);
   std::cerr << app.help();
   return kExitBadInput;
 }
@@ -187,7 +203,7 @@ int main(int argc, char** argv) {
     std::cerr << error.what() << '\n';
     return mrc::sim::kExitBadInput;
   } catch (const std::exception& error) {
-    std::cerr << "mrcsim: " << error.what() << '\n';
+    mrc::sim::complain(mrc::sim::explain(error));
     return mrc::sim::kExitFailure;
   }
 }

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "sim/cli/commands.hpp"
+#include "sim/cli/process.hpp"
 #include "sim/run/run.hpp"
 
 namespace mrc::sim {
@@ -213,9 +214,10 @@ int main(int argc, char** argv) {
     return mrc::sim::kExitBadInput;
   }
   try {
-    return mrc::sim::judge_all(argv[1], argc == 3 ? argv[2] : "");
+    const int status = mrc::sim::judge_all(argv[1], argc == 3 ? argv[2] : "");
+    return mrc::sim::flush_standard_output() ? status : mrc::sim::kExitFailure;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    std::fprintf(stderr, "%s\n", mrc::sim::explain(error).c_str());
     return mrc::sim::kExitFailure;
   }
 }

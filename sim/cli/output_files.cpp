@@ -5,9 +5,10 @@
 
 #include <cerrno>
 #include <cstring>
-#include <fstream>
 #include <system_error>
 
+#include "sim/cli/process.hpp"
+#include "sim/output/draft.hpp"
 #include "sim/scenario/input_error.hpp"
 
 namespace mrc::sim {
@@ -15,17 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The file that writing to `path` would change, whether or not it exists yet.
-fs::path resolve(const fs::path& path) {
-  std::error_code error;
-  fs::path target = fs::absolute(path, error);
-  // A loop of links gives another status than "not found", so this ends.
-  while (fs::is_symlink(target, error) &&
-         fs::status(target, error).type() == fs::file_type::not_found) {
-    target = target.parent_path() / fs::read_symlink(target);
-  }
-  return target;
-}
+fs::path resolve(const fs::path& path) { return regular_target(path).value_or(path); }
 
 bool same_file(const fs::path& one, const fs::path& other) {
   std::error_code error;
@@ -63,6 +54,20 @@ void check_outputs(const std::vector<fs::path>& outputs, const std::vector<fs::p
     for (auto earlier = outputs.begin(); earlier != output; ++earlier) {
       if (same_file(*output, *earlier)) refuse("two outputs name it");
     }
+  }
+}
+
+void Outputs::print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  failed_ |= !flush_standard_output();
+}
+
+void Outputs::write(const fs::path& path, std::string_view bytes) {
+  try {
+    write_file(path, bytes);
+  } catch (const std::system_error& error) {
+    complain(error.what());
+    failed_ = true;
   }
 }
 

@@ -11,7 +11,17 @@ namespace mrc::sim {
 void check_outputs(const std::vector<std::filesystem::path>& outputs,
                    const std::vector<std::filesystem::path>& inputs);
 
-/// Throws std::system_error if the file does not take it all.
-void write_file(const std::filesystem::path& path, std::string_view bytes);
+/// Writes a command's results. One that fails is reported on stderr, and does not cost the others.
+class Outputs {
+ public:
+  /// To standard output, at once.
+  void print(std::string_view text);
+  void write(const std::filesystem::path& path, std::string_view bytes);
+
+  [[nodiscard]] bool failed() const { return failed_; }
+
+ private:
+  bool failed_ = false;
+};
 
 }  // namespace mrc::sim

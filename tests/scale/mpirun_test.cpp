@@ -1,9 +1,11 @@
 // mrcsim under mpirun, on this machine alone.
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <sstream>
+#include <thread>
 
 #include "tests/workloads/scratch_folder.hpp"
 
@@ -78,7 +80,10 @@ TEST_F(Mpirun, KeepsTheExitStatusAndGivesEachErrorOnce) {
 TEST_F(Mpirun, EndsEveryRankWhenOnlyOneFails) {
   EXPECT_EQ(run(3, "--json missing/r.json"), 2);
   EXPECT_TRUE(said_once("missing/r.json")) << read("err");
-  EXPECT_EQ(run(3, "--pcap /dev/full"), 1);
+  // The capture's reader leaves after one byte.
+  ASSERT_EQ(mkfifo(path("fifo").c_str(), S_IRWXU), 0);
+  const std::jthread reader{[this] { std::ifstream{path("fifo")}.get(); }};
+  EXPECT_EQ(run(3, "--pcap fifo"), 1);
   EXPECT_TRUE(said_once("mrcsim: ")) << read("err");
 }
 

@@ -199,6 +199,22 @@ TEST_F(Mrcsim, FindsAMatrixBesideItsScenario) {
   EXPECT_EQ(result().at("flows").at(5).at("id"), 23);
 }
 
+TEST_F(Mrcsim, AMatrixNeedsOnlyItsFile) {
+  write("m.cm", "Nodes 4\nConnections 2\n0->1 start 0 size 7\n3->2 start 0 size 8\n");
+  ASSERT_EQ(run("run --set nic.profile=2x1g --set traffic.file=m.cm --json r.json"), 0);
+  EXPECT_EQ(result().at("flows").at(1).at("bytes"), 8);
+  EXPECT_EQ(result().at("warnings").size(), 0);
+}
+
+TEST_F(Mrcsim, AReplayWarnsOfWhatItsCaptureLacks) {
+  ASSERT_EQ(run("run small.toml --pcap in.pcapng"), 0);
+  std::filesystem::resize_file(path("in.pcapng"), read("in.pcapng").size() - 20);
+  ASSERT_EQ(run("in.pcapng", "gzip"), 0);
+  ASSERT_EQ(run("replay in.pcapng.gz small.toml --json r.json"), 0) << read("err");
+  EXPECT_THAT(read("err"), HasSubstr("warning: in.pcapng.gz: skipped 1 frame"));
+  EXPECT_THAT(result().at("warnings").dump(), HasSubstr("skipped 1 frame"));
+}
+
 TEST_F(Mrcsim, EveryExampleLoadsWithoutAWarning) {
   int loaded = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator{MRC_EXAMPLES}) {
