@@ -171,7 +171,7 @@ std::optional<Request> RequestParser::next() {
   std::memcpy(&request, &held_[taken_], sizeof request);
   taken_ += sizeof request;
 
-  if (request.operation < Operation::kOpen || request.operation > Operation::kListQps) {
+  if (request.operation < Operation::kOpen || request.operation > Operation::kWatchMemory) {
     throw MalformedMessage{
         fmt::format("there is no operation {:#x}", static_cast<uint32_t>(request.operation))};
   }

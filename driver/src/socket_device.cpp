@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/userfaultfd.h>
 #include <poll.h>
+#include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,6 +31,16 @@ constexpr size_t kMostHeldBytes = 4096;
 
 bool in_mailbox(uint32_t address) {
   return address - layout::kMailboxAddr < layout::kMailboxCount * layout::kMailboxStride;
+}
+
+/// No thread forks while the result is held.
+std::unique_lock<std::mutex> hold_off_forks() {
+  static std::mutex mutex;
+  static std::once_flag registered;
+  std::call_once(registered, [] {
+    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  });
+  return std::unique_lock{mutex};
 }
 
 }  // namespace
@@ -65,6 +78,13 @@ class SocketDevice::Channel {
     const auto lock = enter();
     hold(request);
     if (at_once || held_.size() >= kMostHeldBytes) flush(-1);
+  }
+
+  /// A request with no reply. It goes even if there is no descriptor to pass.
+  void pass(Request request, const Descriptor& passed) {
+    const auto lock = enter();
+    hold(request);
+    flush(passed.get());
   }
 
   Answer call(Request request, int passed = -1) {
@@ -123,6 +143,15 @@ SocketDevice::SocketDevice(const std::filesystem::path& socket, uint32_t host, b
                         .length = protocol::kVersion};
   info_ = protocol::decode_info(channel_->call(request, memory.get()).payload);
   if (channel_->interrupt() < 0) throw Error{"no descriptor is left for the NIC's interrupt"};
+
+  channel_->pass({Operation::kGiveMemoryMap},
+                 Descriptor{open("/proc/self/maps", O_RDONLY | O_CLOEXEC)});
+  // The server's copy must be the only one. With another, munmap would go on waiting for a server
+  // that has gone.
+  const auto no_forks = hold_off_forks();
+  channel_->pass(
+      {Operation::kWatchMemory},
+      Descriptor{static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY))});
 }
 
 SocketDevice::~SocketDevice() = default;

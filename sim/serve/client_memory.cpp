@@ -1,8 +1,6 @@
 #include "sim/serve/client_memory.hpp"
 
 #include <fmt/core.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -19,20 +17,21 @@ class ClientMemory::Mapping final : public ForeignBuffer {
       : bytes{size},
         dma_address{owner.bus_->map(*this, address, size)},
         owner_{&owner},
-        address_{address} {}
+        address_{address},
+        buffer_{owner.space_ ? owner.space_->follow({address, address + size}) : nullptr} {}
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping() override { owner_->bus_->unmap(dma_address); }
 
   bool read(uint64_t offset, std::span<uint8_t> data) override {
-    return open("read", offset) &&
+    return open("read", offset) && unchanged(offset, data.size(), false) &&
            moved(pread(file(), data.data(), data.size(), place(offset)), data.size(), offset);
   }
 
   // A process that polls the last byte, as for a completion's phase, then finds the others there.
   bool write(uint64_t offset, std::span<const uint8_t> data) override {
     const size_t most = data.size() - 1;
-    if (!open("write", offset) ||
+    if (!open("write", offset) || !unchanged(offset, data.size(), true) ||
         !moved(pwrite(file(), data.data(), most, place(offset)), most, offset)) {
       return false;
     }
@@ -59,6 +58,19 @@ class ClientMemory::Mapping final : public ForeignBuffer {
     return !unmapped;
   }
 
+  bool unchanged(uint64_t offset, size_t count, bool for_writing) {
+    const AddressRange part{address_ + offset, address_ + offset + count};
+    if (!buffer_ || owner_->space_->still_has(*buffer_, part, for_writing)) return true;
+    char byte = 0;
+    if (moved(pread(file(), &byte, 1, place(offset)), 1, offset)) {
+      complain(
+          fmt::format("DMA at {:#x} was refused: the process unmapped or changed its memory at "
+                      "{:#x} while a key or ring still used it",
+                      dma_address + offset, part.start));
+    }
+    return false;
+  }
+
   // The memory of a process that has just ended reads as empty, which is no misuse.
   bool moved(ssize_t count, size_t wanted, uint64_t offset) {
     if (count == static_cast<ssize_t>(wanted)) return true;
@@ -75,14 +87,13 @@ class ClientMemory::Mapping final : public ForeignBuffer {
 
   ClientMemory* owner_;
   uint64_t address_;
+  std::shared_ptr<const AddressSpace::Buffer> buffer_;
   bool complained_ = false;
 };
 
 ClientMemory::ClientMemory(protocol::Descriptor file, HostMemory& bus, Complaint complain)
     : file_{std::move(file)}, bus_{&bus}, complain_{std::move(complain)} {
-  // A file of another kind could block the server.
-  struct statfs system {};
-  if (fstatfs(file_.get(), &system) != 0 || system.f_type != PROC_SUPER_MAGIC) {
+  if (!is_proc_file(file_)) {
     throw Error{"the request to open came without the client's /proc/self/mem"};
   }
 }
@@ -117,6 +128,11 @@ void ClientMemory::unmap(uint64_t dma_address) {
   }
   found->second->unmapped = true;
   mappings_.erase(found);
+}
+
+void ClientMemory::close() {
+  file_ = {};
+  space_.reset();  // Nobody would read its reports, and the process would wait for that.
 }
 
 MappingHold ClientMemory::hold(uint64_t dma_address, uint64_t bytes) const {

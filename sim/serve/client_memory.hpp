@@ -6,6 +6,7 @@
 
 #include "mrc/unix_socket.hpp"
 #include "sim/host/host_memory.hpp"
+#include "sim/serve/address_space.hpp"
 #include "sim/serve/virtual_registers.hpp"
 
 namespace mrc::sim {
@@ -20,12 +21,15 @@ class ClientMemory {
   /// Throws Error if `file` is not such a file. This must outlive every hold.
   ClientMemory(protocol::Descriptor file, HostMemory& bus, Complaint complain);
 
+  /// For buffers mapped from now on, DMA fails once the process has unmapped or moved them.
+  void check_against(std::shared_ptr<AddressSpace> space) { space_ = std::move(space); }
+
   /// Throws Error if the buffer cannot be reached, or there is no room for it.
   uint64_t map(uint64_t address, uint64_t bytes);
   /// DMA there fails from now on.
   void unmap(uint64_t dma_address);
   /// So does all DMA, for good.
-  void close() { file_ = {}; }
+  void close();
 
   /// Null unless one mapping has all these DMA addresses.
   [[nodiscard]] MappingHold hold(uint64_t dma_address, uint64_t bytes) const;
@@ -35,6 +39,7 @@ class ClientMemory {
   static constexpr size_t kMostMappings = 65'536;
 
   protocol::Descriptor file_;
+  std::shared_ptr<AddressSpace> space_;
   HostMemory* bus_;
   Complaint complain_;
   std::map<uint64_t, std::shared_ptr<Mapping>> mappings_;  // By DMA address.

@@ -31,7 +31,7 @@ Descriptor catch_signals() {
   return Descriptor{signalfd(-1, &ending, SFD_CLOEXEC)};
 }
 
-/// Each client takes five.
+/// Each client takes up to seven.
 void allow_many_descriptors() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -86,8 +86,8 @@ class Server {
 
   void accept() {
     if (Descriptor socket = listener_.accept()) {
-      sessions_.emplace_back(std::move(socket), ++accepted_,
-                             [this](uint32_t host) -> Mediator& { return mediator(host); });
+      const auto hosts = [this](uint32_t host) -> Mediator& { return mediator(host); };
+      sessions_.emplace_back(std::move(socket), ++accepted_, hosts, spaces_);
     } else {
       out_of_descriptors_ = errno == EMFILE && !sessions_.empty();
     }
@@ -137,6 +137,7 @@ class Server {
   Cluster cluster_;
   Timeline timeline_{cluster_};
   std::map<uint32_t, Mediator> mediators_;
+  AddressSpaces spaces_;
   std::list<Session> sessions_;
   std::vector<pollfd> polled_;
   uint32_t accepted_ = 0;

@@ -19,12 +19,13 @@ constexpr size_t kRequestsPerTurn = 64;
 
 }  // namespace
 
-Session::Session(Descriptor socket, uint32_t number, Hosts hosts)
+Session::Session(Descriptor socket, uint32_t number, Hosts hosts, AddressSpaces& spaces)
     : socket_{std::move(socket)},
       peer_{protocol::peer_of(socket_)},
       process_{static_cast<int>(syscall(SYS_pidfd_open, peer_.pid, 0))},
       number_{number},
-      hosts_{std::move(hosts)} {
+      hosts_{std::move(hosts)},
+      spaces_{&spaces} {
   if (peer_.uid != geteuid()) drop("the server belongs to another user");
 }
 
@@ -34,10 +35,11 @@ Session::~Session() {
 
 Session::Watched Session::watched() const {
   return {pollfd{socket_.get(), static_cast<short>(waiting_ ? POLLRDHUP : POLLIN)},
-          pollfd{process_.get(), POLLIN}};
+          pollfd{process_.get(), POLLIN}, pollfd{space_ ? space_->fd() : -1, POLLIN}};
 }
 
 void Session::on_polled(std::span<const pollfd> polled) {
+  if (polled[2].revents != 0) space_->take_reports();
   ended_ = ended_ || polled[1].revents != 0 || (polled[0].revents != 0 && waiting_);
   if (ended_ || polled[0].revents == 0) return;
   std::array<char, kRequestsPerTurn * sizeof(Request)> bytes{};
@@ -113,6 +115,10 @@ void Session::serve(const Request& request) {
       return reply(all.size(),
                    {reinterpret_cast<const char*>(all.data()), all.size() * sizeof(ServedQp)});
     }
+    case Operation::kGiveMemoryMap:
+      return take_memory_map();
+    case Operation::kWatchMemory:
+      return watch_memory();
   }
 }
 
@@ -129,6 +135,17 @@ void Session::open(const Request& request) {
                                 .controller = request.operation == Operation::kOpenAsController},
                                std::move(passed_));
   reply(0, protocol::encode(mediator_->info()), line_.get());
+}
+
+void Session::take_memory_map() {
+  if (space_) throw protocol::MalformedMessage{"a client gives its memory map only once"};
+  space_ = spaces_->of(peer_.pid, std::move(passed_));
+  client_->memory.check_against(space_);
+}
+
+void Session::watch_memory() {
+  Descriptor userfaultfd = std::move(passed_);
+  if (!space_ || !space_->watch_with(std::move(userfaultfd))) spaces_->warn_of_unwatched(peer_.pid);
 }
 
 void Session::require_controller() const {

@@ -18,9 +18,9 @@ class Session {
  public:
   /// Gives a host's mediator, or throws Error.
   using Hosts = std::function<Mediator&(uint32_t host)>;
-  using Watched = std::array<pollfd, 2>;
+  using Watched = std::array<pollfd, 3>;
 
-  Session(protocol::Descriptor socket, uint32_t number, Hosts hosts);
+  Session(protocol::Descriptor socket, uint32_t number, Hosts hosts, AddressSpaces& spaces);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -36,6 +36,8 @@ class Session {
   bool serve_requests();
   void serve(const protocol::Request& request);
   void open(const protocol::Request& request);
+  void take_memory_map();
+  void watch_memory();
   void require_controller() const;
   void reply(uint64_t value, std::string_view payload = {}, int passed = -1);
   void send(protocol::Reply header, std::string_view payload, int passed);
@@ -48,6 +50,8 @@ class Session {
   protocol::Descriptor process_;
   uint32_t number_;
   Hosts hosts_;
+  AddressSpaces* spaces_;
+  std::shared_ptr<AddressSpace> space_;
   protocol::RequestParser parser_;
   protocol::Descriptor passed_;
 

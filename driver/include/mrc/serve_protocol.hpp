@@ -25,6 +25,8 @@ enum class Operation : uint32_t {
   kTime,
   kWatchEvEvents,
   kListQps,
+  kGiveMemoryMap,
+  kWatchMemory,
 };
 
 struct Request {
