@@ -43,6 +43,11 @@ Adapter::~Adapter() {
   if (meter_) meter_->print();
 }
 
+std::unique_lock<std::mutex> Adapter::lock() {
+  origin_.refuse_if_inherited();
+  return std::unique_lock{mutex_};
+}
+
 Nic& Adapter::nic() {
   if (lost_) throw Failure{EIO, "the device is lost"};
   return nic_;

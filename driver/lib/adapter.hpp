@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "driver/lib/event_queue.hpp"
+#include "driver/lib/origin.hpp"
 #include "driver/lib/rate_meter.hpp"
 #include "mrc/nic.hpp"
 #include "mrc/socket_device.hpp"
@@ -24,7 +25,7 @@ class Listener {
 };
 
 /// The NIC of one ibv_open_device, and the thread that takes its interrupts. One lock covers the
-/// driver and every object made on it: all but the first three calls here need it.
+/// driver and every object made on it: all but the first four calls here need it.
 class Adapter {
  public:
   explicit Adapter(std::unique_ptr<SocketDevice> device);
@@ -32,7 +33,9 @@ class Adapter {
   Adapter& operator=(const Adapter&) = delete;
   ~Adapter();
 
-  [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock{mutex_}; }
+  /// Fails with EACCES in the child of a fork.
+  [[nodiscard]] std::unique_lock<std::mutex> lock();
+  [[nodiscard]] const Origin& origin() const noexcept { return origin_; }
   [[nodiscard]] SocketDevice& device() const noexcept { return *device_; }
   [[nodiscard]] const Limits& limits() const noexcept { return nic_.limits(); }
 
@@ -53,6 +56,7 @@ class Adapter {
  private:
   void take_interrupts();
 
+  Origin origin_;
   std::mutex mutex_;
   std::unique_ptr<SocketDevice> device_;
   Nic nic_;

@@ -39,6 +39,7 @@ Owner::~Owner() {
 
 void Owner::destroy(Object& object) {
   Owner& owner = object.owner();
+  if (owner.adapter_.origin().inherited()) return;
   auto lock = owner.adapter_.lock();
   if (object.users_ != 0) throw Failure{EBUSY, "another object still uses this one"};
   object.stop();
@@ -89,7 +90,10 @@ VerbsContext::VerbsContext(ibv_device& listed, std::unique_ptr<SocketDevice> soc
   async_fd = owner_.events()->fd();
 }
 
-void VerbsContext::close() { const auto last_use = std::move(while_open_); }
+void VerbsContext::close() {
+  if (adapter_.origin().inherited()) return;
+  const auto last_use = std::move(while_open_);
+}
 
 Context::Context(VerbsContext& verbs, const mrc_context_attr* versions)
     : version_{version_in_use(versions)},

@@ -78,7 +78,7 @@ class Owner : public Listener {
   /// Shared, so that a thread which waits there outlasts the context.
   [[nodiscard]] std::shared_ptr<EventQueue> events() const { return events_; }
 
-  /// These two take the lock.
+  /// It takes the lock, as does the next.
   template <typename Made, typename... Arguments>
   Made* make(Arguments&&... arguments) {
     const auto lock = adapter_.lock();
@@ -88,6 +88,7 @@ class Owner : public Listener {
     objects_.emplace(made, std::move(object));
     return made;
   }
+  /// In the child of a fork it does nothing.
   static void destroy(Object& object);
 
  private:
@@ -110,6 +111,7 @@ class VerbsContext : public ibv_context {
   static VerbsContext& of(ibv_context* verbs);
 
   VerbsContext(ibv_device& listed, std::unique_ptr<SocketDevice> socket);
+  /// In the child of a fork it does nothing.
   void close();
 
   [[nodiscard]] Owner& owner() noexcept { return owner_; }

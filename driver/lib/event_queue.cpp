@@ -26,6 +26,7 @@ void EventQueue::post(const Event& event) {
 }
 
 Event EventQueue::take(bool may_wait) {
+  origin_.refuse_if_inherited();
   for (;;) {
     {
       const std::lock_guard lock{mutex_};
@@ -47,6 +48,7 @@ Event EventQueue::take(bool may_wait) {
 }
 
 void EventQueue::acknowledge(const void* subject, unsigned count) {
+  origin_.refuse_if_inherited();
   const std::lock_guard lock{mutex_};
   const auto found = unacknowledged_.find(subject);
   if (found == unacknowledged_.end()) return;

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "driver/lib/origin.hpp"
+
 namespace mrc::api {
 
 struct Event {
@@ -40,6 +42,7 @@ class EventQueue {
  private:
   void show_level();
 
+  Origin origin_;
   // Sockets, as a peek at one sleeps just as a read does and yet takes nothing.
   std::array<int, 2> sockets_{};
   std::mutex mutex_;

@@ -48,7 +48,10 @@ mrc_context* mrc_create_context(ibv_context* verbs, mrc_context_attr* attr) {
 }
 
 int mrc_destroy_context(mrc_context* context) {
-  return status_of([&] { delete &as<Context>(context); });
+  return status_of([&] {
+    const auto& found = as<Context>(context);
+    if (!found.adapter().origin().inherited()) delete &found;
+  });
 }
 
 int mrc_create_comp_channel(mrc_context* context, mrc_comp_channel** channel) {
@@ -160,7 +163,9 @@ void mrc_ack_async_event(mrc_async_event* event) {
 
 int mrc_ext_simulated_time(ibv_context* verbs, uint64_t* nanoseconds) {
   return status_of([&] {
-    need(nanoseconds) = VerbsContext::of(verbs).adapter().device().simulated_time().count();
+    const Adapter& adapter = VerbsContext::of(verbs).adapter();
+    adapter.origin().refuse_if_inherited();
+    need(nanoseconds) = adapter.device().simulated_time().count();
   });
 }
 

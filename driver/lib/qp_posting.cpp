@@ -59,6 +59,16 @@ SendRequest translate(const ibv_send_wr& wr, InlineBytes& bytes) {
   return request;
 }
 
+template <typename Request>
+std::unique_lock<std::mutex> lock_to_post(Adapter& adapter, Request* list, Request** refused) {
+  try {
+    return adapter.lock();
+  } catch (const Error&) {
+    if (refused != nullptr) *refused = list;
+    throw;
+  }
+}
+
 /// Calls `prepare(request, place in the batch)` for each of a list, and `post(count)` for each
 /// batch. When `prepare` throws, the requests before that one are still posted.
 template <typename Request, typename Prepare, typename Post>
@@ -89,7 +99,7 @@ void in_batches(Request* list, Request** refused, Prepare prepare, Post post) {
 void Qp::post_send(ibv_send_wr* list, ibv_send_wr** refused) {
   std::array<SendRequest, kBatch> requests;
   std::array<InlineBytes, kBatch> inline_bytes;
-  const auto lock = adapter().lock();
+  const auto lock = lock_to_post(adapter(), list, refused);
   const auto prepare = [&](const ibv_send_wr& wr, size_t place) {
     require(state_ == IBV_QPS_RTS || state_ == IBV_QPS_ERR, "the QP is not ready to send");
     SendRequest& request = requests[place] = translate(wr, inline_bytes[place]);
@@ -108,7 +118,7 @@ void Qp::post_send(ibv_send_wr* list, ibv_send_wr** refused) {
 // A receive only takes an immediate, so its buffers are never written.
 void Qp::post_receive(ibv_recv_wr* list, ibv_recv_wr** refused) {
   std::array<uint64_t, kBatch> ids;
-  const auto lock = adapter().lock();
+  const auto lock = lock_to_post(adapter(), list, refused);
   const auto prepare = [&](const ibv_recv_wr& wr, size_t place) {
     require(state_ != IBV_QPS_RESET, "the QP is in RESET");
     entries_of(wr.sg_list, wr.num_sge);
