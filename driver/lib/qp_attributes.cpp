@@ -68,6 +68,13 @@ QpAttributes::QpAttributes(const Connection& fabric, const Limits& limits)
   verbs_.port_num = 1;
 }
 
+// Firmware carves its pools in powers of two.
+uint32_t QpAttributes::most_qps() const {
+  const uint32_t window = std::bit_ceil(uint32_t{mrc_.mpr.mpr_dest}) * Limits::kPacketsPerMpr;
+  const uint32_t stash = std::bit_ceil(uint32_t{mrc_.wimm.max_wimm_dest});
+  return std::min({limits_->qps, limits_->window_slots / window, limits_->stash_entries / stash});
+}
+
 void QpAttributes::apply(const QpChange& change, ibv_qp_state state) {
   if (change.verbs_mask != 0) apply_verbs(need(change.verbs), change.verbs_mask, state);
   if (change.mrc_mask != 0) apply_mrc(need(change.mrc), change.mrc_mask, state);
@@ -159,7 +166,10 @@ void QpAttributes::match_directions(ibv_qp_state state) {
   if (!has(MRC_QP_MPR_DEST)) {
     mpr_dest = static_cast<uint8_t>(std::clamp<uint32_t>(mpr, mpr_dest, limits_->largest_mpr(1)));
   }
-  if (!has(MRC_QP_MAX_WIMM_DEST)) wimm_dest = std::max(wimm, wimm_dest);
+  if (!has(MRC_QP_MAX_WIMM_DEST)) {
+    wimm_dest =
+        static_cast<uint16_t>(std::clamp<uint32_t>(wimm, wimm_dest, limits_->largest_max_wimm(1)));
+  }
 }
 
 Connection QpAttributes::connection() const {

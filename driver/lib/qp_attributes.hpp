@@ -24,6 +24,9 @@ class QpAttributes {
  public:
   QpAttributes(const Connection& fabric, const Limits& limits);
 
+  /// How many QPs with these attributes a NIC can connect.
+  [[nodiscard]] uint32_t most_qps() const;
+
   /// Checks and takes a change to a QP that is in `state`. It may be half done when it throws.
   void apply(const QpChange& change, ibv_qp_state state);
 

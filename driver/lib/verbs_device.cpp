@@ -134,12 +134,13 @@ int ibv_query_device(ibv_context* context, ibv_device_attr* device_attr) {
   return errno_of([&] {
     const DeviceInfo& info = info_of(context);
     const Limits& limits = VerbsContext::of(context).adapter().limits();
+    const uint32_t qps = QpAttributes{info.connection, limits}.most_qps();
     need(device_attr) = {.fw_ver = MRC_VERSION,
                          .node_guid = guid_of(info),
                          .sys_image_guid = guid_of(info),
                          .max_mr_size = (uint64_t{1} << (limits.dma_address_bits - 1)),
                          .page_size_cap = ~uint64_t{4095},
-                         .max_qp = static_cast<int>(limits.qps),
+                         .max_qp = static_cast<int>(qps),
                          .max_qp_wr = QueuePair::kMaxDepth,
                          .device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD |
                                              IBV_DEVICE_PORT_ACTIVE_EVENT |

@@ -86,6 +86,10 @@ Mediator::Mediator(Cluster& cluster, uint32_t host, Timeline& timeline)
   command_producer_ =
       static_cast<uint8_t>(host_->read_register(layout::kDeviceCommandProducerAddr));
   event_consumer_ = static_cast<uint8_t>(host_->read_register(layout::kDeviceEventConsumerAddr));
+  // The driver that brought the NIC up is not used again, and clients may need every domain.
+  running_ =
+      Running{.command = {{layout::CommandOpcode::kDestroyDomain, cluster.domain(host).number()}}};
+  submit(running_->command);
   service();
 }
 
@@ -192,6 +196,7 @@ std::optional<Mediator::Running> Mediator::next_command() {
     if (!client->gone) {
       ++client;
     } else if (const std::optional<Command> command = objects_.next_to_reclaim(*client)) {
+      if (objects_.share(*client, *command)) continue;
       client->note(
           fmt::format("reclaimed by {} of {}", name_of(command->header.opcode), command->words[0]));
       return Running{.client = &*client, .command = *command, .reclaims = true};
@@ -203,11 +208,14 @@ std::optional<Mediator::Running> Mediator::next_command() {
     while (client->registers.has_command()) {
       const Command command = client->registers.command();
       Objects::Verdict verdict = objects_.judge(*client, command);
-      if (verdict.status == CommandStatus::kOk) {
+      if (verdict.status != CommandStatus::kOk) {
+        client->registers.answer(verdict.status);
+      } else if (const std::optional<Objects::Answer> answer = objects_.share(*client, command)) {
+        client->registers.answer(answer->status, {&answer->returned, 1});
+      } else {
         clients_.splice(clients_.end(), clients_, client);
         return Running{&*client, command, std::move(verdict.memory)};
       }
-      client->registers.answer(verdict.status);
     }
   }
   return std::nullopt;
@@ -237,7 +245,7 @@ void Mediator::take_interrupts() {
   if (causes.command) {
     host_->write_register(layout::kDeviceInterruptStatusAddr,
                           InterruptCauses{.command = true}.pack());
-    if (running_) take_answer(*running_);
+    if (running_ && running_->client != nullptr) take_answer(*running_);
     running_.reset();
   }
   if (causes.async_event) take_events();

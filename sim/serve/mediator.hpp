@@ -40,7 +40,7 @@ class Mediator {
 
  private:
   struct Running {
-    Client* client;
+    Client* client;  ///< Null for the mediator's own.
     Command command;
     MappingHold memory;
     bool reclaims = false;

@@ -70,6 +70,15 @@ uint32_t number_named(const Command& command, Kind kind) {
   return kind == Kind::kKey ? command.words[0] : command.header.subject;
 }
 
+/// Empty unless the command asks for a shared CC profile.
+std::vector<uint32_t> shared_parameters(const Command& command) {
+  if (command.header.opcode != Opcode::kCreateProfile ||
+      command.header.subject != CongestionProfile::kShared) {
+    return {};
+  }
+  return {command.words.begin(), command.words.begin() + layout::ProfileArguments::kWords};
+}
+
 Objects::Verdict judge_memory(Client& client, const Command& command, uint64_t address,
                               uint64_t bytes) {
   if (bytes == 0) return {};
@@ -94,11 +103,15 @@ void follow(QpRecord& qp, const Command& command) {
       qp.listed.peer_qpn = arguments.peer.qpn;
       break;
     }
-    case Opcode::kReadyToSend:
+    case Opcode::kReadyToSend: {
+      const auto arguments = command.as<layout::SendArguments>();
+      const auto congestion = layout::CongestionSettings::unpack(arguments.congestion);
       qp.state = QpState::kReadyToSend;
-      qp.first_uncompleted = static_cast<uint16_t>(command.as<layout::SendArguments>().numbers.msn);
+      qp.first_uncompleted = static_cast<uint16_t>(arguments.numbers.msn);
       qp.first_unposted = qp.first_uncompleted;
+      if (congestion.nscc) qp.profile = congestion.profile;
       break;
+    }
     case Opcode::kFailQp:
       qp.state = QpState::kError;
       break;
@@ -118,13 +131,19 @@ CommandRule rule_for(Opcode opcode) {
   return {opcode, Kind::kNic, Use::kControl, kSendsFrames};
 }
 
+size_t Objects::Object::holds_of(const Client& client) const {
+  return (owner == &client ? 1 : 0) + std::ranges::count(sharers, &client);
+}
+
 Client* Objects::owner_of(Kind kind, uint32_t number) const {
   const auto found = objects_.find({kind, number});
   return found == objects_.end() ? nullptr : found->second.owner;
 }
 
 Status Objects::require(const Client& client, Kind kind, uint32_t number) const {
-  return owner_of(kind, number) == &client ? Status::kOk : kNoSuch[static_cast<size_t>(kind)];
+  const auto found = objects_.find({kind, number});
+  const bool held = found != objects_.end() && found->second.holds_of(client) != 0;
+  return held ? Status::kOk : kNoSuch[static_cast<size_t>(kind)];
 }
 
 Objects::Verdict Objects::judge(Client& client, const Command& command) const {
@@ -165,6 +184,10 @@ Objects::Verdict Objects::judge_arguments(Client& client, const Command& command
       return judge_memory(client, command, join(qp.ring_high, qp.ring_low),
                           ring_bytes<layout::SendRequest>(qp.request.ring_log));
     }
+    case Opcode::kModifyProfile: {
+      const Object& profile = objects_.at({Kind::kProfile, command.header.subject});
+      return {profile.parameters.empty() ? Status::kOk : Status::kNotPermitted};
+    }
     case Opcode::kReadyToSend: {
       const auto congestion =
           layout::CongestionSettings::unpack(command.as<layout::SendArguments>().congestion);
@@ -177,6 +200,39 @@ Objects::Verdict Objects::judge_arguments(Client& client, const Command& command
   }
 }
 
+std::optional<Objects::Answer> Objects::share(Client& client, const Command& command) {
+  if (command.header.opcode == Opcode::kDestroyProfile) {
+    return leave_profile(client, command.header.subject);
+  }
+  return join_profile(client, command);
+}
+
+std::optional<Objects::Answer> Objects::join_profile(Client& client, const Command& command) {
+  const std::vector<uint32_t> wanted = shared_parameters(command);
+  if (wanted.empty()) return std::nullopt;
+  for (auto& [name, object] : objects_) {
+    if (object.parameters != wanted) continue;
+    object.sharers.push_back(&client);
+    return Answer{.returned = name.second};
+  }
+  return std::nullopt;
+}
+
+std::optional<Objects::Answer> Objects::leave_profile(Client& client, uint32_t number) {
+  Object& profile = objects_.at({Kind::kProfile, number});
+  if (profile.sharers.empty()) return std::nullopt;
+  // Otherwise the last client to hold the profile could not destroy it.
+  const auto uses_it = [&](const Object* object) {
+    return object != nullptr && object->owner == &client && object->qp.profile == number;
+  };
+  if (profile.holds_of(client) == 1 && std::ranges::any_of(qp_entries_, uses_it)) {
+    return Answer{Status::kStillInUse};
+  }
+  if (profile.owner == &client) std::swap(profile.owner, profile.sharers.back());
+  profile.sharers.erase(std::ranges::find(profile.sharers, &client));
+  return Answer{};
+}
+
 void Objects::record(Client& client, const Command& command, MappingHold memory,
                      uint32_t returned) {
   const CommandRule rule = rule_for(command.header.opcode);
@@ -185,7 +241,12 @@ void Objects::record(Client& client, const Command& command, MappingHold memory,
 
   const bool created = rule.use == Use::kCreate;
   Object& object = objects_[{rule.kind, created ? returned : number_named(command, rule.kind)}];
-  if (created) object = {&client, std::move(memory), {{returned, client.identity.process}}};
+  if (created) {
+    object = {.owner = &client,
+              .memory = std::move(memory),
+              .qp = {{returned, client.identity.process}},
+              .parameters = shared_parameters(command)};
+  }
   if (rule.kind != Kind::kQp) return;
   qp_entries_[object.qp.listed.number % qp_entries_.size()] = &object;
   follow(object.qp, command);
@@ -205,7 +266,7 @@ void Objects::forget(const Command& command) {
 
 std::optional<Command> Objects::next_to_reclaim(const Client& client) const {
   for (const auto& [name, object] : objects_) {
-    if (object.owner != &client) continue;
+    if (object.holds_of(client) == 0) continue;
     for (const CommandRule& rule : kRules) {
       if (rule.kind != name.first || rule.use != Use::kDestroy) continue;
       return Command{{rule.opcode, rule.kind == Kind::kKey ? 0 : name.second}, {name.second}};

@@ -37,6 +37,7 @@ struct QpRecord {
   // MSNs.
   uint16_t first_uncompleted = 1;
   uint16_t first_unposted = 1;
+  std::optional<uint32_t> profile;  ///< Under NSCC.
 };
 
 /// Who owns what on one NIC, and so who may run which command.
@@ -46,15 +47,27 @@ class Objects {
     Client* owner = nullptr;
     MappingHold memory;  ///< Its ring or region.
     QpRecord qp;
+    /// Of a shared CC profile: what it holds, and who else has asked for that, once for each time.
+    std::vector<uint32_t> parameters;
+    std::vector<Client*> sharers;
+
+    [[nodiscard]] size_t holds_of(const Client& client) const;
   };
   struct Verdict {
     layout::CommandStatus status = layout::CommandStatus::kOk;
     MappingHold memory;
   };
+  struct Answer {
+    layout::CommandStatus status = layout::CommandStatus::kOk;
+    uint32_t returned = 0;
+  };
 
   explicit Objects(uint32_t qps) : qp_entries_(qps) {}
 
   Verdict judge(Client& client, const Command& command) const;
+  /// Carries out a permitted command that only joins or leaves a shared CC profile, and so needs no
+  /// firmware. Gives nothing for any other.
+  std::optional<Answer> share(Client& client, const Command& command);
   /// Takes a command that firmware has carried out, and its first returned word.
   void record(Client& client, const Command& command, MappingHold memory, uint32_t returned);
   /// Takes a command that destroys an object.
@@ -75,6 +88,8 @@ class Objects {
   [[nodiscard]] layout::CommandStatus require(const Client& client, Kind kind,
                                               uint32_t number) const;
   Verdict judge_arguments(Client& client, const Command& command) const;
+  std::optional<Answer> join_profile(Client& client, const Command& command);
+  std::optional<Answer> leave_profile(Client& client, uint32_t number);
 
   std::map<std::pair<Kind, uint32_t>, Object> objects_;
   std::vector<Object*> qp_entries_;

@@ -37,7 +37,7 @@ target_compile_options(mrc_api_tsan PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 
 mrc_add_test(api_test
   SOURCES attributes_test.cpp calls_test.cpp errors_test.cpp events_test.cpp fork_test.cpp
-          report_test.cpp threads_test.cpp traffic_test.cpp
+          limits_test.cpp report_test.cpp threads_test.cpp traffic_test.cpp
   LIBRARIES mrc_api_asan mrc_served_fabric)
 
 mrc_add_test(api_tsan_test

@@ -124,7 +124,7 @@ TEST_P(Programs, IbvDevicesAndDevinfoShowTheNic) {
   EXPECT_EQ(on_host("0", {"ibv_devices"}).wait(), 0);
   EXPECT_THAT(read("0"), ContainsRegex("mrc0\\s+[0-9a-f]{6}fffe[0-9a-f]{6}"));
   EXPECT_EQ(on_host("1", {"ibv_devinfo", "-v"}).wait(), 0);
-  for (const char* line : {"hca_id:\\s+mrc0", "max_qp:\\s+1024", "state:\\s+PORT_ACTIVE",
+  for (const char* line : {"hca_id:\\s+mrc0", "max_qp:\\s+128", "state:\\s+PORT_ACTIVE",
                            "active_mtu:\\s+4096", "GID\\[  3\\]:\\s+fd00:.*RoCE v2"}) {
     EXPECT_THAT(read("1"), ContainsRegex(line));
   }

@@ -266,7 +266,7 @@ TEST_F(SmallNic, ReclaimsAllThatAKilledProcessHad) {
     ASSERT_EQ(greedy.wait(), 128 + SIGKILL);
     counts.push_back(read("counts"));
   }
-  EXPECT_THAT(counts, testing::Each("14 62 30 14"));
+  EXPECT_THAT(counts, testing::Each("14 62 30 15"));
   EXPECT_TRUE(eventually([this] { return good_.device.queue_pairs().size() == 1; }));
   EXPECT_EQ(good_.device.queue_pairs().at(0).peer_qpn, peer_.qp.number());
   EXPECT_FALSE(server_said("misuse")) << server_output();

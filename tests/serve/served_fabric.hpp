@@ -19,9 +19,11 @@ class ServedFabric : public InScratchFolder {
       "nic.profile = '1x100g'\n"
       "fabric = {leaves = 2, hosts_per_leaf = 2, spines = 2}\n";
 
-  /// Returns once clients can connect. Paths in `options` are in the scratch folder.
+  /// Returns once clients can connect, having ended any earlier server. Paths in `options` are in
+  /// the scratch folder.
   void serve(const std::string& scenario = kSmallFabric,
              const std::vector<std::string>& options = {}) {
+    end_server();
     write("served.toml", scenario);
     write("server.out", "");
     std::vector<std::string> words{MRC_MRCSIM, "serve", "served.toml", "--socket", socket()};
@@ -31,8 +33,10 @@ class ServedFabric : public InScratchFolder {
     if (!server_said("Serving")) throw std::runtime_error{"no server: " + server_output()};
   }
 
+  void TearDown() override { end_server(); }
+
   /// A server that still runs must end cleanly, having seen no NIC break a rule.
-  void TearDown() override {
+  void end_server() {
     if (!server_ || server_->ended()) return;
     EXPECT_EQ(server_->end(SIGTERM), 0) << server_output();
     EXPECT_FALSE(server_said("violation: ") && !violations_expected_) << server_output();
