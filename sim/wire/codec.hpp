@@ -14,8 +14,6 @@ struct DecodeOptions {
   std::uint16_t udp_port = kDefaultUdpPort;
   std::optional<std::uint8_t> trimmed_dscp = CodePoints{}.trimmed;
   std::optional<std::uint8_t> trimmed_last_hop_dscp = CodePoints{}.trimmed_last_hop;
-  /// An outer header may claim bytes after the inner packet, which a receiver never looks at.
-  bool allow_longer_outer = false;
 };
 
 /// Takes any bytes at all; `outcome` says what they were. Addresses are left to the caller.

@@ -42,7 +42,13 @@ class Decoder {
   bool read_envelope() {
     if (!has(kEthernetBytes)) return malformed("it ends inside the Ethernet header");
     ethernet_fields(here(), packet_.eth);
-    const std::uint64_t type = here().get(kEtherType);
+    std::uint64_t type = here().get(kEtherType);
+    if (type == kEtherTypeVlan) {
+      if (!has(kEthernetBytes + kVlanTagBytes)) return malformed("it ends inside the VLAN tag");
+      here()(kVlanControl, packet_.eth.vlan.emplace());
+      type = here().get(kTaggedEtherType);
+      at_ += kVlanTagBytes;
+    }
     at_ += kEthernetBytes;
     if (type != kEtherTypeIpv4 && type != kEtherTypeIpv6) return foreign("it is not IP");
     if (!(type == kEtherTypeIpv4 ? read_ipv4() : read_ipv6())) return false;
@@ -140,9 +146,7 @@ class Decoder {
   bool read_whole() {
     const Bth& bth = packet_.bth;
     if (ip_end_ > frame_.size()) return malformed("it is shorter than its IP length");
-    if (options_.allow_longer_outer ? ip_end_ > outermost_end_ : ip_end_ != outermost_end_) {
-      return malformed("its two IP lengths disagree");
-    }
+    if (ip_end_ != outermost_end_) return malformed("its two IP lengths disagree");
     if (ip_end_ < at_ + kIcrcBytes) return malformed("its IP length leaves no room for an iCRC");
     // A trim NACK carries the trimmed packet's UDP length (section 7.5.5.6).
     if (bth.opcode != Opcode::kNack && udp_start_ + packet_.udp.length != ip_end_) {

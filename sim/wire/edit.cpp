@@ -25,29 +25,37 @@ bool ipv4_at(ByteView frame, std::size_t start) {
   return false;
 }
 
+std::size_t outermost_ip_start(ByteView frame) {
+  require(frame, kEthernetBytes);
+  const bool tagged = FieldReader{frame.data()}.get(kEtherType) == kEtherTypeVlan;
+  return kEthernetBytes + (tagged ? kVlanTagBytes : 0);
+}
+
 std::size_t inner_ip_start(ByteView frame) {
-  if (ipv4_at(frame, kEthernetBytes)) return kEthernetBytes;
-  const std::uint64_t next_header = FieldReader{&frame[kEthernetBytes]}.get(kIpv6NextHeader);
-  if (next_header == kProtocolUdp) return kEthernetBytes;
-  constexpr std::size_t kAfterOuter = kEthernetBytes + kIpv6Bytes;
-  if (next_header != kProtocolSrh) return kAfterOuter;
-  require(frame, kAfterOuter + kSrhBytes);
-  return kAfterOuter + 8 * (FieldReader{&frame[kAfterOuter]}.get(kSrhLength) + 1);
+  const std::size_t start = outermost_ip_start(frame);
+  if (ipv4_at(frame, start)) return start;
+  const std::uint64_t next_header = FieldReader{&frame[start]}.get(kIpv6NextHeader);
+  if (next_header == kProtocolUdp) return start;
+  const std::size_t after_outer = start + kIpv6Bytes;
+  if (next_header != kProtocolSrh) return after_outer;
+  require(frame, after_outer + kSrhBytes);
+  return after_outer + 8 * (FieldReader{&frame[after_outer]}.get(kSrhLength) + 1);
 }
 
 /// Calls `edit` with the outermost IP header and the offset from which its length counts.
 void edit_outermost(Bytes& frame, const auto& edit) {
-  const bool ipv4 = ipv4_at(frame, kEthernetBytes);
-  std::uint8_t* const header = &frame[kEthernetBytes];
+  const std::size_t start = outermost_ip_start(frame);
+  const bool ipv4 = ipv4_at(frame, start);
+  std::uint8_t* const header = &frame[start];
   IpHeader ip;
   if (ipv4) {
     ipv4_fields(FieldReader{header}, ip);
-    edit(ip, kEthernetBytes);
+    edit(ip, start);
     ipv4_fields(FieldWriter{header}, ip);
     seal_ipv4_header(header);
   } else {
     ipv6_fields(FieldReader{header}, ip);
-    edit(ip, kEthernetBytes + kIpv6Bytes);
+    edit(ip, start + kIpv6Bytes);
     ipv6_fields(FieldWriter{header}, ip);
   }
 }

@@ -10,7 +10,8 @@ namespace {
 /// The size of each part of a packet's frame.
 struct Sizes {
   explicit Sizes(const Packet& packet)
-      : outer{packet.outer ? kIpv6Bytes : 0},
+      : ethernet{kEthernetBytes + (packet.eth.vlan ? kVlanTagBytes : 0)},
+        outer{packet.outer ? kIpv6Bytes : 0},
         srh{packet.srh
                 ? kSrhBytes + packet.srh->segments.size() * kSegmentBytes + packet.srh->tlvs.size()
                 : 0},
@@ -23,8 +24,9 @@ struct Sizes {
     if (srh + ip + udp_length > 0xFFFF) throw std::invalid_argument{"too long for an IP packet"};
   }
 
-  [[nodiscard]] std::size_t ip_start() const { return kEthernetBytes + outer + srh; }
+  [[nodiscard]] std::size_t ip_start() const { return ethernet + outer + srh; }
 
+  std::size_t ethernet;
   std::size_t outer;
   std::size_t srh;
   std::size_t ip;
@@ -85,14 +87,19 @@ Bytes encode_headers(const Packet& packet) {
   Bytes frame(sizes.ip_start() + sizes.ip + sizes.transport);
   const FieldWriter out{frame.data()};
   ethernet_fields(out, packet.eth);
-  out(kEtherType, ipv4 && !packet.outer ? kEtherTypeIpv4 : kEtherTypeIpv6);
+  if (packet.eth.vlan) {
+    out(kEtherType, kEtherTypeVlan);
+    out(kVlanControl, *packet.eth.vlan);
+  }
+  out(packet.eth.vlan ? kTaggedEtherType : kEtherType,
+      ipv4 && !packet.outer ? kEtherTypeIpv4 : kEtherTypeIpv6);
 
   const std::uint8_t inner = ipv4 ? kProtocolIpv4 : kProtocolIpv6;
   if (packet.outer) {
-    write_ipv6(out.after(kEthernetBytes), *packet.outer, sizes.srh + sizes.ip + sizes.udp_length,
+    write_ipv6(out.after(sizes.ethernet), *packet.outer, sizes.srh + sizes.ip + sizes.udp_length,
                packet.srh ? kProtocolSrh : inner);
   }
-  if (packet.srh) write_srh(out.after(kEthernetBytes + kIpv6Bytes), *packet.srh, sizes.srh, inner);
+  if (packet.srh) write_srh(out.after(sizes.ethernet + kIpv6Bytes), *packet.srh, sizes.srh, inner);
   if (ipv4) {
     write_ipv4(frame.data() + sizes.ip_start(), packet.ip, sizes.udp_length);
   } else {

@@ -43,6 +43,7 @@ void check_bytes(const Packet& packet, ByteView frame, Findings& findings) {
 
 void check_envelope(const Packet& packet, Rules rules) {
   const IpHeader& ip = packet.ip;
+  rules.require(!packet.eth.vlan, "it has a VLAN tag");
   rules.require(ip.flow_label >> 16 == 0, "the flow label's top four bits are not 0");
   rules.require(ip.id == 0, "the IPv4 id is not 0");
   rules.require(ip.hop_limit != 0 && packet.outermost().hop_limit != 0, "the hop limit is 0");

@@ -12,6 +12,7 @@
 namespace mrc::sim::wire {
 
 constexpr std::size_t kEthernetBytes = 14;
+constexpr std::size_t kVlanTagBytes = 4;
 constexpr std::size_t kIpv4Bytes = 20;
 constexpr std::size_t kIpv6Bytes = 40;
 constexpr std::size_t kSrhBytes = 8;
@@ -27,6 +28,7 @@ constexpr std::size_t kIcrcBytes = 4;
 
 constexpr std::uint16_t kEtherTypeIpv4 = 0x0800;
 constexpr std::uint16_t kEtherTypeIpv6 = 0x86DD;
+constexpr std::uint16_t kEtherTypeVlan = 0x8100;
 constexpr std::uint8_t kProtocolIpv4 = 4;
 constexpr std::uint8_t kProtocolUdp = 17;
 constexpr std::uint8_t kProtocolIpv6 = 41;
@@ -44,6 +46,8 @@ struct Field {
 };
 
 constexpr Field kEtherType{12, 13};
+constexpr Field kVlanControl{14, 15};
+constexpr Field kTaggedEtherType{16, 17};
 constexpr Field kIpVersion{0, 0, 7, 4};
 constexpr Field kIpv4HeaderWords{0, 0, 3, 0};
 constexpr Field kIpv4Fragment{6, 7, 13, 0};

@@ -106,6 +106,7 @@ struct CodePoints {
 struct Ethernet {
   MacAddress dst{};
   MacAddress src{};
+  std::optional<std::uint16_t> vlan = std::nullopt;  ///< An IEEE 802.1Q tag's priority and id.
 };
 
 /// IPv4 if `dst` is IPv4-mapped and this is not an outer header; otherwise IPv6.

@@ -117,8 +117,7 @@ void WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint64_
                              ByteView frame) {
   const Packet packet = decode(frame, {.udp_port = network_.udp_port,
                                        .trimmed_dscp = network_.dscp.trimmed,
-                                       .trimmed_last_hop_dscp = network_.dscp.trimmed_last_hop,
-                                       .allow_longer_outer = true});
+                                       .trimmed_last_hop_dscp = network_.dscp.trimmed_last_hop});
   const Opcode opcode = packet.bth.opcode;
   const bool readable = packet.outcome == Outcome::kOk || packet.outcome == Outcome::kTrimmed ||
                         packet.outcome == Outcome::kBadOpcode;

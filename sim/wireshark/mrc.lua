@@ -342,7 +342,8 @@ local function judge(root, frame, packet)
   local opcode = packet.bth and packet.bth.opcode
   local fits = at and (is_write(opcode) and show_payload(root, frame, packet, at)
     or at == packet.after - 4 or not OPCODES[opcode])
-  if packet.after > frame:reported_len() or packet.after < packet.udp.after + 16 then
+  local outer_differs = packet.outer and packet.outer.after + packet.outer.payload_len ~= packet.after
+  if outer_differs or packet.after > frame:reported_len() or packet.after < packet.udp.after + 16 then
     return "malformed", "absent"
   end
   if packet.after > frame:len() then return "cut_by_capture", "absent" end

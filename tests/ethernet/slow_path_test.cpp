@@ -61,9 +61,14 @@ TEST_F(SlowPath, TakesArpAndIcmpAndLeavesTheRestToTheNic) {
   std::vector<PortBench::Received> for_nic;
   for (int i = 0; i < 600; ++i) {
     const Kind& kind = kinds[bench.random() % std::size(kinds)];
-    const Bytes frame = bench.frame(60 + bench.random() % 100, kind.ether_type, kind.protocol);
-    bench.from_wire.send(on_the_wire(frame));
-    kind.for_cpu ? for_cpu.push_back(frame) : for_nic.push_back({frame});
+    const size_t tags = bench.random() % 3;
+    const Bytes frame =
+        bench.frame(60 - 4 * tags + bench.random() % 100, kind.ether_type, kind.protocol);
+    Bytes tagged = frame;
+    for (size_t tag = 0; tag < tags; ++tag) tagged.insert(tagged.begin() + 12, {0x81, 0, 0x60, 5});
+    bench.from_wire.send(on_the_wire(tagged));
+    // The CPU gets a frame without its one tag. With two it is not for the CPU.
+    kind.for_cpu&& tags < 2 ? for_cpu.push_back(frame) : for_nic.push_back({tagged});
   }
   while (bench.from_wire.bytes_left() != 0) take_waiting_frames();
   bench.drain();

@@ -17,22 +17,11 @@ constexpr std::size_t kLongestPayload = 4096, kAfterEthernet = 14, kAfterIpv6 = 
 std::size_t inner_start(const wire::Packet& packet) {
   const std::size_t srh =
       packet.srh ? 8 + 16 * packet.srh->segments.size() + packet.srh->tlvs.size() : 0;
-  return packet.outer ? kAfterIpv6 + srh : kAfterEthernet;
+  return (packet.outer ? kAfterIpv6 + srh : kAfterEthernet) + (packet.eth.vlan ? 4 : 0);
 }
 
 bool is_ipv4(const Bytes& frame, const wire::Packet& packet) {
   return frame.at(inner_start(packet)) >> 4 == 4;
-}
-
-/// The lane lets an outer header claim bytes after the inner packet, and the decoder does not.
-wire::Packet judge(Bytes frame) {
-  wire::Packet packet = wire::decode(frame);
-  if (packet.problem != std::string_view{"its two IP lengths disagree"}) return packet;
-  const std::size_t end =
-      inner_start(packet) + (is_ipv4(frame, packet) ? 0 : 40) + packet.ip.length;
-  if (end > kAfterIpv6 + packet.outermost().length) return packet;
-  test::set_outermost_length(frame, {.srv6 = true}, end);
-  return wire::decode(frame);
 }
 
 bool is_for_us(const Bytes& frame, const wire::Packet& packet) {
@@ -100,7 +89,7 @@ bool run(ByteView input) {
   bench.send(test::encode(follower));
   bench.drain();
 
-  const wire::Packet packet = judge(frame);
+  const wire::Packet packet = wire::decode(frame);
   const bool delivered = bench.outcomes.front() == test::Outcome::kDelivered;
   require(bench.descriptors.size() == (delivered ? 2 : 1) && !bench.commits.empty() &&
               bench.commits.back().placed == follower.payload,

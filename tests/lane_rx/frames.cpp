@@ -9,7 +9,6 @@ namespace mrc::test {
 namespace {
 
 constexpr Network kNetwork;
-constexpr std::size_t kEthernetBytes = 14;
 
 void put(Bytes& frame, std::size_t count, std::uint64_t value) {
   while (count-- > 0) frame.push_back(static_cast<std::uint8_t>(value >> (8 * count)));
@@ -27,7 +26,7 @@ void set16(Bytes& frame, std::size_t offset, std::size_t value) {
 void put_outer_headers(Bytes& frame, const Packet& packet, std::size_t inner_length) {
   const Envelope& envelope = packet.envelope;
   const unsigned inner_protocol = envelope.ipv4 ? 4 : 41;
-  const std::size_t srh_bytes = envelope.ip_offset() - kEthernetBytes - 40;
+  const std::size_t srh_bytes = envelope.ip_offset() - envelope.outermost_offset() - 40;
   put(frame, 4, 0x6001'2345U | packet.dscp << 22 | packet.outer_ecn << 20);
   put(frame, 2, srh_bytes + inner_length);
   put(frame, 1, envelope.srh_length ? 43 : inner_protocol);
@@ -97,7 +96,7 @@ Packet make_packet(Random& random, Envelope envelope, std::uint8_t opcode) {
 }  // namespace
 
 std::size_t Envelope::ip_offset() const {
-  return kEthernetBytes + (srv6 ? 40 : 0) + (srh_length ? 8 * (*srh_length + 1) : 0);
+  return outermost_offset() + (srv6 ? 40 : 0) + (srh_length ? 8 * (*srh_length + 1) : 0);
 }
 
 Bytes random_bytes(Random& random, std::size_t count) {
@@ -144,6 +143,7 @@ Bytes encode(const Packet& packet) {
   Bytes frame;
   put(frame, 6, kNetwork.mac);
   put(frame, 6, 0x02'66'77'88'99'AA);
+  if (envelope.vlan) put(frame, 4, 0x8100'0000U | *envelope.vlan);
   put(frame, 2, envelope.ipv4 && !envelope.srv6 ? 0x0800 : 0x86DD);
   if (envelope.srv6) put_outer_headers(frame, packet, udp_bytes + (envelope.ipv4 ? 20 : 40));
   put_inner_header(frame, packet, udp_bytes);
@@ -170,11 +170,12 @@ void redo_checksum(Bytes& frame, const Envelope& envelope) {
 }
 
 void set_outermost_length(Bytes& frame, const Envelope& envelope, std::size_t size) {
+  const std::size_t start = envelope.outermost_offset();
   if (envelope.ipv4 && !envelope.srv6) {
-    set16(frame, kEthernetBytes + 2, size - kEthernetBytes);
+    set16(frame, start + 2, size - start);
     redo_checksum(frame, envelope);
   } else {
-    set16(frame, kEthernetBytes + 4, size - kEthernetBytes - 40);
+    set16(frame, start + 4, size - start - 40);
   }
 }
 

@@ -39,7 +39,9 @@ struct Envelope {
   bool ipv4 = false;
   bool srv6 = false;
   std::optional<std::uint8_t> srh_length;
+  std::optional<std::uint16_t> vlan;
 
+  [[nodiscard]] std::size_t outermost_offset() const { return vlan ? 18 : 14; }
   [[nodiscard]] std::size_t ip_offset() const;
   [[nodiscard]] std::size_t udp_offset() const { return ip_offset() + (ipv4 ? 20 : 40); }
   [[nodiscard]] std::size_t body_offset() const { return udp_offset() + 20; }
@@ -48,12 +50,19 @@ struct Envelope {
 inline constexpr Envelope kIpv4{.ipv4 = true};
 inline constexpr Envelope kIpv6{};
 inline constexpr Envelope kSrv6Srh{.srv6 = true, .srh_length = 2};
-inline constexpr std::array kEnvelopes{kIpv4,
-                                       kIpv6,
-                                       Envelope{.srv6 = true},
-                                       Envelope{.ipv4 = true, .srv6 = true},
-                                       kSrv6Srh,
-                                       Envelope{.ipv4 = true, .srv6 = true, .srh_length = 2}};
+inline constexpr std::array kEnvelopes{
+    kIpv4,
+    kIpv6,
+    Envelope{.srv6 = true},
+    Envelope{.ipv4 = true, .srv6 = true},
+    kSrv6Srh,
+    Envelope{.ipv4 = true, .srv6 = true, .srh_length = 2},
+    Envelope{.ipv4 = true, .vlan = 0x6000},
+    Envelope{.vlan = 0x8100},
+    Envelope{.srv6 = true, .vlan = 0x0800},
+    Envelope{.ipv4 = true, .srv6 = true, .vlan = 1},
+    Envelope{.srv6 = true, .srh_length = 2, .vlan = 0x86DD},
+    Envelope{.ipv4 = true, .srv6 = true, .srh_length = 2, .vlan = 0xFFFE}};
 
 struct Packet {
   Envelope envelope;

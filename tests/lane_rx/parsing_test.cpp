@@ -29,7 +29,10 @@ TEST_P(Parsing, DescribesEveryOpcodeInEveryEnvelope) {
 TEST_P(Parsing, SkipsAnSrhOfAnyLength) {
   for (unsigned length = 0; length < 256; ++length) {
     for (const bool ipv4 : {false, true}) {
-      send(make_write(random, {ipv4, true, static_cast<std::uint8_t>(length)}, random() % 80));
+      Envelope envelope{ipv4, true, static_cast<std::uint8_t>(length)};
+      send(make_write(random, envelope, random() % 80));
+      envelope.vlan = static_cast<std::uint16_t>(random());
+      send(make_write(random, envelope, random() % 80));
     }
   }
   bench.drain();
@@ -139,6 +142,32 @@ TEST_P(Parsing, NamesTheFaultInAnEthernetOrIpHeader) {
   }
 }
 
+TEST_P(Parsing, ATagChangesNoJudgementOfAHeader) {
+  for (const Envelope& envelope : kEnvelopes) {
+    if (envelope.vlan) continue;
+    const Bytes frame = encode(make_write(random, envelope, 8));
+    for (std::size_t byte = 0; byte < envelope.udp_offset(); ++byte) {
+      Bytes edited = frame;
+      edited[byte] ^= static_cast<std::uint8_t>(1U << (random() % 8));
+      const Outcome untagged = bench.outcome_of(edited);
+      edited.insert(edited.begin() + 12, {0x81, 0x00, 0x60, 0x07});
+      EXPECT_EQ(bench.outcome_of(edited), untagged)
+          << "byte " << byte << ", UDP at " << envelope.udp_offset();
+    }
+  }
+}
+
+TEST_P(Parsing, TakesOneTagAndOnlyOf8021Q) {
+  Bytes frame = encode(make_write(random, {.vlan = 7}, 8));
+  for (unsigned bit = 0; bit < 16; ++bit) {
+    Bytes edited = frame;
+    edited[12 + bit / 8] ^= 1U << (bit % 8);
+    EXPECT_EQ(bench.outcome_of(edited), kNotOurs) << bit;
+  }
+  frame.insert(frame.begin() + 12, {0x81, 0x00, 0x00, 0x07});
+  EXPECT_EQ(bench.outcome_of(frame), kNotOurs);
+}
+
 TEST_P(Parsing, ChecksTheIpv4Checksum) {
   for (const Envelope& envelope : kEnvelopes) {
     for (unsigned bit = 0; envelope.ipv4 && bit < 16; ++bit) {
@@ -150,9 +179,10 @@ TEST_P(Parsing, ChecksTheIpv4Checksum) {
 }
 
 TEST_P(Parsing, DropsEveryIpLengthButTheTrueOne) {
-  for (const Envelope& envelope : {kIpv4, kIpv6}) {
+  for (const Envelope& envelope : kEnvelopes) {
     const Bytes frame = encode(make_write(random, envelope, 40));
-    const std::size_t zero = envelope.ipv4 ? 14 : 54;
+    const std::size_t zero =
+        envelope.outermost_offset() + (envelope.ipv4 && !envelope.srv6 ? 0 : 40);
     for (std::size_t size = zero; size < zero + 0x10000; size += size < 300 ? 1 : 997) {
       Bytes edited = frame;
       edited.resize(frame.size() + 64);

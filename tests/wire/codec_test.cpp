@@ -46,6 +46,27 @@ TEST_P(Codec, AWriteComesBackAsItWent) {
   EXPECT_EQ(encode(packet), frame_);
 }
 
+TEST_P(Codec, OneVlanTagIsReadAndEveryEditLooksPastIt) {
+  const auto with_tag = [](Bytes frame) {
+    frame.insert(frame.begin() + 12, {0x81, 0x00, 0x60, 0x07});
+    return frame;
+  };
+  Bytes tagged = with_tag(frame_);
+  EXPECT_EQ(decode(tagged).outcome, Outcome::kOk);
+  EXPECT_EQ(decode(tagged).eth.vlan, 0x6007);
+  EXPECT_EQ(encode(decode(tagged)), tagged);
+  EXPECT_EQ(decode(with_tag(tagged)).outcome, Outcome::kNotMrc);
+  EXPECT_EQ(decode(ByteView{tagged}.first(17)).outcome, Outcome::kMalformed);
+  EXPECT_EQ(trim(tagged, 150, 49), with_tag(trim(frame_, 146, 49)));
+
+  for (Bytes* frame : {&frame_, &tagged}) {
+    mark_congested(*frame);
+    (*frame)[frame->size() - 10] ^= 1;
+    reseal(*frame);
+  }
+  EXPECT_EQ(tagged, with_tag(frame_));
+}
+
 TEST_P(Codec, EveryShortenedFrameIsMalformed) {
   for (std::size_t size = 0; size < frame_.size(); ++size) {
     const Bytes cut(frame_.begin(), frame_.begin() + size);

@@ -32,6 +32,7 @@ TEST_F(FormatChecks, FaultsInAWriteAreFlagged) {
                   {"another UDP port", [](Packet& p) { p.udp.dport = 4791; }},
                   {"transport version", [](Packet& p) { p.bth.tver = 1; }},
                   {"no such opcode", [](Packet& p) { p.bth.opcode = Opcode{0xC5}; }},
+                  {"VLAN tag", [](Packet& p) { p.eth.vlan = 7; }},
                   {"top four bits", [](Packet& p) { p.ip.flow_label |= 0x1'0000; }},
                   {"hop limit", [](Packet& p) { outer(p).hop_limit = 0; }},
                   {"UDP checksum", [](Packet& p) { p.udp.checksum = 1; }},

@@ -187,6 +187,18 @@ class Captures(unittest.TestCase):
         self.assertEqual(frame["mrc.kind"], ["cut_by_capture"])
         self.assertEqual(number(frame, "mrc.payload_len"), 1024)
 
+    def test_a_vlan_tag_changes_no_field(self) -> None:
+        tagged = self.write[:12] + b"\x81\x00\x60\x07" + self.write[12:]
+        plain, with_tag = dissect_frames([self.write, tagged])
+        self.assertEqual(with_tag["mrc.kind"], ["ok"])
+        for name in ("mrc.path", "mrc.ev", "mrc.bth.psn", "mrc.payload_len"):
+            self.assertEqual(with_tag[name], plain[name])
+
+    def test_an_outer_length_beyond_the_inner_packet_is_malformed(self) -> None:
+        longer = struct.pack(">H", len(self.write) - 54 + 8)
+        (frame,) = dissect_frames([self.write[:18] + longer + self.write[20:] + bytes(8)])
+        self.assertEqual(frame["mrc.kind"], ["malformed"])
+
     def test_ports(self) -> None:
         def with_ports(source: int, destination: int) -> bytes:
             return self.write[:118] + struct.pack(">HH", source, destination) + self.write[122:]

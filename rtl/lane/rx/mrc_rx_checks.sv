@@ -66,12 +66,13 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
     if (valid_i) begin : measure
       word_index_t udp, outermost;
       logic [3:0] write_words;
-      logic whole, kept_bth, kept_tseth;
+      logic outer_fits, whole, kept_bth, kept_tseth;
 
       udp = udp_word(envelope_i.ipv4);
       write_words = 4'(UdpAndBth + MethAndReth) + 4'(bth_i.ts) + 4'(has_immediate(bth_i.opcode));
+      outer_fits = envelope_i.whole_words && envelope_i.last_word == findings_i.icrc_word;
       whole = findings_i.has_icrc && findings_i.whole_words &&
-              (!envelope_i.encapsulated || envelope_i.last_word >= findings_i.icrc_word);
+              (!envelope_i.encapsulated || outer_fits);
 
       // A switch that trims may leave the outermost length as it was, or pad the frame beyond it.
       outermost  = envelope_i.encapsulated ? envelope_i.last_word : findings_i.icrc_word;

@@ -1,6 +1,6 @@
-// Reads and strips Ethernet, any outer IPv6 header and any SRH, leaving the inner IP packet at the
-// start of a beat. Every frame, however short, gives exactly one last beat, three cycles after its
-// own. That beat may be empty.
+// Reads and strips Ethernet, one VLAN tag of any value, any outer IPv6 header and any SRH, leaving
+// the inner IP packet at the start of a beat. Every frame, however short, gives exactly one last
+// beat, three cycles after its own. That beat may be empty.
 //
 // Two bytes are put before the frame, which moves every header onto a 32-bit boundary. From there
 // on only whole words count, so the bytes that this pushes out of the last beat are never missed.
@@ -34,7 +34,7 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
 );
   localparam int unsigned Bits = 8 * Bytes;
 
-  // Positions in the frame, in words.
+  // Positions in the frame, in words. A VLAN tag puts each of them one word later.
   localparam int TypeWord = 3;
   localparam int IpWord = 4;
   localparam int OuterDestinationWord = IpWord + 6;
@@ -42,35 +42,50 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
   localparam int SegmentsWord = SrhWord + 2;
 
   localparam logic [7:0] NextIpv4 = 8'd4, NextIpv6 = 8'd41, NextRouting = 8'd43;
+  localparam logic [15:0] TypeIpv4 = 16'h0800, TypeIpv6 = 16'h86DD, TypeVlan = 16'h8100;
 
   // ---- Take a beat ----
 
   logic [Bits-1:0] next_data_q;
   logic [Words-1:0] next_keep_q;
-  logic [SrhWord/Words:0] next_at_q;  // One-hot: which beat of the frame this is.
+  logic [(SrhWord+1)/Words:0] at, next_at_q;  // One-hot: which beat of the frame this is.
   logic [15:0] carry_q;
-  logic next_valid_q, next_last_q, next_bad_fcs_q;
+  logic next_valid_q, next_last_q, next_bad_fcs_q, next_vlan_q;
+  logic [15:0] first_type;
+
+  assign at = next_last_q ? $bits(at)'(1) : next_at_q << 1;
+  assign first_type = {tdata_i[32*TypeWord%Bits+:8], tdata_i[32*TypeWord%Bits+8+:8]};
 
   always_ff @(posedge clk_i) begin
     next_valid_q <= tvalid_i;
     if (tvalid_i) begin
       next_data_q    <= {tdata_i[Bits-17:0], carry_q};
       carry_q        <= tdata_i[Bits-1-:16];
-      next_at_q      <= next_last_q ? $bits(next_at_q)'(1) : next_at_q << 1;
+      next_at_q      <= at;
       next_last_q    <= tlast_i;
       next_bad_fcs_q <= tuser_i;
       next_keep_q    <= '1;
       if (tlast_i) for (int w = 0; w < Words; w++) next_keep_q[w] <= tkeep_i[4*w+1];
+      if (at[TypeWord/Words]) next_vlan_q <= first_type == TypeVlan;
     end
     if (rst_i) {next_valid_q, next_last_q} <= 2'b01;
   end
 
-  function automatic logic here(int position);
+  function automatic logic frame_here(int position);
     return next_at_q[position/Words] && next_keep_q[position%Words];
   endfunction
 
-  function automatic logic [31:0] word(int position);
+  function automatic logic [31:0] frame_word(int position);
     return network_order(next_data_q[32*position%Bits+:32]);
+  endfunction
+
+  // These two pass over a tag.
+  function automatic logic here(int position);
+    return next_vlan_q ? frame_here(position + 1) : frame_here(position);
+  endfunction
+
+  function automatic logic [31:0] word(int position);
+    return Words > 1 && next_vlan_q ? frame_word(position + 1) : frame_word(position);
   endfunction
 
   // ---- Note what its headers would mean, without yet asking which headers they are ----
@@ -79,6 +94,7 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
     logic [1:0] wrong_mac;
     logic       wrong_type;
     logic       type_ipv4;
+    logic       whole_words;
     logic       next_ipv4;
     logic       next_ipv6;
     logic       next_srh;
@@ -97,7 +113,7 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
   position_t position_q;
   logic [Bits-1:0] data_q;
   logic [Words-1:0] keep_q;
-  logic valid_q, last_q, bad_fcs_q;
+  logic valid_q, last_q, bad_fcs_q, vlan_q;
 
   always_ff @(posedge clk_i) begin
     if (next_valid_q || last_q) valid_q <= next_valid_q;
@@ -106,6 +122,7 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
       keep_q    <= next_keep_q;
       last_q    <= next_last_q;
       bad_fcs_q <= next_bad_fcs_q;
+      vlan_q    <= next_vlan_q;
       // It stops beyond the longest SRH.
       if (position_q[10:9] != 2'b01) position_q <= position_q + position_t'(Words);
       if (next_at_q[0]) position_q <= position_t'(-SegmentsWord);
@@ -122,18 +139,19 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
       srh_next_header = 8'(word(SrhWord) >> 24);
 
       if (next_at_q[0]) notes_q <= '0;
-      if (here(0)) notes_q.wrong_mac[0] <= 16'(word(0)) != mac_i[47:32];
-      if (here(1)) notes_q.wrong_mac[1] <= word(1) != mac_i[31:0];
+      if (frame_here(0)) notes_q.wrong_mac[0] <= 16'(frame_word(0)) != mac_i[47:32];
+      if (frame_here(1)) notes_q.wrong_mac[1] <= frame_word(1) != mac_i[31:0];
       if (here(TypeWord)) begin
-        notes_q.wrong_type <= !(ether_type == 16'h86DD || (Ipv4 && ether_type == 16'h0800));
-        notes_q.type_ipv4  <= Ipv4 && ether_type == 16'h0800;
+        notes_q.wrong_type <= !(ether_type == TypeIpv6 || (Ipv4 && ether_type == TypeIpv4));
+        notes_q.type_ipv4  <= Ipv4 && ether_type == TypeIpv4;
       end
       if (here(IpWord)) ip_start_q <= 16'(word(IpWord) >> 16);
       if (here(IpWord + 1)) begin
-        outer_words_q     <= word_index_t'(word(IpWord + 1) >> 18) - 16'sd3;
-        notes_q.next_ipv4 <= Ipv4 && next_header == NextIpv4;
-        notes_q.next_ipv6 <= next_header == NextIpv6;
-        notes_q.next_srh  <= Srh && next_header == NextRouting;
+        outer_words_q       <= word_index_t'(word(IpWord + 1) >> 18) - 16'sd3;
+        notes_q.whole_words <= 2'(word(IpWord + 1) >> 16) == '0;
+        notes_q.next_ipv4   <= Ipv4 && next_header == NextIpv4;
+        notes_q.next_ipv6   <= next_header == NextIpv6;
+        notes_q.next_srh    <= Srh && next_header == NextRouting;
       end
       for (int w = 0; w < 2; w++) begin
         if (here(OuterDestinationWord + w)) begin
@@ -161,21 +179,23 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
     if (valid_q && (last_q || next_valid_q)) begin : strip
       logic encapsulated, srh, reached;
       logic [7:0] traffic_class;
-      position_t start;
+      position_t untagged_start, start;
       logic [2*Bits-1:0] data;
       logic [2*Words-1:0] keep;
 
       srh           = !notes_q.type_ipv4 && notes_q.next_srh;
       encapsulated  = !notes_q.type_ipv4 && (notes_q.next_ipv4 || notes_q.next_ipv6) || srh;
       traffic_class = notes_q.type_ipv4 ? ip_start_q[7:0] : ip_start_q[11:4];
-      start = srh ? {2'b00, notes_q.srh_length, 1'b0}
-                  : position_t'((encapsulated ? SrhWord : IpWord) - SegmentsWord);
+      untagged_start = srh ? {2'b00, notes_q.srh_length, 1'b0}
+                           : position_t'((encapsulated ? SrhWord : IpWord) - SegmentsWord);
+      // Without a tag the start is even, so adding one needs no carry.
+      start   = untagged_start | position_t'(vlan_q);
       reached = (position_q | position_t'(Words - 1)) >= start;
 
-      // The longest shift goes first, which leaves the others less to move. The start is even.
+      // The longest shift goes first, which leaves the others less to move.
       data = {next_data_q, data_q};
       keep = {last_q ? '0 : next_keep_q, keep_q};
-      for (int s = $clog2(Words) - 1; s >= 1; s--) begin
+      for (int s = $clog2(Words) - 1; s >= 0; s--) begin
         if (start[s]) begin
           data >>= 32 << s;
           keep >>= 1 << s;
@@ -199,7 +219,8 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
         congested:    &traffic_class[1:0],
         ipv4:         notes_q.type_ipv4 || (srh ? notes_q.srh_next_ipv4 : notes_q.next_ipv4),
         encapsulated: encapsulated,
-        last_word:    outer_words_q - word_index_t'(start)
+        whole_words:  notes_q.whole_words,
+        last_word:    outer_words_q - word_index_t'(untagged_start)
       };
     end
     if (rst_i) {valid_o, inside_q} <= '0;

@@ -17,7 +17,8 @@ package mrc_rx_pkg;
     logic        congested;
     logic        ipv4;  // The inner, or only, header.
     logic        encapsulated;
-    word_index_t last_word;  // Of the outer packet, if there is one.
+    logic        whole_words;  // These two are of the outer packet, if there is one.
+    word_index_t last_word;
   } envelope_t;
 
   // The part of a descriptor that is copied from the frame.
