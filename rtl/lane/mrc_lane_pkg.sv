@@ -131,7 +131,7 @@ package mrc_lane_pkg;
     logic [15:0] source_port;
     logic [15:0] udp_length;
     logic        congested;  // CE in either IP header.
-    logic        trimmed;  // Always a write. Its body is void but for the TSETH.
+    logic        trimmed;  // Never an answer. Of its body only the first two words and a timestamp count.
     logic        last_hop;
     bth_t        bth;  // ts is cleared when trimming cut the TSETH.
     body_t       body;

@@ -279,5 +279,5 @@ module mrc_acceptor
   assign unused = ^{settings, init_i, packet_i, progress_i, body, probe_body, tseth, s3_q};
 
   `MRC_ASSERT_IF(OneQpAtATime, valid_i, !(valid_q[1] && s1_q.qp == qp_i) && !(valid_q[2] && s2_q.qp == qp_i))
-  `MRC_ASSERT_IF(TrimmedIsNeverHeld, valid_i && packet_i.trimmed, !packet_i.held)
+  `MRC_ASSERT_IF(OnlyAProbeIsHeldTrimmed, valid_i && packet_i.trimmed && !probe, !packet_i.held)
 endmodule

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "sim/wire/checksums.hpp"
 #include "sim/wire/codec.hpp"
@@ -135,11 +136,27 @@ class Decoder {
     // The IP length may be stale, and the frame may have been padded: the shorter one is true.
     frame_ = frame_.first(std::min(frame_.size(), outermost_end_));
     if (!has(0)) return malformed("it was trimmed inside the BTH");
-    if (!is_write(packet_.bth.opcode)) return malformed("it is trimmed, and not a write");
-    if (packet_.bth.ts && has(kMethBytes + kTimestampBytes)) {
+    const Opcode opcode = packet_.bth.opcode;
+    if (is_feedback(opcode) || opcode == Opcode::kEndpointResponse) {
+      return malformed("it is trimmed, and not a request");
+    }
+    if (opcode == Opcode::kProbe || opcode == Opcode::kEndpointRequest) {
+      if (!read_trimmed_peth_or_erth()) return false;
+    } else if (packet_.bth.ts && has(kMethBytes + kTimestampBytes)) {
       timestamp_fields(here().after(kMethBytes), packet_.timestamp);
     }
     packet_.outcome = Outcome::kTrimmed;
+    return true;
+  }
+
+  /// The words that were cut off read as 0.
+  bool read_trimmed_peth_or_erth() {
+    constexpr std::size_t kWordBytes = 4;
+    if (!has(2 * kWordBytes)) return malformed("it was trimmed before its probe id or port mask");
+    std::array<std::uint8_t, body_header_bytes({.opcode = Opcode::kProbe})> body{};
+    const std::size_t kept = (frame_.size() - at_) / kWordBytes * kWordBytes;
+    std::copy_n(frame_.data() + at_, std::min(kept, body.size()), body.begin());
+    body_fields(FieldReader{body.data()}, packet_);
     return true;
   }
 

@@ -54,7 +54,9 @@ std::string describe(const Packet& packet) {
                          static_cast<unsigned>(packet.neth.reason), bth.dqp, packet.neth.nack_psn,
                          packet.neth.entropy, bth.rtx ? ", rtx" : "");
     case Opcode::kProbe:
-      return fmt::format("probe {} to QP {}", packet.peth.probe_id, bth.dqp);
+      return fmt::format("{}probe {} to QP {}",
+                         packet.outcome == Outcome::kTrimmed ? "trimmed " : "",
+                         packet.peth.probe_id, bth.dqp);
     default:
       return fmt::format("opcode {:#04x} to QP {}: PSN {}", static_cast<unsigned>(bth.opcode),
                          bth.dqp, bth.psn);

@@ -59,6 +59,9 @@ constexpr bool is_mrc(Opcode opcode) { return static_cast<unsigned>(opcode) >> 5
 constexpr bool is_write(Opcode opcode) {
   return opcode >= Opcode::kWriteFirst && opcode <= Opcode::kWriteOnlyImmediate;
 }
+constexpr bool is_feedback(Opcode opcode) {
+  return opcode == Opcode::kAck || opcode == Opcode::kSack || opcode == Opcode::kNack;
+}
 constexpr bool has_immediate(Opcode opcode) {
   return opcode == Opcode::kWriteLastImmediate || opcode == Opcode::kWriteOnlyImmediate;
 }
@@ -225,7 +228,7 @@ struct Eeth {
 /// What a receiver makes of a frame.
 enum class Outcome : std::uint8_t {
   kOk,
-  kTrimmed,    ///< Decoded through the BTH, and the timestamp if it survived.
+  kTrimmed,    ///< Decoded through the BTH, with what survived of a timestamp, PETH or ERTH.
   kBadIcrc,    ///< Decoded through the BTH, and further where that is possible.
   kBadOpcode,  ///< The iCRC is good. What follows the BTH is in `payload`.
   kInTransit,  ///< Decoded, but its SRH has segments left: valid to send, not to deliver.

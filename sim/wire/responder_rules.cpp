@@ -32,7 +32,7 @@ void ResponderRules::remember(const Packet& packet, std::uint64_t time_ps) {
   using enum Arrival::Kind;
   const bool probe = packet.bth.opcode == Opcode::kProbe;
   Arrival::Kind kind = probe ? kProbe : kWhole;
-  if (packet.outcome == Outcome::kTrimmed) {
+  if (packet.outcome == Outcome::kTrimmed && !probe) {
     kind = packet.outermost().dscp == terms_.network.dscp.trimmed_last_hop ? kTrimmedLastHop
                                                                            : kTrimmed;
   }

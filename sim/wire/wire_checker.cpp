@@ -14,10 +14,6 @@ namespace {
 
 std::uint64_t key(std::uint32_t host, std::uint32_t qpn) { return std::uint64_t{host} << 32 | qpn; }
 
-bool is_feedback(Opcode opcode) {
-  return opcode == Opcode::kAck || opcode == Opcode::kSack || opcode == Opcode::kNack;
-}
-
 bool is_endpoint_operation(Opcode opcode) {
   return opcode == Opcode::kEndpointRequest || opcode == Opcode::kEndpointResponse;
 }

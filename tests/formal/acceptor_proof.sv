@@ -68,7 +68,7 @@ module acceptor_proof
 
   // The RTL's own assertions demand these two of its neighbours.
   `ASSUME(!valid_i || (running && dut.valid_q[2:1] == '0))
-  `ASSUME(!(packet_i.trimmed && packet_i.held))
+  `ASSUME(!(packet_i.trimmed && packet_i.held) || packet_i.bth.opcode == OpProbe)
   `ASSUME(!passes || placed_q)
   `ASSUME(dut.settings.receive_window.base == '0 && dut.settings.receive_window.size_log == '0 &&
           dut.settings.receive_window.mpr == 6'd1 && dut.settings.receive_window.mtu_log <= 3'd4)

@@ -43,7 +43,7 @@ std::size_t check_delivery(const test::Bench& bench, const wire::Packet& packet)
           "a descriptor has its frame's fields");
   require(got.trimmed == (packet.outcome == wire::Outcome::kTrimmed), "a trim is recognised");
   if (got.trimmed) {
-    require(!got.held, "nothing of a trimmed packet is kept");
+    require(got.held == (got.bth[0] == test::kProbe), "of trimmed packets only a probe is held");
     return 0;
   }
   // The transport answers these two with a NAK.

@@ -277,11 +277,51 @@ TEST_P(Parsing, DescribesWhatTrimmingLeft) {
   EXPECT_EQ(count_held(), 0);
 }
 
-TEST_P(Parsing, OnlyAWriteMarkedInItsOutermostHeaderIsTrimmed) {
-  Packet probe = make_control(random, kIpv6, kProbe);
-  probe.dscp = 49;
-  EXPECT_EQ(bench.outcome_of(encode(probe)), kMalformed);
+TEST_P(Parsing, ATrimmedProbeOrEndpointRequestNeedsTwoWordsOfItsBody) {
+  for (const Envelope& envelope : kEnvelopes) {
+    for (const std::uint8_t opcode : {kProbe, kEndpointRequest}) {
+      Packet packet = make_control(random, envelope, opcode);
+      packet.dscp = 49;
+      packet.headers[15] = 1;  // The type of its timestamp.
+      for (std::size_t kept = 0; kept <= 20; ++kept) {
+        for (const bool padded : {false, true}) {
+          SCOPED_TRACE(testing::Message() << kept << " bytes, padded " << padded);
+          Bytes frame = encode(packet);
+          if (padded) {
+            set_outermost_length(frame, envelope, envelope.body_offset() + kept);
+          } else {
+            frame.resize(envelope.body_offset() + kept);
+          }
+          ASSERT_EQ(bench.outcome_of(frame), kept < 8 ? kMalformed : kDelivered);
+          if (kept < 8) continue;
 
+          const Descriptor& descriptor = bench.descriptors.back();
+          const std::size_t valid = kept < 16 ? 8 : 16;
+          EXPECT_TRUE(descriptor.trimmed);
+          EXPECT_EQ(descriptor.held, opcode == kProbe);
+          EXPECT_EQ(wire_body(descriptor, valid),
+                    Bytes(packet.headers.begin(), packet.headers.begin() + valid));
+          EXPECT_EQ((descriptor.body[15] & 0xF) == 1, kept >= 16);
+        }
+      }
+    }
+  }
+  EXPECT_EQ(bench.commits.size(), count_held());
+  EXPECT_EQ(bench.bytes_written, 0);
+}
+
+TEST_P(Parsing, EveryTrimmedRequestIsDescribedAndNoTrimmedAnswer) {
+  for (std::uint8_t opcode = 0xC0; opcode <= 0xDF; ++opcode) {
+    Packet packet = make_control(random, kIpv6, opcode);
+    packet.dscp = 50;
+    const bool answer =
+        opcode == kAck || opcode == kSack || opcode == kNack || opcode == kEndpointResponse;
+    EXPECT_EQ(bench.outcome_of(encode(packet)), answer ? kMalformed : kDelivered) << +opcode;
+  }
+  EXPECT_EQ(count_held(), 1);
+}
+
+TEST_P(Parsing, OnlyTheOutermostHeaderMarksATrim) {
   Packet write = make_write(random, kSrv6Srh, 8);
   Bytes frame = encode(write);
   frame[kSrv6Srh.ip_offset()] = 0x6C;  // DSCP 50, given the low bits of 26.

@@ -117,6 +117,19 @@ TEST_P(Codec, ATrimmedFrameGivesWhatSurvived) {
   }
 }
 
+TEST_P(Codec, ATrimmedProbeNeedsItsIdAndATrimmedAnswerIsMalformed) {
+  const Bytes probe = encode(stamped(maker_.probe(0x1234), 99));
+  const auto kept = [&](const Bytes& frame, std::size_t body) {
+    return decode(trim(frame, bth_ + 12 + body, CodePoints{}.trimmed));
+  };
+  EXPECT_EQ(kept(probe, 7).outcome, Outcome::kMalformed);
+  EXPECT_EQ(kept(probe, 8).outcome, Outcome::kTrimmed);
+  EXPECT_EQ(kept(probe, 8).peth.probe_id, 0x1234);
+  EXPECT_EQ(kept(probe, 15).timestamp.tx_timestamp, 0);
+  EXPECT_EQ(kept(probe, 16).timestamp.tx_timestamp, 99);
+  EXPECT_EQ(kept(encode(maker_.sack(write_, 0)), 100).outcome, Outcome::kMalformed);
+}
+
 TEST_P(Codec, OnlyANackMayOverstateItsUdpLength) {
   const Packet nack = decode(encode(maker_.nack(decode(frame_), NackReason::kTrimmed)));
   EXPECT_EQ(nack.outcome, Outcome::kOk);

@@ -149,6 +149,13 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   logic [$clog2(InFlight):0] places_q;  // Taken, from when a packet is held until its commit.
   logic good, queue_ready, fits, held, released;
   rx_packet_t packet;
+  probe_body_t cut_stamp;
+
+  // A PETH or ERTH has no `ts` to clear. Its type of timestamp is made another than 1 instead.
+  always_comb begin
+    cut_stamp = '0;
+    cut_stamp.tseth.ftype[0] = summary.lost_tseth;
+  end
 
   assign good = judged && summary.outcome == RxGood;
   assign held = good && queue_ready && summary.request && !places_q[$clog2(InFlight)] &&
@@ -164,7 +171,7 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
     trimmed:        summary.trimmed,
     last_hop:       summary.last_hop,
     bth:            header.bth & ~bth_t'{ts: summary.lost_tseth, default: '0},
-    body:           header.body,
+    body:           header.body & ~cut_stamp,
     payload_length: summary.payload_length,
     held:           held,
     arrival:        time_i

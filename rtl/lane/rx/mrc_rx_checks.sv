@@ -66,7 +66,7 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
     if (valid_i) begin : measure
       word_index_t udp, outermost;
       logic [3:0] write_words;
-      logic outer_fits, whole, kept_bth, kept_tseth;
+      logic outer_fits, whole, kept_bth, kept_two, kept_four, probe, peth_or_erth, answerable;
 
       udp = udp_word(envelope_i.ipv4);
       write_words = 4'(UdpAndBth + MethAndReth) + 4'(bth_i.ts) + 4'(has_immediate(bth_i.opcode));
@@ -75,9 +75,16 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
               (!envelope_i.encapsulated || outer_fits);
 
       // A switch that trims may leave the outermost length as it was, or pad the frame beyond it.
-      outermost  = envelope_i.encapsulated ? envelope_i.last_word : findings_i.icrc_word;
-      kept_bth   = findings_i.has_bth && outermost >= udp + word_index_t'(UdpAndBth - 1);
-      kept_tseth = findings_i.has_tseth && outermost >= udp + word_index_t'(UdpAndBth + 1);
+      outermost = envelope_i.encapsulated ? envelope_i.last_word : findings_i.icrc_word;
+      kept_bth  = findings_i.has_bth && outermost >= udp + word_index_t'(UdpAndBth - 1);
+      kept_two  = findings_i.has_two_words && outermost >= udp + word_index_t'(UdpAndBth + 1);
+      kept_four = findings_i.has_four_words && outermost >= udp + word_index_t'(UdpAndBth + 3);
+
+      // A trimmed request is still answered (sections 7.4.6 and 7.5.3). A PETH's id and an ERTH's
+      // mask are in the body's second word, and their timestamps in its fourth.
+      probe        = bth_i.opcode == OpProbe;
+      peth_or_erth = probe || bth_i.opcode == OpEndpointRequest;
+      answerable   = peth_or_erth ? kept_two : is_request(bth_i.opcode);
 
       measured_q <= '{
         bad_fcs:      envelope_i.bad_fcs,
@@ -86,12 +93,12 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
         wrong_port:   findings_i.wrong_port,
         bad_length:   !kept_bth || !envelope_i.trimmed && !whole,
         not_mrc:      bth_i.opcode[7:5] != 3'b110,
-        bad_mrc:      bth_i.tver != '0 || envelope_i.trimmed && !is_write(bth_i.opcode),
+        bad_mrc:      bth_i.tver != '0 || envelope_i.trimmed && !answerable,
         congested:    envelope_i.congested || findings_i.congested,
         trimmed:      envelope_i.trimmed,
         last_hop:     envelope_i.last_hop,
-        lost_tseth:   envelope_i.trimmed && !kept_tseth,
-        request:      !envelope_i.trimmed && is_request(bth_i.opcode),
+        lost_tseth:   envelope_i.trimmed && !(peth_or_erth ? kept_four : kept_two),
+        request:      probe || !envelope_i.trimmed && is_request(bth_i.opcode),
         write:        !envelope_i.trimmed && is_write(bth_i.opcode),
         payload_word: 4'(udp) + write_words
       };

@@ -206,17 +206,18 @@ module mrc_rx_parser import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   };
 
   assign findings_o = '{
-    foreign:     |wrong_address_q || wrong_protocol_q,
-    malformed:   wrong_version_q || fragment_q,
-    wrong_port:  wrong_port_q,
-    congested:   congested_q,
-    whole_words: whole_words_q,
-    has_bth:     seen_q[BodyWord-1],
-    has_tseth:   seen_q[BodyWord+1],
-    has_icrc:    had_icrc_q || icrc_o && icrc_kept,
-    icrc_word:   icrc_word_q,
-    high_sum:    high_sum_q,
-    low_sum:     low_sum_q
+    foreign:        |wrong_address_q || wrong_protocol_q,
+    malformed:      wrong_version_q || fragment_q,
+    wrong_port:     wrong_port_q,
+    congested:      congested_q,
+    whole_words:    whole_words_q,
+    has_bth:        seen_q[BodyWord-1],
+    has_two_words:  seen_q[BodyWord+1],
+    has_four_words: seen_q[BodyWord+3],
+    has_icrc:       had_icrc_q || icrc_o && icrc_kept,
+    icrc_word:      icrc_word_q,
+    high_sum:       high_sum_q,
+    low_sum:        low_sum_q
   };
 
   network_config_t unused_network;

@@ -38,8 +38,9 @@ package mrc_rx_pkg;
     logic        wrong_port;
     logic        congested;
     logic        whole_words;  // The IP length is a multiple of four.
-    logic        has_bth;      // These three say how far the frame reached.
-    logic        has_tseth;
+    logic        has_bth;      // These four say how far the frame reached.
+    logic        has_two_words;  // Of the body.
+    logic        has_four_words;
     logic        has_icrc;
     word_index_t icrc_word;
     logic [18:0] high_sum;     // Of the halves of the IPv4 header's words.
@@ -61,7 +62,7 @@ package mrc_rx_pkg;
     logic        trimmed;
     logic        last_hop;
     logic        lost_tseth;
-    logic        request;      // Wants a place.
+    logic        request;      // Wants a place: it is whole, or a probe.
     logic        has_payload;  // Wants room for 1 to MaxPayload bytes too.
     logic [15:0] payload_length;
     logic [3:0]  payload_word;  // Where the payload starts, modulo the widest beat.
