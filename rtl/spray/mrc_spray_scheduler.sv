@@ -135,11 +135,19 @@ module mrc_spray_scheduler
     assign pooled = '0;
   end
 
+  // Some switches hash the flow label and not the ports (RFC 6438). This label adds nothing to
+  // entropy_check, so it does not matter whether a peer reflects it.
+  function automatic logic [15:0] ecmp_flow_label(plane_t of_plane, uplink_t of_uplink);
+    logic [7:0] check = entropy_check(32'({of_plane, of_uplink}));
+    return {check[1:0], check[7:2], check};
+  endfunction
+
   assign structured = settings.peer_qp.routing == RoutingStructured;
   assign srv6 = settings.peer_qp.routing inside {RoutingSrv6, RoutingSrv6Srh};
   assign listed = PoolEvs != 0 && settings.peer_qp.listed;
   assign entropy = !settings.peer_qp.untagged
-      ? settings.entropy | 32'({plane_q, uplink_q}) | (structured ? shifted_uplink_q : '0)
+      ? settings.entropy | 32'({plane_q, uplink_q}) |
+        (structured ? shifted_uplink_q : srv6 ? '0 : {ecmp_flow_label(plane_q, uplink_q), 16'b0})
       : listed ? pooled.container[0] : settings.entropy;
 
   always_ff @(posedge clk_i) begin

@@ -64,7 +64,7 @@ TEST_P(Spray, StructuredEvsTakeEveryPathInTurn) {
   }
 }
 
-TEST_P(Spray, EcmpVariesTheSourcePortAloneAndLoadsThePlanesEqually) {
+TEST_P(Spray, EcmpVariesTheSourcePortAndFlowLabelAndLoadsThePlanesEqually) {
   connection_.routing = mrc::Routing::kEcmp;
   connection_.paths = evs();
   for (const bool ipv4 : {false, true}) {
@@ -80,7 +80,7 @@ TEST_P(Spray, EcmpVariesTheSourcePortAloneAndLoadsThePlanesEqually) {
       ++load[packet.port];
     }
     EXPECT_THAT(source_ports, SizeIs(evs()));
-    EXPECT_THAT(flow_labels, SizeIs(1));
+    EXPECT_THAT(flow_labels, SizeIs(ipv4 ? 1 : evs()));
     EXPECT_THAT(load, testing::Each(kUplinks));
   }
 }
