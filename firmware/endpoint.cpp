@@ -9,6 +9,9 @@ constexpr uint32_t kPortStatusOp = 0;
 constexpr uint32_t kEvProbeOp = 1;
 /// Longer than a control frame waits for its lane, even at a gigabit.
 constexpr uint32_t kLoanTicks = 1024;
+constexpr uint32_t kRecheckTicks = ticks_in_ms(1000);
+/// A recheck's id is this plus its plane, as the answer may come by another.
+constexpr uint32_t kRecheckId = PortStatusSender::kIds;
 
 }  // namespace
 
@@ -121,8 +124,13 @@ void PathPolicy::on_endpoint_packet(layout::EndpointArrival arrival) {
                         {.round_trip_ticks = static_cast<uint16_t>(ticks - tag.timestamp),
                          .answered = true,
                          .plane = arrival.plane});
-    if (peer != nullptr) peer->status.on_answer(tag.id);
     unsettled_ = true;
+    if (peer == nullptr) return;
+    peer->status.on_answer(tag.id);
+    if (const uint32_t plane = tag.id - kRecheckId; plane < kMaxPorts && peer->rechecks != 0) {
+      peer->ports_down &= static_cast<uint8_t>(~(1U << plane));
+      steer(*peer);
+    }
     return;
   }
 
@@ -166,8 +174,24 @@ void PathPolicy::on_port_status(Peer& peer, uint32_t mask) {
   peer.ports_down =
       static_cast<uint8_t>(fabric.planes & ~(fabric.ports_from_one ? mask >> 1 : mask));
   steer(peer);
-  peer.forget_at = clock_.now() + PortStatusSender::kLifetimeTicks;
+  peer.rechecks = 0;
+  peer.recheck_at = clock_.now() + kRecheckTicks;
   unsettled_ = true;
+}
+
+// A peer need not repeat its mask, so that holds. But the news of a repair can be lost, so the ports
+// of a peer that has fallen silent are probed.
+void PathPolicy::recheck_ports(Peer& peer, uint32_t now) {
+  peer.rechecks = peer.rechecks % kMaxUplinks + 1;
+  peer.recheck_at = now + kRecheckTicks;
+  clock_.due(peer.recheck_at);  // Sets the alarm.
+  registers_.write(layout::kControlEndpointSendMaskAddr, 0);
+  for (uint32_t plane = 0; plane < kMaxPorts; ++plane) {
+    if (!has_bit(peer.ports_down, plane)) continue;
+    registers_.write(layout::kControlEndpointSendTagAddr,
+                     layout::EndpointTag{.id = kRecheckId + plane}.pack());
+    send_on_plane(peer, plane, peer.rechecks, kEvProbeOp);
+  }
 }
 
 void PathPolicy::send_port_status(const Peer& peer, uint32_t ports_down) {
@@ -176,18 +200,18 @@ void PathPolicy::send_port_status(const Peer& peer, uint32_t ports_down) {
   registers_.write(layout::kControlEndpointSendTagAddr,
                    layout::EndpointTag{.id = peer.status.id()}.pack());
   registers_.write(layout::kControlEndpointSendMaskAddr, fabric.ports_from_one ? mask << 1 : mask);
-
-  const Route& route = *peer.routes;
   for (uint32_t plane = 0; plane < kMaxPorts; ++plane) {
-    if (!has_bit(working_planes(), plane)) continue;
-    if (route.listed() && !has_bit(route.list->open_planes(), plane)) continue;
-    // Each copy takes another spine, in case some have failed too.
-    const uint32_t uplink = route.first_uplink + peer.status.turn() + plane;
-    registers_.send_endpoint_packet({.qp = route.entry,
-                                     .plane = plane,
-                                     .uplink = allowed_uplink(route, plane, uplink),
-                                     .op = kPortStatusOp});
+    send_on_plane(peer, plane, peer.status.turn(), kPortStatusOp);
   }
+}
+
+void PathPolicy::send_on_plane(const Peer& peer, uint32_t plane, uint32_t turn, uint32_t op) {
+  const Route& route = *peer.routes;
+  if (!has_bit(working_planes(), plane)) return;
+  if (route.listed() && !has_bit(route.list->open_planes(), plane)) return;
+  // Each copy takes another spine, in case some have failed too.
+  const uint32_t uplink = allowed_uplink(route, plane, route.first_uplink + turn + plane);
+  registers_.send_endpoint_packet({.qp = route.entry, .plane = plane, .uplink = uplink, .op = op});
 }
 
 // The next that is not denied, if there is one.

@@ -136,9 +136,8 @@ void PathPolicy::settle() {
     if (peer.routes == nullptr) continue;
     const uint32_t held = peer.lossy.held();
     peer.lossy.poll(peer.interval, now, clock_);
-    const bool forget = peer.ports_down != 0 && clock_.due(peer.forget_at);
-    if (forget) peer.ports_down = 0;
-    if (forget || held != peer.lossy.held()) steer(peer);
+    if (held != peer.lossy.held()) steer(peer);
+    if (peer.ports_down != 0 && clock_.due(peer.recheck_at)) recheck_ports(peer, now);
 
     // A link is seldom lossy in one direction only.
     const uint32_t ports_down = own_ports_down | peer.lossy.held();

@@ -80,7 +80,10 @@ class PathPolicy {
   void answer_request(const Peer* peer, const Address& source, layout::EndpointArrival arrival);
   void on_endpoint_packet(layout::EndpointArrival arrival);
   void on_port_status(Peer& peer, uint32_t mask);
+  void recheck_ports(Peer& peer, uint32_t now);
   void send_port_status(const Peer& peer, uint32_t ports_down);
+  /// Sends a request with the tag and mask last written, if the plane can take it.
+  void send_on_plane(const Peer& peer, uint32_t plane, uint32_t turn, uint32_t op);
   [[nodiscard]] uint32_t allowed_uplink(const Route& route, uint32_t plane, uint32_t wanted) const;
 
   Registers& registers_;

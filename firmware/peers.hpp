@@ -52,7 +52,8 @@ struct Peer {
   /// A QP's probe interval, a little over a round trip. Every short time is a multiple of it.
   uint32_t interval = 0;
   uint8_t ports_down = 0;  // By its own word.
-  uint32_t forget_at = 0;
+  uint16_t rechecks = 0;   // Of those ports, since it last spoke.
+  uint32_t recheck_at = 0;
   PortStatusSender status;
   LossyPlanes lossy;
 };

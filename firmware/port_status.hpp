@@ -11,8 +11,8 @@ class PortStatusSender {
  public:
   static constexpr uint32_t kTries = 8;
   static constexpr uint32_t kRefreshTicks = ticks_in_ms(250);
-  /// How long a peer's word holds without a refresh.
-  static constexpr uint32_t kLifetimeTicks = ticks_in_ms(1000);
+  /// The ids from here up to those of a driver's requests are left for other uses.
+  static constexpr uint32_t kIds = 0x4000;
 
   /// Call it in each round of the clock. True if an update with id() is to be sent now.
   bool poll(uint32_t ports_down, uint32_t interval, uint32_t now, Clock& clock);
@@ -20,8 +20,7 @@ class PortStatusSender {
   /// The peer may have had nowhere to keep what it was told so far.
   void tell_again() { again_ = ports_down_ != 0; }
 
-  /// EV probes take the ids that have the top bit.
-  [[nodiscard]] uint32_t id() const { return id_ & 0x7FFFU; }
+  [[nodiscard]] uint32_t id() const { return id_ % kIds; }
   /// Differs from one sending to the next.
   [[nodiscard]] uint32_t turn() const { return turn_; }
 

@@ -189,22 +189,50 @@ TEST_F(Policy, AQpThatConnectsWhileAPortIsDownTellsItsPeer) {
   }
 }
 
-TEST_F(Policy, APeersMaskSteersItsQpsUntilItIsForgotten) {
+TEST_F(Policy, APeersMaskSteersItsQpsUntilItsNextOne) {
   const uint32_t other = connect_to(kOtherPeer);
   hear_mask(0xF3);
   const uint32_t late = connect_to(kPeer);
   EXPECT_THAT((std::array{planes(qpn), planes(late), planes(other)}),
               ElementsAre(0xF3, 0xF3, 0xFF));
+  wait(10 * kSecond);
+  EXPECT_EQ(planes(qpn), 0xF3U);
+
+  hear_mask(0xFF);
+  EXPECT_EQ(planes(qpn), 0xFFU);
+  wait(4);
+  EXPECT_FALSE(nic.alarm);
+}
+
+TEST_F(Policy, ASilentPeersDeadPortsAreProbedAndAnAnswerRevivesOne) {
+  hear_mask(0xF3);
   wait(kSecond / 2);
   hear_mask(0xF3);
+  take_sent();
   wait(kSecond - 1);
-  EXPECT_EQ(planes(qpn), 0xF3U);
+  EXPECT_THAT(nic.sent, IsEmpty());
   wait(1);
-  EXPECT_EQ(planes(qpn), 0xFFU);
-  EXPECT_FALSE(nic.alarm);
+  const std::vector<Sent> first = take_sent();
+  wait(kSecond);
+  const std::vector<Sent> second = take_sent();
+  ASSERT_THAT(first, SizeIs(2));
+  ASSERT_THAT(second, SizeIs(2));
+  for (uint32_t i = 0; i < 2; ++i) {
+    EXPECT_EQ(second[i].how.plane, 2 + i);
+    EXPECT_EQ(second[i].how.op, 1U);
+    EXPECT_NE(second[i].how.uplink, first[i].how.uplink);
+  }
 
-  hear_mask(0xF3);
-  hear_mask(0xFF);
+  arrive({.plane = 0, .response = true}, second[1].tag);
+  EXPECT_EQ(planes(qpn), 0xFBU);
+  // The peer's own word outweighs the answer to an earlier probe.
+  hear_mask(0xFB);
+  arrive({.plane = 2, .response = true}, second[0].tag);
+  EXPECT_EQ(planes(qpn), 0xFBU);
+
+  take_sent();
+  wait(kSecond);
+  answer_updates();
   EXPECT_EQ(planes(qpn), 0xFFU);
   wait(4);
   EXPECT_FALSE(nic.alarm);
