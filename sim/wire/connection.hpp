@@ -13,7 +13,9 @@ struct Network {
   std::uint16_t udp_port = kDefaultUdpPort;
   CodePoints dscp;
   std::uint16_t control_pkey = 0xFFFF;  ///< Accepted in control packets beside the QP's own.
+  bool sends_control_pkey = false;      ///< Control packets carry it in place of the QP's own.
   bool swap_entropy = false;            ///< The source port is the top half of an EV.
+  bool swap_pdcids = false;             ///< A SACK's or NACK's `spdcid` is the responder's QP.
   bool nack_beyond_window = false;
   /// A MAC may stop for longer than a timeout, so a resend can pass its packet's first copy.
   bool macs_stall = false;
@@ -33,6 +35,7 @@ struct Endpoint {
   std::uint16_t first_rqmsn = 1;
   /// Empty if an EV profile decides.
   std::optional<Routing> routing = Routing::kSrv6;
+  std::optional<std::uint8_t> dscp;  ///< Of its data packets, in place of the network's.
 
   // Of what this end can receive.
   std::uint32_t mpr = 1;  ///< In units of 128 packets.

@@ -134,11 +134,13 @@ void check_control(const Packet& packet, Rules rules) {
 }  // namespace
 
 void check_format(const Packet& packet, ByteView frame, const Network& network,
-                  Findings& findings) {
+                  std::optional<std::uint8_t> own_dscp, Findings& findings) {
   const Rules rules{findings};
   check_bytes(packet, frame, findings);
   check_envelope(packet, rules);
-  check_class(packet, network.dscp, rules);
+  CodePoints dscp = network.dscp;
+  if (own_dscp) dscp.no_trim = dscp.trimmable = dscp.resend = *own_dscp;
+  check_class(packet, dscp, rules);
   if (is_write(packet.bth.opcode)) {
     check_write(packet, rules);
   } else {
@@ -150,21 +152,31 @@ void check_addressing(const Packet& packet, const Terms& terms, Findings& findin
   const Rules rules{findings};
   const std::optional<Routing> routing = terms.self.routing;
   rules.require(packet.ip.src == terms.self.address, "the source is not this NIC's address");
-  rules.require(packet.bth.pkey == terms.pkey, "the P_Key is not the connection's");
+  if (terms.network.sends_control_pkey && !is_write(packet.bth.opcode)) {
+    rules.require(packet.bth.pkey == terms.network.control_pkey,
+                  "the P_Key is not that of control packets");
+  } else {
+    rules.require(packet.bth.pkey == terms.pkey, "the P_Key is not the connection's");
+  }
   rules.require(!routing || (packet.outer.has_value() ==
                                  (routing == Routing::kSrv6 || routing == Routing::kSrv6Srh) &&
                              packet.srh.has_value() == (routing == Routing::kSrv6Srh)),
                 "the envelope is not that of the QP's routing");
 
-  const auto check_ids = [&](const auto& header, const Endpoint& requester,
-                             const Endpoint& responder) {
-    rules.require(
-        header.spdcid == (requester.qpn & 0xFFFF) && header.dpdcid == (responder.qpn & 0xFFFF),
-        "the PDC ids are not the requester's and then the responder's QP");
+  const auto check_ids = [&](const auto& header, bool own_first) {
+    const auto own = static_cast<std::uint16_t>(terms.self.qpn);
+    const auto peer = static_cast<std::uint16_t>(terms.peer.qpn);
+    if (own_first) {
+      rules.require(header.spdcid == own && header.dpdcid == peer,
+                    "the PDC ids are not this QP and then its peer");
+    } else {
+      rules.require(header.spdcid == peer && header.dpdcid == own,
+                    "the PDC ids are not the peer and then this QP");
+    }
   };
-  if (packet.bth.opcode == Opcode::kSack) check_ids(packet.seth, terms.peer, terms.self);
-  if (packet.bth.opcode == Opcode::kNack) check_ids(packet.neth, terms.peer, terms.self);
-  if (packet.bth.opcode == Opcode::kProbe) check_ids(packet.peth, terms.self, terms.peer);
+  if (packet.bth.opcode == Opcode::kSack) check_ids(packet.seth, terms.network.swap_pdcids);
+  if (packet.bth.opcode == Opcode::kNack) check_ids(packet.neth, terms.network.swap_pdcids);
+  if (packet.bth.opcode == Opcode::kProbe) check_ids(packet.peth, true);
 }
 
 }  // namespace mrc::sim::wire

@@ -12,6 +12,9 @@
 namespace mrc::sim::wire {
 namespace {
 
+/// A P_Key's top bit tells full members from limited ones.
+constexpr std::uint16_t kPartitionMask = 0x7FFF;
+
 std::uint64_t key(std::uint32_t host, std::uint32_t qpn) { return std::uint64_t{host} << 32 | qpn; }
 
 bool is_endpoint_operation(Opcode opcode) {
@@ -86,8 +89,10 @@ void WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_
   if (packet.outcome != Outcome::kOk && packet.outcome != Outcome::kInTransit) {
     findings.emplace_back(packet.problem);
   } else {
-    check_format(packet, frame, network_, findings);
     const auto sender = find_sender(host, packet.ip.dst, packet.bth.dqp);
+    check_format(packet, frame, network_,
+                 sender == senders_.end() ? std::nullopt : sender->second->terms.self.dscp,
+                 findings);
     if (sender != senders_.end()) {
       QueuePair& qp = *sender->second;
       check_addressing(packet, qp.terms, findings);
@@ -124,9 +129,10 @@ void WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint64_
   QueuePair& qp = *found->second;
   if (packet.ip.dst != qp.terms.self.address || packet.ip.src != qp.terms.peer.address) return;
   const bool control = is_feedback(opcode) || opcode == Opcode::kProbe;
-  if (packet.bth.pkey != qp.terms.pkey && !(control && packet.bth.pkey == network_.control_pkey)) {
-    return;
-  }
+  const auto in_partition = [&](std::uint16_t pkey) {
+    return ((packet.bth.pkey ^ pkey) & kPartitionMask) == 0;
+  };
+  if (!in_partition(qp.terms.pkey) && !(control && in_partition(network_.control_pkey))) return;
 
   if (is_feedback(opcode)) {
     qp.requester->on_feedback(packet);

@@ -128,6 +128,32 @@ TEST_F(FormatChecks, TheIpv4HeaderIsChecked) {
   EXPECT_TRUE(flags_frame(encode(packet), "IPv4 id"));
 }
 
+TEST_F(FormatChecks, AQpsOwnDscpReplacesThoseOfData) {
+  connection_.a.dscp = 11;
+  EXPECT_TRUE(flags_frame(encode(write_), "DSCP"));
+  connect();
+  write_.ip.dscp = outer(write_).dscp = 11;
+  send(write_);
+  EXPECT_TRUE(clean());
+}
+
+TEST_F(FormatChecks, AnswersFollowTheNetworksPdcIdOrderAndControlPkey) {
+  const auto answer = [&](bool swapped, std::uint16_t pkey) {
+    connect({.control_pkey = 0x8123, .sends_control_pkey = true, .swap_pdcids = true});
+    deliver(write_);
+    Packet sack = responder_.sack(write_, kFirst);
+    if (swapped) std::swap(sack.seth.spdcid, sack.seth.dpdcid);
+    sack.bth.pkey = pkey;
+    send(sack);
+  };
+  answer(true, 0x8123);
+  EXPECT_TRUE(clean());
+  answer(false, 0x8123);
+  EXPECT_TRUE(flags("PDC ids"));
+  answer(true, 0xFFFF);
+  EXPECT_TRUE(flags("P_Key"));
+}
+
 TEST_F(FormatChecks, ARouteMayGoOnInTheSrh) {
   write_.srh = Srh{.segments_left = 1, .segments = {IpAddress{0xFC, 0xBB, 0xBB, 0, 1}}};
   send(write_);
