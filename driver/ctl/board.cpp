@@ -72,7 +72,6 @@ Board::Peer::Peer(ProtectionDomain& domain, uint32_t send_depth)
 void Board::configure(const BoardArguments& arguments) {
   NetworkConfig network;
   network.address = parse_ip_address(arguments.address);
-  network.stranger_routing = Routing::kEcmp;
   if (ipv4_in(network.address)) throw Error{"--address is for IPv6: add an IPv4 one with --ipv4"};
   if (arguments.ipv4_address) {
     const std::optional<uint32_t> ipv4 = ipv4_in(parse_ip_address(*arguments.ipv4_address));

@@ -36,9 +36,11 @@ struct NetworkConfig {
   std::vector<PortConfig> ports;
   uint32_t uplinks = 1;  ///< Of a leaf, in one plane.
   uint32_t path_seed = 1;
-  bool ports_from_one = false;  ///< Port status masks have the first port in bit 1, not bit 0.
-  /// For answers to endpoint requests from peers without a QP. Default: they get none.
-  std::optional<layout::Routing> stranger_routing;
+  /// Port status masks have the first port in bit 1 (OCP MRC 1.0, Table 7-21), not bit 0.
+  bool ports_from_one = true;
+  /// For answers to endpoint requests from peers without a QP; if empty, they get none. ECMP needs
+  /// no address plan, which a stranger may not share.
+  std::optional<layout::Routing> stranger_routing = layout::Routing::kEcmp;
 
   uint32_t usid_block = 0xFCBB'BB00;
   std::optional<IpAddress> outer_source;  ///< Of SRv6 packets. Default: `address`.
