@@ -21,6 +21,13 @@ void check_fields(const NetworkConfig& config) {
         config.priority_dscp.control}) {
     in_range("a DSCP", dscp, 0, layout::DataCodePoints::kMaxNoTrim);
   }
+  for (const uint32_t dscp : {config.data_dscp.no_trim, config.data_dscp.trimmable,
+                              config.data_dscp.resend, config.priority_dscp.control}) {
+    if (dscp == config.priority_dscp.trimmed || dscp == config.priority_dscp.trimmed_last_hop) {
+      throw Error{
+          fmt::format("DSCP {} marks trimmed packets, so no other class can have it", dscp)};
+    }
+  }
   in_range("the control P_Key", config.transport.control_pkey, 0,
            layout::TransportOptions::kMaxControlPkey);
   in_range("sweep_ticks", config.transport.sweep_ticks, 0,

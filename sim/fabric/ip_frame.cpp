@@ -79,16 +79,6 @@ void IpFrame::set_traffic_class(std::uint32_t value) {
 
 std::uint8_t IpFrame::dscp() const { return traffic_class() >> 2; }
 
-bool IpFrame::is_trimmed() const {
-  return dscp() == dscp::kTrimmed || dscp() == dscp::kTrimmedLastHop;
-}
-
-bool IpFrame::is_trimmable() const {
-  return dscp() == dscp::kTrimmable || dscp() == dscp::kTrimmableResend;
-}
-
-bool IpFrame::has_priority() const { return dscp() == dscp::kControl || is_trimmed(); }
-
 std::uint32_t IpFrame::flow_label() const {
   return is_ipv4() ? 0 : (at(kIp + 1) & 0xF) << 16 | word(kIp + 2);
 }
@@ -206,7 +196,7 @@ IpFrame::Sending IpFrame::sending() const {
 
 bool IpFrame::flip_protected_bit(RandomStream& random) {
   const auto headers = inner();
-  if (!headers || is_trimmed()) return false;
+  if (!headers) return false;
 
   // The fields that change on the way are left out of the iCRC.
   const auto is_variant = [&](std::size_t offset) {

@@ -9,15 +9,6 @@
 
 namespace mrc::sim {
 
-/// The code points that the switches are set up for: the NIC's defaults.
-namespace dscp {
-inline constexpr std::uint8_t kTrimmable = 26;
-inline constexpr std::uint8_t kTrimmableResend = 34;
-inline constexpr std::uint8_t kControl = 48;
-inline constexpr std::uint8_t kTrimmed = 49;
-inline constexpr std::uint8_t kTrimmedLastHop = 50;
-}  // namespace dscp
-
 /// Reads and edits a frame's bytes as a switch does: by its outermost IP header. Every edit keeps
 /// the IPv4 checksum right.
 class IpFrame {
@@ -33,9 +24,6 @@ class IpFrame {
   [[nodiscard]] bool is_ipv4() const;
   [[nodiscard]] IpAddress destination() const;
   [[nodiscard]] std::uint8_t dscp() const;
-  [[nodiscard]] bool is_trimmed() const;
-  [[nodiscard]] bool is_trimmable() const;
-  [[nodiscard]] bool has_priority() const;
   /// Each is 0 if the outermost header lacks it.
   [[nodiscard]] std::uint32_t flow_label() const;
   [[nodiscard]] std::uint32_t source_port() const;
@@ -57,7 +45,7 @@ class IpFrame {
   // Only statistics and faults look beneath the outermost header.
 
   [[nodiscard]] Sending sending() const;
-  /// Flips one bit that the iCRC protects. False, and no change, if the frame has no iCRC.
+  /// Flips one bit that the iCRC protects. False, and no change, if it ends before its BTH does.
   bool flip_protected_bit(RandomStream& random);
 
  private:

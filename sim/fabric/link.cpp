@@ -106,8 +106,8 @@ Link::Fate Link::strike(const Fault& fault, Frame& frame) {
       if (frame.corrupted || !random_.chance(fault.rate)) return Fate::kSpared;
       // Nothing but the FCS protects a frame without an iCRC, so there the FCS catches it.
       IpFrame headers{frame.bytes};
-      return headers.valid() && headers.flip_protected_bit(random_) ? Fate::kCorrupted
-                                                                    : Fate::kSwallowed;
+      const bool whole = headers.valid() && !scenario_->transport.dscp.is_trimmed(headers.dscp());
+      return whole && headers.flip_protected_bit(random_) ? Fate::kCorrupted : Fate::kSwallowed;
     }
     case FaultKind::kSlow:
       break;

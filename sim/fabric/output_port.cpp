@@ -1,5 +1,7 @@
 #include "sim/fabric/output_port.hpp"
 
+#include <algorithm>
+
 #include "sim/fabric/ip_frame.hpp"
 
 namespace mrc::sim {
@@ -37,10 +39,10 @@ OutputPort::OutputPort(const Scenario& scenario, const LinkEnds& ends, FabricSta
       random_{scenario.seed, {static_cast<std::uint64_t>(Draw::kQueue), ends.id()}} {}
 
 void OutputPort::enqueue(Packet packet, Time now) {
-  if (IpFrame{packet.frame.bytes}.has_priority()) {
-    enqueue_priority(std::move(packet));
-    return;
-  }
+  const DscpSettings& classes = scenario_->transport.dscp;
+  const std::uint8_t dscp = IpFrame{packet.frame.bytes}.dscp();
+  if (dscp == classes.control) return enqueue_priority(priority_, std::move(packet));
+  if (classes.is_trimmed(dscp)) return enqueue_priority(trimmed_queue(), std::move(packet));
   enqueue_data(std::move(packet), now);
   if (LinkObserver* observer = link_.observer()) observer->queued(now, data_.bytes);
 }
@@ -64,25 +66,27 @@ void OutputPort::enqueue_data(Packet packet, Time now) {
   }
 }
 
-void OutputPort::enqueue_priority(Packet packet) {
-  if (priority_.bytes + size_of(packet) > scenario_->fabric.priority_queue_bytes) {
+void OutputPort::enqueue_priority(Queue& queue, Packet packet) {
+  if (queue.bytes + size_of(packet) > scenario_->fabric.priority_queue_bytes) {
     drop(packet);
   } else {
-    priority_.push(std::move(packet));
+    queue.push(std::move(packet));
   }
 }
 
 void OutputPort::trim_or_drop(Packet packet) {
   IpFrame headers{packet.frame.bytes};
-  if (!scenario_->fabric.trimming || !headers.is_trimmable()) {
+  const DscpSettings& classes = scenario_->transport.dscp;
+  if (!scenario_->fabric.trimming || !classes.is_trimmable(headers.dscp())) {
     drop(packet);
     return;
   }
   if (LinkObserver* observer = link_.observer()) observer->overflowed(true);
-  headers.trim(scenario_->fabric.trim_bytes, last_hop() ? dscp::kTrimmedLastHop : dscp::kTrimmed);
+  headers.trim(scenario_->fabric.trim_bytes,
+               last_hop() ? classes.trimmed_last_hop : classes.trimmed);
   if (packet.whole_write) ++statistics_->packets.trimmed;
   packet.whole_write = false;
-  enqueue_priority(std::move(packet));
+  enqueue_priority(trimmed_queue(), std::move(packet));
 }
 
 void OutputPort::drop(const Packet& packet) {
@@ -92,7 +96,7 @@ void OutputPort::drop(const Packet& packet) {
 }
 
 void OutputPort::list_queued(std::vector<std::uint64_t>& serials) const {
-  for (const Queue* queue : {&priority_, &data_}) {
+  for (const Queue* queue : {&priority_, &trimmed_, &data_}) {
     for (const Packet& packet : queue->packets) serials.push_back(packet.frame.serial);
   }
 }
@@ -106,10 +110,35 @@ bool OutputPort::should_mark(double factor) {
   return behind > min && (behind >= max || random_.chance((behind - min) / (max - min)));
 }
 
+OutputPort::Queue& OutputPort::take_turn() {
+  if (!priority_.packets.empty()) return priority_;
+  if (data_.packets.empty()) {
+    trimmed_lead_ = 0;
+    return trimmed_;
+  }
+  const auto time_of = [&](const Queue& queue) {
+    return static_cast<double>(
+        wire_time(size_of(queue.packets.front()), scenario_->profile.port_mbps));
+  };
+  const double share = scenario_->fabric.trimmed_share;
+  if (!trimmed_.packets.empty() && trimmed_lead_ <= 0) {
+    trimmed_lead_ += (1 - share) * time_of(trimmed_);
+    return trimmed_;
+  }
+  // A class with nothing to send saves up no credit.
+  if (trimmed_.packets.empty()) {
+    trimmed_lead_ = std::max(trimmed_lead_ - share * time_of(data_), 0.0);
+  } else {
+    trimmed_lead_ -= share * time_of(data_);
+  }
+  return data_;
+}
+
 std::optional<Packet> OutputPort::transmit(Time now) {
   const double factor = speed_factor(*scenario_, ends_, now);
-  const bool is_data = priority_.packets.empty();
-  Packet packet = (is_data ? data_ : priority_).take_first();
+  Queue& queue = take_turn();
+  const bool is_data = &queue == &data_;
+  Packet packet = queue.take_first();
 
   IpFrame headers{packet.frame.bytes};
   if (is_data && should_mark(factor) && headers.mark_congestion() && packet.whole_write) {

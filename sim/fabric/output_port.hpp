@@ -12,7 +12,8 @@
 namespace mrc::sim {
 
 /// A switch's output: a data queue that marks and trims, a queue of strict priority for control
-/// packets and trimmed headers, and the link. The packet being sent is in neither queue.
+/// packets and trimmed headers, and the link. Where the trimmed headers' share is limited, they
+/// have a third queue, which takes turns with the data. The packet being sent is in no queue.
 class OutputPort {
  public:
   OutputPort(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics,
@@ -25,7 +26,9 @@ class OutputPort {
   /// last bit leaves at `free_at`, unless the link swallows it.
   std::optional<Packet> transmit(Time now);
 
-  [[nodiscard]] bool empty() const { return priority_.packets.empty() && data_.packets.empty(); }
+  [[nodiscard]] bool empty() const {
+    return priority_.packets.empty() && trimmed_.packets.empty() && data_.packets.empty();
+  }
   [[nodiscard]] Time free_at() const { return free_at_; }
   [[nodiscard]] const LinkEnds& ends() const { return ends_; }
 
@@ -45,7 +48,9 @@ class OutputPort {
   };
 
   void enqueue_data(Packet packet, Time now);
-  void enqueue_priority(Packet packet);
+  void enqueue_priority(Queue& queue, Packet packet);
+  Queue& trimmed_queue() { return scenario_->fabric.trimmed_share < 1 ? trimmed_ : priority_; }
+  Queue& take_turn();
   void trim_or_drop(Packet packet);
   void drop(const Packet& packet);
   bool should_mark(double factor);
@@ -59,6 +64,8 @@ class OutputPort {
   std::vector<std::uint64_t> drops_;
   Queue data_;
   Queue priority_;
+  Queue trimmed_;
+  double trimmed_lead_ = 0;  ///< The time by which trimmed headers have exceeded their share.
   Time free_at_ = std::numeric_limits<Time>::min();
 };
 

@@ -96,10 +96,10 @@ class Recorder::HostRecorder final : public HostObserver {
       const Time first_bit = last_bit - wire_time(frame.size(), scenario_->profile.port_mbps);
       record_.goodput_bytes.at(port).add_over(first_bit, last_bit, packet.payload.size());
     } else if (packet.bth.opcode == wire::Opcode::kSack) {
-      const auto sender = senders_.find(key_of(packet.ip.src, packet.seth.dpdcid));
+      const auto sender = senders_.find(key_of(packet.ip.src, responder_of(packet.seth)));
       if (sender != senders_.end()) sender->second.sacked(last_bit, packet.seth);
     } else if (packet.bth.opcode == wire::Opcode::kNack) {
-      const auto sender = senders_.find(key_of(packet.ip.src, packet.neth.dpdcid));
+      const auto sender = senders_.find(key_of(packet.ip.src, responder_of(packet.neth)));
       if (sender != senders_.end()) sender->second.nacked(last_bit, packet.neth);
     }
   }
@@ -117,8 +117,14 @@ class Recorder::HostRecorder final : public HostObserver {
   [[nodiscard]] Key key_of(const IpAddress& peer, std::uint32_t qpn) const {
     return {host_at(scenario_->fabric, peer), static_cast<std::uint16_t>(qpn)};
   }
+  [[nodiscard]] std::uint16_t responder_of(const auto& feedback) const {
+    return scenario_->transport.swap_pdcids ? feedback.spdcid : feedback.dpdcid;
+  }
   [[nodiscard]] wire::Packet decode(wire::ByteView frame) const {
-    return wire::decode(frame, {.udp_port = scenario_->transport.udp_port});
+    const TransportSettings& transport = scenario_->transport;
+    return wire::decode(frame, {.udp_port = transport.udp_port,
+                                .trimmed_dscp = transport.dscp.trimmed,
+                                .trimmed_last_hop_dscp = transport.dscp.trimmed_last_hop});
   }
 
   const Scenario* scenario_;

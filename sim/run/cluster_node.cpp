@@ -82,9 +82,10 @@ void Cluster::Node::receiving(uint32_t port, const Arrival& arrival, Time now) {
   checker->on_receive(index, port, now, bytes);
   const bool fresh = checker->packets_delivered() != delivered;
   if (fresh) {
-    const uint16_t udp_port = cluster_->scenario_.transport.udp_port;
-    fresh_payloads.emplace_back(arrival.last_bit,
-                                wire::decode(bytes, {.udp_port = udp_port}).payload.size());
+    // A fresh packet is whole, whatever its DSCP.
+    const wire::DecodeOptions whole{cluster_->scenario_.transport.udp_port, std::nullopt,
+                                    std::nullopt};
+    fresh_payloads.emplace_back(arrival.last_bit, wire::decode(bytes, whole).payload.size());
   }
   if (observer_ != nullptr) observer_->received(port, arrival.last_bit, bytes, fresh);
 }

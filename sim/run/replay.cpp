@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <numeric>
 #include <utility>
 
+#include "mrc/controller.hpp"
 #include "sim/run/outcome.hpp"
 #include "sim/run/settings.hpp"
 #include "sim/run/slot_buffer.hpp"
@@ -24,7 +26,30 @@ void become_endpoint(const Endpoint& endpoint, NetworkConfig& config) {
     config.address = endpoint.address;
   }
   config.ports = {{endpoint.mac, endpoint.peer_mac}};
-  config.outer_prefix_bits = 0;
+  config.outer_source = endpoint.outer_address;
+  config.outer_prefix = endpoint.outer_prefix;
+  config.outer_prefix_bits = endpoint.outer_prefix_bits;
+}
+
+/// Makes an EV profile whose one EV is `destination`, and returns its id.
+uint64_t make_one_path(Nic& nic, const IpAddress& destination, bool srh) {
+  constexpr uint64_t kId = 1;
+  constexpr uint8_t kWordBits = 32;
+  ListedEv ev{.plane = kPort};
+  std::ranges::copy(destination, ev.value.begin());
+  if (srh) std::ranges::copy(destination, ev.value.begin() + destination.size());
+
+  Controller controller{nic};
+  controller.modify(kId, FormatProfile{.state = ProfileState::kOffline, .format = EvFormat::kSrv6});
+  controller.modify(kId, FormatProfile{.state = ProfileState::kOnline,
+                                       .widths = std::vector<uint8_t>(srh ? 8 : 4, kWordBits)});
+  controller.modify(kId, EvProfile{.state = ProfileState::kOffline,
+                                   .mode = EvMode::kExplicitList,
+                                   .format_id = kId,
+                                   .count = 1});
+  controller.replace_evs(kId, std::array{EvReplacement{.new_ev = ev}});
+  controller.modify(kId, EvProfile{.state = ProfileState::kOnline});
+  return kId;
 }
 
 Connection endpoint_connection(const Scenario& scenario) {
@@ -83,7 +108,11 @@ void run_endpoint(Cluster& cluster, std::span<std::byte> memory, std::vector<Cap
   CompletionQueue cq{cluster.driver(kHost), depth};
   QueuePair qp{domain, cq, cq, {.send_depth = 1, .receive_depth = depth, .number = endpoint.qpn}};
 
-  const Connection connection = endpoint_connection(cluster.scenario());
+  Connection connection = endpoint_connection(cluster.scenario());
+  if (endpoint.peer_outer_address) {
+    connection.ev_profile_id = make_one_path(cluster.driver(kHost), *endpoint.peer_outer_address,
+                                             connection.routing == Routing::kSrv6Srh);
+  }
   cluster.checker().add_connection(checked_connection(endpoint, connection));
   qp.ready_to_receive(connection);
   std::vector<uint64_t> ids(endpoint.receives);

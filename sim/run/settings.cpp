@@ -60,19 +60,27 @@ uint32_t ipv4_of(const IpAddress& address) {
 NetworkConfig network_config(const Scenario& scenario, uint32_t host) {
   constexpr uint64_t kPathStream = 0x7061'7468;  // "path"
   const FabricSettings& fabric = scenario.fabric;
+  const TransportSettings& transport = scenario.transport;
+  const DscpSettings& dscp = transport.dscp;
   NetworkConfig config{
       .address = host_address(fabric, host, 6),
       .ipv4_address = ipv4_of(host_address(fabric, host, 4)),
       .uplinks = fabric.uplinks(),
       .path_seed = static_cast<uint32_t>(RandomStream{scenario.seed, {kPathStream, host}}.next()),
-      .stranger_routing = static_cast<Routing>(scenario.transport.routing),
-      .usid_block = kUsidBlock};
+      .ports_from_one = transport.ports_from_one,
+      .stranger_routing = static_cast<Routing>(transport.routing),
+      .usid_block = kUsidBlock,
+      .data_dscp = {.no_trim = dscp.no_trim, .trimmable = dscp.trimmable, .resend = dscp.resend},
+      .priority_dscp = {.trimmed = dscp.trimmed,
+                        .trimmed_last_hop = dscp.trimmed_last_hop,
+                        .control = dscp.control}};
   for (uint32_t plane = 0; plane < fabric.planes; ++plane) {
     config.ports.push_back({host_mac(host, plane), next_hop_mac(fabric, host, plane)});
   }
-  config.options.udp_port = scenario.transport.udp_port;
-  config.options.swap_entropy = scenario.transport.swap_entropy;
-  config.options.nack_beyond_window = scenario.transport.nack_beyond_window;
+  config.options.udp_port = transport.udp_port;
+  config.options.hop_limit = transport.hop_limit;
+  config.options.swap_entropy = transport.swap_entropy;
+  config.options.nack_beyond_window = transport.nack_beyond_window;
   return config;
 }
 
@@ -106,9 +114,20 @@ Connection connection_settings(const Scenario& scenario) {
 }
 
 wire::Network checked_network(const Scenario& scenario) {
-  return {.udp_port = scenario.transport.udp_port,
-          .swap_entropy = scenario.transport.swap_entropy,
-          .nack_beyond_window = scenario.transport.nack_beyond_window};
+  const TransportSettings& transport = scenario.transport;
+  const DscpSettings& dscp = transport.dscp;
+  return {.udp_port = transport.udp_port,
+          .dscp = {.no_trim = dscp.no_trim,
+                   .trimmable = dscp.trimmable,
+                   .resend = dscp.resend,
+                   .trimmed = dscp.trimmed,
+                   .trimmed_last_hop = dscp.trimmed_last_hop,
+                   .control = dscp.control},
+          .control_pkey = transport.control_pkey,
+          .sends_control_pkey = transport.send_control_pkey,
+          .swap_entropy = transport.swap_entropy,
+          .swap_pdcids = transport.swap_pdcids,
+          .nack_beyond_window = transport.nack_beyond_window};
 }
 
 wire::Endpoint checked_endpoint(uint32_t host, const IpAddress& address, uint32_t qpn,

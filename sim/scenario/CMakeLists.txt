@@ -4,9 +4,9 @@ find_package(tomlplusplus REQUIRED)
 file(GLOB profile_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rtl/profiles/*.params)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profile_files})
 set(profile_fields ports port_mbps clock_khz lane_bytes ring_bytes dma_address_bits
-  qps cqs keys window_slots cache_entries stash_entries)
+  qps cqs keys window_slots cache_entries stash_entries pool_evs)
 set(profile_parameters Lanes PortMbps ClockKhz LaneBytes RingBytes DmaAddrWidth
-  Qps Cqs Keys WindowSlots CacheEntries StashEntries)
+  Qps Cqs Keys WindowSlots CacheEntries StashEntries PoolEvs)
 set(profile_rows "")
 foreach(path IN LISTS profile_files)
   cmake_path(GET path STEM name)

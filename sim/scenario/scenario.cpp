@@ -60,6 +60,7 @@ Scenario build_scenario(const Document& document, Purpose purpose) {
   fabric.resolve_shape(scenario);
   transport.resolve_envelope(scenario,
                              replay ? std::optional{endpoint.resolve(scenario)} : std::nullopt);
+  transport.check_classes(scenario, purpose);
   for (std::size_t i = 0; i < faults.size(); ++i)
     check_fault(scenario.faults[i], faults[i], scenario);
   transport.resolve_pools(scenario, replay ? 1 : expand_traffic(traffic, scenario));

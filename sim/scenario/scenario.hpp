@@ -49,6 +49,8 @@ struct FabricSettings {
   bool ecn_last_hop = false;
   bool trimming = true;
   std::uint32_t trim_bytes = 146;  ///< Through the TSETH in the longest envelope.
+  /// The most of a port's time that trimmed headers take while data waits. 1 is strict priority.
+  double trimmed_share = 1;
 
   [[nodiscard]] std::uint32_t hosts() const { return leaves * hosts_per_leaf; }
   [[nodiscard]] std::uint32_t leaf_of(std::uint32_t host) const { return host / hosts_per_leaf; }
@@ -78,6 +80,23 @@ struct NsccSettings {
   std::optional<bool> disable_qa;
 };
 
+/// The DSCP of each class (OCP MRC 1.0, Table 7-7), in the NICs and the switches alike.
+struct DscpSettings {
+  std::uint8_t no_trim = 0;
+  std::uint8_t trimmable = 26;
+  std::uint8_t resend = 34;
+  std::uint8_t trimmed = 49;
+  std::uint8_t trimmed_last_hop = 50;
+  std::uint8_t control = 48;
+
+  [[nodiscard]] bool is_trimmable(std::uint8_t dscp) const {
+    return dscp == trimmable || dscp == resend;
+  }
+  [[nodiscard]] bool is_trimmed(std::uint8_t dscp) const {
+    return dscp == trimmed || dscp == trimmed_last_hop;
+  }
+};
+
 struct TransportSettings {
   /// The timeout is this, shifted left by `timeout_exponent`.
   static constexpr Time kTimeoutUnit = 1'024 * kNanosecond;
@@ -99,7 +118,13 @@ struct TransportSettings {
   std::optional<std::uint32_t> first_psn;  ///< Absent: each QP draws its own.
   bool timestamps = true;
   std::uint16_t udp_port = 4971;
+  std::uint8_t hop_limit = 64;
+  DscpSettings dscp;
+  std::uint16_t control_pkey = 0xFFFF;
+  bool send_control_pkey = false;
   bool swap_entropy = false;
+  bool swap_pdcids = false;
+  bool ports_from_one = true;
   bool nack_beyond_window = false;
   std::optional<NsccSettings> nscc;  ///< Absent: the window is fixed.
   /// Absent: the driver derives them. A `reorder` of 0 is off.
@@ -187,6 +212,11 @@ struct Endpoint {
   MacAddress peer_mac{2, 0, 0, 0, 0, 1};  ///< Where its answers go.
   IpAddress address{0x20, 0x01, 0x0d, 0xb8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2};
   IpAddress peer_address{0x20, 0x01, 0x0d, 0xb8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
+  // Of SRv6's outer header.
+  std::optional<IpAddress> outer_address;       ///< Its answers' source. Absent: `address`.
+  std::optional<IpAddress> peer_outer_address;  ///< Their destination. Absent: the address plan's.
+  IpAddress outer_prefix{};                     ///< Of the destinations that it accepts.
+  std::uint32_t outer_prefix_bits = 0;
   std::uint32_t qpn = 17;
   std::uint32_t peer_qpn = 33;
   std::uint32_t first_psn = 0;

@@ -25,6 +25,33 @@ constexpr std::uint32_t kMaxTrimBytes = 1024;
 constexpr std::uint32_t kBthBytes = 12;
 constexpr std::uint32_t kDefaultWimm = 256;
 constexpr std::uint32_t k16Bits = 0xFFFF;
+constexpr std::uint32_t kMaxDscp = 63;
+constexpr std::uint32_t kMaxHopLimit = 255;
+constexpr std::uint32_t kUsidBlockBits = 32;
+constexpr std::uint32_t kMaxOuterPrefixBits = 64;
+constexpr double kMinTrimmedShare = 0.01;
+
+struct DscpKey {
+  enum class Kind : std::uint8_t { kData, kControl, kTrimmed };
+
+  std::string_view name;
+  std::uint8_t DscpSettings::*field;
+  Kind kind;
+};
+
+constexpr std::array<DscpKey, 6> kDscpKeys{
+    {{"dscp_no_trim", &DscpSettings::no_trim, DscpKey::Kind::kData},
+     {"dscp_trimmable", &DscpSettings::trimmable, DscpKey::Kind::kData},
+     {"dscp_resend", &DscpSettings::resend, DscpKey::Kind::kData},
+     {"dscp_control", &DscpSettings::control, DscpKey::Kind::kControl},
+     {"dscp_trimmed", &DscpSettings::trimmed, DscpKey::Kind::kTrimmed},
+     {"dscp_trimmed_last_hop", &DscpSettings::trimmed_last_hop, DscpKey::Kind::kTrimmed}}};
+
+/// A NIC knows a trimmed packet by its DSCP alone, and a switch a control packet too.
+bool must_differ(const DscpKey& one, const DscpKey& other, Purpose purpose) {
+  const bool trimmed = one.kind == DscpKey::Kind::kTrimmed || other.kind == DscpKey::Kind::kTrimmed;
+  return one.kind != other.kind && (trimmed || purpose != Purpose::kReplay);
+}
 
 template <typename Field, typename Given>
 void take(Field& field, const std::optional<Given>& given) {
@@ -90,6 +117,7 @@ FabricKeys::FabricKeys(TableReader table, FabricSettings& fabric)
   take(fabric.switch_latency, table.time("switch_latency", 0, limits::kLatency));
   take(fabric.ecn_last_hop, table.flag("ecn_last_hop"));
   take(fabric.trimming, table.flag("trimming"));
+  take(fabric.trimmed_share, table.fraction("trimmed_share", kMinTrimmedShare, 1));
   take(fabric.trim_bytes, table.size("trim_size", kMinTrimBytes, kMaxTrimBytes));
 }
 
@@ -175,7 +203,13 @@ TransportKeys::TransportKeys(TableReader table, TransportSettings& transport)
   take(transport.sack_bytes, table.size("sack_bytes", 0, limits::k24Bits));
   take(transport.timestamps, table.flag("timestamps"));
   take(transport.udp_port, table.integer("udp_port", 1, k16Bits));
+  take(transport.hop_limit, table.integer("hop_limit", 1, kMaxHopLimit));
+  for (const DscpKey& key : kDscpKeys) {
+    take(transport.dscp.*key.field, table.integer(key.name, 0, kMaxDscp));
+    if (table.has(key.name)) given_classes_.push_back(key.name);
+  }
   take(transport.swap_entropy, table.flag("swap_entropy"));
+  take(transport.ports_from_one, table.flag("ports_from_one"));
   take(transport.nack_beyond_window, table.flag("nack_beyond_window"));
   transport.first_psn = table.integer_or("random", "first_psn", limits::k24Bits);
   if (const auto retries = table.integer_or("infinite", "retries",
@@ -206,6 +240,26 @@ void TransportKeys::resolve_envelope(Scenario& scenario,
   }
   if (transport.reorder > 0 && !transport.timestamps) {
     table_.refuse("reorder", "it needs timestamps");
+  }
+}
+
+void TransportKeys::check_classes(Scenario& scenario, Purpose purpose) const {
+  const TransportSettings& transport = scenario.transport;
+  for (const DscpKey& key : kDscpKeys) {
+    if (std::ranges::count(given_classes_, key.name) == 0) continue;
+    for (const DscpKey& other : kDscpKeys) {
+      const bool shared = transport.dscp.*other.field == transport.dscp.*key.field;
+      if (shared && must_differ(key, other, purpose)) {
+        table_.refuse(key.name, fmt::format("it must differ from transport.{}", other.name));
+      }
+    }
+  }
+
+  const std::uint32_t links = scenario.fabric.links_between(0, scenario.fabric.hosts() - 1);
+  if (purpose != Purpose::kReplay && transport.hop_limit < links) {
+    scenario.warnings.push_back(table_.describe(
+        "hop_limit",
+        fmt::format("the longest path needs {}, so switches will drop its packets", links)));
   }
 }
 
@@ -257,6 +311,11 @@ EndpointKeys::EndpointKeys(TableReader table, Endpoint& endpoint) : table_{table
   take(endpoint.peer_mac, table.mac("peer_mac"));
   take(endpoint.address, table.ip("address"));
   take(endpoint.peer_address, table.ip("peer_address"));
+  endpoint.outer_address = table.ip("outer_address");
+  endpoint.peer_outer_address = table.ip("peer_outer_address");
+  take(endpoint.outer_prefix, table.ip("outer_prefix"));
+  endpoint.outer_prefix_bits = table.integer("outer_prefix_bits", 0, kMaxOuterPrefixBits)
+                                   .value_or(table.has("outer_prefix") ? kUsidBlockBits : 0);
   take(endpoint.qpn, table.integer("qpn", 0, limits::k24Bits));
   take(endpoint.peer_qpn, table.integer("peer_qpn", 0, limits::k24Bits));
   take(endpoint.first_psn, table.integer("first_psn", 0, limits::k24Bits));
@@ -282,7 +341,33 @@ std::uint32_t EndpointKeys::resolve(const Scenario& scenario) const {
     table_.refuse("max_wimm", fmt::format("profile {} holds at most {}", scenario.profile.name,
                                           scenario.profile.stash_entries));
   }
+  check_outer_addresses(scenario);
   return version;
+}
+
+void EndpointKeys::check_outer_addresses(const Scenario& scenario) const {
+  const Endpoint& endpoint = scenario.endpoint;
+  const auto require_ipv6 = [&](std::string_view key, const std::optional<IpAddress>& address) {
+    if (address && ip_version_of(*address) != 6) table_.refuse(key, "an outer header is IPv6");
+  };
+  require_ipv6("outer_address", endpoint.outer_address);
+  require_ipv6("peer_outer_address", endpoint.peer_outer_address);
+  require_ipv6("outer_prefix", endpoint.outer_prefix);
+  if (endpoint.outer_prefix_bits != 0 && endpoint.outer_prefix == IpAddress{}) {
+    table_.refuse("outer_prefix_bits", "it needs endpoint.outer_prefix");
+  }
+  if (!endpoint.peer_outer_address) return;
+
+  const RoutingMode routing = scenario.transport.routing;
+  if (routing != RoutingMode::kSrv6 && routing != RoutingMode::kSrv6Srh) {
+    table_.refuse(
+        "peer_outer_address",
+        fmt::format("with routing \"{}\" answers have no outer header", name_of(routing)));
+  }
+  if (scenario.profile.pool_evs == 0) {
+    table_.refuse("peer_outer_address",
+                  fmt::format("profile {} holds no explicit EVs", scenario.profile.name));
+  }
 }
 
 }  // namespace mrc::sim

@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "sim/scenario/reader.hpp"
 #include "sim/scenario/scenario.hpp"
@@ -34,6 +36,8 @@ class TransportKeys {
   TransportKeys(TableReader table, TransportSettings& transport);
   /// `required_ip_version` is that of a replay's addresses.
   void resolve_envelope(Scenario& scenario, std::optional<std::uint32_t> required_ip_version) const;
+  /// Whether NICs and switches can tell the DSCPs apart, and the hop limit reaches every host.
+  void check_classes(Scenario& scenario, Purpose purpose) const;
   /// Shares the NIC's pools among `qps` QPs.
   void resolve_pools(Scenario& scenario, std::uint32_t qps) const;
   /// Needs the base RTT, the queues and the faults.
@@ -41,6 +45,7 @@ class TransportKeys {
 
  private:
   TableReader table_;
+  std::vector<std::string_view> given_classes_;
   std::optional<bool> runs_nscc_;
   NsccSettings nscc_;
   std::optional<std::uint32_t> ip_version_;
@@ -58,6 +63,8 @@ class EndpointKeys {
   [[nodiscard]] std::uint32_t resolve(const Scenario& scenario) const;
 
  private:
+  void check_outer_addresses(const Scenario& scenario) const;
+
   TableReader table_;
 };
 

@@ -71,6 +71,8 @@ TEST_F(Control, TheNetworkReachesTheRegistersInWireOrder) {
   EXPECT_THAT([&] { nic.configure_network({}); }, fails_with("number of ports is 0"));
   const NetworkConfig wide_dscp{.ports = {{}}, .data_dscp = {.resend = 64}};
   EXPECT_THAT([&] { nic.configure_network(wide_dscp); }, fails_with("DSCP is 64"));
+  const NetworkConfig shared_dscp{.ports = {{}}, .data_dscp = {.resend = 50}};
+  EXPECT_THAT([&] { nic.configure_network(shared_dscp); }, fails_with("DSCP 50 marks trimmed"));
 }
 
 TEST_F(Control, CountersAreFoundByName) {

@@ -118,6 +118,26 @@ TEST(Queue, ThePriorityQueueIsFiniteToo) {
   EXPECT_EQ(bench.packets().lost, 0);
 }
 
+TEST(Queue, ALimitedShareKeepsTrimmedHeadersFromStarvingTheData) {
+  // Trimming takes nothing from these packets, so under strict priority it fills the link.
+  const auto whole_among_a_thousand = [](const std::string& share) {
+    Bench bench{{"fabric.queue=5KB", "fabric.priority_queue=1MB", "fabric.trimmed_share=" + share}};
+    for (std::uint32_t i = 0; i < 3600; ++i) {
+      const Path path{.src = 1 + i % 3, .dst = 0};
+      wire::Packet packet = bench.write(path);
+      packet.payload.clear();
+      bench.send(path, packet, i / 3 * wire_time(wire::encode(packet).size(), 100'000));
+    }
+    const auto packets = decoded(bench.drain());
+    EXPECT_EQ(packets.size(), 3600);
+    return static_cast<double>(
+        count_of({packets.begin() + 100, packets.begin() + 1100}, Outcome::kOk));
+  };
+  EXPECT_EQ(whole_among_a_thousand("1"), 0);
+  EXPECT_NEAR(whole_among_a_thousand("50%"), 500, 10);
+  EXPECT_NEAR(whole_among_a_thousand("10%"), 900, 10);
+}
+
 TEST(Ecn, MarksByTheBytesLeftBehindAtDequeue) {
   for (const auto& envelope : kEnvelopes) {
     Bench bench{with(envelope, {"fabric.spines=1", "fabric.queue=1MB", "fabric.ecn=40KB,120KB"})};

@@ -180,6 +180,12 @@ TEST(Input, ImpossibleValuesAreRefusedWithTheirCause) {
       {{"fabric.queue=4096"}, "hold a full packet"},
       {{"fabric.ecn=9KB,3KB"}, "lower threshold comes first"},
       {{"fabric.ecn=9KB"}, "expected two sizes"},
+      {{"fabric.trimmed_share=0"}, "from 0.01 to 1"},
+      {{"transport.hop_limit=0"}, "from 1 to 255"},
+      {{"transport.dscp_control=64"}, "from 0 to 63"},
+      {{"transport.dscp_resend=50"}, "differ from transport.dscp_trimmed_last_hop"},
+      {{"transport.dscp_trimmed=0"}, "differ from transport.dscp_no_trim"},
+      {{"transport.dscp_control=26"}, "differ from transport.dscp_trimmable"},
       {{"transport.mtu=1500"}, "256, 512, 1024, 2048 or 4096"},
       {{"transport.routing=structured", "transport.ip_version=4"}, "flow label"},
       {{"transport.window=200"}, "multiple of 128"},
@@ -266,6 +272,23 @@ TEST(Input, AReplayTakesItsIpVersionFromTheEndpoint) {
   EXPECT_TRUE(scenario.flows.empty());
   EXPECT_THAT(refusal("", {"endpoint.address=192.0.2.2"}, Purpose::kReplay), HasSubstr("IPv4"));
   EXPECT_THAT(refusal("", {"endpoint.va=0xFFFFFFFFFFFFFFFF"}, Purpose::kReplay), HasSubstr("2^64"));
+}
+
+TEST(Input, CodePointsOfOneClassMayBeEqual) {
+  EXPECT_EQ(refusal("", {"transport.dscp_resend=26", "transport.dscp_trimmed=50"}), "accepted");
+  // A replay has no switch that must tell control packets from data.
+  EXPECT_EQ(refusal("", {"transport.dscp_control=0"}, Purpose::kReplay), "accepted");
+}
+
+TEST(Input, OuterAddressesThatCannotBeUsedAreRefused) {
+  const std::vector<std::pair<Overrides, std::string>> cases{
+      {{"endpoint.outer_address=10.0.0.1"}, "is IPv6"},
+      {{"endpoint.outer_prefix_bits=8"}, "needs endpoint.outer_prefix"},
+      {{"endpoint.peer_outer_address=fc00::1", "transport.routing=ecmp"}, "no outer header"},
+      {{"endpoint.peer_outer_address=fc00::1", "nic.profile=2x1g"}, "no explicit EVs"}};
+  for (const auto& [overrides, cause] : cases) {
+    EXPECT_THAT(refusal("", overrides, Purpose::kReplay), HasSubstr(cause));
+  }
 }
 
 TEST(Input, AnyMixOfExtremesIsRefusedOrResolvesToSoundValues) {
