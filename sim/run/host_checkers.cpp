@@ -38,4 +38,10 @@ uint64_t HostCheckers::packets_delivered() const {
   return count;
 }
 
+uint64_t HostCheckers::answers_received() const {
+  uint64_t count = 0;
+  for (const auto& [host, checker] : checkers_) count += checker.answers_received();
+  return count;
+}
+
 }  // namespace mrc::sim

@@ -30,6 +30,7 @@ class HostCheckers {
   [[nodiscard]] uint64_t violation_count() const;
   [[nodiscard]] uint64_t packets_resent() const;
   [[nodiscard]] uint64_t packets_delivered() const;
+  [[nodiscard]] uint64_t answers_received() const;
 
  private:
   wire::Network network_;

@@ -35,7 +35,8 @@ std::optional<std::string> run_traffic(Cluster& cluster, Workload& workload,
   Workload::Tally tally;
   const auto ended = [&] {
     tally = workload.catch_up();
-    watchdog.observe(cluster.now(), tally.packets_delivered + tally.completions);
+    watchdog.observe(cluster.now(), tally.packets_delivered + tally.completions,
+                     tally.answers_received);
     if (observer) observer(cluster.now(), static_cast<double>(tally.packets_delivered) / packets);
     return tally.unfinished == 0 || tally.interrupted || cluster.quiet();
   };

@@ -8,12 +8,30 @@ Watchdog::Watchdog(const Scenario& scenario) : scenario_{&scenario} {
   for (const Flow& flow : scenario.flows) last_start_ = std::max(last_start_, flow.start);
 }
 
-void Watchdog::observe(Time now, uint64_t progress) {
-  if (progress != progress_) last_progress_ = now;
+void Watchdog::observe(Time now, uint64_t progress, uint64_t answers) {
+  if (progress != progress_) {
+    last_progress_ = now;
+    verdict_ = kNever;
+  }
+  if (answers != answers_) {
+    // The first answer after a long silence may be about to bring progress.
+    if (verdict_ == kNever && progress == progress_ && now >= due()) {
+      verdict_ = now + std::min(now - last_answer_, scenario_->run.no_progress);
+    }
+    last_answer_ = now;
+  }
   progress_ = progress;
+  answers_ = answers;
 }
 
 Time Watchdog::deadline() const {
+  if (scenario_->run.no_answer == 0) return due();
+  if (verdict_ != kNever) return verdict_;
+  return std::max(due(),
+                  std::max({last_answer_, last_progress_, last_start_}) + scenario_->run.no_answer);
+}
+
+Time Watchdog::due() const {
   const Time since = std::max(last_progress_, last_start_);
   const Time patience = scenario_->run.no_progress;
   Time excused = since;

@@ -87,7 +87,8 @@ void Workload::hear(const Word& word) {
 
 Workload::Tally Workload::catch_up() {
   post_.deliver([this](const Word& word) { hear(word); });
-  Tally own{.packets_delivered = cluster_->checker().packets_delivered()};
+  Tally own{.packets_delivered = cluster_->checker().packets_delivered(),
+            .answers_received = cluster_->checker().answers_received()};
   for (const auto& [host, application] : applications_) {
     own.unfinished += application.unfinished;
     own.completions += application.completions;
@@ -99,6 +100,7 @@ Workload::Tally Workload::catch_up() {
     all.interrupted |= tally.interrupted;
     all.completions += tally.completions;
     all.packets_delivered += tally.packets_delivered;
+    all.answers_received += tally.answers_received;
   }
   return all;
 }

@@ -24,6 +24,7 @@ class Workload {
     bool interrupted = false;
     uint64_t completions = 0;
     uint64_t packets_delivered = 0;
+    uint64_t answers_received = 0;
   };
 
   /// `plans` must outlive it.

@@ -68,6 +68,7 @@ Scenario build_scenario(const Document& document, Purpose purpose) {
   fabric.resolve_queues(scenario);
   transport.resolve_timers(scenario);
   scenario.run.no_progress = no_progress.value_or(default_no_progress(scenario));
+  if (!no_progress) scenario.run.no_answer = default_no_answer(scenario);
   scenario.ideal = ideal_completion(scenario);
   return scenario;
 }

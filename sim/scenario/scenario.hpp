@@ -113,6 +113,7 @@ struct TransportSettings {
   std::uint32_t timeout_exponent = 0;
   std::uint32_t linear_retries = 7;
   std::uint32_t exponential_retries = kRetryForever;
+  Time give_up = 10 * kSecond;  ///< Or kNever.
   Time fast_loss = 0;
   std::uint32_t sack_bytes = 16 * 1024;
   std::optional<std::uint32_t> first_psn;  ///< Absent: each QP draws its own.
@@ -232,6 +233,8 @@ struct Endpoint {
 struct RunLimits {
   /// A run ends as stuck when, with work outstanding, nothing new was placed for this long.
   Time no_progress = 0;
+  /// While no QP is answered either, the run waits this long, so that they give up with a status.
+  Time no_answer = 0;
 };
 
 struct Scenario {

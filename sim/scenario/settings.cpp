@@ -211,6 +211,10 @@ TransportKeys::TransportKeys(TableReader table, TransportSettings& transport)
   take(transport.swap_entropy, table.flag("swap_entropy"));
   take(transport.ports_from_one, table.flag("ports_from_one"));
   take(transport.nack_beyond_window, table.flag("nack_beyond_window"));
+  if (table.has("give_up")) {
+    transport.give_up =
+        table.time_or("never", "give_up", kMicrosecond, limits::kTime).value_or(kNever);
+  }
   transport.first_psn = table.integer_or("random", "first_psn", limits::k24Bits);
   if (const auto retries = table.integer_or("infinite", "retries",
                                             limits::kLinearRetries + limits::kExponentialRetries)) {

@@ -152,4 +152,10 @@ Time default_no_progress(const Scenario& scenario) {
   return limit;
 }
 
+Time default_no_answer(const Scenario& scenario) {
+  const Time give_up = scenario.transport.give_up;
+  // Only a NIC that fails to give up meets this limit, so it can be generous.
+  return give_up == kNever ? 0 : 2 * give_up + scenario.run.no_progress;
+}
+
 }  // namespace mrc::sim

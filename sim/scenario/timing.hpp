@@ -30,6 +30,8 @@ Time default_fast_loss(const Scenario& scenario);
 std::uint32_t default_timeout_exponent(const Scenario& scenario);
 /// Reads the timeout and the retry counts as well.
 Time default_no_progress(const Scenario& scenario);
+/// Reads `run.no_progress`.
+Time default_no_answer(const Scenario& scenario);
 
 /// The shortest timeout that is no shorter than `timeout`, give or take the user's rounding.
 std::uint32_t timeout_exponent_for(Time timeout);

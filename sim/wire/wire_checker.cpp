@@ -135,6 +135,7 @@ void WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint64_
   if (!in_partition(qp.terms.pkey) && !(control && in_partition(network_.control_pkey))) return;
 
   if (is_feedback(opcode)) {
+    ++answers_received_;
     qp.requester->on_feedback(packet);
   } else if (qp.responder.on_request(packet, time_ps)) {
     ++packets_delivered_;

@@ -52,6 +52,8 @@ class WireChecker {
   [[nodiscard]] std::uint64_t packets_resent() const { return packets_resent_; }
   /// Distinct write packets that have reached their NIC intact. Resends alone do not raise it.
   [[nodiscard]] std::uint64_t packets_delivered() const { return packets_delivered_; }
+  /// ACKs, SACKs and NACKs that have reached a connected QP intact.
+  [[nodiscard]] std::uint64_t answers_received() const { return answers_received_; }
 
   /// One line on what a QP has sent, heard and received.
   [[nodiscard]] std::string describe(std::uint32_t host, std::uint32_t qpn) const;
@@ -73,6 +75,7 @@ class WireChecker {
   std::uint64_t packets_resent_ = 0;
   std::uint64_t violation_count_ = 0;
   std::uint64_t packets_delivered_ = 0;
+  std::uint64_t answers_received_ = 0;
 };
 
 }  // namespace mrc::sim::wire

@@ -95,6 +95,38 @@ TEST(Watchdog, CountsFromTheLastProgressOrTheLastStart) {
   EXPECT_EQ(watchdog.deadline(), 8 * kMillisecond);
 }
 
+TEST(Watchdog, LeavesSilenceToTheQpsUnlessTheyNeverGiveUp) {
+  const Scenario scenario = parse_scenario("", {});
+  Watchdog watchdog{scenario};
+  watchdog.observe(kMicrosecond, 1, 1);
+  EXPECT_GT(watchdog.deadline(), 11 * kSecond);
+
+  const Scenario unlimited = parse_scenario("", {"transport.give_up=never"});
+  EXPECT_EQ(Watchdog{unlimited}.deadline(), unlimited.run.no_progress);
+  const Scenario limited = parse_scenario("", {"run.no_progress=1ms"});
+  EXPECT_EQ(Watchdog{limited}.deadline(), kMillisecond);
+}
+
+TEST(Watchdog, AnswersWithoutProgressEndARunSoon) {
+  const Scenario scenario = parse_scenario("", {});
+  Watchdog watchdog{scenario};
+  Time now = 0;
+  for (uint64_t answers = 1; now < watchdog.deadline(); ++answers) {
+    watchdog.observe(now += 100 * kMicrosecond, 0, answers);
+  }
+  EXPECT_GE(now, scenario.run.no_progress);
+  EXPECT_LE(now, scenario.run.no_progress + 200 * kMicrosecond);
+}
+
+TEST(Watchdog, AnAnswerAfterALongSilenceHasTimeToBringProgress) {
+  const Scenario scenario = parse_scenario("", {});
+  Watchdog watchdog{scenario};
+  watchdog.observe(kSecond, 0, 1);
+  EXPECT_EQ(watchdog.deadline(), kSecond + scenario.run.no_progress);
+  watchdog.observe(kSecond + kMicrosecond, 1, 1);
+  EXPECT_GT(watchdog.deadline(), 12 * kSecond);
+}
+
 TEST(Watchdog, WaitsForRoutesToConverge) {
   Scenario scenario = parse_scenario("", {"transport.routing=ecmp", "fabric.convergence=10ms",
                                           "run.no_progress=1ms", "fault.at=500us"});

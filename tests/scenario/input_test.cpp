@@ -181,6 +181,7 @@ TEST(Input, ImpossibleValuesAreRefusedWithTheirCause) {
       {{"fabric.ecn=9KB,3KB"}, "lower threshold comes first"},
       {{"fabric.ecn=9KB"}, "expected two sizes"},
       {{"fabric.trimmed_share=0"}, "from 0.01 to 1"},
+      {{"transport.give_up=0"}, "\"never\" or a time"},
       {{"transport.hop_limit=0"}, "from 1 to 255"},
       {{"transport.dscp_control=64"}, "from 0 to 63"},
       {{"transport.dscp_resend=50"}, "differ from transport.dscp_trimmed_last_hop"},

@@ -66,7 +66,8 @@ TEST_P(Adversity, WithNoPathTheRetriesRunOut) {
 }
 
 TEST_P(Adversity, WithNoPathAndNoLimitTheRunEndsAsStuck) {
-  const Result result = run_scenario(scenario({"traffic.size=100", "fault.kind=blackhole"}));
+  const Result result = run_scenario(
+      scenario({"traffic.size=100", "fault.kind=blackhole", "transport.give_up=never"}));
 
   EXPECT_FALSE(result.succeeded());
   EXPECT_FALSE(result.stuck.empty());

@@ -105,6 +105,21 @@ TEST_P(NetworkKeys, TheDriversDefaultsAnswerAStrangersEvProbe) {
   EXPECT_EQ(answers[0].bth.psn, 77);
 }
 
+using GiveUp = OnProfile;
+MRC_ON_EVERY_PROFILE(GiveUp);
+
+TEST_P(GiveUp, ADeadPeerEndsTheFlowWithAStatusAtLittleCost) {
+  for (const auto& [setting, limit] :
+       {std::pair{"seed=1", 10 * kSecond}, {"transport.give_up=30ms", 30 * kMillisecond}}) {
+    const Result result = run_scenario(scenario({"traffic.size=100", "fault.host=5", setting}));
+    EXPECT_EQ(result.flows.at(0).status, "IBV_WC_RETRY_EXC_ERR");
+    EXPECT_THAT(result.stuck, IsEmpty());
+    EXPECT_GE(result.flows.at(0).finish.value_or(0), limit);
+    EXPECT_LE(result.flows.at(0).finish.value_or(0), limit + limit / 4);
+    EXPECT_LT(result.simulator.nic_cycles, 500'000);
+  }
+}
+
 using PortMasks = Tapped;
 MRC_ON_PROFILES(PortMasks, "2x1g");
 
