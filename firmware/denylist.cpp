@@ -27,6 +27,12 @@ bool Denylist::has(uint32_t plane, uint32_t uplink) const {
   return position(plane, uplink) < count_;
 }
 
+uint32_t Denylist::planes() const {
+  uint32_t planes = 0;
+  for (uint32_t i = 0; i < count_; ++i) planes |= 1U << (links_[i] / kMaxUplinks);
+  return planes;
+}
+
 void Denylist::apply(Route& route, uint32_t plane, uint32_t uplink) {
   if (!route.names_spines || !has_bit(route.planes, plane) || uplink >= route.uplinks) return;
   uint32_t ev = (uplink + route.uplinks - route.first_uplink) % route.uplinks;

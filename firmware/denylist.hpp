@@ -17,6 +17,8 @@ class Denylist {
   /// False if there is no room.
   bool set(uint32_t plane, uint32_t uplink, bool denied);
   [[nodiscard]] bool has(uint32_t plane, uint32_t uplink) const;
+  /// Those in which something is denied, a bit each.
+  [[nodiscard]] uint32_t planes() const;
 
   /// Brings the QP's EV on this uplink, if it has one, into line with the list.
   void apply(Route& route, uint32_t plane, uint32_t uplink);

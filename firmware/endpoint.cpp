@@ -56,7 +56,7 @@ Status PathPolicy::borrow_route(const layout::RequestArguments& arguments,
     if (tried == entries) return Status::kNoSpareRoute;
     last_lent_ = (last_lent_ - 1) & (entries - 1);
     const bool on_loan = lent_until_[last_lent_] - now - 1 < kLoanTicks;
-    if (!on_loan && peers_.route(last_lent_) == nullptr) break;
+    if (!on_loan && !answering_[last_lent_] && peers_.route(last_lent_) == nullptr) break;
   }
   lent_until_[last_lent_] = now + kLoanTicks;
 

@@ -189,6 +189,8 @@ Status Firmware::execute(layout::CommandHeader header) {
       return qps_.set_mpr(subject, read_arguments<OneWord>().value);
     case CommandOpcode::kSetPenalty:
       return qps_.set_penalty(subject, layout::Terms::unpack(read_arguments<OneWord>().value));
+    case CommandOpcode::kSetAccess:
+      return qps_.set_access(subject, layout::Terms::unpack(read_arguments<OneWord>().value));
     case CommandOpcode::kQueryEv:
     case CommandOpcode::kProbeEv:
       return query_or_probe_ev(header);

@@ -49,6 +49,7 @@ Status Network::configure(const layout::NetworkArguments& arguments) {
              .swap_entropy = options.swap_entropy,
              .ports_from_one = shape.ports_from_one,
              .answer_strangers = shape.answer_strangers,
+             .mirror_replies = shape.mirror_replies,
              .stranger_routing = static_cast<layout::Routing>(shape.stranger_routing)};
 
   // NICs that are given one seed must still choose different paths.

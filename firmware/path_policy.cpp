@@ -20,6 +20,7 @@ void PathPolicy::attach(Route route, const layout::ReceiveArguments& arguments,
   if (added.reports_events) ++reporting_qps_;
   if (added.listed()) apply_list(added);
   denylist_.apply_all(added);
+  choose_replies();
   start_sending(added.entry, added.window);
 }
 
@@ -30,7 +31,18 @@ void PathPolicy::start_sending(uint32_t entry, uint32_t send_window) {
   unsettled_ = true;
 }
 
-void PathPolicy::detach(uint32_t entry) {
+// A peer may send by an uplink that is denied here, even one on which this end has no EV.
+void PathPolicy::choose_replies() {
+  const Fabric& fabric = network_.fabric();
+  layout::ReplyOptions replies;
+  if (fabric.mirror_replies) {
+    replies = {.mirror_planes = fabric.planes & ~denylist_.planes(), .ack_first = true};
+  }
+  registers_.write(layout::kControlRepliesAddr, replies.pack());
+}
+
+void PathPolicy::detach(uint32_t entry, bool still_answers) {
+  answering_[entry] = still_answers;
   Route* route = peers_.route(entry);
   if (route == nullptr) return;
   if (route->reports_events) --reporting_qps_;
@@ -57,6 +69,7 @@ Status PathPolicy::set_denied(layout::Denial denial, bool denied) {
     return Status::kDenylistFull;
   }
 
+  choose_replies();
   for (const Peer& peer : peers_) {
     for (Route* route = peer.routes; route != nullptr; route = route->next) {
       if (denial.scope == layout::DenialScope::kUplink) {

@@ -26,8 +26,8 @@ class PathPolicy {
   /// `route` has its entry, profile and windows.
   void attach(Route route, const layout::ReceiveArguments& arguments, const PathPlan& plan);
   void start_sending(uint32_t entry, uint32_t send_window);
-  /// Does nothing if it is not attached.
-  void detach(uint32_t entry);
+  /// It need not be attached. A QP that still answers its peer keeps its entry's route.
+  void detach(uint32_t entry, bool still_answers);
 
   Status set_denied(layout::Denial denial, bool denied);
   Status query_ev(uint32_t entry, layout::EvRequest request, layout::EvReport& report);
@@ -59,6 +59,7 @@ class PathPolicy {
  private:
   /// Planes in use whose port has a link and is not disabled.
   [[nodiscard]] uint32_t working_planes() const;
+  void choose_replies();
   void steer(Route& route);
   void steer(Peer& peer);
   void write_window(Route& route, uint32_t window);
@@ -96,6 +97,7 @@ class PathPolicy {
   Requests requests_;
   uint32_t probe_id_ = 0;
   uint32_t lent_until_[kMaxQps]{};
+  bool answering_[kMaxQps]{};
   uint32_t last_lent_ = 0;
   uint32_t denied_planes_ = 0;
   uint32_t disabled_ports_ = 0;

@@ -149,6 +149,8 @@ void write_route(Registers& registers, uint32_t entry, layout::PeerQp peer,
   write(layout::kQpsPeerQpAddr, peer.pack());
   write(layout::kQpsHealthAddr, plan.health.pack());
   write(layout::kQpsPathsAddr, plan.paths.pack());
+  registers.write(layout::kQpOptionsMarksAddr + entry * layout::kQpOptionsStride,
+                  plan.marks.pack());
   write(layout::kQpsEntropyAddr, plan.entropy);
   write(layout::kQpsUsidGroupsAddr, plan.usid_groups.pack());
   for (uint32_t i = 0; i < layout::kQpsPeerAddressCount; ++i) {

@@ -24,6 +24,7 @@ struct Fabric {
   bool swap_entropy = false;
   bool ports_from_one = false;
   bool answer_strangers = false;
+  bool mirror_replies = false;
   layout::Routing stranger_routing{};
 };
 
@@ -41,6 +42,7 @@ struct PathPlan {
   bool names_spines = false;  // Its uplinks are a leaf's links, and not only source ports.
   layout::PathSettings paths;
   layout::HealthSettings health;
+  layout::HeaderMarks marks;
   uint32_t entropy = 0;
   layout::UsidGroups usid_groups;
   uint32_t container[4]{};

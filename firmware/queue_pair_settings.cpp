@@ -7,6 +7,7 @@ namespace mrc::firmware {
 namespace {
 
 constexpr layout::MessageNumbers kDefaultNumbers{.msn = 1, .rqmsn = 1};
+constexpr uint32_t kDefaultGiveUp = 10'000'000'000 / 1024;
 
 /// Often enough that neither the timer nor fast loss detection acts on stale feedback.
 uint32_t ack_request_ticks(layout::RetrySettings retry) {
@@ -73,6 +74,9 @@ void QueuePairs::start_send_half(const Qp& qp, const layout::SendArguments& argu
   write(qp, layout::kQpsCongestionAddr, arguments.congestion);
   write(qp, layout::kQpsLossAddr, arguments.loss);
   write(qp, layout::kQpsRetryAddr, arguments.retry);
+  registers_.write(
+      layout::kQpOptionsGiveUpAddr + qps_.entry_of(qp.number) * layout::kQpOptionsStride,
+      arguments.options.has_give_up ? arguments.give_up : kDefaultGiveUp);
   write_send_queue(qp, arguments.options.timestamps);
   load_send_half(qp, arguments.start.psn, arguments.numbers);
   policy_.start_sending(qps_.entry_of(qp.number), send_window_word(qp, Mode::kRunning));
@@ -138,9 +142,10 @@ void QueuePairs::load_unconnected_state(const Qp& qp) {
   registers_.fence();
 }
 
-void QueuePairs::stop(const Qp& qp) {
-  policy_.detach(qps_.entry_of(qp.number));
-  write(qp, layout::kQpsLocalQpAddr, layout::LocalQp{.qpn = qp.number}.pack());
+void QueuePairs::stop(const Qp& qp, bool still_answers) {
+  policy_.detach(qps_.entry_of(qp.number), still_answers);
+  write(qp, layout::kQpsLocalQpAddr,
+        layout::LocalQp{.qpn = qp.number, .enable = still_answers}.pack());
   write(qp, layout::kQpsSendWindowAddr, send_window_word(qp, Mode::kStopped));
   write(qp, layout::kQpsReceiveWindowAddr, receive_window_word(qp, Mode::kStopped));
   registers_.fence();

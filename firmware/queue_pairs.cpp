@@ -171,7 +171,8 @@ Status QueuePairs::ready_to_receive(uint32_t number, layout::ReceiveArguments ar
   }
 
   EvList* list = named_.list_of(qp->ev_profile);
-  const PathPlan plan = list != nullptr ? list->plan(request) : network_.plan(request);
+  PathPlan plan = list != nullptr ? list->plan(request) : network_.plan(request);
+  if (arguments.start.has_marks) plan.marks = layout::HeaderMarks::unpack(arguments.marks);
   qp->state = QpState::kReadyToReceive;
   qp->mtu_log = static_cast<uint8_t>(arguments.peer.mtu_log);
   qp->planes = static_cast<uint8_t>(plan.planes);
@@ -179,7 +180,8 @@ Status QueuePairs::ready_to_receive(uint32_t number, layout::ReceiveArguments ar
   qp->reply_planes = static_cast<uint8_t>(list != nullptr ? list->open_planes() : 0);
   write_peer(*qp, arguments, plan, list != nullptr);
   write_terms(*qp, {.pkey = arguments.paths.pkey,
-                    .mpr = arguments.peer.dynamic_mpr ? qp->receive_mpr : 0U});
+                    .mpr = arguments.peer.dynamic_mpr ? qp->receive_mpr : 0U,
+                    .no_remote_write = arguments.peer.no_remote_write});
   start_receive_half(*qp, arguments);
   policy_.attach({.profile = qp->ev_profile,
                   .list = list,
@@ -222,7 +224,7 @@ Status QueuePairs::fail(uint32_t number) {
 Status QueuePairs::reset(uint32_t number) {
   Qp* qp = qps_.find(number);
   if (qp == nullptr) return Status::kNoSuchQp;
-  stop(*qp);
+  stop(*qp, false);
   release_receive_resources(*qp);
   release_profiles(*qp);
   resize_send_window(*qp, 0);
@@ -236,9 +238,10 @@ Status QueuePairs::reset(uint32_t number) {
 Status QueuePairs::destroy(uint32_t number) {
   Qp* qp = qps_.find(number);
   if (qp == nullptr) return Status::kNoSuchQp;
-  stop(*qp);
+  stop(*qp, false);
   release_receive_resources(*qp);
   release_profiles(*qp);
+  load_unconnected_state(*qp);  // Cancels an ACK that still waits.
   send_windows_.give_back(qp->send_window);
   --protection_.find_domain(qp->domain)->users;
   --cqs_.find(qp->send_cq)->users;
@@ -305,6 +308,17 @@ Status QueuePairs::set_penalty(uint32_t number, layout::Terms asked) {
   terms.penalty = asked.penalty;
   terms.restore = asked.restore;
   write_terms(qp, terms);
+  return Status::kOk;
+}
+
+Status QueuePairs::set_access(uint32_t number, layout::Terms asked) {
+  uint32_t entry = 0;
+  if (const Status status = find_connected(number, entry); status != Status::kOk) return status;
+  Qp& qp = qps_.at(entry);
+  auto terms = layout::Terms::unpack(qp.terms);
+  terms.no_remote_write = asked.no_remote_write;
+  write_terms(qp, terms);
+  registers_.fence();
   return Status::kOk;
 }
 
@@ -394,8 +408,9 @@ void QueuePairs::resize_send_window(Qp& qp, uint32_t mpr) {
 
 void QueuePairs::enter_error(Qp& qp) {
   if (qp.state == QpState::kError) return;
+  const bool has_peer = is_connected(qp.state);
   qp.state = QpState::kError;
-  stop(qp);
+  stop(qp, has_peer);
   flush(qp);
 }
 

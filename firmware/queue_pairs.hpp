@@ -49,6 +49,7 @@ class QueuePairs {
   Status inspect(uint32_t entry, layout::QpSummary& summary);
   Status set_mpr(uint32_t number, uint32_t mpr);
   Status set_penalty(uint32_t number, layout::Terms asked);
+  Status set_access(uint32_t number, layout::Terms asked);
   /// Succeeds for a QP in RTR or RTS.
   Status find_connected(uint32_t number, uint32_t& entry);
 
@@ -109,7 +110,7 @@ class QueuePairs {
   void load_receive_half(const Qp& qp, uint32_t psn, layout::MessageNumbers numbers,
                          uint32_t posted);
   void load_unconnected_state(const Qp& qp);
-  void stop(const Qp& qp);
+  void stop(const Qp& qp, bool still_answers);
   void flush(const Qp& qp);
 
   Registers& registers_;

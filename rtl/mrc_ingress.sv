@@ -23,6 +23,7 @@ module mrc_ingress
   output plane_t           request_plane_o,
   output logic [31:0]      request_entropy_o,
   output logic             request_known_o,
+  output logic             request_may_write_o,
   output logic             request_valid_o,
   output logic             endpoint_valid_o,  // Of request_o and request_plane_o.
 
@@ -65,6 +66,7 @@ module mrc_ingress
   );
 
   logic [5:0] matches_q;
+  logic to_endpoint_q;
 
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[1], look && ready};
@@ -75,20 +77,22 @@ module mrc_ingress
         matches_q[i] <= packet1_q.source[96-32*i+:32] == settings.peer_address[i];
       end
       matches_q[4] <= settings.local_qp.enable && packet1_q.bth.dqp == settings.local_qp.qpn;
-      matches_q[5] <= packet1_q.bth.pkey == settings.terms.pkey ||
-                      (!is_write(packet1_q.bth.opcode) && packet1_q.bth.pkey == control_pkey_i);
+      matches_q[5] <= same_partition(packet1_q.bth.pkey, settings.terms.pkey) ||
+                      (!is_write(packet1_q.bth.opcode) && same_partition(packet1_q.bth.pkey, control_pkey_i));
+      to_endpoint_q <= packet1_q.bth.dqp == EndpointQpn;
+      request_may_write_o <= !settings.terms.no_remote_write;
     end
     if (rst_i) valid_q <= '0;
   end
 
-  logic known, endpoint, is_sack, is_ack, is_nack, positive, understood;
+  logic known, is_endpoint_operation, is_sack, is_ack, is_nack, positive, understood;
   sack_body_t sack;
   nack_body_t nack;
   ack_body_t aeth;
   completion_status_e status;
 
   assign known = matches_q == '1;
-  assign endpoint = packet2_q.bth.opcode inside {OpEndpointRequest, OpEndpointResponse};
+  assign is_endpoint_operation = packet2_q.bth.opcode inside {OpEndpointRequest, OpEndpointResponse};
   assign is_sack = valid_q[2] && known && packet2_q.bth.opcode == OpSack;
   assign is_ack = valid_q[2] && known && packet2_q.bth.opcode == OpAck;
   assign is_nack = valid_q[2] && known && packet2_q.bth.opcode == OpNack;
@@ -105,15 +109,16 @@ module mrc_ingress
   assign ack_o = '{
       qp: s2_q.qp, sack: packet2_q.bth.opcode == OpSack,
       cack_psn: packet2_q.bth.opcode == OpSack ? sack.cack_psn : packet2_q.bth.psn,
-      finished_msn: msn_t'(aeth.msn), has_trigger: !sack.pr, trigger_offset: sack.ack_psn_offset,
+      has_trigger: !sack.pr, trigger_offset: sack.ack_psn_offset,
       bitmap_offset: sack.sack_offset, bitmap: sack.bitmap, rcvd_bytes: sack.rcvd_bytes,
       timestamp: sack.tx_timestamp, marked: sack.m == 2'd1, mpr: sack.mpr,
       penalty: sack.rcv_cwnd_pen, restore: sack.restore_cwnd
   };
 
-  assign feedback_valid_o = is_sack;
-  assign feedback_o = '{qp: s2_q.qp, plane: s2_q.plane, entropy: sack.entropy, mark: sack.m, probe: sack.pr};
-  assign endpoint_valid_o = valid_q[2] && endpoint;
+  assign feedback_valid_o = is_sack || (valid_q[2] && known && is_write(packet2_q.bth.opcode) && packet2_q.held);
+  assign feedback_o = '{qp: s2_q.qp, plane: s2_q.plane, entropy: sack.entropy, mark: sack.m, probe: sack.pr,
+                        write: s2_q.request, rtx: packet2_q.bth.rtx};
+  assign endpoint_valid_o = valid_q[2] && is_endpoint_operation && to_endpoint_q;
 
   always_comb begin
     understood = 1'b1;
@@ -144,11 +149,12 @@ module mrc_ingress
           status: status, nak: packet2_q.bth.opcode == OpAck, finished_msn: msn_t'(aeth.msn),
           trimmed: nack.reason inside {NackTrimmed, NackTrimmedLastHop},
           last_hop: nack.reason == NackTrimmedLastHop,
+          overrun: nack.reason inside {NackNoBitmap, NackNoPacketBuffer, NackNoResource},
           rtx: packet2_q.bth.rtx, entropy_check: entropy_check(nack.entropy)
       };
     end
     events_o <= '{sack: is_sack, ack: is_ack, nack: is_nack, reserved_code: refuses && !understood,
-                  no_qp: valid_q[2] && !known && !endpoint};
+                  no_qp: valid_q[2] && (is_endpoint_operation ? !to_endpoint_q : !known)};
     if (rst_i) refusal_valid_o <= 1'b0;
   end
 

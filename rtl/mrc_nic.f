@@ -65,6 +65,7 @@ host/mrc_request_fetcher.sv
 requester/mrc_ack_tracker.sv
 requester/mrc_completer.sv
 requester/mrc_gather.sv
+requester/mrc_overload_window.sv
 requester/mrc_packet_builder.sv
 requester/mrc_recovery.sv
 requester/mrc_requester.sv
@@ -73,6 +74,7 @@ requester/mrc_sack_marker.sv
 requester/mrc_segmenter.sv
 requester/mrc_identity_table.sv
 requester/mrc_slot_table.sv
+requester/mrc_stall_timer.sv
 requester/mrc_sweep_timer.sv
 responder/mrc_acceptor.sv
 responder/mrc_reorder_buffer.sv
@@ -86,6 +88,7 @@ spray/mrc_path_health.sv
 spray/mrc_path_monitor.sv
 spray/mrc_path_summary.sv
 spray/mrc_plane_picker.sv
+spray/mrc_probe_budget.sv
 spray/mrc_route_table.sv
 spray/mrc_spray_scheduler.sv
 mrc_ingress.sv

@@ -138,7 +138,7 @@ module mrc_nic
   // ---- Registers ----
 
   access_t access;
-  settings_write_t qp_write, key_write, cq_write, profile_write, pool_write;
+  settings_write_t qp_write, option_write, key_write, cq_write, profile_write, pool_write;
   init_t init;
   network_config_t network;
   port_config_t ports[Lanes];
@@ -192,7 +192,7 @@ module mrc_nic
 
   mrc_control #(.Lanes(Lanes), .Qps(Qps), .Cqs(Cqs), .Keys(Keys), .PoolEvs(PoolEvs)) u_control (
     .clk_i, .rst_i, .access_i(access), .write_i(register_write), .ready_o(ready),
-    .qp_write_o(qp_write), .key_write_o(key_write), .cq_write_o(cq_write),
+    .qp_write_o(qp_write), .option_write_o(option_write), .key_write_o(key_write), .cq_write_o(cq_write),
     .profile_write_o(profile_write), .pool_write_o(pool_write),
     .network_o(network), .port_o(ports), .usid_bits_o(usid_bits), .options_o(options)
   );
@@ -217,7 +217,7 @@ module mrc_nic
   path_summary_write_t path_summary;
   reply_t other_packet;
   logic path_feedback_valid, finding_valid, finding_room, endpoint_valid, other_valid, other_ready;
-  logic request_known, request_valid, ack_valid, ack_room, refusal_valid;
+  logic request_known, request_may_write, request_valid, ack_valid, ack_room, refusal_valid;
 
   mrc_ingress #(.Lanes(Lanes), .Qps(Qps)) u_ingress (
     .clk_i, .rst_i, .qp_write_i(qp_write), .room_i(ready && ack_room && !init.hold),
@@ -225,6 +225,7 @@ module mrc_nic
     .packet_i(rx_packets), .packet_valid_i(rx_packet_valid), .packet_ready_o(rx_packet_ready),
     .request_o(request), .request_qp_o(request_qp), .request_plane_o(request_plane),
     .request_entropy_o(request_entropy), .request_known_o(request_known),
+    .request_may_write_o(request_may_write),
     .request_valid_o(request_valid), .endpoint_valid_o(endpoint_valid),
     .feedback_o(path_feedback), .feedback_valid_o(path_feedback_valid),
     .ack_o(ack), .ack_valid_o(ack_valid), .refusal_o(refusal), .refusal_valid_o(refusal_valid),
@@ -240,7 +241,7 @@ module mrc_nic
   plane_t tx_packet_plane, fragment_plane;
   outcome_t send_outcome, receive_outcome;
   requester_events_t requester_events;
-  logic tx_packet_valid, fragment_valid, report_valid, report_ready;
+  logic tx_packet_valid, fragment_valid, report_valid, report_ready, sending;
   logic send_outcome_valid, send_outcome_room, receive_outcome_valid, receive_outcome_room;
 
   mrc_merge #(.data_t(lane_report_t), .Inputs(Lanes)) u_reports (
@@ -258,7 +259,7 @@ module mrc_nic
   ) u_requester (
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
     .profile_write_i(profile_write), .time_i, .sweep_ticks_i(options.sweep_ticks),
-    .paths_i(path_summary),
+    .option_write_i(option_write), .paths_i(path_summary), .sending_o(sending),
     .finding_o(finding), .finding_valid_o(finding_valid), .finding_room_i(finding_room),
     .doorbell_i(send_doorbell), .doorbell_room_o(doorbell_room[0]),
     .araddr_o(ring_araddr_o), .arvalid_o(ring_arvalid_o), .arready_i(ring_arready_i),
@@ -293,11 +294,11 @@ module mrc_nic
   ) u_responder (
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
     .nack_beyond_window_i(options.nack_beyond_window), .swap_entropy_i(options.swap_entropy),
-    .link_up_i(link_up_q),
+    .ack_first_i(options.ack_first), .link_up_i(link_up_q), .sending_i(sending),
     .other_i(other_packet), .other_valid_i(other_valid), .other_ready_o(other_ready),
     .doorbell_i(receive_doorbell), .doorbell_room_o(doorbell_room[1]),
     .packet_i(request), .qp_i(request_qp), .plane_i(request_plane), .entropy_i(request_entropy),
-    .known_i(request_known), .valid_i(request_valid),
+    .known_i(request_known), .may_write_i(request_may_write), .valid_i(request_valid),
     .verdict_o(verdict), .verdict_cookie_o(verdict_cookie), .verdict_plane_o(verdict_plane),
     .verdict_valid_o(verdict_valid),
     .commit_i(commits), .commit_error_i(commit_error), .commit_valid_i(commit_valid),
@@ -337,11 +338,16 @@ module mrc_nic
   path_event_t path_event;
   probe_t probe;
   logic path_operation_valid, path_operation_ready, path_news_valid, path_news_ready;
-  logic path_result_valid, probe_valid, endpoint_arrived, endpoint_dropped, probed, ev_failed;
+  logic path_result_valid, probe_valid, probe_room, endpoint_arrived, endpoint_dropped, probed, ev_failed;
+
+  mrc_probe_budget #(.PeriodLog(LaneBytes > 8 ? 6 : 12)) u_probe_budget (
+    .clk_i, .rst_i, .time_i(time_q), .probe_i(probe_valid), .room_o(probe_room)
+  );
 
   mrc_path_monitor #(.Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs)) u_path_monitor (
     .clk_i, .rst_i, .qp_write_i(qp_write), .pool_write_i(pool_write), .summary_i(path_summary),
-    .swap_entropy_i(options.swap_entropy),
+    .swap_entropy_i(options.swap_entropy), .mirror_planes_i(options.mirror_planes),
+    .probe_room_i(probe_room),
     .feedback_i(path_feedback), .feedback_valid_i(path_feedback_valid),
     .finding_i(finding), .finding_valid_i(finding_valid), .finding_room_o(finding_room),
     .operation_i(path_operation), .operation_valid_i(path_operation_valid),
@@ -372,8 +378,7 @@ module mrc_nic
     .summary_o(path_summary), .probe_o(probe), .probe_valid_o(probe_valid),
     .result_o(path_result), .result_valid_o(path_result_valid), .event_o(path_event),
     .failed_o(ev_failed),
-    .swap_entropy_i(options.swap_entropy), .uplink_shift_i(options.uplink_shift),
-    .usid_bits_i(usid_bits),
+    .option_write_i(option_write), .options_i(options), .usid_bits_i(usid_bits),
     .request_i(route_requests), .request_valid_i(route_request_valid),
     .request_ready_o(route_request_ready), .route_o(route), .route_valid_o(route_valid),
     .idle_o(idle[6])

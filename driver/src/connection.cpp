@@ -90,6 +90,10 @@ nanoseconds default_reorder(const PathEstimate& path, uint32_t port_mbps) {
   return std::max(path.base_rtt / 2, gain);
 }
 
+bool peer_nacks_trims(const Connection& connection) {
+  return connection.peer_trim_nack.value_or(connection.trim_nack);
+}
+
 layout::LossSettings loss_settings(const Connection& connection, const PathEstimate& path,
                                    uint32_t port_mbps) {
   using layout::LossSettings;
@@ -99,7 +103,8 @@ layout::LossSettings loss_settings(const Connection& connection, const PathEstim
                                 LossSettings::kMaxReorderTicks),
       .calm_ticks = ticks_of("the calm time", connection.calm, path.base_rtt * 27 / 20, 0ns,
                              LossSettings::kMaxCalmTicks),
-      .dynamic_mpr = connection.dynamic_mpr};
+      .dynamic_mpr = connection.dynamic_mpr,
+      .sacks_trims = connection.trimmable && !peer_nacks_trims(connection)};
   if (loss.reorder_ticks != 0 && !connection.timestamps) {
     throw Error{"a reorder time needs timestamps"};
   }
@@ -135,6 +140,32 @@ layout::CongestionSettings congestion_settings(const Connection& connection,
           .profile = profile->number()};
 }
 
+uint32_t give_up_units(nanoseconds give_up) {
+  if (give_up <= 0ns) {
+    throw Error{fmt::format("give_up is {} ns, but must be above 0", give_up.count())};
+  }
+  if (give_up == Connection::kNever) return 0;
+  return static_cast<uint32_t>(std::min<int64_t>((give_up - 1ns) / kLeastTimeout + 1, UINT32_MAX));
+}
+
+layout::HeaderMarks header_marks(const Connection& connection,
+                                 layout::PriorityCodePoints priority_dscp) {
+  using layout::HeaderMarks;
+  HeaderMarks marks;
+  if (connection.hop_limit) {
+    marks.hop_limit =
+        in_range("the hop limit", *connection.hop_limit, 1, HeaderMarks::kMaxHopLimit);
+  }
+  if (connection.dscp) {
+    marks.dscp = in_range("the DSCP", *connection.dscp, 0, HeaderMarks::kMaxDscp);
+    marks.own_dscp = true;
+    if (marks.dscp == priority_dscp.trimmed || marks.dscp == priority_dscp.trimmed_last_hop) {
+      throw Error{fmt::format("DSCP {} marks trimmed packets, so no QP can have it", marks.dscp)};
+    }
+  }
+  return marks;
+}
+
 layout::MessageNumbers numbers_of(const Direction& direction) {
   return {.msn = direction.first_msn, .rqmsn = direction.first_rqmsn};
 }
@@ -142,6 +173,7 @@ layout::MessageNumbers numbers_of(const Direction& direction) {
 }  // namespace
 
 layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_t port_mbps,
+                                           layout::PriorityCodePoints priority_dscp,
                                            uint32_t receives_posted) {
   const Direction& receive = connection.receive;
   const uint32_t sack_bytes =
@@ -156,18 +188,21 @@ layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_
                                    layout::PeerRequest::kMaxRouting),
                .trimmable = connection.trimmable,
                .mtu_log = mtu_log(connection.mtu),
-               .dynamic_mpr = connection.dynamic_mpr},
+               .dynamic_mpr = connection.dynamic_mpr,
+               .no_remote_write = !connection.remote_write},
       .paths = {.pkey = connection.pkey,
                 .evs = std::min(in_range("the number of paths", connection.paths, 1, UINT32_MAX),
                                 layout::PathRequest::kMaxEvs)},
       .start = {.psn = in_range("the first PSN to receive", receive.first_psn, 0, kMaxPsn),
-                .mpr = in_range("the receive MPR", receive.mpr, 1, Limits::kMaxMpr)},
+                .mpr = in_range("the receive MPR", receive.mpr, 1, Limits::kMaxMpr),
+                .has_marks = true},
       .numbers = numbers_of(receive),
       .counts = {.max_wimm =
                      in_range("the receive max_wimm", receive.max_wimm, 0, Limits::kMaxWimm),
                  .posted = receives_posted},
       .feedback = feedback.pack(),
-      .health = health_request(connection, base_rtt(connection, port_mbps))};
+      .health = health_request(connection, base_rtt(connection, port_mbps)),
+      .marks = header_marks(connection, priority_dscp).pack()};
   copy_address(connection.peer_address, arguments.peer_address);
   return arguments;
 }
@@ -176,7 +211,7 @@ PathEstimate estimate_path(const Connection& connection, uint32_t port_mbps, uin
   return {.mbps = uint64_t{port_mbps} * std::min(planes, connection.paths),
           .base_rtt = base_rtt(connection, port_mbps),
           .mtu = 256U << mtu_log(connection.mtu),
-          .trimming = connection.trimmable && connection.trim_nack};
+          .trimming = connection.trimmable && peer_nacks_trims(connection)};
 }
 
 bool runs_nscc(const Connection& connection) {
@@ -194,24 +229,27 @@ layout::SendArguments send_arguments(const Connection& connection, const PathEst
                                      uint32_t port_mbps, const CongestionProfile* profile) {
   const Direction& send = connection.send;
   const uint32_t timeout = timeout_log(connection.timeout.value_or(5 * path.base_rtt));
+  // Programs ask for timeouts of a second, which must not slow the recovery from a loss.
+  const nanoseconds fast_loss = std::min(kLeastTimeout * (1U << timeout) / 2, 6 * path.base_rtt);
   const layout::RetrySettings retry{
       .timeout = timeout,
       .linear = in_range("linear_retries", connection.linear_retries, 0,
                          layout::RetrySettings::kMaxLinear),
       .exponential = in_range("exponential_retries", connection.exponential_retries, 0,
                               Connection::kRetryForever),
-      .fast_loss_ticks =
-          ticks_of("the fast-loss time", connection.fast_loss, kLeastTimeout * (1U << timeout) / 2,
-                   1ns, layout::RetrySettings::kMaxFastLossTicks)};
+      .fast_loss_ticks = ticks_of("the fast-loss time", connection.fast_loss, fast_loss, 1ns,
+                                  layout::RetrySettings::kMaxFastLossTicks)};
   return {.start = {.psn = in_range("the first PSN to send", send.first_psn, 0, kMaxPsn),
                     .mpr = in_range("the send MPR", send.mpr, 1, layout::SendStart::kMaxMpr)},
           .numbers = numbers_of(send),
           .options = {.max_wimm = in_range("the send max_wimm", send.max_wimm, 0,
                                            layout::SendRequestOptions::kMaxMaxWimm),
-                      .timestamps = connection.timestamps},
+                      .timestamps = connection.timestamps,
+                      .has_give_up = true},
           .retry = retry.pack(),
           .congestion = congestion_settings(connection, path, profile).pack(),
-          .loss = loss_settings(connection, path, port_mbps).pack()};
+          .loss = loss_settings(connection, path, port_mbps).pack(),
+          .give_up = give_up_units(connection.give_up)};
 }
 
 }  // namespace mrc

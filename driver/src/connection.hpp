@@ -11,6 +11,7 @@ namespace mrc {
 inline constexpr std::chrono::nanoseconds kTick{128};
 
 layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_t port_mbps,
+                                           layout::PriorityCodePoints priority_dscp,
                                            uint32_t receives_posted);
 
 PathEstimate estimate_path(const Connection& connection, uint32_t port_mbps, uint32_t planes);

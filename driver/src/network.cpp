@@ -75,7 +75,8 @@ void Nic::configure_network(const NetworkConfig& config) {
                  .ports_from_one = config.ports_from_one,
                  .answer_strangers = config.stranger_routing.has_value(),
                  .stranger_routing =
-                     static_cast<uint32_t>(config.stranger_routing.value_or(layout::Routing{}))},
+                     static_cast<uint32_t>(config.stranger_routing.value_or(layout::Routing{})),
+                 .mirror_replies = config.mirror_replies},
       .path_seed = config.path_seed,
       .options = config.options.pack(),
       .data_dscp = config.data_dscp.pack(),
@@ -87,6 +88,7 @@ void Nic::configure_network(const NetworkConfig& config) {
 
   run_with(layout::CommandOpcode::kConfigureNetwork, 0, arguments);
   planes_in_use_ = planes;
+  priority_dscp_ = config.priority_dscp;
   for (uint32_t port = 0; port < planes; ++port) {
     run_with(layout::CommandOpcode::kConfigurePort, port, port_arguments(config.ports[port]));
   }

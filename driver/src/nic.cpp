@@ -66,6 +66,7 @@ Nic::Nic(Device& device, std::chrono::nanoseconds command_timeout)
   cqs_.resize(limits_.cqs);
   if (const NetworkConfig* network = device_.configured_network()) {
     planes_in_use_ = static_cast<uint32_t>(network->ports.size());
+    priority_dscp_ = network->priority_dscp;
   }
 
   // An earlier driver may have moved these.

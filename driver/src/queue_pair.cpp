@@ -109,7 +109,8 @@ void QueuePair::ready_to_receive(const Connection& connection) {
 
 void QueuePair::enter_ready_to_receive(const Connection& connection) {
   nic_.run_with(CommandOpcode::kReadyToReceive, number_,
-                receive_arguments(connection, nic_.limits_.port_mbps, receives_.outstanding()));
+                receive_arguments(connection, nic_.limits_.port_mbps, nic_.priority_dscp_,
+                                  receives_.outstanding()));
   state_ = QpState::kReadyToReceive;
   receives_.renumber(connection.receive.first_rqmsn);
 }
@@ -141,6 +142,11 @@ void QueuePair::enter_ready_to_send(const Sending& sending) {
   shared_profile_ = sending.shared_profile;
   peer_max_wimm_ = arguments.options.max_wimm;
   sends_.renumber(static_cast<uint16_t>(arguments.numbers.msn));
+}
+
+void QueuePair::allow_remote_writes(bool allowed) {
+  nic_.run(CommandOpcode::kSetAccess, number_,
+           std::array{layout::Terms{.no_remote_write = !allowed}.pack()});
 }
 
 void QueuePair::fail() {

@@ -20,9 +20,13 @@ package mrc_core_pkg;
   // Firmware's choices for the whole NIC that the transport acts on.
   typedef struct packed {
     logic        swap_entropy;
+    logic        swap_pdcids;
     logic        nack_beyond_window;
+    logic        ack_first;
+    plane_mask_t mirror_planes;
     logic [4:0]  uplink_shift;
     logic [15:0] control_pkey;
+    logic        send_control_pkey;
     logic [15:0] sweep_ticks;
   } options_t;
 
@@ -37,6 +41,10 @@ package mrc_core_pkg;
   // Selects words of a settings entry, by the address of the first.
   function automatic logic [31:0] qp_words(int unsigned address, int unsigned count);
     return ((32'd1 << count) - 1) << ((address - QpsAddr) / 4);
+  endfunction
+
+  function automatic logic [31:0] option_word(int unsigned address);
+    return 32'd1 << ((address - QpOptionsAddr) / 4);
   endfunction
 
   // Loads the state of one QP or CQ. `hold` rises first and stops the engines from admitting work;

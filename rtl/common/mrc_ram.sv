@@ -1,5 +1,6 @@
 // Simple dual-port block RAM. The read is registered, and holds its value while read_i is low.
 // A read of the address being written is undefined in hardware: use mrc_table where that matters.
+// A simulator returns a wrong word for it, so that nothing comes to rely on the old one.
 module mrc_ram #(
   parameter type         data_t = logic [31:0],
   parameter int unsigned Depth  = 512,
@@ -20,5 +21,8 @@ module mrc_ram #(
   always_ff @(posedge clk_i) begin
     if (read_i) read_data_o <= memory[read_addr_i];
     if (write_i) memory[write_addr_i] <= write_data_i;
+`ifndef SYNTHESIS
+    if (write_i && read_i && write_addr_i == read_addr_i) read_data_o <= data_t'(~memory[read_addr_i]);
+`endif
   end
 endmodule

@@ -17,6 +17,7 @@ module mrc_control
 
   output logic            ready_o,
   output settings_write_t qp_write_o,
+  output settings_write_t option_write_o,
   output settings_write_t key_write_o,
   output settings_write_t cq_write_o,
   output settings_write_t profile_write_o,
@@ -43,10 +44,11 @@ module mrc_control
   entry_index_t index_q;
   logic [4:0] word_q;
   logic [31:0] data_q;
-  logic qp_q, key_q, cq_q, profile_q, pool_q;
+  logic qp_q, option_q, key_q, cq_q, profile_q, pool_q;
 
   always_ff @(posedge clk_i) begin
     qp_q  <= write_i && in_table(address, QpsAddr, Qps * QpsStride);
+    option_q <= write_i && in_table(address, QpOptionsAddr, Qps * QpOptionsStride);
     key_q <= write_i && in_table(address, KeysAddr, Keys * KeysStride);
     cq_q  <= write_i && in_table(address, CqsAddr, Cqs * CqsStride);
     profile_q <= write_i && in_table(address, CcProfilesAddr, CcProfiles * CcProfilesStride);
@@ -56,6 +58,7 @@ module mrc_control
       if (address < KeysAddr) {index_q, word_q} <= {1'b0, address[16:2]};
       else if (address < CqsAddr) {index_q, word_q} <= {address[15:5], 2'b0, address[4:2]};
       else if (address < CcProfilesAddr) {index_q, word_q} <= {1'b0, address[13:4], 3'b0, address[3:2]};
+      else if (address >= QpOptionsAddr) {index_q, word_q} <= {1'b0, address[12:3], 4'b0, address[2]};
       else if (PoolEvs != 0 && address >= PoolAddr) {index_q, word_q} <= {address[16:6], 1'b0, address[5:2]};
       else {index_q, word_q} <= {7'b0, address[9:6], 1'b0, address[5:2]};
     end
@@ -64,10 +67,11 @@ module mrc_control
       index_q <= index_q + 1'b1;
       ready_o <= 32'(index_q) == SweepLength - 1;
     end
-    if (rst_i) {ready_o, index_q, data_q, qp_q, key_q, cq_q, profile_q, pool_q} <= '0;
+    if (rst_i) {ready_o, index_q, data_q, qp_q, option_q, key_q, cq_q, profile_q, pool_q} <= '0;
   end
 
   assign qp_write_o = {qp_q || !ready_o, !ready_o, index_q, word_q, data_q};
+  assign option_write_o = {option_q || !ready_o, !ready_o, index_q, word_q, data_q};
   assign key_write_o = {key_q || !ready_o, !ready_o, index_q, word_q, data_q};
   assign cq_write_o = {cq_q || !ready_o, !ready_o, index_q, word_q, data_q};
   assign profile_write_o = {profile_q, 1'b0, index_q, word_q, data_q};
@@ -77,6 +81,7 @@ module mrc_control
   data_code_points_t data_dscp_q;
   priority_code_points_t priority_dscp_q;
   transport_options_t transport_q;
+  reply_options_t replies_q;
   logic [31:0] ipv4_address_q;
   logic [3:0][31:0] address_q, outer_source_q;
   logic [1:0][31:0] prefix_q, prefix_mask_q;
@@ -87,6 +92,7 @@ module mrc_control
       if (address == ControlDataDscpAddr) data_dscp_q <= access_i.data;
       if (address == ControlPriorityDscpAddr) priority_dscp_q <= access_i.data;
       if (address == ControlTransportAddr) transport_q <= access_i.data;
+      if (address == ControlRepliesAddr) replies_q <= access_i.data;
       if (address == ControlIpv4AddressAddr) ipv4_address_q <= access_i.data;
       for (int i = 0; i < 4; i++) begin
         if (address == ControlAddressAddr + 4 * i) address_q[3-i] <= access_i.data;
@@ -102,6 +108,7 @@ module mrc_control
       data_dscp_q     <= DataCodePointsReset;
       priority_dscp_q <= PriorityCodePointsReset;
       transport_q     <= TransportOptionsReset;
+      replies_q       <= ReplyOptionsReset;
     end
   end
 
@@ -133,9 +140,11 @@ module mrc_control
   assign options_o = '{
       swap_entropy: options_q.swap_entropy, nack_beyond_window: options_q.nack_beyond_window,
       uplink_shift: options_q.uplink_shift, control_pkey: transport_q.control_pkey,
-      sweep_ticks: transport_q.sweep_ticks
+      send_control_pkey: priority_dscp_q.send_control_pkey, sweep_ticks: transport_q.sweep_ticks,
+      swap_pdcids: options_q.swap_pdcids, ack_first: replies_q.ack_first,
+      mirror_planes: replies_q.mirror_planes
   };
 
   logic unused;
-  assign unused = ^{access_i, options_q, data_dscp_q, priority_dscp_q};
+  assign unused = ^{access_i, options_q, data_dscp_q, priority_dscp_q, replies_q};
 endmodule

@@ -109,7 +109,10 @@ package mrc_lane_pkg;
     logic        ipv4;  // The inner, or only, header.
     logic        trimmable;
     logic        own_dscp;  // `dscp` replaces that of the frame's class.
+    logic        data_dscp;  // Or only that of the data classes.
     dscp_t       dscp;
+    logic [7:0]  hop_limit;  // 0 is the network's.
+    logic        swap_pdcids;
     ip_t         container;
     ip_t         segment;
     ip_t         peer;

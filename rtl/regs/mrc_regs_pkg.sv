@@ -100,7 +100,7 @@ package mrc_regs_pkg;
   } window_settings_t;
 
   typedef struct packed {
-    logic reserved31;
+    logic swap_pdcids;
     logic [4:0] uplink_shift;
     logic nack_beyond_window;
     logic swap_entropy;
@@ -120,7 +120,9 @@ package mrc_regs_pkg;
   localparam data_code_points_t DataCodePointsReset = 32'h00221A00;
 
   typedef struct packed {
-    logic [9:0] reserved22;
+    logic [6:0] reserved25;
+    logic send_control_pkey;
+    logic [1:0] reserved22;
     logic [5:0] control;
     logic [1:0] reserved14;
     logic [5:0] trimmed_last_hop;
@@ -134,6 +136,13 @@ package mrc_regs_pkg;
     logic [15:0] control_pkey;
   } transport_options_t;
   localparam transport_options_t TransportOptionsReset = 32'h0008FFFF;
+
+  typedef struct packed {
+    logic [22:0] reserved9;
+    logic ack_first;
+    logic [7:0] mirror_planes;
+  } reply_options_t;
+  localparam reply_options_t ReplyOptionsReset = 32'h00000000;
 
   typedef struct packed {
     logic [8:0] reserved23;
@@ -260,7 +269,8 @@ package mrc_regs_pkg;
   } peer_qp_t;
 
   typedef struct packed {
-    logic [1:0] reserved30;
+    logic reserved31;
+    logic no_remote_write;
     logic [5:0] mpr;
     logic restore;
     logic [6:0] penalty;
@@ -280,7 +290,7 @@ package mrc_regs_pkg;
   } usid_groups_t;
 
   typedef struct packed {
-    logic reserved31;
+    logic sacks_trims;
     logic dynamic_mpr;
     logic [14:0] calm_ticks;
     logic [14:0] reorder_ticks;
@@ -378,6 +388,13 @@ package mrc_regs_pkg;
     logic [2:0] plane;
     logic [7:0] ev;
   } pool_owner_t;
+
+  typedef struct packed {
+    logic [16:0] reserved15;
+    logic own_dscp;
+    logic [5:0] dscp;
+    logic [7:0] hop_limit;
+  } header_marks_t;
 
   typedef struct packed {
     logic evs_failed;
@@ -489,6 +506,11 @@ package mrc_regs_pkg;
     logic [3:0][31:0] container;
   } pool_entry_t;
 
+  typedef struct packed {
+    header_marks_t marks;
+    logic [31:0] give_up;
+  } qp_options_t;
+
   localparam int unsigned DeviceAddr = 'h0;
   localparam int unsigned DeviceIdentityAddr = 'h0;
   localparam int unsigned DeviceVersionAddr = 'h4;
@@ -581,6 +603,7 @@ package mrc_regs_pkg;
   localparam int unsigned ControlOuterPrefixMaskAddr = 'h8068;
   localparam int unsigned ControlOuterPrefixMaskStride = 'h4;
   localparam int unsigned ControlAlarmAddr = 'h8070;
+  localparam int unsigned ControlRepliesAddr = 'h8074;
   localparam int unsigned ControlPathOperationAddr = 'h8080;
   localparam int unsigned ControlPathResultAddr = 'h8084;
   localparam int unsigned ControlPathEventAddr = 'h8088;
@@ -673,6 +696,10 @@ package mrc_regs_pkg;
   localparam int unsigned PoolEnvelopeAddr = 'h80020;
   localparam int unsigned PoolKeyAddr = 'h80024;
   localparam int unsigned PoolOwnerAddr = 'h80028;
+  localparam int unsigned QpOptionsAddr = 'hA0000;
+  localparam int unsigned QpOptionsStride = 'h8;
+  localparam int unsigned QpOptionsGiveUpAddr = 'hA0000;
+  localparam int unsigned QpOptionsMarksAddr = 'hA0004;
 
   typedef enum logic [7:0] {
     RequestOpcodeWrite = 8'd0,

@@ -2,6 +2,7 @@
 
 // Keeps what the peer has acknowledged, and the QP's fault if it has one. Acknowledgements cannot be
 // stalled, and those of one QP come at least three cycles apart; a fault makes a gap for itself.
+// Only PSNs count: a transport ACK's MSN is in the peer's numbering, which need not be ours.
 module mrc_ack_tracker
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
   import mrc_congestion_pkg::*;
@@ -13,7 +14,7 @@ module mrc_ack_tracker
   input  logic             rst_i,
   input  settings_write_t  qp_write_i,
   input  init_t            init_i,
-  input  timestamp_t       time_i,
+  input  send_time_t       time_i,
 
   input  acknowledgement_t ack_i,
   input  logic             ack_valid_i,
@@ -24,6 +25,7 @@ module mrc_ack_tracker
   output logic             fault_ready_o,
 
   input  sent_write_t      sent_i,
+  input  completed_write_t completed_i,
   input  allocation_t      allocation_i,
 
   output acked_write_t     acked_o,
@@ -39,6 +41,8 @@ module mrc_ack_tracker
   output logic             invalid_o,
   output logic             idle_o
 );
+  localparam int unsigned SparseLog = 7;  // 32 KiB in one SACK, which is twice the usual.
+
   // ---- Stage 0 ----
 
   logic [2:0] paused_q;  // Cycles for which acknowledgements have been held off.
@@ -59,6 +63,7 @@ module mrc_ack_tracker
   qp_settings_t settings;
   acked_t state;
   sent_t sent;
+  msn_t oldest_msn;
 
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsSendWindowAddr, 1)),
@@ -78,15 +83,20 @@ module mrc_ack_tracker
     .read_i(look), .read_index_i(qp), .data_o(sent)
   );
 
+  mrc_table #(.data_t(msn_t), .Depth(Qps), .Late(1'b1)) u_oldest (
+    .clk_i, .write_i(completed_i.valid), .write_index_i(completed_i.qp), .write_data_i(completed_i.state.msn),
+    .read_i(look), .read_index_i(qp), .data_o(oldest_msn)
+  );
+
   typedef struct packed {
     qp_t          qp;
     logic         is_fault;
     logic         sack;
-    logic         has_msn;
+    logic         transport;  // An ACK or a NAK.
     psn_t         unacked_psn;
-    msn_t         unacked_msn;
     logic         has_trigger;
     psn_t         trigger_psn;
+    logic [15:0]  trigger_bit;  // Its place in the bitmap.
     logic         has_bitmap;
     psn_t         bitmap_psn;
     logic [63:0]  bitmap;
@@ -103,9 +113,9 @@ module mrc_ack_tracker
 
   // How the news compares with what is known.
   typedef struct packed {
-    logic psn_sent, psn_current, psn_same, msn_sent, msn_current, bytes_current;
-    logic trigger_highest, highest_passed, psn_all, probe_old;
-    logic fault_begun, fault_current, fault_earlier;
+    logic psn_sent, psn_current, psn_same, psn_undone;
+    logic trigger_highest, trigger_denied, highest_passed, psn_all;
+    logic fault_begun, fault_current, fault_earlier, any_undone;
   } order_t;
 
   news_t s1_q, s2_q;
@@ -114,8 +124,10 @@ module mrc_ack_tracker
   acked_t known_q;
   window_settings_t window_q;
   psn_t bitmap_age_q, trigger_age_q, step_q;
-  logic [19:0] in_flight_q;
-  logic quick_q, takes_mpr_q, full;
+  logic [23:0] sent_bytes_q, counted_q, surplus_q;
+  logic [5:0] mpr_q;
+  send_time_t probed_at_q;
+  logic quick_q, takes_mpr_q, trusts_trigger_q, full;
 
   // Short packets come back sooner, so only a full one's RTT may pass for the base RTT.
   mrc_table #(.data_t(logic), .index_t(slot_t), .Depth(WindowSlots)) u_full (
@@ -133,18 +145,20 @@ module mrc_ack_tracker
     if (look) begin
       s1_q <= '{
           qp: qp, is_fault: !ack_valid_i, sack: ack_valid_i && ack_i.sack,
-          has_msn: ack_valid_i ? !ack_i.sack : fault_i.nak,
-          unacked_psn: ack_i.cack_psn + 1'b1,
-          unacked_msn: (ack_valid_i ? ack_i.finished_msn : fault_i.finished_msn) + 1'b1,
+          transport: ack_valid_i ? !ack_i.sack : fault_i.nak,
+          unacked_psn: paused_q == 3'd7 ? fault_i.undone_psn : ack_i.cack_psn + 1'b1,
           has_trigger: ack_i.has_trigger && signed'(ack_i.trigger_offset) > 0 &&
                        ack_i.trigger_offset[14:13] == '0,
           trigger_psn: ack_i.cack_psn + psn_t'(signed'(ack_i.trigger_offset)),
+          trigger_bit: ack_i.trigger_offset - ack_i.bitmap_offset,
           has_bitmap: ack_i.bitmap[63:1] != '0 || (ack_i.bitmap[0] && ack_i.bitmap_offset != '0),
           bitmap_psn: ack_i.cack_psn + psn_t'(signed'(ack_i.bitmap_offset)),
           bitmap: ack_i.bitmap, rcvd_bytes: ack_i.rcvd_bytes,
-          probe: !ack_i.has_trigger, probe_id: ack_i.trigger_offset, rtt: time_i - ack_i.timestamp,
+          probe: !ack_i.has_trigger, probe_id: ack_i.trigger_offset,
+          // A probe's id is its time, and outlasts a trim that takes its timestamp.
+          rtt: timestamp_t'(time_i) - (ack_i.has_trigger ? ack_i.timestamp : ack_i.trigger_offset),
           marked: ack_i.marked, mpr: ack_i.mpr, penalty: ack_i.penalty, restore: ack_i.restore,
-          fault: '{faulted: 1'b1, halted: fault_i.halt, fault_msn: fault_i.msn,
+          fault: '{faulted: 1'b1, halted: fault_i.halt, named: fault_i.named, fault_msn: fault_i.msn,
                    status: fault_i.status}
       };
     end
@@ -156,25 +170,28 @@ module mrc_ack_tracker
           psn_sent: !psn_before(sent.next_psn, s1_q.unacked_psn),
           psn_current: !psn_before(s1_q.unacked_psn, state.unacked_psn),
           psn_same: s1_q.unacked_psn == state.unacked_psn,
-          msn_sent: !msn_before(sent.next_msn, s1_q.unacked_msn),
-          msn_current: !msn_before(s1_q.unacked_msn, state.unacked_msn),
-          bytes_current: !psn_before(s1_q.rcvd_bytes, state.rcvd_bytes),
+          psn_undone: psn_before(state.undone_psn, s1_q.unacked_psn),
+          trigger_denied: s1_q.trigger_bit[15:6] == '0 && !s1_q.bitmap[s1_q.trigger_bit[5:0]],
           trigger_highest: psn_before(state.highest_psn, s1_q.trigger_psn),
           highest_passed: psn_before(state.highest_psn, s1_q.unacked_psn),
           psn_all: s1_q.unacked_psn == sent.next_psn,
-          probe_old: timestamp_t'(time_i - state.probed_at) >= 16'h8000,
+          any_undone: state.undone_psn != sent.next_psn,
           fault_begun: msn_before(s1_q.fault.fault_msn, sent.next_msn) ||
                        (sent.partial && s1_q.fault.fault_msn == sent.next_msn),
-          fault_current: !msn_before(s1_q.fault.fault_msn, state.unacked_msn),
+          fault_current: !msn_before(s1_q.fault.fault_msn, oldest_msn),
           fault_earlier: msn_before(s1_q.fault.fault_msn, state.fault.fault_msn)
       };
       step_q        <= s1_q.unacked_psn - state.unacked_psn;
       bitmap_age_q  <= sent.next_psn - s1_q.bitmap_psn;
       trigger_age_q <= sent.next_psn - s1_q.trigger_psn;
-      in_flight_q   <= sent.bytes - 20'(s1_q.rcvd_bytes);
+      sent_bytes_q  <= sent.bytes;
+      counted_q     <= s1_q.rcvd_bytes - state.peer_surplus;
+      surplus_q     <= s1_q.rcvd_bytes - sent.bytes;
+      probed_at_q   <= {s1_q.probe_id > time_i[15:0] ? time_i[27:16] - 1'b1 : time_i[27:16], s1_q.probe_id};
       quick_q       <= !s1_q.marked && s1_q.rtt < 16'(settings.loss.calm_ticks);
-      takes_mpr_q   <= settings.loss.dynamic_mpr && s1_q.mpr != '0 &&
-                       s1_q.mpr <= 8'(settings.send_window.mpr);
+      takes_mpr_q   <= settings.loss.dynamic_mpr && s1_q.mpr != '0;
+      mpr_q         <= s1_q.mpr < 8'(settings.send_window.mpr) ? 6'(s1_q.mpr) : settings.send_window.mpr;
+      trusts_trigger_q <= !settings.loss.sacks_trims;
     end
     if (rst_i) valid_q <= '0;
   end
@@ -185,21 +202,30 @@ module mrc_ack_tracker
   logic [13:0] oldest_mark;
   acked_t next;
 
-  // A late answer to an earlier connection with this QP number has a PSN before the first. Its MSN
-  // would complete messages that never arrived, and its byte count would open the window.
+  // A late answer to an earlier connection with this QP number has a PSN before the first. Its byte
+  // count would open the window.
   logic [14:0] history;
   logic ours;
   assign history = 15'(known_q.history) + step_q[14:0];
   assign ours = order_q.psn_current || (step_q[23:13] == '1 && !history[14]);
 
   assign runs = valid_q[2] && window_q.enable && !known_q.fault.halted;
-  assign believed = (s2_q.is_fault || order_q.psn_sent) && (!s2_q.has_msn || order_q.msn_sent);
+  assign believed = s2_q.is_fault || order_q.psn_sent;
   assign takes_ack = runs && believed && !s2_q.is_fault;
-  assign takes_fault = runs && believed && s2_q.is_fault && order_q.fault_begun &&
-                       order_q.fault_current &&
+  assign takes_fault = runs && s2_q.is_fault &&
+                       (s2_q.fault.named ? order_q.fault_begun && order_q.fault_current : order_q.any_undone) &&
                        (s2_q.fault.halted || !known_q.fault.faulted || order_q.fault_earlier);
-  assign has_trigger = s2_q.sack && s2_q.has_trigger && trigger_age_q[23:14] == '0 &&
-                       trigger_age_q[13:0] != '0;
+  // Section 7.5.3 lets a trimmed packet draw a SACK, which then names a packet that has not arrived.
+  assign has_trigger = s2_q.sack && s2_q.has_trigger && !order_q.trigger_denied &&
+                       trigger_age_q[23:14] == '0 && trigger_age_q[13:0] != '0;
+
+  // A peer may count bytes otherwise, or from elsewhere. Once it has everything, or claims more, its
+  // count is matched to ours again.
+  logic [23:0] in_flight, gain;
+  logic rebases;
+  assign in_flight = sent_bytes_q - counted_q;
+  assign gain = counted_q - known_q.rcvd_bytes;
+  assign rebases = order_q.psn_all || (in_flight[23] && !gain[23]);
 
   always_comb begin
     next = known_q;
@@ -207,36 +233,38 @@ module mrc_ack_tracker
       next.unacked_psn = s2_q.unacked_psn;
       next.history = history[13] ? '1 : history[12:0];
     end
-    if (s2_q.has_msn && order_q.msn_current && (s2_q.is_fault || (ours && history != '0))) begin
-      next.unacked_msn = s2_q.unacked_msn;
+    if (s2_q.transport && order_q.psn_undone) next.undone_psn = s2_q.unacked_psn;
+    if (s2_q.sack && ours) begin
+      if (rebases) {next.rcvd_bytes, next.peer_surplus} = {sent_bytes_q, surplus_q};
+      else if (!gain[23]) next.rcvd_bytes = counted_q;
+      if (!gain[23] && gain[22:SparseLog] != '0) next.sparse = '1;
+      else if (known_q.sparse != '0) next.sparse = known_q.sparse - 1'b1;
     end
-    if (s2_q.sack && ours && order_q.bytes_current) next.rcvd_bytes = s2_q.rcvd_bytes;
+    if (ours && s2_q.sack && s2_q.probe) next.probed_at = probed_at_q;
+    else if (ours) next.answers = known_q.answers + 1'b1;
     // Following the cumulative PSN keeps it from going stale and wrapping round to look new.
     if (has_trigger && order_q.trigger_highest) next.highest_psn = s2_q.trigger_psn;
     else if (!s2_q.is_fault && order_q.psn_current && order_q.highest_passed) begin
       next.highest_psn = s2_q.unacked_psn;
     end
-    if (s2_q.sack && s2_q.probe) {next.probed, next.probed_at} = {1'b1, s2_q.probe_id};
-    else if (order_q.probe_old) next.probed = 1'b0;
-    if (order_q.psn_all) next.probed = 1'b0;
     if (s2_q.sack && !quick_q) next.calm_sacks = '0;
     else if (s2_q.sack && known_q.calm_sacks != '1) next.calm_sacks = known_q.calm_sacks + 1'b1;
     // Section 7.5.4: only from a SACK that moves the cumulative PSN, or would have but for its ACK.
     if (!s2_q.is_fault && order_q.psn_current && (!order_q.psn_same || (s2_q.sack && known_q.ack_ahead))) begin
       next.ack_ahead = !s2_q.sack;
-      if (s2_q.sack && takes_mpr_q) next.mpr = 6'(s2_q.mpr);
+      if (s2_q.sack && takes_mpr_q) next.mpr = mpr_q;
     end
     if (s2_q.is_fault) next.fault = s2_q.fault;
     if (init_i.send) begin
       next = '{unacked_psn: init_i.send_psn, highest_psn: init_i.send_psn,
-               unacked_msn: init_i.send_numbers.msn, fault: fault_state_t'('0), default: '0};
+               undone_psn: init_i.send_psn, probed_at: time_i, fault: fault_state_t'('0), default: '0};
     end
   end
 
   assign acked_o = '{valid: init_i.send || takes_ack || takes_fault,
                      qp: init_i.send ? init_i.index : s2_q.qp, state: next};
   assign wake_segmenter_o = takes_ack;
-  assign wake_completer_o = takes_fault || (takes_ack && s2_q.has_msn);
+  assign wake_completer_o = takes_fault || (takes_ack && s2_q.transport);
   assign invalid_o = runs && (!believed || (!s2_q.is_fault && !ours));
 
   // Marks older than this could land on a word of the bitmap that has been reused.
@@ -247,8 +275,10 @@ module mrc_ack_tracker
     sack_valid_o <= takes_ack && s2_q.sack;
     if (valid_q[2]) begin
       sack_o <= '{
-          kind: CcAck, qp: s2_q.qp, in_flight: in_flight_bytes(in_flight_q), size: '0,
-          rcvd_bytes: s2_q.rcvd_bytes, rtt: s2_q.rtt, rtt_valid: !s2_q.rtt[15],
+          kind: CcAck, qp: s2_q.qp, in_flight: rebases ? '0 : in_flight_bytes(20'(in_flight)), size: '0,
+          rcvd_bytes: next.rcvd_bytes, rtt: s2_q.rtt,
+          // Just below zero is a service time that the peer rounded up.
+          rtt_valid: s2_q.rtt[15:6] != '1,
           full_packet: full && !s2_q.probe, marked: s2_q.marked, penalty: s2_q.penalty,
           restore: s2_q.restore
       };
@@ -257,7 +287,7 @@ module mrc_ack_tracker
           has_bitmap: s2_q.has_bitmap && bitmap_age_q[23:14] == '0 && bitmap_age_q[13:0] != '0 &&
                       bitmap_age_q[13:0] <= oldest_mark,
           bitmap_psn: 13'(s2_q.bitmap_psn), bitmap: s2_q.bitmap,
-          has_trigger: has_trigger && trigger_age_q[13:0] <= oldest_mark,
+          has_trigger: has_trigger && trusts_trigger_q && trigger_age_q[13:0] <= oldest_mark,
           trigger_psn: 13'(s2_q.trigger_psn)
       };
     end
@@ -267,7 +297,8 @@ module mrc_ack_tracker
   assign idle_o = valid_q == '0 && !marks_valid_o && !sack_valid_o;
 
   logic unused;
-  assign unused = ^{settings, init_i, window_q, s2_q, allocation_i};
+  assign unused = ^{settings, init_i, window_q, s2_q, allocation_i, completed_i.state.rqmsn, in_flight[22:20],
+                    gain[SparseLog-1:0]};
 
   `MRC_ASSERT_IF(OneQpAtATime, look, !(valid_q[1] && s1_q.qp == qp) && !(valid_q[2] && s2_q.qp == qp))
   `MRC_ASSERT_IF(FaultFindsAGap, paused_q == 3'd7, !ack_valid_i)

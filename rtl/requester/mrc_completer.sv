@@ -1,5 +1,5 @@
-// Completes each QP's send requests in order: those acknowledged, then the one that failed, then
-// the rest as flushed. One request a cycle, and one in five cycles for a single QP.
+// Completes each QP's send requests in order: those whose last PSN a transport ACK has covered, then
+// the one that failed, then the rest as flushed. One request a cycle, and one in five cycles for a single QP.
 //
 // A fault first only alerts firmware, which stops the QP, fences, and asks for the flush. Completing
 // sooner would hand back buffers that packets in the lanes have yet to read.
@@ -20,6 +20,7 @@ module mrc_completer
   input  acked_write_t     acked_i,
   input  logic             acked_wake_i,
   output logic             acked_room_o,
+  input  sent_write_t      sent_i,
   input  allocation_t      allocation_i,
 
   output completed_write_t completed_o,
@@ -36,8 +37,8 @@ module mrc_completer
     logic       failed;    // The fault has been reported.
   } state_t;
 
-  typedef struct packed {msn_t unacked_msn; fault_state_t fault;} peer_t;
-  typedef struct packed {logic immediate, signalled;} flags_t;
+  typedef struct packed {psn_t undone_psn; fault_state_t fault;} peer_t;
+  typedef struct packed {psn_t last_psn; logic immediate, signalled;} message_t;
 
   qp_t qp, qp1_q, qp2_q, qp3_q, wake_qps[2];
   logic [3:1] valid_q;
@@ -62,8 +63,8 @@ module mrc_completer
   qp_settings_t settings;
   state_t state, written;
   peer_t peer;
-  msn_t posted;
-  flags_t flags;
+  msn_t posted, unsent_msn;
+  message_t message;
 
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsSendWindowAddr, 1)),
@@ -79,7 +80,7 @@ module mrc_completer
 
   mrc_table #(.data_t(peer_t), .Depth(Qps), .Late(1'b1)) u_peer (
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
-    .write_data_i({acked_i.state.unacked_msn, acked_i.state.fault}),
+    .write_data_i({acked_i.state.undone_psn, acked_i.state.fault}),
     .read_i(look), .read_index_i(qp), .data_o(peer)
   );
 
@@ -88,31 +89,38 @@ module mrc_completer
     .write_data_i(doorbell_i.posted), .read_i(look), .read_index_i(qp), .data_o(posted)
   );
 
+  mrc_table #(.data_t(msn_t), .Depth(Qps), .Late(1'b1)) u_unsent (
+    .clk_i, .write_i(sent_i.valid), .write_index_i(sent_i.qp), .write_data_i(sent_i.state.next_msn),
+    .read_i(look), .read_index_i(qp), .data_o(unsent_msn)
+  );
+
   // No more messages are outstanding than the window has slots, so they share its span.
-  mrc_table #(.data_t(flags_t), .index_t(slot_t), .Depth(WindowSlots), .Forward(1'b0)) u_flags (
+  mrc_table #(.data_t(message_t), .index_t(slot_t), .Depth(WindowSlots), .Forward(1'b0)) u_messages (
     .clk_i, .write_i(allocation_i.valid),
     .write_index_i(span_slot(allocation_i.span, 12'(allocation_i.identity.msn))),
-    .write_data_i({allocation_i.immediate, allocation_i.signalled}),
+    .write_data_i({allocation_i.psn, allocation_i.immediate, allocation_i.signalled}),
     .read_i(valid_q[1]),
     .read_index_i(span_slot({settings.send_window.base, settings.send_window.size_log},
                             12'(state.completed.msn))),
-    .data_o(flags)
+    .data_o(message)
   );
 
   // ---- Stages 1 and 2: what becomes of the oldest request? ----
 
   state_t state2_q, state3_q;
-  msn_t acked_q;
+  psn_t undone_psn_q;
+  msn_t sent_q;  // Messages wholly sent, and not completed.
   logic active_q, posted_q, at_fault_q, halted_q, flush_q, troubled_q, immediate_q, alert_q;
   logic succeeds, alerts, fails, flushes;
   completion_status_e status_q, status3_q;
   cq_t cq_q, cq3_q;
 
-  assign succeeds = active_q && !state2_q.flushing && signed'(acked_q) > 0;
+  assign succeeds = active_q && !state2_q.flushing && sent_q != '0 &&
+                    psn_before(message.last_psn, undone_psn_q);
   assign alerts = active_q && !succeeds && !flush_q && !state2_q.flushing && (at_fault_q || halted_q);
   assign fails = flush_q && !succeeds && at_fault_q && posted_q && !state2_q.failed;
   assign flushes = flush_q && !succeeds && !fails && posted_q;
-  assign again = valid_q[2] && (fails || flushes || (succeeds && (acked_q != 16'd1 || troubled_q)));
+  assign again = valid_q[2] && (fails || flushes || (succeeds && (sent_q != 16'd1 || troubled_q)));
 
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[2] && (succeeds || alerts || fails || flushes), valid_q[1], admit};
@@ -122,18 +130,20 @@ module mrc_completer
       {qp2_q, state2_q, cq_q} <= {qp1_q, state, settings.send_owner.cq};
       status_q   <= peer.fault.status;
       active_q   <= settings.send_window.enable || settings.send_window.flush;
-      acked_q    <= peer.unacked_msn - state.completed.msn;
+      sent_q     <= unsent_msn - state.completed.msn;
+      undone_psn_q <= peer.undone_psn;
       posted_q   <= msn_before(state.completed.msn, posted);
-      at_fault_q <= peer.fault.faulted && !msn_before(state.completed.msn, peer.fault.fault_msn);
+      at_fault_q <= peer.fault.faulted &&
+                    !(peer.fault.named && msn_before(state.completed.msn, peer.fault.fault_msn));
       halted_q   <= peer.fault.halted;
       flush_q    <= settings.send_window.flush;
       troubled_q <= peer.fault.faulted || settings.send_window.flush;
     end
 
-    outcome_valid_o <= valid_q[2] && (succeeds ? flags.signalled : alerts || fails || flushes);
+    outcome_valid_o <= valid_q[2] && (succeeds ? message.signalled : alerts || fails || flushes);
     if (valid_q[2]) begin
       qp3_q <= qp2_q;
-      immediate_q <= succeeds && flags.immediate;
+      immediate_q <= succeeds && message.immediate;
       state3_q <= '{completed: state2_q.completed, flushing: !succeeds,
                     failed: state2_q.failed || fails};
       {alert_q, cq3_q} <= {alerts, cq_q};
@@ -166,5 +176,5 @@ module mrc_completer
   assign idle_o = settled && queued == '0 && valid_q == '0;
 
   logic unused;
-  assign unused = ^{settings, init_i, acked_i, allocation_i};
+  assign unused = ^{settings, init_i, acked_i, sent_i, allocation_i};
 endmodule

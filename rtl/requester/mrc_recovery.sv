@@ -1,5 +1,6 @@
-// Decides what to send again: a packet that a NACK names, one that later packets have overtaken, or
-// one whose timer ran out. It blames paths, asks for probes, and turns NAKs and spent retries into faults.
+// Decides what to send again: a packet that a NACK names, one that later packets or a probe have
+// overtaken, one whose timer ran out, or the last when its ACK is late. It blames paths, asks for probes,
+// and turns NAKs, spent retries and silence into faults.
 //
 // Each step looks at one PSN, in seven or eight cycles, and reads the QP's state afresh. A sweep steps
 // from hole to hole, or a word of the bitmap at a time; NACKs are served between its steps. It ends at
@@ -16,9 +17,10 @@ module mrc_recovery
   input  logic                clk_i,
   input  logic                rst_i,
   input  settings_write_t     qp_write_i,
+  input  settings_write_t     option_write_i,
   input  init_t               init_i,
   input  logic                epoch_i,
-  input  send_time_t          time_i,
+  input  logic [31:0]         time_i,
   input  plane_mask_t         link_up_i,
 
   input  sent_write_t         sent_i,
@@ -26,6 +28,7 @@ module mrc_recovery
   input  mark_write_t         mark_i,
   input  cwnd_write_t         cwnd_i,
   input  path_summary_write_t paths_i,
+  output overload_write_t     overload_o,
 
   input  refusal_t            refusal_i,
   input  logic                refusal_valid_i,
@@ -67,15 +70,16 @@ module mrc_recovery
 );
   localparam logic [4:0] NoRetryLimit = 5'd25;
   localparam logic [5:0] LongestTimeout = 6'd24;
+  localparam logic [4:0] LargestSmallPacket = 5'd4;  // Up to 1 KiB, a trim saves too little of the link.
 
   typedef struct packed {
     psn_t         unacked_psn;
     psn_t         highest_psn;
     logic [12:0]  history;
-    msn_t         unacked_msn;
+    psn_t         undone_psn;
     logic [19:0]  rcvd_bytes;
-    timestamp_t   probed_at;
-    logic         probed;
+    send_time_t   probed_at;
+    logic [7:0]   answers;
     logic [5:0]   mpr;
     logic         calm;
     fault_state_t fault;
@@ -92,7 +96,7 @@ module mrc_recovery
   refusal_t refusal_q;
   logic [2:0] starved_q;  // A flood of NACKs still leaves the timers one step in eight.
 
-  assign free = cycle_q == '0 && !retry_valid_o && !fault_valid_o && room_i;
+  assign free = cycle_q == '0 && !retry_valid_o && !fault_valid_o && room_i && !init_i.hold;
   assign take_refusal = refusal_valid_i && !(sweeping_q && starved_q == '1);
   assign start = free && (take_refusal || sweeping_q);
   assign refusal_ready_o = free && take_refusal;
@@ -123,8 +127,8 @@ module mrc_recovery
   mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
     .write_data_i({acked_i.state.unacked_psn, acked_i.state.highest_psn, acked_i.state.history,
-                   acked_i.state.unacked_msn, 20'(acked_i.state.rcvd_bytes), acked_i.state.probed_at,
-                   acked_i.state.probed, acked_i.state.mpr,
+                   acked_i.state.undone_psn, 20'(acked_i.state.rcvd_bytes), acked_i.state.probed_at,
+                   acked_i.state.answers, acked_i.state.mpr,
                    acked_i.state.calm_sacks == '1, acked_i.state.fault}),
     .read_i(start), .read_index_i(qp), .data_o(peer)
   );
@@ -147,7 +151,7 @@ module mrc_recovery
   loss_settings_t loss_q;
   peer_t peer_q;
   psn_t next_psn_q, asked_q, lag_q, psn_q;
-  logic runs_q, behind_q, all_sacked_q, ack_due_q, wants_ack_q;
+  logic runs_q, behind_q, done_q, all_sacked_q, ack_due_q, wants_ack_q;
   logic signed [19:0] in_flight_q;  // These three are in units of 256 bytes.
   logic [19:0] cwnd_q, covered_q;
   plane_mask_t planes_q, ailing_q;
@@ -167,51 +171,105 @@ module mrc_recovery
 
   logic was_sent_q, oldest_q, overtaken_q, missing_q, past_fault_q, lap_q, witnessed_q;
   logic spent_q, same_attempt_q, fast_due_q, timed_out_q, passed_q, probe_due_q, fits_q;
+  logic unsent_q, probe_passed_q, probing_q, rested_q, within_q, counts_agree_q;
+  plane_t probe_plane_q;
   identity_t identity_q;
   attempt_t attempt_q;
-  send_time_t age_q;
+  send_time_t now, age_q, probe_lead_q;
   logic aged_q;
-  timestamp_t witness_at_q, witness_lead_q, probe_lead_q;
-  logic [12:0] depth_q;
+  timestamp_t witness_at_q, witness_lead_q;
+  packet_count_t depth_q;
   bitmap_word_t later_holes_q;
   logic [5:0] next_hole_q, exponent_q;
   logic [4:0] backoff;
   tries_t tries;
 
+  assign now = send_time_t'(time_i);
   assign tries = attempt_i.lap == lap_q ? attempt_i.tries : '0;
   assign backoff = tries.timeouts > 5'(retry_q.linear) ? tries.timeouts - 5'(retry_q.linear) : '0;
 
+  logic probe_passed;
+  assign probe_passed = aged_q && probe_lead_q > 28'(loss_q.reorder_ticks) && probe_lead_q <= age_q;
+
   // ---- Cycle 6: act ----
 
-  logic candidate, swept, first_try, waits, fatal, expired, grace, by_nack, by_timeout, by_fast_loss;
-  logic declares, resend, gives_up, stranded, blames, prods, sweep_goes_on;
+  stall_t stall;
+  packet_count_t overload;
+  logic overloaded, at_head, outstanding, fits, candidate, swept, first_try, waits, fatal, expired, grace;
+  logic by_nack, by_timeout, by_fast_loss, by_probe, by_late_ack, by_inference, overloads, declares, resend;
+  logic ends_silence, gives_up, stranded, blames, prods, probe_turn, probes, sweep_goes_on;
+  logic trusts_probes;
+  plane_mask_t tend;
 
+  // A path that passes probes and none of so many copies, as one with too small an MTU does, is dead.
+  assign trusts_probes = at_head && attempt_q.tries.resends != '1;
+  assign at_head = runs_q && !on_refusal_q && from_start_q;
+  assign outstanding = runs_q && (!all_sacked_q || ack_due_q);
+  assign fits = fits_q && (within_q || wants_ack_q);
   assign candidate = runs_q && was_sent_q && missing_q && !attempt_q.queued && !past_fault_q;
-  assign swept = candidate && !on_refusal_q && fits_q;
+  assign swept = candidate && !on_refusal_q && fits;
   assign first_try = attempt_q.tries.resends == '0;
   assign waits = attempt_q.lost && !first_try;
-  assign fatal = runs_q && on_refusal_q && refusal_q.status != CompletionStatusSuccess && was_sent_q;
-  assign by_nack = candidate && on_refusal_q && !fatal && !behind_q && same_attempt_q && !waits;
+  // A failed QP answers a probe with the PSN that it expects, which may be the next to be sent.
+  assign fatal = runs_q && on_refusal_q && refusal_q.status != CompletionStatusSuccess &&
+                 (refusal_q.nak ? was_sent_q && !done_q : was_sent_q || unsent_q);
+
+  // Why it counts as lost.
+  assign by_nack = candidate && on_refusal_q && refusal_q.status == CompletionStatusSuccess && !behind_q &&
+                   same_attempt_q && !waits;
   // The ACK may be just behind the SACK that filled the last hole, so it gets one more sweep.
   assign expired = swept && timed_out_q && !waits;
   assign grace = expired && wants_ack_q && !attempt_q.nudged;
   assign by_timeout = expired && !grace;
-  assign by_fast_loss = swept && !wants_ack_q && !timed_out_q && first_try && !spent_q &&
+  assign by_fast_loss = first_try && !wants_ack_q &&
                         (attempt_q.lost || (fast_due_q && (overtaken_q || passed_q)) ||
                          (passed_q && peer_q.calm));
-  assign declares = (by_nack || by_timeout || by_fast_loss) && !spent_q;
-  assign resend = (declares && fits_q) || (swept && waits);
-  assign gives_up = (by_nack || by_timeout) && spent_q;
+  assign by_late_ack = first_try && wants_ack_q && stall.stalled;
+  // Section 7.4.5 allows one resend for what SACKs of data show. Each later one takes a probe.
+  assign by_probe = !first_try && !waits && probing_q && probe_passed_q && fast_due_q;
+  assign by_inference = swept && !timed_out_q && !spent_q && (by_fast_loss || by_late_ack || by_probe);
+
+  // What follows.
+  assign declares = ((by_nack || by_timeout) && !spent_q) || by_inference;
+  assign resend = (declares && fits && (rested_q || by_timeout)) || (swept && waits && rested_q);
+  assign overloads = by_nack && (refusal_q.overrun ||
+                                 (refusal_q.trimmed && identity_q.size <= LargestSmallPacket &&
+                                  (overload != '0 || stall.stalled || !first_try)));
+  // No answer is owed for a packet that this end holds back, unless an earlier copy has timed out.
+  assign ends_silence = on_refusal_q ? was_sent_q && (refusal_q.trimmed || refusal_q.overrun)
+                                     : at_head && (attempt_q.queued || waits) && attempt_q.tries.timeouts == '0;
+  assign gives_up = ((by_nack || by_timeout) && spent_q) ||
+                    (at_head && outstanding && stall.silent && !ends_silence && !(stall.echoed && trusts_probes));
   // Nothing can be sent to draw the ACK that a local fault is waiting for.
   assign stranded = runs_q && !on_refusal_q && was_sent_q && past_fault_q &&
                     (oldest_q || wants_ack_q) && !attempt_q.queued && timed_out_q;
   // Among queues an overtaken packet is probably just late, and leaving its path would idle a link.
-  assign blames = swept && !attempt_q.lost && !attempt_q.blamed &&
-                  (by_timeout || by_fast_loss || (passed_q && peer_q.calm && !wants_ack_q));
+  assign blames = swept && !attempt_q.lost && !attempt_q.blamed && !overloaded &&
+                  (by_timeout || (!wants_ack_q && (by_inference || (passed_q && peer_q.calm))));
   assign prods = swept && !wants_ack_q && first_try && probe_due_q && !passed_q && !overtaken_q &&
                  !attempt_q.nudged && !declares;
-  assign sweep_goes_on = runs_q && was_sent_q && !wants_ack_q && !past_fault_q && !gives_up && fits_q &&
-                         (!missing_q || resend || !first_try || (passed_q && !attempt_q.queued));
+  assign probe_turn = at_head && swept && !waits && fast_due_q && stall.may_probe && !declares && !blames;
+  assign probes = prods || (probe_turn && probing_q);
+  assign tend = at_head && (probe_turn || !(stall.stuck || overloaded)) ? ailing_q : '0;
+  assign sweep_goes_on = runs_q && was_sent_q && !wants_ack_q && !past_fault_q && !gives_up && fits &&
+                         (!missing_q || declares || !first_try || (passed_q && !attempt_q.queued));
+
+  mrc_stall_timer #(.Qps(Qps)) u_stall (
+    .clk_i, .rst_i, .option_write_i, .init_i, .time_i, .cycle_i(cycle_q), .qp_i(qp_q),
+    .unacked_psn_i(peer_q.unacked_psn), .answers_i(peer_q.answers), .probed_at_i(peer_q.probed_at),
+    .fast_loss_ticks_i(retry_q.fast_loss_ticks), .stall_o(stall),
+    .outstanding_i(outstanding), .ends_silence_i(ends_silence), .weighs_probes_i(at_head),
+    .trusts_probes_i(trusts_probes), .probes_i(prods || probe_turn), .probe_plane_i(probe_plane_q)
+  );
+
+  mrc_overload_window #(.Qps(Qps)) u_overload (
+    .clk_i, .rst_i, .init_i, .cycle_i(cycle_q), .qp_i(qp_q),
+    .unacked_psn_i(peer_q.unacked_psn), .next_psn_i(next_psn_q),
+    .packets_o(overload), .overloaded_o(overloaded),
+    .cuts_i(within_q && (overloads || (declares && overloaded && !first_try && !wants_ack_q))),
+    .nacked_i(overloads),
+    .stalled_i(stall.stalled), .write_o(overload_o)
+  );
 
   function automatic logic [4:0] saturating_next(logic [4:0] count);
     return count == '1 ? count : count + 1'b1;
@@ -236,11 +294,13 @@ module mrc_recovery
     if (cycle_q[1]) begin
       {window_q, retry_q, loss_q, peer_q} <= {settings.send_window, settings.retry, settings.loss, peer};
       next_psn_q   <= sent.next_psn;
-      in_flight_q  <= sent.bytes - peer.rcvd_bytes;
+      in_flight_q  <= 20'(sent.bytes) - peer.rcvd_bytes;
       runs_q       <= settings.send_window.enable && !peer.fault.halted;
       behind_q     <= psn_before(asked_q, peer.unacked_psn);
       all_sacked_q <= sent.next_psn == peer.unacked_psn;
-      ack_due_q    <= sent.next_msn != peer.unacked_msn;
+      done_q       <= psn_before(asked_q, peer.undone_psn);
+      // In the middle of a message more packets will follow, unless a fault has stopped them.
+      ack_due_q    <= sent.next_psn != peer.undone_psn && (!sent.partial || peer.fault.faulted);
     end
 
     if (cycle_q[2]) begin
@@ -258,6 +318,7 @@ module mrc_recovery
       // A refusal of a PSN before the first is a late one, meant for an earlier connection.
       was_sent_q  <= psn_before(psn_q, next_psn_q) &&
                      !(on_refusal_q && behind_q && lag_q > psn_t'(peer_q.history));
+      unsent_q    <= psn_q == next_psn_q;
       oldest_q    <= psn_q == peer_q.unacked_psn;
       overtaken_q <= psn_before(psn_q, peer_q.highest_psn);
       depth_q     <= 13'(psn_q - peer_q.unacked_psn);
@@ -271,14 +332,16 @@ module mrc_recovery
       {identity_q, attempt_q} <= {identity_i, attempt_i};
       attempt_q.tries <= tries;
       // Less one, so that the rounding of two clock readings never makes a timer early.
-      age_q <= time_i + ~attempt_i.sent_at;
-      aged_q <= time_i != attempt_i.sent_at;
+      age_q <= now + ~attempt_i.sent_at;
+      aged_q <= now != attempt_i.sent_at;
       witness_lead_q <= witness_at_q - timestamp_t'(attempt_i.sent_at);
-      probe_lead_q <= peer_q.probed_at - timestamp_t'(attempt_i.sent_at);
+      probe_lead_q <= peer_q.probed_at - attempt_i.sent_at;
       // Whatever the bitmap says, the packet after the cumulative PSN has not arrived.
       missing_q <= !marks[psn_q[4:0]] || oldest_q || wants_ack_q;
       later_holes_q <= ~marks & (bits_from(psn_q[4:0]) << 1);
       exponent_q <= 6'(retry_q.timeout) + 6'(backoff);
+      // A timer that has backed off could meet a periodic outage every time.
+      probing_q <= loss_q.reorder_ticks != '0 || backoff != '0;
     end
 
     if (cycle_q[5]) begin
@@ -293,12 +356,16 @@ module mrc_recovery
       timed_out_q <= aged_q && (age_q[3+LongestTimeout] ||
                                 (age_q[27:3] & ({25{1'b1}} << exponent_q)) != '0);
       // Something sent well after it has arrived: a packet, or a probe.
-      passed_q <= loss_q.reorder_ticks != '0 && age_q[27:15] == '0 &&
-                  ((overtaken_q && witnessed_q && !witness_lead_q[15] &&
-                    witness_lead_q[14:0] > loss_q.reorder_ticks) ||
-                   (peer_q.probed && !probe_lead_q[15] &&
-                    probe_lead_q[14:0] > loss_q.reorder_ticks &&
-                    probe_lead_q[14:0] < age_q[14:0]));
+      probe_passed_q <= probe_passed;
+      passed_q <= loss_q.reorder_ticks != '0 &&
+                  (probe_passed || (overtaken_q && witnessed_q && age_q[27:15] == '0 && !witness_lead_q[15] &&
+                                    witness_lead_q[14:0] > loss_q.reorder_ticks));
+      probe_plane_q <= plane_from(planes_q, (stall.has_probed ? stall.probe_plane : attempt_q.plane) + 1'b1);
+      // In a stall, a packet's copies come ever further apart.
+      rested_q <= !stall.stalled || (aged_q && (age_q >= stall.ticks >> (overloaded ? 1 : 3) ||
+                                                age_q >= 28'({retry_q.fast_loss_ticks, 7'b0})));
+      within_q <= overload == '0 || depth_q < overload;
+      counts_agree_q <= identity_q.msn == refusal_q.finished_msn + 1'b1;
       probe_due_q <= loss_q.reorder_ticks != '0 && aged_q &&
                      age_q >= (peer_q.calm ? 28'(loss_q.calm_ticks) : 28'(retry_q.fast_loss_ticks));
       // A NACKed packet takes its own place in the window, unless that has shrunk since.
@@ -311,31 +378,30 @@ module mrc_recovery
     if (cycle_q[6]) begin
       resend_valid_o <= resend;
       retry_valid_o <= resend || declares || grace || blames || prods;
-      {by_nack_o, by_fast_loss_o, by_timeout_o} <= spent_q ? '0 : {by_nack, by_fast_loss, by_timeout};
+      {by_nack_o, by_fast_loss_o, by_timeout_o} <= spent_q ? '0 : {by_nack, by_inference, by_timeout};
       stale_o <= on_refusal_q && !by_nack && !fatal;
 
       // A packet that a dead link swallowed says nothing of congestion.
-      loss_valid_o <= declares && !wants_ack_q && (on_refusal_q ? refusal_q.trimmed : !attempt_q.lost);
+      loss_valid_o <= declares && !wants_ack_q &&
+                      (on_refusal_q ? refusal_q.trimmed || refusal_q.overrun : !attempt_q.lost);
       finding_o <= '{
-          qp: qp_q, plane: prods ? plane_from(planes_q, attempt_q.plane + 1'b1) : attempt_q.plane,
+          qp: qp_q, plane: probes ? probe_plane_q : attempt_q.plane,
           ev: attempt_q.ev, trimmed: by_nack && refusal_q.trimmed && !refusal_q.last_hop,
-          blamed: blames, wants_probe: prods,
-          tend: runs_q && !on_refusal_q && from_start_q ? ailing_q : '0
+          blamed: blames, wants_probe: probes, tend: tend
       };
-      finding_valid_o <= (by_nack && refusal_q.trimmed && !refusal_q.last_hop) || blames || prods ||
-                         (runs_q && !on_refusal_q && from_start_q && ailing_q != '0);
+      finding_valid_o <= (by_nack && refusal_q.trimmed && !refusal_q.last_hop) || blames || probes || tend != '0;
 
       fault_valid_o <= fatal || gives_up || stranded;
-      fault_o <= '{qp: qp_q, msn: peer_q.unacked_msn, status: CompletionStatusRetryExceeded,
-                   halt: 1'b1, nak: on_refusal_q && refusal_q.nak,
-                   finished_msn: refusal_q.finished_msn};
+      fault_o <= '{qp: qp_q, named: 1'b0, msn: identity_q.msn, status: CompletionStatusRetryExceeded,
+                   halt: 1'b1, nak: on_refusal_q && refusal_q.nak, undone_psn: psn_q};
       if (on_refusal_q && refusal_q.status != CompletionStatusSuccess) begin
         fault_o.status <= refusal_q.status;
         // The slot of a PSN that was SACKed may be in use again, but then all before it has arrived.
-        if (!behind_q) fault_o.msn <= identity_q.msn;
-        else if (refusal_q.nak) fault_o.msn <= refusal_q.finished_msn + 1'b1;
+        fault_o.named <= refusal_q.nak && !behind_q;
+        // A peer may NAK a packet that overtook others. Only its count of messages shows that it did not.
+        if (!behind_q && !counts_agree_q) fault_o.undone_psn <= peer_q.unacked_psn;
       end else if (past_fault_q) begin
-        fault_o.msn    <= peer_q.fault.fault_msn;
+        {fault_o.named, fault_o.msn} <= {1'b1, peer_q.fault.fault_msn};
         fault_o.status <= peer_q.fault.status;
       end
 
@@ -353,7 +419,7 @@ module mrc_recovery
         cursor_q <= {psn_q[23:5], 5'b0} + psn_t'(next_hole_q);
         if (missing_q) covered_q <= covered_q + 20'(identity_q.size);
         {sweeping_q, from_start_q} <= {sweep_goes_on, 1'b0};
-        keep_o <= !sweep_goes_on && runs_q && (!all_sacked_q || ack_due_q);
+        keep_o <= !sweep_goes_on && outstanding;
       end
     end
 
@@ -377,10 +443,10 @@ module mrc_recovery
       size: {identity_q.size, 8'b0}, default: '0
   };
 
-  assign idle_o = cycle_q == '0 && !sweeping_q && !keep_o && !retry_valid_o && !fault_valid_o &&
+  assign idle_o = cycle_q == '0 && !overload_o.valid && !sweeping_q && !keep_o && !retry_valid_o && !fault_valid_o &&
                   !finding_valid_o;
 
   logic unused;
-  assign unused = ^{settings, acked_i, paths_i, sent.partial, window_q, loss_q, refusal_q, peer_q,
-                    cwnd, depth_q};
+  assign unused = ^{settings, acked_i, paths_i, sent.next_msn, sent.bytes, window_q, loss_q, refusal_q, peer_q,
+                    cwnd};
 endmodule

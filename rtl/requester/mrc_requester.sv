@@ -23,6 +23,7 @@ module mrc_requester
   input  logic                    clk_i,
   input  logic                    rst_i,
   input  settings_write_t         qp_write_i,
+  input  settings_write_t         option_write_i,
   input  settings_write_t         key_write_i,
   input  settings_write_t         profile_write_i,
   input  init_t                   init_i,
@@ -74,6 +75,7 @@ module mrc_requester
   input  logic                    outcome_room_i,
 
   output requester_events_t       events_o,
+  output logic                    sending_o,
   output logic                    drained_o,
   output logic [31:0]             deadline_o,
   output logic                    deadline_valid_o,
@@ -122,6 +124,7 @@ module mrc_requester
   completed_write_t completed;
   allocation_t allocation;
   cwnd_write_t cwnd;
+  overload_write_t overload;
   logic cwnd_grew, cwnd_room;
   job_t new_job, resend_job, job;
   logic new_job_valid, new_job_ready, resend_job_valid, resend_job_ready, job_valid, job_ready;
@@ -135,7 +138,8 @@ module mrc_requester
     .acked_i(acked), .acked_wake_i(ack_wakes_segmenter), .acked_room_o(segmenter_ack_room),
     .completed_i(completed), .completed_wake_i(completion_wakes_segmenter),
     .completed_room_o(segmenter_completion_room),
-    .cwnd_i(cwnd), .cwnd_wake_i(cwnd.valid && cwnd_grew), .cwnd_room_o(cwnd_room), .paths_i,
+    .cwnd_i(cwnd), .cwnd_wake_i(cwnd.valid && cwnd_grew), .cwnd_room_o(cwnd_room),
+    .overload_i(overload), .paths_i,
     .sent_o(sent), .allocation_o(allocation), .allocation_room_i(watch_room),
     .job_o(new_job), .job_valid_o(new_job_valid), .job_ready_i(new_job_ready), .idle_o(idle[2])
   );
@@ -165,7 +169,7 @@ module mrc_requester
   logic fault_valid, fault_ready, marks_valid, marks_room, sack_valid, loss_valid, loss_room;
 
   mrc_ack_tracker #(.Qps(Qps), .WindowSlots(WindowSlots)) u_ack_tracker (
-    .clk_i, .rst_i, .qp_write_i, .init_i, .time_i(timestamp_t'(time_i)),
+    .clk_i, .rst_i, .qp_write_i, .init_i, .time_i(send_time_t'(time_i)), .completed_i(completed),
     .allocation_i(allocation), .sack_o(sack), .sack_valid_o(sack_valid),
     .ack_i, .ack_valid_i, .ack_room_o,
     .fault_i(fault), .fault_valid_i(fault_valid), .fault_ready_o(fault_ready), .sent_i(sent),
@@ -199,7 +203,7 @@ module mrc_requester
   mrc_completer #(.Qps(Qps), .WindowSlots(WindowSlots)) u_completer (
     .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i, .doorbell_i, .doorbell_room_o(completer_room),
     .acked_i(acked), .acked_wake_i(ack_wakes_completer), .acked_room_o(completer_ack_room),
-    .allocation_i(allocation), .completed_o(completed),
+    .sent_i(sent), .allocation_i(allocation), .completed_o(completed),
     .wake_segmenter_o(completion_wakes_segmenter), .outcome_o, .outcome_valid_o,
     .room_i(outcome_room_i && segmenter_completion_room), .idle_o(idle[6])
   );
@@ -253,8 +257,8 @@ module mrc_requester
   logic unused_fault_source;
 
   mrc_recovery #(.Qps(Qps), .WindowSlots(WindowSlots)) u_recovery (
-    .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i, .time_i(send_time_t'(time_i)), .link_up_i,
-    .sent_i(sent), .acked_i(acked), .mark_i(mark), .cwnd_i(cwnd), .paths_i,
+    .clk_i, .rst_i, .qp_write_i, .option_write_i, .init_i, .epoch_i, .time_i, .link_up_i,
+    .sent_i(sent), .acked_i(acked), .mark_i(mark), .cwnd_i(cwnd), .paths_i, .overload_o(overload),
     .refusal_i(refusal), .refusal_valid_i(refusal_valid), .refusal_ready_o(refusal_ready),
     .sweep_qp_i(sweep_qp), .sweep_valid_i(sweep_valid), .sweep_ready_o(sweep_ready),
     .keep_qp_o(keep_qp), .keep_o(keep),
@@ -270,7 +274,7 @@ module mrc_requester
   );
 
   mrc_resend_queue #(.Qps(Qps), .Depth(Resends)) u_resends (
-    .clk_i, .rst_i, .acked_i(acked),
+    .clk_i, .rst_i, .acked_i(acked), .completed_i(completed),
     .resend_i(resend), .wants_ack_i(resend_wants_ack), .resend_valid_i(resend_valid),
     .room_o(resend_room),
     .refetch_o(refetch), .refetch_valid_o(refetch_valid), .refetch_ready_i(refetch_ready),
@@ -291,9 +295,9 @@ module mrc_requester
       sent_at: send_time_t'(time_i), plane: report_plane_i, ev: report_i.report.ev,
       entropy_check: report_i.report.entropy_check
   };
-  assign local_fault = '{qp: report_i.qp, msn: report_i.report.msn,
+  assign local_fault = '{qp: report_i.qp, named: 1'b1, msn: report_i.report.msn,
                          status: local_status(report_i.report.outcome), halt: 1'b0, nak: 1'b0,
-                         finished_msn: '0};
+                         undone_psn: '0};
 
   assign events_o.tx_data = reported && report_i.report.outcome == TxSent && !report_i.rtx;
   assign events_o.tx_resent = reported && report_i.report.outcome == TxSent && report_i.rtx;
@@ -330,6 +334,7 @@ module mrc_requester
     .drained_o(jobs_drained), .empty_o(no_jobs)
   );
 
+  assign sending_o = !no_jobs;
   assign drained_o = fetches_drained && jobs_drained && held_valid == '0 && !fault_valid;
   assign idle_o = idle == '1 && no_jobs && refusals == '0 && held_valid == '0 && !fault_valid;
 endmodule

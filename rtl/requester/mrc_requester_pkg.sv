@@ -8,6 +8,7 @@ package mrc_requester_pkg;
 
   typedef logic [11:0] cache_entry_t;
   typedef logic [22:0] offset_t;  // Into a message, in units of 256 bytes.
+  typedef logic [12:0] packet_count_t;  // Up to a whole window.
   typedef logic [27:0] send_time_t;  // Spans twice the longest timeout, which is 2^27 ticks.
 
   localparam int unsigned RequestBytes = 96;  // The part that is fetched: header and gather list.
@@ -49,13 +50,14 @@ package mrc_requester_pkg;
     psn_t next_psn;
     msn_t next_msn;  // The first message that is not wholly sent.
     logic partial;   // It has begun.
-    logic [19:0] bytes;  // Nominal, of first sends, in units of 256.
+    logic [23:0] bytes;  // Nominal, of first sends, in units of 256 and rounded up as the peer's count is.
   } sent_t;
   typedef struct packed {logic valid; qp_t qp; sent_t state;} sent_write_t;
 
   typedef struct packed {
-    logic               faulted;  // The request fault_msn will complete with an error.
+    logic               faulted;  // A request will complete with an error.
     logic               halted;   // And earlier ones no longer wait for their ACK.
+    logic               named;    // It is fault_msn. Otherwise it is the oldest that has no ACK.
     msn_t               fault_msn;
     completion_status_e status;
   } fault_state_t;
@@ -64,11 +66,13 @@ package mrc_requester_pkg;
     psn_t         unacked_psn;  // cack_psn + 1.
     psn_t         highest_psn;  // The highest known to have arrived.
     logic [12:0]  history;      // How many PSNs before unacked_psn are this connection's. Saturates.
-    msn_t         unacked_msn;
-    logic [23:0]  rcvd_bytes;
-    timestamp_t   probed_at;   // When the latest probe to be answered was sent.
-    logic         probed;      // And that is recent enough not to have wrapped.
+    psn_t         undone_psn;   // The first that no transport ACK has covered.
+    logic [23:0]  rcvd_bytes;   // As sent_t counts them.
+    logic [23:0]  peer_surplus; // By which the peer's own count exceeds that.
+    send_time_t   probed_at;   // When the latest probe to be answered was sent.
+    logic [7:0]   answers;     // Counts the ACKs, and the SACKs of writes.
     logic [3:0]   calm_sacks;  // In a row, that showed no queue.
+    logic [5:0]   sparse;      // Counts SACKs down from the last that came far behind the one before.
     logic [5:0]   mpr;         // The peer's dynamic MPR, or 0.
     logic         ack_ahead;   // A transport ACK, not a SACK, last moved unacked_psn.
     fault_state_t fault;
@@ -77,6 +81,20 @@ package mrc_requester_pkg;
 
   typedef struct packed {msn_t msn; msn_t rqmsn;} completed_t;  // The first of each not completed.
   typedef struct packed {logic valid; qp_t qp; completed_t state;} completed_write_t;
+
+  typedef struct packed {logic valid; qp_t qp; packet_count_t packets;} overload_write_t;
+
+  // How long the cumulative PSN has stood still.
+  typedef struct packed {
+    send_time_t ticks;      // Void unless stalled.
+    logic       stalled;    // For half the fast-loss time, which is over a round trip.
+    logic       stuck;      // For four times the fast-loss time.
+    logic       may_probe;  // The last probe is a quarter of the stall ago.
+    logic       silent;     // For longer than the QP's limit.
+    logic       echoed;     // A probe has just been answered.
+    logic       has_probed;
+    plane_t     probe_plane;
+  } stall_t;
 
   // ---- Per-PSN state ----
 
@@ -148,7 +166,6 @@ package mrc_requester_pkg;
     qp_t         qp;
     logic        sack;
     psn_t        cack_psn;
-    msn_t        finished_msn;
     logic        has_trigger;
     logic [15:0] trigger_offset;
     logic [15:0] bitmap_offset;
@@ -170,17 +187,19 @@ package mrc_requester_pkg;
     msn_t               finished_msn;  // Of a NAK.
     logic               trimmed;
     logic               last_hop;
+    logic               overrun;  // The peer had no room for it.
     logic               rtx;
     logic [7:0]         entropy_check;
   } refusal_t;
 
   typedef struct packed {
     qp_t                qp;
+    logic               named;
     msn_t               msn;
     completion_status_e status;
     logic               halt;
     logic               nak;
-    msn_t               finished_msn;  // Of a NAK.
+    psn_t               undone_psn;  // A NAK acknowledges everything before this.
   } fault_t;
 
   function automatic completion_status_e local_status(tx_outcome_e outcome);

@@ -12,6 +12,7 @@ module mrc_resend_queue
   input  logic         clk_i,
   input  logic         rst_i,
   input  acked_write_t acked_i,
+  input  completed_write_t completed_i,
 
   input  job_t         resend_i,
   input  logic         wants_ack_i,
@@ -36,11 +37,11 @@ module mrc_resend_queue
   // Twice as many cache entries as jobs, as the builder still reads an entry after taking its job.
   typedef logic [$clog2(Depth):0] entry_t;
   typedef struct packed {entry_t entry; logic [1:0] last_gather; tx_outcome_e outcome;} loaded_t;
-  typedef struct packed {psn_t unacked_psn; msn_t unacked_msn;} peer_t;
 
   waiting_t waiting;
   loaded_t loaded;
-  peer_t peer;
+  psn_t unacked_psn;
+  msn_t oldest_msn;
   entry_t next_entry_q;
   logic waiting_ready, waiting_valid, loaded_ready, loaded_valid, look, looked_q, taken;
   logic [$clog2(Depth):0] count, unused_loaded_count;
@@ -62,10 +63,14 @@ module mrc_resend_queue
     .out_o(loaded), .out_valid_o(loaded_valid), .out_ready_i(taken), .count_o(unused_loaded_count)
   );
 
-  mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
-    .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
-    .write_data_i({acked_i.state.unacked_psn, acked_i.state.unacked_msn}),
-    .read_i(look), .read_index_i(waiting.job.qp), .data_o(peer)
+  mrc_table #(.data_t(psn_t), .Depth(Qps)) u_unacked (
+    .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp), .write_data_i(acked_i.state.unacked_psn),
+    .read_i(look), .read_index_i(waiting.job.qp), .data_o(unacked_psn)
+  );
+
+  mrc_table #(.data_t(msn_t), .Depth(Qps)) u_oldest (
+    .clk_i, .write_i(completed_i.valid), .write_index_i(completed_i.qp), .write_data_i(completed_i.state.msn),
+    .read_i(look), .read_index_i(waiting.job.qp), .data_o(oldest_msn)
   );
 
   plane_mask_t others;
@@ -88,8 +93,8 @@ module mrc_resend_queue
       job_o.entry <= cache_entry_t'(loaded.entry);
       job_o.last_gather <= loaded.last_gather;
       job_o.planes <= others != '0 ? others : waiting.job.planes;
-      job_o.outcome <= msn_before(waiting.job.identity.msn, peer.unacked_msn) ||
-                       (psn_before(waiting.job.psn, peer.unacked_psn) && !waiting.wants_ack)
+      job_o.outcome <= msn_before(waiting.job.identity.msn, oldest_msn) ||
+                       (psn_before(waiting.job.psn, unacked_psn) && !waiting.wants_ack)
                            ? TxCancelled : loaded.outcome;
     end
     if (rst_i) {refetch_valid_o, next_entry_q, looked_q, job_valid_o} <= '0;
@@ -98,7 +103,7 @@ module mrc_resend_queue
   assign idle_o = count == '0;
 
   logic unused;
-  assign unused = ^{acked_i, loaded_entry_i, summary_i, loaded_ready};
+  assign unused = ^{acked_i, completed_i, loaded_entry_i, summary_i, loaded_ready};
 
   `MRC_ASSERT_IF(ResendHasRoom, resend_valid_i, room_o)
   `MRC_ASSERT_IF(RequestWasAskedFor, loaded_valid_i, loaded_ready)

@@ -1,5 +1,5 @@
 // The QP scheduler and segmenter. It serves the QPs that can send in turn, gives each packet its PSN
-// and its plane, and keeps the MPR, immediate and congestion limits. A turn is up to four packets of
+// and its plane, and keeps the MPR, immediate, congestion and overload limits. A turn is up to four packets of
 // one message, which is what one SACK covers however many QPs share the wire.
 // One packet a cycle, and one in six cycles for a single QP.
 module mrc_segmenter
@@ -31,6 +31,7 @@ module mrc_segmenter
   input  cwnd_write_t      cwnd_i,
   input  logic             cwnd_wake_i,
   output logic             cwnd_room_o,
+  input  overload_write_t  overload_i,
   input  path_summary_write_t paths_i,
 
   output sent_write_t      sent_o,
@@ -50,7 +51,8 @@ module mrc_segmenter
     msn_t        msn;
     msn_t        rqmsn;
     offset_t     offset;
-    logic [27:0] sent_bytes;
+    logic [31:0] sent_bytes;  // Plus 255, so that its top bits are rounded up.
+    packet_count_t unasked;  // Packets since it last asked for a SACK.
     timestamp_t  asked_at;  // When it last asked for a SACK.
     plane_t      plane;
     logic        fresh;
@@ -60,6 +62,7 @@ module mrc_segmenter
     psn_t        unacked_psn;
     logic [19:0] rcvd_bytes;
     logic [5:0]  mpr;
+    logic        sparse;
     logic        faulted;
   } peer_t;
 
@@ -112,6 +115,7 @@ module mrc_segmenter
   msn_t loaded;
   peer_t peer;
   completed_t completed;
+  packet_count_t overload;
 
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsSendWindowAddr, 1)),
@@ -122,7 +126,7 @@ module mrc_segmenter
 
   assign first_state = '{
       psn: init_i.send_psn, msn: init_i.send_numbers.msn, rqmsn: init_i.send_numbers.rqmsn, offset: '0,
-      sent_bytes: '0, asked_at: '0, plane: plane_t'(init_i.index), fresh: 1'b1
+      sent_bytes: 32'd255, unasked: '0, asked_at: '0, plane: plane_t'(init_i.index), fresh: 1'b1
   };
 
   state_t written;
@@ -131,7 +135,7 @@ module mrc_segmenter
       valid: init_i.send || valid_q[4],
       qp: init_i.send ? init_i.index : s4_q.qp,
       state: '{next_psn: written.psn, next_msn: written.msn,
-               partial: !init_i.send && !last_q, bytes: written.sent_bytes[27:8]}
+               partial: !init_i.send && !last_q, bytes: written.sent_bytes[31:8]}
   };
 
   mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
@@ -149,13 +153,18 @@ module mrc_segmenter
   mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
     .write_data_i({acked_i.state.unacked_psn, 20'(acked_i.state.rcvd_bytes),
-                   acked_i.state.mpr, acked_i.state.fault.faulted}),
+                   acked_i.state.mpr, acked_i.state.sparse != '0, acked_i.state.fault.faulted}),
     .read_i(look), .read_index_i(qp), .data_o(peer)
   );
 
   mrc_table #(.data_t(completed_t), .Depth(Qps)) u_completed (
     .clk_i, .write_i(completed_i.valid), .write_index_i(completed_i.qp),
     .write_data_i(completed_i.state), .read_i(look), .read_index_i(qp), .data_o(completed)
+  );
+
+  mrc_table #(.data_t(packet_count_t), .Depth(Qps), .Late(1'b1)) u_overload (
+    .clk_i, .write_i(overload_i.valid), .write_index_i(overload_i.qp), .write_data_i(overload_i.packets),
+    .read_i(look), .read_index_i(qp), .data_o(overload)
   );
 
   // ---- Stage 1: measure what is outstanding, and look up the request ----
@@ -192,9 +201,10 @@ module mrc_segmenter
   logic signed [27:0] in_flight_q;
   logic signed [28:0] spare_q;
   logic [13:0] least_q, ample_q;
-  logic few_in_flight_q;
+  logic asks_at_close_q;
 
-  logic runs_q;
+  logic runs_q, sparse_q;
+  packet_count_t overload_q;
   logic [7:0] cached_q;
   logic [12:0] packets_out_q, messages_out_q, immediates_out_q;
   send_limits_t limits_q;
@@ -238,7 +248,8 @@ module mrc_segmenter
                 timestamps: settings.send_queue.timestamps, entry: entry};
       if (peer.mpr != '0) s2_q.window.mpr <= peer.mpr;
       {cwnd_q, nscc_q} <= {cwnd, nscc};
-      in_flight_q      <= state.sent_bytes - {peer.rcvd_bytes, 8'b0};
+      in_flight_q      <= 28'(state.sent_bytes) - {peer.rcvd_bytes, 8'hFF};
+      {overload_q, sparse_q} <= {overload, peer.sparse};
       runs_q           <= settings.send_window.enable && !peer.faulted;
       cached_q         <= 8'(loaded - state.msn);
       packets_out_q    <= 13'(state.psn - peer.unacked_psn);
@@ -254,19 +265,22 @@ module mrc_segmenter
       if (summary.immediate && limits_q.max_wimm == '0) summary3_q.outcome <= TxBadRequest;
       remaining_q <= summary.length - {1'b0, s2_q.state.offset, 8'b0};
       allowed_q <= runs_q && cached_q != '0 && packets_out_q < window && messages_out_q < window &&
+                   (overload_q == '0 || packets_out_q < overload_q) &&
                    !(starts_immediate && 16'(immediates_out_q) >= limits_q.max_wimm &&
                      immediates_out_q != '0);
       ends_turn_q <= ends_turn;
       alone_q <= packets_out_q == '0;
       more_cached_q <= cached_q != 8'd1;
-      // A QP that is served slowly would time out waiting for enough bytes to earn a SACK.
-      must_ask_q <= packets_out_q + 1'b1 == window ||
-                    (ends_turn && since_asked_q >= limits_q.ack_request_ticks);
+      // A QP that is served slowly would time out waiting for enough bytes to earn a SACK. From
+      // a peer that sends few, it takes four in each round trip to keep the window moving.
+      must_ask_q <= packets_out_q + 1'b1 == window || packets_out_q + 1'b1 == overload_q ||
+                    (ends_turn && since_asked_q >= limits_q.ack_request_ticks) ||
+                    (sparse_q && s2_q.state.unasked > 13'd2 && s2_q.state.unasked >= packets_out_q >> 2);
       usable_q <= usable_planes(s2_q.window.planes, link_up_i, closed, dead);
       // NSCC wants room for a whole packet; a fixed window, for any of it (section 8.3.1).
       spare_q <= signed'(29'(cwnd_q)) - 29'(in_flight_q);
-      // With more, SACKs come for the volume, and asking as well would draw one for every packet.
-      few_in_flight_q <= in_flight_q[27] || in_flight_q[26:15] == '0;
+      // With much in flight and an answer already due, asking again would draw a SACK for every packet.
+      asks_at_close_q <= in_flight_q[27] || in_flight_q[26:15] == '0 || s2_q.state.unasked >= packets_out_q;
       least_q <= nscc_q ? 14'(mtu_bytes(s2_q.window.mtu_log)) : '0;
       ample_q <= (14'(mtu_bytes(s2_q.window.mtu_log)) << nscc_q) | 14'(LargestHeaders);
     end
@@ -276,7 +290,7 @@ module mrc_segmenter
       s4_q.window.planes <= usable_q;
       summary4_q <= summary3_q;
       last_q <= last;
-      ar_q <= last || must_ask_q || (window_closing && few_in_flight_q);
+      ar_q <= last || must_ask_q || (window_closing && asks_at_close_q);
       plane_q <= plane_from(usable_q, s3_q.state.plane);
       padded_q <= last ? (remaining_q[12:0] + 13'd3) & ~13'd3 : mtu;
     end
@@ -302,7 +316,8 @@ module mrc_segmenter
     next_state.msn = s4_q.state.msn + msn_t'(last_q);
     next_state.rqmsn = s4_q.state.rqmsn + msn_t'(last_q && summary4_q.immediate);
     next_state.offset = last_q ? '0 : s4_q.state.offset + (23'd1 << s4_q.window.mtu_log);
-    next_state.sent_bytes = s4_q.state.sent_bytes + 28'(nominal);
+    next_state.sent_bytes = s4_q.state.sent_bytes + 32'(nominal);
+    next_state.unasked = ar_q ? '0 : s4_q.state.unasked + 1'b1;
     if (ar_q) next_state.asked_at = time_i;
     next_state.plane = plane_q + 1'b1;
     next_state.fresh = 1'b0;

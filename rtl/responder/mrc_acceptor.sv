@@ -2,7 +2,8 @@
 
 // Decides what becomes of each request, before any of it touches memory (sections 6.3.1, 6.3.5 and
 // 7.5.3). A PSN that it accepts is a duplicate from then on, on every lane; the reorder buffer hears
-// of it once it is in memory. One request a cycle, those of one QP at least three cycles apart.
+// of it once it is in memory. A QP that has failed answers every request with its reason.
+// One request a cycle, those of one QP at least three cycles apart.
 module mrc_acceptor
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
 #(
@@ -26,6 +27,7 @@ module mrc_acceptor
   input  plane_t           plane_i,
   input  logic [31:0]      entropy_i,
   input  logic             known_i,  // Otherwise the lane only needs to be told to discard it.
+  input  logic             may_write_i,
   input  logic             valid_i,
 
   input  progress_write_t  progress_i,
@@ -42,13 +44,15 @@ module mrc_acceptor
   output acceptor_events_t events_o,
   output logic             idle_o
 );
-  typedef struct packed {psn_t psn; msn_t rqmsn; logic failed;} expected_t;
+  localparam logic [31:0] LongestMessage = 32'h8000_0000;
+
+  typedef struct packed {logic valid; msn_t rqmsn;} earliest_t;  // Of the immediates accepted.
   typedef struct packed {logic valid; psn_t psn;} refused_t;  // The lowest PSN that earned a NAK.
 
   typedef struct packed {
     qp_t         qp;
     plane_t      plane;
-    logic        known, held, trimmed, last_hop, congested;
+    logic        known, may_write, held, trimmed, last_hop, congested;
     logic        write, probe, immediate, only, last, se, ar;
     psn_t        psn;
     msn_t        rqmsn;
@@ -75,7 +79,8 @@ module mrc_acceptor
   assign stamped = (probe || packet_i.bth.ts) && tseth.ftype == 4'd1;
 
   qp_settings_t settings;
-  expected_t expected;
+  progress_t expected;
+  earliest_t earliest;
   logic granted;
   dma_addr_t dma_addr;
 
@@ -87,10 +92,16 @@ module mrc_acceptor
     .clk_i, .write_i(qp_write_i), .read_i(valid_i), .read_index_i(qp_i), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(expected_t), .Depth(Qps)) u_expected (
-    .clk_i, .write_i(progress_i.valid), .write_index_i(progress_i.qp),
-    .write_data_i({progress_i.state.psn, progress_i.state.rqmsn, progress_i.state.failure != NakNone}),
+  mrc_table #(.data_t(progress_t), .Depth(Qps)) u_expected (
+    .clk_i, .write_i(progress_i.valid), .write_index_i(progress_i.qp), .write_data_i(progress_i.state),
     .read_i(valid_i), .read_index_i(qp_i), .data_o(expected)
+  );
+
+  mrc_table #(.data_t(earliest_t), .Depth(Qps)) u_earliest (
+    .clk_i, .write_i(init_i.receive || (stash_o.valid && stash_o.earliest)),
+    .write_index_i(init_i.receive ? init_i.index : stash_o.qp),
+    .write_data_i({!init_i.receive, stash_o.rqmsn}),
+    .read_i(valid_i), .read_index_i(qp_i), .data_o(earliest)
   );
 
   mrc_key_check #(.Keys(Keys), .DmaAddrWidth(DmaAddrWidth), .RemoteWrite(1'b1)) u_key (
@@ -135,6 +146,8 @@ module mrc_acceptor
   logic [5:0] mpr_q;
   plane_mask_t reply_planes_q;
   plane_t reply_plane_q, nack_plane_q;
+  nak_e failure2_q, failure_q;
+  logic failed2_q, failed_q, anchored_q, has_earliest_q, earliest_q;
   logic runs2_q, lap_q, service_time_q, trim_nack2_q;
   logic runs_q, trim_nack_q, beyond_q, seen_q, after_refused_q, length_ok_q, stash_full_q;
   logic behind, one_packet, full_size, length_ok;
@@ -149,6 +162,7 @@ module mrc_acceptor
     if (s2_q.only) length_ok = one_packet && s2_q.payload == s2_q.dmalen[15:0];
     else if (s2_q.last && rest != '0) length_ok = !one_packet && s2_q.payload == 16'(rest);
     else length_ok = !one_packet && full_size;
+    if (s2_q.dmalen > LongestMessage) length_ok = 1'b0;
   end
 
   // ---- Stage 3: decide ----
@@ -158,6 +172,8 @@ module mrc_acceptor
   commit_t commit_q;
   logic [7:0] reason_q;
   logic [15:0] udp_length_q;
+  logic [23:0] finished_msn_q;
+  nak_e repeated_q;
 
   assign in_play = valid_q[3] && runs_q && !s3_q.probe;
   assign missing = in_play && !beyond_q && !seen_q;
@@ -167,7 +183,7 @@ module mrc_acceptor
 
   always_comb begin
     if (!s3_q.write || !length_ok_q) nak = NakInvalidRequest;
-    else if (s3_q.payload != '0 && !granted) nak = NakAccessError;
+    else if (!s3_q.may_write || (s3_q.payload != '0 && !granted)) nak = NakAccessError;
     else if (s3_q.immediate && stash_full_q) nak = NakInvalidRequest;
     else nak = NakNone;
   end
@@ -177,7 +193,8 @@ module mrc_acceptor
 
   assign stash_o = '{
       valid: accept && s3_q.immediate, index: stash_index_q,
-      entry: '{value: s3_q.value, length: s3_q.dmalen, solicited: s3_q.se, psn: s3_q.psn}
+      entry: '{value: s3_q.value, length: s3_q.dmalen, solicited: s3_q.se, psn: s3_q.psn},
+      earliest: earliest_q, qp: s3_q.qp, rqmsn: s3_q.rqmsn
   };
 
   always_ff @(posedge clk_i) begin
@@ -185,8 +202,8 @@ module mrc_acceptor
 
     if (valid_i) begin
       s1_q <= '{
-          qp: qp_i, plane: plane_i, known: known_i, held: packet_i.held, trimmed: packet_i.trimmed,
-          last_hop: packet_i.last_hop, congested: packet_i.congested,
+          qp: qp_i, plane: plane_i, known: known_i, may_write: may_write_i, held: packet_i.held,
+          trimmed: packet_i.trimmed, last_hop: packet_i.last_hop, congested: packet_i.congested,
           write: is_write(packet_i.bth.opcode), probe: probe,
           immediate: has_immediate(packet_i.bth.opcode),
           only: packet_i.bth.opcode inside {OpWriteOnly, OpWriteOnlyImm},
@@ -203,9 +220,14 @@ module mrc_acceptor
 
     if (valid_q[1]) begin
       s2_q           <= s1_q;
-      runs2_q        <= s1_q.known && settings.receive_window.enable && !expected.failed;
+      runs2_q        <= s1_q.known && settings.receive_window.enable && expected.failure == NakNone;
+      failed2_q      <= s1_q.known && (settings.receive_window.flush ||
+                                       (settings.receive_window.enable && expected.failure != NakNone));
+      failure2_q     <= expected.failure;
       distance_q     <= s1_q.psn - expected.psn;
-      stashed_q      <= s1_q.rqmsn - expected.rqmsn;
+      stashed_q      <= s1_q.rqmsn - (expected.anchored ? expected.peer_rqmsn : earliest.rqmsn);
+      anchored_q     <= expected.anchored;
+      has_earliest_q <= earliest.valid;
       stash_q        <= settings.stash;
       mtu_q          <= mtu_bytes(settings.receive_window.mtu_log);
       below_mtu_q    <= ~(13'h1F00 << settings.receive_window.mtu_log);
@@ -215,6 +237,9 @@ module mrc_acceptor
       word_index2_q  <= word_index;
       service_time_q <= settings.feedback.service_time;
       trim_nack2_q   <= settings.feedback.trim_nack;
+      // The answer of a failed QP travels in fields that it no longer needs. A probe has no PSN.
+      if (expected.failure != NakNone) s2_q.value[23:0] <= expected.finished_msn;
+      if (expected.failure != NakNone || (s1_q.probe && settings.receive_window.flush)) s2_q.psn <= expected.psn;
     end
 
     if (valid_q[2]) begin
@@ -225,7 +250,11 @@ module mrc_acceptor
       after_refused_q <= refused.valid && !psn_before(s2_q.psn, refused.psn);
       length_ok_q     <= length_ok;
       reply_plane_q   <= reply_plane(reply_planes_q, s2_q.plane);
-      stash_full_q    <= stashed_q >= 16'(stash_q.max_wimm);
+      failed_q        <= failed2_q;
+      failure_q       <= failure2_q;
+      earliest_q      <= !anchored_q && (!has_earliest_q || stashed_q[15]);
+      stash_full_q    <= (!has_earliest_q ? '0 : !anchored_q && stashed_q[15] ? ~stashed_q : stashed_q) >=
+                         16'(stash_q.max_wimm);
       stash_index_q   <= stash_index(stash_q.base, stash_q.size_log, 15'(s2_q.rqmsn));
       // Section 7.5.5.8. The lane adds the time of the reply, which leaves the service time.
       if (service_time_q && !s2_q.private_time) begin
@@ -235,8 +264,10 @@ module mrc_acceptor
     end
 
     verdict_valid_o <= valid_q[3] && s3_q.held;
+    // Section 7.5.3: a trimmed copy of a packet that has arrived is answered too.
     nack_valid_o <= (wanted && (s3_q.trimmed ? trim_nack_q : !s3_q.held)) ||
-                    (in_play && beyond_q && nack_beyond_window_i);
+                    (in_play && (beyond_q ? nack_beyond_window_i : seen_q && s3_q.trimmed && trim_nack_q)) ||
+                    (valid_q[3] && failed_q);
     if (valid_q[3]) begin
       verdict_o <= '{place: accept, addr: dma_addr};
       {verdict_plane_o, nack_plane_q} <= {s3_q.plane, reply_plane_q};
@@ -248,9 +279,12 @@ module mrc_acceptor
           payload: payload_len_t'(s3_q.payload),
           options: 2'(s3_q.has_tseth) + 2'(s3_q.immediate), echo: s3_q.echo, epoch: 1'b0
       };
-      reason_q <= beyond_q ? NackBeyondWindow : !s3_q.trimmed ? NackNoPacketBuffer
+      reason_q <= failed_q ? NackUnexpectedEvent : beyond_q ? NackBeyondWindow
+                           : !s3_q.trimmed ? NackNoPacketBuffer
                            : s3_q.last_hop ? NackTrimmedLastHop : NackTrimmed;
-      udp_length_q <= s3_q.udp_length;
+      udp_length_q   <= s3_q.udp_length;
+      repeated_q     <= failure_q;
+      finished_msn_q <= s3_q.value[23:0];
     end
 
     events_o <= '{
@@ -271,12 +305,12 @@ module mrc_acceptor
     commit_o.epoch = epoch_i;
   end
 
-  assign nack_o = '{qp: commit_q.qp, plane: nack_plane_q, psn: commit_q.psn, reason: reason_q,
-                    udp_length: udp_length_q, echo: commit_q.echo};
+  assign nack_o = '{qp: commit_q.qp, plane: nack_plane_q, psn: commit_q.psn, nak: repeated_q,
+                    finished_msn: finished_msn_q, reason: reason_q, udp_length: udp_length_q, echo: commit_q.echo};
   assign idle_o = valid_q == '0 && !verdict_valid_o && !nack_valid_o;
 
   logic unused;
-  assign unused = ^{settings, init_i, packet_i, progress_i, body, probe_body, tseth, s3_q};
+  assign unused = ^{settings, init_i, packet_i, progress_i, expected.rqmsn, body, probe_body, tseth, s3_q};
 
   `MRC_ASSERT_IF(OneQpAtATime, valid_i, !(valid_q[1] && s1_q.qp == qp_i) && !(valid_q[2] && s2_q.qp == qp_i))
   `MRC_ASSERT_IF(OnlyAProbeIsHeldTrimmed, valid_i && packet_i.trimmed && !probe, !packet_i.held)

@@ -35,9 +35,10 @@ module mrc_reorder_buffer
   output logic            arrival_valid_o,
 
   output logic            wake_ack_o,  // For progress_o.qp.
+  output logic            ack_can_wait_o,  // It only answers an `ar`, and finishes no message.
   output outcome_t        outcome_o,
   output logic            outcome_valid_o,
-  input  logic            room_i,  // For the two above.
+  input  logic            room_i,  // For the wake and the outcome.
 
   output logic            idle_o
 );
@@ -48,7 +49,8 @@ module mrc_reorder_buffer
     psn_t        fault_psn;
   } state_t;
 
-  typedef struct packed {bitmap_word_t committed, ends_message, immediate;} word_t;
+  // A flagged packet has an immediate if it ends a message, and otherwise `ar`.
+  typedef struct packed {bitmap_word_t committed, ends_message, flagged;} word_t;
 
   // What goes round.
   typedef struct packed {
@@ -57,6 +59,7 @@ module mrc_reorder_buffer
     logic    resumed;
     logic    answers;  // It draws a look from the SACK generator.
     logic    moved;
+    logic    passed_ar;
     logic    owes_ack;
   } task_t;
 
@@ -87,11 +90,11 @@ module mrc_reorder_buffer
                   (valid_q[5] && s5_q.job.commit.qp == commit_i.qp);
   assign commit_ready_o = !frozen && !again_valid_q && !in_use;
   assign look = again_valid_q || commit_valid_i;
-  assign job0 = again_valid_q ? again_q : {commit_i, commit_plane_i, 4'b0};
+  assign job0 = again_valid_q ? again_q : {commit_i, commit_plane_i, 5'b0};
 
   qp_settings_t settings;
   state_t state, next;
-  msn_t posted;
+  msn_t posted, earliest_rqmsn, peer_rqmsn;
 
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsReceiveWindowAddr, 1)),
@@ -110,6 +113,11 @@ module mrc_reorder_buffer
     .write_data_i(doorbell_i.posted), .read_i(look), .read_index_i(job0.commit.qp), .data_o(posted)
   );
 
+  mrc_table #(.data_t(msn_t), .Depth(Qps)) u_earliest (
+    .clk_i, .write_i(stash_i.valid && stash_i.earliest), .write_index_i(stash_i.qp),
+    .write_data_i(stash_i.rqmsn), .read_i(look), .read_index_i(job0.commit.qp), .data_o(earliest_rqmsn)
+  );
+
   // ---- Stage 1: read the bitmap at the packet or, going round, at the head of the window ----
 
   span_t span;
@@ -121,12 +129,14 @@ module mrc_reorder_buffer
   assign span = '{base: settings.receive_window.base, size_log: settings.receive_window.size_log};
   assign cursor = job1_q.resumed ? state.progress.psn : job1_q.commit.psn;
   assign word_index = span_word(span, 12'(cursor));
+  // Everything before the head of the window has been accepted, so a first immediate there is the earliest.
+  assign peer_rqmsn = state.progress.anchored ? state.progress.peer_rqmsn : earliest_rqmsn;
 
   mrc_table #(
     .data_t(word_t), .index_t(word_index_t), .Depth(WindowSlots / 32), .Forward(1'b0)
   ) u_words (
     .clk_i, .write_i(committed_o.valid), .write_index_i(committed_o.index),
-    .write_data_i({committed_o.word, word3_q.ends_message, word3_q.immediate}),
+    .write_data_i({committed_o.word, word3_q.ends_message, word3_q.flagged}),
     .read_i(valid_q[1]), .read_index_i(word_index), .data_o(word)
   );
 
@@ -135,32 +145,34 @@ module mrc_reorder_buffer
   ) u_stash (
     .clk_i, .write_i(stash_i.valid), .write_index_i(stash_i.index), .write_data_i(stash_i.entry),
     .read_i(valid_q[1]),
-    .read_index_i(stash_index(settings.stash.base, settings.stash.size_log,
-                              15'(state.progress.rqmsn))),
+    .read_index_i(stash_index(settings.stash.base, settings.stash.size_log, 15'(peer_rqmsn))),
     .data_o(stashed)
   );
 
   // ---- Stage 2: record the packet ----
 
-  logic records, records3_q, lap_q, in_sequence3_q;
+  logic records, flags, records3_q, lap_q, in_sequence3_q;
   bitmap_word_t own_bit;
 
   assign records = s2_q.live && !s2_q.job.resumed && s2_q.job.commit.kind == CommitData;
+  assign flags = s2_q.job.commit.ends_message ? s2_q.job.commit.immediate : s2_q.job.commit.ar;
   assign own_bit = bitmap_word_t'(records) << s2_q.cursor;
   assign recorded = '{
       committed: word.committed ^ own_bit,
       ends_message: s2_q.job.commit.ends_message ? word.ends_message | own_bit
                                                  : word.ends_message & ~own_bit,
-      immediate: s2_q.job.commit.immediate ? word.immediate | own_bit : word.immediate & ~own_bit
+      flagged: flags ? word.flagged | own_bit : word.flagged & ~own_bit
   };
 
   // ---- Stage 3: find the end of the run ----
 
-  bitmap_word_t arrived, arrived_q, ends_q;
+  bitmap_word_t arrived, immediates, asking, arrived_q, ends_q, asking_q;
   logic [5:0] stop_q;
-  logic head_arrived_q, head_immediate_q, in_sequence_q;
+  logic head_arrived_q, head_immediate_q, head_asks_q, in_sequence_q;
 
   assign arrived = arrivals(word3_q.committed, lap_q);
+  assign immediates = word3_q.flagged & word3_q.ends_message;
+  assign asking = word3_q.flagged | word3_q.ends_message;  // A final packet is taken to have `ar`.
   assign committed_o = window_init_i.valid ? window_init_i
                                            : {valid_q[3] && records3_q, word_index3_q, word3_q.committed};
 
@@ -171,21 +183,25 @@ module mrc_reorder_buffer
   nak_e failure_q;
   logic [5:0] run_q;
   logic [3:0][3:0] ends_in_byte_q;
-  bitmap_word_t ends_in_run;
+  logic [4:0] asks_in_run_q;  // By byte, and the head.
+  bitmap_word_t in_run, ends_in_run, asks_in_run;
 
   assign reached = s4_q.live && s4_q.at_head && head_arrived_q;
   assign undeliverable = head_immediate_q && !(s4_q.has_receive && in_sequence_q);
   assign advances = reached && !undeliverable;
-  assign ends_in_run = stop_q[5] ? ends_q : ends_q & ~bits_from(stop_q[4:0]);
+  assign in_run = stop_q[5] ? '1 : ~bits_from(stop_q[4:0]);
+  assign ends_in_run = ends_q & in_run;
+  assign asks_in_run = asking_q & in_run;
 
   // ---- Stage 5: commit ----
 
-  logic goes_round, ends_any;
+  logic goes_round, ends_any, passed_ar;
   span_t span_q;
   psn_t cack_psn_q;
   logic [12:0] ooo_count_q;
 
   assign ends_any = ends_in_byte_q != '0;
+  assign passed_ar = s5_q.job.passed_ar || (advances_q && asks_in_run_q != '0);
   assign goes_round = s5_q.frozen || s5_q.flushes || takes_fault_q ||
                       (advances_q && (s5_q.state.fault != NakNone ||
                                       (more_q && s5_q.state.ooo_count != 13'(run_q))));
@@ -196,10 +212,13 @@ module mrc_reorder_buffer
     next.progress.finished_msn = s5_q.state.progress.finished_msn + 24'(6'(
         6'(ends_in_byte_q[0]) + 6'(ends_in_byte_q[1]) + 6'(ends_in_byte_q[2]) + 6'(ends_in_byte_q[3])));
     next.progress.rqmsn = s5_q.state.progress.rqmsn + msn_t'(delivers_q || s5_q.flushes);
+    next.progress.anchored = s5_q.state.progress.anchored || delivers_q;
+    next.progress.peer_rqmsn = s5_q.state.progress.peer_rqmsn + msn_t'(delivers_q);
     next.ooo_count = s5_q.state.ooo_count - 13'(run_q);
     if (failure_q != NakNone) next.progress.failure = failure_q;
     if (init_i.receive) begin
-      next.progress = '{psn: init_i.receive_psn, rqmsn: init_i.receive_numbers.rqmsn,
+      next.progress = '{psn: init_i.receive_psn, rqmsn: init_i.receive_numbers.rqmsn, anchored: 1'b0,
+                        peer_rqmsn: next.progress.peer_rqmsn,
                         finished_msn: 24'(init_i.receive_numbers.msn) - 1'b1, failure: NakNone};
       next.ooo_count = '0;
       next.fault = NakNone;
@@ -211,8 +230,8 @@ module mrc_reorder_buffer
       qp: init_i.receive ? init_i.index : s5_q.job.commit.qp, plane: s5_q.job.plane,
       entropy: s5_q.job.commit.echo.entropy, state: next.progress
   };
-  assign wake_ack_o = valid_q[5] && s5_q.live && !goes_round &&
-                      (s5_q.job.owes_ack || ends_any || failure_q != NakNone);
+  assign ack_can_wait_o = !(s5_q.job.owes_ack || ends_any || failure_q != NakNone);
+  assign wake_ack_o = valid_q[5] && s5_q.live && !goes_round && (!ack_can_wait_o || passed_ar);
 
   assign outcome_valid_o = valid_q[5] && (delivers_q || s5_q.flushes || failure_q != NakNone);
   assign outcome_o = '{
@@ -241,6 +260,7 @@ module mrc_reorder_buffer
           at_fault: state.fault != NakNone && state.fault_psn == state.progress.psn,
           lowest_fault: state.fault == NakNone || psn_before(job1_q.commit.psn, state.fault_psn)
       };
+      s2_q.state.progress.peer_rqmsn <= peer_rqmsn;
       {cursor_q, word_index_q} <= {cursor, word_index};
     end
 
@@ -257,10 +277,12 @@ module mrc_reorder_buffer
 
     if (valid_q[3]) begin
       {s4_q, stashed4_q, in_sequence_q, arrived_q} <= {s3_q, stashed3_q, in_sequence3_q, arrived};
-      stop_q <= lowest_set_bit((~arrived | word3_q.immediate) & (bits_from(s3_q.cursor) << 1));
+      stop_q <= lowest_set_bit((~arrived | immediates) & (bits_from(s3_q.cursor) << 1));
       ends_q <= word3_q.ends_message & bits_from(s3_q.cursor);
       head_arrived_q <= arrived[s3_q.cursor];
-      head_immediate_q <= word3_q.immediate[s3_q.cursor];
+      head_immediate_q <= immediates[s3_q.cursor];
+      asking_q <= asking & (bits_from(s3_q.cursor) << 1);
+      head_asks_q <= s3_q.job.resumed ? asking[s3_q.cursor] : s3_q.job.commit.ar;
     end
 
     if (valid_q[4]) begin
@@ -272,7 +294,9 @@ module mrc_reorder_buffer
       more_q <= stop_q[5] || arrived_q[stop_q[4:0]];
       for (int i = 0; i < 4; i++) begin
         ends_in_byte_q[i] <= advances ? 4'($countones(ends_in_run[8*i+:8])) : '0;
+        asks_in_run_q[i] <= asks_in_run[8*i+:8] != '0;
       end
+      asks_in_run_q[4] <= head_asks_q;
 
       failure_q <= NakNone;
       if (reached && undeliverable) failure_q <= in_sequence_q ? NakOperationError : NakInvalidRequest;
@@ -299,7 +323,7 @@ module mrc_reorder_buffer
     if (valid_q[5]) begin
       again_q <= '{commit: s5_q.job.commit, plane: s5_q.job.plane, resumed: 1'b1,
                    answers: s5_q.job.answers, moved: s5_q.job.moved || advances_q,
-                   owes_ack: s5_q.job.owes_ack || ends_any};
+                   passed_ar: passed_ar, owes_ack: s5_q.job.owes_ack || ends_any};
       span_q <= s5_q.span;
       cack_psn_q <= s5_q.state.progress.psn + psn_t'(signed'(7'(run_q) - 7'd1));
       ooo_count_q <= next.ooo_count;
@@ -308,7 +332,8 @@ module mrc_reorder_buffer
   end
 
   assign arrival_o = '{commit: again_q.commit, plane: again_q.plane, span: span_q,
-                       cack_psn: cack_psn_q, moved: again_q.moved, ooo_count: ooo_count_q};
+                       cack_psn: cack_psn_q, moved: again_q.moved, passed_ar: again_q.passed_ar,
+                       ooo_count: ooo_count_q};
   assign idle_o = valid_q == '0 && !again_valid_q && !arrival_valid_o;
 
   logic unused;

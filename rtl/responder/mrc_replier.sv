@@ -3,7 +3,8 @@
 //
 // Receive never waits on transmit, so a SACK or NACK that finds its lane full is dropped; a later one
 // says more. A transport ACK is never dropped. It waits as a wake in a queue, where it merges with
-// later ones, and takes the contents of the latest when its turn comes.
+// later ones, and takes the contents of the latest when its turn comes. One that finishes no message
+// waits in a second queue, which is served slowly while the NIC's own data needs the wire.
 module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*; #(
   parameter int unsigned Qps         = 1024,
   parameter int unsigned Nacks       = 8,
@@ -13,7 +14,9 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   input  logic            rst_i,
   input  settings_write_t clear_i,
   input  logic            swap_entropy_i,
+  input  logic            ack_first_i,
   input  plane_mask_t     link_up_i,
+  input  logic            sending_i,
 
   input  reply_t          sack_i,
   input  logic            sack_valid_i,
@@ -21,6 +24,7 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   input  logic            nack_valid_i,
   input  progress_write_t progress_i,
   input  logic            wake_ack_i,
+  input  logic            ack_can_wait_i,
   output logic            wake_room_o,
   input  reply_t          other_i,
   input  logic            other_valid_i,
@@ -34,6 +38,9 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   output reply_events_t   events_o,
   output logic            idle_o
 );
+  localparam int unsigned SackLag = 5;  // Cycles by which an ACK would otherwise pass its SACK.
+  localparam int unsigned DeferralLog = $clog2(32 * AckPatience);
+
   typedef struct packed {
     psn_t        psn;
     logic [23:0] finished_msn;
@@ -57,21 +64,33 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
     .out_o(nack), .out_valid_o(nack_valid), .out_ready_i(!sack_valid_i), .count_o(unused_nack_count)
   );
 
-  qp_t woken, wake_qps[1], ack_qp_q;
+  // Queue 0 is the prompt one.
+  qp_t owed[2], woken, wake_qps[1], ack_qp_q;
   state_t state;
-  logic woken_valid, settled, look, ack_valid_q, ack_goes, delivered, is_sack_q, is_ack_q, is_nack_q;
-  logic [$clog2(Qps):0] queued;
+  logic [1:0] owed_valid, owed_room, settled, none_owed;
+  logic look, ack_valid_q, ack_goes, delivered, is_sack_q, is_ack_q, is_nack_q, is_nak_q;
+  logic deferred_due_q, takes_deferred;
   logic [$clog2(AckPatience):0] waited_q;
+  logic [DeferralLog:0] deferred_q;
 
   assign wake_qps[0] = progress_i.qp;
+  assign wake_room_o = owed_room == '1;
   assign delivered = reply_valid_o && ready_i[reply_o.plane];
-  assign look = woken_valid && !ack_valid_q;
+  assign takes_deferred = owed_valid[1] && (deferred_q[DeferralLog] || (deferred_due_q && !owed_valid[0]));
+  assign look = (owed_valid[0] || takes_deferred) && !ack_valid_q;
+  assign woken = owed[takes_deferred];
 
-  mrc_work_queue #(.Entries(Qps)) u_owed (
-    .clk_i, .rst_i, .clear_i, .wake_index_i(wake_qps), .wake_i(wake_ack_i), .wake_room_o,
-    .again_index_i('0), .again_i(1'b0),
-    .index_o(woken), .valid_o(woken_valid), .ready_i(look), .count_o(queued), .settled_o(settled)
-  );
+  for (genvar i = 0; i < 2; i++) begin : gen_owed
+    logic [$clog2(Qps):0] queued;
+
+    mrc_work_queue #(.Entries(Qps)) u_queue (
+      .clk_i, .rst_i, .clear_i, .wake_index_i(wake_qps), .wake_i(wake_ack_i && ack_can_wait_i == 1'(i)),
+      .wake_room_o(owed_room[i]), .again_index_i('0), .again_i(1'b0),
+      .index_o(owed[i]), .valid_o(owed_valid[i]), .ready_i(look && takes_deferred == 1'(i)),
+      .count_o(queued), .settled_o(settled[i])
+    );
+    assign none_owed[i] = queued == '0;
+  end
 
   mrc_table #(.data_t(state_t), .Depth(Qps)) u_state (
     .clk_i, .write_i(wake_ack_i || progress_i.fresh), .write_index_i(progress_i.qp),
@@ -87,6 +106,7 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   assign ack_plane = plane_from(link_up_i, state.plane);
   assign other_ready_o = !sack_valid_i && !nack_valid;
   assign ack_goes = ack_valid_q && !state.fresh && !is_ack_q && other_ready_o && !other_valid_i &&
+                    (ack_first_i || 32'(waited_q) >= SackLag) &&
                     (quiet_i[ack_plane] || waited_q[$clog2(AckPatience)]);
 
   nack_body_t nack_body;
@@ -101,18 +121,24 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
     nack_body.tx_timestamp = nack.echo.timestamp;
   end
 
-  assign ack_body = '{
-      syndrome: state.failure == NakNone ? SyndromeAck : {6'b011000, state.failure},
-      msn: state.finished_msn, beyond: '0
-  };
+  function automatic logic [31:0] aeth(nak_e failure, logic [23:0] finished_msn);
+    return {failure == NakNone ? 8'(SyndromeAck) : {6'b011000, failure}, finished_msn};
+  endfunction
+
+  assign ack_body = {aeth(state.failure, state.finished_msn), 256'b0};
 
   always_ff @(posedge clk_i) begin
     if (ack_valid_q && !waited_q[$clog2(AckPatience)]) waited_q <= waited_q + 1'b1;
     if ((is_ack_q && delivered) || state.fresh) ack_valid_q <= 1'b0;
     if (look) {ack_valid_q, ack_qp_q, waited_q} <= {1'b1, woken, ($clog2(AckPatience) + 1)'(0)};
 
+    deferred_due_q <= !sending_i;
+    if (owed_valid[1] && !deferred_q[DeferralLog]) deferred_q <= deferred_q + 1'b1;
+    if (look && takes_deferred) deferred_q <= '0;
+
     reply_valid_o <= sack_valid_i || nack_valid || other_valid_i || ack_goes;
     {is_sack_q, is_nack_q, is_ack_q} <= {sack_valid_i, nack_valid && !sack_valid_i, ack_goes};
+    is_nak_q <= nack_valid && !sack_valid_i && nack.nak != NakNone;
     if (sack_valid_i) begin
       reply_o <= sack_i;
       reply_o.control.uplink <= uplink_in(sack_body.entropy, swap_entropy_i);
@@ -122,6 +148,11 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
                            add_time: nack.echo.add_time, trimmed_udp_length: nack.udp_length,
                            exact: 1'b0, uplink: uplink_in(nack.echo.entropy, swap_entropy_i),
                            body: nack_body};
+      // An ACK ends after its AETH, so the rest of the body does not matter.
+      if (nack.nak != NakNone) begin
+        {reply_o.control.opcode, reply_o.control.rtx, reply_o.control.add_time} <= {OpAck, 2'b00};
+        reply_o.control.body[$bits(body_t)-1-:32] <= aeth(nack.nak, nack.finished_msn);
+      end
     end else if (other_valid_i) begin
       reply_o <= other_i;
     end else if (ack_valid_q) begin
@@ -131,17 +162,18 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
                            psn: state.psn - psn_t'(state.failure == NakNone), add_time: 1'b0,
                            trimmed_udp_length: '0, exact: 1'b0, uplink: state.uplink, body: ack_body};
     end
-    if (rst_i) {ack_valid_q, reply_valid_o, is_sack_q, is_nack_q, is_ack_q} <= '0;
+    if (rst_i) {ack_valid_q, reply_valid_o, is_sack_q, is_nack_q, is_ack_q, is_nak_q, deferred_q} <= '0;
   end
 
   assign events_o = '{
-      sack: is_sack_q && delivered, ack: is_ack_q && delivered, nack: is_nack_q && delivered,
-      sack_dropped: is_sack_q && !delivered,
+      sack: is_sack_q && delivered, ack: (is_ack_q || is_nak_q) && delivered,
+      nack: is_nack_q && !is_nak_q && delivered, sack_dropped: is_sack_q && !delivered,
       nack_dropped: (is_nack_q && !delivered) || (nack_valid_i && !nack_room)
   };
 
-  assign idle_o = settled && queued == '0 && !ack_valid_q && !nack_valid && !reply_valid_o;
+  assign idle_o = settled == '1 && none_owed == '1 && !ack_valid_q && !nack_valid && !reply_valid_o;
 
   logic unused;
-  assign unused = ^{progress_i.valid, progress_i.state.rqmsn, sack_body};
+  assign unused = ^{progress_i.valid, progress_i.state.rqmsn, progress_i.state.anchored,
+                    progress_i.state.peer_rqmsn, sack_body};
 endmodule

@@ -25,7 +25,9 @@ module mrc_responder
   input  logic             epoch_i,
   input  logic             nack_beyond_window_i,
   input  logic             swap_entropy_i,
+  input  logic             ack_first_i,
   input  plane_mask_t      link_up_i,
+  input  logic             sending_i,  // The requester has packets on their way to the wire.
 
   input  doorbell_t        doorbell_i,
   output logic             doorbell_room_o,
@@ -35,6 +37,7 @@ module mrc_responder
   input  plane_t           plane_i,
   input  logic [31:0]      entropy_i,
   input  logic             known_i,
+  input  logic             may_write_i,
   input  logic             valid_i,
 
   output rx_verdict_t      verdict_o,
@@ -79,23 +82,38 @@ module mrc_responder
     .SteersReplies(SteersReplies)
   ) u_acceptor (
     .clk_i, .rst_i, .qp_write_i, .key_write_i, .init_i, .window_init_i(window_init), .epoch_i,
-    .nack_beyond_window_i, .packet_i, .qp_i, .plane_i, .entropy_i, .known_i, .valid_i,
+    .nack_beyond_window_i, .packet_i, .qp_i, .plane_i, .entropy_i, .known_i, .may_write_i, .valid_i,
     .progress_i(progress),
     .verdict_o, .commit_o(verdict_cookie_o), .verdict_plane_o, .verdict_valid_o,
     .stash_o(stash), .nack_o(nack), .nack_valid_o(nack_valid),
     .events_o(acceptor_events_o), .idle_o(idle[0])
   );
 
-  // The lanes' commits, and as one more input the doorbells, since a failed QP flushes what is posted.
+  // The lanes' commits, and as one more input the doorbells of failed QPs, which flush what is posted.
+  // Other doorbells must not queue here, or a packet would find its receive not yet posted.
   commit_t sources[Lanes+1], commit;
   logic [Lanes:0] source_ready;
   logic [$clog2(Lanes+1)-1:0] source;
   logic commit_valid, commit_ready, rung_valid, no_doorbells, no_commits;
-  qp_t rung;
+  logic rang_q;
+  qp_t rung, rang_qp_q;
+  qp_settings_t settings;
+
+  mrc_settings_table #(
+    .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsReceiveWindowAddr, 1))
+  ) u_settings (
+    .clk_i, .write_i(qp_write_i), .read_i(doorbell_i.valid), .read_index_i(doorbell_i.qp), .entry_o(settings)
+  );
+
+  always_ff @(posedge clk_i) begin
+    rang_q <= doorbell_i.valid && !rst_i;
+    if (doorbell_i.valid) rang_qp_q <= doorbell_i.qp;
+  end
 
   mrc_credit_fifo #(.data_t(qp_t), .Depth(16), .Slack(8)) u_doorbells (
-    .clk_i, .rst_i, .in_i(doorbell_i.qp), .push_i(doorbell_i.valid), .room_o(doorbell_room_o),
-    .out_o(rung), .out_valid_o(rung_valid), .out_ready_i(source_ready[Lanes]), .empty_o(no_doorbells)
+    .clk_i, .rst_i, .in_i(rang_qp_q), .push_i(rang_q && settings.receive_window.flush),
+    .room_o(doorbell_room_o), .out_o(rung),
+    .out_valid_o(rung_valid), .out_ready_i(source_ready[Lanes]), .empty_o(no_doorbells)
   );
 
   always_comb begin
@@ -119,7 +137,7 @@ module mrc_responder
 
   arrival_t arrival;
   reply_t sack;
-  logic arrival_valid, sack_valid, wake_ack, wake_room, from_lane;
+  logic arrival_valid, sack_valid, wake_ack, ack_can_wait, wake_room, from_lane;
 
   assign from_lane = 32'(source) != Lanes;
 
@@ -132,8 +150,8 @@ module mrc_responder
     .commit_valid_i(commit_valid), .commit_ready_o(commit_ready),
     .committed_o(committed), .progress_o(progress),
     .arrival_o(arrival), .arrival_valid_o(arrival_valid),
-    .wake_ack_o(wake_ack), .outcome_o, .outcome_valid_o, .room_i(outcome_room_i && wake_room),
-    .idle_o(idle[1])
+    .wake_ack_o(wake_ack), .ack_can_wait_o(ack_can_wait), .outcome_o, .outcome_valid_o,
+    .room_i(outcome_room_i && wake_room), .idle_o(idle[1])
   );
 
   mrc_sack_generator #(.Qps(Qps), .WindowSlots(WindowSlots)) u_sacks (
@@ -143,10 +161,10 @@ module mrc_responder
   );
 
   mrc_replier #(.Qps(Qps), .Nacks(LaneBytes > 8 ? 8 : 1), .AckPatience(8192 / LaneBytes)) u_replier (
-    .clk_i, .rst_i, .clear_i(qp_write_i), .swap_entropy_i, .link_up_i,
+    .clk_i, .rst_i, .clear_i(qp_write_i), .swap_entropy_i, .ack_first_i, .link_up_i, .sending_i,
     .other_i, .other_valid_i, .other_ready_o, .sack_i(sack), .sack_valid_i(sack_valid),
     .nack_i(nack), .nack_valid_i(nack_valid),
-    .progress_i(progress), .wake_ack_i(wake_ack), .wake_room_o(wake_room),
+    .progress_i(progress), .wake_ack_i(wake_ack), .ack_can_wait_i(ack_can_wait), .wake_room_o(wake_room),
     .reply_o, .reply_valid_o, .ready_i(reply_ready_i), .quiet_i(reply_quiet_i),
     .events_o(reply_events_o), .idle_o(idle[3])
   );
@@ -157,5 +175,8 @@ module mrc_responder
     .drained_o, .empty_o(no_commits)
   );
 
-  assign idle_o = idle == '1 && no_doorbells && no_commits && !commit_valid;
+  assign idle_o = idle == '1 && !rang_q && no_doorbells && no_commits && !commit_valid;
+
+  logic unused;
+  assign unused = ^settings;
 endmodule

@@ -64,7 +64,14 @@ package mrc_responder_pkg;
     logic        solicited;
     psn_t        psn;  // Exposes a peer whose RQMSNs do not follow its PSNs.
   } immediate_t;
-  typedef struct packed {logic valid; stash_index_t index; immediate_t entry;} stash_write_t;
+  typedef struct packed {
+    logic         valid;
+    stash_index_t index;
+    immediate_t   entry;
+    logic         earliest;  // The QP has delivered no immediate, and holds none before this RQMSN.
+    qp_t          qp;
+    msn_t         rqmsn;
+  } stash_write_t;
 
   typedef struct packed {logic valid; word_index_t index; bitmap_word_t word;} bitmap_write_t;
 
@@ -72,7 +79,10 @@ package mrc_responder_pkg;
   typedef struct packed {
     psn_t        psn;
     logic [23:0] finished_msn;
-    msn_t        rqmsn;
+    msn_t        rqmsn;  // The next receive request.
+    // A peer may number its immediates from anywhere. The first to be delivered shows where.
+    logic        anchored;
+    msn_t        peer_rqmsn;
     nak_e        failure;
   } progress_t;
   typedef struct packed {
@@ -91,13 +101,17 @@ package mrc_responder_pkg;
     span_t       span;
     psn_t        cack_psn;
     logic        moved;
+    logic        passed_ar;  // The cumulative PSN has reached a packet that asked for an answer.
     logic [12:0] ooo_count;
   } arrival_t;
 
+  // A NACK or, from a QP that has failed, its NAK once more.
   typedef struct packed {
     qp_t         qp;
     plane_t      plane;
     psn_t        psn;
+    nak_e        nak;
+    logic [23:0] finished_msn;
     logic [7:0]  reason;
     logic [15:0] udp_length;
     echo_t       echo;

@@ -30,9 +30,6 @@ module mrc_sack_generator
   typedef struct packed {
     near_t       max_rcv_psn;
     near_t       lowest_unsacked_psn;
-    near_t       ar_psn;  // The oldest packet that asked for a SACK and still has holes below it.
-    logic        ar_waits;
-    logic        prev_ar;
     logic [23:0] trigger_count;
     logic [31:0] rcvd_bytes;
   } state_t;
@@ -63,19 +60,16 @@ module mrc_sack_generator
   logic [15:0] offset3_q, offset4_q, offset5_q, offset6_q;
   logic [23:0] threshold_q;
   near_t base_q, base5_q, base6_q, cack1, cack4;
-  logic fires3_q, fires4_q, data0, data2, ar_closed, holes;
+  logic fires3_q, fires4_q, data0, data2;
 
   assign cack1 = near_t'(s1_q.cack_psn);
   assign cack4 = near_t'(s4_q.cack_psn);
   assign data0 = arrival_i.commit.kind == CommitData;
   assign data2 = s2_q.commit.kind == CommitData;
-  assign holes = s2_q.ooo_count != '0;
-  assign ar_closed = state2_q.ar_waits && state2_q.ar_psn <= 0;
 
   always_comb begin
     next = state4_q;
     next.max_rcv_psn = cack4 + state4_q.max_rcv_psn;
-    next.ar_psn = cack4 + state4_q.ar_psn;
     next.lowest_unsacked_psn = cack4 + (fires4_q ? base_q + 14'sd64 : state4_q.lowest_unsacked_psn);
     if (fires4_q) next.trigger_count = '0;
     if (init_i.receive) begin
@@ -136,7 +130,6 @@ module mrc_sack_generator
       state2_q <= '{
           max_rcv_psn: state.max_rcv_psn - cack1,
           lowest_unsacked_psn: state.lowest_unsacked_psn - cack1,
-          ar_psn: state.ar_psn - cack1, ar_waits: state.ar_waits, prev_ar: state.prev_ar,
           trigger_count: state.trigger_count + 24'(volume_q),
           rcvd_bytes: state.rcvd_bytes + 32'(nominal_q)
       };
@@ -150,19 +143,12 @@ module mrc_sack_generator
       if (data2 && near_t'(offset2_q) > state2_q.max_rcv_psn) state3_q.max_rcv_psn <= near_t'(offset2_q);
       if (state2_q.lowest_unsacked_psn < 0) state3_q.lowest_unsacked_psn <= '0;
 
-      state3_q.prev_ar <= holes && (state2_q.prev_ar || (data2 && s2_q.commit.ar));
-      if (ar_closed || !state2_q.ar_waits) begin
-        state3_q.ar_psn   <= near_t'(offset2_q);
-        state3_q.ar_waits <= data2 && s2_q.commit.ar && near_t'(offset2_q) > 0;
-      end
-
       unique case (s2_q.commit.kind)
         // An offset that does not fit its field leaves a duplicate with only the transport ACK.
         CommitDuplicate: fires3_q <= offset2_q[23:15] inside {9'h000, 9'h1FF};
         CommitData: begin
           fires3_q <= s2_q.commit.ar || s2_q.commit.congested || s2_q.commit.echo.rtx ||
-                      state2_q.trigger_count > threshold_q || ar_closed ||
-                      (state2_q.prev_ar && !holes);
+                      state2_q.trigger_count > threshold_q || s2_q.passed_ar;
         end
         default: fires3_q <= 1'b1;
       endcase

@@ -55,6 +55,9 @@ module mrc_ev_rules import mrc_regs_pkg::*, mrc_path_pkg::*; (
           ev_o.misses = ev_i.misses + 1'b1;
         end
       end
+      PathAudit: if (good && may_demote_i && settings_i.blame) begin
+        {ev_o.state, ev_o.misses, probes_o} = {EvStateSuspect, 2'd1, 1'b1};
+      end
       PathCondemn: fails_o = current && (suspect || (good && may_demote_i));
       PathEcho: if (current && !good) begin
         ev_o.misses = '0;
@@ -75,6 +78,7 @@ module mrc_ev_rules import mrc_regs_pkg::*, mrc_path_pkg::*; (
       default: ;
     endcase
 
+    if (kind_i == PathEcho) group_o.unanswered = '0;
     if (fails_o) begin
       ev_o = '{state: EvStateAssumedBad, spare: ev_i.spare ^ settings_i.spares, default: '0};
       group_o.revived = 1'b0;

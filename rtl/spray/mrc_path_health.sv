@@ -13,6 +13,7 @@ module mrc_path_health
   input  settings_write_t     qp_write_i,
   input  init_t               init_i,
   input  timestamp_t          time_i,
+  input  plane_mask_t         mirror_planes_i,
 
   // For a pick, `news_i` has only the kind, QP and plane, and the hint is the route request's.
   input  path_news_t          news_i,
@@ -58,6 +59,8 @@ module mrc_path_health
   logic strict_q;
   uplink_t hint_q;
   members_t present_q, avoided_q;
+  plane_mask_t usable_groups, sound_planes;
+  logic [6:0] dice_q;
 
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps),
@@ -66,13 +69,27 @@ module mrc_path_health
     .clk_i, .write_i(qp_write_i), .read_i(valid_i), .read_index_i(news_i.qp), .entry_o(settings)
   );
 
+  mrc_table #(.data_t(logic [15:0]), .Depth(Qps)) u_usable (
+    .clk_i, .write_i(summary_o.valid), .write_index_i(summary_o.qp),
+    .write_data_i({summary_o.summary.usable, summary_o.summary.sound}),
+    .read_i(valid_i), .read_index_i(news_i.qp), .data_o({usable_groups, sound_planes})
+  );
+
+  // A new packet's hint is its PSN, whose bits above the plane's walk the plane's groups. A resend goes
+  // on to the group after its last. Anything else takes any, as does a packet whose own is not usable.
   always_comb begin
+    group_t in_turn, from;
+    logic is_data;
+    is_data = news_q.kind == PathPickData;
+    in_turn = news_q.plane | (hint_q[2:0] & ~(3'd7 >> settings.health.group_log));
+    from = is_data && strict_q ? group_of(3'd7 >> settings.health.group_log, hint_q[2:0], settings.health.group_log) + 1'b1
+                               : dice_q[2:0];
     s2 = '{news: news_q, strict: strict_q, hint: hint_q, paths: settings.paths, health: settings.health};
-    // A new packet's hint is its PSN, whose bits above the plane's walk the plane's groups.
-    if (news_q.kind == PathPickData && !strict_q) begin
-      s2.news.group = news_q.plane | (hint_q[2:0] & ~(3'd7 >> settings.health.group_log));
-    end else if (news_q.kind inside {PathPickData, PathPickReply}) begin
-      s2.news.group = group_of(news_q.plane, hint_q[2:0], settings.health.group_log);
+    s2.health.mirror = settings.health.mirror && mirror_planes_i[news_q.plane] && sound_planes[news_q.plane];
+    if (is_data && !strict_q && usable_groups[in_turn]) begin
+      s2.news.group = in_turn;
+    end else if (news_q.kind inside {PathPickData, PathPickReply, PathPickProbe}) begin
+      s2.news.group = plane_from(usable_groups & groups_of(news_q.plane, settings.health.group_log), from);
     end
   end
 
@@ -86,7 +103,7 @@ module mrc_path_health
   // ---- Stages 3 to 5: choose the EV ----
 
   members_t good_q, allowed_q, ailing_q, this_round_q, next_round_q, later_q, chosen_q;
-  logic any_good_q, any_denied_q, tend_due_q, idle_tend_q, wraps5_q, wraps6_q;
+  logic any_good_q, tend_due_q, idle_tend_q, rests_q, wraps5_q, wraps6_q;
   logic mirrors5_q, mirrors6_q, mirrors_q, found_q, acts_q, may_demote6_q, may_demote_q;
   logic [3:0][3:0] good_in_byte_q;
   member_t member_q;
@@ -130,6 +147,8 @@ module mrc_path_health
 
     if (valid_q[2]) begin
       s3_q <= s2;
+      for (int i = 0; i < 3; i++) dice_q[i] <= dice_q[i+4] ^ dice_q[i+3];
+      dice_q[6:3] <= dice_q[3:0];
       present_q <= ~(bits_from(member_t'(settings.paths.last_ev >> settings.health.group_log)) << 1);
       avoided_q <= members_t'(news_q.kind == PathPickData && strict_q)
                        << member_t'(hint_q[7:0] >> settings.health.group_log);
@@ -151,11 +170,10 @@ module mrc_path_health
       good_q        <= good & present_q & ~avoided_q;
       any_good_q    <= (good & present_q & ~avoided_q) != '0;
       allowed_q     <= ~denied & present_q;
-      any_denied_q  <= denied != '0;
       ailing_q      <= ~good & ~denied;
       tend_due_q    <= word.group.probing || time_i - word.group.probed_at >= s3_q.health.probe_ticks;
       unique case (s3_q.news.kind)
-        PathPickReply: later_q <= bits_from(word.group.last_reply) << 1;
+        PathPickReply, PathPickProbe: later_q <= bits_from(word.group.last_reply) << 1;
         PathTend: later_q <= word.group.probing ? bits_from(word.group.last_probed) << 1 : '1;
         default: later_q <= bits_from(word.group.last_data) << 1;
       endcase
@@ -172,26 +190,27 @@ module mrc_path_health
       else if (next != '0 && any_good_q) chosen_q <= next;
       else chosen_q <= (usable & later_q) != '0 ? usable & later_q : usable;
       mirrors5_q <= s4_q.news.kind == PathPickReply &&
-                    (s4_q.strict || (s4_q.health.mirror && !any_denied_q &&
-                                     12'(s4_q.hint) < s4_q.paths.uplinks));
+                    (s4_q.strict || (s4_q.health.mirror && 12'(s4_q.hint) < s4_q.paths.uplinks));
       for (int i = 0; i < 4; i++) good_in_byte_q[i] <= 4'($countones(good_q[8*i+:8]));
       idle_tend_q <= !tend_due_q;
+      rests_q <= !word4_q.group.probing && word4_q.group.unanswered[6] && word4_q.group.probe_round != '0;
     end
 
     if (valid_q[5]) begin
       {s6_q, word6_q, wraps6_q, mirrors6_q} <= {s5_q, word5_q, wraps5_q, mirrors5_q};
       later6_q <= later5_q;
-      found_q <= !(s5_q.news.kind == PathTend && (wraps5_q || idle_tend_q));
+      found_q <= !(s5_q.news.kind == PathTend && (wraps5_q || idle_tend_q || rests_q));
       unique case (s5_q.news.kind)
         PathPickData, PathPickReply, PathPickProbe, PathTend: member_q <= member_t'(lowest_set_bit(chosen_q));
         PathRelax: member_q <= word5_q.group.last_data;
         default: member_q <= s5_q.news.member;
       endcase
       if (s5_q.news.kind == PathTend && !idle_tend_q) begin
-        word6_q.group.probing <= !wraps5_q;
+        word6_q.group.probing <= !wraps5_q && !rests_q;
         if (!word5_q.group.probing) begin
           word6_q.group.probed_at   <= time_i;
           word6_q.group.probe_round <= word5_q.group.probe_round + 1'b1;
+          word6_q.group.unanswered  <= word5_q.group.unanswered + 7'(!word5_q.group.unanswered[6]);
         end
       end
       may_demote6_q <= 6'(good_in_byte_q[0]) + 6'(good_in_byte_q[1]) + 6'(good_in_byte_q[2]) +
@@ -237,12 +256,13 @@ module mrc_path_health
                             : uplink_t'(uplink >= s7_q.paths.uplinks ? uplink - s7_q.paths.uplinks : uplink);
     end
     if (rst_i) {valid_q, valid_o, probes_o, fails_o, revives_o} <= '0;
+    if (rst_i) dice_q <= 7'd1;
   end
 
   mrc_path_summary #(.Qps(Qps)) u_summary (
     .clk_i, .rst_i, .init_i,
     .valid_i(valid_q[7] && !(s7_q.news.kind inside {PathPickData, PathPickReply})),
-    .qp_i(s7_q.news.qp), .group_i(s7_q.news.group),
+    .qp_i(s7_q.news.qp), .group_i(s7_q.news.group), .group_log_i(s7_q.health.group_log),
     .last_member_i(member_t'(s7_q.paths.last_ev >> s7_q.health.group_log)), .evs_i(written.evs),
     .summary_o, .idle_o(summary_idle)
   );

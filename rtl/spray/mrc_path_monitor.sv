@@ -3,6 +3,9 @@
 //
 // One SACK in four eases the throttle of the EV that was used last. So throttles fall as EVs are used
 // and rise as they are trimmed, and a slow path settles at the share that it has room for.
+//
+// Nothing tells a responder that its replies are lost. So unless they mirror the requests, one write
+// in 64, and one resend in four, has a random EV of its plane probed.
 module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*; #(
   parameter int unsigned Lanes   = 8,
   parameter int unsigned Qps     = 1024,
@@ -14,6 +17,8 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   input  settings_write_t     pool_write_i,
   input  path_summary_write_t summary_i,
   input  logic                swap_entropy_i,
+  input  plane_mask_t         mirror_planes_i,
+  input  logic                probe_room_i,
 
   input  path_feedback_t      feedback_i,  // Dropped when the queue is full.
   input  logic                feedback_valid_i,
@@ -33,11 +38,11 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   output logic                idle_o
 );
   typedef struct packed {
-    qp_t qp; plane_t plane; logic [15:0] high, low; logic [1:0] mark; logic probe, eases;
+    qp_t qp; plane_t plane; logic [15:0] high, low; logic [1:0] mark; logic probe, eases, audits;
   } feedback_t;
 
   logic [14:0] dice_q;  // A fixed stride could lock on to the rotation.
-  logic eases;
+  logic eases, audits;
   feedback_t feedback;
   path_finding_t finding;
   logic feedback_valid, finding_valid, no_findings, unused_feedback_room;
@@ -45,11 +50,14 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   logic [4:0] unused_feedback_count;
 
   assign eases = dice_q[0] && dice_q[7] && !feedback_i.probe;
+  assign audits = dice_q[1:0] == '1 && (feedback_i.rtx || dice_q[5:2] == '1);
 
   mrc_fifo #(.data_t(feedback_t), .Depth(16)) u_feedback (
     .clk_i, .rst_i,
-    .in_i({feedback_i, eases}),
-    .in_valid_i(feedback_valid_i && (feedback_i.mark != '0 || feedback_i.probe || eases)),
+    .in_i({feedback_i.qp, feedback_i.plane, feedback_i.entropy, feedback_i.mark, feedback_i.probe, eases,
+           feedback_i.write}),
+    .in_valid_i(feedback_valid_i &&
+                (feedback_i.write ? audits : feedback_i.mark != '0 || feedback_i.probe || eases)),
     .in_ready_o(unused_feedback_room),
     .out_o(feedback), .out_valid_o(feedback_valid), .out_ready_i(takes_feedback),
     .count_o(unused_feedback_count)
@@ -62,7 +70,7 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
 
   // What is still to be said of the item in hand.
   typedef struct packed {
-    logic        echo, marked, trimmed, condemn, blame, relax, probe, order;
+    logic        echo, marked, trimmed, condemn, blame, audit, relax, probe, order;
     plane_mask_t tend;
   } todo_t;
 
@@ -77,7 +85,7 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   logic searches, search_idle, found;
   logic [1:0] action_q;
   qp_settings_t settings;
-  plane_mask_t throttled;
+  plane_mask_t throttled, ailing, sound;
 
   assign free = cycle_q == '0 && todo_q == '0 && search_idle;
   assign operation_ready_o = free;
@@ -88,15 +96,16 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
 
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps),
-    .Words(qp_words(QpsPeerQpAddr, 1) | qp_words(QpsPathsAddr, 1) | qp_words(QpsHealthAddr, 1))
+    .Words(qp_words(QpsPeerQpAddr, 1) | qp_words(QpsPathsAddr, 1) | qp_words(QpsHealthAddr, 1)),
+    .Enables(PoolEvs != 0 ? qp_words(QpsReceiveWindowAddr, 1) : '0)
   ) u_settings (
     .clk_i, .write_i(qp_write_i), .read_i(cycle_q[1]), .read_index_i(qp_q), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(plane_mask_t), .Depth(Qps)) u_throttled (
+  mrc_table #(.data_t(logic [23:0]), .Depth(Qps)) u_summaries (
     .clk_i, .write_i(summary_i.valid), .write_index_i(summary_i.qp),
-    .write_data_i(summary_i.summary.throttled),
-    .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o(throttled)
+    .write_data_i({summary_i.summary.throttled, summary_i.summary.ailing, summary_i.summary.sound}),
+    .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o({throttled, ailing, sound})
   );
 
   // Only a structured EV is swapped before it is sent, and so comes back as it was made.
@@ -126,9 +135,11 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   health_settings_t health_q;
   plane_mask_t throttled_q;
   group_t group, tended;
-  logic ours;
+  logic ours, replies_rotate;
 
   assign group = group_of(plane_q, k_q[2:0], health_q.group_log);
+  assign replies_rotate = !(settings.health.mirror && mirror_planes_i[plane_q] && sound[plane_q]) &&
+                          (settings.receive_window.planes == '0 || settings.receive_window.planes[plane_q]);
   assign tended = plane_from(todo_q.tend, '0);
   assign ours = k_q <= 12'(paths_q.last_ev) && plane_q == plane_of(plane_q, health_q.group_log);
 
@@ -137,7 +148,7 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
     cycle_q <= {cycle_q[2:1], start};
 
     if (start) begin
-      {qp_q, by_tag_q, feedback_first_q} <= {qp, takes_feedback, takes_finding};
+      {qp_q, by_tag_q, feedback_first_q} <= {qp, takes_feedback && !feedback.audits, takes_finding};
       {high_q, low_q, action_q} <= {feedback.high, feedback.low, operation_i.action};
       todo_q <= '0;
       if (operation_valid_i) begin
@@ -146,6 +157,8 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
         {plane_q, spare_q, k_q} <= {finding.plane, finding.ev[8], 12'(finding.ev[7:0])};
         todo_q.trimmed <= finding.trimmed;
         {todo_q.blame, todo_q.probe, todo_q.tend} <= {finding.blamed, finding.wants_probe, finding.tend};
+      end else if (feedback.audits) begin
+        {plane_q, k_q, todo_q.audit} <= {feedback.plane, 12'(dice_q[14:7]), 1'b1};
       end else begin
         {plane_q, spare_q} <= {feedback.plane, 1'b0};
         todo_q.echo    <= feedback.probe && feedback.mark != 2'd2;
@@ -162,6 +175,12 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
         plane_q <= entropy[13:11];
         k_q <= 12'(entropy[10:0]) - 12'(settings.paths.first_uplink);
       end
+      if (todo_q.audit) begin
+        for (int i = 0; i < 8; i++) k_q[i] <= k_q[i] && settings.paths.last_ev >> i != '0;
+        todo_q.audit <= replies_rotate;
+        todo_q.tend  <= replies_rotate ? ailing : '0;
+      end
+      if (!probe_room_i) {todo_q.audit, todo_q.tend} <= '0;
     end
     if (cycle_q[3] && by_tag_q) begin : unwrap
       logic [11:0] k;
@@ -191,6 +210,8 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
       end else if (todo_q.condemn || todo_q.blame) begin
         {todo_q.condemn, todo_q.blame} <= '0;
         news_o.kind <= todo_q.blame ? PathBlame : PathCondemn;
+      end else if (todo_q.audit) begin
+        {todo_q.audit, news_o.kind} <= {1'b0, PathAudit};
       end else if (todo_q.relax) begin
         {todo_q.relax, news_o.kind} <= {1'b0, PathRelax};
         news_valid_o <= ours && throttled_q[group];
@@ -201,7 +222,7 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
         {news_o.group, news_o.plane, news_valid_o} <= {tended, plane_of(tended, health_q.group_log), 1'b1};
       end
     end
-    if (rst_i) {dice_q, cycle_q, todo_q, news_valid_o, feedback_first_q} <= {15'd1, 21'd0};
+    if (rst_i) {dice_q, cycle_q, todo_q, news_valid_o, feedback_first_q} <= {15'd1, 22'd0};
   end
 
   assign idle_o = free && !feedback_valid && no_findings && !news_valid_o;

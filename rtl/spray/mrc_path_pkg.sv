@@ -17,6 +17,22 @@ package mrc_path_pkg;
     return group & (3'd7 >> group_log);
   endfunction
 
+  // The groups of a plane.
+  function automatic plane_mask_t groups_of(plane_t plane, logic [1:0] group_log);
+    plane_mask_t groups;
+    for (int i = 0; i < 8; i++) groups[i] = plane_of(group_t'(i) ^ plane, group_log) == '0;
+    return groups;
+  endfunction
+
+  // Keeps a group's bit only if it is set for every group of its plane.
+  function automatic plane_mask_t throughout_plane(plane_mask_t groups, logic [1:0] group_log);
+    plane_mask_t halves, quarters, eighths;
+    for (int i = 0; i < 8; i++) halves[i] = groups[i] && (group_log < 2'd1 || groups[i^4]);
+    for (int i = 0; i < 8; i++) quarters[i] = halves[i] && (group_log < 2'd2 || halves[i^2]);
+    for (int i = 0; i < 8; i++) eighths[i] = quarters[i] && (group_log < 2'd3 || quarters[i^1]);
+    return eighths;
+  endfunction
+
   typedef enum logic [3:0] {
     PathPickData,
     PathPickReply,
@@ -25,6 +41,7 @@ package mrc_path_pkg;
     PathTrimmed,
     PathRelax,      // Eases the throttle of the EV that was picked last.
     PathBlame,      // A packet is missing.
+    PathAudit,      // Replies may be going missing, which only a probe can show.
     PathCondemn,    // The peer says so.
     PathEcho,       // A probe came back.
     PathTend,       // Time has passed: probe what is not good.
@@ -54,15 +71,18 @@ package mrc_path_pkg;
     plane_mask_t tend;  // Groups.
   } path_finding_t;
 
-  // What a SACK says of a path.
+  // What a SACK says of a path, or that a write has come and will be answered.
   typedef struct packed {
-    qp_t qp; plane_t plane; logic [31:0] entropy; logic [1:0] mark; logic probe;
+    qp_t qp; plane_t plane; logic [31:0] entropy; logic [1:0] mark; logic probe, write, rtx;
   } path_feedback_t;
 
-  // A bit for each group. Group n is also the first of plane n, and stands for it.
   typedef struct packed {
+    // A bit for each plane.
     plane_mask_t closed;  // Every EV is denied.
     plane_mask_t dead;    // Or has lost packets.
+    plane_mask_t sound;   // No EV needs probing.
+    // A bit for each group.
+    plane_mask_t usable;  // Its plane has none better.
     plane_mask_t ailing;  // Some EV needs probing.
     plane_mask_t throttled;
   } path_summary_t;
@@ -97,6 +117,7 @@ package mrc_path_pkg;
     logic        probing;  // A round of probes is under way.
     logic [15:0] probed_at;
     logic [2:0]  probe_round;
+    logic [6:0]  unanswered;  // Rounds since an answer. From 64 on, seven in eight are left out.
     logic [1:0]  distrust;  // Each step doubles the probes that a revival takes.
     logic        revived;
     logic [9:0]  clean_rounds;  // Since the last revival.

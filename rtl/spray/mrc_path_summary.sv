@@ -9,26 +9,32 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   input  logic                valid_i,
   input  qp_t                 qp_i,
   input  group_t              group_i,
+  input  logic [1:0]          group_log_i,
   input  member_t             last_member_i,
   input  ev_record_t [31:0]   evs_i,
 
   output path_summary_write_t summary_o,
   output logic                idle_o
 );
-  logic [2:1] valid_q;
-  qp_t qp1_q, qp2_q;
+  typedef struct packed {plane_mask_t closed, dead, ailing, throttled;} groups_t;
+
+  logic [3:1] valid_q;
+  logic [1:0] group_log1_q, group_log2_q, group_log3_q;
+  qp_t qp1_q, qp2_q, qp3_q;
   group_t group_q;
   plane_mask_t own_q;
   ev_record_t [31:0] evs_q;
   members_t present_q;
   logic few_q, closed_q, dead_q, ailing_q, throttled_q;
-  path_summary_t summary;
+  groups_t stored, written, groups_q;
+  plane_mask_t closed, dead;
 
   always_ff @(posedge clk_i) begin
-    valid_q <= {valid_q[1], valid_i};
+    valid_q <= {valid_q[2] || init_i.receive, valid_q[1], valid_i};
     if (valid_i) begin
       {qp1_q, group_q, evs_q} <= {qp_i, group_i, evs_i};
       present_q <= ~(bits_from(last_member_i) << 1);
+      group_log1_q <= group_log_i;
       few_q <= last_member_i[4:1] == '0;
     end
 
@@ -47,19 +53,33 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
       dead_q      <= (present_q & in_use) == '0;
       ailing_q    <= ailing != '0;
       throttled_q <= throttled != '0;
+      group_log2_q <= group_log1_q;
+    end
+
+    if (valid_q[2] || init_i.receive) begin
+      qp3_q        <= init_i.receive ? init_i.index : qp2_q;
+      groups_q     <= written;
+      group_log3_q <= group_log2_q;
     end
     if (rst_i) valid_q <= '0;
   end
 
-  mrc_table #(.data_t(path_summary_t), .Depth(Qps)) u_summaries (
-    .clk_i, .write_i(summary_o.valid), .write_index_i(summary_o.qp), .write_data_i(summary_o.summary),
-    .read_i(valid_q[1]), .read_index_i(qp1_q), .data_o(summary)
+  assign written = init_i.receive ? '0 : (stored & ~{4{own_q}}) |
+      ({{8{closed_q}}, {8{dead_q}}, {8{ailing_q}}, {8{throttled_q}}} & {4{own_q}});
+
+  mrc_table #(.data_t(groups_t), .Depth(Qps)) u_groups (
+    .clk_i, .write_i(init_i.receive || valid_q[2]), .write_index_i(init_i.receive ? init_i.index : qp2_q),
+    .write_data_i(written), .read_i(valid_q[1]), .read_index_i(qp1_q), .data_o(stored)
   );
 
+  // Group n is the first of plane n.
+  assign closed = throughout_plane(groups_q.closed, group_log3_q);
+  assign dead = throughout_plane(groups_q.dead, group_log3_q);
   assign summary_o = '{
-      valid: init_i.receive || valid_q[2], qp: init_i.receive ? init_i.index : qp2_q,
-      summary: init_i.receive ? '0 : (summary & ~{4{own_q}}) |
-          ({{8{closed_q}}, {8{dead_q}}, {8{ailing_q}}, {8{throttled_q}}} & {4{own_q}})
+      valid: valid_q[3], qp: qp3_q,
+      summary: '{closed: closed, dead: dead, sound: throughout_plane(~groups_q.ailing, group_log3_q),
+                 usable: ~groups_q.dead | (dead & ~groups_q.closed) | closed,
+                 ailing: groups_q.ailing, throttled: groups_q.throttled}
   };
   assign idle_o = valid_q == '0;
 

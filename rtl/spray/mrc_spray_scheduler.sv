@@ -18,11 +18,11 @@ module mrc_spray_scheduler
   input  logic                clk_i,
   input  logic                rst_i,
   input  settings_write_t     qp_write_i,
+  input  settings_write_t     option_write_i,
   input  settings_write_t     pool_write_i,
   input  init_t               init_i,
   input  timestamp_t          time_i,
-  input  logic                swap_entropy_i,
-  input  logic [4:0]          uplink_shift_i,
+  input  options_t            options_i,
   input  logic [15:0]         usid_bits_i[Lanes],
 
   input  route_request_t      request_i[Lanes],
@@ -97,7 +97,7 @@ module mrc_spray_scheduler
   logic done, revives, reports, routes, health_idle;
 
   mrc_path_health #(.Qps(Qps)) u_health (
-    .clk_i, .rst_i, .qp_write_i, .init_i, .time_i,
+    .clk_i, .rst_i, .qp_write_i, .init_i, .time_i, .mirror_planes_i(options_i.mirror_planes),
     .news_i(job.news), .strict_i(job.strict), .hint_i(job.hint), .valid_i(job_valid),
     .kind_o(kind), .qp_o(qp), .plane_o(plane), .ev_o(ev), .uplink_o(uplink), .record_o(record),
     .valid_o(done), .probes_o(probe_valid_o), .fails_o(failed_o), .revives_o(revives),
@@ -113,7 +113,8 @@ module mrc_spray_scheduler
 
   qp_settings_t settings;
   pool_entry_t pooled;
-  logic settings_valid, structured, srv6, listed;
+  qp_options_t qp_options;
+  logic control_q, settings_valid, structured, srv6, listed;
   logic [15:0] usid_bits_q;
   logic [31:0] entropy, shifted_uplink_q;
   route_t route_q;
@@ -121,6 +122,12 @@ module mrc_spray_scheduler
   mrc_route_table #(.Qps(Qps), .Serial(Serial)) u_routes (
     .clk_i, .rst_i, .qp_write_i, .read_i(routes), .qp_i(qp),
     .settings_o(settings), .valid_o(settings_valid)
+  );
+
+  mrc_settings_table #(
+    .entry_t(qp_options_t), .Depth(Qps), .Enables(option_word(QpOptionsMarksAddr))
+  ) u_options (
+    .clk_i, .write_i(option_write_i), .read_i(routes), .read_index_i(qp), .entry_o(qp_options)
   );
 
   if (PoolEvs != 0) begin : gen_pool
@@ -153,7 +160,8 @@ module mrc_spray_scheduler
   always_ff @(posedge clk_i) begin
     if (routes) begin
       {plane_q, ev_q, uplink_q} <= {plane, ev, uplink};
-      shifted_uplink_q <= 32'(uplink) << uplink_shift_i;
+      control_q <= kind == PathPickReply;
+      shifted_uplink_q <= 32'(uplink) << options_i.uplink_shift;
       for (int lane = 0; lane < Lanes; lane++) begin
         if (Lanes == 1 || plane == plane_t'(lane)) usid_bits_q <= usid_bits_i[lane];
       end
@@ -179,10 +187,14 @@ module mrc_spray_scheduler
       route_q.ipv4          <= Ipv4 && settings.peer_qp.ipv4;
       route_q.trimmable     <= settings.peer_qp.trimmable;
       route_q.own_dscp      <= settings.local_qp.own_dscp;
-      route_q.dscp          <= settings.local_qp.dscp;
-      route_q.flow_label    <= structured && swap_entropy_i ? entropy[15:0] : entropy[31:16];
-      route_q.source_port   <= structured && swap_entropy_i ? entropy[31:16] : entropy[15:0];
-      route_q.pkey          <= settings.terms.pkey;
+      route_q.data_dscp     <= qp_options.marks.own_dscp;
+      route_q.dscp          <= settings.local_qp.own_dscp ? settings.local_qp.dscp : qp_options.marks.dscp;
+      route_q.hop_limit     <= qp_options.marks.hop_limit;
+      route_q.swap_pdcids   <= options_i.swap_pdcids;
+      route_q.flow_label    <= structured && options_i.swap_entropy ? entropy[15:0] : entropy[31:16];
+      route_q.source_port   <= structured && options_i.swap_entropy ? entropy[31:16] : entropy[15:0];
+      route_q.pkey          <= control_q && options_i.send_control_pkey ? options_i.control_pkey
+                                                                        : settings.terms.pkey;
       route_q.peer_qpn      <= settings.peer_qp.qpn;
       route_q.local_qpn     <= 16'(settings.local_qp.qpn);
       route_q.ev            <= ev_q;
@@ -200,5 +212,5 @@ module mrc_spray_scheduler
   assign idle_o = !job_valid && health_idle && !routing_q && !settings_valid && route_valid_o == '0;
 
   logic unused;
-  assign unused = ^{settings, pooled, pool_write_i, record.misses};
+  assign unused = ^{settings, qp_options, options_i, pooled, pool_write_i, record.misses};
 endmodule

@@ -8,6 +8,8 @@ package mrc_wire_pkg;
   typedef logic [47:0] mac_t;
   typedef logic [5:0] dscp_t;
 
+  localparam logic [23:0] EndpointQpn = 24'd2;  // Section 7.3.
+
   // Table 6-2.
   typedef enum logic [7:0] {
     OpWriteFirst       = 8'hC6,
@@ -178,6 +180,11 @@ package mrc_wire_pkg;
   // What the responder acts on: any MRC opcode but the replies and the endpoint operations.
   function automatic logic is_request(logic [7:0] opcode);
     return !(opcode inside {OpAck, OpSack, OpNack, OpEndpointRequest, OpEndpointResponse});
+  endfunction
+
+  // The top bit is full membership of the partition, and a full member talks to a limited one.
+  function automatic logic same_partition(logic [15:0] a, logic [15:0] b);
+    return 15'(a ^ b) == '0;
   endfunction
 
   // PSNs wrap, so compare their distance and never the PSNs themselves.

@@ -11,6 +11,7 @@ RECORDS = {
     "cq_settings",
     "cc_profile",
     "pool_entry",
+    "qp_options",
     "gather_entry",
     "request_header",
     "completion",

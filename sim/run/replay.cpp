@@ -20,6 +20,7 @@ constexpr uint32_t kHost = 0;
 constexpr uint32_t kPort = 0;
 
 void become_endpoint(const Endpoint& endpoint, NetworkConfig& config) {
+  config.mirror_replies = false;  // Anyone may have made the capture.
   if (wire::is_ipv4(endpoint.address)) {
     config.ipv4_address = ipv4_of(endpoint.address);
   } else {

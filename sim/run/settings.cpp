@@ -67,6 +67,7 @@ NetworkConfig network_config(const Scenario& scenario, uint32_t host) {
       .ipv4_address = ipv4_of(host_address(fabric, host, 4)),
       .uplinks = fabric.uplinks(),
       .path_seed = static_cast<uint32_t>(RandomStream{scenario.seed, {kPathStream, host}}.next()),
+      .mirror_replies = true,
       .ports_from_one = transport.ports_from_one,
       .stranger_routing = static_cast<Routing>(transport.routing),
       .usid_block = kUsidBlock,
@@ -80,6 +81,8 @@ NetworkConfig network_config(const Scenario& scenario, uint32_t host) {
   config.options.udp_port = transport.udp_port;
   config.options.hop_limit = transport.hop_limit;
   config.options.swap_entropy = transport.swap_entropy;
+  config.options.swap_pdcids = transport.swap_pdcids;
+  config.priority_dscp.send_control_pkey = transport.send_control_pkey;
   config.options.nack_beyond_window = transport.nack_beyond_window;
   return config;
 }
@@ -88,29 +91,31 @@ Connection connection_settings(const Scenario& scenario) {
   const TransportSettings& transport = scenario.transport;
   const Direction direction{.mpr = transport.window / wire::kMprUnit,
                             .max_wimm = transport.max_wimm};
-  return {.send = direction,
-          .receive = direction,
-          .mtu = transport.mtu,
-          .routing = static_cast<Routing>(transport.routing),
-          .paths = transport.paths,
-          .base_rtt = duration_of(scenario.base_rtt),
-          .congestion = transport.nscc ? Congestion::kNscc : Congestion::kFixedWindow,
-          .nscc = nscc_parameters(scenario),
-          .congestion_window =
-              transport.nscc ? std::nullopt : std::optional{transport.congestion_window},
-          .reorder = duration_of(transport.reorder),
-          .calm = duration_of(transport.calm),
-          .probe_interval = duration_of(transport.probe_interval),
-          .ecn_step = transport.ecn_step,
-          .min_active = transport.min_active,
-          .blame = transport.blame,
-          .dynamic_mpr = transport.dynamic_mpr,
-          .timeout = duration_of(transport.timeout()),
-          .fast_loss = duration_of(transport.fast_loss),
-          .linear_retries = transport.linear_retries,
-          .exponential_retries = transport.exponential_retries,
-          .sack_bytes = transport.sack_bytes,
-          .timestamps = transport.timestamps};
+  return {
+      .send = direction,
+      .receive = direction,
+      .mtu = transport.mtu,
+      .routing = static_cast<Routing>(transport.routing),
+      .paths = transport.paths,
+      .base_rtt = duration_of(scenario.base_rtt),
+      .congestion = transport.nscc ? Congestion::kNscc : Congestion::kFixedWindow,
+      .nscc = nscc_parameters(scenario),
+      .congestion_window =
+          transport.nscc ? std::nullopt : std::optional{transport.congestion_window},
+      .reorder = duration_of(transport.reorder),
+      .calm = duration_of(transport.calm),
+      .probe_interval = duration_of(transport.probe_interval),
+      .ecn_step = transport.ecn_step,
+      .min_active = transport.min_active,
+      .blame = transport.blame,
+      .dynamic_mpr = transport.dynamic_mpr,
+      .timeout = duration_of(transport.timeout()),
+      .fast_loss = duration_of(transport.fast_loss),
+      .linear_retries = transport.linear_retries,
+      .exponential_retries = transport.exponential_retries,
+      .give_up = transport.give_up == kNever ? Connection::kNever : duration_of(transport.give_up),
+      .sack_bytes = transport.sack_bytes,
+      .timestamps = transport.timestamps};
 }
 
 wire::Network checked_network(const Scenario& scenario) {

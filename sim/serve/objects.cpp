@@ -36,6 +36,7 @@ constexpr CommandRule kRules[] = {
     {Opcode::kResetQp, Kind::kQp, Use::kChange},
     {Opcode::kSetMpr, Kind::kQp, Use::kChange},
     {Opcode::kSetPenalty, Kind::kQp, Use::kChange},
+    {Opcode::kSetAccess, Kind::kQp, Use::kChange},
     {Opcode::kQueryQp, Kind::kQp, Use::kInspect},
     {Opcode::kQueryEv, Kind::kQp, Use::kInspect},
     {Opcode::kProbeEv, Kind::kQp, Use::kInspect, kSendsFrames},

@@ -160,8 +160,8 @@ void RequesterRules::follow_mpr(const Seth& seth) {
   const Position position = space_.position(seth.cack_psn, cack_);
   if (position <= sack_cack_ || position >= sequenced_) return;
   sack_cack_ = position;
-  const Position offered = Position{seth.mpr} * kMprUnit;
-  if (offered == 0 || offered > window()) return;
+  const Position offered = std::min(Position{seth.mpr} * kMprUnit, window());
+  if (offered == 0) return;
   if (offered < offered_) committed_ = end() + kOvertaking;
   offered_ = offered;
 }

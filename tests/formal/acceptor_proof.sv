@@ -10,7 +10,7 @@ module acceptor_proof
   input rx_packet_t packet_i,
   input logic [4:0] moved_i,
   input msn_t       rqmsn_i,
-  input logic       known_i, valid_i, reports_i
+  input logic       known_i, may_write_i, anchored_i, valid_i, reports_i
 );
   localparam int unsigned LoadSteps = 5;
 
@@ -38,8 +38,9 @@ module acceptor_proof
   mrc_acceptor #(.Qps(32), .Keys(32), .WindowSlots(1024), .DmaAddrWidth(32)) dut (
     .clk_i, .rst_i, .qp_write_i('0), .key_write_i('0), .init_i(init), .window_init_i(window_init),
     .epoch_i(1'b0), .nack_beyond_window_i(1'b0),
-    .packet_i, .qp_i('0), .plane_i('0), .entropy_i('0), .known_i, .valid_i,
-    .progress_i('{valid: !running || reports_i, state: '{head, '0, rqmsn_i, NakNone}, default: '0}),
+    .packet_i, .qp_i('0), .plane_i('0), .entropy_i('0), .known_i, .may_write_i, .valid_i,
+    .progress_i('{valid: !running || reports_i, state: '{head, '0, '0, anchored_i, rqmsn_i, NakNone},
+                  default: '0}),
     .verdict_o(verdict), .commit_o(commit), .verdict_plane_o(), .verdict_valid_o(verdict_valid),
     .stash_o(), .nack_o(), .nack_valid_o(), .events_o(), .idle_o()
   );
@@ -61,7 +62,7 @@ module acceptor_proof
     if (!running || reports_i) head_q <= head;
     placed_q <= (placed_q && !passes) || places;
     packet_q <= {packet_q[3:1], packet_i.payload_length, is_write(packet_i.bth.opcode),
-                 known_i && packet_i.held && !packet_i.trimmed};
+                 known_i && may_write_i && packet_i.held && !packet_i.trimmed};
     {granted_q, granted_addr_q} <= {dut.u_key.granted_o, dut.u_key.dma_addr_o};
     if (rst_i) {step_q, placed_q} <= '0;
   end

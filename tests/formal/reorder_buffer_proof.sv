@@ -37,6 +37,7 @@ module reorder_buffer_proof
     .clk_i, .rst_i, .qp_write_i('0), .init_i(init), .window_init_i(window_init), .epoch_i(1'b0),
     .doorbell_i, .stash_i, .commit_i, .commit_plane_i('0), .commit_valid_i, .commit_ready_o(ready),
     .committed_o(), .progress_o(progress), .arrival_o(), .arrival_valid_o(), .wake_ack_o(),
+    .ack_can_wait_o(),
     .outcome_o(outcome), .outcome_valid_o(outcome_valid), .room_i, .idle_o()
   );
 
@@ -62,7 +63,7 @@ module reorder_buffer_proof
     if (progress.valid && progress.qp == '0) now_q <= progress.state;
     recording_q <= {recording_q[2:1], arrives};
     if (passes) arrived_q <= 1'b0;
-    if (arrives) {arrived_q, immediate_q} <= {1'b1, commit_i.immediate};
+    if (arrives) {arrived_q, immediate_q} <= {1'b1, commit_i.immediate && commit_i.ends_message};
     if (rst_i) {step_q, recording_q, arrived_q} <= '0;
   end
 
@@ -107,7 +108,7 @@ module reorder_buffer_proof
   `LEMMA(TableHoldsProgress, step_q != '0, dut.u_state.gen_deep.u_ram.memory[0].progress == now_q)
   `LEMMA(BitmapHoldsArrival, step_q > 3'(own_step) + 3'd1,
          (word[2][slot[4:0]] == awaited[7]) == recorded &&
-         (!recorded || word[0][slot[4:0]] == immediate_q))
+         (!recorded || (word[1][slot[4:0]] && word[0][slot[4:0]]) == immediate_q))
 
   `COVER(DeliversAcrossThePsnWrap, passes && delivers && progress.state.psn < now_q.psn)
   `COVER(PassesWhatCameEarly, passes && ahead != '0)

@@ -116,7 +116,7 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
     trimmable: route_trimmable_i, container: route_container_i, segment: route_segment_i,
     peer: route_peer_i, flow_label: route_flow_label_i, source_port: route_source_port_i,
     pkey: route_pkey_i, peer_qpn: route_peer_qpn_i, local_qpn: route_local_qpn_i, ev: route_ev_i,
-    entropy_check: route_entropy_check_i, own_dscp: 1'b0, dscp: '0
+    entropy_check: route_entropy_check_i, default: '0
   };
 
   assign request_qp_o = request.qp;

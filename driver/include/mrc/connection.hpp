@@ -16,7 +16,7 @@ using Routing = layout::Routing;
 struct Direction {
   uint32_t first_psn = 0;
   uint16_t first_msn = 1;
-  uint16_t first_rqmsn = 1;
+  uint16_t first_rqmsn = 1;  ///< A responder takes whichever its peer starts with.
   /// The responder's window, in units of 128 packets. Every QP can have 1; for speed ask for
   /// Limits::largest_mpr(). A requester takes less if its NIC is short of window.
   uint32_t mpr = 1;
@@ -27,6 +27,7 @@ struct Direction {
 /// The parameters of a connection (OCP MRC 1.0, section 10.1.2). Only the peer needs to be given.
 struct Connection {
   static constexpr uint32_t kRetryForever = 25;
+  static constexpr std::chrono::nanoseconds kNever = std::chrono::nanoseconds::max();
 
   IpAddress peer_address{};
   uint32_t peer_qpn = 0;
@@ -34,6 +35,10 @@ struct Connection {
   Direction receive;
   uint32_t mtu = 4096;
   uint16_t pkey = 0xFFFF;
+  bool remote_write = true;  ///< Otherwise every write from the peer is an access error.
+  /// Of writes and reliability probes. Default: the network's for their class.
+  std::optional<uint32_t> dscp;
+  std::optional<uint32_t> hop_limit;  ///< Default: the network's.
 
   Routing routing = Routing::kSrv6;
   uint32_t paths = 256;  ///< At most this many EVs.
@@ -78,15 +83,19 @@ struct Connection {
   /// Rounded to the nearest 1.024 us x 2^n, n <= 24. Default: five round trips.
   std::optional<std::chrono::nanoseconds> timeout;
   /// A packet this old, which a later one has overtaken, is resent. At most 67 ms. Default: half
-  /// the timeout.
+  /// the timeout, and at most six round trips.
   std::optional<std::chrono::nanoseconds> fast_loss;
   uint32_t linear_retries = 7;
   uint32_t exponential_retries = kRetryForever;
+  /// With work outstanding and no answer of any kind for this long, the oldest request fails with
+  /// kRetryExceeded. Anything over 73 minutes counts as that, except kNever.
+  std::chrono::nanoseconds give_up = std::chrono::seconds{10};
 
   /// A SACK goes out when more than this has come. The default makes that an odd number of full
   /// packets, so the SACKs, which return by their packet's path, do not all take the same one.
   uint32_t sack_bytes = 16 * 1024;
-  bool trim_nack = true;
+  bool trim_nack = true;               ///< This end answers trimmed packets with NACKs.
+  std::optional<bool> peer_trim_nack;  ///< So does the peer. Default: as this end.
   bool trimmable = true;
   bool service_time = true;
   bool timestamps = true;

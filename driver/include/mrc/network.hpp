@@ -36,6 +36,9 @@ struct NetworkConfig {
   std::vector<PortConfig> ports;
   uint32_t uplinks = 1;  ///< Of a leaf, in one plane.
   uint32_t path_seed = 1;
+  /// Only if every peer is this NIC, whose source ports name its uplinks: a reply then takes the
+  /// path by which its request came. Otherwise replies rotate, and their paths are probed.
+  bool mirror_replies = false;
   /// Port status masks have the first port in bit 1 (OCP MRC 1.0, Table 7-21), not bit 0.
   bool ports_from_one = true;
   /// For answers to endpoint requests from peers without a QP; if empty, they get none. ECMP needs

@@ -159,6 +159,7 @@ class Nic {
   std::chrono::nanoseconds command_timeout_;
   Limits limits_;
   uint32_t planes_in_use_ = 1;
+  layout::PriorityCodePoints priority_dscp_;
 
   uint8_t command_producer_ = 0;
   uint8_t event_consumer_ = 0;

@@ -65,7 +65,8 @@ class QueuePair {
   /// The two steps of connect().
   void ready_to_receive(const Connection& connection);
   void ready_to_send(const Connection& connection);
-  /// Any state to ERROR: every request, also one posted later, completes as flushed.
+  /// Any state to ERROR: every request, also one posted later, completes as flushed. The peer's
+  /// writes fail.
   void fail();
   /// Any state to RESET, dropping all requests and completions; then init() leads to INIT.
   void reset();
@@ -73,7 +74,9 @@ class QueuePair {
   /// Asks firmware for the state, and for the windows and paths that it granted.
   QpReport query();
 
-  // These four need RTR or RTS.
+  // These five need RTR or RTS.
+  /// Changes `Connection::remote_write`. Once it returns, no write lands against it.
+  void allow_remote_writes(bool allowed);
   EvStatus query_ev(Ev ev);
   /// Sends one EV probe and waits up to `timeout`, at most 8.3 ms, for its round trip.
   std::optional<std::chrono::nanoseconds> probe_ev(Ev ev, std::chrono::nanoseconds timeout);

@@ -27,5 +27,8 @@ module mrc_byte_ram #(
     end
     read_q      <= memory[read_addr_i];
     read_data_o <= read_q;
+`ifndef SYNTHESIS
+    if (write_strobes_i != '0 && write_addr_i == read_addr_i) read_q <= ~memory[read_addr_i];
+`endif
   end
 endmodule

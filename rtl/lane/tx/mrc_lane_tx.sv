@@ -204,7 +204,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   );
 
   mrc_tx_header #(.LateChecksum(Bytes <= 8), .cookie_t(cookie_t)) u_header (
-    .clk_i, .rst_i, .time_i,
+    .clk_i, .rst_i, .time_i, .hop_limit_i(network_i.hop_limit),
     .draft_i(draft), .draft_valid_i(draft_valid),
     .route_i(route), .route_valid_i(route_valid), .route_ready_o(route_ready),
     .framer_free_i(framer_free), .start_o(start), .plan_o(plan),

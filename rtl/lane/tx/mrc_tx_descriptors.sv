@@ -138,7 +138,7 @@ module mrc_tx_descriptors import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_tx_pkg::*
       draft_o.time_in_word7 <= fetched_q.add_time && opcode inside {OpSack, OpEndpointResponse};
 
       draft_o.ipv4_sum <= 18'(network_i.ipv4_address[31:16]) + 18'(network_i.ipv4_address[15:0]) +
-                          18'({network_i.hop_limit, 8'd0}) + 18'(Ipv4Constants);
+                          18'(Ipv4Constants);
 
       draft_valid_o   <= 1'b1;
       fetched_valid_q <= 1'b0;
@@ -151,6 +151,9 @@ module mrc_tx_descriptors import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_tx_pkg::*
   assign unused_bits = ^{network_i, packet_q.qp, packet_q.ev_hint, control_q.qp, control_q.exact,
                          control_q.uplink};
 
+  `MRC_ASSERT_IF(FetchesOnlyWhatIsStored, fetch && (packet_held_q || control_held_q),
+                 job_i.control ? packet_held_q || control_head_q != control_tail_q
+                               : !packet_held_q || packet_head_q != packet_tail_q)
   `MRC_ASSERT_IF(PacketsAreWrites, packet_valid_i, is_write(packet_i.opcode))
   `MRC_ASSERT_IF(PayloadWithinMtu, packet_valid_i, 32'(packet_i.length) <= MaxPayloadBytes)
   `MRC_ASSERT_IF(ControlOpcodeIsKnown, control_valid_i, control_i.opcode inside

@@ -54,7 +54,7 @@ module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
           port_i.next_hop, port_i.mac, header_i.ipv4 && !header_i.srv6 ? 16'h0800 : 16'h86DD,
 
           4'd6, header_i.traffic_class, 4'd0, header_i.flow_label,
-          header_i.outer_length, header_i.srh ? ProtocolSrh : protocol, network_i.hop_limit,
+          header_i.outer_length, header_i.srh ? ProtocolSrh : protocol, header_i.hop_limit,
           network_i.outer_source, header_i.container,
 
           protocol, SrhLength, SrhRoutingType, 8'(header_i.segments_left), 32'd0, header_i.segment,

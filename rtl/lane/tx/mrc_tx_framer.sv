@@ -170,10 +170,10 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       opening = wrapped_q;
       if (in_header_q) begin
         ip = {4'd6, header_i.traffic_class, 4'd0, header_i.flow_label, header_i.inner_length,
-              ProtocolUdp, network_i.hop_limit, network_i.address, header_i.peer};
+              ProtocolUdp, header_i.hop_limit, network_i.address, header_i.peer};
         if (ipv4_q) begin
           ip[159:32] = {Ipv4VersionIhl, header_i.traffic_class, header_i.inner_length, 16'd0,
-                        Ipv4DoNotFragment, network_i.hop_limit, ProtocolUdp, ipv4_checksum_i,
+                        Ipv4DoNotFragment, header_i.hop_limit, ProtocolUdp, ipv4_checksum_i,
                         network_i.ipv4_address};
         end
         image = {ip, header_i.source_port, network_i.udp_port, header_i.udp_length, 16'd0,

@@ -9,6 +9,7 @@ module mrc_tx_header import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_
   input  logic        clk_i,
   input  logic        rst_i,
   input  timestamp_t  time_i,
+  input  logic [7:0]  hop_limit_i,  // The network's.
 
   input  draft_t      draft_i,
   input  logic        draft_valid_i,
@@ -29,8 +30,6 @@ module mrc_tx_header import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_
   output logic        report_valid_o,
   input  logic        report_ready_i
 );
-  localparam logic [23:0] EndpointQpn = 24'd2;
-
   logic withheld;
   logic [4:0] ip_words, envelope_words;
   count_t udp_words;
@@ -61,14 +60,15 @@ module mrc_tx_header import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_
   always_ff @(posedge clk_i) begin
     if (route_ready_o) begin : fix_fields
       logic [8:0][31:0] body;  // The first word is body[8].
-      logic [7:0] traffic_class;
+      logic [7:0] traffic_class, hop_limit;
       count_t inner_words, outer_words;
 
       traffic_class = {
-        route_i.own_dscp ? route_i.dscp :
+        route_i.own_dscp || (route_i.data_dscp && draft_i.ecn_capable) ? route_i.dscp :
             route_i.trimmable ? draft_i.dscp_with_trimming : draft_i.dscp_without_trimming,
         draft_i.ecn_capable, 1'b0
       };
+      hop_limit = route_i.hop_limit != '0 ? route_i.hop_limit : hop_limit_i;
       inner_words = udp_words + count_t'(route_i.ipv4 ? Ipv4Words : 0);
       outer_words = udp_words + count_t'(5'(ip_words + 5'(route_i.srh ? SrhWords : 0)));
 
@@ -77,7 +77,9 @@ module mrc_tx_header import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_
         body[8-1] = tseth_t'{tx_timestamp: time_i, ftype: 4'd1, default: '0};
       end
       if (draft_i.reply) body[8-2] = {route_i.peer_qpn[15:0], route_i.local_qpn};
-      if (draft_i.probe) body[8-2] = {route_i.local_qpn, route_i.peer_qpn[15:0]};
+      if (draft_i.probe || (draft_i.reply && route_i.swap_pdcids)) begin
+        body[8-2] = {route_i.local_qpn, route_i.peer_qpn[15:0]};
+      end
       body[8-3][31:16] += draft_i.time_in_word3 ? time_i : '0;
       body[8-4][15:0] += draft_i.time_in_word4 ? time_i : '0;
       body[8-7][31:16] += draft_i.time_in_word7 ? time_i : '0;
@@ -90,6 +92,7 @@ module mrc_tx_header import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_
         container:     route_i.container,
         segment:       route_i.segment,
         traffic_class: traffic_class,
+        hop_limit:     hop_limit,
         flow_label:    route_i.flow_label,
         outer_length:  16'({outer_words, 2'b00}),
         inner_length:  16'({inner_words, 2'b00}),
@@ -112,7 +115,7 @@ module mrc_tx_header import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_
       };
 
       ipv4_sum_q <= 19'(draft_i.ipv4_sum) + 19'(route_i.peer[31:16]) + 19'(route_i.peer[15:0]) +
-                    19'({udp_words, 2'b00}) + 19'(traffic_class) + 19'(4 * Ipv4Words);
+                    19'({udp_words, 2'b00}) + 19'({hop_limit, traffic_class}) + 19'(4 * Ipv4Words);
     end
   end
 

@@ -79,6 +79,7 @@ package mrc_tx_pkg;
     ip_t         container;
     ip_t         segment;
     logic [7:0]  traffic_class;
+    logic [7:0]  hop_limit;
     logic [15:0] flow_label;
     logic [15:0] outer_length;
     logic [15:0] inner_length;  // IPv4's total length or IPv6's payload length.

@@ -47,6 +47,7 @@ enum class CommandOpcode : uint8_t {
   kSendRequest = 36,
   kQueryResponse = 37,
   kInspectQp = 38,
+  kSetAccess = 39,
 };
 
 constexpr const char* name_of(CommandOpcode value) {
@@ -90,6 +91,7 @@ constexpr const char* name_of(CommandOpcode value) {
     case CommandOpcode::kSendRequest: return "send_request";
     case CommandOpcode::kQueryResponse: return "query_response";
     case CommandOpcode::kInspectQp: return "inspect_qp";
+    case CommandOpcode::kSetAccess: return "set_access";
   }
   return "unknown";
 }
@@ -412,6 +414,7 @@ struct FabricShape {
   bool ports_from_one{};
   bool answer_strangers{};
   uint32_t stranger_routing{};
+  bool mirror_replies{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
@@ -421,6 +424,7 @@ struct FabricShape {
     word |= (static_cast<uint32_t>(ports_from_one) & 0x1U) << 27;
     word |= (static_cast<uint32_t>(answer_strangers) & 0x1U) << 28;
     word |= (static_cast<uint32_t>(stranger_routing) & 0x3U) << 29;
+    word |= (static_cast<uint32_t>(mirror_replies) & 0x1U) << 31;
     return word;
   }
   static constexpr FabricShape unpack(uint32_t word) {
@@ -431,6 +435,7 @@ struct FabricShape {
         .ports_from_one = ((word >> 27) & 0x1U) != 0,
         .answer_strangers = ((word >> 28) & 0x1U) != 0,
         .stranger_routing = (word >> 29) & 0x3U,
+        .mirror_replies = ((word >> 31) & 0x1U) != 0,
     };
   }
 };
@@ -509,6 +514,7 @@ struct PeerRequest {
   bool trimmable{};
   uint32_t mtu_log{};
   bool dynamic_mpr{};
+  bool no_remote_write{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
@@ -517,6 +523,7 @@ struct PeerRequest {
     word |= (static_cast<uint32_t>(trimmable) & 0x1U) << 26;
     word |= (static_cast<uint32_t>(mtu_log) & 0x7U) << 27;
     word |= (static_cast<uint32_t>(dynamic_mpr) & 0x1U) << 30;
+    word |= (static_cast<uint32_t>(no_remote_write) & 0x1U) << 31;
     return word;
   }
   static constexpr PeerRequest unpack(uint32_t word) {
@@ -526,6 +533,7 @@ struct PeerRequest {
         .trimmable = ((word >> 26) & 0x1U) != 0,
         .mtu_log = (word >> 27) & 0x7U,
         .dynamic_mpr = ((word >> 30) & 0x1U) != 0,
+        .no_remote_write = ((word >> 31) & 0x1U) != 0,
     };
   }
 };
@@ -552,20 +560,23 @@ struct PathRequest {
 
 struct ReceiveStart {
   static constexpr uint32_t kMaxPsn = 0xFFFFFFU;
-  static constexpr uint32_t kMaxMpr = 0xFFU;
+  static constexpr uint32_t kMaxMpr = 0x3FU;
   uint32_t psn{};
   uint32_t mpr{};
+  bool has_marks{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(psn) & 0xFFFFFFU) << 0;
-    word |= (static_cast<uint32_t>(mpr) & 0xFFU) << 24;
+    word |= (static_cast<uint32_t>(mpr) & 0x3FU) << 24;
+    word |= (static_cast<uint32_t>(has_marks) & 0x1U) << 31;
     return word;
   }
   static constexpr ReceiveStart unpack(uint32_t word) {
     return {
         .psn = (word >> 0) & 0xFFFFFFU,
-        .mpr = (word >> 24) & 0xFFU,
+        .mpr = (word >> 24) & 0x3FU,
+        .has_marks = ((word >> 31) & 0x1U) != 0,
     };
   }
 };
@@ -667,17 +678,20 @@ struct SendRequestOptions {
   static constexpr uint32_t kMaxMaxWimm = 0xFFFFU;
   uint32_t max_wimm{};
   bool timestamps{};
+  bool has_give_up{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(max_wimm) & 0xFFFFU) << 0;
     word |= (static_cast<uint32_t>(timestamps) & 0x1U) << 16;
+    word |= (static_cast<uint32_t>(has_give_up) & 0x1U) << 17;
     return word;
   }
   static constexpr SendRequestOptions unpack(uint32_t word) {
     return {
         .max_wimm = (word >> 0) & 0xFFFFU,
         .timestamps = ((word >> 16) & 0x1U) != 0,
+        .has_give_up = ((word >> 17) & 0x1U) != 0,
     };
   }
 };
@@ -1331,7 +1345,7 @@ struct QpArguments {
 };
 
 struct ReceiveArguments {
-  static constexpr uint32_t kWords = 11;
+  static constexpr uint32_t kWords = 12;
   static constexpr uint32_t kSlotWords = 16;  // In a ring.
   static constexpr uint32_t kPeerAddressWord = 0;
   static constexpr uint32_t kPeerWord = 4;
@@ -1341,6 +1355,7 @@ struct ReceiveArguments {
   static constexpr uint32_t kCountsWord = 8;
   static constexpr uint32_t kFeedbackWord = 9;
   static constexpr uint32_t kHealthWord = 10;
+  static constexpr uint32_t kMarksWord = 11;
   static constexpr uint32_t kPeerAddressCount = 4;
   uint32_t peer_address[4]{};
   PeerRequest peer{};
@@ -1350,6 +1365,7 @@ struct ReceiveArguments {
   ReceiveCounts counts{};
   uint32_t feedback{};
   HealthRequest health{};
+  uint32_t marks{};
 
   constexpr void pack(uint32_t* words) const {
     for (uint32_t i = 0; i < 4; ++i) words[0 + 1 * i] = peer_address[i];
@@ -1360,6 +1376,7 @@ struct ReceiveArguments {
     words[8] = counts.pack();
     words[9] = feedback;
     words[10] = health.pack();
+    words[11] = marks;
   }
   static constexpr ReceiveArguments unpack(const uint32_t* words) {
     ReceiveArguments record;
@@ -1371,12 +1388,13 @@ struct ReceiveArguments {
     record.counts = ReceiveCounts::unpack(words[8]);
     record.feedback = words[9];
     record.health = HealthRequest::unpack(words[10]);
+    record.marks = words[11];
     return record;
   }
 };
 
 struct SendArguments {
-  static constexpr uint32_t kWords = 6;
+  static constexpr uint32_t kWords = 7;
   static constexpr uint32_t kSlotWords = 8;  // In a ring.
   static constexpr uint32_t kStartWord = 0;
   static constexpr uint32_t kNumbersWord = 1;
@@ -1384,12 +1402,14 @@ struct SendArguments {
   static constexpr uint32_t kRetryWord = 3;
   static constexpr uint32_t kCongestionWord = 4;
   static constexpr uint32_t kLossWord = 5;
+  static constexpr uint32_t kGiveUpWord = 6;
   SendStart start{};
   MessageNumbers numbers{};
   SendRequestOptions options{};
   uint32_t retry{};
   uint32_t congestion{};
   uint32_t loss{};
+  uint32_t give_up{};
 
   constexpr void pack(uint32_t* words) const {
     words[0] = start.pack();
@@ -1398,6 +1418,7 @@ struct SendArguments {
     words[3] = retry;
     words[4] = congestion;
     words[5] = loss;
+    words[6] = give_up;
   }
   static constexpr SendArguments unpack(const uint32_t* words) {
     SendArguments record;
@@ -1407,6 +1428,7 @@ struct SendArguments {
     record.retry = words[3];
     record.congestion = words[4];
     record.loss = words[5];
+    record.give_up = words[6];
     return record;
   }
 };

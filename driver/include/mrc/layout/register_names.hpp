@@ -137,6 +137,7 @@ inline constexpr RegisterName kRegisterNames[] = {
     {"control.outer_prefix[{}]", 0x8060, 0x4, 2},
     {"control.outer_prefix_mask[{}]", 0x8068, 0x4, 2},
     {"control.alarm", 0x8070, 0x4, 1},
+    {"control.replies", 0x8074, 0x4, 1},
     {"control.path_operation", 0x8080, 0x4, 1},
     {"control.path_result", 0x8084, 0x4, 1},
     {"control.path_event", 0x8088, 0x4, 1},
@@ -202,6 +203,8 @@ inline constexpr RegisterName kRegisterNames[] = {
     {"pool[{}].envelope", 0x80020, 0x40, 2048},
     {"pool[{}].key", 0x80024, 0x40, 2048},
     {"pool[{}].owner", 0x80028, 0x40, 2048},
+    {"qp_options[{}].give_up", 0xA0000, 0x8, 1024},
+    {"qp_options[{}].marks", 0xA0004, 0x8, 1024},
 };
 
 }  // namespace mrc::layout

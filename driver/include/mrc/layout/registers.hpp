@@ -301,6 +301,7 @@ struct NetworkOptions {
   bool swap_entropy{};
   bool nack_beyond_window{};
   uint32_t uplink_shift{22};
+  bool swap_pdcids{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
@@ -309,6 +310,7 @@ struct NetworkOptions {
     word |= (static_cast<uint32_t>(swap_entropy) & 0x1U) << 24;
     word |= (static_cast<uint32_t>(nack_beyond_window) & 0x1U) << 25;
     word |= (static_cast<uint32_t>(uplink_shift) & 0x1FU) << 26;
+    word |= (static_cast<uint32_t>(swap_pdcids) & 0x1U) << 31;
     return word;
   }
   static constexpr NetworkOptions unpack(uint32_t word) {
@@ -318,6 +320,7 @@ struct NetworkOptions {
         .swap_entropy = ((word >> 24) & 0x1U) != 0,
         .nack_beyond_window = ((word >> 25) & 0x1U) != 0,
         .uplink_shift = (word >> 26) & 0x1FU,
+        .swap_pdcids = ((word >> 31) & 0x1U) != 0,
     };
   }
 };
@@ -353,12 +356,14 @@ struct PriorityCodePoints {
   uint32_t trimmed{49};
   uint32_t trimmed_last_hop{50};
   uint32_t control{48};
+  bool send_control_pkey{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(trimmed) & 0x3FU) << 0;
     word |= (static_cast<uint32_t>(trimmed_last_hop) & 0x3FU) << 8;
     word |= (static_cast<uint32_t>(control) & 0x3FU) << 16;
+    word |= (static_cast<uint32_t>(send_control_pkey) & 0x1U) << 24;
     return word;
   }
   static constexpr PriorityCodePoints unpack(uint32_t word) {
@@ -366,6 +371,7 @@ struct PriorityCodePoints {
         .trimmed = (word >> 0) & 0x3FU,
         .trimmed_last_hop = (word >> 8) & 0x3FU,
         .control = (word >> 16) & 0x3FU,
+        .send_control_pkey = ((word >> 24) & 0x1U) != 0,
     };
   }
 };
@@ -386,6 +392,25 @@ struct TransportOptions {
     return {
         .control_pkey = (word >> 0) & 0xFFFFU,
         .sweep_ticks = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct ReplyOptions {
+  static constexpr uint32_t kMaxMirrorPlanes = 0xFFU;
+  uint32_t mirror_planes{};
+  bool ack_first{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(mirror_planes) & 0xFFU) << 0;
+    word |= (static_cast<uint32_t>(ack_first) & 0x1U) << 8;
+    return word;
+  }
+  static constexpr ReplyOptions unpack(uint32_t word) {
+    return {
+        .mirror_planes = (word >> 0) & 0xFFU,
+        .ack_first = ((word >> 8) & 0x1U) != 0,
     };
   }
 };
@@ -816,6 +841,7 @@ struct Terms {
   uint32_t penalty{};
   bool restore{};
   uint32_t mpr{};
+  bool no_remote_write{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
@@ -823,6 +849,7 @@ struct Terms {
     word |= (static_cast<uint32_t>(penalty) & 0x7FU) << 16;
     word |= (static_cast<uint32_t>(restore) & 0x1U) << 23;
     word |= (static_cast<uint32_t>(mpr) & 0x3FU) << 24;
+    word |= (static_cast<uint32_t>(no_remote_write) & 0x1U) << 30;
     return word;
   }
   static constexpr Terms unpack(uint32_t word) {
@@ -831,6 +858,7 @@ struct Terms {
         .penalty = (word >> 16) & 0x7FU,
         .restore = ((word >> 23) & 0x1U) != 0,
         .mpr = (word >> 24) & 0x3FU,
+        .no_remote_write = ((word >> 30) & 0x1U) != 0,
     };
   }
 };
@@ -885,12 +913,14 @@ struct LossSettings {
   uint32_t reorder_ticks{};
   uint32_t calm_ticks{};
   bool dynamic_mpr{};
+  bool sacks_trims{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(reorder_ticks) & 0x7FFFU) << 0;
     word |= (static_cast<uint32_t>(calm_ticks) & 0x7FFFU) << 15;
     word |= (static_cast<uint32_t>(dynamic_mpr) & 0x1U) << 30;
+    word |= (static_cast<uint32_t>(sacks_trims) & 0x1U) << 31;
     return word;
   }
   static constexpr LossSettings unpack(uint32_t word) {
@@ -898,6 +928,7 @@ struct LossSettings {
         .reorder_ticks = (word >> 0) & 0x7FFFU,
         .calm_ticks = (word >> 15) & 0x7FFFU,
         .dynamic_mpr = ((word >> 30) & 0x1U) != 0,
+        .sacks_trims = ((word >> 31) & 0x1U) != 0,
     };
   }
 };
@@ -1218,6 +1249,29 @@ struct PoolOwner {
   }
 };
 
+struct HeaderMarks {
+  static constexpr uint32_t kMaxHopLimit = 0xFFU;
+  static constexpr uint32_t kMaxDscp = 0x3FU;
+  uint32_t hop_limit{};
+  uint32_t dscp{};
+  bool own_dscp{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(hop_limit) & 0xFFU) << 0;
+    word |= (static_cast<uint32_t>(dscp) & 0x3FU) << 8;
+    word |= (static_cast<uint32_t>(own_dscp) & 0x1U) << 14;
+    return word;
+  }
+  static constexpr HeaderMarks unpack(uint32_t word) {
+    return {
+        .hop_limit = (word >> 0) & 0xFFU,
+        .dscp = (word >> 8) & 0x3FU,
+        .own_dscp = ((word >> 14) & 0x1U) != 0,
+    };
+  }
+};
+
 inline constexpr uint32_t kDeviceAddr = 0x0;
 inline constexpr uint32_t kDeviceIdentityAddr = 0x0;
 inline constexpr uint32_t kDeviceVersionAddr = 0x4;
@@ -1316,6 +1370,7 @@ inline constexpr uint32_t kControlOuterPrefixMaskAddr = 0x8068;
 inline constexpr uint32_t kControlOuterPrefixMaskStride = 0x4;
 inline constexpr uint32_t kControlOuterPrefixMaskCount = 2;
 inline constexpr uint32_t kControlAlarmAddr = 0x8070;
+inline constexpr uint32_t kControlRepliesAddr = 0x8074;
 inline constexpr uint32_t kControlPathOperationAddr = 0x8080;
 inline constexpr uint32_t kControlPathResultAddr = 0x8084;
 inline constexpr uint32_t kControlPathEventAddr = 0x8088;
@@ -1422,6 +1477,11 @@ inline constexpr uint32_t kPoolSegmentCount = 4;
 inline constexpr uint32_t kPoolEnvelopeAddr = 0x80020;
 inline constexpr uint32_t kPoolKeyAddr = 0x80024;
 inline constexpr uint32_t kPoolOwnerAddr = 0x80028;
+inline constexpr uint32_t kQpOptionsAddr = 0xA0000;
+inline constexpr uint32_t kQpOptionsStride = 0x8;
+inline constexpr uint32_t kQpOptionsCount = 1024;
+inline constexpr uint32_t kQpOptionsGiveUpAddr = 0xA0000;
+inline constexpr uint32_t kQpOptionsMarksAddr = 0xA0004;
 
 struct Counter {
   const char* name;

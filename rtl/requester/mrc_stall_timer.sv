@@ -1,0 +1,114 @@
+// Times, for each QP, its stall and its silence. A stall lasts while the cumulative PSN stands still,
+// and recovery backs off in proportion to it. A silence lasts while nothing answers, and ends the QP.
+// Both count only while work is outstanding, and from the step of mrc_recovery that first sees it.
+module mrc_stall_timer
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
+#(
+  parameter int unsigned Qps = 1024
+) (
+  input  logic            clk_i,
+  input  logic            rst_i,
+  input  settings_write_t option_write_i,
+  input  init_t           init_i,
+  input  logic [31:0]     time_i,
+
+  // The cycles of recovery's step. These inputs hold from cycle 2.
+  input  logic [6:1]      cycle_i,
+  input  qp_t             qp_i,  // From cycle 1.
+  input  psn_t            unacked_psn_i,
+  input  logic [7:0]      answers_i,
+  input  send_time_t      probed_at_i,
+  input  logic [18:0]     fast_loss_ticks_i,
+
+  // From cycle 5.
+  output stall_t          stall_o,
+
+  // What the step finds, in cycle 6.
+  input  logic            outstanding_i,
+  input  logic            ends_silence_i,
+  input  logic            weighs_probes_i,  // The step is at the oldest packet,
+  input  logic            trusts_probes_i,  // and an answer to a probe still shows that the peer can be reached.
+  input  logic            probes_i,
+  input  plane_t          probe_plane_i
+);
+  typedef logic [32:0] long_time_t;  // In units of 1.024 us, and twice the longest silence.
+
+  typedef struct packed {
+    logic        busy;
+    logic [12:0] unacked_psn;  // These three show what has changed since the last step.
+    logic [7:0]  answers;
+    logic [7:0]  probed_at;
+    send_time_t  advanced_at;
+    send_time_t  asked_at;
+    long_time_t  heard_at;
+    logic        asked;
+    plane_t      probe_plane;
+  } state_t;
+
+  state_t stored, state_q, next;
+  qp_options_t options;
+
+  mrc_settings_table #(.entry_t(qp_options_t), .Depth(Qps), .Words(option_word(QpOptionsGiveUpAddr))) u_options (
+    .clk_i, .write_i(option_write_i), .read_i(cycle_i[1]), .read_index_i(qp_i), .entry_o(options)
+  );
+
+  logic [31:0] give_up_q;
+  logic [4:0] laps_q;  // Of time_i, counting halves. A QP with work outstanding has a step in each.
+  long_time_t now_q, silence_q;
+  send_time_t ticks_q, since_asked_q;
+  logic advanced_q, answered_q, echoed_q;
+
+  always_comb begin
+    next = state_q;
+    next.busy = outstanding_i && !init_i.send;
+    next.unacked_psn = 13'(unacked_psn_i);
+    next.answers = answers_i;
+    if (weighs_probes_i || advanced_q) next.probed_at = 8'(probed_at_i);
+    if (advanced_q) next.advanced_at = ticks_q;
+    if (advanced_q || probes_i) {next.asked_at, next.asked, next.probe_plane} = {ticks_q, probes_i, probe_plane_i};
+    if (answered_q || ends_silence_i || (echoed_q && trusts_probes_i)) next.heard_at = now_q;
+  end
+
+  mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
+    .clk_i, .write_i(cycle_i[6] || init_i.send), .write_index_i(init_i.send ? init_i.index : qp_i),
+    .write_data_i(next), .read_i(cycle_i[1]), .read_index_i(qp_i), .data_o(stored)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (cycle_i[1]) begin : read_clock
+      logic [4:0] laps;
+      laps = laps_q + 5'(laps_q[0] != time_i[31]);
+      laps_q  <= laps;
+      now_q   <= {laps, time_i[30:3]};
+      ticks_q <= send_time_t'(time_i);
+    end
+
+    if (cycle_i[2]) begin
+      {state_q, give_up_q} <= {stored, options.give_up};
+      advanced_q <= !stored.busy || stored.unacked_psn != 13'(unacked_psn_i);
+      answered_q <= !stored.busy || stored.answers != answers_i;
+      echoed_q   <= stored.probed_at != 8'(probed_at_i);
+    end
+
+    if (cycle_i[3]) begin
+      stall_o.ticks <= ticks_q - state_q.advanced_at;
+      since_asked_q <= ticks_q - state_q.asked_at;
+      silence_q     <= now_q - state_q.heard_at;
+    end
+
+    if (cycle_i[4]) begin
+      stall_o.stalled <= !advanced_q && stall_o.ticks >= send_time_t'(fast_loss_ticks_i[18:1]);
+      stall_o.stuck   <= !advanced_q && stall_o.ticks >= send_time_t'({fast_loss_ticks_i, 2'b0});
+      stall_o.may_probe <= !advanced_q && since_asked_q >= send_time_t'(fast_loss_ticks_i[18:1]) &&
+                           since_asked_q >= stall_o.ticks >> 2;
+      stall_o.silent      <= !answered_q && give_up_q != '0 && silence_q > long_time_t'(give_up_q);
+      stall_o.echoed      <= echoed_q;
+      stall_o.has_probed  <= !advanced_q && state_q.asked;
+      stall_o.probe_plane <= state_q.probe_plane;
+    end
+    if (rst_i) laps_q <= '0;
+  end
+
+  logic unused;
+  assign unused = ^{init_i, cycle_i[5], options.marks, unacked_psn_i[23:13], probed_at_i[27:8]};
+endmodule
