@@ -7,4 +7,4 @@ target_compile_definitions(mrcctl PRIVATE MRC_VERSION="${PROJECT_VERSION}")
 # CLI11 and JSON are slow to optimise, and the time goes to the NIC's answers.
 target_compile_options(mrcctl PRIVATE -O0)
 target_link_libraries(mrcctl PRIVATE
-  mrc_driver CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt mrc_warnings)
+  mrc_console mrc_driver CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt mrc_warnings)

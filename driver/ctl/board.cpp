@@ -7,7 +7,9 @@
 #include <charconv>
 #include <cstdio>
 #include <cstring>
-#include <memory>
+#include <system_error>
+
+#include "sim/output/draft.hpp"
 
 namespace mrc::ctl {
 namespace {
@@ -49,10 +51,6 @@ PortConfig port_config(const BoardArguments& arguments, const IpAddress& address
   }
   return config;
 }
-
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
 
 [[noreturn]] void throw_about(const char* action, const std::string& path) {
   throw Error{fmt::format("cannot {} {}: {}", action, path, std::strerror(errno))};
@@ -133,7 +131,7 @@ void Board::make_buffer(const BoardArguments& arguments) {
 
 void Board::load(const BoardArguments& arguments) {
   const uint32_t room = length_of(arguments);
-  const std::unique_ptr<std::FILE, CloseFile> file{std::fopen(arguments.file.c_str(), "rb")};
+  const sim::File file{std::fopen(arguments.file.c_str(), "rb")};
   if (!file) throw_about("open", arguments.file);
   std::vector<std::byte> bytes(room + 1);
   bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
@@ -149,10 +147,11 @@ void Board::load(const BoardArguments& arguments) {
 void Board::read(const BoardArguments& arguments) {
   const uint32_t length = length_of(arguments);
   region().copy_from_device(arguments.offset, length);
-  const std::unique_ptr<std::FILE, CloseFile> file{std::fopen(arguments.file.c_str(), "wb")};
-  if (!file || std::fwrite(buffer_.data() + arguments.offset, 1, length, file.get()) != length ||
-      std::fflush(file.get()) != 0) {
-    throw_about("write", arguments.file);
+  try {
+    sim::write_file(arguments.file,
+                    {reinterpret_cast<const char*>(buffer_.data()) + arguments.offset, length});
+  } catch (const std::system_error& error) {
+    throw Error{fmt::format("cannot write {}: {}", arguments.file, error.code().message())};
   }
 }
 

@@ -15,6 +15,7 @@
 #include "driver/ctl/node.hpp"
 #include "mrc/serial_port.hpp"
 #include "mrc/socket_device.hpp"
+#include "sim/cli/process.hpp"
 
 namespace mrc::ctl {
 namespace {
@@ -351,8 +352,10 @@ int dispatch(int argc, char** argv) {
 }  // namespace mrc::ctl
 
 int main(int argc, char** argv) {
+  mrc::sim::guard_process();
   try {
-    return mrc::ctl::dispatch(argc, argv);
+    const int status = mrc::ctl::dispatch(argc, argv);
+    return mrc::sim::flush_standard_output() ? status : mrc::ctl::kExitFailure;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "mrcctl: %s\n", error.what());
     return mrc::ctl::kExitFailure;

@@ -71,6 +71,13 @@ class Mrcctl : public ServedFabric {
   }
 };
 
+TEST_F(Mrcctl, FailsIfItsAnswerCannotBePrinted) {
+  serve(kFabric);
+  const Words shell{"/bin/sh", "-c", R"("$0" --socket "$1" ports >&-)", MRC_MRCCTL, socket()};
+  EXPECT_EQ(Process(shell, path("out")).wait(), 1);
+  EXPECT_THAT(read("out"), HasSubstr("standard output: cannot write it"));
+}
+
 TEST_F(Mrcctl, ShowsTheNicAndDeniesItsPaths) {
   serve(kFabric);
   ServedEnd a{socket(), 0};
