@@ -63,20 +63,32 @@ class Judge {
   }
 
   /// For the missing frames of one plane.
-  [[nodiscard]] std::vector<Suspicion> explain(const Frames& frames) const {
+  std::vector<Suspicion> explain(Frames frames) {
+    const Frames all = frames;
+    const std::optional<Suspicion> one = accuse(all);
     std::vector<Suspicion> several;
     std::uint64_t sent = 0;
-    for (Frames left = frames; !left.empty();) {
-      const Case best = cheapest_for_each_frame(left);
+    while (!frames.empty()) {
+      const Case best = cheapest_for_each_frame(frames);
       several.push_back(accuse(best.frames).value());
-      sent += sent_during(best.cable, frames);
-      std::erase_if(left, [&](const SentFrame* frame) { return crosses(*frame, best.cable); });
+      sent += sent_during(best.cable, all);
+      set_aside(best.cable, frames);
     }
-    const std::optional<Suspicion> one = accuse(frames);
     const double cost_of_several =
-        log_choose(sent, frames.size()) + kCostOfAFault * static_cast<double>(several.size() - 1);
-    if (one && log_choose(one->sent, frames.size()) <= cost_of_several + kDoubt) return {*one};
+        log_choose(sent, all.size()) + kCostOfAFault * static_cast<double>(several.size() - 1);
+    if (one && log_choose(one->sent, all.size()) <= cost_of_several + kDoubt) return {*one};
     return several;
+  }
+
+  /// Takes out the frames that this cable explains. They say nothing for their other cables either.
+  void set_aside(const LinkEnds& cable, Frames& frames) {
+    std::erase_if(frames, [&](const SentFrame* frame) {
+      if (!crosses(*frame, cable)) return false;
+      for (const LinkEnds& each : frame->cables) {
+        --traffic_.at(each.id()).values.at(frame->time / interval_);
+      }
+      return true;
+    });
   }
 
   [[nodiscard]] Suspicion describe(const LinkEnds& cable, const Frames& frames) const {
@@ -153,7 +165,7 @@ class Judge {
 }  // namespace
 
 std::vector<Suspicion> weigh_evidence(Evidence evidence) {
-  const Judge judge{std::move(evidence.traffic)};
+  Judge judge{std::move(evidence.traffic)};
   std::ranges::sort(evidence.missing, {}, &SentFrame::time);
   std::map<std::uint32_t, Frames> by_plane;
   for (const SentFrame& frame : evidence.missing) {
@@ -163,11 +175,12 @@ std::vector<Suspicion> weigh_evidence(Evidence evidence) {
   std::vector<Suspicion> suspicions;
   for (const LinkEnds& cable : evidence.down) {
     Frames& left = by_plane[cable.plane];
-    const auto own = std::ranges::stable_partition(
-        left, [&](const SentFrame* frame) { return !crosses(*frame, cable); });
-    suspicions.push_back(judge.describe(cable, {own.begin(), own.end()}));
+    Frames own;
+    std::ranges::copy_if(left, std::back_inserter(own),
+                         [&](const SentFrame* frame) { return crosses(*frame, cable); });
+    suspicions.push_back(judge.describe(cable, own));
     suspicions.back().symptom = Suspicion::Symptom::kNoSignal;
-    left.erase(own.begin(), own.end());
+    judge.set_aside(cable, left);
   }
   for (const auto& [plane, frames] : by_plane) {
     if (!frames.empty()) std::ranges::move(judge.explain(frames), std::back_inserter(suspicions));

@@ -96,6 +96,17 @@ TEST(Suspects, APortWithNoSignalIsNamedThoughItLostNothing) {
   EXPECT_EQ(named(result.suspects), Names{"plane 1, host 0 - leaf 0"});
 }
 
+TEST(Suspects, ADeadSpineAccusesOnlyItsOwnLinks) {
+  const Result result = run_with({"traffic.pattern=permutation", "fabric.hosts_per_leaf=2",
+                                  "traffic.size=128KiB", "fault.spine=0", "fault.at=4us"});
+  EXPECT_GE(result.suspects.size(), 2);
+  for (const Suspicion& suspicion : result.suspects) {
+    for (const LinkEnds& cable : suspicion.cables) {
+      EXPECT_EQ(cable.to, (Node{NodeKind::kSpine, 0})) << link_name(cable, "-");
+    }
+  }
+}
+
 TEST(Suspects, ReachTheThirdTier) {
   const Result result = run_with({"fabric.pods=2", "fabric.spines=2", "fabric.cores=4",
                                   "traffic.dst=15", "traffic.size=512KiB", "fault.core=3"});
