@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <exception>
 #include <iostream>
+#include <new>
 #include <sstream>
 #include <string_view>
 
 #include "sim/cli/commands.hpp"
 #include "sim/cli/output_files.hpp"
 #include "sim/cli/process.hpp"
+#include "sim/host/model_memory.hpp"
 #include "sim/run/ranks.hpp"
 #include "sim/scenario/input_error.hpp"
 
@@ -174,6 +176,10 @@ int dispatch(int argc, char** argv) {
   // First, since the program would inherit what follows.
   if (exec.parsed()) return exec_command(arguments);
   guard_process();
+  std::set_new_handler([] {
+    if (MakingModel::on_this_thread()) exit_for_lack_of_memory();
+    throw std::bad_alloc{};
+  });
   if (run.parsed() || sweep.parsed()) {
     return with_ranks([&](Ranks& ranks) {
       arguments.ranks = &ranks;

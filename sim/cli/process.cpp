@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <new>
 #include <system_error>
 
@@ -44,8 +45,7 @@ void on_terminate() {
   try {
     if (std::current_exception()) throw;
   } catch (const std::bad_alloc&) {
-    complain(kOutOfMemory);
-    std::_Exit(EXIT_FAILURE);
+    exit_for_lack_of_memory();
   } catch (...) {
   }
   usual_terminate();
@@ -81,6 +81,13 @@ bool flush_standard_output() {
 void complain(std::string_view text) {
   std::fprintf(stderr, "%s: %.*s\n", program_invocation_short_name, static_cast<int>(text.size()),
                text.data());
+}
+
+void exit_for_lack_of_memory() {
+  static std::mutex first;  // Threads tend to run out together.
+  first.lock();
+  complain(kOutOfMemory);
+  std::_Exit(EXIT_FAILURE);
 }
 
 bool is_out_of_memory(const std::exception& error) {

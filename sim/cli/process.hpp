@@ -23,6 +23,8 @@ bool flush_standard_output();
 /// Prints a line on stderr, after the program's name.
 void complain(std::string_view text);
 
+/// For when no exception may be thrown.
+[[noreturn]] void exit_for_lack_of_memory();
 bool is_out_of_memory(const std::exception& error);
 /// The exception's text, or a sentence where that would tell the user nothing.
 std::string explain(const std::exception& error);

@@ -4,10 +4,13 @@
 
 #include <stdexcept>
 
+#include "sim/host/model_memory.hpp"
+
 namespace mrc::sim {
 
 std::unique_ptr<NicModel> make_nic_model(const Profile& profile, const std::string& name,
                                          Trace* trace) {
+  const MakingModel making;
   if (profile.name == "8x100g") return make_nic_8x100g(name, trace);
   if (profile.name == "1x100g") return make_nic_1x100g(name, trace);
   if (profile.name == "2x1g") return make_nic_2x1g(name, trace);

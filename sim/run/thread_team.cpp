@@ -1,10 +1,19 @@
 #include "sim/run/thread_team.hpp"
 
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
 namespace mrc::sim {
 
 ThreadTeam::ThreadTeam(unsigned threads) {
-  for (unsigned helper = 1; helper < threads; ++helper) {
-    helpers_.emplace_back([this](const std::stop_token& stop) { help(stop); });
+  try {
+    for (unsigned helper = 1; helper < threads; ++helper) {
+      helpers_.emplace_back([this](const std::stop_token& stop) { help(stop); });
+    }
+  } catch (const std::system_error&) {
+    throw std::runtime_error{"there is not enough memory for " + std::to_string(threads) +
+                             " threads, or the system allows no more. Use fewer"};
   }
 }
 

@@ -9,6 +9,7 @@ import subprocess
 import threading
 import unittest
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from mrcsim_case import MrcsimCase
@@ -162,12 +163,17 @@ class Outputs(MrcsimCase):
             self.assertEqual(list(self.folder.glob(".*")), [])
 
     def test_a_lack_of_memory_is_explained(self) -> None:
-        def squeeze() -> None:
-            resource.setrlimit(resource.RLIMIT_AS, (400 << 20, 400 << 20))
-
-        for command in (RUN, SWEEP):
-            done = self.finish(self.start(*command, "--set=traffic.size=1GiB", before=squeeze))
-            self.assertEqual(done.returncode, 1)
+        big = "--set=traffic.size=1GiB"
+        many = ["run", "--set=traffic.pattern=permutation", "--set=fabric.leaves=64"]
+        for mebibytes, command in (
+            (400, [*RUN, big]),
+            (400, [*SWEEP, big]),
+            (150, [*many, "--threads=8"]),
+            (150, [*many, "--threads=256"]),
+        ):
+            limit = partial(resource.setrlimit, resource.RLIMIT_AS, (mebibytes << 20,) * 2)
+            done = self.finish(self.start(*command, before=limit))
+            self.assertEqual(done.returncode, 1, command)
             self.assertRegex(done.stderr, r"^mrcsim: there is not enough memory")
 
 
