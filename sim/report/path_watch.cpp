@@ -8,7 +8,10 @@ namespace {
 
 /// The NIC gives an EV up as it sends the probe after these.
 constexpr std::uint32_t kFatalMisses = 3;
-/// A good EV misses at most a round for a mark, and one more where resends upset the rotation.
+// The longest that a good EV waits for its turn.
+constexpr std::uint64_t kRoundsOfAMark = 2;
+constexpr std::uint64_t kRoundsOfAThrottle = 17;
+/// With nothing but its rest to go by, this allows for resends, which upset the rotation.
 constexpr std::uint64_t kRoundsOfRest = 4;
 /// A QP takes its planes in turn, but may pass over one whose lane is busy.
 constexpr std::uint64_t kTurnsOfAPlane = 16;
@@ -52,8 +55,10 @@ void PathWatch::probed(std::uint32_t entropy, bool overtaken, Time now) {
   if (path.state == PathState::kGood) {
     // One answer clears a suspect. So an EV that has answered, and is probed again while others
     // carry the data, had been given up. Other probes of a good EV only ask for the peer's state.
-    const bool left_out = planes_.at(path.history.plane).writes != path.last_turn.plane_writes ||
-                          writes_ - path.last_turn.writes > planes_.size();
+    const Plane& plane = planes_.at(path.history.plane);
+    const std::uint64_t rounds = path.throttled ? kRoundsOfAThrottle : kRoundsOfAMark;
+    const bool left_out = plane.writes - path.last_turn.plane_writes > rounds * plane.paths ||
+                          reason_for_rest(path) == PathState::kClosed;
     if ((!doubted && path.answered_since_write && left_out) || is_spare(path)) {
       enter(path, PathState::kBad, path.last_turn.time);
     } else if (doubted || path.unanswered != 0) {
@@ -75,9 +80,6 @@ std::optional<Time> PathWatch::answered(std::uint32_t entropy, Time now) {
   path.unanswered = 0;
   path.just_lost = false;
   if (path.state == PathState::kSuspect) enter(path, PathState::kGood, now);
-  if (path.state == PathState::kGood && path.writes_since_probe == 0 && !reason_for_rest(path)) {
-    take_turn(path, now);
-  }
   path.answered_since_write = path.writes_since_probe == 0;
   return path.last_probe;
 }

@@ -155,6 +155,13 @@ TEST(Recorder, APathThatTheNicDoesNotUseIsNotDrawnAsGood) {
   }
 }
 
+TEST(Recorder, ProbesThatOnlyAskForThePeersStateCondemnNoPath) {
+  const Recorded run{{"traffic.pattern=incast", "traffic.senders=4", "traffic.size=100",
+                      "traffic.count=150", "fabric.queue=5KB", "fabric.priority_queue=1MB"}};
+  EXPECT_EQ(run.result.fabric.control_lost, 0);
+  for (const auto& [index, host] : run.records.hosts) EXPECT_EQ(host.bad_ns.total(), 0) << index;
+}
+
 TEST(PathWatch, AnEvThatAnswersAndIsStillProbedHadBeenGivenUp) {
   HostRecord host;
   PathWatch watch{host, true};
@@ -167,7 +174,8 @@ TEST(PathWatch, AnEvThatAnswersAndIsStillProbedHadBeenGivenUp) {
   watch.probed(2, true, later());
   for (int round = 0; round < 3; ++round) {
     watch.answered(2, later());
-    watch.wrote(round % 2, later());
+    later();
+    for (const std::uint32_t ev : {0, 1, 0, 1}) watch.wrote(ev, now);
     watch.probed(2, false, later());
   }
   const Series states = watch.report(host, now).at(2).states;
