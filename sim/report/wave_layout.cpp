@@ -22,7 +22,7 @@ constexpr Packed kTxPacket{"tx_packet", 259};
 constexpr Packed kRequest{"request", 596};
 constexpr Packed kVerdict{"verdict_cookie", 109};
 constexpr Packed kReply{"reply", 363};
-constexpr Packed kAck{"ack", 205};
+constexpr Packed kAck{"ack", 189};
 constexpr unsigned kPsnBits = 24;
 
 class HostRows {
@@ -57,7 +57,7 @@ class HostRows {
     field("reply_psn", kReply, 317, kPsnBits);
     heading("An answer comes back");
     signal("ack_valid");
-    field("acknowledged_psn", kAck, 170, kPsnBits);
+    field("acknowledged_psn", kAck, 154, kPsnBits);
     signal("refusal_valid");
     heading("The completion is written");
     signal("ring_wvalid_o");
