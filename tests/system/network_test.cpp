@@ -73,6 +73,36 @@ TEST_P(NetworkKeys, AnIncastEndsWhenTrimmedHeadersHaveASmallShare) {
   EXPECT_GT(deliver(trimmed_incast({"fabric.trimmed_share=10%"})).fabric.packets.trimmed, 0);
 }
 
+TEST_P(NetworkKeys, AnswersCanPutTheRespondersPdcIdFirst) {
+  for (const bool swapped : {false, true}) {
+    deliver(trimmed_incast({fmt::format("transport.swap_pdcids={}", swapped)}), tapping());
+    // The receiver has a QP for each sender, so most connections' two numbers differ.
+    const auto expect_order = [&](wire::Opcode opcode, auto header) {
+      int telling = 0;
+      for (const wire::Packet& answer : sent(opcode)) {
+        const auto& ids = answer.*header;
+        EXPECT_EQ(swapped ? ids.dpdcid : ids.spdcid, answer.bth.dqp & 0xFFFF);
+        telling += ids.spdcid != ids.dpdcid ? 1 : 0;
+      }
+      EXPECT_GT(telling, 0);
+    };
+    expect_order(wire::Opcode::kSack, &wire::Packet::seth);
+    expect_order(wire::Opcode::kNack, &wire::Packet::neth);
+  }
+}
+
+TEST_P(NetworkKeys, ControlPacketsCanCarryAPkeyOfTheirOwn) {
+  for (const bool sends : {false, true}) {
+    deliver({"traffic.size=100", "transport.control_pkey=0x8123",
+             fmt::format("transport.send_control_pkey={}", sends)},
+            tapping());
+    ASSERT_FALSE(sent(wire::Opcode::kAck).empty());
+    for (const wire::Packet& packet : sent_) {
+      EXPECT_EQ(packet.bth.pkey, sends && !wire::is_write(packet.bth.opcode) ? 0x8123 : 0xFFFF);
+    }
+  }
+}
+
 TEST_P(NetworkKeys, AHopLimitOfOneForEachLinkIsEnough) {
   deliver({"traffic.size=100", "transport.hop_limit=4"}, tapping());
   for (const wire::Packet& packet : sent_) EXPECT_EQ(packet.outermost().hop_limit, 4);
