@@ -65,7 +65,10 @@ TEST_P(NetworkKeys, NicsAndSwitchesUseTheGivenCodePoints) {
   };
   EXPECT_THAT(code_points(sent_), ElementsAre(26, 49, 63));
   EXPECT_THAT(code_points(received_), ElementsAre(0, 26, 48, 49, 63));
-  EXPECT_GE(counter(result, "rx_trimmed"), result.fabric.packets.trimmed);
+  EXPECT_EQ(counter(result, "rx_trimmed"),
+            std::ranges::count_if(received_, [](const wire::Packet& packet) {
+              return packet.outcome == wire::Outcome::kTrimmed && wire::is_write(packet.bth.opcode);
+            }));
   EXPECT_EQ(counter(result, "rx_malformed"), 0);
 }
 
