@@ -8,7 +8,7 @@ package mrc_wire_pkg;
   typedef logic [47:0] mac_t;
   typedef logic [5:0] dscp_t;
 
-  localparam logic [23:0] EndpointQpn = 24'd2;  // Section 7.3.
+  typedef enum logic [23:0] {EndpointQpn = 24'd2} special_qpn_e;  // Section 7.3.
 
   // Table 6-2.
   typedef enum logic [7:0] {

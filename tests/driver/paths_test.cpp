@@ -82,7 +82,7 @@ TEST_F(Paths, EqualParametersShareAProfileWhichGoesWithItsLastQp) {
 TEST_F(Paths, TimesFollowTheBaseRtt) {
   connection.base_rtt = 1280us;
   qp.connect(connection);
-  EXPECT_THAT(LossSettings::unpack(word(kQpsLossAddr)), FieldsAre(5000U, 13'500U, false));
+  EXPECT_THAT(LossSettings::unpack(word(kQpsLossAddr)), FieldsAre(5000U, 13'500U, false, false));
   EXPECT_EQ(HealthSettings::unpack(word(kQpsHealthAddr)).probe_ticks, 15'000U);
   EXPECT_EQ(Terms::unpack(word(kQpsTermsAddr)).mpr, 0U);
   EXPECT_THAT([&] { qp.advertise_mpr(1); }, fails_with("not dynamic"));
@@ -108,12 +108,12 @@ TEST_F(Paths, TheMprAndThePenaltyChangeApart) {
   connection.receive.mpr = 4;
   qp.connect(connection);
   qp.set_penalty(64, true);
-  EXPECT_THAT(Terms::unpack(word(kQpsTermsAddr)), FieldsAre(0xFFFFU, 64U, true, 4U));
+  EXPECT_THAT(Terms::unpack(word(kQpsTermsAddr)), FieldsAre(0xFFFFU, 64U, true, 4U, false));
   qp.advertise_mpr(2);
   for (const uint32_t bad : {0U, 5U})
     EXPECT_THAT([&] { qp.advertise_mpr(bad); }, fails_with("MPR"));
   EXPECT_THAT([&] { qp.set_penalty(128, false); }, fails_with("penalty is 128"));
-  EXPECT_THAT(Terms::unpack(word(kQpsTermsAddr)), FieldsAre(0xFFFFU, 64U, true, 2U));
+  EXPECT_THAT(Terms::unpack(word(kQpsTermsAddr)), FieldsAre(0xFFFFU, 64U, true, 2U, false));
 }
 
 TEST_F(Paths, DenialsShowInTheEvsAndThePlanes) {

@@ -47,7 +47,7 @@ TEST_P(Paths, EventsNameTheEvThatFailedAndRecovered) {
 
   lose_ = {};
   EXPECT_EQ(next_event(20), event(EventKind::kEvRecovered, ev));
-  const std::vector<SentFrame> frames = run_for(10);
+  const std::vector<SeenFrame> frames = run_for(10);
   EXPECT_GT(writes(frames, on_path(0, 2)), writes(frames) / 5);
   EXPECT_EQ(next_event(1), std::nullopt);
 }
@@ -101,7 +101,7 @@ TEST_P(Paths, BriefSpellsOfHealthDoNotBringAPathBack) {
 
 TEST_P(Paths, TheMinimumActiveCountStaysInUseWhateverItLoses) {
   start({"transport.min_active=3", "transport.retries=infinite"});
-  lose_ = [](const SentFrame& frame) { return frame.spine < 2; };
+  lose_ = [](const SeenFrame& frame) { return frame.spine < 2; };
   for (int look = 0; look < 20; ++look) {
     run_for(1);
     ASSERT_GE(good_evs(), 3);
@@ -120,7 +120,7 @@ TEST_P(Paths, ASpareTakesTheFailedUplinksPlace) {
 
   const EvStatus status = sender_->qp->query_ev(ev);
   EXPECT_TRUE(status.on_spare);
-  const std::vector<SentFrame> frames = run_for(10);
+  const std::vector<SeenFrame> frames = run_for(10);
   EXPECT_EQ(writes(frames, lose_), 0);
   EXPECT_GT(writes(frames, on_path(0, status.uplink)), writes(frames) / 3);
 }
@@ -135,7 +135,7 @@ TEST_P(Paths, TheSenderFollowsTheWindowThatItsPeerOffers) {
     std::optional<uint32_t> hole;
     uint32_t highest = 0;
     bool resent = false;
-    lose_ = [&](const SentFrame& frame) {
+    lose_ = [&](const SeenFrame& frame) {
       if (!frame.is_write()) return false;
       resent = resent || frame.bth.rtx;
       if (!resent) highest = std::max(highest, frame.bth.psn);
@@ -154,20 +154,20 @@ MRC_ON_PROFILES(ReturnPaths, "8x100g", "1x100g");
 TEST_P(ReturnPaths, AnswersLeaveAPathThatIsDeadBothWays) {
   start();
   run_for(2);
-  lose_ = [](const SentFrame& frame) { return frame.spine == 2; };
+  lose_ = [](const SeenFrame& frame) { return frame.spine == 2; };
   run_for(5);
 
-  const std::vector<SentFrame> frames = run_for(4);
+  const std::vector<SeenFrame> frames = run_for(4);
   EXPECT_GT(writes(frames), 0);
   EXPECT_TRUE(std::ranges::none_of(
-      frames, [&](const SentFrame& frame) { return frame.host == kReceiver && lose_(frame); }));
+      frames, [&](const SeenFrame& frame) { return frame.host == kReceiver && lose_(frame); }));
 }
 
 TEST_P(ReturnPaths, AStreamRegainsItsRateWhenOneOfThemFails) {
   start();
   run_for(2);
   const int64_t healthy = writes(run_for(6));
-  lose_ = [](const SentFrame& frame) { return frame.host == kReceiver && frame.spine == 2; };
+  lose_ = [](const SeenFrame& frame) { return frame.host == kReceiver && frame.spine == 2; };
   run_for(20);
 
   EXPECT_GT(writes(run_for(6)), healthy * 9 / 10);
@@ -178,7 +178,7 @@ TEST_P(ReturnPaths, LonePacketsCompleteWhenHalfOfThemFail) {
   depth_ = 1;
   message_bytes_ = 64;
   start();
-  lose_ = [](const SentFrame& frame) { return frame.host == kReceiver && frame.spine < 2; };
+  lose_ = [](const SeenFrame& frame) { return frame.host == kReceiver && frame.spine < 2; };
 
   EXPECT_TRUE(run_until([this] { return completed_ == 20; }, 200));
 }
@@ -191,7 +191,7 @@ class Denials : public SteadyFlow {
     ASSERT_GT(writes(run_for(2), denied), 0);
     deny();
     run_for(2);
-    const std::vector<SentFrame> frames = run_for(3);
+    const std::vector<SeenFrame> frames = run_for(3);
     EXPECT_GT(writes(frames), 0);
     EXPECT_EQ(writes(frames, denied), 0);
 

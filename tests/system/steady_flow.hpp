@@ -11,7 +11,7 @@
 namespace mrc::sim {
 
 /// A frame as a NIC sent it into the fabric, under SRv6.
-struct SentFrame {
+struct SeenFrame {
   Time time;
   uint32_t host;
   uint32_t plane;
@@ -23,7 +23,7 @@ struct SentFrame {
 
 class SteadyFlow : public OnProfile {
  protected:
-  using Match = std::function<bool(const SentFrame&)>;
+  using Match = std::function<bool(const SeenFrame&)>;
   static constexpr uint32_t kSender = 0;
   static constexpr uint32_t kReceiver = 5;
 
@@ -61,7 +61,7 @@ class SteadyFlow : public OnProfile {
     return cluster_->run_until(keep_writing, round_trips(within));
   }
   /// Returns what both NICs sent meanwhile.
-  std::vector<SentFrame> run_for(double duration) {
+  std::vector<SeenFrame> run_for(double duration) {
     sent_.clear();
     run_until([] { return false; }, duration);
     return sent_;
@@ -71,13 +71,13 @@ class SteadyFlow : public OnProfile {
   }
 
   static Match on_path(uint32_t plane, uint32_t spine) {
-    return [=](const SentFrame& frame) { return frame.plane == plane && frame.spine == spine; };
+    return [=](const SeenFrame& frame) { return frame.plane == plane && frame.spine == spine; };
   }
   static Match on_plane(uint32_t plane) {
-    return [=](const SentFrame& frame) { return frame.plane == plane; };
+    return [=](const SeenFrame& frame) { return frame.plane == plane; };
   }
-  static int64_t writes(const std::vector<SentFrame>& frames, const Match& match = {}) {
-    return std::ranges::count_if(frames, [&](const SentFrame& frame) {
+  static int64_t writes(const std::vector<SeenFrame>& frames, const Match& match = {}) {
+    return std::ranges::count_if(frames, [&](const SeenFrame& frame) {
       return frame.is_write() && (!match || match(frame));
     });
   }
@@ -121,7 +121,7 @@ class SteadyFlow : public OnProfile {
     }
   }
 
-  std::vector<SentFrame> sent_;
+  std::vector<SeenFrame> sent_;
   uint64_t posted_ = 0;
 };
 
