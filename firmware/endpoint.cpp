@@ -179,8 +179,8 @@ void PathPolicy::on_port_status(Peer& peer, uint32_t mask) {
   unsettled_ = true;
 }
 
-// A peer need not repeat its mask, so that holds. But the news of a repair can be lost, so the ports
-// of a peer that has fallen silent are probed.
+// A peer need not repeat its mask, so that holds. But the news of a repair can be lost, so the
+// ports of a peer that has fallen silent are probed.
 void PathPolicy::recheck_ports(Peer& peer, uint32_t now) {
   peer.rechecks = peer.rechecks % kMaxUplinks + 1;
   peer.recheck_at = now + kRecheckTicks;
