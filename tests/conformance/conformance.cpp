@@ -71,7 +71,7 @@ void Conformance::boot() {
       RegionOptions{.remote_write = true, .iova = kVa, .key = kKey});
   source_ =
       std::make_unique<MemoryRegion>(*domain_, std::as_writable_bytes(std::span{source_bytes_}));
-  cq_ = std::make_unique<CompletionQueue>(*nic_, 512);
+  cq_ = std::make_unique<CompletionQueue>(*nic_, cq_capacity_);
 }
 
 void Conformance::connect() {
@@ -107,6 +107,7 @@ void Conformance::watch() {
       is_ipv4(connection_.peer_address) ? map_ipv4(network_.ipv4_address) : network_.address;
   agreed_.a.qpn = kQpn;
   agreed_.a.routing = static_cast<Routing>(connection_.routing);
+  if (connection_.dscp) agreed_.a.dscp = byte(*connection_.dscp);
   agreed_.b.address = connection_.peer_address;
   agreed_.b.qpn = kPeerQpn;
   agreed_.b.routing = peer_routing_;
@@ -121,7 +122,9 @@ void Conformance::watch() {
                           .trimmed_last_hop = byte(network_.priority_dscp.trimmed_last_hop),
                           .control = byte(network_.priority_dscp.control)},
                  .control_pkey = static_cast<std::uint16_t>(network_.transport.control_pkey),
+                 .sends_control_pkey = network_.priority_dscp.send_control_pkey,
                  .swap_entropy = network_.options.swap_entropy,
+                 .swap_pdcids = network_.options.swap_pdcids,
                  .nack_beyond_window = network_.options.nack_beyond_window},
                 agreed_);
 }

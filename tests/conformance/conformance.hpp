@@ -101,12 +101,14 @@ class Conformance : public testing::TestWithParam<const char*> {
   testing::AssertionResult failed_with(EventKind kind);
   QpState state();
 
-  // Settings, for a test to change before connect(). The scenario counts only the first time.
+  // Settings, for a test to change before connect(). The scenario and the CQ's capacity count only
+  // the first time.
   Scenario scenario_;
   NetworkConfig network_;
   mrc::Connection connection_;
   Routing peer_routing_ = Routing::kSrv6;
   std::uint32_t receives_ = 8;
+  std::uint32_t cq_capacity_ = 512;
 
   const Bytes data_ = random_bytes(kRegionBytes, 1);
   Connection agreed_;
@@ -130,9 +132,10 @@ class Conformance : public testing::TestWithParam<const char*> {
   std::uint64_t next_id_ = 0;
 };
 
-/// Runs the tests of a suite on every profile.
-#define MRC_CONFORMANCE_SUITE(Suite)                                                     \
-  INSTANTIATE_TEST_SUITE_P(Profiles, Suite, testing::Values("8x100g", "1x100g", "2x1g"), \
+/// Runs the tests of a suite on these profiles, or on every one.
+#define MRC_CONFORMANCE_SUITE_ON(Suite, ...)                              \
+  INSTANTIATE_TEST_SUITE_P(Profiles, Suite, testing::Values(__VA_ARGS__), \
                            [](const auto& profile) { return std::string{profile.param}; })
+#define MRC_CONFORMANCE_SUITE(Suite) MRC_CONFORMANCE_SUITE_ON(Suite, "8x100g", "1x100g", "2x1g")
 
 }  // namespace mrc::sim::wire

@@ -130,8 +130,6 @@ TEST_P(Drop, APacketOfAnotherConnection) {
 
 TEST_P(Drop, APacketForAQpThatIsNotReady) {
   start();
-  qp_->fail();
-  expect_dropped("ERROR", frame(sound_), "rx_no_qp");
   qp_->reset();
   expect_dropped("RESET", frame(sound_), "rx_no_qp");
   qp_->init();

@@ -52,6 +52,21 @@ TEST_P(Health, ATrimCostsAnEvItsTurnUnlessItWasOnTheLastHop) {
   EXPECT_EQ(turns_in_four_rounds(NackReason::kTrimmedLastHop), 4);
 }
 
+TEST_P(Health, AMarkCostsAnEvOneTurn) {
+  connection_.paths = 4;
+  const auto turns_in_four_rounds = [&](std::uint8_t m) {
+    connect();
+    const Seen marked = send_packets(4)[3];
+    Packet sack = peer_.sack(marked, marked.bth.psn);
+    sack.seth.m = m;
+    exchange(sack);
+    return std::ranges::count(send_packets(16), marked.entropy(),
+                              [](const Seen& packet) { return packet.entropy(); });
+  };
+  EXPECT_EQ(turns_in_four_rounds(0), 4);
+  EXPECT_EQ(turns_in_four_rounds(1), 3);
+}
+
 TEST_P(Health, TrimsRaiseAThrottleAndSacksLowerItStepByStep) {
   connection_.paths = 1;
   connection_.ecn_step = 4;
@@ -74,7 +89,29 @@ TEST_P(Health, TrimsRaiseAThrottleAndSacksLowerItStepByStep) {
   EXPECT_THAT(throttles, ElementsAre(0, 4, 8, 12, 15, 11, 7, 3, 0));
 }
 
+using Planes = Conformance;
+
+TEST_P(Planes, AVerdictFallsOnTheEvThatItNamesWhicheverPortItComesBy) {
+  const auto ports = static_cast<std::uint32_t>(network_.ports.size());
+  connection_.paths = ports * kUplinks;
+  connect();
+  post(request(connection_.paths * kMtu));
+  const std::vector<Seen> sent = by_psn(settle());
+  const Seen& condemned = sent.back();
+  Packet sack = peer_.sack(condemned, condemned.bth.psn);
+  sack.seth.m = kAlwaysSkip;
+  exchange(sack, (condemned.port + 1) % ports);
+
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> bad;
+  for (std::uint32_t ev = 0; ev < connection_.paths; ++ev) {
+    const EvStatus status = qp_->query_ev({ev / kUplinks, ev % kUplinks});
+    if (status.state != EvState::kGood) bad.emplace_back(ev / kUplinks, status.uplink);
+  }
+  EXPECT_THAT(bad, ElementsAre(testing::Pair(condemned.port, condemned.outer->dst[7])));
+}
+
 MRC_CONFORMANCE_SUITE(Health);
+MRC_CONFORMANCE_SUITE_ON(Planes, "8x100g", "2x1g");
 
 }  // namespace
 }  // namespace mrc::sim::wire

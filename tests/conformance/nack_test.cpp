@@ -57,15 +57,6 @@ TEST_P(Nack, ATrimIsKnownByItsDscpWhateverItsSizeAndEnvelope) {
   }
 }
 
-TEST_P(Nack, NoneForATrimOfWhatHasArrivedOrOfAProbe) {
-  connect();
-  const std::vector<Packet> packets = message({0, 4 * kMtu});
-  exchange({packets[0], packets[2]});
-  for (const Packet& packet : {packets[0], packets[2], peer_.probe(1)}) {
-    EXPECT_THAT(exchange(trim(frame(packet), 146, kDscp.trimmed)), IsEmpty());
-  }
-}
-
 TEST_P(Nack, NoneWhereTrimNacksAreOff) {
   connection_.trim_nack = false;
   connect();

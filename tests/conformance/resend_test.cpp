@@ -74,12 +74,12 @@ class Resend : public Conformance {
 };
 
 TEST_P(Resend, EveryRetriableNackDrawsOneOnAnotherPath) {
-  connect();
-  const std::vector<Seen> sent = send_packets(8);
   std::size_t next = 1;
   for (const NackReason reason :
        {kTrimmed, kTrimmedLastHop, kNoBitmap, kNoBuffer, kNoResource, kBeyondWindow}) {
-    const Seen& lost = sent[next++];
+    SCOPED_TRACE(static_cast<int>(reason));
+    connect();
+    const Seen lost = send_packets(8)[next++];
     const Seen again = only(exchange(peer_.nack(lost, reason)).writes);
     EXPECT_EQ(again.bth.psn, lost.bth.psn);
     EXPECT_TRUE(again.bth.ar);
@@ -118,15 +118,15 @@ TEST_P(Resend, ANackOfAnEarlierAttemptIsIgnored) {
 
 TEST_P(Resend, ANackOfNothingOutstandingOrForNoKnownReasonIsIgnored) {
   connect();
-  const std::vector<Seen> sent = send_packets(5);
-  // Packet 0 by cack_psn, 2 by the bitmap and 4 by the offset. The older SACK takes nothing back.
-  Packet sack = peer_.sack(sent[4], nic_psn(0));
+  const std::vector<Seen> sent = send_packets(65);
+  // Packet 0 by cack_psn, 2 by the bitmap and 64 by the offset. The older SACK takes nothing back.
+  Packet sack = peer_.sack(sent[64], nic_psn(0));
   sack.seth.bitmap = 0b101;
   exchange({sack, peer_.sack(sent[0], nic_psn(0))});
-  for (const int arrived : {0, 2, 4}) {
+  for (const int arrived : {0, 2, 64}) {
     EXPECT_THAT(exchange(peer_.nack(sent[arrived], kTrimmed)), IsEmpty()) << arrived;
   }
-  for (const int never_sent : {-1, 5, 128 + 1}) {
+  for (const int never_sent : {-1, 65, 128 + 1}) {
     Seen imagined = sent[1];
     imagined.bth.psn = nic_psn(never_sent);
     EXPECT_THAT(exchange(peer_.nack(imagined, kTrimmed)), IsEmpty()) << never_sent;
@@ -176,7 +176,29 @@ TEST_P(Resend, APacketThatWasMerelyLateDoesNot) {
   const Seen overtaking = send_packets(1).front();
   EXPECT_THAT(exchange(peer_.sack(overtaking, nic_psn(-1))), IsEmpty());
   send(peer_.sack(late, nic_psn(1)));
+  send(peer_.ack(nic_psn(1), 2));
   EXPECT_THAT(run_past(overtaking, 2 * period_), IsEmpty());
+}
+
+TEST_P(Resend, OnACalmFabricOnlyAPacketOvertakenByMoreThanReorderGoesAtOnce) {
+  constexpr int kPrompt = 16;  // SACKs that show the fabric to be calm.
+  connection_.base_rtt = 2 * period();
+  connection_.reorder = period();
+  for (const bool far_behind : {false, true}) {
+    SCOPED_TRACE(far_behind);
+    connect();
+    for (int n = 0; n < kPrompt; ++n) exchange(peer_.sack(send_packets(1).front(), nic_psn(n)));
+    exchange(peer_.ack(nic_psn(kPrompt - 1), kPrompt));
+    const Seen missing = send_packets(1).front();
+    if (far_behind) bench_->run_for(period_);
+    const Seen overtaking = send_packets(1).front();
+    for (const bool repeated : {false, true}) {
+      send(peer_.sack(overtaking, nic_psn(kPrompt - 1)));
+      const std::vector<Seen> resends = bench_->run_for(period_ / 2).writes;
+      ASSERT_THAT(resends, SizeIs(far_behind && !repeated ? 1 : 0));
+      for (const Seen& again : resends) EXPECT_EQ(again.bth.psn, missing.bth.psn);
+    }
+  }
 }
 
 TEST_P(Resend, TheTimerWaitsLinearlyThenExponentiallyThenGivesUp) {
@@ -199,6 +221,7 @@ TEST_P(Resend, TheTimerWaitsLinearlyThenExponentiallyThenGivesUp) {
 TEST_P(Resend, TheWaitStopsDoublingAtTheLongestTimeout) {
   constexpr std::chrono::nanoseconds kLongest{1024LL << 24};
   connection_.timeout = kLongest / 2;
+  connection_.give_up = mrc::Connection::kNever;
   connection_.linear_retries = 0;
   connect();
   Seen attempt = resend_after(send_packets(1).front(), to_time(kLongest / 2));
@@ -268,7 +291,24 @@ TEST_P(Resend, ALostTransportAckIsDrawnAgainByADuplicate) {
   EXPECT_THAT(completions(), ElementsAre(Done{0}));
 }
 
+using EndlessRetries = Resend;
+
+TEST_P(EndlessRetries, OutlastTheLargestFiniteCount) {
+  connection_.timeout = period();
+  connection_.linear_retries = 0;
+  connection_.give_up = mrc::Connection::kNever;
+  connect();
+  Seen attempt = send_packets(1).front();
+  // With no linear retries, that count is 24.
+  for (int nacks = 0; nacks < 40; ++nacks) {
+    attempt = only(exchange(peer_.nack(attempt, kTrimmed)).writes);
+  }
+  exchange(peer_.ack(nic_psn(0), 1));
+  EXPECT_THAT(completions(), ElementsAre(Done{0}));
+}
+
 MRC_CONFORMANCE_SUITE(Resend);
+MRC_CONFORMANCE_SUITE_ON(EndlessRetries, "1x100g");
 
 }  // namespace
 }  // namespace mrc::sim::wire

@@ -71,7 +71,8 @@ TEST_P(Sack, ArRtxAndCeEachFireOneThatDescribesThatPacket) {
                              frame(congested(packets[3])), outer_mark}) {
     const Packet cause = decode(bytes);
     const Traffic traffic = exchange(bytes);
-    EXPECT_THAT(traffic, SizeIs(1));
+    EXPECT_THAT(traffic.acks, SizeIs(cause.bth.ar ? 1 : 0));
+    EXPECT_THAT(traffic, SizeIs(1 + traffic.acks.size()));
     const Seen sack = only(traffic.sacks);
     EXPECT_EQ(sack.seth.cack_psn, cause.bth.psn);
     EXPECT_EQ(sack.seth.ack_psn_offset, 0);

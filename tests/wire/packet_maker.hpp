@@ -62,7 +62,8 @@ class PacketMaker {
     seth.pr = cause.bth.opcode == Opcode::kProbe;
     seth.ack_psn_offset = static_cast<std::int16_t>(
         seth.pr ? cause.peth.probe_id : psn_distance(cack_psn, cause.bth.psn));
-    seth.bitmap = 1;
+    const bool covered = !seth.pr && seth.ack_psn_offset > 0 && seth.ack_psn_offset < 64;
+    seth.bitmap = covered ? std::uint64_t{1} << seth.ack_psn_offset | 1 : 1;
     packet.bth.psn = seth.pr ? 0 : seth.cack_psn;
     return packet;
   }
@@ -137,6 +138,18 @@ class PacketMaker {
   std::uint16_t rqmsn_;
   std::uint32_t made_ = 0;
 };
+
+/// It has no outer header, and the caller chooses its source port.
+inline Packet endpoint_response(const Packet& request) {
+  Packet packet;
+  packet.ip = {.src = request.ip.dst, .dst = request.ip.src, .dscp = CodePoints{}.control};
+  packet.bth = {.opcode = Opcode::kEndpointResponse,
+                .pkey = request.bth.pkey,
+                .dqp = request.bth.dqp,
+                .psn = request.bth.psn & 0xFFFF};
+  packet.eeth = {.op = request.erth.op, .tx_timestamp = request.timestamp.tx_timestamp};
+  return packet;
+}
 
 inline Packet resent(Packet packet) {
   packet.bth.rtx = true;
