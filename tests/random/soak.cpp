@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <ctime>
 
+#include "tests/peer/peer_run.hpp"
 #include "tests/random/fabric_case.hpp"
 #include "tests/random/fabric_run.hpp"
 #include "tests/random/session.hpp"
@@ -14,6 +15,7 @@ namespace mrc::sim::trial {
 namespace {
 
 constexpr uint64_t kLastFabricSeed = 1000;
+constexpr uint64_t kLastPeerSeed = 1000;
 
 struct Request {
   uint64_t first = 1;
@@ -22,21 +24,23 @@ struct Request {
   std::optional<std::filesystem::path> waveform;
   bool verbose = false;
   bool fabric = false;
+  bool peer = false;
   std::optional<std::filesystem::path> save;
 };
 
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
-bool passes(uint64_t seed, const Request& request, Tally& total) {
-  const Plan plan = draw_plan(seed, request.profile);
+/// Runs a Plan or a PeerPlan, and reports on it.
+bool plan_passes(const auto& plan, const Plan& testbed, const Request& request, Tally& total) {
   if (request.first == request.last) fmt::print("{}", describe(plan));
+  const uint64_t seed = testbed.seed;
   const double start = cpu_seconds();
   const Outcome outcome = run_plan(plan, request.waveform);
   for (const auto& [name, count] : outcome.tally) total[name] += count;
   total["NIC cycles"] += outcome.cycles;
-  ++total[fmt::format("scenarios on {}", plan.profile.name)];
+  ++total[fmt::format("scenarios on {}", testbed.profile.name)];
   if (request.verbose) {
-    fmt::print("seed {}: {}, {} NIC cycles, {:.2f} CPU-seconds\n", seed, plan.profile.name,
+    fmt::print("seed {}: {}, {} NIC cycles, {:.2f} CPU-seconds\n", seed, testbed.profile.name,
                outcome.cycles, cpu_seconds() - start);
   }
   if (!outcome.failure.empty()) {
@@ -44,6 +48,15 @@ bool passes(uint64_t seed, const Request& request, Tally& total) {
   }
   std::fflush(stdout);
   return outcome.failure.empty();
+}
+
+bool passes(uint64_t seed, const Request& request, Tally& total) {
+  if (request.peer) {
+    const PeerPlan plan = draw_peer_plan(seed, request.profile);
+    return plan_passes(plan, plan.testbed, request, total);
+  }
+  const Plan plan = draw_plan(seed, request.profile);
+  return plan_passes(plan, plan, request, total);
 }
 
 bool passes_on_fabric(uint64_t seed, const Request& request, Tally& total) {
@@ -101,6 +114,9 @@ int run(int argc, char** argv) {
       ->check(CLI::IsMember(std::vector<std::string>(kProfiles.begin(), kProfiles.end())));
   auto* fabric = app.add_flag("--fabric", request.fabric,
                               "Scenarios on the simulator's fabric; by default seeds 1 to 1000");
+  app.add_flag("--peer", request.peer,
+               "One NIC and a model of another implementation; by default seeds 1 to 1000")
+      ->excludes(fabric);
   app.add_option("--waveform", request.waveform, "An FST file, for one seed")
       ->needs("first")
       ->excludes(last, fabric);
@@ -114,6 +130,7 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (request.fabric && first->count() == 0) request.last = kLastFabricSeed;
+  if (request.peer && first->count() == 0) request.last = kLastPeerSeed;
   if (first->count() != 0 && last->count() == 0) request.last = request.first;
   if (request.last < request.first)
     throw std::invalid_argument{"the last seed is before the first"};
