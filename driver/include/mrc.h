@@ -132,6 +132,7 @@ struct mrc_qp_init_attr {
   enum mrc_protocol_version protocol_version;
 };
 
+/* A `_DEST_UNSUPPORTED` bit says what the peer lacks. */
 enum mrc_qp_cap {
   MRC_QP_CAP_TRIM_NACK_DEST_UNSUPPORTED = 1 << 0,
   MRC_QP_CAP_DYNAMIC_MPR = 1 << 1, /* Set it at both ends or at neither. */
@@ -155,7 +156,7 @@ struct mrc_qp_attr {
   } profile;
   struct {
     uint8_t linear_cnt; /* At most 7. */
-    uint8_t exp_cnt;    /* At most 25, which means for ever. */
+    uint8_t exp_cnt;    /* At most 25, which means for ever, even if the peer is silent. */
   } retry;
   struct mrc_qp_hint* qp_hint;
   uint32_t cap; /* Bits of mrc_qp_cap. */

@@ -187,15 +187,19 @@ void Qp::advance(ibv_qp_state next, const QpChange& change) {
   constexpr int kPeer = IBV_QP_AV | IBV_QP_DEST_QPN;
   require(next != IBV_QPS_RTR || (change.verbs_mask & kPeer) == kPeer,
           "RTR needs the peer's address and QP number");
+  if (next == IBV_QPS_RTR) attributes.default_psns_to(psn_history_.first_psn(attributes));
 
   // These go to the NIC ahead of the step, so they are taken back if it refuses that.
   const bool new_profiles = state_ <= IBV_QPS_INIT &&
                             (change.mrc_mask & (MRC_QP_EV_PROFILE_ID | MRC_QP_CC_PROFILE_ID)) != 0;
   const bool new_mpr =
       next == IBV_QPS_RTS && attributes.mrc().mpr.mpr_dest != attributes_.mrc().mpr.mpr_dest;
+  const bool new_rights = state_ >= IBV_QPS_RTR &&
+                          attributes.allows_remote_writes() != attributes_.allows_remote_writes();
   const auto prepare = [&](const QpAttributes& wanted) {
     if (new_profiles) use_profiles(queue(), wanted);
     if (new_mpr) queue().advertise_mpr(wanted.mrc().mpr.mpr_dest);
+    if (new_rights) queue().allow_remote_writes(wanted.allows_remote_writes());
   };
   prepare(attributes);
   try {
@@ -207,6 +211,7 @@ void Qp::advance(ibv_qp_state next, const QpChange& change) {
     throw;
   }
   attributes_ = attributes;
+  connected_ = next >= IBV_QPS_RTR;
   hint_ = Use{hint};
 }
 
@@ -217,6 +222,7 @@ void Qp::reset() {
   adapter().deliver_events();
   leave_meter();
   has_been_reset_ = true;
+  if (std::exchange(connected_, false)) psn_history_.record(attributes_);
   attributes_ = default_attributes();
   hint_ = Use<Hint>{};
 }

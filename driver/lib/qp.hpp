@@ -5,6 +5,7 @@
 
 #include "driver/lib/cq.hpp"
 #include "driver/lib/memory.hpp"
+#include "driver/lib/psn_history.hpp"
 #include "driver/lib/qp_attributes.hpp"
 #include "mrc/queue_pair.hpp"
 
@@ -64,10 +65,12 @@ class Qp final : public mrc_qp, public Object {
   Use<WorkCq> receive_cq_;
   Use<Hint> hint_;
   QpAttributes attributes_;
+  PsnHistory psn_history_;
   std::unique_ptr<QueuePair> queue_;
   // The `state` that the program can read changes only in its own calls. This follows the NIC.
   ibv_qp_state state_ = IBV_QPS_RESET;
   bool has_been_reset_ = false;  // The driver's QP starts in INIT.
+  bool connected_ = false;       // It has been in RTR since its last reset.
 };
 
 }  // namespace mrc::api

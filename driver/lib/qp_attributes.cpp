@@ -17,6 +17,11 @@ namespace {
 constexpr uint32_t kQpsAtDefaults = 128;
 constexpr uint32_t kPsnMask = 0xFF'FFFF;
 constexpr std::chrono::duration<double, std::nano> kTimeoutUnit{1024};
+/// ibv_qp_attr's timeout n stands for 2^n of these.
+constexpr std::chrono::nanoseconds kRcTimeoutUnit{4096};
+constexpr uint8_t kMaxRcTimeout = 31;
+constexpr uint8_t kDefaultRcRetries = 7;
+constexpr int kRcTimeoutAttributes = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT;
 
 constexpr int kKnownVerbsAttributes = 2 * IBV_QP_DEST_QPN - 1;
 constexpr int kKnownMrcAttributes = (2 * MRC_QP_CAP - 1) | MRC_QP_VENDOR_CFG;
@@ -46,6 +51,23 @@ void require_range(const char* name, uint32_t value, uint32_t least, uint32_t mo
 
 IpAddress address_in(const ibv_ah_attr& path) { return std::to_array(path.grh.dgid.raw); }
 
+/// The RC timeout that comes nearest to `give_up` with the default retry count.
+uint8_t rc_timeout_for(std::chrono::nanoseconds give_up) {
+  if (give_up == Connection::kNever) return 0;
+  const double units =
+      std::chrono::duration<double>{give_up} / (kRcTimeoutUnit * (kDefaultRcRetries + 1));
+  return static_cast<uint8_t>(std::clamp<double>(std::round(std::log2(units)), 1, kMaxRcTimeout));
+}
+
+void expect_no_trim_nacks(Connection& connection) {
+  connection.peer_trim_nack = false;
+  if (!connection.nscc) return;
+  // With no trim NACKs to arm quick adapt, delay has to.
+  NsccParameters& nscc = *connection.nscc;
+  const auto untrimmed = NsccParameters::defaults({.base_rtt = nscc.base_rtt, .trimming = false});
+  nscc.qa_threshold = std::min(nscc.qa_threshold, untrimmed.qa_threshold);
+}
+
 }  // namespace
 
 ibv_mtu to_verbs_mtu(uint32_t bytes) { return static_cast<ibv_mtu>(std::bit_width(bytes / 256)); }
@@ -66,6 +88,9 @@ QpAttributes::QpAttributes(const Connection& fabric, const Limits& limits)
                 static_cast<uint8_t>(fabric.exponential_retries)};
   verbs_.path_mtu = to_verbs_mtu(fabric.mtu);
   verbs_.port_num = 1;
+  verbs_.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
+  verbs_.timeout = rc_timeout_for(fabric.give_up);
+  verbs_.retry_cnt = kDefaultRcRetries;
 }
 
 // Firmware carves its pools in powers of two.
@@ -76,6 +101,9 @@ uint32_t QpAttributes::most_qps() const {
 }
 
 void QpAttributes::apply(const QpChange& change, ibv_qp_state state) {
+  if (change.from_verbs && (change.verbs_mask & kRcTimeoutAttributes) != 0) {
+    apply_rc_timeout(need(change.verbs), change.verbs_mask, state);
+  }
   if (change.verbs_mask != 0) apply_verbs(need(change.verbs), change.verbs_mask, state);
   if (change.mrc_mask != 0) apply_mrc(need(change.mrc), change.mrc_mask, state);
   match_directions(state);
@@ -87,14 +115,7 @@ void QpAttributes::apply_verbs(const ibv_qp_attr& from, int mask, ibv_qp_state s
   }
   require((mask & ~kKnownVerbsAttributes) == 0, "the verbs mask has an unknown bit");
   if ((mask & IBV_QP_PKEY_INDEX) != 0) require_range("pkey_index", from.pkey_index, 0, 0);
-  if ((mask & IBV_QP_AV) != 0) {
-    require(from.ah_attr.is_global != 0 && address_in(from.ah_attr) != IpAddress{},
-            "the address vector needs the peer's GID, and is_global");
-    require_range("sgid_index", from.ah_attr.grh.sgid_index, 0, kGidCount - 1);
-    require(state < IBV_QPS_RTR || address_in(from.ah_attr) == address_in(verbs_.ah_attr),
-            "it is too late to change the QP's peer");
-    verbs_.ah_attr = from.ah_attr;
-  }
+  if ((mask & IBV_QP_AV) != 0) apply_path(from.ah_attr, state);
   if ((mask & IBV_QP_PATH_MTU) != 0) {
     // A C caller may have left any number there.
     require_range("path_mtu", number_in(from.path_mtu), IBV_MTU_256, IBV_MTU_4096);
@@ -104,12 +125,13 @@ void QpAttributes::apply_verbs(const ibv_qp_attr& from, int mask, ibv_qp_state s
   take(IBV_QP_DEST_QPN, "peer", verbs_.dest_qp_num, from.dest_qp_num, IBV_QPS_RTR);
   take(IBV_QP_RQ_PSN, "rq_psn", verbs_.rq_psn, from.rq_psn & kPsnMask, IBV_QPS_RTR);
   take(IBV_QP_SQ_PSN, "sq_psn", verbs_.sq_psn, from.sq_psn & kPsnMask, IBV_QPS_RTS);
+  if ((mask & IBV_QP_ACCESS_FLAGS) != 0) verbs_.qp_access_flags = from.qp_access_flags;
+  verbs_given_ |= mask;
 
-  // These mean nothing to MRC, and are kept only to be read back.
+  // These are kept to be read back.
   const auto keep = [&](int bit, auto ibv_qp_attr::*field) {
     if ((mask & bit) != 0) verbs_.*field = from.*field;
   };
-  keep(IBV_QP_ACCESS_FLAGS, &ibv_qp_attr::qp_access_flags);
   keep(IBV_QP_PORT, &ibv_qp_attr::port_num);
   keep(IBV_QP_TIMEOUT, &ibv_qp_attr::timeout);
   keep(IBV_QP_RETRY_CNT, &ibv_qp_attr::retry_cnt);
@@ -117,6 +139,29 @@ void QpAttributes::apply_verbs(const ibv_qp_attr& from, int mask, ibv_qp_state s
   keep(IBV_QP_MIN_RNR_TIMER, &ibv_qp_attr::min_rnr_timer);
   keep(IBV_QP_MAX_QP_RD_ATOMIC, &ibv_qp_attr::max_rd_atomic);
   keep(IBV_QP_MAX_DEST_RD_ATOMIC, &ibv_qp_attr::max_dest_rd_atomic);
+}
+
+void QpAttributes::apply_path(const ibv_ah_attr& path, ibv_qp_state state) {
+  require(path.is_global != 0 && address_in(path) != IpAddress{},
+          "the address vector needs the peer's GID, and is_global");
+  require_range("sgid_index", path.grh.sgid_index, 0, kGidCount - 1);
+  if (state >= IBV_QPS_RTR) {
+    const ibv_global_route& held = verbs_.ah_attr.grh;
+    require(address_in(path) == address_in(verbs_.ah_attr),
+            "it is too late to change the QP's peer");
+    require(path.grh.traffic_class == held.traffic_class && path.grh.hop_limit == held.hop_limit,
+            "it is too late to change the QP's traffic class or hop limit");
+  }
+  verbs_.ah_attr = path;
+}
+
+// Real programs give retry counts above RC's 7, so any is taken.
+void QpAttributes::apply_rc_timeout(const ibv_qp_attr& from, int mask, ibv_qp_state state) {
+  const Taker take{mask, state};
+  take(IBV_QP_TIMEOUT, "timeout", verbs_.timeout, from.timeout, IBV_QPS_RTS);
+  take(IBV_QP_RETRY_CNT, "retry_cnt", verbs_.retry_cnt, from.retry_cnt, IBV_QPS_RTS);
+  require_range("timeout", verbs_.timeout, 0, kMaxRcTimeout);
+  has_rc_timeout_ = true;
 }
 
 void QpAttributes::apply_mrc(const mrc_qp_attr& from, int mask, ibv_qp_state state) {
@@ -172,6 +217,27 @@ void QpAttributes::match_directions(ibv_qp_state state) {
   }
 }
 
+void QpAttributes::default_psns_to(uint32_t psn) {
+  if ((verbs_given_ & IBV_QP_RQ_PSN) == 0) verbs_.rq_psn = psn & kPsnMask;
+  if ((verbs_given_ & IBV_QP_SQ_PSN) == 0) verbs_.sq_psn = psn & kPsnMask;
+}
+
+bool QpAttributes::gives_lone_zero_psn() const noexcept {
+  const int given = verbs_given_ & (IBV_QP_RQ_PSN | IBV_QP_SQ_PSN);
+  return (given == IBV_QP_RQ_PSN && verbs_.rq_psn == 0) ||
+         (given == IBV_QP_SQ_PSN && verbs_.sq_psn == 0);
+}
+
+// RC's retries bound only the silence. As resends they would be spent by trims.
+std::chrono::nanoseconds QpAttributes::give_up() const {
+  if (has_rc_timeout_) {
+    if (verbs_.timeout == 0) return Connection::kNever;
+    return kRcTimeoutUnit * (int64_t{1} << verbs_.timeout) * (verbs_.retry_cnt + 1);
+  }
+  const bool forever = has(MRC_QP_RETRY_CNT) && mrc_.retry.exp_cnt == Connection::kRetryForever;
+  return forever ? Connection::kNever : fabric_->give_up;
+}
+
 Connection QpAttributes::connection() const {
   Connection connection = *fabric_;
   connection.peer_address = address_in(verbs_.ah_attr);
@@ -188,8 +254,18 @@ Connection QpAttributes::connection() const {
   connection.linear_retries = mrc_.retry.linear_cnt;
   connection.exponential_retries = mrc_.retry.exp_cnt;
   connection.dynamic_mpr = (mrc_.cap & MRC_QP_CAP_DYNAMIC_MPR) != 0;
-  if ((mrc_.cap & MRC_QP_CAP_TRIM_NACK_DEST_UNSUPPORTED) != 0) connection.trim_nack = false;
-  if ((mrc_.cap & MRC_QP_CAP_SVC_TIME_DEST_UNSUPPORTED) != 0) connection.service_time = false;
+  connection.give_up = give_up();
+  connection.remote_write = allows_remote_writes();
+
+  // Programs that do not care give 0, or a hop limit of 1, which would not pass the first switch.
+  // The NIC sets the two ECN bits itself.
+  const ibv_global_route& route = verbs_.ah_attr.grh;
+  if (const uint32_t dscp = route.traffic_class >> 2; dscp != 0) connection.dscp = dscp;
+  if (route.hop_limit > 1) connection.hop_limit = route.hop_limit;
+
+  // Both `_DEST_UNSUPPORTED` flags describe the peer's responder, and leave ours as it is. The
+  // requester needs no word of the peer's service time.
+  if ((mrc_.cap & MRC_QP_CAP_TRIM_NACK_DEST_UNSUPPORTED) != 0) expect_no_trim_nacks(connection);
   return connection;
 }
 

@@ -17,6 +17,8 @@ struct QpChange {
   int verbs_mask = 0;
   const mrc_qp_attr* mrc = nullptr;
   int mrc_mask = 0;
+  /// Only ibv_modify_qp's timeout and retry count have an effect. The OCP API has its own.
+  bool from_verbs = false;
 };
 
 /// What a QP has been told since RESET, over defaults that are the same on every host of a fabric.
@@ -29,23 +31,35 @@ class QpAttributes {
 
   /// Checks and takes a change to a QP that is in `state`. It may be half done when it throws.
   void apply(const QpChange& change, ibv_qp_state state);
+  /// Sets each first PSN that the program has not given.
+  void default_psns_to(uint32_t psn);
 
   [[nodiscard]] Connection connection() const;
   [[nodiscard]] const ibv_qp_attr& verbs() const noexcept { return verbs_; }
   [[nodiscard]] const mrc_qp_attr& mrc() const noexcept { return mrc_; }
   /// Whether the program has given this attribute of mrc_qp_attr_mask.
   [[nodiscard]] bool has(int attribute) const noexcept { return (given_ & attribute) != 0; }
+  /// Whether it has given only one of the two PSNs, and as 0.
+  [[nodiscard]] bool gives_lone_zero_psn() const noexcept;
+  [[nodiscard]] bool allows_remote_writes() const noexcept {
+    return (verbs_.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) != 0;
+  }
 
  private:
   void apply_verbs(const ibv_qp_attr& from, int mask, ibv_qp_state state);
+  void apply_path(const ibv_ah_attr& path, ibv_qp_state state);
+  void apply_rc_timeout(const ibv_qp_attr& from, int mask, ibv_qp_state state);
   void apply_mrc(const mrc_qp_attr& from, int mask, ibv_qp_state state);
   void match_directions(ibv_qp_state state);
+  [[nodiscard]] std::chrono::nanoseconds give_up() const;
 
   const Connection* fabric_;
   const Limits* limits_;
   ibv_qp_attr verbs_{};
   mrc_qp_attr mrc_{};
   int given_ = 0;
+  int verbs_given_ = 0;
+  bool has_rc_timeout_ = false;
 };
 
 }  // namespace mrc::api

@@ -154,7 +154,8 @@ ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
 int ibv_destroy_qp(ibv_qp* qp) { return mrc_destroy_qp(static_cast<mrc_qp*>(qp)); }
 
 int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask) {
-  return mrc_modify_qp(static_cast<mrc_qp*>(qp), attr, attr_mask, nullptr, 0);
+  return errno_of(
+      [&] { as<Qp>(qp).modify({.verbs = attr, .verbs_mask = attr_mask, .from_verbs = true}); });
 }
 
 int ibv_query_qp(ibv_qp* qp, ibv_qp_attr* attr, int /*attr_mask*/, ibv_qp_init_attr* init_attr) {

@@ -60,6 +60,7 @@ void visit(Connection& connection, Visitor& field) {
   field("fast_loss", connection.fast_loss);
   field("linear_retries", connection.linear_retries);
   field("exponential_retries", connection.exponential_retries);
+  field("give_up", connection.give_up);
   field("sack_bytes", connection.sack_bytes);
   field("timestamps", connection.timestamps);
 
@@ -84,6 +85,18 @@ void visit(DeviceInfo& info, Visitor& field) {
   field("udp_port", network.options.udp_port);
   field("swap_entropy", network.options.swap_entropy);
   field("nack_beyond_window", network.options.nack_beyond_window);
+  field("hop_limit", network.options.hop_limit);
+  field("swap_pdcids", network.options.swap_pdcids);
+  field("mirror_replies", network.mirror_replies);
+  field("ports_from_one", network.ports_from_one);
+  field("data_dscp.no_trim", network.data_dscp.no_trim);
+  field("data_dscp.trimmable", network.data_dscp.trimmable);
+  field("data_dscp.resend", network.data_dscp.resend);
+  field("priority_dscp.trimmed", network.priority_dscp.trimmed);
+  field("priority_dscp.trimmed_last_hop", network.priority_dscp.trimmed_last_hop);
+  field("priority_dscp.control", network.priority_dscp.control);
+  field("priority_dscp.send_control_pkey", network.priority_dscp.send_control_pkey);
+  field("transport.control_pkey", network.transport.control_pkey);
 
   auto planes = static_cast<uint32_t>(network.ports.size());
   field("planes", planes);

@@ -37,6 +37,10 @@ void ConnectionWatch::before(const Command& command) {
             .judged = false},
       .mtu = 256U << arguments.peer.mtu_log,
       .pkey = static_cast<uint16_t>(arguments.paths.pkey)};
+  if (const auto marks = layout::HeaderMarks::unpack(arguments.marks);
+      arguments.start.has_marks && marks.own_dscp) {
+    connection.a.dscp = static_cast<uint8_t>(marks.dscp);
+  }
   if (with_ev_profile_.contains(qpn)) connection.a.routing.reset();
   connections_[qpn] = connection;
   ended_.erase(qpn);

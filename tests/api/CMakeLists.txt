@@ -36,9 +36,10 @@ add_sanitized_api(mrc_api_tsan thread)
 target_compile_options(mrc_api_tsan PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 
 mrc_add_test(api_test
-  SOURCES attributes_test.cpp calls_test.cpp errors_test.cpp events_test.cpp fork_test.cpp
-          limits_test.cpp report_test.cpp threads_test.cpp traffic_test.cpp
-  LIBRARIES mrc_api_asan mrc_served_fabric)
+  SOURCES access_test.cpp attributes_test.cpp calls_test.cpp errors_test.cpp events_test.cpp
+          fork_test.cpp give_up_test.cpp headers_test.cpp limits_test.cpp reconnect_test.cpp
+          recovery_test.cpp report_test.cpp threads_test.cpp traffic_test.cpp
+  LIBRARIES mrc_api_asan mrc_served_fabric mrc_report mrc_wire)
 
 mrc_add_test(api_tsan_test
   SOURCES threads_test.cpp LIBRARIES mrc_api_tsan mrc_served_fabric PREFIX Tsan)

@@ -8,12 +8,6 @@ using testing::Each;
 using testing::FieldsAre;
 using ApiAttributes = Api;
 
-ibv_qp_attr verbs_attributes_of(mrc_qp* qp) {
-  ibv_qp_attr attr{};
-  must(mrc_query_qp(qp, &attr, IBV_QP_STATE, nullptr, 0, nullptr) == 0);
-  return attr;
-}
-
 TEST_F(ApiAttributes, InitMayBeRepeatedButNotReturnedTo) {
   start();
   Host host{0};

@@ -10,9 +10,13 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <vector>
 
+#include "mrc/nic.hpp"
+#include "mrc/socket_device.hpp"
 #include "tests/serve/served_fabric.hpp"
 
 namespace mrc::test {
@@ -166,11 +170,13 @@ inline uint32_t number_of(mrc_qp* qp) {
   return qpn;
 }
 
-inline ibv_qp_state state_of(mrc_qp* qp) {
+inline ibv_qp_attr verbs_attributes_of(mrc_qp* qp) {
   ibv_qp_attr attr{};
   must(mrc_query_qp(qp, &attr, IBV_QP_STATE, nullptr, 0, nullptr) == 0);
-  return attr.qp_state;
+  return attr;
 }
+
+inline ibv_qp_state state_of(mrc_qp* qp) { return verbs_attributes_of(qp).qp_state; }
 
 inline mrc_qp_attr attributes_of(mrc_qp* qp) {
   mrc_qp_attr attr{};
@@ -196,12 +202,19 @@ inline ibv_qp_attr towards(const ibv_gid& gid, uint32_t qpn) {
           .ah_attr = {.grh = {.dgid = gid}, .is_global = 1}};
 }
 
-/// RESET to RTS with the least that a program can say. `settings` go with RTR.
-inline void connect(mrc_qp* qp, const Host& peer, mrc_qp* peer_qp, Settings settings = {}) {
-  ibv_qp_attr attr = towards(peer.gid, number_of(peer_qp));
+/// RESET to RTS. `settings` go with RTR, and each attribute of `mask` where verbs would have it.
+inline void connect(mrc_qp* qp, ibv_qp_attr attr, int mask = 0, Settings settings = {}) {
+  constexpr int kOfSending = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT;
   must(move_to(qp, IBV_QPS_INIT) == 0);
-  must(mrc_modify_qp(qp, &attr, kRtrMask, &settings.attr, settings.mask) == 0);
-  must(move_to(qp, IBV_QPS_RTS) == 0);
+  must(mrc_modify_qp(qp, &attr, kRtrMask | (mask & ~kOfSending), &settings.attr, settings.mask) ==
+       0);
+  attr.qp_state = IBV_QPS_RTS;
+  must(mrc_modify_qp(qp, &attr, IBV_QP_STATE | (mask & kOfSending), nullptr, 0) == 0);
+}
+
+/// With the least that a program can say.
+inline void connect(mrc_qp* qp, const Host& peer, mrc_qp* peer_qp, Settings settings = {}) {
+  connect(qp, towards(peer.gid, number_of(peer_qp)), 0, settings);
 }
 
 /// Two connected QPs.
@@ -222,10 +235,48 @@ class Api : public sim::ServedFabric {
   static constexpr const char* kTinyNics =
       "nic.profile = '2x1g'\nfabric = {leaves = 2, hosts_per_leaf = 2, spines = 2}\n";
   static constexpr const char* kBlackhole = "[fault]\nkind = 'blackhole'\n";
+  /// The way from one leaf to the other is slow and has little queue, so a large write is trimmed.
+  static constexpr const char* kCongestedFabric =
+      "nic.profile = '1x100g'\n"
+      "fabric = {leaves = 2, hosts_per_leaf = 2, spines = 1}\n"
+      "fault = {kind = 'slow', spine = 0}\n";
 
-  void start(const std::string& scenario = kSmallFabric) {
-    serve(scenario);
+  void start(const std::string& scenario = kSmallFabric,
+             const std::vector<std::string>& options = {}) {
+    serve(scenario, options);
     setenv("MRC_SOCKET", socket().c_str(), 1);
+  }
+  /// Allows send_times().
+  void start_logging(const std::string& scenario, std::vector<std::string> options = {}) {
+    options.insert(options.end(), {"--log", "log"});
+    start(scenario, options);
+  }
+
+  uint64_t counter(uint32_t host, std::string_view name) {
+    SocketDevice device{socket(), host};
+    return Nic{device}.counter(name);
+  }
+
+  /// Ends the server. For each of host 0's send completions, it gives the simulated microseconds
+  /// since the first doorbell of its batch. Unlike a poll, the log is never late.
+  std::vector<double> send_times() {
+    end_server();
+    std::vector<double> times;
+    std::optional<double> rung;
+    double began = 0;
+    std::istringstream log{read("log")};
+    for (std::string host, cycle, time, rest;
+         log >> host >> cycle >> time && std::getline(log, rest);) {
+      if (host != "host0") continue;
+      const double now = time == "-" ? 0 : std::stod(time) / 1000;
+      const auto has = [&](const char* text) { return rest.find(text) != std::string::npos; };
+      if (has("doorbell") && has("].send") && !rung) rung = now;
+      if (has("nic: completion") && has(", send ")) {
+        began = std::exchange(rung, std::nullopt).value_or(began);
+        times.push_back(now - began);
+      }
+    }
+    return times;
   }
 };
 

@@ -15,13 +15,7 @@ namespace {
 
 using testing::FieldsAre;
 
-class ApiTraffic : public Api {
- protected:
-  uint64_t counter(uint32_t host, std::string_view name) {
-    SocketDevice device{socket(), host};
-    return Nic{device}.counter(name);
-  }
-};
+using ApiTraffic = Api;
 
 bool is_empty(mrc_cq* cq) {
   ibv_wc wc{};
@@ -88,6 +82,7 @@ TEST_F(ApiTraffic, ACallerLikeThePublishedBenchmarkWorks) {
     attr.rq_psn = far_psn;
     attr.sq_psn = psn;
     attr.port_num = 1;
+    attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
     attr.timeout = 7;
     attr.retry_cnt = attr.rnr_retry = 14;
     const std::pair<ibv_qp_state, int> steps[] = {

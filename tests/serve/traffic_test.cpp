@@ -100,7 +100,9 @@ TEST_F(Serve, RaisesTheInterruptOfTheArmedCqsOwnerAlone) {
 }
 
 TEST_F(Serve, DescribesTheHostAndTheScenario) {
-  const std::string text = "transport = {mtu = 1024, routing = 'ecmp'}\nfabric.planes = 3";
+  const std::string text =
+      "transport = {mtu = 1024, routing = 'ecmp', give_up = 'never', hop_limit = 9}\n"
+      "fabric.planes = 3";
   serve(text);
   const Scenario scenario = parse_scenario(text);
   const DeviceInfo info = SocketDevice{socket(), 6}.info();
@@ -113,7 +115,9 @@ TEST_F(Serve, DescribesTheHostAndTheScenario) {
   EXPECT_EQ(info.network.ports[2].mac, network.ports[2].mac);
   EXPECT_EQ(info.network.uplinks, 4);
   EXPECT_EQ(info.network.stranger_routing, Routing::kEcmp);
+  EXPECT_EQ(info.network.options.pack(), network.options.pack());
   EXPECT_EQ(info.connection.mtu, 1024);
+  EXPECT_EQ(info.connection.give_up, Connection::kNever);
   EXPECT_EQ(info.connection.routing, Routing::kEcmp);
   EXPECT_EQ(info.connection.base_rtt, connection.base_rtt);
   EXPECT_EQ(info.connection.nscc, connection.nscc);
