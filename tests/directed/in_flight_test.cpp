@@ -35,6 +35,9 @@ class InFlight : public Directed {
       pair.ends[0].terms.send.first_psn = moment * 0x30'0000;
       pair.ends[1].terms.send.first_psn = moment * 0x30'0000;
       pair.mishap = moment < kMoments ? mishap : Mishap::kNone;
+      for (EndPlan& end : pair.ends) {
+        end.terms.give_up = std::chrono::nanoseconds{40 * plan_.round_trip(256) / kNanosecond};
+      }
       pair.at = spoils_a_message(mishap) ? 3 * moment : 0;
       pair.delay = moment * plan_.round_trip(256) / kMoments;
       pair.reuses_qps = reuses_qps;
@@ -64,6 +67,7 @@ TEST_P(InFlight, TheTargetIsDeregistered) {
 TEST_P(InFlight, EitherQpIsDestroyedAndItsEntryTakenAgain) {
   EXPECT_GT(strike_at_each_moment(Mishap::kSenderDestroyed), 0);
   EXPECT_GT(strike_at_each_moment(Mishap::kReceiverDestroyed), 0);
+  EXPECT_GT(ended_by(CompletionStatus::kRetryExceeded), 0);
 }
 
 TEST_P(InFlight, EitherQpIsResetAndConnectedAgainUnderItsOldNumber) {

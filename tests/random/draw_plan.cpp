@@ -25,7 +25,7 @@ struct Style {
 
 class Drawing {
  public:
-  Drawing(uint64_t seed, std::string_view profile) : dice_{seed, {1}} {
+  Drawing(uint64_t seed, std::string_view profile) : dice_{seed, {1}}, limit_dice_{seed, {8}} {
     // The wide NIC costs most to simulate, so it has the fewest seeds.
     constexpr std::array<size_t, 5> kProfileOfSeed{0, 2, 1, 2, 1};
     plan_ = quiet_plan(profile.empty() ? kProfiles.at(kProfileOfSeed.at(seed % 5)) : profile);
@@ -134,6 +134,7 @@ class Drawing {
       pair.releases_early = dice_.one_in(3);
       succession.push_back(pair);
       if (dice_.one_in(turn + 1 < turns ? 2 : 4)) draw_mishap(succession.back());
+      draw_give_up(succession.back());
     }
     plan_.successions.push_back(succession);
   }
@@ -269,7 +270,26 @@ class Drawing {
     }
   }
 
+  // Where nothing will answer, a QP must end by itself. Elsewhere a limit that outlasts the weather
+  // must never be reached.
+  void draw_give_up(PairPlan& pair) {
+    const Time wait = plan_.longest_wait();
+    for (EndPlan& end : pair.ends) {
+      Connection& terms = end.terms;
+      const nanoseconds soon{limit_dice_.between<Time>(wait / 2, wait) / kNanosecond};
+      if (pair.mishap == Mishap::kBlackout && limit_dice_.one_in(2)) {
+        terms.give_up = limit_dice_.pick({soon, Connection::kNever});
+      } else if (pair.mishap == Mishap::kBlackout || removes_a_qp(pair.mishap)) {
+        terms.exponential_retries = Connection::kRetryForever;
+        terms.give_up = soon;
+      } else {
+        terms.give_up = limit_dice_.pick({soon, soon, terms.give_up, Connection::kNever});
+      }
+    }
+  }
+
   Dice dice_;
+  Dice limit_dice_;  // Apart, so that the seeds of past faults keep their plans.
   Plan plan_;
 };
 

@@ -5,17 +5,6 @@
 #include <algorithm>
 
 namespace mrc::sim::trial {
-namespace {
-
-uint64_t overflows(Nic& nic) {
-  uint64_t frames = nic.counter("rx_nack_overflow");
-  for (uint32_t port = 0; port < nic.limits().ports; ++port) {
-    frames += nic.port_counter(port, "rx_overflow");
-  }
-  return frames;
-}
-
-}  // namespace
 
 using enum layout::CompletionStatus;
 
@@ -34,8 +23,7 @@ Pair::Pair(Testbed& bed, const PairPlan& plan, std::array<Seat, 2>& seats, const
   connect(psn_shift);
   // A responder that refuses a request flushes its own.
   if (draws_a_nak(plan.mishap)) streams_[1].excuse(kFlushed);
-  if (plan.mishap != Mishap::kBlackout) return;
-  for (Stream& stream : streams_) stream.excuse(kRetryExceeded);
+  if (is_local_fault(plan.mishap)) streams_[1].excuse(kRemoteOperationError);
 }
 
 void Pair::take_seat(size_t side) {
@@ -88,7 +76,6 @@ void Pair::step() {
   }
   if (!strike_at_ && streams_[0].posted() > plan_->at) strike_at_ = bed_->now() + plan_->delay;
   if (!struck_ && bed_->now() >= strike_at_.value_or(kNever)) strike();
-  if (down_[0] != down_[1]) rescue();
 
   for (size_t side = 0; side < 2; ++side) {
     if (!plan_->releases_early || released_[side] || !streams_[side].settled(false)) continue;
@@ -118,6 +105,7 @@ void Pair::strike() {
       streams_[1].excuse(kFlushed);
       return streams_[0].deregister_target();
     case Mishap::kBlackout:
+      for (Stream& stream : streams_) stream.excuse(kRetryExceeded);
       blacked_out_ = true;
       return;
     case Mishap::kSenderFailed:
@@ -125,31 +113,25 @@ void Pair::strike() {
       return fail(plan_->mishap == Mishap::kReceiverFailed);
     case Mishap::kSenderDestroyed:
     case Mishap::kReceiverDestroyed:
-      return remove(plan_->mishap == Mishap::kReceiverDestroyed, false);
+      return abandon(plan_->mishap == Mishap::kReceiverDestroyed, false);
     default:
-      return remove(plan_->mishap == Mishap::kReceiverReset, true);
+      return abandon(plan_->mishap == Mishap::kReceiverReset, true);
   }
 }
 
-// A failed QP is silent, and its one NAK may be lost, so the application fails the peer too.
-void Pair::rescue() {
-  const size_t side = down_[0] ? 1 : 0;
-  const bool nak_owed = side == 0 && draws_a_nak(plan_->mishap);
-  const bool nak_arrives = nak_owed && !bed_->plan().weather.loses_control();
-  const Time trip = bed_->plan().round_trip(plan_->ends[0].terms.mtu);
-  if (!rescue_at_) {
-    rescue_at_ = bed_->now() + (nak_arrives ? 10 * trip : dice_.between<Time>(0, 3 * trip));
-  }
-  if (bed_->now() < rescue_at_.value_or(kNever)) return;
-  // On a network that loses none, only a flooded NIC may miss it, and its counters must say so.
-  if (nak_arrives && overflows(bed_->driver(endpoints_[side].host)) == 0) return rescue_at_.reset();
-  fail(side);
-}
-
+// A failed QP tells whoever still writes to it.
 void Pair::fail(size_t side) {
   streams_[side].excuse(kFlushed);
+  streams_[1 - side].excuse(kRemoteOperationError);
   (*seats_)[side].qp->fail();
   down_[side] = true;
+}
+
+// The peer is not told. It gives up, unless it meets the QP while firmware is stopping it.
+void Pair::abandon(size_t side, bool keep_qp) {
+  streams_[1 - side].excuse(kRetryExceeded);
+  streams_[1 - side].excuse(kRemoteOperationError);
+  remove(side, keep_qp);
 }
 
 void Pair::remove(size_t side, bool keep_qp) {
@@ -162,8 +144,20 @@ void Pair::remove(size_t side, bool keep_qp) {
 }
 
 bool Pair::finished() const {
-  return struck_ && down_[0] == down_[1] && streams_[0].settled(down_[1]) &&
-         streams_[1].settled(down_[0]);
+  if (!struck_ || (draws_a_nak(plan_->mishap) && !down_[1])) return false;
+  return streams_[0].settled(down_[1]) && streams_[1].settled(down_[0]);
+}
+
+Time Pair::wait_to_give_up() const {
+  Time longest = 0;
+  for (size_t side = 0; side < 2; ++side) {
+    const std::chrono::nanoseconds give_up = plan_->ends[side].terms.give_up;
+    const bool unanswered = !down_[side] && (blacked_out_ || gone_[1 - side]);
+    if (unanswered && give_up != Connection::kNever) {
+      longest = std::max(longest, give_up.count() * kNanosecond);
+    }
+  }
+  return longest;
 }
 
 void Pair::end(bool keep_qps) {

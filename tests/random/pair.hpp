@@ -19,8 +19,8 @@ struct Seat {
   uint64_t ring_address = 0;
 };
 
-/// The life of two connected QPs: their two streams, their mishap, and what an application does
-/// about a peer that has failed.
+/// The life of two connected QPs: their two streams and their mishap. An end learns that its peer
+/// has failed only from its own NIC.
 class Pair {
  public:
   /// Connects. `psn_shift` is added to the plan's PSNs. `plan` and `seats` must outlive it.
@@ -33,6 +33,8 @@ class Pair {
     for (Stream& stream : streams_) stream.stop_posting();
   }
   [[nodiscard]] bool finished() const;
+  /// How long an end that nothing will answer may stand still; otherwise 0.
+  [[nodiscard]] Time wait_to_give_up() const;
   /// Checks the memory, and destroys the QPs or resets them.
   void end(bool keep_qps);
 
@@ -59,8 +61,8 @@ class Pair {
   void connect(uint32_t psn_shift);
   void strike();
   void fail(size_t side);
+  void abandon(size_t side, bool keep_qp);
   void remove(size_t side, bool keep_qp);
-  void rescue();
 
   Testbed* bed_;
   const PairPlan* plan_;
@@ -73,7 +75,6 @@ class Pair {
   std::array<bool, 2> gone_{};
   std::array<bool, 2> released_{};
   std::optional<Time> strike_at_;
-  std::optional<Time> rescue_at_;
   bool struck_;
   bool blacked_out_ = false;
 };

@@ -14,11 +14,11 @@ std::string describe(const EndPlan& end) {
   for (const Message& message : end.messages) bytes += message.length();
   return fmt::format(
       "host {}: {} messages, {} bytes, depths {}/{}, {} over {} paths, {}, PSN {}, MSN {}, MPR {}, "
-      "max_wimm {}, timeout {} ns",
+      "max_wimm {}, timeout {} ns, give up after {} ns",
       end.host, end.messages.size(), bytes, end.send_depth, end.receive_depth,
       name_of(terms.routing), terms.paths, terms.congestion == Congestion::kNscc ? "NSCC" : "fixed",
       terms.send.first_psn, terms.send.first_msn, terms.send.mpr, terms.send.max_wimm,
-      terms.timeout.value_or(std::chrono::nanoseconds{}).count());
+      terms.timeout.value_or(std::chrono::nanoseconds{}).count(), terms.give_up.count());
 }
 
 std::string describe(const Weather& weather) {
@@ -43,6 +43,13 @@ Time Plan::round_trip(uint32_t mtu) const {
   for (const HostPlan& host : hosts) dma = std::max(dma, host.dma_latency);
   return 2 * (weather.latency + dma) + 3 * wire_time(mtu + 200, wire_mbps) +
          kCyclesInNics * profile.cycle();
+}
+
+Time Plan::longest_wait() const {
+  Time longest = 100 * round_trip();
+  for (const HostPlan& host : hosts) longest += 40 * host.roughness.longest_pause * profile.cycle();
+  // Backing off can double the time that the weather took.
+  return longest + (weather.until == kNever ? 0 : 4 * weather.until);
 }
 
 Plan quiet_plan(std::string_view profile) {

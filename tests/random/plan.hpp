@@ -65,7 +65,7 @@ enum class Mishap : uint8_t {
   kRingBusError,
   kSourceDeregistered,
   kTargetDeregistered,
-  kBlackout,  ///< Needs a limit on retries.
+  kBlackout,  ///< Needs a limit on retries, or a short `give_up`, as the last four do.
   kSenderFailed,
   kReceiverFailed,
   kSenderDestroyed,
@@ -85,6 +85,12 @@ constexpr bool spoils_a_message(Mishap mishap) {
 constexpr bool draws_a_nak(Mishap mishap) {
   return mishap >= Mishap::kBadRemoteKey && mishap <= Mishap::kNoReceive;
 }
+/// End 0's own NIC fails it.
+constexpr bool is_local_fault(Mishap mishap) {
+  return (spoils_a_message(mishap) && !draws_a_nak(mishap)) || mishap == Mishap::kRingBusError ||
+         mishap == Mishap::kSourceDeregistered;
+}
+constexpr bool removes_a_qp(Mishap mishap) { return mishap >= Mishap::kSenderDestroyed; }
 
 /// Two connected QPs.
 struct PairPlan {
@@ -144,10 +150,6 @@ struct Weather {
   Time jitter = 0;
   Time longest_delay = 0;
   std::vector<Outage> outages;
-
-  [[nodiscard]] bool loses_control() const {
-    return control_loss > 0 || corruption > 0 || dead_paths > 0 || !outages.empty();
-  }
 };
 
 /// Times count from when the first pairs are connected.
@@ -166,6 +168,8 @@ struct Plan {
 
   /// Of a full packet and its answer, with both hosts' DMA.
   [[nodiscard]] Time round_trip(uint32_t mtu = kPage) const;
+  /// No wait for a timer, a bus or the end of the weather is as long.
+  [[nodiscard]] Time longest_wait() const;
 };
 
 inline constexpr std::array<const char*, 3> kProfiles{"8x100g", "1x100g", "2x1g"};

@@ -24,7 +24,7 @@ TEST_P(Random, Scenarios) {
 
 TEST(Soak, ALateResendDoesNotSpeakForItsSlotsNextPsn) { expect_pass(1510); }
 
-TEST(Soak, ANakThatAFloodedLaneDropsIsLeftToTheApplication) { expect_pass(830); }
+TEST(Soak, ANakThatAFloodedLaneDropsIsSentAgain) { expect_pass(830); }
 
 TEST(Soak, AWaveformShowsTheVeryRunThatItRepeats) {
   const std::filesystem::path file = "repeated-seed.fst";

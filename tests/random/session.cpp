@@ -13,15 +13,6 @@ using namespace std::chrono_literals;
 /// How often the application looks at what no completion prompts.
 constexpr Time kVisitCycles = 24;
 
-/// No wait for a timer or a bus is as long. Backing off can double the time that the weather took.
-Time patience(const Plan& plan) {
-  Time longest = 100 * plan.round_trip();
-  for (const HostPlan& host : plan.hosts) {
-    longest += 40 * host.roughness.longest_pause * plan.profile.cycle();
-  }
-  return longest + (plan.weather.until == kNever ? 0 : 4 * plan.weather.until);
-}
-
 }  // namespace
 
 Session::Session(Testbed& bed, uint32_t psn_shift)
@@ -202,7 +193,11 @@ void Session::operate() {
 }
 
 void Session::watch_progress() {
-  if (bed_->now() < last_progress_ + patience(*plan_)) return;
+  Time allowed = 0;
+  for (const Chain& chain : chains_) {
+    if (chain.pair) allowed = std::max(allowed, chain.pair->wait_to_give_up());
+  }
+  if (bed_->now() < last_progress_ + plan_->longest_wait() + allowed) return;
   std::string text = fmt::format("no progress since {} ns", last_progress_ / kNanosecond);
   for (const Chain& chain : chains_) {
     if (chain.pair) text += chain.pair->describe();
@@ -251,7 +246,7 @@ void Session::finish() {
   run_until(kNever);
   queues_.clear();
   for (uint32_t host = 0; host < plan_->hosts.size(); ++host) count(host);
-  for (const Time limit = bed_->now() + patience(*plan_); !bed_->idle();) {
+  for (const Time limit = bed_->now() + plan_->longest_wait(); !bed_->idle();) {
     if (!bed_->advance(limit)) bed_->fail("a NIC is still busy long after its last QP has gone");
   }
   bed_->throw_if_failed();

@@ -150,7 +150,7 @@ void Stream::post_sends(QueuePair& sender, bool sender_down) {
   const std::vector<Message>& messages = from_->messages;
   const auto may_post = [&] {
     if (posted_ == wanted_ || bed_->now() < resume_at_) return false;
-    return sender_down || !messages[posted_].immediate ||
+    return sender_down || receiver_gone_ || !messages[posted_].immediate ||
            receives_known_ >= std::min(immediates_before(posted_) + 1, receives_wanted_);
   };
   while (sender.send_room() > 0 && may_post()) {
@@ -192,9 +192,7 @@ void Stream::succeed(size_t index) {
 // One request says why the QP failed, and the others are flushed. After a local fault nothing is
 // resent to draw a lost ACK, so messages before it may be flushed too.
 void Stream::fail(size_t index, CompletionStatus status) {
-  const bool local_fault = mishap_ == Mishap::kRingBusError ||
-                           mishap_ == Mishap::kSourceDeregistered ||
-                           (spoils_ && !draws_a_nak(mishap_) && index < plan_->at);
+  const bool local_fault = is_local_fault(mishap_) && (!spoils_ || index < plan_->at);
   const bool explains =
       std::ranges::count(excused_, status) != 0 || (spoilt(index) && status == status_of(mishap_));
   if (explained_ ? status != kFlushed : !explains && !(status == kFlushed && local_fault)) {
