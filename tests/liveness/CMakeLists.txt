@@ -1,1 +1,3 @@
-mrc_add_test(liveness_test SOURCES seeds_test.cpp LIBRARIES mrc_fabric_trial)
+mrc_add_test(liveness_test
+  SOURCES overload_test.cpp outage_test.cpp seeds_test.cpp waiting_test.cpp
+  LIBRARIES mrc_fabric_trial)

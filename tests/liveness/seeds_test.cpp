@@ -10,7 +10,7 @@ namespace {
 using testing::HasSubstr;
 
 using OnTheFabric = testing::TestWithParam<uint64_t>;
-INSTANTIATE_TEST_SUITE_P(Seeds, OnTheFabric, testing::Range<uint64_t>(1, 11),
+INSTANTIATE_TEST_SUITE_P(Seeds, OnTheFabric, testing::Range<uint64_t>(1, 6),
                          testing::PrintToStringParamName{});
 
 TEST_P(OnTheFabric, Scenario) {

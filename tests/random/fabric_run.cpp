@@ -47,7 +47,7 @@ FabricOutcome run_and_judge(const Scenario& scenario, const Expectation& expecte
   const Time start = std::ranges::max(scenario.flows, {}, &Flow::start).start;
   Time attainable = attainable_time(scenario);
   // The wait to give up is not multiplied: it must end on time.
-  const Time silence = expected.dead_host ? 12 * kSecond : 0;
+  const Time silence = expected.dead_host ? scenario.transport.give_up * 5 / 4 : 0;
   const auto slowdown_at = [&](Time time) {
     return static_cast<double>(std::max<Time>(time - start - silence, 0)) /
            static_cast<double>(attainable);
