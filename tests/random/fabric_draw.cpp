@@ -80,6 +80,8 @@ class FabricDrawing {
     fit_budget();
     if (dice_.one_in(2)) draw_faults(load());
     draw_limits(load());
+    draw_give_up(load());
+    draw_headers_and_classes();
     write();
     return case_;
   }
@@ -461,6 +463,43 @@ class FabricDrawing {
     uint32_t qps = 0;
     for (const Flow& flow : scenario.flows) qps += flow.qps;
     if (faults_.empty() && qps <= 4 && varies()) transport_.set("retries", dice_.between(15, 31));
+  }
+
+  // Only a host that is cut off for good may make a QP give up.
+  void draw_give_up(const Scenario& scenario) {
+    const bool flows_wait = !scenario.triggers.empty() || !scenario.rings.empty();
+    const bool cuts_off = !flows_wait && dice_.one_in(12);
+    const Time length = attainable_time(scenario);
+    if (cuts_off || varies()) {
+      transport_.set_time("give_up", std::min(part_of(length, 400, 1600), limits::kTime));
+    } else if (varies()) {
+      transport_.set_text("give_up", "never");
+    }
+    if (!cuts_off) return;
+    const Flow& flow = scenario.flows[dice_.below(scenario.flows.size())];
+    case_.dead_host = dice_.pick({flow.src, flow.dst});
+    Table& fault = faults_.emplace_back("[[fault]]");
+    fault.set_text("kind", dice_.pick({"blackhole", "down"}));
+    fault.set("host", *case_.dead_host);
+    fault.set_time("at", flow.start + part_of(attainable_time(scenario, 0), 0, 50));
+  }
+
+  void draw_headers_and_classes() {
+    if (varies()) fabric_.set("trimmed_share", dice_.pick({0.05, 0.25, 0.5}));
+    if (varies()) transport_.set("hop_limit", dice_.pick({6, 7, 255}));
+    if (varies()) transport_.set("ports_from_one", false);
+    if (varies()) transport_.set("swap_pdcids", true);
+    if (varies()) transport_.set("control_pkey", dice_.between(1, 0xFFFF));
+    if (varies()) transport_.set("send_control_pkey", true);
+    if (!varies()) return;
+    // An odd step keeps them all apart.
+    const uint32_t step = 2 * dice_.between(0, 31) + 1;
+    uint32_t dscp = dice_.between(0, 63);
+    for (const char* name :
+         {"no_trim", "trimmable", "resend", "control", "trimmed", "trimmed_last_hop"}) {
+      dscp = (dscp + step) % 64;
+      transport_.set(fmt::format("dscp_{}", name), dscp);
+    }
   }
 
   Dice dice_;
