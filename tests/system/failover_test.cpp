@@ -210,11 +210,12 @@ TEST_P(SurvivalOfPlanes, HalfThePortsFlapTogether) {
 using SurvivalOfIncast = Survival;
 MRC_ON_PROFILES(SurvivalOfIncast, "1x100g");
 
-TEST_P(SurvivalOfIncast, NoQpFailsWithTheDefaults) {
-  survive({"fabric.leaves=8", "traffic.pattern=incast", "traffic.senders=31", packets_a_port(32)});
+// Trims spend retries (section 7.4.4), so a finite limit holds only if the senders back off.
+TEST_P(SurvivalOfIncast, NoQpRunsOutOfRetries) {
+  survive({"fabric.leaves=8", "traffic.pattern=incast", "traffic.senders=31",
+           "transport.retries=31", packets_a_port(32)});
 }
 
-// Trims spend retries (section 7.4.4), so a finite limit holds only if the senders back off.
 TEST_P(SurvivalOfIncast, MarksOnTheLastHopKeepItWithinAFiniteLimit) {
   survive({"fabric.leaves=8", "fabric.ecn_last_hop=true", "traffic.pattern=incast",
            "traffic.senders=31", "transport.retries=31", packets_a_port(32)});
