@@ -90,6 +90,17 @@ TEST(Suspects, OneFlowTellsASpinesTwoLinksApartOnlyByTheirSignal) {
             Names{"plane 0, leaf 1 - spine 3"});
 }
 
+TEST(Suspects, ADeadLinkMakesNoOtherLookLossyWhicheverHalfOfAnEvIsOnTop) {
+  for (const std::string swapped : {"false", "true"}) {
+    const Result result =
+        run_with({"traffic.size=640KiB", "transport.routing=structured",
+                  "transport.swap_entropy=" + swapped, "fault.leaf=1", "fault.spine=3"});
+    EXPECT_EQ(named(result.suspects),
+              Names{"plane 0, leaf 0 - spine 3 or plane 0, leaf 1 - spine 3"})
+        << swapped;
+  }
+}
+
 TEST(Suspects, APortWithNoSignalIsNamedThoughItLostNothing) {
   const Result result = run_with({"nic.profile=2x1g", "traffic.size=4KiB", "fault.kind=down",
                                   "fault.host=0", "fault.plane=1"});
