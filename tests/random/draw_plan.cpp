@@ -25,7 +25,7 @@ struct Style {
 
 class Drawing {
  public:
-  Drawing(uint64_t seed, std::string_view profile) : dice_{seed, {1}}, limit_dice_{seed, {8}} {
+  Drawing(uint64_t seed, std::string_view profile) : dice_{seed, {1}}, later_dice_{seed, {8}} {
     // The wide NIC costs most to simulate, so it has the fewest seeds.
     constexpr std::array<size_t, 5> kProfileOfSeed{0, 2, 1, 2, 1};
     plan_ = quiet_plan(profile.empty() ? kProfiles.at(kProfileOfSeed.at(seed % 5)) : profile);
@@ -60,6 +60,8 @@ class Drawing {
     network.ports_from_one = dice_.one_in(4);
     network.options.swap_entropy = dice_.one_in(4);
     network.options.nack_beyond_window = dice_.one_in(4);
+    network.options.swap_pdcids = later_dice_.one_in(4);
+    network.mirror_replies = later_dice_.one_in(2);
     if (dice_.one_in(4)) network.options.udp_port = dice_.between(1, 0xFFFF);
   }
 
@@ -276,20 +278,20 @@ class Drawing {
     const Time wait = plan_.longest_wait();
     for (EndPlan& end : pair.ends) {
       Connection& terms = end.terms;
-      const nanoseconds soon{limit_dice_.between<Time>(wait / 2, wait) / kNanosecond};
-      if (pair.mishap == Mishap::kBlackout && limit_dice_.one_in(2)) {
-        terms.give_up = limit_dice_.pick({soon, Connection::kNever});
+      const nanoseconds soon{later_dice_.between<Time>(wait / 2, wait) / kNanosecond};
+      if (pair.mishap == Mishap::kBlackout && later_dice_.one_in(2)) {
+        terms.give_up = later_dice_.pick({soon, Connection::kNever});
       } else if (pair.mishap == Mishap::kBlackout || removes_a_qp(pair.mishap)) {
         terms.exponential_retries = Connection::kRetryForever;
         terms.give_up = soon;
       } else {
-        terms.give_up = limit_dice_.pick({soon, soon, terms.give_up, Connection::kNever});
+        terms.give_up = later_dice_.pick({soon, soon, terms.give_up, Connection::kNever});
       }
     }
   }
 
   Dice dice_;
-  Dice limit_dice_;  // Apart, so that the seeds of past faults keep their plans.
+  Dice later_dice_;  // Apart, so that the seeds of past faults keep their plans.
   Plan plan_;
 };
 

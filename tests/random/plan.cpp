@@ -83,6 +83,7 @@ std::string describe(const Plan& plan) {
   std::string text =
       fmt::format("seed {}: {}, {} planes at {} Mb/s, {} operator actions\n", plan.seed,
                   plan.profile.name, plan.planes, plan.wire_mbps, plan.operator_actions);
+  if (plan.network.mirror_replies) text += "replies take their requests' paths\n";
   if (plan.reset_at) text += fmt::format("reset at {} ns\n", *plan.reset_at / kNanosecond);
   for (const HostPlan& host : plan.hosts) {
     text += fmt::format("host: DMA latency {} ns, stall {}, pauses to {} cycles, runs to {}\n",

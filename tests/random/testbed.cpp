@@ -26,6 +26,7 @@ wire::Network checked_network(const Plan& plan) {
   const auto stalls = [](const HostPlan& host) { return host.roughness.ethernet_out; };
   return {.udp_port = static_cast<uint16_t>(config.options.udp_port),
           .swap_entropy = config.options.swap_entropy,
+          .swap_pdcids = config.options.swap_pdcids,
           .nack_beyond_window = config.options.nack_beyond_window,
           .macs_stall = std::ranges::any_of(plan.hosts, stalls)};
 }
