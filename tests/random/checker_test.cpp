@@ -30,13 +30,13 @@ TEST_F(RoughNetwork, CopiesThatWereTrimmedDifferentlyEachDrawOneNack) {
   EXPECT_TRUE(flags("no packet"));
 }
 
-TEST_F(RoughNetwork, APacketHasArrivedIfItsOuterLengthCoversIt) {
+TEST_F(RoughNetwork, APacketHasArrivedOnlyIfItsOuterLengthIsExact) {
   constexpr std::size_t kLowByteOfOuterLength = 19;
-  for (const int change : {-4, 4}) {
+  for (const int change : {-4, 4, 0}) {
     Bytes frame = encode(message(9).front());
     frame[kLowByteOfOuterLength] = static_cast<std::uint8_t>(frame[kLowByteOfOuterLength] + change);
     checker_.on_receive(kResponder, 0, 0, frame);
-    EXPECT_EQ(checker_.packets_delivered(), change > 0 ? 1 : 0);
+    EXPECT_EQ(checker_.packets_delivered(), change == 0 ? 1 : 0);
   }
 }
 
