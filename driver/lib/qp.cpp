@@ -187,7 +187,7 @@ void Qp::advance(ibv_qp_state next, const QpChange& change) {
   constexpr int kPeer = IBV_QP_AV | IBV_QP_DEST_QPN;
   require(next != IBV_QPS_RTR || (change.verbs_mask & kPeer) == kPeer,
           "RTR needs the peer's address and QP number");
-  if (next == IBV_QPS_RTR) attributes.default_psns_to(psn_history_.first_psn(attributes));
+  if (next == IBV_QPS_RTR) agree_psns(attributes);
 
   // These go to the NIC ahead of the step, so they are taken back if it refuses that.
   const bool new_profiles = state_ <= IBV_QPS_INIT &&
@@ -211,8 +211,21 @@ void Qp::advance(ibv_qp_state next, const QpChange& change) {
     throw;
   }
   attributes_ = attributes;
-  connected_ = next >= IBV_QPS_RTR;
+  if (next >= IBV_QPS_RTR) gave_psn_ = attributes.gives_psn();
   hint_ = Use{hint};
+}
+
+// A program that gives one PSN counts on 0 for the other. It may not give it until RTS, which is
+// too late to know, so its last connection speaks for it.
+void Qp::agree_psns(QpAttributes& attributes) {
+  if (gave_psn_ || attributes.gives_psn()) return;
+  const Connection wanted = attributes.connection();
+  const std::pair peer{wanted.peer_address, wanted.peer_qpn};
+  // A step that was refused and is tried again is still the same connection.
+  if (!agreed_ || agreed_->peer != peer) {
+    agreed_ = AgreedPsn{peer, adapter().device().agree_first_psn(qp_num, peer.first, peer.second)};
+  }
+  attributes.start_at(agreed_->psn);
 }
 
 void Qp::reset() {
@@ -222,7 +235,7 @@ void Qp::reset() {
   adapter().deliver_events();
   leave_meter();
   has_been_reset_ = true;
-  if (std::exchange(connected_, false)) psn_history_.record(attributes_);
+  agreed_.reset();
   attributes_ = default_attributes();
   hint_ = Use<Hint>{};
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "driver/lib/cq.hpp"
 #include "driver/lib/memory.hpp"
-#include "driver/lib/psn_history.hpp"
 #include "driver/lib/qp_attributes.hpp"
 #include "mrc/queue_pair.hpp"
 
@@ -47,6 +47,11 @@ class Qp final : public mrc_qp, public Object {
   void post_receive(ibv_recv_wr* list, ibv_recv_wr** refused);
 
  private:
+  struct AgreedPsn {
+    std::pair<IpAddress, uint32_t> peer;
+    uint32_t psn = 0;
+  };
+
   void stop() override;
   void wait_for_acknowledgements() override;
   void on_event(const AsyncEvent& event) override;
@@ -56,6 +61,7 @@ class Qp final : public mrc_qp, public Object {
   [[nodiscard]] QpAttributes default_attributes() const;
   [[nodiscard]] Connection connection(const QpAttributes& attributes) const;
   void advance(ibv_qp_state next, const QpChange& change);
+  void agree_psns(QpAttributes& attributes);
   void reset();
   void leave_meter();
 
@@ -65,12 +71,12 @@ class Qp final : public mrc_qp, public Object {
   Use<WorkCq> receive_cq_;
   Use<Hint> hint_;
   QpAttributes attributes_;
-  PsnHistory psn_history_;
+  std::optional<AgreedPsn> agreed_;  // Until the next reset.
   std::unique_ptr<QueuePair> queue_;
   // The `state` that the program can read changes only in its own calls. This follows the NIC.
   ibv_qp_state state_ = IBV_QPS_RESET;
   bool has_been_reset_ = false;  // The driver's QP starts in INIT.
-  bool connected_ = false;       // It has been in RTR since its last reset.
+  bool gave_psn_ = false;        // The program gave a PSN for its last connection.
 };
 
 }  // namespace mrc::api

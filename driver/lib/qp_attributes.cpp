@@ -217,17 +217,6 @@ void QpAttributes::match_directions(ibv_qp_state state) {
   }
 }
 
-void QpAttributes::default_psns_to(uint32_t psn) {
-  if ((verbs_given_ & IBV_QP_RQ_PSN) == 0) verbs_.rq_psn = psn & kPsnMask;
-  if ((verbs_given_ & IBV_QP_SQ_PSN) == 0) verbs_.sq_psn = psn & kPsnMask;
-}
-
-bool QpAttributes::gives_lone_zero_psn() const noexcept {
-  const int given = verbs_given_ & (IBV_QP_RQ_PSN | IBV_QP_SQ_PSN);
-  return (given == IBV_QP_RQ_PSN && verbs_.rq_psn == 0) ||
-         (given == IBV_QP_SQ_PSN && verbs_.sq_psn == 0);
-}
-
 // RC's retries bound only the silence. As resends they would be spent by trims.
 std::chrono::nanoseconds QpAttributes::give_up() const {
   if (has_rc_timeout_) {

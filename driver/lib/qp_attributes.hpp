@@ -31,16 +31,17 @@ class QpAttributes {
 
   /// Checks and takes a change to a QP that is in `state`. It may be half done when it throws.
   void apply(const QpChange& change, ibv_qp_state state);
-  /// Sets each first PSN that the program has not given.
-  void default_psns_to(uint32_t psn);
+  /// Sets both first PSNs.
+  void start_at(uint32_t psn) noexcept { verbs_.rq_psn = verbs_.sq_psn = psn; }
 
   [[nodiscard]] Connection connection() const;
   [[nodiscard]] const ibv_qp_attr& verbs() const noexcept { return verbs_; }
   [[nodiscard]] const mrc_qp_attr& mrc() const noexcept { return mrc_; }
   /// Whether the program has given this attribute of mrc_qp_attr_mask.
   [[nodiscard]] bool has(int attribute) const noexcept { return (given_ & attribute) != 0; }
-  /// Whether it has given only one of the two PSNs, and as 0.
-  [[nodiscard]] bool gives_lone_zero_psn() const noexcept;
+  [[nodiscard]] bool gives_psn() const noexcept {
+    return (verbs_given_ & (IBV_QP_RQ_PSN | IBV_QP_SQ_PSN)) != 0;
+  }
   [[nodiscard]] bool allows_remote_writes() const noexcept {
     return (verbs_.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) != 0;
   }

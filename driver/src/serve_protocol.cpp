@@ -184,7 +184,7 @@ std::optional<Request> RequestParser::next() {
   std::memcpy(&request, &held_[taken_], sizeof request);
   taken_ += sizeof request;
 
-  if (request.operation < Operation::kOpen || request.operation > Operation::kWatchMemory) {
+  if (request.operation < Operation::kOpen || request.operation > Operation::kAgreeFirstPsn) {
     throw MalformedMessage{
         fmt::format("there is no operation {:#x}", static_cast<uint32_t>(request.operation))};
   }
@@ -195,6 +195,12 @@ std::optional<Request> RequestParser::next() {
   }
   opened_ = true;
   return request;
+}
+
+uint64_t digest(const IpAddress& address) {
+  uint64_t sum = 0;
+  for (const uint8_t byte : address) sum = sum * 1'000'003 + byte;
+  return sum;
 }
 
 std::string encode(DeviceInfo info) {

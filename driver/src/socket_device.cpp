@@ -216,6 +216,12 @@ nanoseconds SocketDevice::simulated_time() {
   return nanoseconds{channel_->call({Operation::kTime}).value};
 }
 
+uint32_t SocketDevice::agree_first_psn(uint32_t qpn, const IpAddress& peer_address,
+                                       uint32_t peer_qpn) {
+  const Request request{Operation::kAgreeFirstPsn, qpn, protocol::digest(peer_address), peer_qpn};
+  return static_cast<uint32_t>(channel_->call(request).value);
+}
+
 void SocketDevice::watch_ev_events(bool watch) {
   channel_->call({Operation::kWatchEvEvents, watch ? 1U : 0U});
 }

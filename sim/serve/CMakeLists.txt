@@ -1,4 +1,5 @@
 add_library(mrc_serve STATIC
-  address_space.cpp client.cpp client_memory.cpp connection_watch.cpp listener.cpp mediator.cpp
-  memory_map.cpp objects.cpp pace.cpp server.cpp session.cpp timeline.cpp virtual_registers.cpp)
+  address_space.cpp client.cpp client_memory.cpp connection_watch.cpp first_psns.cpp listener.cpp
+  mediator.cpp memory_map.cpp objects.cpp pace.cpp server.cpp session.cpp timeline.cpp
+  virtual_registers.cpp)
 target_link_libraries(mrc_serve PUBLIC mrc_run PRIVATE fmt::fmt mrc_warnings)

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "mrc/serve_protocol.hpp"
 #include "sim/run/settings.hpp"
 
 namespace mrc::sim {
@@ -60,9 +61,10 @@ bool post_sends(Client& client, QpRecord& qp, uint16_t first_unposted) {
 
 }  // namespace
 
-Mediator::Mediator(Cluster& cluster, uint32_t host, Timeline& timeline)
+Mediator::Mediator(Cluster& cluster, uint32_t host, Timeline& timeline, FirstPsns& first_psns)
     : host_{&cluster.host(host)},
       timeline_{&timeline},
+      first_psns_{&first_psns},
       log_{cluster.log()},
       info_{.host = host,
             .hosts = cluster.scenario().fabric.hosts(),
@@ -132,6 +134,15 @@ void Mediator::write(Client& client, uint64_t address, uint32_t value) {
   if (!client.registers.write(address, value)) ring_doorbell(client, address, value);
 }
 
+FirstPsns::End Mediator::end_of(uint32_t qpn) const {
+  return {protocol::digest(info_.address()), qpn};
+}
+
+uint32_t Mediator::agree_first_psn(const Client& client, uint32_t qpn, FirstPsns::End peer) {
+  if (objects_.owner_of(Kind::kQp, qpn) != &client) throw Error{"there is no such QP"};
+  return first_psns_->join(end_of(qpn), peer);
+}
+
 void Mediator::ring_doorbell(Client& client, uint64_t address, uint32_t value) {
   const auto refuse = [&](std::string_view what, std::string_view why) {
     client.complain(fmt::format("{} {}, {}", what, register_name(address), why));
@@ -144,6 +155,8 @@ void Mediator::ring_doorbell(Client& client, uint64_t address, uint32_t value) {
     }
     if (address == layout::kQpDoorbellsSendAddr + *entry * layout::kQpDoorbellsStride) {
       if (!post_sends(client, object->qp, static_cast<uint16_t>(value))) return;
+      const ServedQp& qp = object->qp.listed;
+      first_psns_->on_send(end_of(qp.number), {protocol::digest(qp.peer_address), qp.peer_qpn});
       timeline_->start();
       timeline_->on_progress();
     } else if (object->qp.state == QpState::kReset) {
@@ -279,6 +292,9 @@ void Mediator::take_answer(Running& running) {
   decltype(command.words) returned{};
   for (uint32_t i = 0; i < count; ++i) returned[i] = read_word(CommandSlot::kArgumentsWord + i);
   if (succeeded) objects_.record(*client, command, std::move(memory), returned[0]);
+  if (succeeded && command.header.opcode == layout::CommandOpcode::kDestroyQp) {
+    first_psns_->on_destroyed(end_of(command.header.subject));
+  }
   if (!reclaims) client->registers.answer(status, std::span{returned}.first(count));
 }
 

@@ -8,6 +8,7 @@
 #include "sim/run/cluster.hpp"
 #include "sim/serve/client.hpp"
 #include "sim/serve/connection_watch.hpp"
+#include "sim/serve/first_psns.hpp"
 #include "sim/serve/objects.hpp"
 #include "sim/serve/timeline.hpp"
 
@@ -18,7 +19,7 @@ namespace mrc::sim {
 class Mediator {
  public:
   /// Brings the host up, if it is not.
-  Mediator(Cluster& cluster, uint32_t host, Timeline& timeline);
+  Mediator(Cluster& cluster, uint32_t host, Timeline& timeline, FirstPsns& first_psns);
   Mediator(const Mediator&) = delete;
   Mediator& operator=(const Mediator&) = delete;
 
@@ -26,6 +27,8 @@ class Mediator {
   Client& attach(const ClientIdentity& identity, protocol::Descriptor memory_file);
   uint32_t read(Client& client, uint64_t address);
   void write(Client& client, uint64_t address, uint32_t value);
+  /// Throws Error unless the QP is the client's.
+  uint32_t agree_first_psn(const Client& client, uint32_t qpn, FirstPsns::End peer);
 
   /// Hands out the NIC's answers and events, and gives it the next command.
   void service();
@@ -49,6 +52,7 @@ class Mediator {
   uint32_t read_shared(Client& client, uint64_t address);
   void ring_doorbell(Client& client, uint64_t address, uint32_t value);
   void on_dma(const DmaBurst& burst);
+  [[nodiscard]] FirstPsns::End end_of(uint32_t qpn) const;
 
   std::optional<Running> next_command();
   void submit(const Command& command);
@@ -59,6 +63,7 @@ class Mediator {
 
   Host* host_;
   Timeline* timeline_;
+  FirstPsns* first_psns_;
   AccessLog* log_;
   DeviceInfo info_;
   std::vector<uint32_t> constants_;  // The registers before `status`.

@@ -97,7 +97,7 @@ class Server {
     if (const uint32_t hosts = cluster_.scenario().fabric.hosts(); host >= hosts) {
       throw Error{fmt::format("there is no host {}: the fabric has 0 to {}", host, hosts - 1)};
     }
-    return mediators_.try_emplace(host, cluster_, host, timeline_).first->second;
+    return mediators_.try_emplace(host, cluster_, host, timeline_, first_psns_).first->second;
   }
 
   /// Does what is due, and returns when more will be.
@@ -136,6 +136,7 @@ class Server {
   Listener listener_;  // Before the cluster, whose files may be those of a server already there.
   Cluster cluster_;
   Timeline timeline_{cluster_};
+  FirstPsns first_psns_;
   std::map<uint32_t, Mediator> mediators_;
   AddressSpaces spaces_;
   std::list<Session> sessions_;

@@ -119,6 +119,9 @@ void Session::serve(const Request& request) {
       return take_memory_map();
     case Operation::kWatchMemory:
       return watch_memory();
+    case Operation::kAgreeFirstPsn:
+      return reply(mediator_->agree_first_psn(
+          *client_, request.value, {request.address, static_cast<uint32_t>(request.length)}));
   }
 }
 

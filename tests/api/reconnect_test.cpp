@@ -56,12 +56,43 @@ TEST_F(ApiReconnect, AWriteOfTheLastConnectionDoesNotLandInTheNext) {
   Host a{0};
   Host b{2};
   const Link link{a, b};
-  reconnect(link.to, a, link.from);
-  must(Write{a, b, 8, 100}.post(link.from) == 0);
-  ASSERT_TRUE(sim::eventually([&] { return counter(0, "tx_resent") > 0; }));
+  must(move_to(link.to, IBV_QPS_RESET) == 0 && Write{a, b, 8, 100}.post(link.from) == 0);
+  ASSERT_TRUE(sim::eventually([&] { return counter(2, "rx_no_qp") > 0; }));
+  connect(link.to, a, link.from);
+  ASSERT_TRUE(sim::eventually([&] { return counter(2, "rx_duplicate") > 0; }));
   reconnect(link.from, b, link.to);
   EXPECT_TRUE(carries(a, b, link.from));
   EXPECT_FALSE(b.holds(a, 100, 8));
+}
+
+TEST_F(ApiReconnect, OneEndMayStartAgainAloneWhileNothingHasPassedBetweenThem) {
+  start();
+  Host a{0};
+  Host b{2};
+  mrc_qp* const from = a.make_qp();
+  mrc_qp* const to = b.make_qp();
+  connect(from, b, to);
+  must(Write{a, b, 8}.post(from) == 0);  // Its peer is late.
+  reconnect(from, b, to);
+  connect(to, a, from);
+  EXPECT_TRUE(carries(a, b, from));
+
+  reconnect(from, b, to);
+  for (int count = 0; count < 3; ++count) reconnect(to, a, from);
+  EXPECT_TRUE(carries(a, b, from) && carries(b, a, to));
+}
+
+TEST_F(ApiReconnect, APeerThatGivesZeroForBothPsnsAlwaysMeetsZero) {
+  start();
+  Host a{0};
+  Host b{2};
+  mrc_qp* const from = a.make_qp();
+  mrc_qp* const to = b.make_qp();
+  for (int round = 0; round < 2; ++round) {
+    reconnect(from, b, to);
+    reconnect_at(to, a, from, 0, 0);
+    EXPECT_TRUE(carries(a, b, from) && carries(b, a, to));
+  }
 }
 
 TEST_F(ApiReconnect, AProgramThatGivesOnlyOnePsnAsZeroKeepsZeroForTheOther) {

@@ -27,6 +27,7 @@ enum class Operation : uint32_t {
   kListQps,
   kGiveMemoryMap,
   kWatchMemory,
+  kAgreeFirstPsn,
 };
 
 struct Request {
@@ -63,6 +64,9 @@ class RequestParser {
   size_t taken_ = 0;
   bool opened_ = false;
 };
+
+/// Stands for an address in a request, which has no room for all of it.
+uint64_t digest(const IpAddress& address);
 
 /// Lines of "name=value".
 std::string encode(DeviceInfo info);

@@ -72,6 +72,10 @@ class SocketDevice final : public Device {
   [[nodiscard]] const DeviceInfo& info() const noexcept { return info_; }
   [[nodiscard]] bool is_controller() const noexcept { return controller_; }
 
+  /// The first PSN of both directions, for a QP that is about to connect and whose program has
+  /// exchanged none. Ask once for each connection. docs/api.md has the rule.
+  uint32_t agree_first_psn(uint32_t qpn, const IpAddress& peer_address, uint32_t peer_qpn);
+
   /// For controllers: also receive the EV events that concern other clients.
   void watch_ev_events(bool watch = true);
   /// For controllers, who may also query and probe these QPs.
