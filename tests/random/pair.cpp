@@ -220,6 +220,12 @@ bool Pair::on_packet(size_t to_side, const wire::Packet& packet) {
   if (wire::is_write(packet.bth.opcode)) {
     streams_[1 - to_side].on_write_packet(packet, endpoints_[1 - to_side].first_msn);
   }
+  // A NAK can fail end 0, and end 0's answer come back, before firmware has stopped end 1's sends.
+  const bool refused = draws_a_nak(plan_->mishap) || plan_->mishap == Mishap::kTargetDeregistered;
+  if (refused && to_side == 1 && packet.bth.opcode == wire::Opcode::kNack &&
+      packet.neth.reason == wire::NackReason::kUnexpectedEvent) {
+    streams_[1].excuse(kRemoteOperationError);
+  }
   return !blacked_out_;
 }
 
