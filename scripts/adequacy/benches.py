@@ -8,7 +8,15 @@ import tempfile
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build/mutants"
-_WHOLE_NIC = ["conformance_test", "directed_test", "random_test", "hostile_test", "system_test"]
+_WHOLE_NIC = [
+    "conformance_test",
+    "peer_test",
+    "directed_test",
+    "random_test",
+    "hostile_test",
+    "liveness_test",
+    "system_test",
+]
 # The first match counts. A block's own bench runs first; the transport's is a whole NIC.
 _PROGRAMS = {
     "rtl/lane/rx/": ["lane_rx_test", *_WHOLE_NIC],

@@ -155,11 +155,15 @@ def _constant_functions(sources: list[_Source]) -> set[str]:
     return found
 
 
-def draw(files: list[Path], count: int, seed: int) -> list[Mutant]:
-    """Every place and change is as likely as any other, but no two overlap."""
+def draw(
+    files: list[Path], count: int, seed: int, lines: set[tuple[Path, int]] | None
+) -> list[Mutant]:
+    """Each place and change, of `lines` if they are given, is equally likely. No two overlap."""
     sources = [_Source(file) for file in files]
     constant_functions = _constant_functions(sources)
     candidates = [mutant for source in sources for mutant in source.mutants(constant_functions)]
+    if lines is not None:
+        candidates = [each for each in candidates if (each.file, each.line) in lines]
     candidates.sort(key=lambda each: hashlib.sha256(f"{seed} {each.name}".encode()).digest())
     drawn: list[Mutant] = []
     for new in candidates:

@@ -24,6 +24,18 @@ def _write_if_changed(file: Path, contents: bytes) -> None:
         file.write_bytes(contents)
 
 
+def _changed_lines(files: list[Path], revision: str) -> set[tuple[Path, int]]:
+    lines: set[tuple[Path, int]] = set()
+    for file in files:
+        command = ["git", "diff", "--unified=0", "--end-of-options", revision, "--", str(file)]
+        result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+        if result.returncode:
+            raise SystemExit(f"mutate: git cannot compare with '{revision}'")
+        for first, count in re.findall(r"^@@ \S+ \+(\d+),?(\d*)", result.stdout, re.MULTILINE):
+            lines |= {(file, int(first) + offset) for offset in range(int(count or 1))}
+    return lines
+
+
 def build(drawn: list[Mutant], jobs: int) -> None:
     copy = benches.BUILD / "planted"
     _write_if_changed(copy / "mrc_mutant_pkg.sv", mutants.SWITCH.encode())
@@ -43,6 +55,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="NAME", help="only these of the draw")
     parser.add_argument("--count", type=int, default=110, help="how many to draw (default 110)")
     parser.add_argument("--seed", type=int, default=1, help="the draw's (default 1)")
+    parser.add_argument("--since", metavar="REVISION", help="only from lines changed since then")
     parser.add_argument("--tests", default="*", metavar="FILTER", help="as for --gtest_filter")
     parser.add_argument("--list", action="store_true", help="print the draw, and stop")
     parser.add_argument("--jobs", type=int, default=os.environ.get("MRC_JOBS", os.cpu_count()))
@@ -51,7 +64,8 @@ def main() -> int:
         parser.error("--count and --jobs must be positive")
 
     files = [file for file in sorted(Path("rtl").rglob("*.sv")) if not _LEFT_OUT.match(str(file))]
-    drawn = mutants.draw(files, arguments.count, arguments.seed)
+    lines = _changed_lines(files, arguments.since) if arguments.since else None
+    drawn = mutants.draw(files, arguments.count, arguments.seed, lines)
     if unknown := set(arguments.names) - {mutant.name for mutant in drawn}:
         parser.error(f"this draw has no mutant {min(unknown)}: see --list")
     chosen = [each for each in drawn if each.name in arguments.names or not arguments.names]
