@@ -124,10 +124,12 @@ module mrc_ack_tracker
   acked_t known_q;
   window_settings_t window_q;
   psn_t bitmap_age_q, trigger_age_q, step_q;
-  logic [23:0] sent_bytes_q, counted_q, surplus_q;
+  logic [23:0] sent_bytes_q, counted, counted_q, surplus_q, in_flight_q, gain_q;
   logic [5:0] mpr_q;
   send_time_t probed_at_q;
   logic quick_q, takes_mpr_q, trusts_trigger_q, full;
+
+  assign counted = s1_q.rcvd_bytes - state.peer_surplus;
 
   // Short packets come back sooner, so only a full one's RTT may pass for the base RTT.
   mrc_table #(.data_t(logic), .index_t(slot_t), .Depth(WindowSlots)) u_full (
@@ -185,7 +187,9 @@ module mrc_ack_tracker
       bitmap_age_q  <= sent.next_psn - s1_q.bitmap_psn;
       trigger_age_q <= sent.next_psn - s1_q.trigger_psn;
       sent_bytes_q  <= sent.bytes;
-      counted_q     <= s1_q.rcvd_bytes - state.peer_surplus;
+      counted_q     <= counted;
+      in_flight_q   <= sent.bytes - counted;
+      gain_q        <= counted - state.rcvd_bytes;
       surplus_q     <= s1_q.rcvd_bytes - sent.bytes;
       probed_at_q   <= {s1_q.probe_id > time_i[15:0] ? time_i[27:16] - 1'b1 : time_i[27:16], s1_q.probe_id};
       quick_q       <= !s1_q.marked && s1_q.rtt < 16'(settings.loss.calm_ticks);
@@ -221,11 +225,8 @@ module mrc_ack_tracker
 
   // A peer may count bytes otherwise, or from elsewhere. Once it has everything, or claims more, its
   // count is matched to ours again.
-  logic [23:0] in_flight, gain;
   logic rebases;
-  assign in_flight = sent_bytes_q - counted_q;
-  assign gain = counted_q - known_q.rcvd_bytes;
-  assign rebases = order_q.psn_all || (in_flight[23] && !gain[23]);
+  assign rebases = order_q.psn_all || (in_flight_q[23] && !gain_q[23]);
 
   always_comb begin
     next = known_q;
@@ -236,10 +237,11 @@ module mrc_ack_tracker
     if (s2_q.transport && order_q.psn_undone) next.undone_psn = s2_q.unacked_psn;
     if (s2_q.sack && ours) begin
       if (rebases) {next.rcvd_bytes, next.peer_surplus} = {sent_bytes_q, surplus_q};
-      else if (!gain[23]) next.rcvd_bytes = counted_q;
-      if (!gain[23] && gain[22:SparseLog] != '0) next.sparse = '1;
+      else if (!gain_q[23]) next.rcvd_bytes = counted_q;
+      if (!gain_q[23] && gain_q[22:SparseLog] != '0) next.sparse = '1;
       else if (known_q.sparse != '0) next.sparse = known_q.sparse - 1'b1;
     end
+    if (ours && s2_q.sack) next.probe_quick = s2_q.probe && quick_q;
     if (ours && s2_q.sack && s2_q.probe) next.probed_at = probed_at_q;
     else if (ours) next.answers = known_q.answers + 1'b1;
     // Following the cumulative PSN keeps it from going stale and wrapping round to look new.
@@ -275,7 +277,7 @@ module mrc_ack_tracker
     sack_valid_o <= takes_ack && s2_q.sack;
     if (valid_q[2]) begin
       sack_o <= '{
-          kind: CcAck, qp: s2_q.qp, in_flight: rebases ? '0 : in_flight_bytes(20'(in_flight)), size: '0,
+          kind: CcAck, qp: s2_q.qp, in_flight: rebases ? '0 : in_flight_bytes(20'(in_flight_q)), size: '0,
           rcvd_bytes: next.rcvd_bytes, rtt: s2_q.rtt,
           // Just below zero is a service time that the peer rounded up.
           rtt_valid: s2_q.rtt[15:6] != '1,
@@ -297,8 +299,8 @@ module mrc_ack_tracker
   assign idle_o = valid_q == '0 && !marks_valid_o && !sack_valid_o;
 
   logic unused;
-  assign unused = ^{settings, init_i, window_q, s2_q, allocation_i, completed_i.state.rqmsn, in_flight[22:20],
-                    gain[SparseLog-1:0]};
+  assign unused = ^{settings, init_i, window_q, s2_q, allocation_i, completed_i.state.rqmsn, in_flight_q[22:20],
+                    gain_q[SparseLog-1:0]};
 
   `MRC_ASSERT_IF(OneQpAtATime, look, !(valid_q[1] && s1_q.qp == qp) && !(valid_q[2] && s2_q.qp == qp))
   `MRC_ASSERT_IF(FaultFindsAGap, paused_q == 3'd7, !ack_valid_i)

@@ -7,7 +7,8 @@ module mrc_completer
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
   parameter int unsigned Qps         = 1024,
-  parameter int unsigned WindowSlots = 131072
+  parameter int unsigned WindowSlots = 131072,
+  parameter bit          Leisurely   = 1'b0  // A sixth cycle for a single QP, for slow block RAM.
 ) (
   input  logic             clk_i,
   input  logic             rst_i,
@@ -42,7 +43,7 @@ module mrc_completer
 
   qp_t qp, qp1_q, qp2_q, qp3_q, wake_qps[2];
   logic [3:1] valid_q;
-  logic look, admit, again, settled;
+  logic look, admit, again, again_q, settled;
   logic [$clog2(Qps):0] queued;
 
   // ---- Stage 0: pick a QP. A doorbell wakes it because a failed QP flushes what is posted ----
@@ -53,7 +54,7 @@ module mrc_completer
     .clk_i, .rst_i, .clear_i(qp_write_i),
     .wake_index_i(wake_qps), .wake_i({acked_wake_i, doorbell_i.valid}),
     .wake_room_o({acked_room_o, doorbell_room_o}),
-    .again_index_i(qp2_q), .again_i(again),
+    .again_index_i(Leisurely ? qp3_q : qp2_q), .again_i(Leisurely ? again_q : again),
     .index_o(qp), .valid_o(look), .ready_i(admit), .count_o(queued), .settled_o(settled)
   );
 
@@ -124,6 +125,7 @@ module mrc_completer
 
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[2] && (succeeds || alerts || fails || flushes), valid_q[1], admit};
+    again_q <= again && !rst_i;
     if (look) qp1_q <= qp;
 
     if (valid_q[1]) begin

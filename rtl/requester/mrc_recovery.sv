@@ -79,6 +79,7 @@ module mrc_recovery
     psn_t         undone_psn;
     logic [19:0]  rcvd_bytes;
     send_time_t   probed_at;
+    logic         probe_quick;
     logic [7:0]   answers;
     logic [5:0]   mpr;
     logic         calm;
@@ -128,7 +129,7 @@ module mrc_recovery
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
     .write_data_i({acked_i.state.unacked_psn, acked_i.state.highest_psn, acked_i.state.history,
                    acked_i.state.undone_psn, 20'(acked_i.state.rcvd_bytes), acked_i.state.probed_at,
-                   acked_i.state.answers, acked_i.state.mpr,
+                   acked_i.state.probe_quick, acked_i.state.answers, acked_i.state.mpr,
                    acked_i.state.calm_sacks == '1, acked_i.state.fault}),
     .read_i(start), .read_index_i(qp), .data_o(peer)
   );
@@ -154,6 +155,7 @@ module mrc_recovery
   logic runs_q, behind_q, done_q, all_sacked_q, ack_due_q, wants_ack_q;
   logic signed [19:0] in_flight_q;  // These three are in units of 256 bytes.
   logic [19:0] cwnd_q, covered_q;
+  logic [18:0] probe_ticks_q;
   plane_mask_t planes_q, ailing_q;
   span_t span;
 
@@ -171,7 +173,8 @@ module mrc_recovery
 
   logic was_sent_q, oldest_q, overtaken_q, missing_q, past_fault_q, lap_q, witnessed_q;
   logic spent_q, same_attempt_q, fast_due_q, timed_out_q, passed_q, probe_due_q, fits_q;
-  logic unsent_q, probe_passed_q, probing_q, rested_q, within_q, counts_agree_q;
+  logic unsent_q, probe_passed_q, probing_q, overdue_q, rested_q, within_q, counts_agree_q;
+  logic first_try_q, waits_q, held_q, small_q, tireless_q;
   plane_t probe_plane_q;
   identity_t identity_q;
   attempt_t attempt_q;
@@ -188,56 +191,55 @@ module mrc_recovery
   assign tries = attempt_i.lap == lap_q ? attempt_i.tries : '0;
   assign backoff = tries.timeouts > 5'(retry_q.linear) ? tries.timeouts - 5'(retry_q.linear) : '0;
 
+  stall_t stall;
   logic probe_passed;
-  assign probe_passed = aged_q && probe_lead_q > 28'(loss_q.reorder_ticks) && probe_lead_q <= age_q;
+  assign probe_passed = aged_q && stall.echo_recent && probe_lead_q > 28'(loss_q.reorder_ticks) &&
+                        probe_lead_q <= age_q;
 
   // ---- Cycle 6: act ----
 
-  stall_t stall;
   packet_count_t overload;
-  logic overloaded, at_head, outstanding, fits, candidate, swept, first_try, waits, fatal, expired, grace;
+  logic overloaded, at_head, outstanding, fits, candidate, swept, fatal, expired, grace;
   logic by_nack, by_timeout, by_fast_loss, by_probe, by_late_ack, by_inference, overloads, declares, resend;
   logic ends_silence, gives_up, stranded, blames, prods, probe_turn, probes, sweep_goes_on;
   logic trusts_probes;
   plane_mask_t tend;
 
   // A path that passes probes and none of so many copies, as one with too small an MTU does, is dead.
-  assign trusts_probes = at_head && attempt_q.tries.resends != '1;
+  assign trusts_probes = at_head && !tireless_q;
   assign at_head = runs_q && !on_refusal_q && from_start_q;
   assign outstanding = runs_q && (!all_sacked_q || ack_due_q);
   assign fits = fits_q && (within_q || wants_ack_q);
   assign candidate = runs_q && was_sent_q && missing_q && !attempt_q.queued && !past_fault_q;
   assign swept = candidate && !on_refusal_q && fits;
-  assign first_try = attempt_q.tries.resends == '0;
-  assign waits = attempt_q.lost && !first_try;
   // A failed QP answers a probe with the PSN that it expects, which may be the next to be sent.
   assign fatal = runs_q && on_refusal_q && refusal_q.status != CompletionStatusSuccess &&
                  (refusal_q.nak ? was_sent_q && !done_q : was_sent_q || unsent_q);
 
   // Why it counts as lost.
   assign by_nack = candidate && on_refusal_q && refusal_q.status == CompletionStatusSuccess && !behind_q &&
-                   same_attempt_q && !waits;
+                   same_attempt_q && !waits_q;
   // The ACK may be just behind the SACK that filled the last hole, so it gets one more sweep.
-  assign expired = swept && timed_out_q && !waits;
+  assign expired = swept && timed_out_q && !waits_q;
   assign grace = expired && wants_ack_q && !attempt_q.nudged;
   assign by_timeout = expired && !grace;
-  assign by_fast_loss = first_try && !wants_ack_q &&
+  assign by_fast_loss = first_try_q && !wants_ack_q &&
                         (attempt_q.lost || (fast_due_q && (overtaken_q || passed_q)) ||
                          (passed_q && peer_q.calm));
-  assign by_late_ack = first_try && wants_ack_q && stall.stalled;
+  assign by_late_ack = first_try_q && wants_ack_q && stall.stalled;
   // Section 7.4.5 allows one resend for what SACKs of data show. Each later one takes a probe.
-  assign by_probe = !first_try && !waits && probing_q && probe_passed_q && fast_due_q;
+  assign by_probe = !waits_q && probing_q && probe_passed_q && (!wants_ack_q || stall.has_probed) &&
+                    (fast_due_q || (overdue_q && peer_q.probe_quick));
   assign by_inference = swept && !timed_out_q && !spent_q && (by_fast_loss || by_late_ack || by_probe);
 
   // What follows.
   assign declares = ((by_nack || by_timeout) && !spent_q) || by_inference;
-  assign resend = (declares && fits && (rested_q || by_timeout)) || (swept && waits && rested_q);
+  assign resend = (declares && fits && (rested_q || by_timeout)) || (swept && waits_q && rested_q);
   assign overloads = by_nack && (refusal_q.overrun ||
-                                 (refusal_q.trimmed && identity_q.size <= LargestSmallPacket &&
-                                  (overload != '0 || stall.stalled || !first_try)));
+                                 (refusal_q.trimmed && small_q && (overload != '0 || stall.stalled || !first_try_q)));
   // No answer is owed for a packet that this end holds back, unless an earlier copy has timed out.
   assign ends_silence = on_refusal_q ? was_sent_q && (refusal_q.trimmed || refusal_q.overrun)
-                                     : at_head && (attempt_q.queued || waits) && attempt_q.tries.timeouts == '0;
+                                     : at_head && held_q;
   assign gives_up = ((by_nack || by_timeout) && spent_q) ||
                     (at_head && outstanding && stall.silent && !ends_silence && !(stall.echoed && trusts_probes));
   // Nothing can be sent to draw the ACK that a local fault is waiting for.
@@ -246,18 +248,18 @@ module mrc_recovery
   // Among queues an overtaken packet is probably just late, and leaving its path would idle a link.
   assign blames = swept && !attempt_q.lost && !attempt_q.blamed && !overloaded &&
                   (by_timeout || (!wants_ack_q && (by_inference || (passed_q && peer_q.calm))));
-  assign prods = swept && !wants_ack_q && first_try && probe_due_q && !passed_q && !overtaken_q &&
+  assign prods = swept && !wants_ack_q && first_try_q && probe_due_q && !passed_q && !overtaken_q &&
                  !attempt_q.nudged && !declares;
-  assign probe_turn = at_head && swept && !waits && fast_due_q && stall.may_probe && !declares && !blames;
+  assign probe_turn = at_head && swept && !waits_q && overdue_q && stall.may_probe && !declares && !blames;
   assign probes = prods || (probe_turn && probing_q);
   assign tend = at_head && (probe_turn || !(stall.stuck || overloaded)) ? ailing_q : '0;
   assign sweep_goes_on = runs_q && was_sent_q && !wants_ack_q && !past_fault_q && !gives_up && fits &&
-                         (!missing_q || declares || !first_try || (passed_q && !attempt_q.queued));
+                         (!missing_q || declares || !first_try_q || (passed_q && !attempt_q.queued));
 
   mrc_stall_timer #(.Qps(Qps)) u_stall (
     .clk_i, .rst_i, .option_write_i, .init_i, .time_i, .cycle_i(cycle_q), .qp_i(qp_q),
     .unacked_psn_i(peer_q.unacked_psn), .answers_i(peer_q.answers), .probed_at_i(peer_q.probed_at),
-    .fast_loss_ticks_i(retry_q.fast_loss_ticks), .stall_o(stall),
+    .fast_loss_ticks_i(retry_q.fast_loss_ticks), .probe_ticks_i(probe_ticks_q), .stall_o(stall),
     .outstanding_i(outstanding), .ends_silence_i(ends_silence), .weighs_probes_i(at_head),
     .trusts_probes_i(trusts_probes), .probes_i(prods || probe_turn), .probe_plane_i(probe_plane_q)
   );
@@ -266,7 +268,7 @@ module mrc_recovery
     .clk_i, .rst_i, .init_i, .cycle_i(cycle_q), .qp_i(qp_q),
     .unacked_psn_i(peer_q.unacked_psn), .next_psn_i(next_psn_q),
     .packets_o(overload), .overloaded_o(overloaded),
-    .cuts_i(within_q && (overloads || (declares && overloaded && !first_try && !wants_ack_q))),
+    .cuts_i(within_q && (overloads || (declares && overloaded && !first_try_q && !wants_ack_q))),
     .nacked_i(overloads),
     .stalled_i(stall.stalled), .write_o(overload_o)
   );
@@ -312,6 +314,9 @@ module mrc_recovery
       cwnd_q   <= 20'(cwnd[26:8]);
       planes_q <= usable_planes(window_q.planes, link_up_i, health.closed, health.dead);
       ailing_q <= health.ailing;
+      // Deep queues make the fast-loss time long, yet a probe can show them to be empty.
+      probe_ticks_q <= loss_q.calm_ticks != '0 && 19'({loss_q.calm_ticks, 2'b0}) < retry_q.fast_loss_ticks
+                           ? 19'({loss_q.calm_ticks, 2'b0}) : retry_q.fast_loss_ticks;
     end
 
     if (cycle_q[3]) begin
@@ -340,7 +345,6 @@ module mrc_recovery
       missing_q <= !marks[psn_q[4:0]] || oldest_q || wants_ack_q;
       later_holes_q <= ~marks & (bits_from(psn_q[4:0]) << 1);
       exponent_q <= 6'(retry_q.timeout) + 6'(backoff);
-      // A timer that has backed off could meet a periodic outage every time.
       probing_q <= loss_q.reorder_ticks != '0 || backoff != '0;
     end
 
@@ -357,6 +361,15 @@ module mrc_recovery
                                 (age_q[27:3] & ({25{1'b1}} << exponent_q)) != '0);
       // Something sent well after it has arrived: a packet, or a probe.
       probe_passed_q <= probe_passed;
+      overdue_q <= aged_q && age_q >= 28'(probe_ticks_q);
+      // Even with no tail probes: a timer may be long, or meet a periodic outage every time.
+      probing_q <= probing_q || stall.stuck;
+      first_try_q <= attempt_q.tries.resends == '0;
+      tireless_q <= attempt_q.tries.resends == '1;
+      waits_q <= attempt_q.lost && attempt_q.tries.resends != '0;
+      held_q <= (attempt_q.queued || (attempt_q.lost && attempt_q.tries.resends != '0)) &&
+                attempt_q.tries.timeouts == '0;
+      small_q <= identity_q.size <= LargestSmallPacket;
       passed_q <= loss_q.reorder_ticks != '0 &&
                   (probe_passed || (overtaken_q && witnessed_q && age_q[27:15] == '0 && !witness_lead_q[15] &&
                                     witness_lead_q[14:0] > loss_q.reorder_ticks));

@@ -200,7 +200,7 @@ module mrc_requester
     .write_o(mark), .idle_o(idle[5])
   );
 
-  mrc_completer #(.Qps(Qps), .WindowSlots(WindowSlots)) u_completer (
+  mrc_completer #(.Qps(Qps), .WindowSlots(WindowSlots), .Leisurely(RingBytes <= 8)) u_completer (
     .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i, .doorbell_i, .doorbell_room_o(completer_room),
     .acked_i(acked), .acked_wake_i(ack_wakes_completer), .acked_room_o(completer_ack_room),
     .sent_i(sent), .allocation_i(allocation), .completed_o(completed),

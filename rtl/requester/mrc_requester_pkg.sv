@@ -70,6 +70,7 @@ package mrc_requester_pkg;
     logic [23:0]  rcvd_bytes;   // As sent_t counts them.
     logic [23:0]  peer_surplus; // By which the peer's own count exceeds that.
     send_time_t   probed_at;   // When the latest probe to be answered was sent.
+    logic         probe_quick; // It met no queue, and no write has been SACKed since.
     logic [7:0]   answers;     // Counts the ACKs, and the SACKs of writes.
     logic [3:0]   calm_sacks;  // In a row, that showed no queue.
     logic [5:0]   sparse;      // Counts SACKs down from the last that came far behind the one before.
@@ -89,9 +90,10 @@ package mrc_requester_pkg;
     send_time_t ticks;      // Void unless stalled.
     logic       stalled;    // For half the fast-loss time, which is over a round trip.
     logic       stuck;      // For four times the fast-loss time.
-    logic       may_probe;  // The last probe is a quarter of the stall ago.
+    logic       may_probe;  // The last probe is a quarter of the stall ago, or 1/32 of the limit.
     logic       silent;     // For longer than the QP's limit.
     logic       echoed;     // A probe has just been answered.
+    logic       echo_recent;  // One was, too lately for its time to have wrapped.
     logic       has_probed;
     plane_t     probe_plane;
   } stall_t;

@@ -19,6 +19,7 @@ module mrc_stall_timer
   input  logic [7:0]      answers_i,
   input  send_time_t      probed_at_i,
   input  logic [18:0]     fast_loss_ticks_i,
+  input  logic [18:0]     probe_ticks_i,  // From cycle 3. Probes are at least half of this apart.
 
   // From cycle 5.
   output stall_t          stall_o,
@@ -41,6 +42,7 @@ module mrc_stall_timer
     send_time_t  advanced_at;
     send_time_t  asked_at;
     long_time_t  heard_at;
+    logic        echo_recent;
     logic        asked;
     plane_t      probe_plane;
   } state_t;
@@ -57,20 +59,23 @@ module mrc_stall_timer
   long_time_t now_q, silence_q;
   send_time_t ticks_q, since_asked_q;
   logic advanced_q, answered_q, echoed_q;
+  logic writes_q, outstanding_q, heard_q, weighed_q, probed_q;
 
   always_comb begin
     next = state_q;
-    next.busy = outstanding_i && !init_i.send;
+    next.busy = outstanding_q && !init_i.send;
     next.unacked_psn = 13'(unacked_psn_i);
     next.answers = answers_i;
-    if (weighs_probes_i || advanced_q) next.probed_at = 8'(probed_at_i);
+    if (weighed_q || advanced_q) next.probed_at = 8'(probed_at_i);
     if (advanced_q) next.advanced_at = ticks_q;
-    if (advanced_q || probes_i) {next.asked_at, next.asked, next.probe_plane} = {ticks_q, probes_i, probe_plane_i};
-    if (answered_q || ends_silence_i || (echoed_q && trusts_probes_i)) next.heard_at = now_q;
+    if (advanced_q || probed_q) {next.asked_at, next.asked, next.probe_plane} = {ticks_q, probed_q, probe_plane_i};
+    if (heard_q) next.heard_at = now_q;
+    next.echo_recent = stall_o.echo_recent;
   end
 
+  // It is written in cycle 7, before recovery's next step can change an input.
   mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
-    .clk_i, .write_i(cycle_i[6] || init_i.send), .write_index_i(init_i.send ? init_i.index : qp_i),
+    .clk_i, .write_i(writes_q || init_i.send), .write_index_i(init_i.send ? init_i.index : qp_i),
     .write_data_i(next), .read_i(cycle_i[1]), .read_index_i(qp_i), .data_o(stored)
   );
 
@@ -87,6 +92,7 @@ module mrc_stall_timer
       {state_q, give_up_q} <= {stored, options.give_up};
       advanced_q <= !stored.busy || stored.unacked_psn != 13'(unacked_psn_i);
       answered_q <= !stored.busy || stored.answers != answers_i;
+      state_q.echo_recent <= stored.busy && stored.echo_recent && 2'(ticks_q[27:26] - probed_at_i[27:26]) != 2'd2;
       echoed_q   <= stored.probed_at != 8'(probed_at_i);
     end
 
@@ -99,16 +105,27 @@ module mrc_stall_timer
     if (cycle_i[4]) begin
       stall_o.stalled <= !advanced_q && stall_o.ticks >= send_time_t'(fast_loss_ticks_i[18:1]);
       stall_o.stuck   <= !advanced_q && stall_o.ticks >= send_time_t'({fast_loss_ticks_i, 2'b0});
-      stall_o.may_probe <= !advanced_q && since_asked_q >= send_time_t'(fast_loss_ticks_i[18:1]) &&
-                           since_asked_q >= stall_o.ticks >> 2;
+      stall_o.may_probe <= !advanced_q && since_asked_q >= send_time_t'(probe_ticks_i[18:1]) &&
+                           (since_asked_q >= stall_o.ticks >> 2 ||
+                            (give_up_q != '0 && 30'(since_asked_q) >= give_up_q[31:2]));
       stall_o.silent      <= !answered_q && give_up_q != '0 && silence_q > long_time_t'(give_up_q);
       stall_o.echoed      <= echoed_q;
+      stall_o.echo_recent <= echoed_q || state_q.echo_recent;
       stall_o.has_probed  <= !advanced_q && state_q.asked;
       stall_o.probe_plane <= state_q.probe_plane;
     end
-    if (rst_i) laps_q <= '0;
+
+    writes_q <= cycle_i[6];
+    if (cycle_i[6]) begin
+      outstanding_q <= outstanding_i;
+      heard_q       <= answered_q || ends_silence_i || (echoed_q && trusts_probes_i);
+      weighed_q     <= weighs_probes_i;
+      probed_q      <= probes_i;
+    end
+    if (rst_i) {laps_q, writes_q} <= '0;
   end
 
   logic unused;
-  assign unused = ^{init_i, cycle_i[5], options.marks, unacked_psn_i[23:13], probed_at_i[27:8]};
+  assign unused = ^{init_i, cycle_i[5], options.marks, unacked_psn_i[23:13], probed_at_i[25:8],
+                    probe_ticks_i[0]};
 endmodule

@@ -1,10 +1,11 @@
 // Sends the responder's replies, each back the way that its cause came, and the probes and
 // endpoint packets that others hand it.
 //
-// Receive never waits on transmit, so a SACK or NACK that finds its lane full is dropped; a later one
-// says more. A transport ACK is never dropped. It waits as a wake in a queue, where it merges with
-// later ones, and takes the contents of the latest when its turn comes. One that finishes no message
-// waits in a second queue, which is served slowly while the NIC's own data needs the wire.
+// Receive never waits on transmit, so a SACK that finds its lane full is dropped; a later one says more.
+// A NACK waits a little for the next place, since nothing stands in for it. A transport ACK is never
+// dropped. It waits as a wake in a queue, where it merges with later ones, and takes the contents of the
+// latest when its turn comes. Among NICs like this one, an ACK that finishes no message waits in a second
+// queue, which is served slowly while the NIC's own data needs the wire.
 module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*; #(
   parameter int unsigned Qps         = 1024,
   parameter int unsigned Nacks       = 8,
@@ -39,6 +40,7 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   output logic            idle_o
 );
   localparam int unsigned SackLag = 5;  // Cycles by which an ACK would otherwise pass its SACK.
+  localparam int unsigned NackPatienceLog = $clog2(AckPatience / 4);
   localparam int unsigned DeferralLog = $clog2(32 * AckPatience);
 
   typedef struct packed {
@@ -56,13 +58,18 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   endfunction
 
   nack_t nack;
-  logic nack_room, nack_valid;
+  logic nack_room, nack_valid, nack_goes;
+  logic [NackPatienceLog:0] nack_waited_q;
   logic [$clog2(Nacks):0] unused_nack_count;
 
   mrc_fifo #(.data_t(nack_t), .Depth(Nacks)) u_nacks (
     .clk_i, .rst_i, .in_i(nack_i), .in_valid_i(nack_valid_i), .in_ready_o(nack_room),
-    .out_o(nack), .out_valid_o(nack_valid), .out_ready_i(!sack_valid_i), .count_o(unused_nack_count)
+    .out_o(nack), .out_valid_o(nack_valid), .out_ready_i(nack_goes), .count_o(unused_nack_count)
   );
+
+  assign nack_goes = nack_valid && !sack_valid_i &&
+                     (quiet_i[nack.plane] || (ready_i[nack.plane] && !reply_valid_o) ||
+                      nack_waited_q[NackPatienceLog]);
 
   // Queue 0 is the prompt one.
   qp_t owed[2], woken, wake_qps[1], ack_qp_q;
@@ -84,7 +91,7 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
     logic [$clog2(Qps):0] queued;
 
     mrc_work_queue #(.Entries(Qps)) u_queue (
-      .clk_i, .rst_i, .clear_i, .wake_index_i(wake_qps), .wake_i(wake_ack_i && ack_can_wait_i == 1'(i)),
+      .clk_i, .rst_i, .clear_i, .wake_index_i(wake_qps), .wake_i(wake_ack_i && (ack_can_wait_i && ack_first_i) == 1'(i)),
       .wake_room_o(owed_room[i]), .again_index_i('0), .again_i(1'b0),
       .index_o(owed[i]), .valid_o(owed_valid[i]), .ready_i(look && takes_deferred == 1'(i)),
       .count_o(queued), .settled_o(settled[i])
@@ -104,7 +111,7 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
 
   assign sack_body = sack_i.control.body;
   assign ack_plane = plane_from(link_up_i, state.plane);
-  assign other_ready_o = !sack_valid_i && !nack_valid;
+  assign other_ready_o = !sack_valid_i && !nack_goes;
   assign ack_goes = ack_valid_q && !state.fresh && !is_ack_q && other_ready_o && !other_valid_i &&
                     (ack_first_i || 32'(waited_q) >= SackLag) &&
                     (quiet_i[ack_plane] || waited_q[$clog2(AckPatience)]);
@@ -136,13 +143,16 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
     if (owed_valid[1] && !deferred_q[DeferralLog]) deferred_q <= deferred_q + 1'b1;
     if (look && takes_deferred) deferred_q <= '0;
 
-    reply_valid_o <= sack_valid_i || nack_valid || other_valid_i || ack_goes;
-    {is_sack_q, is_nack_q, is_ack_q} <= {sack_valid_i, nack_valid && !sack_valid_i, ack_goes};
-    is_nak_q <= nack_valid && !sack_valid_i && nack.nak != NakNone;
+    if (nack_valid && !nack_waited_q[NackPatienceLog]) nack_waited_q <= nack_waited_q + 1'b1;
+    if (nack_goes) nack_waited_q <= '0;
+
+    reply_valid_o <= sack_valid_i || nack_goes || other_valid_i || ack_goes;
+    {is_sack_q, is_nack_q, is_ack_q} <= {sack_valid_i, nack_goes, ack_goes};
+    is_nak_q <= nack_goes && nack.nak != NakNone;
     if (sack_valid_i) begin
       reply_o <= sack_i;
       reply_o.control.uplink <= uplink_in(sack_body.entropy, swap_entropy_i);
-    end else if (nack_valid) begin
+    end else if (nack_goes) begin
       reply_o.plane <= nack.plane;
       reply_o.control <= '{qp: nack.qp, opcode: OpNack, rtx: nack.echo.rtx, psn: nack.psn,
                            add_time: nack.echo.add_time, trimmed_udp_length: nack.udp_length,
@@ -162,7 +172,8 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
                            psn: state.psn - psn_t'(state.failure == NakNone), add_time: 1'b0,
                            trimmed_udp_length: '0, exact: 1'b0, uplink: state.uplink, body: ack_body};
     end
-    if (rst_i) {ack_valid_q, reply_valid_o, is_sack_q, is_nack_q, is_ack_q, is_nak_q, deferred_q} <= '0;
+    if (rst_i) {ack_valid_q, reply_valid_o, is_sack_q, is_nack_q, is_ack_q, is_nak_q} <= '0;
+    if (rst_i) {deferred_q, nack_waited_q} <= '0;
   end
 
   assign events_o = '{

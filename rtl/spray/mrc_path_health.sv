@@ -6,7 +6,8 @@
 module mrc_path_health
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
 #(
-  parameter int unsigned Qps = 1024
+  parameter int unsigned Qps       = 1024,
+  parameter bit          Leisurely = 1'b0  // One more cycle, in which to find the group.
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
@@ -48,8 +49,9 @@ module mrc_path_health
     health_settings_t health;
   } job_t;
 
-  job_t s2, s3_q, s4_q, s5_q, s6_q, s7_q;
+  job_t s2, grouped, s3_q, s4_q, s5_q, s6_q, s7_q;
   logic [7:2] valid_q;
+  logic grouped_valid;
   word_t word, word4_q, word5_q, word6_q, word7_q, written;
 
   // ---- Stages 1 and 2: find the group ----
@@ -93,11 +95,20 @@ module mrc_path_health
     end
   end
 
+  if (Leisurely) begin : gen_register
+    always_ff @(posedge clk_i) begin
+      grouped_valid <= valid_q[2] && !rst_i;
+      if (valid_q[2]) grouped <= s2;
+    end
+  end else begin : gen_direct
+    assign {grouped_valid, grouped} = {valid_q[2], s2};
+  end
+
   mrc_table #(.data_t(word_t), .index_t(group_index_t), .Depth(8 * Qps), .Forward(1'b0)) u_groups (
     .clk_i, .write_i(init_i.receive || valid_q[7]),
     .write_index_i(init_i.receive ? {init_i.index, init_i.step[2:0]} : {s7_q.news.qp, s7_q.news.group}),
     .write_data_i(written),
-    .read_i(valid_q[2]), .read_index_i({s2.news.qp, s2.news.group}), .data_o(word)
+    .read_i(grouped_valid), .read_index_i({grouped.news.qp, grouped.news.group}), .data_o(word)
   );
 
   // ---- Stages 3 to 5: choose the EV ----
@@ -142,16 +153,16 @@ module mrc_path_health
   assign uplink = record_q.spare ? spare_uplink_q : uplink_q;
 
   always_ff @(posedge clk_i) begin
-    valid_q <= {valid_q[6:2], valid_i};
+    valid_q <= {valid_q[6:3], grouped_valid, valid_i};
     if (valid_i) {news_q, strict_q, hint_q} <= {news_i, strict_i, hint_i};
 
-    if (valid_q[2]) begin
-      s3_q <= s2;
+    if (grouped_valid) begin
+      s3_q <= grouped;
       for (int i = 0; i < 3; i++) dice_q[i] <= dice_q[i+4] ^ dice_q[i+3];
       dice_q[6:3] <= dice_q[3:0];
-      present_q <= ~(bits_from(member_t'(settings.paths.last_ev >> settings.health.group_log)) << 1);
-      avoided_q <= members_t'(news_q.kind == PathPickData && strict_q)
-                       << member_t'(hint_q[7:0] >> settings.health.group_log);
+      present_q <= ~(bits_from(member_t'(grouped.paths.last_ev >> grouped.health.group_log)) << 1);
+      avoided_q <= members_t'(grouped.news.kind == PathPickData && grouped.strict)
+                       << member_t'(grouped.hint[7:0] >> grouped.health.group_log);
     end
 
     if (valid_q[3]) begin : classify
@@ -243,7 +254,8 @@ module mrc_path_health
           word7_q.group.clean_rounds <= word6_q.group.clean_rounds + 1'b1;
         end
       end
-      if (s6_q.news.kind == PathPickReply) word7_q.group.last_reply <= member_q;
+      // In exact rotation, SACKs and ACKs that alternate would each keep to half of the EVs.
+      if (s6_q.news.kind == PathPickReply && dice_q[6:5] != '0) word7_q.group.last_reply <= member_q;
       if (s6_q.news.kind == PathTend && found_q) word7_q.group.last_probed <= member_q;
     end
 
@@ -267,7 +279,7 @@ module mrc_path_health
     .summary_o, .idle_o(summary_idle)
   );
 
-  assign idle_o = valid_q == '0 && !valid_o && summary_idle;
+  assign idle_o = valid_q == '0 && !grouped_valid && !valid_o && summary_idle;
 
   logic unused;
   assign unused = ^{settings, s7_q};

@@ -45,7 +45,8 @@ module mrc_route_table import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*;
     assign unused = ^qp_write_i.index;
   end else begin : gen_parallel
     mrc_settings_table #(
-      .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsTermsAddr, 1)),
+      .entry_t(qp_settings_t), .Depth(Qps),
+      .Enables(qp_words(QpsLocalQpAddr, 1) | qp_words(QpsTermsAddr, 1)),
       .Words(qp_words(QpsLocalQpAddr, Count) & ~qp_words(QpsPathsAddr, 1))
     ) u_settings (
       .clk_i, .write_i(qp_write_i), .read_i, .read_index_i(qp_i), .entry_o(settings_o)

@@ -119,6 +119,25 @@ TEST_P(Window, IsWholeOnceAllIsAcknowledgedHoweverThePeerCountsBytes) {
   }
 }
 
+TEST_P(Window, IsWholeAgainAlsoWhenEachAckOvertakesItsSack) {
+  connection_.congestion_window = kWindowBytes;
+  for (const std::uint32_t base : {0U, 5000U, 0U - 5000}) {
+    SCOPED_TRACE(base);
+    connect();
+    std::vector<Seen> flight = send_as_many_as_may_go();
+    for (int round = 0; round < 4; ++round) {
+      ASSERT_THAT(flight, testing::Not(IsEmpty()));
+      const Seen last = flight.back();
+      const std::uint32_t packets = psn_distance(nic_psn(-1), last.bth.psn);
+      flight = by_psn(exchange(peer_.ack(last.bth.psn, 0)));
+      std::ranges::copy(by_psn(exchange(sack_through(last, base + units(packets * kNominalSize)))),
+                        std::back_inserter(flight));
+    }
+    // The ACK may let one go that the new base of the count does not include.
+    EXPECT_THAT(flight, SizeIs(testing::AnyOf(kFlight, kFlight + 1)));
+  }
+}
+
 TEST_P(Window, SlidesByThePeersCountFromWhereverThatStood) {
   connection_.congestion_window = kWindowBytes;
   for (const std::uint32_t base : {5000U, 0U - 5000, 0x80'0000U}) {

@@ -128,15 +128,21 @@ TEST_P(OneQp, TheWindowFollowsTheCountOfReceivedBytesAcrossItsWrap) {
   const std::vector<Packet> first = settle();
   ASSERT_THAT(first, SizeIs(kWindow));
 
-  int32_t arrived = 0;
-  for (const uint32_t skipped : {0x70'0000, 0xE0'0000, 0, 0}) {
+  // Once everything has arrived, the peer's count is taken to stand wherever it says.
+  constexpr uint32_t kStart = wire::kPsnMask - 2 * kWindow;
+  int32_t arrived = kWindow;
+  Packet all = peer_.sack(first[0], own_psn(arrived - 1));
+  all.seth.rcvd_bytes = kStart + arrived;
+  EXPECT_THAT(exchange(all), SizeIs(kWindow));
+
+  for (int step = 0; step < 5; ++step) {
     arrived += 2;
     Packet sack = peer_.sack(first[0], own_psn(arrived - 1));
     sack.seth.ack_psn_offset = 0;
-    sack.seth.rcvd_bytes = skipped + arrived;
+    sack.seth.rcvd_bytes = (kStart + arrived) & wire::kPsnMask;
     EXPECT_THAT(exchange(sack), SizeIs(2));
 
-    sack.seth.rcvd_bytes -= 2;
+    sack.seth.rcvd_bytes = (sack.seth.rcvd_bytes - 2) & wire::kPsnMask;
     EXPECT_THAT(exchange(sack), IsEmpty()) << "an overtaken SACK changes nothing";
   }
 }

@@ -377,7 +377,7 @@ TEST_F(SmallNamed, RequestsWaitForARouteAndAnswersComeInTheirOwnOrder) {
   const std::vector requests(20, EndpointRequest{.peer = connection.peer_address, .planes_up = 2});
   EXPECT_THAT(controller.exchange(requests, 1ms),
               ElementsAre(FieldsAre(19U, 1U, 110 * 128ns), FieldsAre(2U, 1U, 110 * 128ns)));
-  EXPECT_EQ(device.nic.sent.at(0).mask, 2U);
+  EXPECT_EQ(device.nic.sent.at(0).mask, 4U) << "the first port is bit 1";
 }
 
 }  // namespace

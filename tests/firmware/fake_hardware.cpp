@@ -182,6 +182,8 @@ void FakeHardware::write_register(uint32_t address, uint32_t value) {
   } else if (within(address, kQpsAddr, sizes_.qps * kQpsStride)) {
     const uint32_t entry = (address - kQpsAddr) / kQpsStride;
     check_qp_write(entry, address - entry * kQpsStride, value);
+  } else if (within(address, kQpOptionsAddr, sizes_.qps * kQpOptionsStride)) {
+    EXPECT_FALSE(enabled((address - kQpOptionsAddr) / kQpOptionsStride, kQpsSendWindowAddr));
   } else if (within(address, kKeysAddr, sizes_.keys * kKeysStride)) {
     const uint32_t rights = address - address % kKeysStride;
     EXPECT_TRUE(address == rights || !KeyRights::unpack(self[rights]).enable);

@@ -117,7 +117,8 @@ TEST(QpStates, ErrorStopsThenFencesThenFlushes) {
     return FakeHardware::Write{address + entry * kQpsStride, settings.pack()};
   };
   const std::vector<FakeHardware::Write> expected{
-      {kQpsLocalQpAddr + entry * kQpsStride, qpn},
+      // It goes on answering its peer.
+      {kQpsLocalQpAddr + entry * kQpsStride, LocalQp{.qpn = qpn, .enable = true}.pack()},
       changed(kQpsSendWindowAddr, false),
       changed(kQpsReceiveWindowAddr, false),
       {kControlOperationAddr, Operation{.fence = true}.pack()},

@@ -56,7 +56,8 @@ TEST_P(HostileFeedback, OfPsnsAheadOfThoseSentAtEveryDistance) {
     send(peer_.ack(psn, 3, Syndrome::kAccessError));
     send(peer_.sack(cause, psn));
     send(peer_.nack(cause, NackReason::kNoBuffer));
-    send(peer_.nack(cause, NackReason::kUnexpectedEvent));
+    // A failed peer that has everything answers a probe with the very next PSN.
+    if (distance != 3) send(peer_.nack(cause, NackReason::kUnexpectedEvent));
     drain();
   }
   EXPECT_THAT(settle(), IsEmpty());
@@ -78,10 +79,12 @@ TEST_P(HostileFeedback, OfMessagesThatWereNeverSent) {
   connect();
   send_messages(3);
   for (const uint32_t msn : {4U, 5U, 0x101U, 0x7FFFU, 0x8002U, 0xFF'FFFFU}) {
-    send(peer_.ack(own_psn(2), msn));
+    send(peer_.ack(own_psn(0), msn));
   }
   EXPECT_THAT(settle(), IsEmpty());
-  expect_outstanding(3);
+  EXPECT_THAT(statuses(), ElementsAre(kSuccess)) << "only the PSN counts";
+  exchange(peer_.ack(own_psn(2), 0));
+  EXPECT_THAT(statuses(), ElementsAre(kSuccess, kSuccess));
 }
 
 TEST_P(HostileFeedback, OfAnEarlierConnectionWhosePsnsThisOneContinues) {
@@ -114,7 +117,7 @@ TEST_P(HostileFeedback, ABitmapOfPacketsNotYetSentDoesNotExcuseThemLater) {
   settle();
 
   for (int index = 0; index < 4; ++index) post(8);
-  for (const Packet& packet : settle()) send(peer_.nack(packet, NackReason::kNoBuffer));
+  for (const Packet& packet : settle()) send(peer_.nack(packet, NackReason::kBeyondWindow));
   std::set<uint32_t> resent;
   for (const Packet& packet : settle()) resent.insert(packet.bth.psn);
   EXPECT_THAT(resent, ElementsAre(own_psn(1), own_psn(2), own_psn(3), own_psn(4)));

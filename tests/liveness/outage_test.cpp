@@ -22,6 +22,19 @@ TEST(DeadLink, DoesNotHoldUpMessagesThatGoOneAtATime) {
       "traffic.size=16 traffic.count=40 traffic.depth=1 fault.leaf=0 fault.spine=2");
 }
 
+// The periods are near whole numbers of timeouts, so a timer alone would keep meeting the outage.
+TEST(PeriodicOutage, IsOutlivedWithinAFewPeriods) {
+  const std::string incast =
+      "nic.profile=2x1g fabric.planes=1 fabric.spines=1 fabric.queue=1MiB traffic.pattern=incast "
+      "traffic.senders=2 traffic.size=5 traffic.count=60 fault.leaf=1 fault.spine=0";
+  const Time timeout = scenario_with(incast).transport.timeout();
+  for (const Time period : {timeout / 5, timeout / 2, timeout}) {
+    const std::string keys =
+        fmt::format("{} fault.until={}ps fault.every={}ps", incast, period / 2, period);
+    EXPECT_LE(ratio(time_of(keys), period), 4) << keys;
+  }
+}
+
 TEST(DeadPeer, EndsItsFlowOnTimeAndNoOther) {
   for (const std::string keys :
        {"nic.profile=1x100g", "nic.profile=2x1g traffic.qps=3", "fault.kind=down",

@@ -65,7 +65,12 @@ TEST_P(NetworkKeys, NicsAndSwitchesUseTheGivenCodePoints) {
   };
   EXPECT_THAT(code_points(sent_), ElementsAre(26, 49, 63));
   EXPECT_THAT(code_points(received_), ElementsAre(0, 26, 48, 49, 63));
-  EXPECT_GE(counter(result, "rx_trimmed"), result.fabric.packets.trimmed);
+  // A full queue drops some of the headers that it trims.
+  const auto trimmed = std::ranges::count_if(received_, [](const wire::Packet& packet) {
+    return packet.outcome == wire::Outcome::kTrimmed && is_write(packet.bth.opcode);
+  });
+  EXPECT_GT(trimmed, 0);
+  EXPECT_EQ(counter(result, "rx_trimmed"), trimmed);
   EXPECT_EQ(counter(result, "rx_malformed"), 0);
 }
 

@@ -16,7 +16,7 @@ TEST_P(Transfer, ALargeWriteLoadsThePlanesEquallyAndIsSentOnce) {
   EXPECT_EQ(counter(result, "tx_data"), 64 * ports());
   EXPECT_EQ(counter(result, "rx_data"), 64 * ports());
   EXPECT_EQ(counter(result, "tx_resent"), 0);
-  EXPECT_EQ(counter(result, "tx_ack"), 1);
+  EXPECT_LE(counter(result, "tx_ack"), 64 * ports() / 8) << "one for each packet that asked";
   EXPECT_LE(counter(result, "tx_sack"), 64 * ports() / 2);
   for (const auto& plane : result.fabric.planes) EXPECT_EQ(plane.write_packets, 64);
 }
