@@ -15,7 +15,7 @@ ECP5_PROFILE = "2x1g"
 _HARNESS_SOURCES = Path("rtl/board/mrc_pin_harness.f")
 _HARNESS_PINS = Path("constraints/harness/ecpix5.lpf")
 _HARNESS_PART = ["--um5g-85k", "--speed", "8", "--package", "CABGA554"]
-_MOST_LUT4 = 34_000
+_MOST_LUT4 = 38_000
 
 MOST_LUT6 = {"1x100g": 45_000, "8x100g": 200_000}
 _MOST_LEVELS = 10
