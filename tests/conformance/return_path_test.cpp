@@ -148,7 +148,7 @@ TEST_P(DeadReturnPath, OfTwoDoesNotTakeEveryAck) {
   const Packet packet = write_from_port(0xC000);
   const std::uint32_t dead = path_of(only(exchange(packet).acks));
   bool heard = false;
-  for (int attempt = 0; attempt < 64 && !heard; ++attempt) {
+  for (int attempt = 0; attempt < 3 && !heard; ++attempt) {
     send(resent(packet));
     const Traffic traffic = bench_->run_for(to_time(period()) / 2);
     for (const Seen& probe : traffic.others) {

@@ -282,13 +282,7 @@ void PeerLink::check_end() {
   if (std::ranges::any_of(target_bytes_.first(wiped), std::identity{})) {
     fail("memory was written twice, or with a bad key");
   }
-  // While the NIC sends, it holds back the ACKs that finish no message.
-  const bool acks_may_wait =
-      connection_->requester.window_follows_acks &&
-      std::ranges::any_of(plan_->connections, [](const PeerConnection& each) {
-        return !each.from_nic.messages.empty();
-      });
-  if (plan_->calm_from == 0 && !acks_may_wait && requester_.timeouts() != 0) {
+  if (plan_->calm_from == 0 && requester_.timeouts() != 0) {
     fail("the model's timer ran out, though nothing was lost");
   }
 
