@@ -97,8 +97,8 @@ class PeerDrawing {
       terms.congestion = Congestion::kFixedWindow;
       terms.congestion_window = terms.mtu * dice_.pick({1, 4, 16, 64, 1024});
     }
-    // A run that leans on this timer stands still. Without timestamps there are no tail probes.
-    if (dice_.one_in(2) && terms.timestamps) terms.timeout = std::chrono::seconds{1};
+    // A run that leans on this timer stands still.
+    if (dice_.one_in(2)) terms.timeout = std::chrono::seconds{1};
     if (dice_.one_in(2)) terms.sack_bytes = dice_.scaled(0, 256 << 10);
     terms.trim_nack = !dice_.one_in(5);
     terms.peer_trim_nack = connection.responder.trims <= TrimAnswer::kNackWithoutLastHop;
