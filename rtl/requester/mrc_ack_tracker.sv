@@ -190,7 +190,7 @@ module mrc_ack_tracker
       counted_q     <= counted;
       in_flight_q   <= sent.bytes - counted;
       gain_q        <= counted - state.rcvd_bytes;
-      surplus_q     <= s1_q.rcvd_bytes - sent.bytes;
+      surplus_q     <= s1_q.rcvd_bytes - (state.settled ? state.rcvd_bytes : sent.bytes);
       probed_at_q   <= {s1_q.probe_id > time_i[15:0] ? time_i[27:16] - 1'b1 : time_i[27:16], s1_q.probe_id};
       quick_q       <= !s1_q.marked && s1_q.rtt < 16'(settings.loss.calm_ticks);
       takes_mpr_q   <= settings.loss.dynamic_mpr && s1_q.mpr != '0;
@@ -225,19 +225,27 @@ module mrc_ack_tracker
 
   // A peer may count bytes otherwise, or from elsewhere. Once it has everything, or claims more, its
   // count is matched to ours again.
-  logic rebases;
+  logic rebases, follows_ack;
+  assign follows_ack = known_q.settled && order_q.psn_same &&
+                       !(s2_q.sack && (s2_q.has_bitmap || s2_q.has_trigger));
   assign rebases = order_q.psn_all || (in_flight_q[23] && !gain_q[23]);
 
   always_comb begin
     next = known_q;
     if (!s2_q.is_fault && order_q.psn_current) begin
+      next.settled = follows_ack;
       next.unacked_psn = s2_q.unacked_psn;
       next.history = history[13] ? '1 : history[12:0];
     end
     if (s2_q.transport && order_q.psn_undone) next.undone_psn = s2_q.unacked_psn;
+    if (!s2_q.is_fault && !s2_q.sack && order_q.psn_all && !order_q.psn_same) begin
+      next.rcvd_bytes = sent_bytes_q;
+      next.settled = 1'b1;
+    end
     if (s2_q.sack && ours) begin
-      if (rebases) {next.rcvd_bytes, next.peer_surplus} = {sent_bytes_q, surplus_q};
-      else if (!gain_q[23]) next.rcvd_bytes = counted_q;
+      if (!follows_ack && (rebases || !gain_q[23])) next.rcvd_bytes = rebases ? sent_bytes_q : counted_q;
+      if (known_q.settled ? follows_ack : rebases) next.peer_surplus = surplus_q;
+      if (order_q.psn_current) next.settled = 1'b0;
       if (!gain_q[23] && gain_q[22:SparseLog] != '0) next.sparse = '1;
       else if (known_q.sparse != '0) next.sparse = known_q.sparse - 1'b1;
     end

@@ -235,13 +235,13 @@ module mrc_recovery
   // What follows.
   assign declares = ((by_nack || by_timeout) && !spent_q) || by_inference;
   assign resend = (declares && fits && (rested_q || by_timeout)) || (swept && waits_q && rested_q);
-  assign overloads = by_nack && (refusal_q.overrun ||
-                                 (refusal_q.trimmed && small_q && (overload != '0 || stall.stalled || !first_try_q)));
+  assign overloads = by_nack && (refusal_q.overrun || (refusal_q.trimmed && small_q &&
+                                                       (overload != '0 || stall.stalled || !first_try_q)));
   // No answer is owed for a packet that this end holds back, unless an earlier copy has timed out.
   assign ends_silence = on_refusal_q ? was_sent_q && (refusal_q.trimmed || refusal_q.overrun)
                                      : at_head && held_q;
   assign gives_up = ((by_nack || by_timeout) && spent_q) ||
-                    (at_head && outstanding && stall.silent && !ends_silence && !(stall.echoed && trusts_probes));
+                    (at_head && outstanding && stall.silent && !held_q && !(stall.echoed && !tireless_q));
   // Nothing can be sent to draw the ACK that a local fault is waiting for.
   assign stranded = runs_q && !on_refusal_q && was_sent_q && past_fault_q &&
                     (oldest_q || wants_ack_q) && !attempt_q.queued && timed_out_q;
@@ -269,8 +269,7 @@ module mrc_recovery
     .unacked_psn_i(peer_q.unacked_psn), .next_psn_i(next_psn_q),
     .packets_o(overload), .overloaded_o(overloaded),
     .cuts_i(within_q && (overloads || (declares && overloaded && !first_try_q && !wants_ack_q))),
-    .nacked_i(overloads),
-    .stalled_i(stall.stalled), .write_o(overload_o)
+    .nacked_i(overloads), .stalled_i(stall.stalled), .write_o(overload_o)
   );
 
   function automatic logic [4:0] saturating_next(logic [4:0] count);
@@ -345,7 +344,6 @@ module mrc_recovery
       missing_q <= !marks[psn_q[4:0]] || oldest_q || wants_ack_q;
       later_holes_q <= ~marks & (bits_from(psn_q[4:0]) << 1);
       exponent_q <= 6'(retry_q.timeout) + 6'(backoff);
-      probing_q <= loss_q.reorder_ticks != '0 || backoff != '0;
     end
 
     if (cycle_q[5]) begin
@@ -363,7 +361,7 @@ module mrc_recovery
       probe_passed_q <= probe_passed;
       overdue_q <= aged_q && age_q >= 28'(probe_ticks_q);
       // Even with no tail probes: a timer may be long, or meet a periodic outage every time.
-      probing_q <= probing_q || stall.stuck;
+      probing_q <= loss_q.reorder_ticks != '0 || stall.stuck;
       first_try_q <= attempt_q.tries.resends == '0;
       tireless_q <= attempt_q.tries.resends == '1;
       waits_q <= attempt_q.lost && attempt_q.tries.resends != '0;

@@ -66,16 +66,17 @@ package mrc_requester_pkg;
     psn_t         unacked_psn;  // cack_psn + 1.
     psn_t         highest_psn;  // The highest known to have arrived.
     logic [12:0]  history;      // How many PSNs before unacked_psn are this connection's. Saturates.
-    psn_t         undone_psn;   // The first that no transport ACK has covered.
-    logic [23:0]  rcvd_bytes;   // As sent_t counts them.
-    logic [23:0]  peer_surplus; // By which the peer's own count exceeds that.
-    send_time_t   probed_at;   // When the latest probe to be answered was sent.
-    logic         probe_quick; // It met no queue, and no write has been SACKed since.
-    logic [7:0]   answers;     // Counts the ACKs, and the SACKs of writes.
-    logic [3:0]   calm_sacks;  // In a row, that showed no queue.
-    logic [5:0]   sparse;      // Counts SACKs down from the last that came far behind the one before.
-    logic [5:0]   mpr;         // The peer's dynamic MPR, or 0.
-    logic         ack_ahead;   // A transport ACK, not a SACK, last moved unacked_psn.
+    psn_t         undone_psn;    // The first that no transport ACK has covered.
+    logic [23:0]  rcvd_bytes;    // As sent_t counts them.
+    logic [23:0]  peer_surplus;  // By which the peer's own count exceeds that.
+    logic         settled;       // An ACK of everything has set rcvd_bytes, and its SACK may follow.
+    send_time_t   probed_at;     // When the latest probe to be answered was sent.
+    logic         probe_quick;   // It met no queue, and no write has been SACKed since.
+    logic [7:0]   answers;       // Counts the ACKs, and the SACKs of writes.
+    logic [3:0]   calm_sacks;    // In a row, that showed no queue.
+    logic [5:0]   sparse;        // Counts SACKs down from the last that came far behind the one before.
+    logic [5:0]   mpr;           // The peer's dynamic MPR, or 0.
+    logic         ack_ahead;     // A transport ACK, not a SACK, last moved unacked_psn.
     fault_state_t fault;
   } acked_t;
   typedef struct packed {logic valid; qp_t qp; acked_t state;} acked_write_t;

@@ -91,7 +91,8 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
     logic [$clog2(Qps):0] queued;
 
     mrc_work_queue #(.Entries(Qps)) u_queue (
-      .clk_i, .rst_i, .clear_i, .wake_index_i(wake_qps), .wake_i(wake_ack_i && (ack_can_wait_i && ack_first_i) == 1'(i)),
+      .clk_i, .rst_i, .clear_i, .wake_index_i(wake_qps),
+      .wake_i(wake_ack_i && (ack_can_wait_i && ack_first_i) == 1'(i)),
       .wake_room_o(owed_room[i]), .again_index_i('0), .again_i(1'b0),
       .index_o(owed[i]), .valid_o(owed_valid[i]), .ready_i(look && takes_deferred == 1'(i)),
       .count_o(queued), .settled_o(settled[i])

@@ -84,8 +84,8 @@ module mrc_path_health
     logic is_data;
     is_data = news_q.kind == PathPickData;
     in_turn = news_q.plane | (hint_q[2:0] & ~(3'd7 >> settings.health.group_log));
-    from = is_data && strict_q ? group_of(3'd7 >> settings.health.group_log, hint_q[2:0], settings.health.group_log) + 1'b1
-                               : dice_q[2:0];
+    from = group_of(3'd7 >> settings.health.group_log, hint_q[2:0], settings.health.group_log) + 1'b1;
+    if (!(is_data && strict_q)) from = dice_q[2:0];
     s2 = '{news: news_q, strict: strict_q, hint: hint_q, paths: settings.paths, health: settings.health};
     s2.health.mirror = settings.health.mirror && mirror_planes_i[news_q.plane] && sound_planes[news_q.plane];
     if (is_data && !strict_q && usable_groups[in_turn]) begin
