@@ -129,7 +129,8 @@ module mrc_ack_tracker
   send_time_t probed_at_q;
   logic quick_q, takes_mpr_q, trusts_trigger_q, full;
 
-  assign counted = s1_q.rcvd_bytes - state.peer_surplus;
+  // A transport ACK has no count, and gives one only if it covers everything.
+  assign counted = s1_q.sack ? s1_q.rcvd_bytes - state.peer_surplus : sent.bytes;
 
   // Short packets come back sooner, so only a full one's RTT may pass for the base RTT.
   mrc_table #(.data_t(logic), .index_t(slot_t), .Depth(WindowSlots)) u_full (
@@ -225,7 +226,8 @@ module mrc_ack_tracker
 
   // A peer may count bytes otherwise, or from elsewhere. Once it has everything, or claims more, its
   // count is matched to ours again.
-  logic rebases, follows_ack;
+  logic rebases, follows_ack, far_behind;
+  assign far_behind = !gain_q[23] && gain_q[22:SparseLog] != '0;
   assign follows_ack = known_q.settled && order_q.psn_same &&
                        !(s2_q.sack && (s2_q.has_bitmap || s2_q.has_trigger));
   assign rebases = order_q.psn_all || (in_flight_q[23] && !gain_q[23]);
@@ -241,12 +243,13 @@ module mrc_ack_tracker
     if (!s2_q.is_fault && !s2_q.sack && order_q.psn_all && !order_q.psn_same) begin
       next.rcvd_bytes = sent_bytes_q;
       next.settled = 1'b1;
+      if (far_behind) next.sparse = '1;
     end
     if (s2_q.sack && ours) begin
       if (!follows_ack && (rebases || !gain_q[23])) next.rcvd_bytes = rebases ? sent_bytes_q : counted_q;
       if (known_q.settled ? follows_ack : rebases) next.peer_surplus = surplus_q;
       if (order_q.psn_current) next.settled = 1'b0;
-      if (!gain_q[23] && gain_q[22:SparseLog] != '0) next.sparse = '1;
+      if (far_behind) next.sparse = '1;
       else if (known_q.sparse != '0) next.sparse = known_q.sparse - 1'b1;
     end
     if (ours && s2_q.sack) next.probe_quick = s2_q.probe && quick_q;
