@@ -82,8 +82,9 @@ NetworkConfig network_config(const Scenario& scenario, uint32_t host) {
   config.options.hop_limit = transport.hop_limit;
   config.options.swap_entropy = transport.swap_entropy;
   config.options.swap_pdcids = transport.swap_pdcids;
-  config.priority_dscp.send_control_pkey = transport.send_control_pkey;
   config.options.nack_beyond_window = transport.nack_beyond_window;
+  config.transport.control_pkey = transport.control_pkey;
+  config.priority_dscp.send_control_pkey = transport.send_control_pkey;
   return config;
 }
 
@@ -144,6 +145,7 @@ wire::Endpoint checked_endpoint(uint32_t host, const IpAddress& address, uint32_
           .first_msn = connection.send.first_msn,
           .first_rqmsn = connection.send.first_rqmsn,
           .routing = static_cast<wire::Routing>(connection.routing),
+          .dscp = connection.dscp,
           .mpr = connection.receive.mpr,
           .max_wimm = connection.receive.max_wimm,
           .dynamic_mpr = connection.dynamic_mpr};

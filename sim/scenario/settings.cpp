@@ -209,6 +209,9 @@ TransportKeys::TransportKeys(TableReader table, TransportSettings& transport)
     if (table.has(key.name)) given_classes_.push_back(key.name);
   }
   take(transport.swap_entropy, table.flag("swap_entropy"));
+  take(transport.swap_pdcids, table.flag("swap_pdcids"));
+  take(transport.control_pkey, table.integer("control_pkey", 0, k16Bits));
+  take(transport.send_control_pkey, table.flag("send_control_pkey"));
   take(transport.ports_from_one, table.flag("ports_from_one"));
   take(transport.nack_beyond_window, table.flag("nack_beyond_window"));
   if (table.has("give_up")) {
@@ -307,6 +310,11 @@ void TransportKeys::resolve_timers(Scenario& scenario) const {
         "timeout",
         fmt::format("shorter than the base RTT, {}, so packets will be resent needlessly",
                     format_time(scenario.base_rtt))));
+  }
+  if (transport.give_up < scenario.base_rtt) {
+    scenario.warnings.push_back(table_.describe(
+        "give_up", fmt::format("shorter than the base RTT, {}, so QPs may fail with no fault",
+                               format_time(scenario.base_rtt))));
   }
 }
 

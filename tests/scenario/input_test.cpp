@@ -260,6 +260,7 @@ TEST(Input, KeysWithNoEffectDrawAWarning) {
   EXPECT_THAT(warnings({"traffic.pattern=permutation", "traffic.src=99"}),
               ElementsAre(HasSubstr("ignored by pattern permutation")));
   EXPECT_THAT(warnings({"fault.kind=down", "fault.rate=1"}), ElementsAre(HasSubstr("ignored")));
+  EXPECT_THAT(warnings({"transport.give_up=2us"}), ElementsAre(HasSubstr("base RTT")));
   EXPECT_THAT(warnings({"transport.routing=srv6-srh", "fabric.trim_size=128"}),
               ElementsAre(HasSubstr("no NACK")));
 }
