@@ -30,7 +30,8 @@ inline MacAddress board_mac(uint32_t board, uint32_t port) {
 
 /// The board is told its peer's IP address only, and must find the MAC address.
 inline NetworkConfig board_network(uint32_t board, uint32_t ports) {
-  NetworkConfig network{.address = board_address(board), .ipv4_address = 0x0A00'0001 + board};
+  NetworkConfig network{
+      .address = board_address(board), .ipv4_address = 0x0A00'0001 + board, .mirror_replies = true};
   for (uint32_t port = 0; port < ports; ++port) {
     network.ports.push_back(
         {.mac = board_mac(board, port), .next_hop_address = board_address(1 - board)});

@@ -229,17 +229,22 @@ TEST_P(Stall, TimeForWhichTheNicHoldsAPacketBackIsNoSilence) {
 TEST_P(Stall, APeerThatOnlyEverAnswersProbesIsGivenUpToo) {
   connection_.fast_loss = period() / 2;
   connection_.reorder = period() / 8;
-  connection_.give_up = 256 * period();
+  connection_.give_up = 64 * period();
   connect();
   send_one();
-  std::size_t copies = 0;
-  while (completions().empty()) {
-    ASSERT_LE(copies, 31U + 34U) << "31, and then one for each probe of the silence";
+  std::vector<Time> copies;
+  while (copies.size() < 31) {
     const Traffic traffic = bench_->run_for(period_ / 4);
-    copies += traffic.writes.size();
+    ASSERT_THAT(completions(), IsEmpty());
+    for (const Seen& copy : traffic.writes) copies.push_back(copy.time);
     for (const Seen& probe : traffic.others) send(peer_.sack(probe, nic_psn(-1)));
   }
-  EXPECT_GE(copies, 31U);
+  const Time limit = to_time(connection_.give_up);
+  while (completions().empty()) {
+    ASSERT_LT(bench_->now() - copies.back(), limit + limit / 8);
+    for (const Seen& probe : bench_->run_for(period_).others) send(peer_.sack(probe, nic_psn(-1)));
+  }
+  EXPECT_GE(bench_->now() - copies.back(), limit - limit / 8);
   EXPECT_TRUE(failed_with(EventKind::kSendFailed));
 }
 

@@ -71,6 +71,7 @@ TEST_P(Wraps, TheTimeBaseWhileATimerRuns) {
   plan_.weather.until = kTimeout;  // Makes the watchdog wait that long.
   PairPlan pair = pair_with({kTwoPackets}, 256);
   pair.ends[0].terms.timeout = std::chrono::nanoseconds{kTimeout / kNanosecond};
+  pair.ends[0].terms.fast_loss = pair.ends[0].terms.timeout;  // No probe comes sooner.
   pair.ends[0].terms.reorder = std::chrono::nanoseconds{0};
   pair.ends[0].terms.blame = false;
   std::vector<uint16_t> stamps;

@@ -42,6 +42,8 @@ class PlayedServer : public sim::InScratchFolder {
     reply({}, interrupt.get());
     if (!interrupt) client = {};
     device = made.get();
+    EXPECT_EQ(next_request().operation, Operation::kGiveMemoryMap);
+    EXPECT_EQ(next_request().operation, Operation::kWatchMemory);
     return request;
   }
   void open() {
