@@ -228,8 +228,8 @@ module mrc_recovery
                          (passed_q && peer_q.calm));
   assign by_late_ack = first_try_q && wants_ack_q && stall.stalled;
   // Section 7.4.5 allows one resend for what SACKs of data show. Each later one takes a probe.
-  assign by_probe = !waits_q && probing_q && probe_passed_q && (!wants_ack_q || stall.has_probed) &&
-                    (fast_due_q || (overdue_q && peer_q.probe_quick));
+  assign by_probe = !waits_q && !tireless_q && probing_q && probe_passed_q &&
+                    (!wants_ack_q || stall.has_probed) && (fast_due_q || (overdue_q && peer_q.probe_quick));
   assign by_inference = swept && !timed_out_q && !spent_q && (by_fast_loss || by_late_ack || by_probe);
 
   // What follows.
