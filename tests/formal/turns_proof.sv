@@ -16,7 +16,7 @@ module turns_proof import mrc_regs_pkg::*, mrc_requester_pkg::*; (
   mrc_segmenter #(.Qps(Qps), .CacheEntries(32)) dut (
     .*, .qp_write_i('0), .init_i('0), .epoch_i(1'b0), .time_i('0), .link_up_i('1), .summary_i('0),
     .acked_i('0), .acked_wake_i(1'b0), .completed_i('0), .completed_wake_i(1'b0),
-    .cwnd_i('0), .cwnd_wake_i(1'b0), .paths_i('0),
+    .cwnd_i('0), .cwnd_wake_i(1'b0), .overload_i('0), .paths_i('0),
     .loaded_room_o(), .acked_room_o(), .completed_room_o(), .cwnd_room_o(), .sent_o(),
     .allocation_o(), .job_o(), .job_valid_o(), .idle_o()
   );
@@ -30,7 +30,7 @@ module turns_proof import mrc_regs_pkg::*, mrc_requester_pkg::*; (
 
   `COVER(KeepsAWholeTurn, overtaken_q == FurtherPackets && dut.woken_valid)
 
-  localparam int unsigned BitsBelowOffset = 48;  // In the segmenter's state_t.
+  localparam int unsigned BitsBelowOffset = 65;  // In the segmenter's state_t.
 
   logic [Qps-1:0][1:0] left;  // Of each QP's turn.
 
