@@ -8,7 +8,8 @@ endif()
 
 file(GLOB descriptions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/constraints/*/board.toml)
 file(GLOB_RECURSE rtl CONFIGURE_DEPENDS
-  ${PROJECT_SOURCE_DIR}/rtl/*.sv ${PROJECT_SOURCE_DIR}/rtl/*.svh ${PROJECT_SOURCE_DIR}/rtl/*.f)
+  ${PROJECT_SOURCE_DIR}/rtl/*.sv ${PROJECT_SOURCE_DIR}/rtl/*.svh ${PROJECT_SOURCE_DIR}/rtl/*.f
+  ${PROJECT_SOURCE_DIR}/abi/*.sv)
 
 foreach(description IN LISTS descriptions)
   cmake_path(GET description PARENT_PATH constraints)

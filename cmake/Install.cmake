@@ -16,7 +16,8 @@ if(TARGET mrcctl)
 endif()
 install(TARGETS ${MRC_PUBLIC_TARGETS} EXPORT mrc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES $<TARGET_FILE_DIR:mrc_api>/libmrc.so TYPE LIB)
-install(DIRECTORY driver/include/ TYPE INCLUDE)
+install(DIRECTORY driver/include/ TYPE INCLUDE PATTERN layout EXCLUDE)
+install(DIRECTORY abi/include/ TYPE INCLUDE)
 if(TARGET mrc_systemc)
   install(DIRECTORY sim/systemc/include/ TYPE INCLUDE)
 endif()
@@ -33,18 +34,22 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_IN
 configure_file(cmake/mrc.pc.in ${generated}/mrc.pc @ONLY)
 install(FILES ${generated}/mrc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# The RTL. Its installed file list also names the folder of included files.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS rtl/mrc_nic.f)
-file(STRINGS rtl/mrc_nic.f rtl_files)
+# The RTL, with the register descriptions inside its folder.
+mrc_read_file_lists(rtl_files mrc_nic.f)
+list(FILTER rtl_files EXCLUDE REGEX "/abi/[^/]*$")
 foreach(file IN LISTS rtl_files)
+  cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
   cmake_path(GET file PARENT_PATH folder)
-  install(FILES rtl/${file} DESTINATION ${data_folder}/rtl/${folder})
+  install(FILES ${file} DESTINATION ${data_folder}/${folder})
 endforeach()
-list(JOIN rtl_files "\n" rtl_lines)
-file(CONFIGURE OUTPUT ${generated}/mrc_nic.f CONTENT "+incdir+common\n${rtl_lines}\n")
+file(READ rtl/mrc_nic.f file_list)
+string(REPLACE ../abi/ regs/ file_list ${file_list})
+file(CONFIGURE OUTPUT ${generated}/mrc_nic.f CONTENT ${file_list})
 install(FILES ${generated}/mrc_nic.f DESTINATION ${data_folder}/rtl)
-install(DIRECTORY rtl/common rtl/profiles rtl/regs DESTINATION ${data_folder}/rtl
-  FILES_MATCHING REGEX "\\.(svh|params|rdl)$")
+install(DIRECTORY rtl/lib rtl/profiles DESTINATION ${data_folder}/rtl
+  FILES_MATCHING REGEX "\.(svh|params)$")
+install(DIRECTORY abi/ DESTINATION ${data_folder}/rtl/regs
+  FILES_MATCHING REGEX "\.(rdl|sv)$" PATTERN include EXCLUDE)
 
 install(DIRECTORY examples DESTINATION ${data_folder} PATTERN CMakeLists.txt EXCLUDE)
 install(FILES sim/wireshark/mrc.lua DESTINATION ${data_folder}/wireshark)

@@ -19,7 +19,7 @@ set(runtime ${verilator_root}/include)
 
 add_library(mrc_verilated STATIC
   ${runtime}/verilated.cpp ${runtime}/verilated_threads.cpp
-  ${PROJECT_SOURCE_DIR}/sim/host/fst_writer.cpp)
+  ${PROJECT_SOURCE_DIR}/sim/nic/rtl/fst_writer.cpp)
 target_include_directories(mrc_verilated SYSTEM PUBLIC ${runtime} ${runtime}/vltstd)
 target_compile_definitions(mrc_verilated PUBLIC VL_TIME_CONTEXT)
 target_compile_options(mrc_verilated PRIVATE -w)
@@ -56,7 +56,7 @@ function(mrc_verilate name)
   set(finish)
   if(MRC_COVERAGE)
     list(APPEND arg_ARGS --coverage-line)
-    set(finish python3 ${PROJECT_SOURCE_DIR}/scripts/adequacy/cover_points.py ${folder})
+    set(finish python3 ${PROJECT_SOURCE_DIR}/scripts/line_coverage/cover_points.py ${folder})
   endif()
   if(MRC_MUTANTS)
     list(TRANSFORM arg_SOURCES REPLACE "^${PROJECT_SOURCE_DIR}/(rtl/.*\\.sv)$" ${MRC_MUTANTS}/\\1)
@@ -71,7 +71,7 @@ function(mrc_verilate name)
     cmake_path(RELATIVE_PATH source)
     list(APPEND sources ${source})
   endforeach()
-  file(RELATIVE_PATH includes ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/rtl/common)
+  file(RELATIVE_PATH includes ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/rtl/lib)
 
   add_custom_command(OUTPUT ${library} ${folder}/V${name}.h
     COMMAND ${CMAKE_COMMAND} -E rm -f ${library}

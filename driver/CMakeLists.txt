@@ -1,19 +1,21 @@
-# The generated register, ring and command layouts, shared with the firmware.
+# Only the headers. include/mrc/layout is a link into abi/, so one include folder is enough.
 add_library(mrc_layout INTERFACE)
 target_include_directories(mrc_layout INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
 add_library(mrc_driver STATIC
-  src/commands.cpp src/completion_queue.cpp src/congestion.cpp src/connection.cpp
-  src/controller.cpp src/ev_values.cpp src/memory.cpp src/named_profiles.cpp
-  src/network.cpp src/nic.cpp src/paths.cpp src/queue_pair.cpp)
-target_sources(mrc_driver PRIVATE src/serve_protocol.cpp src/socket_device.cpp src/unix_socket.cpp)
-target_sources(mrc_driver PRIVATE src/board_link.cpp src/serial_port.cpp src/uart_device.cpp)
+  core/commands.cpp core/completion_queue.cpp core/congestion.cpp core/connection.cpp
+  core/controller.cpp core/ev_values.cpp core/memory.cpp core/named_profiles.cpp
+  core/network.cpp core/nic.cpp core/paths.cpp core/queue_pair.cpp
+  devices/board_link.cpp devices/serial_port.cpp devices/serve_protocol.cpp
+  devices/socket_device.cpp devices/uart_device.cpp devices/unix_socket.cpp)
+target_include_directories(mrc_driver PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_features(mrc_driver INTERFACE cxx_std_20)
 target_link_libraries(mrc_driver
   PUBLIC mrc_layout PRIVATE $<BUILD_INTERFACE:mrc_warnings> fmt::fmt)
 
 if(MRC_SIMULATOR)
+  add_subdirectory(console)
   add_subdirectory(ctl)
 endif()
-add_subdirectory(lib)
+add_subdirectory(api)

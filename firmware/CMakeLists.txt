@@ -1,13 +1,15 @@
 set(sources
-  clock.cpp completion_queues.cpp denylist.cpp endpoint.cpp ev_log.cpp ev_pool.cpp events.cpp
-  firmware.cpp listed_paths.cpp lossy_planes.cpp named_profiles.cpp neighbours.cpp network.cpp
-  path_policy.cpp paths.cpp peers.cpp port_status.cpp profiles.cpp protection.cpp
-  queue_pair_settings.cpp queue_pairs.cpp registers.cpp slow_frame.cpp)
+  commands/firmware.cpp network/ev_template.cpp network/neighbours.cpp network/network.cpp
+  network/slow_frame.cpp objects/completion_queues.cpp objects/protection.cpp
+  objects/queue_pair_settings.cpp objects/queue_pairs.cpp paths/denylist.cpp paths/endpoint.cpp
+  paths/ev_log.cpp paths/listed_paths.cpp paths/lossy_planes.cpp paths/path_policy.cpp
+  paths/peers.cpp paths/port_status.cpp platform/clock.cpp platform/events.cpp
+  platform/registers.cpp profiles/cc_profiles.cpp profiles/ev_pool.cpp profiles/named_profiles.cpp)
 
 # For this machine: the tests and the simulator run it.
 add_library(mrc_firmware STATIC ${sources})
 target_include_directories(mrc_firmware PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(mrc_firmware PUBLIC mrc_layout PRIVATE mrc_warnings)
+target_link_libraries(mrc_firmware PUBLIC mrc_abi PRIVATE mrc_warnings)
 
 # For a board's RISC-V core, with tables the size of one profile's.
 find_program(MRC_RISCV_CXX riscv64-unknown-elf-g++)
@@ -31,13 +33,13 @@ set(flags
   -std=c++20 -march=rv32imc -mno-div -mabi=ilp32 -Os -ffreestanding -fno-exceptions -fno-rtti
   -fno-threadsafe-statics -ffunction-sections -fdata-sections -nostdlib -flto -msave-restore
   -Wl,--gc-sections,--defsym=ram_bytes=${MRC_FIRMWARE_BYTES})
-file(GLOB headers CONFIGURE_DEPENDS *.hpp ${PROJECT_SOURCE_DIR}/driver/include/mrc/layout/*.hpp)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.hpp ${PROJECT_SOURCE_DIR}/abi/*.hpp)
 set(image ${PROJECT_BINARY_DIR}/firmware/mrc_firmware.elf)
 add_custom_command(
   OUTPUT ${image}
   COMMAND ${MRC_RISCV_CXX} ${flags} ${capacity}
     "$<TARGET_PROPERTY:mrc_warnings,INTERFACE_COMPILE_OPTIONS>"
-    -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/driver/include
+    -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/abi/include
     -T rv32/link.ld rv32/start.S rv32/main.cpp ${sources} -lgcc -o ${image}
   DEPENDS rv32/link.ld rv32/start.S rv32/main.cpp ${sources} ${headers} ${profile}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

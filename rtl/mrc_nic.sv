@@ -150,8 +150,8 @@ module mrc_nic
   hardware_event_t hardware_event;
   transport_counters_t transport_events;
   port_counters_t port_events[Lanes];
-  logic [31:0] read_data, path_read_data, alarm, sweep_deadline;
-  logic path_attention, alarm_set, sweep_planned;
+  logic [31:0] read_data, path_read_data, alarm, scan_deadline;
+  logic path_attention, alarm_set, scan_planned;
   logic [2:0] doorbell_room;
   logic [Lanes+2:0] drained;
   logic register_write, register_read, read_done, consumer_valid, arm_valid;
@@ -213,10 +213,10 @@ module mrc_nic
   refusal_t refusal;
   ingress_events_t ingress_events;
   path_feedback_t path_feedback;
-  path_finding_t finding;
+  loss_report_t loss_report;
   path_summary_write_t path_summary;
   reply_t other_packet;
-  logic path_feedback_valid, finding_valid, finding_room, endpoint_valid, other_valid, other_ready;
+  logic path_feedback_valid, loss_report_valid, loss_report_room, endpoint_valid, other_valid, other_ready;
   logic request_known, request_may_write, request_valid, ack_valid, ack_room, refusal_valid;
 
   mrc_ingress #(.Lanes(Lanes), .Qps(Qps)) u_ingress (
@@ -237,7 +237,7 @@ module mrc_nic
   tx_fragment_t fragment;
   lane_report_t reports[Lanes], report;
   logic [(Lanes > 1 ? $clog2(Lanes) : 1)-1:0] report_lane;
-  logic [Lanes-1:0] hungry, room, reports_valid, reports_ready;
+  logic [Lanes-1:0] almost_empty, room, reports_valid, reports_ready;
   plane_t tx_packet_plane, fragment_plane;
   outcome_t send_outcome, receive_outcome;
   requester_events_t requester_events;
@@ -260,12 +260,12 @@ module mrc_nic
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
     .profile_write_i(profile_write), .time_i, .sweep_ticks_i(options.sweep_ticks),
     .option_write_i(option_write), .paths_i(path_summary), .sending_o(sending),
-    .finding_o(finding), .finding_valid_o(finding_valid), .finding_room_i(finding_room),
+    .loss_report_o(loss_report), .loss_report_valid_o(loss_report_valid), .loss_report_room_i(loss_report_room),
     .doorbell_i(send_doorbell), .doorbell_room_o(doorbell_room[0]),
     .araddr_o(ring_araddr_o), .arvalid_o(ring_arvalid_o), .arready_i(ring_arready_i),
     .rdata_i(ring_rdata_i), .rresp_i(ring_rresp_i), .rlast_i(ring_rlast_i),
     .rvalid_i(ring_rvalid_i), .rready_o(ring_rready_o),
-    .link_up_i(link_up_q), .hungry_i(plane_mask_t'(hungry)), .room_i(plane_mask_t'(room)),
+    .link_up_i(link_up_q), .almost_empty_i(plane_mask_t'(almost_empty)), .room_i(plane_mask_t'(room)),
     .packet_o(tx_packet), .packet_cookie_o(tx_cookie), .packet_plane_o(tx_packet_plane),
     .packet_valid_o(tx_packet_valid),
     .fragment_o(fragment), .fragment_plane_o(fragment_plane), .fragment_valid_o(fragment_valid),
@@ -275,7 +275,7 @@ module mrc_nic
     .refusal_i(refusal), .refusal_valid_i(refusal_valid),
     .outcome_o(send_outcome), .outcome_valid_o(send_outcome_valid), .outcome_room_i(send_outcome_room),
     .events_o(requester_events), .drained_o(drained[0]),
-    .deadline_o(sweep_deadline), .deadline_valid_o(sweep_planned), .idle_o(idle[3])
+    .deadline_o(scan_deadline), .deadline_valid_o(scan_planned), .idle_o(idle[3])
   );
 
   rx_verdict_t verdict;
@@ -349,7 +349,7 @@ module mrc_nic
     .swap_entropy_i(options.swap_entropy), .mirror_planes_i(options.mirror_planes),
     .probe_room_i(probe_room),
     .feedback_i(path_feedback), .feedback_valid_i(path_feedback_valid),
-    .finding_i(finding), .finding_valid_i(finding_valid), .finding_room_o(finding_room),
+    .loss_report_i(loss_report), .loss_report_valid_i(loss_report_valid), .loss_report_room_o(loss_report_room),
     .operation_i(path_operation), .operation_valid_i(path_operation_valid),
     .operation_ready_o(path_operation_ready),
     .news_o(path_news), .news_valid_o(path_news_valid), .news_ready_i(path_news_ready),
@@ -418,7 +418,7 @@ module mrc_nic
       .packet_i(tx_packet), .packet_cookie_i(tx_cookie),
       .packet_valid_i(tx_packet_valid && tx_packet_plane == Plane),
       .fragment_i(fragment), .fragment_valid_i(fragment_valid && fragment_plane == Plane),
-      .room_o(room[lane]), .hungry_o(hungry[lane]),
+      .room_o(room[lane]), .almost_empty_o(almost_empty[lane]),
       .control_i(reply.control), .control_valid_i(reply_valid && reply.plane == Plane),
       .control_ready_o(reply_ready[lane]), .control_quiet_o(reply_quiet[lane]),
       .route_request_o(route_requests[lane]), .route_request_valid_o(route_request_valid[lane]),
@@ -477,11 +477,11 @@ module mrc_nic
   assign idle_o = quiet && quiet_q[5] && link_up_q == link_up;
 
   logic alarm_first_q;
-  assign deadline_valid_o = sweep_planned || alarm_set;
-  assign deadline_o = alarm_first_q ? alarm : sweep_deadline;
+  assign deadline_valid_o = scan_planned || alarm_set;
+  assign deadline_o = alarm_first_q ? alarm : scan_deadline;
 
   always_ff @(posedge clk_i) begin
-    alarm_first_q <= alarm_set && (!sweep_planned || signed'(alarm - sweep_deadline) < 0);
+    alarm_first_q <= alarm_set && (!scan_planned || signed'(alarm - scan_deadline) < 0);
     time_q  <= timestamp_t'(time_i);
     quiet_q <= quiet && !rst_i && link_up_q == link_up ? {quiet_q[4:0], 1'b1} : '0;
   end

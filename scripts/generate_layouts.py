@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Generates the RTL package, the C++ headers and the register manual from rtl/regs/*.rdl."""
+"""Generates the RTL package, the C++ headers and the register manual from abi/*.rdl."""
 
 import argparse
 import sys
@@ -15,15 +15,15 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def generate() -> dict[str, str]:
     """Returns the text of each output, by its path in the project."""
-    registers = load(ROOT / "rtl/regs/mrc_registers.rdl", addressed=True)
-    rings = load(ROOT / "rtl/regs/mrc_rings.rdl", addressed=False)
-    commands = load(ROOT / "rtl/regs/mrc_commands.rdl", addressed=False)
+    registers = load(ROOT / "abi/mrc_registers.rdl", addressed=True)
+    rings = load(ROOT / "abi/mrc_rings.rdl", addressed=False)
+    commands = load(ROOT / "abi/mrc_commands.rdl", addressed=False)
     return {
-        "rtl/regs/mrc_regs_pkg.sv": systemverilog.package([registers, rings]),
-        "driver/include/mrc/layout/registers.hpp": cpp.header(registers),
-        "driver/include/mrc/layout/register_names.hpp": cpp.register_names(registers),
-        "driver/include/mrc/layout/rings.hpp": cpp.header(rings),
-        "driver/include/mrc/layout/commands.hpp": cpp.header(commands),
+        "abi/mrc_regs_pkg.sv": systemverilog.package([registers, rings]),
+        "abi/include/mrc/layout/registers.hpp": cpp.header(registers),
+        "abi/include/mrc/layout/register_names.hpp": cpp.register_names(registers),
+        "abi/include/mrc/layout/rings.hpp": cpp.header(rings),
+        "abi/include/mrc/layout/commands.hpp": cpp.header(commands),
         "docs/registers.md": markdown.manual([registers, rings, commands]),
     }
 

@@ -1,4 +1,5 @@
-foreach(part wire scenario output fabric report host run serve plan sweep cli)
+# Each part may use those before it.
+foreach(part kernel wire scenario output capture check network report nic host run workload serve
+    plan sweep cli board systemc)
   add_subdirectory(${part})
 endforeach()
-add_subdirectory(board)

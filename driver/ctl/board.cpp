@@ -9,7 +9,7 @@
 #include <cstring>
 #include <system_error>
 
-#include "sim/output/draft.hpp"
+#include "driver/console/draft.hpp"
 
 namespace mrc::ctl {
 namespace {
@@ -131,7 +131,7 @@ void Board::make_buffer(const BoardArguments& arguments) {
 
 void Board::load(const BoardArguments& arguments) {
   const uint32_t room = length_of(arguments);
-  const sim::File file{std::fopen(arguments.file.c_str(), "rb")};
+  const File file{std::fopen(arguments.file.c_str(), "rb")};
   if (!file) throw_about("open", arguments.file);
   std::vector<std::byte> bytes(room + 1);
   bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
@@ -148,8 +148,8 @@ void Board::read(const BoardArguments& arguments) {
   const uint32_t length = length_of(arguments);
   region().copy_from_device(arguments.offset, length);
   try {
-    sim::write_file(arguments.file,
-                    {reinterpret_cast<const char*>(buffer_.data()) + arguments.offset, length});
+    write_file(arguments.file,
+               {reinterpret_cast<const char*>(buffer_.data()) + arguments.offset, length});
   } catch (const std::system_error& error) {
     throw Error{fmt::format("cannot write {}: {}", arguments.file, error.code().message())};
   }

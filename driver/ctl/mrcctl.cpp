@@ -11,17 +11,14 @@
 #include <functional>
 #include <iostream>
 
+#include "driver/console/process.hpp"
 #include "driver/ctl/board.hpp"
 #include "driver/ctl/node.hpp"
 #include "mrc/serial_port.hpp"
 #include "mrc/socket_device.hpp"
-#include "sim/cli/process.hpp"
 
 namespace mrc::ctl {
 namespace {
-
-constexpr int kExitFailure = 1;
-constexpr int kExitBadInput = 2;
 
 /// What commands act on: a served NIC or a board.
 struct Target {
@@ -352,12 +349,12 @@ int dispatch(int argc, char** argv) {
 }  // namespace mrc::ctl
 
 int main(int argc, char** argv) {
-  mrc::sim::guard_process();
+  mrc::guard_process();
   try {
     const int status = mrc::ctl::dispatch(argc, argv);
-    return mrc::sim::flush_standard_output() ? status : mrc::ctl::kExitFailure;
+    return mrc::flush_standard_output() ? status : mrc::kExitFailure;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "mrcctl: %s\n", error.what());
-    return mrc::ctl::kExitFailure;
+    return mrc::kExitFailure;
   }
 }

@@ -2,8 +2,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "firmware/firmware.hpp"
-#include "firmware/neighbours.hpp"
+#include "firmware/commands/firmware.hpp"
+#include "firmware/network/neighbours.hpp"
 
 // Placed by link.ld.
 extern "C" volatile uint32_t nic_registers[];

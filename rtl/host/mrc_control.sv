@@ -28,9 +28,9 @@ module mrc_control
   output logic [15:0]     usid_bits_o[Lanes],
   output options_t        options_o
 );
-  // Every RAM that the sweep clears is at most this deep; the counters have up to 128 entries.
+  // Every RAM that the scan clears is at most this deep; the counters have up to 128 entries.
   localparam int unsigned Largest = Qps > Cqs ? (Qps > Keys ? Qps : Keys) : (Cqs > Keys ? Cqs : Keys);
-  localparam int unsigned SweepLength = Largest > 128 ? Largest : 128;
+  localparam int unsigned ScanLength = Largest > 128 ? Largest : 128;
 
   localparam int unsigned CcProfiles = 16;
 
@@ -65,7 +65,7 @@ module mrc_control
 
     if (!ready_o) begin
       index_q <= index_q + 1'b1;
-      ready_o <= 32'(index_q) == SweepLength - 1;
+      ready_o <= 32'(index_q) == ScanLength - 1;
     end
     if (rst_i) {ready_o, index_q, data_q, qp_q, option_q, key_q, cq_q, profile_q, pool_q} <= '0;
   end

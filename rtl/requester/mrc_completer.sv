@@ -8,7 +8,7 @@ module mrc_completer
 #(
   parameter int unsigned Qps         = 1024,
   parameter int unsigned WindowSlots = 131072,
-  parameter bit          Leisurely   = 1'b0  // A sixth cycle for a single QP, for slow block RAM.
+  parameter bit          ExtraStage   = 1'b0  // A sixth cycle for a single QP, for slow block RAM.
 ) (
   input  logic             clk_i,
   input  logic             rst_i,
@@ -54,7 +54,7 @@ module mrc_completer
     .clk_i, .rst_i, .clear_i(qp_write_i),
     .wake_index_i(wake_qps), .wake_i({acked_wake_i, doorbell_i.valid}),
     .wake_room_o({acked_room_o, doorbell_room_o}),
-    .again_index_i(Leisurely ? qp3_q : qp2_q), .again_i(Leisurely ? again_q : again),
+    .again_index_i(ExtraStage ? qp3_q : qp2_q), .again_i(ExtraStage ? again_q : again),
     .index_o(qp), .valid_o(look), .ready_i(admit), .count_o(queued), .settled_o(settled)
   );
 

@@ -2,7 +2,7 @@
 // overtaken, one whose timer ran out, or the last when its ACK is late. It blames paths, asks for probes,
 // and turns NAKs, spent retries and silence into faults.
 //
-// Each step looks at one PSN, in seven or eight cycles, and reads the QP's state afresh. A sweep steps
+// Each step looks at one PSN, in seven or eight cycles, and reads the QP's state afresh. A scan steps
 // from hole to hole, or a word of the bitmap at a time; NACKs are served between its steps. It ends at
 // the first packet that was sent once and may yet arrive, as all later ones are younger, or when the
 // holes passed fill the congestion window. So the window covers the oldest packets that are missing,
@@ -34,9 +34,9 @@ module mrc_recovery
   input  logic                refusal_valid_i,
   output logic                refusal_ready_o,
 
-  input  qp_t                 sweep_qp_i,
-  input  logic                sweep_valid_i,
-  output logic                sweep_ready_o,
+  input  qp_t                 scan_qp_i,
+  input  logic                scan_valid_i,
+  output logic                scan_ready_o,
   output qp_t                 keep_qp_o,
   output logic                keep_o,
 
@@ -59,8 +59,8 @@ module mrc_recovery
   output logic                fault_valid_o,
   output cc_event_t           loss_o,
   output logic                loss_valid_o,
-  output path_finding_t       finding_o,
-  output logic                finding_valid_o,
+  output loss_report_t       loss_report_o,
+  output logic                loss_report_valid_o,
 
   output logic                by_nack_o,
   output logic                by_fast_loss_o,
@@ -86,24 +86,24 @@ module mrc_recovery
     fault_state_t fault;
   } peer_t;
 
-  typedef struct packed {plane_mask_t closed, dead, ailing;} health_t;
+  typedef struct packed {plane_mask_t closed, dead, degraded;} health_t;
 
   // ---- Cycle 0: choose the step ----
 
   logic [6:1] cycle_q;
-  logic free, start, sweeping_q, from_start_q, on_refusal_q, take_refusal;
-  qp_t sweep_qp_q, qp, qp_q;
+  logic free, start, scanning_q, from_start_q, on_refusal_q, take_refusal;
+  qp_t scan_qp_q, qp, qp_q;
   psn_t cursor_q;
   refusal_t refusal_q;
   logic [2:0] starved_q;  // A flood of NACKs still leaves the timers one step in eight.
 
   assign free = cycle_q == '0 && !retry_valid_o && !fault_valid_o && room_i && !init_i.hold;
-  assign take_refusal = refusal_valid_i && !(sweeping_q && starved_q == '1);
-  assign start = free && (take_refusal || sweeping_q);
+  assign take_refusal = refusal_valid_i && !(scanning_q && starved_q == '1);
+  assign start = free && (take_refusal || scanning_q);
   assign refusal_ready_o = free && take_refusal;
-  assign sweep_ready_o = !sweeping_q && !keep_o;
-  assign qp = take_refusal ? refusal_i.qp : sweep_qp_q;
-  assign keep_qp_o = sweep_qp_q;
+  assign scan_ready_o = !scanning_q && !keep_o;
+  assign qp = take_refusal ? refusal_i.qp : scan_qp_q;
+  assign keep_qp_o = scan_qp_q;
 
   qp_settings_t settings;
   sent_t sent;
@@ -136,7 +136,7 @@ module mrc_recovery
 
   mrc_table #(.data_t(health_t), .Depth(Qps)) u_health (
     .clk_i, .write_i(paths_i.valid), .write_index_i(paths_i.qp),
-    .write_data_i({paths_i.summary.closed, paths_i.summary.dead, paths_i.summary.ailing}),
+    .write_data_i({paths_i.summary.closed, paths_i.summary.dead, paths_i.summary.degraded}),
     .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o(health)
   );
 
@@ -156,7 +156,7 @@ module mrc_recovery
   logic signed [19:0] in_flight_q;  // These three are in units of 256 bytes.
   logic [19:0] cwnd_q, covered_q;
   logic [18:0] probe_ticks_q;
-  plane_mask_t planes_q, ailing_q;
+  plane_mask_t planes_q, degraded_q;
   span_t span;
 
   assign span = '{base: window_q.base, size_log: window_q.size_log};
@@ -199,9 +199,9 @@ module mrc_recovery
   // ---- Cycle 6: act ----
 
   packet_count_t overload;
-  logic overloaded, at_head, outstanding, fits, candidate, swept, fatal, expired, grace;
+  logic overloaded, at_head, outstanding, fits, candidate, scanned, fatal, expired, grace;
   logic by_nack, by_timeout, by_fast_loss, by_probe, by_late_ack, by_inference, overloads, declares, resend;
-  logic ends_silence, gives_up, stranded, blames, prods, probe_turn, probes, sweep_goes_on;
+  logic ends_silence, gives_up, stranded, blames, probes_head, probe_turn, probes, scan_goes_on;
   logic trusts_probes;
   plane_mask_t tend;
 
@@ -211,7 +211,7 @@ module mrc_recovery
   assign outstanding = runs_q && (!all_sacked_q || ack_due_q);
   assign fits = fits_q && (within_q || wants_ack_q);
   assign candidate = runs_q && was_sent_q && missing_q && !attempt_q.queued && !past_fault_q;
-  assign swept = candidate && !on_refusal_q && fits;
+  assign scanned = candidate && !on_refusal_q && fits;
   // A failed QP answers a probe with the PSN that it expects, which may be the next to be sent.
   assign fatal = runs_q && on_refusal_q && refusal_q.status != CompletionStatusSuccess &&
                  (refusal_q.nak ? was_sent_q && !done_q : was_sent_q || unsent_q);
@@ -219,9 +219,9 @@ module mrc_recovery
   // Why it counts as lost.
   assign by_nack = candidate && on_refusal_q && refusal_q.status == CompletionStatusSuccess && !behind_q &&
                    same_attempt_q && !waits_q;
-  // The ACK may be just behind the SACK that filled the last hole, so it gets one more sweep.
-  assign expired = swept && timed_out_q && !waits_q;
-  assign grace = expired && wants_ack_q && !attempt_q.nudged;
+  // The ACK may be just behind the SACK that filled the last hole, so it gets one more scan.
+  assign expired = scanned && timed_out_q && !waits_q;
+  assign grace = expired && wants_ack_q && !attempt_q.probed;
   assign by_timeout = expired && !grace;
   assign by_fast_loss = first_try_q && !wants_ack_q &&
                         (attempt_q.lost || (fast_due_q && (overtaken_q || passed_q)) ||
@@ -230,11 +230,11 @@ module mrc_recovery
   // Section 7.4.5 allows one resend for what SACKs of data show. Each later one takes a probe.
   assign by_probe = !waits_q && !tireless_q && probing_q && probe_passed_q &&
                     (!wants_ack_q || stall.has_probed) && (fast_due_q || (overdue_q && peer_q.probe_quick));
-  assign by_inference = swept && !timed_out_q && !spent_q && (by_fast_loss || by_late_ack || by_probe);
+  assign by_inference = scanned && !timed_out_q && !spent_q && (by_fast_loss || by_late_ack || by_probe);
 
   // What follows.
   assign declares = ((by_nack || by_timeout) && !spent_q) || by_inference;
-  assign resend = (declares && fits && (rested_q || by_timeout)) || (swept && waits_q && rested_q);
+  assign resend = (declares && fits && (rested_q || by_timeout)) || (scanned && waits_q && rested_q);
   assign overloads = by_nack && (refusal_q.overrun || (refusal_q.trimmed && small_q &&
                                                        (overload != '0 || stall.stalled || !first_try_q)));
   // No answer is owed for a packet that this end holds back, unless an earlier copy has timed out.
@@ -246,14 +246,14 @@ module mrc_recovery
   assign stranded = runs_q && !on_refusal_q && was_sent_q && past_fault_q &&
                     (oldest_q || wants_ack_q) && !attempt_q.queued && timed_out_q;
   // Among queues an overtaken packet is probably just late, and leaving its path would idle a link.
-  assign blames = swept && !attempt_q.lost && !attempt_q.blamed && !overloaded &&
+  assign blames = scanned && !attempt_q.lost && !attempt_q.blamed && !overloaded &&
                   (by_timeout || (!wants_ack_q && (by_inference || (passed_q && peer_q.calm))));
-  assign prods = swept && !wants_ack_q && first_try_q && probe_due_q && !passed_q && !overtaken_q &&
-                 !attempt_q.nudged && !declares;
-  assign probe_turn = at_head && swept && !waits_q && overdue_q && stall.may_probe && !declares && !blames;
-  assign probes = prods || (probe_turn && probing_q);
-  assign tend = at_head && (probe_turn || !(stall.stuck || overloaded)) ? ailing_q : '0;
-  assign sweep_goes_on = runs_q && was_sent_q && !wants_ack_q && !past_fault_q && !gives_up && fits &&
+  assign probes_head = scanned && !wants_ack_q && first_try_q && probe_due_q && !passed_q && !overtaken_q &&
+                 !attempt_q.probed && !declares;
+  assign probe_turn = at_head && scanned && !waits_q && overdue_q && stall.may_probe && !declares && !blames;
+  assign probes = probes_head || (probe_turn && probing_q);
+  assign tend = at_head && (probe_turn || !(stall.stuck || overloaded)) ? degraded_q : '0;
+  assign scan_goes_on = runs_q && was_sent_q && !wants_ack_q && !past_fault_q && !gives_up && fits &&
                          (!missing_q || declares || !first_try_q || (passed_q && !attempt_q.queued));
 
   mrc_stall_timer #(.Qps(Qps)) u_stall (
@@ -261,7 +261,7 @@ module mrc_recovery
     .unacked_psn_i(peer_q.unacked_psn), .answers_i(peer_q.answers), .probed_at_i(peer_q.probed_at),
     .fast_loss_ticks_i(retry_q.fast_loss_ticks), .probe_ticks_i(probe_ticks_q), .stall_o(stall),
     .outstanding_i(outstanding), .ends_silence_i(ends_silence), .weighs_probes_i(at_head),
-    .trusts_probes_i(trusts_probes), .probes_i(prods || probe_turn), .probe_plane_i(probe_plane_q)
+    .trusts_probes_i(trusts_probes), .probes_i(probes_head || probe_turn), .probe_plane_i(probe_plane_q)
   );
 
   mrc_overload_window #(.Qps(Qps)) u_overload (
@@ -278,18 +278,18 @@ module mrc_recovery
 
   always_ff @(posedge clk_i) begin
     cycle_q <= {cycle_q[5:1], start};
-    {keep_o, resend_valid_o, fault_valid_o, loss_valid_o, finding_valid_o} <= '0;
+    {keep_o, resend_valid_o, fault_valid_o, loss_valid_o, loss_report_valid_o} <= '0;
     {by_nack_o, by_fast_loss_o, by_timeout_o, stale_o} <= '0;
     if (retry_ready_i) retry_valid_o <= 1'b0;
 
-    if (sweep_valid_i && sweep_ready_o) begin
-      {sweep_qp_q, sweeping_q, from_start_q, covered_q} <= {sweep_qp_i, 2'b11, 20'd0};
+    if (scan_valid_i && scan_ready_o) begin
+      {scan_qp_q, scanning_q, from_start_q, covered_q} <= {scan_qp_i, 2'b11, 20'd0};
     end
 
     if (start) begin
       {qp_q, on_refusal_q, refusal_q} <= {qp, take_refusal, refusal_i};
       asked_q   <= take_refusal ? refusal_i.psn : cursor_q;
-      starved_q <= take_refusal && sweeping_q ? starved_q + 1'b1 : '0;
+      starved_q <= take_refusal && scanning_q ? starved_q + 1'b1 : '0;
     end
 
     if (cycle_q[1]) begin
@@ -312,7 +312,7 @@ module mrc_recovery
       lag_q    <= peer_q.unacked_psn - asked_q;
       cwnd_q   <= 20'(cwnd[26:8]);
       planes_q <= usable_planes(window_q.planes, link_up_i, health.closed, health.dead);
-      ailing_q <= health.ailing;
+      degraded_q <= health.degraded;
       // Deep queues make the fast-loss time long, yet a probe can show them to be empty.
       probe_ticks_q <= loss_q.calm_ticks != '0 && 19'({loss_q.calm_ticks, 2'b0}) < retry_q.fast_loss_ticks
                            ? 19'({loss_q.calm_ticks, 2'b0}) : retry_q.fast_loss_ticks;
@@ -388,19 +388,19 @@ module mrc_recovery
 
     if (cycle_q[6]) begin
       resend_valid_o <= resend;
-      retry_valid_o <= resend || declares || grace || blames || prods;
+      retry_valid_o <= resend || declares || grace || blames || probes_head;
       {by_nack_o, by_fast_loss_o, by_timeout_o} <= spent_q ? '0 : {by_nack, by_inference, by_timeout};
       stale_o <= on_refusal_q && !by_nack && !fatal;
 
       // A packet that a dead link swallowed says nothing of congestion.
       loss_valid_o <= declares && !wants_ack_q &&
                       (on_refusal_q ? refusal_q.trimmed || refusal_q.overrun : !attempt_q.lost);
-      finding_o <= '{
+      loss_report_o <= '{
           qp: qp_q, plane: probes ? probe_plane_q : attempt_q.plane,
           ev: attempt_q.ev, trimmed: by_nack && refusal_q.trimmed && !refusal_q.last_hop,
           blamed: blames, wants_probe: probes, tend: tend
       };
-      finding_valid_o <= (by_nack && refusal_q.trimmed && !refusal_q.last_hop) || blames || probes || tend != '0;
+      loss_report_valid_o <= (by_nack && refusal_q.trimmed && !refusal_q.last_hop) || blames || probes || tend != '0;
 
       fault_valid_o <= fatal || gives_up || stranded;
       fault_o <= '{qp: qp_q, named: 1'b0, msn: identity_q.msn, status: CompletionStatusRetryExceeded,
@@ -419,7 +419,7 @@ module mrc_recovery
       attempt_q.lap    <= lap_q;
       attempt_q.queued <= resend;
       attempt_q.lost   <= attempt_q.lost || declares;
-      attempt_q.nudged <= attempt_q.nudged || grace || prods;
+      attempt_q.probed <= attempt_q.probed || grace || probes_head;
       attempt_q.blamed <= attempt_q.blamed || blames;
       if (declares) begin
         attempt_q.tries <= '{resends: saturating_next(attempt_q.tries.resends),
@@ -429,14 +429,14 @@ module mrc_recovery
       if (!on_refusal_q) begin
         cursor_q <= {psn_q[23:5], 5'b0} + psn_t'(next_hole_q);
         if (missing_q) covered_q <= covered_q + 20'(identity_q.size);
-        {sweeping_q, from_start_q} <= {sweep_goes_on, 1'b0};
-        keep_o <= !sweep_goes_on && outstanding;
+        {scanning_q, from_start_q} <= {scan_goes_on, 1'b0};
+        keep_o <= !scan_goes_on && outstanding;
       end
     end
 
     if (rst_i) begin
-      {cycle_q, sweeping_q, starved_q, keep_o, retry_valid_o} <= '0;
-      {resend_valid_o, fault_valid_o, loss_valid_o, finding_valid_o} <= '0;
+      {cycle_q, scanning_q, starved_q, keep_o, retry_valid_o} <= '0;
+      {resend_valid_o, fault_valid_o, loss_valid_o, loss_report_valid_o} <= '0;
     end
   end
 
@@ -454,8 +454,8 @@ module mrc_recovery
       size: {identity_q.size, 8'b0}, default: '0
   };
 
-  assign idle_o = cycle_q == '0 && !overload_o.valid && !sweeping_q && !keep_o && !retry_valid_o && !fault_valid_o &&
-                  !finding_valid_o;
+  assign idle_o = cycle_q == '0 && !overload_o.valid && !scanning_q && !keep_o && !retry_valid_o && !fault_valid_o &&
+                  !loss_report_valid_o;
 
   logic unused;
   assign unused = ^{settings, acked_i, paths_i, sent.next_msn, sent.bytes, window_q, loss_q, refusal_q, peer_q,

@@ -44,7 +44,7 @@ module mrc_requester
   output logic                    rready_o,
 
   input  plane_mask_t             link_up_i,
-  input  plane_mask_t             hungry_i,
+  input  plane_mask_t             almost_empty_i,
   input  plane_mask_t             room_i,
   output tx_packet_t              packet_o,
   output tx_cookie_t              packet_cookie_o,
@@ -66,9 +66,9 @@ module mrc_requester
   input  logic                    refusal_valid_i,
 
   input  path_summary_write_t     paths_i,
-  output path_finding_t           finding_o,
-  output logic                    finding_valid_o,
-  input  logic                    finding_room_i,
+  output loss_report_t           loss_report_o,
+  output logic                    loss_report_valid_o,
+  input  logic                    loss_report_room_i,
 
   output outcome_t                outcome_o,
   output logic                    outcome_valid_o,
@@ -145,7 +145,7 @@ module mrc_requester
   );
 
   mrc_plane_picker u_plane_picker (
-    .hungry_i, .room_i,
+    .almost_empty_i, .room_i,
     .new_i(new_job), .new_valid_i(new_job_valid), .new_ready_o(new_job_ready),
     .resend_i(resend_job), .resend_valid_i(resend_job_valid), .resend_ready_o(resend_job_ready),
     .job_o(job), .job_valid_o(job_valid), .job_ready_i(job_ready)
@@ -200,7 +200,7 @@ module mrc_requester
     .write_o(mark), .idle_o(idle[5])
   );
 
-  mrc_completer #(.Qps(Qps), .WindowSlots(WindowSlots), .Leisurely(RingBytes <= 8)) u_completer (
+  mrc_completer #(.Qps(Qps), .WindowSlots(WindowSlots), .ExtraStage(RingBytes <= 8)) u_completer (
     .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i, .doorbell_i, .doorbell_room_o(completer_room),
     .acked_i(acked), .acked_wake_i(ack_wakes_completer), .acked_room_o(completer_ack_room),
     .sent_i(sent), .allocation_i(allocation), .completed_o(completed),
@@ -221,15 +221,15 @@ module mrc_requester
   );
   assign events_o.nack_overflow = refusal_valid_i && !refusal_room;
 
-  qp_t sweep_qp, keep_qp;
-  logic sweep_valid, sweep_ready, keep, reported;
+  qp_t scan_qp, keep_qp;
+  logic scan_valid, scan_ready, keep, reported;
 
-  mrc_sweep_timer #(.Qps(Qps)) u_sweep_timer (
+  mrc_scan_timer #(.Qps(Qps)) u_scan_timer (
     .clk_i, .rst_i, .clear_i(qp_write_i), .time_i, .sweep_ticks_i,
     .activity_i(allocation.valid || reported || ack_valid_i || refusal_valid_i),
     .watch_qp_i(sent.qp), .watch_i(allocation.valid), .watch_room_o(watch_room),
     .keep_qp_i(keep_qp), .keep_i(keep),
-    .qp_o(sweep_qp), .qp_valid_o(sweep_valid), .qp_ready_i(sweep_ready),
+    .qp_o(scan_qp), .qp_valid_o(scan_valid), .qp_ready_i(scan_ready),
     .deadline_o, .deadline_valid_o, .idle_o(idle[7])
   );
 
@@ -260,13 +260,13 @@ module mrc_requester
     .clk_i, .rst_i, .qp_write_i, .option_write_i, .init_i, .epoch_i, .time_i, .link_up_i,
     .sent_i(sent), .acked_i(acked), .mark_i(mark), .cwnd_i(cwnd), .paths_i, .overload_o(overload),
     .refusal_i(refusal), .refusal_valid_i(refusal_valid), .refusal_ready_o(refusal_ready),
-    .sweep_qp_i(sweep_qp), .sweep_valid_i(sweep_valid), .sweep_ready_o(sweep_ready),
+    .scan_qp_i(scan_qp), .scan_valid_i(scan_valid), .scan_ready_o(scan_ready),
     .keep_qp_o(keep_qp), .keep_o(keep),
     .slot_read_o(slot_read), .slot_qp_o(read_qp),
     .slot_o(read_slot), .identity_i(identity), .attempt_i(attempt),
     .retry_slot_o(retry_slot), .retry_o(retry), .retry_valid_o(retry_valid),
-    .retry_ready_i(retry_ready), .room_i(resend_room && fault_room[0] && loss_room && finding_room_i),
-    .loss_o(loss), .loss_valid_o(loss_valid), .finding_o, .finding_valid_o,
+    .retry_ready_i(retry_ready), .room_i(resend_room && fault_room[0] && loss_room && loss_report_room_i),
+    .loss_o(loss), .loss_valid_o(loss_valid), .loss_report_o, .loss_report_valid_o,
     .resend_o(resend), .resend_wants_ack_o(resend_wants_ack), .resend_valid_o(resend_valid),
     .fault_o(recovery_fault), .fault_valid_o(recovery_fault_valid),
     .by_nack_o(events_o.resend_nack), .by_fast_loss_o(events_o.resend_fast),
@@ -290,7 +290,7 @@ module mrc_requester
   assign report_ready_o = slot_free && fault_room[1];
   assign reported = report_valid_i && report_ready_o;
   assign reported_attempt = '{
-      queued: 1'b0, lost: !link_up_i[report_plane_i] && !report_i.rtx, blamed: 1'b0, nudged: 1'b0,
+      queued: 1'b0, lost: !link_up_i[report_plane_i] && !report_i.rtx, blamed: 1'b0, probed: 1'b0,
       lap: report_i.cookie.lap, tries: report_i.cookie.tries,
       sent_at: send_time_t'(time_i), plane: report_plane_i, ev: report_i.report.ev,
       entropy_check: report_i.report.entropy_check

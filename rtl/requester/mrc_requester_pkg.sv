@@ -122,7 +122,7 @@ package mrc_requester_pkg;
     logic       queued;   // Still inside the NIC, so no timer runs.
     logic       lost;     // A dead link swallowed it or, if it counts a resend, that awaits the window.
     logic       blamed;
-    logic       nudged;   // A probe has asked after it, or a sweep has found its transport ACK late.
+    logic       probed;   // A probe has asked after it, or a scan has found its transport ACK late.
     logic       lap;      // A late report can outlive its PSN, and land on the slot's next user.
     tries_t     tries;
     send_time_t sent_at;

@@ -37,7 +37,7 @@ module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg
     written = retry_valid_i ? retry_i : report_i;
     if (allocation_i.valid) begin
       written.queued = 1'b1;
-      {written.lost, written.blamed, written.nudged} = '0;
+      {written.lost, written.blamed, written.probed} = '0;
       written.lap = span_lap(allocation_i.span.size_log, allocation_i.psn);
       written.tries = '0;
     end

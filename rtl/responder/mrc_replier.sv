@@ -9,7 +9,7 @@
 module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*; #(
   parameter int unsigned Qps         = 1024,
   parameter int unsigned Nacks       = 8,
-  parameter int unsigned AckPatience = 128  // Cycles for which an ACK leaves a busy lane to SACKs.
+  parameter int unsigned AckDelay = 128  // Cycles for which an ACK leaves a busy lane to SACKs.
 ) (
   input  logic            clk_i,
   input  logic            rst_i,
@@ -40,8 +40,8 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   output logic            idle_o
 );
   localparam int unsigned SackLag = 5;  // Cycles by which an ACK would otherwise pass its SACK.
-  localparam int unsigned NackPatienceLog = $clog2(AckPatience / 4);
-  localparam int unsigned DeferralLog = $clog2(32 * AckPatience);
+  localparam int unsigned NackDelayLog = $clog2(AckDelay / 4);
+  localparam int unsigned DeferralLog = $clog2(32 * AckDelay);
 
   typedef struct packed {
     psn_t        psn;
@@ -59,7 +59,7 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
 
   nack_t nack;
   logic nack_room, nack_valid, nack_goes;
-  logic [NackPatienceLog:0] nack_waited_q;
+  logic [NackDelayLog:0] nack_waited_q;
   logic [$clog2(Nacks):0] unused_nack_count;
 
   mrc_fifo #(.data_t(nack_t), .Depth(Nacks)) u_nacks (
@@ -69,7 +69,7 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
 
   assign nack_goes = nack_valid && !sack_valid_i &&
                      (quiet_i[nack.plane] || (ready_i[nack.plane] && !reply_valid_o) ||
-                      nack_waited_q[NackPatienceLog]);
+                      nack_waited_q[NackDelayLog]);
 
   // Queue 0 is the prompt one.
   qp_t owed[2], woken, wake_qps[1], ack_qp_q;
@@ -77,7 +77,7 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   logic [1:0] owed_valid, owed_room, settled, none_owed;
   logic look, ack_valid_q, ack_goes, delivered, is_sack_q, is_ack_q, is_nack_q, is_nak_q;
   logic deferred_due_q, takes_deferred;
-  logic [$clog2(AckPatience):0] waited_q;
+  logic [$clog2(AckDelay):0] waited_q;
   logic [DeferralLog:0] deferred_q;
 
   assign wake_qps[0] = progress_i.qp;
@@ -115,7 +115,7 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   assign other_ready_o = !sack_valid_i && !nack_goes;
   assign ack_goes = ack_valid_q && !state.fresh && !is_ack_q && other_ready_o && !other_valid_i &&
                     (ack_first_i || 32'(waited_q) >= SackLag) &&
-                    (quiet_i[ack_plane] || waited_q[$clog2(AckPatience)]);
+                    (quiet_i[ack_plane] || waited_q[$clog2(AckDelay)]);
 
   nack_body_t nack_body;
   ack_body_t ack_body;
@@ -136,15 +136,15 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   assign ack_body = {aeth(state.failure, state.finished_msn), 256'b0};
 
   always_ff @(posedge clk_i) begin
-    if (ack_valid_q && !waited_q[$clog2(AckPatience)]) waited_q <= waited_q + 1'b1;
+    if (ack_valid_q && !waited_q[$clog2(AckDelay)]) waited_q <= waited_q + 1'b1;
     if ((is_ack_q && delivered) || state.fresh) ack_valid_q <= 1'b0;
-    if (look) {ack_valid_q, ack_qp_q, waited_q} <= {1'b1, woken, ($clog2(AckPatience) + 1)'(0)};
+    if (look) {ack_valid_q, ack_qp_q, waited_q} <= {1'b1, woken, ($clog2(AckDelay) + 1)'(0)};
 
     deferred_due_q <= !sending_i;
     if (owed_valid[1] && !deferred_q[DeferralLog]) deferred_q <= deferred_q + 1'b1;
     if (look && takes_deferred) deferred_q <= '0;
 
-    if (nack_valid && !nack_waited_q[NackPatienceLog]) nack_waited_q <= nack_waited_q + 1'b1;
+    if (nack_valid && !nack_waited_q[NackDelayLog]) nack_waited_q <= nack_waited_q + 1'b1;
     if (nack_goes) nack_waited_q <= '0;
 
     reply_valid_o <= sack_valid_i || nack_goes || other_valid_i || ack_goes;

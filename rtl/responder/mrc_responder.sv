@@ -160,7 +160,7 @@ module mrc_responder
     .sack_o(sack), .sack_valid_o(sack_valid), .idle_o(idle[2])
   );
 
-  mrc_replier #(.Qps(Qps), .Nacks(LaneBytes > 8 ? 8 : 1), .AckPatience(8192 / LaneBytes)) u_replier (
+  mrc_replier #(.Qps(Qps), .Nacks(LaneBytes > 8 ? 8 : 1), .AckDelay(8192 / LaneBytes)) u_replier (
     .clk_i, .rst_i, .clear_i(qp_write_i), .swap_entropy_i, .ack_first_i, .link_up_i, .sending_i,
     .other_i, .other_valid_i, .other_ready_o, .sack_i(sack), .sack_valid_i(sack_valid),
     .nack_i(nack), .nack_valid_i(nack_valid),

@@ -7,7 +7,7 @@ module mrc_path_health
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
 #(
   parameter int unsigned Qps       = 1024,
-  parameter bit          Leisurely = 1'b0  // One more cycle, in which to find the group.
+  parameter bit          ExtraStage = 1'b0  // One more cycle, in which to find the group.
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
@@ -62,7 +62,7 @@ module mrc_path_health
   uplink_t hint_q;
   members_t present_q, avoided_q;
   plane_mask_t usable_groups, sound_planes;
-  logic [6:0] dice_q;
+  logic [6:0] rng_q;
 
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps),
@@ -85,7 +85,7 @@ module mrc_path_health
     is_data = news_q.kind == PathPickData;
     in_turn = news_q.plane | (hint_q[2:0] & ~(3'd7 >> settings.health.group_log));
     from = group_of(3'd7 >> settings.health.group_log, hint_q[2:0], settings.health.group_log) + 1'b1;
-    if (!(is_data && strict_q)) from = dice_q[2:0];
+    if (!(is_data && strict_q)) from = rng_q[2:0];
     s2 = '{news: news_q, strict: strict_q, hint: hint_q, paths: settings.paths, health: settings.health};
     s2.health.mirror = settings.health.mirror && mirror_planes_i[news_q.plane] && sound_planes[news_q.plane];
     if (is_data && !strict_q && usable_groups[in_turn]) begin
@@ -95,7 +95,7 @@ module mrc_path_health
     end
   end
 
-  if (Leisurely) begin : gen_register
+  if (ExtraStage) begin : gen_register
     always_ff @(posedge clk_i) begin
       grouped_valid <= valid_q[2] && !rst_i;
       if (valid_q[2]) grouped <= s2;
@@ -113,7 +113,7 @@ module mrc_path_health
 
   // ---- Stages 3 to 5: choose the EV ----
 
-  members_t good_q, allowed_q, ailing_q, this_round_q, next_round_q, later_q, chosen_q;
+  members_t good_q, allowed_q, degraded_q, this_round_q, next_round_q, later_q, chosen_q;
   logic any_good_q, tend_due_q, idle_tend_q, rests_q, wraps5_q, wraps6_q;
   logic mirrors5_q, mirrors6_q, mirrors_q, found_q, acts_q, may_demote6_q, may_demote_q;
   logic [3:0][3:0] good_in_byte_q;
@@ -158,8 +158,8 @@ module mrc_path_health
 
     if (grouped_valid) begin
       s3_q <= grouped;
-      for (int i = 0; i < 3; i++) dice_q[i] <= dice_q[i+4] ^ dice_q[i+3];
-      dice_q[6:3] <= dice_q[3:0];
+      for (int i = 0; i < 3; i++) rng_q[i] <= rng_q[i+4] ^ rng_q[i+3];
+      rng_q[6:3] <= rng_q[3:0];
       present_q <= ~(bits_from(member_t'(grouped.paths.last_ev >> grouped.health.group_log)) << 1);
       avoided_q <= members_t'(grouped.news.kind == PathPickData && grouped.strict)
                        << member_t'(grouped.hint[7:0] >> grouped.health.group_log);
@@ -181,7 +181,7 @@ module mrc_path_health
       good_q        <= good & present_q & ~avoided_q;
       any_good_q    <= (good & present_q & ~avoided_q) != '0;
       allowed_q     <= ~denied & present_q;
-      ailing_q      <= ~good & ~denied;
+      degraded_q      <= ~good & ~denied;
       tend_due_q    <= word.group.probing || time_i - word.group.probed_at >= s3_q.health.probe_ticks;
       unique case (s3_q.news.kind)
         PathPickReply, PathPickProbe: later_q <= bits_from(word.group.last_reply) << 1;
@@ -192,7 +192,7 @@ module mrc_path_health
 
     if (valid_q[4]) begin : narrow
       members_t usable, now, next;
-      usable = s4_q.news.kind == PathTend ? ailing_q : any_good_q ? good_q : allowed_q;
+      usable = s4_q.news.kind == PathTend ? degraded_q : any_good_q ? good_q : allowed_q;
       now = usable & later_q & (s4_q.news.kind == PathPickData && any_good_q ? this_round_q : '1);
       next = usable & next_round_q;
       {s5_q, word5_q, later5_q} <= {s4_q, word4_q, later_q};
@@ -255,7 +255,7 @@ module mrc_path_health
         end
       end
       // In exact rotation, SACKs and ACKs that alternate would each keep to half of the EVs.
-      if (s6_q.news.kind == PathPickReply && dice_q[6:5] != '0) word7_q.group.last_reply <= member_q;
+      if (s6_q.news.kind == PathPickReply && rng_q[6:5] != '0) word7_q.group.last_reply <= member_q;
       if (s6_q.news.kind == PathTend && found_q) word7_q.group.last_probed <= member_q;
     end
 
@@ -268,7 +268,7 @@ module mrc_path_health
                             : uplink_t'(uplink >= s7_q.paths.uplinks ? uplink - s7_q.paths.uplinks : uplink);
     end
     if (rst_i) {valid_q, valid_o, probes_o, fails_o, revives_o} <= '0;
-    if (rst_i) dice_q <= 7'd1;
+    if (rst_i) rng_q <= 7'd1;
   end
 
   mrc_path_summary #(.Qps(Qps)) u_summary (

@@ -1,5 +1,5 @@
 // Turns what the NIC learns of its paths into news for the health table: SACKs' verdicts, the
-// recovery engine's findings and firmware's orders.
+// recovery engine's loss reports and firmware's orders.
 //
 // One SACK in four eases the throttle of the EV that was used last. So throttles fall as EVs are used
 // and rise as they are trimmed, and a slow path settles at the share that it has room for.
@@ -23,9 +23,9 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   input  path_feedback_t      feedback_i,  // Dropped when the queue is full.
   input  logic                feedback_valid_i,
 
-  input  path_finding_t       finding_i,
-  input  logic                finding_valid_i,
-  output logic                finding_room_o,  // For two more.
+  input  loss_report_t       loss_report_i,
+  input  logic                loss_report_valid_i,
+  output logic                loss_report_room_o,  // For two more.
 
   input  path_operation_t     operation_i,
   input  logic                operation_valid_i,
@@ -41,16 +41,16 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
     qp_t qp; plane_t plane; logic [15:0] high, low; logic [1:0] mark; logic probe, eases, audits;
   } feedback_t;
 
-  logic [14:0] dice_q;  // A fixed stride could lock on to the rotation.
+  logic [14:0] rng_q;  // A fixed stride could lock on to the rotation.
   logic eases, audits;
   feedback_t feedback;
-  path_finding_t finding;
-  logic feedback_valid, finding_valid, no_findings, unused_feedback_room;
-  logic free, takes_finding, takes_feedback, start;
+  loss_report_t loss_report;
+  logic feedback_valid, loss_report_valid, no_loss_reports, unused_feedback_room;
+  logic free, takes_loss_report, takes_feedback, start;
   logic [4:0] unused_feedback_count;
 
-  assign eases = dice_q[0] && dice_q[7] && !feedback_i.probe;
-  assign audits = dice_q[1:0] == '1 && (feedback_i.rtx || dice_q[5:2] == '1);
+  assign eases = rng_q[0] && rng_q[7] && !feedback_i.probe;
+  assign audits = rng_q[1:0] == '1 && (feedback_i.rtx || rng_q[5:2] == '1);
 
   mrc_fifo #(.data_t(feedback_t), .Depth(16)) u_feedback (
     .clk_i, .rst_i,
@@ -63,9 +63,9 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
     .count_o(unused_feedback_count)
   );
 
-  mrc_credit_fifo #(.data_t(path_finding_t), .Depth(16), .Slack(2)) u_findings (
-    .clk_i, .rst_i, .in_i(finding_i), .push_i(finding_valid_i), .room_o(finding_room_o),
-    .out_o(finding), .out_valid_o(finding_valid), .out_ready_i(takes_finding), .empty_o(no_findings)
+  mrc_credit_fifo #(.data_t(loss_report_t), .Depth(16), .Slack(2)) u_loss_reports (
+    .clk_i, .rst_i, .in_i(loss_report_i), .push_i(loss_report_valid_i), .room_o(loss_report_room_o),
+    .out_o(loss_report), .out_valid_o(loss_report_valid), .out_ready_i(takes_loss_report), .empty_o(no_loss_reports)
   );
 
   // What is still to be said of the item in hand.
@@ -85,14 +85,14 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   logic searches, search_idle, found;
   logic [1:0] action_q;
   qp_settings_t settings;
-  plane_mask_t throttled, ailing, sound;
+  plane_mask_t throttled, degraded, sound;
 
   assign free = cycle_q == '0 && todo_q == '0 && search_idle;
   assign operation_ready_o = free;
-  assign takes_finding = free && !operation_valid_i && finding_valid && !(feedback_valid && feedback_first_q);
-  assign takes_feedback = free && !operation_valid_i && feedback_valid && !takes_finding;
-  assign start = free && (operation_valid_i || finding_valid || feedback_valid);
-  assign qp = operation_valid_i ? operation_i.qp : takes_finding ? finding.qp : feedback.qp;
+  assign takes_loss_report = free && !operation_valid_i && loss_report_valid && !(feedback_valid && feedback_first_q);
+  assign takes_feedback = free && !operation_valid_i && feedback_valid && !takes_loss_report;
+  assign start = free && (operation_valid_i || loss_report_valid || feedback_valid);
+  assign qp = operation_valid_i ? operation_i.qp : takes_loss_report ? loss_report.qp : feedback.qp;
 
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps),
@@ -104,8 +104,8 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
 
   mrc_table #(.data_t(logic [23:0]), .Depth(Qps)) u_summaries (
     .clk_i, .write_i(summary_i.valid), .write_index_i(summary_i.qp),
-    .write_data_i({summary_i.summary.throttled, summary_i.summary.ailing, summary_i.summary.sound}),
-    .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o({throttled, ailing, sound})
+    .write_data_i({summary_i.summary.throttled, summary_i.summary.degraded, summary_i.summary.sound}),
+    .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o({throttled, degraded, sound})
   );
 
   // Only a structured EV is swapped before it is sent, and so comes back as it was made.
@@ -144,21 +144,21 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   assign ours = k_q <= 12'(paths_q.last_ev) && plane_q == plane_of(plane_q, health_q.group_log);
 
   always_ff @(posedge clk_i) begin
-    if (feedback_valid_i) dice_q <= {dice_q[13:0], dice_q[14] ^ dice_q[13]};
+    if (feedback_valid_i) rng_q <= {rng_q[13:0], rng_q[14] ^ rng_q[13]};
     cycle_q <= {cycle_q[2:1], start};
 
     if (start) begin
-      {qp_q, by_tag_q, feedback_first_q} <= {qp, takes_feedback && !feedback.audits, takes_finding};
+      {qp_q, by_tag_q, feedback_first_q} <= {qp, takes_feedback && !feedback.audits, takes_loss_report};
       {high_q, low_q, action_q} <= {feedback.high, feedback.low, operation_i.action};
       todo_q <= '0;
       if (operation_valid_i) begin
         {plane_q, spare_q, k_q, todo_q.order} <= {operation_i.plane, 1'b0, 12'(operation_i.ev), 1'b1};
-      end else if (takes_finding) begin
-        {plane_q, spare_q, k_q} <= {finding.plane, finding.ev[8], 12'(finding.ev[7:0])};
-        todo_q.trimmed <= finding.trimmed;
-        {todo_q.blame, todo_q.probe, todo_q.tend} <= {finding.blamed, finding.wants_probe, finding.tend};
+      end else if (takes_loss_report) begin
+        {plane_q, spare_q, k_q} <= {loss_report.plane, loss_report.ev[8], 12'(loss_report.ev[7:0])};
+        todo_q.trimmed <= loss_report.trimmed;
+        {todo_q.blame, todo_q.probe, todo_q.tend} <= {loss_report.blamed, loss_report.wants_probe, loss_report.tend};
       end else if (feedback.audits) begin
-        {plane_q, k_q, todo_q.audit} <= {feedback.plane, 12'(dice_q[14:7]), 1'b1};
+        {plane_q, k_q, todo_q.audit} <= {feedback.plane, 12'(rng_q[14:7]), 1'b1};
       end else begin
         {plane_q, spare_q} <= {feedback.plane, 1'b0};
         todo_q.echo    <= feedback.probe && feedback.mark != 2'd2;
@@ -178,7 +178,7 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
       if (todo_q.audit) begin
         for (int i = 0; i < 8; i++) k_q[i] <= k_q[i] && settings.paths.last_ev >> i != '0;
         todo_q.audit <= replies_rotate;
-        todo_q.tend  <= replies_rotate ? ailing : '0;
+        todo_q.tend  <= replies_rotate ? degraded : '0;
       end
       if (!probe_room_i) {todo_q.audit, todo_q.tend} <= '0;
     end
@@ -222,10 +222,10 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
         {news_o.group, news_o.plane, news_valid_o} <= {tended, plane_of(tended, health_q.group_log), 1'b1};
       end
     end
-    if (rst_i) {dice_q, cycle_q, todo_q, news_valid_o, feedback_first_q} <= {15'd1, 22'd0};
+    if (rst_i) {rng_q, cycle_q, todo_q, news_valid_o, feedback_first_q} <= {15'd1, 22'd0};
   end
 
-  assign idle_o = free && !feedback_valid && no_findings && !news_valid_o;
+  assign idle_o = free && !feedback_valid && no_loss_reports && !news_valid_o;
 
   logic unused;
   assign unused = ^{settings, summary_i, entropy, pool_write_i, operation_i, paths_q, health_q};

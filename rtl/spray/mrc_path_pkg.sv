@@ -69,7 +69,7 @@ package mrc_path_pkg;
     logic        blamed;
     logic        wants_probe;
     plane_mask_t tend;  // Groups.
-  } path_finding_t;
+  } loss_report_t;
 
   // What a SACK says of a path, or that a write has come and will be answered.
   typedef struct packed {
@@ -83,7 +83,7 @@ package mrc_path_pkg;
     plane_mask_t sound;   // No EV needs probing.
     // A bit for each group.
     plane_mask_t usable;  // Its plane has none better.
-    plane_mask_t ailing;  // Some EV needs probing.
+    plane_mask_t degraded;  // Some EV needs probing.
     plane_mask_t throttled;
   } path_summary_t;
   typedef struct packed {logic valid; qp_t qp; path_summary_t summary;} path_summary_write_t;

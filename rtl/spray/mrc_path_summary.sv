@@ -16,7 +16,7 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   output path_summary_write_t summary_o,
   output logic                idle_o
 );
-  typedef struct packed {plane_mask_t closed, dead, ailing, throttled;} groups_t;
+  typedef struct packed {plane_mask_t closed, dead, degraded, throttled;} groups_t;
 
   logic [3:1] valid_q;
   logic [1:0] group_log1_q, group_log2_q, group_log3_q;
@@ -25,7 +25,7 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   plane_mask_t own_q;
   ev_record_t [31:0] evs_q;
   members_t present_q;
-  logic few_q, closed_q, dead_q, ailing_q, throttled_q;
+  logic few_q, closed_q, dead_q, degraded_q, throttled_q;
   groups_t stored, written, groups_q;
   plane_mask_t closed, dead;
 
@@ -39,10 +39,10 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
     end
 
     if (valid_q[1]) begin : reduce
-      members_t denied, ailing, in_use, throttled;
+      members_t denied, degraded, in_use, throttled;
       for (int i = 0; i < 32; i++) begin
         denied[i] = evs_q[i].state == EvStateDenied;
-        ailing[i] = evs_q[i].state inside {EvStateSuspect, EvStateAssumedBad};
+        degraded[i] = evs_q[i].state inside {EvStateSuspect, EvStateAssumedBad};
         // Random loss often makes one or two EVs suspect at once, but seldom more.
         in_use[i] = evs_q[i].state == EvStateGood || (few_q && evs_q[i].state == EvStateSuspect);
         throttled[i] = evs_q[i].throttle != '0;
@@ -51,7 +51,7 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
       own_q       <= plane_mask_t'(1) << group_q;
       closed_q    <= (present_q & ~denied) == '0;
       dead_q      <= (present_q & in_use) == '0;
-      ailing_q    <= ailing != '0;
+      degraded_q    <= degraded != '0;
       throttled_q <= throttled != '0;
       group_log2_q <= group_log1_q;
     end
@@ -65,7 +65,7 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   end
 
   assign written = init_i.receive ? '0 : (stored & ~{4{own_q}}) |
-      ({{8{closed_q}}, {8{dead_q}}, {8{ailing_q}}, {8{throttled_q}}} & {4{own_q}});
+      ({{8{closed_q}}, {8{dead_q}}, {8{degraded_q}}, {8{throttled_q}}} & {4{own_q}});
 
   mrc_table #(.data_t(groups_t), .Depth(Qps)) u_groups (
     .clk_i, .write_i(init_i.receive || valid_q[2]), .write_index_i(init_i.receive ? init_i.index : qp2_q),
@@ -77,9 +77,9 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   assign dead = throughout_plane(groups_q.dead, group_log3_q);
   assign summary_o = '{
       valid: valid_q[3], qp: qp3_q,
-      summary: '{closed: closed, dead: dead, sound: throughout_plane(~groups_q.ailing, group_log3_q),
+      summary: '{closed: closed, dead: dead, sound: throughout_plane(~groups_q.degraded, group_log3_q),
                  usable: ~groups_q.dead | (dead & ~groups_q.closed) | closed,
-                 ailing: groups_q.ailing, throttled: groups_q.throttled}
+                 degraded: groups_q.degraded, throttled: groups_q.throttled}
   };
   assign idle_o = valid_q == '0;
 

@@ -1,9 +1,9 @@
 // The first half of the spray scheduler: picks the lane for the next packet, resends first.
 //
-// A packet goes when any of its planes is hungry, and to the first plane in its QP's rotation that
+// A packet goes when any of its planes is almost empty, and to the first plane in its QP's rotation that
 // has room. Healthy planes thus carry exactly equal shares, and only one that lags is passed over.
 module mrc_plane_picker import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*; (
-  input  plane_mask_t hungry_i,
+  input  plane_mask_t almost_empty_i,
   input  plane_mask_t room_i,
 
   input  job_t        new_i,
@@ -20,8 +20,8 @@ module mrc_plane_picker import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_p
 );
   logic resend_goes, new_goes;
 
-  assign resend_goes = resend_valid_i && (resend_i.planes & hungry_i) != '0;
-  assign new_goes = new_valid_i && !resend_valid_i && (new_i.planes & hungry_i) != '0;
+  assign resend_goes = resend_valid_i && (resend_i.planes & almost_empty_i) != '0;
+  assign new_goes = new_valid_i && !resend_valid_i && (new_i.planes & almost_empty_i) != '0;
 
   assign job_valid_o = resend_goes || new_goes;
   assign resend_ready_o = resend_goes && job_ready_i;
@@ -29,6 +29,6 @@ module mrc_plane_picker import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_p
 
   always_comb begin
     job_o = resend_valid_i ? resend_i : new_i;
-    job_o.plane = plane_from(job_o.planes & (room_i | hungry_i), job_o.plane);
+    job_o.plane = plane_from(job_o.planes & (room_i | almost_empty_i), job_o.plane);
   end
 endmodule

@@ -96,7 +96,7 @@ module mrc_spray_scheduler
   ev_record_t record;
   logic done, revives, reports, routes, health_idle;
 
-  mrc_path_health #(.Qps(Qps), .Leisurely(Serial)) u_health (
+  mrc_path_health #(.Qps(Qps), .ExtraStage(Serial)) u_health (
     .clk_i, .rst_i, .qp_write_i, .init_i, .time_i, .mirror_planes_i(options_i.mirror_planes),
     .news_i(job.news), .strict_i(job.strict), .hint_i(job.hint), .valid_i(job_valid),
     .kind_o(kind), .qp_o(qp), .plane_o(plane), .ev_o(ev), .uplink_o(uplink), .record_o(record),

@@ -15,7 +15,7 @@ def manual(layouts: list[Layout]) -> str:
     lines = [
         "# Registers, rings and commands",
         "",
-        "`scripts/generate_layouts.py` writes this page from `rtl/regs/*.rdl`. Offsets are in",
+        "`scripts/generate_layouts.py` writes this page from `abi/*.rdl`. Offsets are in",
         "bytes, and a member without a type is a plain number. [programming.md](programming.md)",
         "says how the pieces are used.",
     ]

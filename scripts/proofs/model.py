@@ -11,7 +11,7 @@ from synthesis.tools import FlowError
 from .catalogue import FOLDER, Fault, Proof
 
 _RTL_LIST = Path("rtl/mrc_nic.f")
-_STAND_INS = {Path("rtl/common/mrc_ram.sv"): FOLDER / "mrc_ram.sv"}
+_STAND_INS = {Path("rtl/lib/mrc_ram.sv"): FOLDER / "mrc_ram.sv"}
 _FREE_CLOCKS = ["opt_clean", "dffunmap", f"techmap -map {FOLDER}/free_clocks.v"]
 
 
@@ -22,7 +22,8 @@ class Graph:
 
 
 def _sources(proof: Proof, fault: Fault | None, folder: Path) -> list[Path]:
-    listed = [_RTL_LIST.parent / name for name in _RTL_LIST.read_text().split()]
+    names = [name for name in _RTL_LIST.read_text().split() if not name.startswith("+")]
+    listed = [_RTL_LIST.parent / name for name in names]
     sources = [_STAND_INS.get(path, path) for path in listed]
     sources += [*map(Path, proof.sources), FOLDER / f"{proof.harness}.sv"]
     if fault:
@@ -50,7 +51,7 @@ def _run(yosys: str, commands: list[str], script: Path, timeout_s: float) -> Non
 def build(yosys: str, proof: Proof, fault: Fault | None, folder: Path, timeout_s: float) -> Graph:
     graph, names = folder / "model.aig", folder / "model.json"
     read = [
-        f"read_slang --top {proof.harness} -I rtl/common -I {FOLDER} --threads 1",
+        f"read_slang --top {proof.harness} -I rtl/lib -I {FOLDER} --threads 1",
         f"-D RAM_WORDS={proof.ram_words}",
         *(["--no-synthesis-define"] if proof.rtl_assertions else []),
         *(f"-G {name}={value}" for name, value in proof.parameters.items()),

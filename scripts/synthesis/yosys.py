@@ -24,7 +24,7 @@ class Design:
     def read_command(self) -> str:
         return " ".join(
             [
-                f"read_slang --top {self.top} --keep-hierarchy -D SYNTHESIS -I rtl/common",
+                f"read_slang --top {self.top} --keep-hierarchy -D SYNTHESIS",
                 "--unroll-limit 100000",
                 "--threads 1",  # The WebAssembly build has no threads.
                 *(f"-G {name}={value}" for name, value in self.parameters.items()),

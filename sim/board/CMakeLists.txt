@@ -7,15 +7,9 @@ if(NOT MRC_PICORV32 OR NOT TARGET mrc_firmware_rv32)
   return()
 endif()
 
-set(rtl ${PROJECT_SOURCE_DIR}/rtl)
-set(sources ${rtl}/board/cpu/picorv32.vlt)
-foreach(list mrc_nic.f board/ethernet/files.f board/ethernet/behavioural.f board/mrc_board.f)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${rtl}/${list})
-  file(STRINGS ${rtl}/${list} names)
-  get_filename_component(folder ${rtl}/${list} DIRECTORY)
-  list(TRANSFORM names PREPEND ${folder}/)
-  list(APPEND sources ${names})
-endforeach()
+mrc_read_file_lists(sources
+  mrc_nic.f board/ethernet/files.f board/ethernet/behavioural.f board/mrc_board.f)
+list(PREPEND sources ${PROJECT_SOURCE_DIR}/rtl/board/cpu/picorv32.vlt)
 
 # The UART and the PHYs' timers run faster than on a real board, to keep simulations short.
 set(clock_khz 75000)

@@ -1,8 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
-add_library(mrc_console STATIC output_files.cpp process.cpp progress_line.cpp)
-target_link_libraries(mrc_console PUBLIC mrc_output PRIVATE fmt::fmt mrc_warnings)
 
 add_executable(mrcsim commands.cpp exec.cpp mrcsim.cpp trace_options.cpp)
 target_link_libraries(mrcsim PRIVATE
@@ -15,11 +11,3 @@ include(GNUInstallDirs)
 file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(exec.cpp PROPERTIES
   COMPILE_DEFINITIONS MRC_INSTALLED_LIBRARIES="${libraries_from_programs}")
-
-add_executable(mrcbench mrcbench.cpp serve_benchmark.cpp speed_benchmark.cpp timed_runs.cpp)
-target_link_libraries(mrcbench PRIVATE
-  mrc_console mrc_mpirun mrc_serve nlohmann_json::nlohmann_json fmt::fmt mrc_warnings)
-add_dependencies(mrcbench mrcsim)  # `mrcbench speed` runs it.
-
-add_executable(mrctail mrctail.cpp)
-target_link_libraries(mrctail PRIVATE mrc_console mrc_run fmt::fmt mrc_warnings)

@@ -10,19 +10,19 @@
 #include <span>
 #include <utility>
 
-#include "sim/cli/output_files.hpp"
-#include "sim/cli/process.hpp"
-#include "sim/cli/progress_line.hpp"
+#include "driver/console/process.hpp"
 #include "sim/cli/trace_options.hpp"
+#include "sim/output/output_files.hpp"
+#include "sim/output/progress_line.hpp"
 #include "sim/report/comparison.hpp"
-#include "sim/report/page.hpp"
-#include "sim/report/recorder.hpp"
+#include "sim/report/page/page.hpp"
+#include "sim/report/page/recorder.hpp"
 #include "sim/report/wave_layout.hpp"
 #include "sim/run/replay.hpp"
 #include "sim/run/run.hpp"
-#include "sim/run/stream_plan.hpp"
 #include "sim/serve/server.hpp"
 #include "sim/sweep/sweep.hpp"
+#include "sim/workload/stream_plan.hpp"
 
 namespace mrc::sim {
 namespace {

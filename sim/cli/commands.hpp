@@ -6,15 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "driver/console/process.hpp"
 #include "sim/plan/plan.hpp"
 
 namespace mrc::sim {
 
 class Ranks;
-
-inline constexpr int kExitSuccess = 0;
-inline constexpr int kExitFailure = 1;
-inline constexpr int kExitBadInput = 2;
 
 struct Arguments {
   std::optional<std::string> scenario;

@@ -8,7 +8,7 @@
 
 #include "mrc/socket_device.hpp"
 #include "sim/cli/commands.hpp"
-#include "sim/scenario/input_error.hpp"
+#include "sim/kernel/input_error.hpp"
 
 namespace mrc::sim {
 namespace {

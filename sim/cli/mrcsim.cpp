@@ -6,12 +6,12 @@
 #include <sstream>
 #include <string_view>
 
+#include "driver/console/process.hpp"
 #include "sim/cli/commands.hpp"
-#include "sim/cli/output_files.hpp"
-#include "sim/cli/process.hpp"
-#include "sim/host/model_memory.hpp"
+#include "sim/kernel/input_error.hpp"
+#include "sim/nic/rtl/model_memory.hpp"
+#include "sim/output/output_files.hpp"
 #include "sim/run/ranks.hpp"
-#include "sim/scenario/input_error.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -207,9 +207,9 @@ int main(int argc, char** argv) {
     return mrc::sim::dispatch(argc, argv);
   } catch (const mrc::sim::InputError& error) {
     std::cerr << error.what() << '\n';
-    return mrc::sim::kExitBadInput;
+    return mrc::kExitBadInput;
   } catch (const std::exception& error) {
-    mrc::sim::complain(mrc::sim::explain(error));
-    return mrc::sim::kExitFailure;
+    mrc::complain(mrc::explain(error));
+    return mrc::kExitFailure;
   }
 }

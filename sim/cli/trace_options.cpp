@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/report/number_list.hpp"
+#include "sim/scenario/number_list.hpp"
 #include "sim/scenario/text.hpp"
 
 namespace mrc::sim {

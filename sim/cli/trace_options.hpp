@@ -4,7 +4,7 @@
 #include <set>
 
 #include "sim/cli/commands.hpp"
-#include "sim/host/trace.hpp"
+#include "sim/nic/rtl/trace.hpp"
 
 namespace mrc::sim {
 

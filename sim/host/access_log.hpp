@@ -9,7 +9,7 @@
 
 #include "mrc/layout/commands.hpp"
 #include "mrc/layout/registers.hpp"
-#include "sim/host/nic_harness.hpp"
+#include "sim/nic/rtl/nic_harness.hpp"
 #include "sim/output/growing_file.hpp"
 
 namespace mrc::sim {

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
-#include "firmware/firmware.hpp"
-#include "firmware/hardware.hpp"
-#include "sim/host/fiber.hpp"
-#include "sim/host/nic_harness.hpp"
+#include "firmware/commands/firmware.hpp"
+#include "firmware/platform/hardware.hpp"
+#include "sim/kernel/fiber.hpp"
+#include "sim/nic/rtl/nic_harness.hpp"
 
 namespace mrc::sim {
 

@@ -6,14 +6,14 @@
 #include <utility>
 
 #include "sim/host/firmware_core.hpp"
-#include "sim/host/simulation_error.hpp"
+#include "sim/kernel/simulation_error.hpp"
 
 namespace mrc::sim {
 namespace {
 
 /// Far more than clearing the tables or a fence takes, yet only seconds to simulate.
-constexpr Cycle kPatienceCycles = 250'000;
-constexpr Time kPatienceLatencies = 64;
+constexpr Cycle kTimeoutCycles = 250'000;
+constexpr Time kTimeoutLatencies = 64;
 /// A longer wait is cut to this, to keep clear of the end of simulated time.
 constexpr std::chrono::nanoseconds kLongestWait = std::chrono::hours{24};
 
@@ -28,8 +28,8 @@ Host::Host(const Scenario& scenario, uint32_t index, Cables& cables, Advance adv
                cables, options.skip_idle},
       firmware_{std::make_unique<FirmwareCore>(harness_)},
       advance_{std::move(advance)},
-      patience_{kPatienceLatencies * scenario.host.dma_latency +
-                harness_.clock().edge(kPatienceCycles)} {
+      timeout_{kTimeoutLatencies * scenario.host.dma_latency +
+               harness_.clock().edge(kTimeoutCycles)} {
   harness_.after_edge([core = firmware_.get()] { core->step(); });
   if (AccessLog* log = options.log) {
     log_.emplace(*log, harness_, "driver");
@@ -62,7 +62,7 @@ bool Host::wait_for_interrupt(std::chrono::nanoseconds timeout) {
 }
 
 void Host::flush_writes() {
-  if (wait([this] { return harness_.host_registers().quiet(); }, patience_)) return;
+  if (wait([this] { return harness_.host_registers().quiet(); }, timeout_)) return;
   const std::string reason =
       fmt::format("{}: the NIC does not answer a register access", harness_.name());
   halt(reason);

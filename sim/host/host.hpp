@@ -10,7 +10,7 @@
 
 #include "mrc/device.hpp"
 #include "sim/host/access_log.hpp"
-#include "sim/host/nic_harness.hpp"
+#include "sim/nic/rtl/nic_harness.hpp"
 
 namespace mrc::sim {
 
@@ -53,8 +53,8 @@ class Host final : public Device {
   [[nodiscard]] const std::optional<std::string>& halted() const { return halted_; }
 
   /// How long a register access or a command may take before the NIC counts as dead.
-  [[nodiscard]] std::chrono::nanoseconds patience() const {
-    return std::chrono::nanoseconds{patience_ / kNanosecond};
+  [[nodiscard]] std::chrono::nanoseconds timeout() const {
+    return std::chrono::nanoseconds{timeout_ / kNanosecond};
   }
 
   NicHarness& harness() { return harness_; }
@@ -68,7 +68,7 @@ class Host final : public Device {
   std::unique_ptr<FirmwareCore> firmware_;
   std::optional<DriverLog> log_;
   Advance advance_;
-  Time patience_;
+  Time timeout_;
   std::optional<std::string> halted_;
 };
 

@@ -1,3 +1,2 @@
-add_library(mrc_output STATIC destination.cpp draft.cpp growing_file.cpp)
-target_include_directories(mrc_output PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(mrc_output PRIVATE mrc_warnings)
+add_library(mrc_output STATIC growing_file.cpp output_files.cpp progress_line.cpp text_table.cpp)
+target_link_libraries(mrc_output PUBLIC mrc_console PRIVATE fmt::fmt mrc_warnings)

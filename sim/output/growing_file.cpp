@@ -7,7 +7,7 @@
 #include <exception>
 #include <utility>
 
-#include "sim/scenario/input_error.hpp"
+#include "sim/kernel/input_error.hpp"
 
 namespace mrc::sim {
 

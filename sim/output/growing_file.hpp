@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "sim/output/destination.hpp"
+#include "driver/console/destination.hpp"
 
 namespace mrc::sim {
 

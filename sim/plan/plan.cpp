@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "sim/scenario/input_error.hpp"
+#include "sim/kernel/input_error.hpp"
 
 namespace mrc::sim {
 namespace {

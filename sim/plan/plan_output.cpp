@@ -3,8 +3,8 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "sim/output/text_table.hpp"
 #include "sim/plan/plan.hpp"
-#include "sim/report/text_table.hpp"
 
 namespace mrc::sim {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "sim/fabric/statistics.hpp"
+#include "sim/network/clos/statistics.hpp"
 #include "sim/report/goodput_series.hpp"
 #include "sim/report/suspicion.hpp"
 #include "sim/scenario/scenario.hpp"

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "sim/scenario/time.hpp"
+#include "sim/kernel/time.hpp"
 
 namespace mrc::sim {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "sim/fabric/link.hpp"
+#include "sim/network/clos/link.hpp"
 
 namespace mrc::sim {
 

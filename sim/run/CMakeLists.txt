@@ -1,16 +1,9 @@
-# The parts of a workload that need no NIC.
-add_library(mrc_traffic STATIC
-  exchange_plan.cpp lazy_memory.cpp pattern.cpp ring_sum.cpp slot_buffer.cpp stream_plan.cpp
-  triggers.cpp watchdog.cpp)
-target_link_libraries(mrc_traffic PUBLIC mrc_scenario PRIVATE mrc_driver fmt::fmt mrc_warnings)
-
-add_library(mrc_run STATIC
-  cluster.cpp cluster_node.cpp cluster_time.cpp exchange.cpp exchange_host.cpp host_checkers.cpp
-  outcome.cpp post_office.cpp replay.cpp run.cpp settings.cpp stream.cpp stream_host.cpp stuck.cpp
-  suspects.cpp thread_team.cpp workload.cpp)
-target_link_libraries(mrc_run
-  PUBLIC mrc_traffic mrc_host mrc_evidence mrc_fabric mrc_report mrc_wire
-  PRIVATE Threads::Threads fmt::fmt mrc_warnings)
+# Hosts and a network, moved through time together. sim/workload defines what run.hpp declares.
+add_library(mrc_cluster STATIC
+  cluster.cpp cluster_node.cpp cluster_time.cpp outcome.cpp replay.cpp settings.cpp suspects.cpp)
+target_link_libraries(mrc_cluster
+  PUBLIC mrc_capture mrc_check mrc_evidence mrc_fabric mrc_host mrc_report
+  PRIVATE fmt::fmt mrc_warnings)
 
 # with_ranks(), apart so that only the programs that call it link MPI.
 option(MRC_MPI "Let mpirun spread a run over processes, if Open MPI is installed" ON)

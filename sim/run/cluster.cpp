@@ -7,10 +7,10 @@
 #include <set>
 #include <stdexcept>
 
+#include "sim/kernel/random.hpp"
+#include "sim/kernel/thread_team.hpp"
 #include "sim/run/cluster_node.hpp"
 #include "sim/run/settings.hpp"
-#include "sim/run/thread_team.hpp"
-#include "sim/scenario/random.hpp"
 
 namespace mrc::sim {
 namespace {

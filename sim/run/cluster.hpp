@@ -12,14 +12,14 @@
 #include <vector>
 
 #include "mrc/driver.hpp"
-#include "sim/fabric/fabric.hpp"
+#include "sim/capture/ordered_capture.hpp"
+#include "sim/check/host_checkers.hpp"
 #include "sim/host/host.hpp"
-#include "sim/host/simulation_error.hpp"
-#include "sim/host/trace.hpp"
-#include "sim/report/frame_ledger.hpp"
+#include "sim/kernel/simulation_error.hpp"
+#include "sim/network/clos/fabric.hpp"
+#include "sim/nic/rtl/trace.hpp"
+#include "sim/report/evidence/frame_ledger.hpp"
 #include "sim/report/goodput_series.hpp"
-#include "sim/run/host_checkers.hpp"
-#include "sim/run/ordered_capture.hpp"
 #include "sim/run/ranks.hpp"
 #include "sim/scenario/scenario.hpp"
 

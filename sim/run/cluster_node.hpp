@@ -36,7 +36,7 @@ class Cluster::Node final : public Cables {
   std::vector<std::pair<Time, uint64_t>> fresh_payloads;
 
   Host host;
-  Nic driver{host, host.patience()};
+  Nic driver{host, host.timeout()};
   ProtectionDomain domain{driver};
 
  private:

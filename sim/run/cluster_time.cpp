@@ -10,7 +10,7 @@ namespace mrc::sim {
 namespace {
 
 /// A frame on a link that may end on another rank: at a switch, or else at a host.
-struct Parcel {
+struct RemoteFrame {
   uint32_t rank = 0;
   Crossing::Ticket ticket;
   Frame frame;
@@ -86,19 +86,20 @@ void Cluster::run_switches_through(Time time) {
 }
 
 void Cluster::pass_on(std::vector<Delivery> deliveries) {
-  std::vector<Parcel> parcels;
+  std::vector<RemoteFrame> remote_frames;
   for (auto& [part, ticket, frame] : fabric_.take_crossings()) {
-    parcels.push_back({part, ticket, std::move(frame)});
+    remote_frames.push_back({part, ticket, std::move(frame)});
   }
   for (Delivery& delivery : deliveries) {
     const Crossing::Ticket ticket{.due = delivery.arrival,
                                   .plane = delivery.plane,
                                   .kind = NodeKind::kHost,
                                   .index = delivery.host};
-    parcels.push_back({rank_of(delivery.host), ticket, std::move(delivery.frame)});
+    remote_frames.push_back({rank_of(delivery.host), ticket, std::move(delivery.frame)});
   }
   for (auto& [rank, ticket, frame] :
-       ranks_->route(std::move(parcels), [](const Parcel& parcel) { return parcel.rank; })) {
+       ranks_->route(std::move(remote_frames),
+                     [](const RemoteFrame& remote_frame) { return remote_frame.rank; })) {
     if (ticket.kind == NodeKind::kHost) {
       deliver({ticket.index, ticket.plane, ticket.due, std::move(frame)});
     } else {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "sim/run/packing.hpp"
+#include "sim/kernel/packing.hpp"
 
 namespace mrc::sim {
 

@@ -8,8 +8,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include "sim/kernel/input_error.hpp"
 #include "sim/run/ranks.hpp"
-#include "sim/scenario/input_error.hpp"
 
 namespace mrc::sim {
 namespace {

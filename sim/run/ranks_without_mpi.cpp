@@ -1,7 +1,7 @@
 #include <cstdlib>
 
+#include "sim/kernel/input_error.hpp"
 #include "sim/run/ranks.hpp"
-#include "sim/scenario/input_error.hpp"
 
 namespace mrc::sim {
 

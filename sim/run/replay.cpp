@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "mrc/controller.hpp"
+#include "sim/check/slot_buffer.hpp"
 #include "sim/run/outcome.hpp"
 #include "sim/run/settings.hpp"
-#include "sim/run/slot_buffer.hpp"
 
 namespace mrc::sim {
 namespace {

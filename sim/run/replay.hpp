@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/report/capture_reader.hpp"
+#include "sim/capture/capture_reader.hpp"
 #include "sim/report/result.hpp"
 #include "sim/run/cluster.hpp"
 #include "sim/scenario/scenario.hpp"

@@ -4,8 +4,8 @@
 #include <chrono>
 #include <optional>
 
-#include "sim/fabric/address_plan.hpp"
-#include "sim/scenario/random.hpp"
+#include "sim/kernel/random.hpp"
+#include "sim/network/clos/address_plan.hpp"
 
 namespace mrc::sim {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "mrc/connection.hpp"
 #include "mrc/network.hpp"
+#include "sim/check/connection.hpp"
 #include "sim/scenario/scenario.hpp"
-#include "sim/wire/connection.hpp"
 
 namespace mrc::sim {
 

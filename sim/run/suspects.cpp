@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "sim/report/evidence.hpp"
+#include "sim/report/evidence/evidence.hpp"
 
 namespace mrc::sim {
 namespace {

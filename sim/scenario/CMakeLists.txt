@@ -21,7 +21,7 @@ endforeach()
 configure_file(profile.cpp.in profile.cpp @ONLY)
 
 add_library(mrc_scenario STATIC
-  collectives.cpp document.cpp faults.cpp ideal.cpp matrix.cpp reader.cpp scenario.cpp settings.cpp
-  text.cpp timing.cpp traffic.cpp ${CMAKE_CURRENT_BINARY_DIR}/profile.cpp)
+  collectives.cpp document.cpp faults.cpp ideal.cpp matrix.cpp number_list.cpp reader.cpp
+  scenario.cpp settings.cpp text.cpp timing.cpp traffic.cpp ${CMAKE_CURRENT_BINARY_DIR}/profile.cpp)
 target_include_directories(mrc_scenario PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mrc_scenario PRIVATE fmt::fmt tomlplusplus::tomlplusplus mrc_warnings)

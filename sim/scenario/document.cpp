@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "sim/scenario/input_error.hpp"
+#include "sim/kernel/input_error.hpp"
 #include "sim/scenario/text.hpp"
 
 namespace mrc::sim {

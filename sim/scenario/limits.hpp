@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "sim/scenario/time.hpp"
+#include "sim/kernel/time.hpp"
 
 namespace mrc::sim::limits {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "sim/scenario/time.hpp"
+#include "sim/kernel/time.hpp"
 
 namespace mrc::sim {
 

@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/scenario/input_error.hpp"
+#include "sim/kernel/input_error.hpp"
+#include "sim/kernel/time.hpp"
 #include "sim/scenario/profile.hpp"
-#include "sim/scenario/time.hpp"
 
 namespace mrc::sim {
 

@@ -8,10 +8,10 @@
 #include <numeric>
 #include <set>
 
+#include "sim/kernel/random.hpp"
 #include "sim/scenario/collectives.hpp"
 #include "sim/scenario/limits.hpp"
 #include "sim/scenario/matrix.hpp"
-#include "sim/scenario/random.hpp"
 #include "sim/scenario/text.hpp"
 
 namespace mrc::sim {

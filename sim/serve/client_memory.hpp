@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "mrc/unix_socket.hpp"
-#include "sim/host/host_memory.hpp"
+#include "sim/nic/host_memory.hpp"
 #include "sim/serve/address_space.hpp"
 #include "sim/serve/virtual_registers.hpp"
 

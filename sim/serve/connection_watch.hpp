@@ -5,8 +5,8 @@
 #include <set>
 
 #include "mrc/network.hpp"
+#include "sim/check/wire_checker.hpp"
 #include "sim/serve/command.hpp"
-#include "sim/wire/wire_checker.hpp"
 
 namespace mrc::sim {
 

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "mrc/error.hpp"
-#include "sim/scenario/input_error.hpp"
+#include "sim/kernel/input_error.hpp"
 
 namespace mrc::sim {
 

@@ -196,8 +196,8 @@ void Mediator::service() {
     if (harness.started() || (!running_ && harness.idle())) return;
 
     // Until time starts, each NIC runs alone, and at once.
-    const auto patience = running_ ? host_->patience() : std::chrono::microseconds{1};
-    if (!host_->wait_for_interrupt(patience) && running_) {
+    const auto timeout = running_ ? host_->timeout() : std::chrono::microseconds{1};
+    if (!host_->wait_for_interrupt(timeout) && running_) {
       throw SimulationError{fmt::format("{}: the firmware does not answer", harness.name())};
     }
   }

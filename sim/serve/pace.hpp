@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "sim/scenario/time.hpp"
+#include "sim/kernel/time.hpp"
 
 namespace mrc::sim {
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <string_view>
 
-#include "sim/report/number_list.hpp"
+#include "sim/scenario/number_list.hpp"
 #include "sim/scenario/text.hpp"
 
 namespace mrc::sim {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/report/page.hpp"
+#include "sim/report/page/page.hpp"
 #include "sim/report/result.hpp"
 
 namespace mrc::sim {

@@ -4,7 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "sim/report/text_table.hpp"
+#include "sim/output/text_table.hpp"
 #include "sim/scenario/text.hpp"
 #include "sim/sweep/sweep.hpp"
 

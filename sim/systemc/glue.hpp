@@ -8,8 +8,8 @@
 #include <systemc>
 #include <tlm>
 
-#include "sim/host/violations.hpp"
-#include "sim/scenario/time.hpp"
+#include "sim/kernel/time.hpp"
+#include "sim/kernel/violations.hpp"
 
 namespace mrc::systemc {
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "sim/host/firmware_core.hpp"
-#include "sim/host/nic_harness.hpp"
-#include "sim/host/simulation_error.hpp"
+#include "sim/kernel/simulation_error.hpp"
+#include "sim/nic/rtl/nic_harness.hpp"
 #include "sim/systemc/glue.hpp"
 
 namespace mrc::systemc {

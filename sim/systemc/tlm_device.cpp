@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "mrc/error.hpp"
-#include "sim/host/host_memory.hpp"
-#include "sim/host/pins.hpp"
+#include "sim/nic/host_memory.hpp"
+#include "sim/nic/rtl/pins.hpp"
 #include "sim/systemc/glue.hpp"
 
 namespace mrc::systemc {

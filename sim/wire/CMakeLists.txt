@@ -1,7 +1,5 @@
 find_package(ZLIB REQUIRED)
 
-add_library(mrc_wire STATIC
-  checksums.cpp decode.cpp describe.cpp edit.cpp encode.cpp
-  format_rules.cpp requester_rules.cpp responder_rules.cpp wire_checker.cpp)
+add_library(mrc_wire STATIC checksums.cpp decode.cpp describe.cpp edit.cpp encode.cpp)
 target_include_directories(mrc_wire PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mrc_wire PRIVATE mrc_warnings fmt::fmt ZLIB::ZLIB)

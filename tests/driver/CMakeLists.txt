@@ -1,7 +1,12 @@
 mrc_add_test(driver_test
-  SOURCES control_test.cpp controller_test.cpp names_test.cpp paths_test.cpp
-    profile_rules_test.cpp refusals_test.cpp rings_test.cpp serial_port_test.cpp
-    socket_device_test.cpp
+  SOURCES core/control_test.cpp core/controller_test.cpp core/names_test.cpp core/paths_test.cpp
+    core/profile_rules_test.cpp core/refusals_test.cpp core/rings_test.cpp
+    devices/serial_port_test.cpp devices/socket_device_test.cpp
   LIBRARIES mrc_driver mrc_fake_hardware)
-set_source_files_properties(names_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS MRC_REGISTERS_PAGE="${PROJECT_SOURCE_DIR}/docs/registers.md")
+target_compile_definitions(driver_test PRIVATE
+  MRC_REGISTERS_PAGE="${PROJECT_SOURCE_DIR}/docs/registers.md")
+
+add_subdirectory(api)
+if(MRC_SIMULATOR)
+  add_subdirectory(ctl)
+endif()

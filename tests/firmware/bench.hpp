@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "firmware/firmware.hpp"
+#include "firmware/commands/firmware.hpp"
 #include "tests/firmware/fake_hardware.hpp"
 
 namespace mrc::layout {

@@ -9,8 +9,8 @@
 #include <tuple>
 #include <vector>
 
-#include "firmware/hardware.hpp"
-#include "firmware/registers.hpp"
+#include "firmware/platform/hardware.hpp"
+#include "firmware/platform/registers.hpp"
 
 namespace mrc::test {
 

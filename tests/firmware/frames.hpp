@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "firmware/hardware.hpp"
+#include "firmware/platform/hardware.hpp"
 #include "mrc/layout/commands.hpp"
 #include "mrc/layout/registers.hpp"
 

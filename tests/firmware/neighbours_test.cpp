@@ -1,4 +1,4 @@
-#include "firmware/neighbours.hpp"
+#include "firmware/network/neighbours.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <random>
 #include <utility>
 
-#include "firmware/port_registers.hpp"
+#include "firmware/network/port_registers.hpp"
 #include "tests/firmware/frames.hpp"
 
 namespace mrc::test::frames {

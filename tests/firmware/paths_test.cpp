@@ -1,10 +1,10 @@
-#include "firmware/paths.hpp"
-
 #include <gmock/gmock.h>
 
 #include <array>
 #include <bit>
 #include <set>
+
+#include "firmware/network/ev_template.hpp"
 
 namespace mrc::firmware {
 namespace {

@@ -1,4 +1,4 @@
-// Stands in for rtl/common/mrc_ram.sv in every proof. Like block RAM, and unlike a simulator, it
+// Stands in for rtl/lib/mrc_ram.sv in every proof. Like block RAM, and unlike a simulator, it
 // returns any value for a read of the address being written. To keep the proofs small it also does
 // so for all but the first RAM_WORDS addresses, which can only add behaviours.
 module mrc_ram #(

@@ -6,7 +6,7 @@ module plane_choice_proof
   import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*, mrc_requester_pkg::*;
 (
   input logic        clk_i,
-  input plane_mask_t planes_i, link_up_i, closed_i, dead_i, hungry_i, room_i,
+  input plane_mask_t planes_i, link_up_i, closed_i, dead_i, almost_empty_i, room_i,
   input plane_t      next_i,
   input job_t        other_i,
   input logic        resend_i, other_valid_i
@@ -24,7 +24,7 @@ module plane_choice_proof
   end
 
   mrc_plane_picker dut (
-    .hungry_i, .room_i,
+    .almost_empty_i, .room_i,
     .new_i(resend_i ? other_i : offered), .new_valid_i(!resend_i || other_valid_i),
     .new_ready_o(new_ready),
     .resend_i(resend_i ? offered : other_i), .resend_valid_i(resend_i || other_valid_i),
@@ -39,11 +39,11 @@ module plane_choice_proof
   assign healthy = up & ~dead_i;
 
   `CLAIM(OnlyTheQpsPlanes, goes, valid && (chosen & planes_i) != '0)
-  `CLAIM(OnlyALaneWithRoom, goes, (chosen & (room_i | hungry_i)) != '0)
+  `CLAIM(OnlyALaneWithRoom, goes, (chosen & (room_i | almost_empty_i)) != '0)
   `CLAIM(NeverADeniedPlane, goes && open != '0, (chosen & open) != '0)
   `CLAIM(NeverADeadPort, goes && up != '0, (chosen & up) != '0)
   `CLAIM(NeverAFailedPlane, goes && healthy != '0, (chosen & healthy) != '0)
-  `CLAIM(GoesWhenAPlaneIsHungry, (healthy & hungry_i) != '0 && (resend_i || !other_valid_i), goes)
+  `CLAIM(GoesWhenAPlaneIsAlmostEmpty, (healthy & almost_empty_i) != '0 && (resend_i || !other_valid_i), goes)
 
   `COVER(PassesOverADeadPort, goes && open[next_i] && !link_up_i[next_i] && job.plane < next_i)
 endmodule

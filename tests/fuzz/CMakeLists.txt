@@ -40,12 +40,12 @@ mrc_add_fuzzer(scenario LIBRARIES mrc_scenario)
 mrc_add_fuzzer(matrix LIBRARIES mrc_scenario)
 mrc_add_fuzzer(firmware LIBRARIES mrc_fake_hardware GTest::gmock)
 mrc_add_fuzzer(serve LIBRARIES mrc_serve
-  PARTS driver/src/serve_protocol.cpp sim/serve/virtual_registers.cpp)
+  PARTS driver/devices/serve_protocol.cpp sim/serve/virtual_registers.cpp)
 mrc_add_fuzzer(uart LIBRARIES mrc_driver
-  PARTS driver/src/board_link.cpp driver/src/uart_device.cpp)
+  PARTS driver/devices/board_link.cpp driver/devices/uart_device.cpp)
 
 # clang-tidy has these files already.
-add_library(mrc_fuzz_lane_bench STATIC ../lane_rx/bench.cpp ../lane_rx/frames.cpp)
+add_library(mrc_fuzz_lane_bench STATIC ../rtl/lane/rx/bench.cpp ../rtl/lane/rx/frames.cpp)
 set_target_properties(mrc_fuzz_lane_bench PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(mrc_fuzz_lane_bench PRIVATE -Og)
 target_link_libraries(mrc_fuzz_lane_bench PRIVATE mrc_fuzz lane_rx_narrow lane_rx_wide ZLIB::ZLIB)

@@ -4,7 +4,7 @@
 
 #include "sim/wire/codec.hpp"
 #include "tests/fuzz/harness.hpp"
-#include "tests/lane_rx/bench.hpp"
+#include "tests/rtl/lane/rx/bench.hpp"
 
 namespace mrc::fuzz {
 namespace {

@@ -1,4 +1,10 @@
-mrc_add_test(system_test
-  SOURCES adversity_test.cpp errors_test.cpp failover_test.cpp lifetime_test.cpp network_test.cpp
-    paths_test.cpp profiles_test.cpp transfer_test.cpp
-  LIBRARIES mrc_run)
+# Tests of whole NICs, and of the product as it is installed.
+if(MRC_SIMULATOR)
+  foreach(part testbed board cluster conformance directed hostile liveness peer random)
+    add_subdirectory(${part})
+  endforeach()
+  if(PROJECT_IS_TOP_LEVEL)
+    add_subdirectory(netlist)
+  endif()
+endif()
+add_subdirectory(install)

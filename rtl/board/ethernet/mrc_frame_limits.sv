@@ -15,15 +15,15 @@ module mrc_frame_limits import mrc_ethernet_pkg::*; (
   output logic           valid_o
 );
   // Words are 32 ns apart, so this is ample for a core clock of up to 500 MHz.
-  localparam int unsigned PatienceLog = 6;
+  localparam int unsigned TimeoutLog = 6;
 
   logic [$clog2(MaxFrameBytes / 4)-1:0] words_q;  // Before this one.
-  logic [PatienceLog:0] silence_q;
+  logic [TimeoutLog:0] silence_q;
   logic open_q, discarding_q, at_min_q, past_min_q, at_max_q;
   logic take, abandon, giant, runt;
 
   assign take    = valid_i && ready_i;
-  assign abandon = open_q && silence_q[PatienceLog] && !valid_i && ready_i;
+  assign abandon = open_q && silence_q[TimeoutLog] && !valid_i && ready_i;
   assign giant   = at_max_q && !word_i.word.last;
   assign runt    = !past_min_q && !(at_min_q && word_i.word.keep[3]);
 

@@ -1,4 +1,4 @@
-// A port's 4 KiB on the CPU's bus; firmware/port_registers.hpp describes them.
+// A port's 4 KiB on the CPU's bus; firmware/network/port_registers.hpp describes them.
 // An access is a pulse, and is done three cycles later. Reads change nothing.
 module mrc_port_registers import mrc_ethernet_pkg::*; (
   input  logic           clk_i,

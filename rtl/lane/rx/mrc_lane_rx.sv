@@ -80,7 +80,7 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   logic [Words-1:0] inner_keep;
   envelope_t inner_envelope, envelope;
   header_t parsed_header;
-  findings_t findings;
+  parse_result_t parse_result;
   summary_t summary;
   logic inner_first, inner_last, inner_valid, envelope_idle;
   logic parsed_first, parsed_last, parsed_covered, parsed_icrc, parsed_payload, parsed_valid;
@@ -101,20 +101,20 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
     .envelope_i(inner_envelope), .valid_i(inner_valid),
     .data_o(parsed_data), .first_o(parsed_first), .last_o(parsed_last),
     .covered_o(parsed_covered), .icrc_o(parsed_icrc), .payload_o(parsed_payload),
-    .envelope_o(envelope), .header_o(parsed_header), .findings_o(findings), .valid_o(parsed_valid)
+    .envelope_o(envelope), .header_o(parsed_header), .parse_result_o(parse_result), .valid_o(parsed_valid)
   );
 
   mrc_rx_icrc #(.Bytes(Bytes)) u_icrc (
     .clk_i,
     .data_i(parsed_data), .first_i(parsed_first), .icrc_i(parsed_icrc),
-    .icrc_word_i(findings.icrc_word), .ipv4_i(envelope.ipv4),
+    .icrc_word_i(parse_result.icrc_word), .ipv4_i(envelope.ipv4),
     .valid_i(parsed_valid && parsed_covered),
     .good_o(icrc_good)
   );
 
   mrc_rx_checks u_checks (
     .clk_i, .rst_i,
-    .envelope_i(envelope), .findings_i(findings), .udp_length_i(parsed_header.udp_length),
+    .envelope_i(envelope), .parse_result_i(parse_result), .udp_length_i(parsed_header.udp_length),
     .bth_i(parsed_header.bth), .valid_i(parsed_valid && parsed_last), .icrc_good_i(icrc_good),
     .summary_o(summary), .valid_o(judged),
     .idle_o(checks_idle)

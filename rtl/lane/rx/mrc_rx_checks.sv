@@ -7,7 +7,7 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
   input  logic        rst_i,
 
   input  envelope_t   envelope_i,
-  input  findings_t   findings_i,
+  input  parse_result_t   parse_result_i,
   input  logic [15:0] udp_length_i,
   input  bth_t        bth_i,
   input  logic        valid_i,
@@ -70,15 +70,15 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
 
       udp = udp_word(envelope_i.ipv4);
       write_words = 4'(UdpAndBth + MethAndReth) + 4'(bth_i.ts) + 4'(has_immediate(bth_i.opcode));
-      outer_fits = envelope_i.whole_words && envelope_i.last_word == findings_i.icrc_word;
-      whole = findings_i.has_icrc && findings_i.whole_words &&
+      outer_fits = envelope_i.whole_words && envelope_i.last_word == parse_result_i.icrc_word;
+      whole = parse_result_i.has_icrc && parse_result_i.whole_words &&
               (!envelope_i.encapsulated || outer_fits);
 
       // A switch that trims may leave the outermost length as it was, or pad the frame beyond it.
-      outermost = envelope_i.encapsulated ? envelope_i.last_word : findings_i.icrc_word;
-      kept_bth  = findings_i.has_bth && outermost >= udp + word_index_t'(UdpAndBth - 1);
-      kept_two  = findings_i.has_two_words && outermost >= udp + word_index_t'(UdpAndBth + 1);
-      kept_four = findings_i.has_four_words && outermost >= udp + word_index_t'(UdpAndBth + 3);
+      outermost = envelope_i.encapsulated ? envelope_i.last_word : parse_result_i.icrc_word;
+      kept_bth  = parse_result_i.has_bth && outermost >= udp + word_index_t'(UdpAndBth - 1);
+      kept_two  = parse_result_i.has_two_words && outermost >= udp + word_index_t'(UdpAndBth + 1);
+      kept_four = parse_result_i.has_four_words && outermost >= udp + word_index_t'(UdpAndBth + 3);
 
       // A trimmed request is still answered (sections 7.4.6 and 7.5.3). A PETH's id and an ERTH's
       // mask are in the body's second word, and their timestamps in its fourth.
@@ -88,13 +88,13 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
 
       measured_q <= '{
         bad_fcs:      envelope_i.bad_fcs,
-        foreign:      envelope_i.foreign || findings_i.foreign,
-        bad_ip:       envelope_i.malformed || findings_i.malformed,
-        wrong_port:   findings_i.wrong_port,
+        foreign:      envelope_i.foreign || parse_result_i.foreign,
+        bad_ip:       envelope_i.malformed || parse_result_i.malformed,
+        wrong_port:   parse_result_i.wrong_port,
         bad_length:   !kept_bth || !envelope_i.trimmed && !whole,
         not_mrc:      bth_i.opcode[7:5] != 3'b110,
         bad_mrc:      bth_i.tver != '0 || envelope_i.trimmed && !answerable,
-        congested:    envelope_i.congested || findings_i.congested,
+        congested:    envelope_i.congested || parse_result_i.congested,
         trimmed:      envelope_i.trimmed,
         last_hop:     envelope_i.last_hop,
         lost_tseth:   envelope_i.trimmed && !(peth_or_erth ? kept_four : kept_two),
@@ -102,9 +102,9 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
         write:        !envelope_i.trimmed && is_write(bth_i.opcode),
         payload_word: 4'(udp) + write_words
       };
-      udp_words_q   <= findings_i.icrc_word - (udp - 16'sd1);
+      udp_words_q   <= parse_result_i.icrc_word - (udp - 16'sd1);
       udp_length_q  <= udp_length_i;
-      sum_q         <= 20'(findings_i.high_sum) + 20'(findings_i.low_sum);
+      sum_q         <= 20'(parse_result_i.high_sum) + 20'(parse_result_i.low_sum);
       overhead_q    <= {write_words + 4'(Icrc), bth_i.pad};
       least_words_q <= least_words(bth_i.opcode);
       ipv4_q        <= envelope_i.ipv4;

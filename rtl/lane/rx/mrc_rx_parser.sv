@@ -1,5 +1,5 @@
 // Copies the fields of the inner packet into registers as its beats go by, and marks the beats that
-// the iCRC covers and those that hold payload. One cycle of latency. The header and the findings
+// the iCRC covers and those that hold payload. One cycle of latency. The header and the result
 // are complete with the last beat; fields that the frame did not reach keep older values.
 module mrc_rx_parser import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   parameter int unsigned Bytes = 64,
@@ -24,7 +24,7 @@ module mrc_rx_parser import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   output logic               payload_o,  // It holds payload, if the packet is a write.
   output envelope_t          envelope_o,
   output header_t            header_o,
-  output findings_t          findings_o,
+  output parse_result_t          parse_result_o,
   output logic               valid_o
 );
   localparam int unsigned Bits = 8 * Bytes;
@@ -182,7 +182,7 @@ module mrc_rx_parser import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
       at_q       <= at << 1;
       position_q <= first_i ? '0 : position_q + word_index_t'(Words);
       ended_q    <= !first_i && (ended_q || icrc_o);
-      had_icrc_q <= !first_i && findings_o.has_icrc;
+      had_icrc_q <= !first_i && parse_result_o.has_icrc;
     end
   end
 
@@ -205,7 +205,7 @@ module mrc_rx_parser import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
     body:        body_q
   };
 
-  assign findings_o = '{
+  assign parse_result_o = '{
     foreign:        |wrong_address_q || wrong_protocol_q,
     malformed:      wrong_version_q || fragment_q,
     wrong_port:     wrong_port_q,

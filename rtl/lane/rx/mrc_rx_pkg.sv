@@ -45,7 +45,7 @@ package mrc_rx_pkg;
     word_index_t icrc_word;
     logic [18:0] high_sum;     // Of the halves of the IPv4 header's words.
     logic [18:0] low_sum;
-  } findings_t;
+  } parse_result_t;
 
   typedef enum logic [2:0] {
     RxGood,

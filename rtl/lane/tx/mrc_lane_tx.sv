@@ -28,7 +28,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   input  tx_fragment_t            fragment_i,  // No earlier than its packet.
   input  logic                    fragment_valid_i,
   output logic                    room_o,
-  output logic                    hungry_o,  // There is room, and reads are about to run out.
+  output logic                    almost_empty_o,  // There is room, and reads are about to run out.
 
   input  tx_control_t             control_i,
   input  logic                    control_valid_i,
@@ -105,7 +105,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     if (packet_valid_i != packet_issued) waiting_q <= waiting_q + (packet_issued ? '1 : 1);
     if (packet_valid_i) short_q <= packet_i.length >> $clog2(8 * Bytes) == '0;
     room_o          <= room;
-    hungry_o        <= room && (waiting_q >> 1 == '0 || short_q && !backlog);
+    almost_empty_o        <= room && (waiting_q >> 1 == '0 || short_q && !backlog);
     control_ready_o <= scheduler_room && descriptor_room;
     if (rst_i) waiting_q <= '0;
   end

@@ -3,10 +3,10 @@
 // The handshake with the MAC, which a dead link must not be able to stall.
 //
 // While the link is down, frames that have not begun are dropped, even one already on offer. A
-// frame that has begun is finished, unless the MAC then refuses a beat for Patience cycles. In that
+// frame that has begun is finished, unless the MAC then refuses a beat for Timeout cycles. In that
 // case its rest is dropped, and one stray beat with tlast closes it before the next frame is sent.
 module mrc_tx_port import mrc_lane_pkg::*; #(
-  parameter int unsigned Patience = 256
+  parameter int unsigned Timeout = 256
 ) (
   input  logic       clk_i,
   input  logic       rst_i,
@@ -24,7 +24,7 @@ module mrc_tx_port import mrc_lane_pkg::*; #(
 );
   logic begun_q, dropping_q, unclosed_q;
   logic begun_d, dropping_d, sent, ended;
-  logic [$clog2(Patience):0] stalled_q;
+  logic [$clog2(Timeout):0] stalled_q;
 
   assign tvalid_o = valid_i && !dropping_q;
   assign tlast_o = last_i || unclosed_q;
@@ -33,7 +33,7 @@ module mrc_tx_port import mrc_lane_pkg::*; #(
   assign sent = tvalid_o && tready_i;
   assign ended = valid_i && ready_o && last_i;
   assign begun_d = valid_i && ready_o ? !last_i : begun_q;
-  assign dropping_d = !begun_d ? !link_up_i : dropping_q || stalled_q[$clog2(Patience)];
+  assign dropping_d = !begun_d ? !link_up_i : dropping_q || stalled_q[$clog2(Timeout)];
 
   always_ff @(posedge clk_i) begin
     begun_q    <= begun_d;

@@ -1,0 +1,10 @@
+# The benchmarks. They are not installed.
+find_package(nlohmann_json REQUIRED)
+
+add_executable(mrcbench mrcbench.cpp serve_benchmark.cpp speed_benchmark.cpp timed_runs.cpp)
+target_link_libraries(mrcbench PRIVATE
+  mrc_console mrc_mpirun mrc_serve nlohmann_json::nlohmann_json fmt::fmt mrc_warnings)
+add_dependencies(mrcbench mrcsim)  # `mrcbench speed` runs it.
+
+add_executable(mrctail mrctail.cpp)
+target_link_libraries(mrctail PRIVATE mrc_console mrc_run fmt::fmt mrc_warnings)

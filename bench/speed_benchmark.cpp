@@ -1,0 +1,107 @@
+#include "bench/speed_benchmark.hpp"
+
+#include <stdexcept>
+
+#include "bench/timed_runs.hpp"
+
+namespace mrc::sim {
+namespace {
+
+Overrides operator+(Overrides first, const Overrides& more) {
+  first.insert(first.end(), more.begin(), more.end());
+  return first;
+}
+
+Overrides permutation(std::string_view profile, int kibibytes) {
+  return {fmt::format("nic.profile={}", profile), "traffic.pattern=permutation",
+          fmt::format("traffic.size={}KiB", kibibytes)};
+}
+
+double percent_more(double value, double base) { return 100 * (value / base - 1); }
+
+void measure_busy_run(ScoreCard& card, int kibibytes) {
+  ScoreCard::heading(fmt::format("A permutation of {} KiB among 16 8x100g NICs", kibibytes));
+  const Overrides busy = permutation("8x100g", kibibytes);
+  const ProgramCost alone = time_program(busy);
+  const auto speed_up = [&](const ProgramCost& other) {
+    if (other.result != alone.result) throw std::runtime_error{"the same run gave two results"};
+    return alone.wall_s / other.wall_s;
+  };
+  ScoreCard::note("On one thread", alone.wall_s, "s");
+  ScoreCard::note("NIC-cycles a second", alone.nic_cycles / alone.wall_s, "", 0);
+  card.at_least("Speed on two threads", speed_up(time_program(busy, 2)), "times", 1.6);
+  if (has_mpi()) {
+    card.at_least("Speed on two ranks, with mpirun's start", speed_up(time_program(busy, 1, 2)),
+                  "times", 1.5);
+  } else {
+    fmt::print("Ranks are not measured: this was built without MPI\n");
+  }
+  const Overrides among_idle = busy + Overrides{"fabric.leaves=32", "traffic.hosts=0-15"};
+  card.at_most("112 more hosts with no traffic add",
+               percent_more(time_program(among_idle).wall_s, alone.wall_s), "%", 10);
+
+  const InnerCost inside = time_inside(busy);
+  card.at_least("Time inside the models", 100 * inside.models_s / inside.wall_s, "%", 75);
+  // A host with no traffic is never made. These are, and fall idle after their first microseconds.
+  const InnerCost beside =
+      time_inside(among_idle + Overrides{"traffic.1.pattern=permutation", "traffic.1.hosts=16-127",
+                                         "traffic.1.size=1"});
+  ScoreCard::note("112 more that each write one byte add, after bring-up",
+                  percent_more(beside.traffic_s, inside.traffic_s), "%");
+  ScoreCard::note("Bringing up each of those takes",
+                  1e3 * (beside.wall_s - beside.traffic_s - inside.wall_s + inside.traffic_s) / 112,
+                  "ms");
+}
+
+void measure_growth(ScoreCard& card, int kibibytes) {
+  ScoreCard::heading(fmt::format("A permutation of {} KiB among 16 1x100g NICs", kibibytes));
+  const Overrides small = permutation("1x100g", kibibytes);
+  const ProgramCost base = time_program(small);
+  ScoreCard::note("On one thread", base.wall_s, "s");
+  ScoreCard::note("NIC-cycles a second", base.nic_cycles / base.wall_s, "", 0);
+  card.at_most("Time for ten times the hosts",
+               time_program(small + Overrides{"fabric.leaves=40"}).wall_s / base.wall_s, "times",
+               12);
+  card.at_most("Time for ten times the bytes",
+               time_program(permutation("1x100g", 10 * kibibytes)).wall_s / base.wall_s, "times",
+               12);
+}
+
+void measure_memory(ScoreCard& card, bool quick) {
+  ScoreCard::heading("Peak memory");
+  const Overrides full{"fabric.leaves=512", "fabric.hosts_per_leaf=256", "fabric.spines=256",
+                       "traffic.dst=131071"};
+  card.at_most("Two 8x100g NICs in the fabric of 131,072 hosts", time_program(full).peak_mib, "MiB",
+               1024);
+
+  // Both runs are long enough to have used every slot of the QP's window.
+  const auto lossy_stream = [](int messages) {
+    return time_program({"nic.profile=1x100g", "fault.rate=1%", "transport.window=128",
+                         "traffic.size=1KiB", "traffic.depth=64", "traffic.immediate=true",
+                         fmt::format("traffic.count={}", messages)})
+        .peak_mib;
+  };
+  const int messages = quick ? 300 : 1000;
+  card.at_most("A lossy stream that lasts ten times as long adds",
+               percent_more(lossy_stream(10 * messages), lossy_stream(messages)), "%", 10);
+  if (quick) return;
+
+  const ProgramCost many = time_program(
+      permutation("1x100g", 64) +
+          Overrides{"fabric.leaves=32", "fabric.hosts_per_leaf=32", "fabric.spines=32"},
+      2);
+  card.at_most("1,024 1x100g NICs in a permutation of 64 KiB", many.peak_mib, "MiB", 8192);
+  ScoreCard::note("That run, on two threads", many.wall_s, "s");
+}
+
+}  // namespace
+
+void measure_speed(ScoreCard& card, bool quick) {
+  measure_busy_run(card, quick ? 1024 : 12'288);
+  fmt::print("\n");
+  measure_growth(card, quick ? 64 : 512);
+  fmt::print("\n");
+  measure_memory(card, quick);
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "driver/api/event_queue.hpp"
+#include "driver/api/origin.hpp"
+#include "driver/api/rate_meter.hpp"
+#include "mrc/nic.hpp"
+#include "mrc/socket_device.hpp"
+
+namespace mrc::api {
+
+/// Hears of what the NIC reports, with the adapter's lock held.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  /// Every listener hears every event, and picks out its own.
+  virtual void on_event(const AsyncEvent& /*event*/) {}
+  virtual void on_loss() {}
+};
+
+/// The NIC of one ibv_open_device, and the thread that takes its interrupts. One lock covers the
+/// driver and every object made on it: all but the first four calls here need it.
+class Adapter {
+ public:
+  explicit Adapter(std::unique_ptr<SocketDevice> device);
+  Adapter(const Adapter&) = delete;
+  Adapter& operator=(const Adapter&) = delete;
+  ~Adapter();
+
+  /// Fails with EACCES in the child of a fork.
+  [[nodiscard]] std::unique_lock<std::mutex> lock();
+  [[nodiscard]] const Origin& origin() const noexcept { return origin_; }
+  [[nodiscard]] SocketDevice& device() const noexcept { return *device_; }
+  [[nodiscard]] const Limits& limits() const noexcept { return nic_.limits(); }
+
+  /// Fails with EIO once the device is lost.
+  Nic& nic();
+  [[nodiscard]] bool lost() const noexcept { return lost_; }
+  /// Null unless MRC_REPORT is set.
+  RateMeter* meter() noexcept { return meter_ ? &*meter_ : nullptr; }
+
+  void add(Listener& listener) { listeners_.push_back(&listener); }
+  void remove(Listener& listener) { std::erase(listeners_, &listener); }
+  void when_fired(const CompletionQueue& cq, std::function<void()> action);
+
+  /// Hands out the events that the NIC or the driver holds. Call it after destroying a QP or CQ:
+  /// the driver then takes in other events too, and no interrupt tells of them.
+  void deliver_events();
+
+ private:
+  void take_interrupts();
+
+  Origin origin_;
+  std::mutex mutex_;
+  std::unique_ptr<SocketDevice> device_;
+  Nic nic_;
+  std::optional<RateMeter> meter_;
+  std::vector<Listener*> listeners_;
+  std::vector<std::function<void()>> fired_actions_;  // By CQ number.
+  bool lost_ = false;
+  EventQueue stop_;
+  std::thread thread_;
+};
+
+}  // namespace mrc::api

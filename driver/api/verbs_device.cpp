@@ -1,0 +1,234 @@
+// libibverbs' calls on devices, ports and addresses. The only device is mrc0.
+#include <endian.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstddef>
+#include <cstdio>
+#include <cstring>
+
+#include "driver/api/guard.hpp"
+#include "driver/api/qp.hpp"
+
+#undef ibv_query_port
+
+using namespace mrc;
+using namespace mrc::api;
+
+namespace {
+
+struct ListedDevice {
+  ibv_device device{.node_type = IBV_NODE_CA,
+                    .transport_type = IBV_TRANSPORT_IB,
+                    .name = "mrc0",
+                    .dev_name = "mrc0"};
+  // A vendor's library looks just past a device to see whether it is one of its own.
+  std::array<void*, 16> no_provider{};
+};
+constinit ListedDevice listed_device;
+
+/// Null without MRC_SOCKET. Few programs explain a missing device, so a failure is also printed.
+std::unique_ptr<SocketDevice> connect_to_server() {
+  try {
+    return SocketDevice::from_environment();
+  } catch (const Error& error) {
+    std::fprintf(stderr, "mrc0: %s\n", error.what());
+    throw Failure{ENODEV, "the device cannot be reached"};
+  }
+}
+
+std::unique_ptr<SocketDevice> connect_to(const ibv_device* device) {
+  require(device == &listed_device.device, "the device is not mrc0");
+  std::unique_ptr<SocketDevice> socket = connect_to_server();
+  if (!socket) throw Failure{ENODEV, "MRC_SOCKET is not set"};
+  return socket;
+}
+
+/// The first port's MAC address as an EUI-64.
+__be64 guid_of(const DeviceInfo& info) {
+  const MacAddress& mac = info.network.ports.at(0).mac;
+  return std::bit_cast<__be64>(std::array<uint8_t, 8>{static_cast<uint8_t>(mac[0] ^ 2), mac[1],
+                                                      mac[2], 0xFF, 0xFE, mac[3], mac[4], mac[5]});
+}
+
+const DeviceInfo& info_of(ibv_context* context) {
+  return VerbsContext::of(context).adapter().device().info();
+}
+
+/// Ports count from 1, and are the planes in use.
+const DeviceInfo& info_of(ibv_context* context, uint32_t port) {
+  const DeviceInfo& info = info_of(context);
+  require(port >= 1 && port <= info.network.ports.size(), "there is no such port");
+  return info;
+}
+
+ibv_gid_entry gid_entry(ibv_context* context, uint32_t port, uint32_t index) {
+  const DeviceInfo& info = info_of(context, port);
+  require(index < kGidCount, "there is no such GID");
+  return {.gid = std::bit_cast<ibv_gid>(info.address()),
+          .gid_index = index,
+          .port_num = port,
+          .gid_type = IBV_GID_TYPE_ROCE_V2};
+}
+
+/// InfiniBand's codes for the fastest link that is no faster than the port.
+void describe_speed(uint32_t mbps, ibv_port_attr& attr) {
+  struct Link {
+    uint32_t mbps;
+    uint8_t width;
+    uint8_t speed;
+  };
+  constexpr std::array<Link, 6> kLinks{{{0, 1, 1},
+                                        {10'000, 1, 4},
+                                        {25'000, 1, 32},
+                                        {100'000, 2, 32},
+                                        {200'000, 2, 64},
+                                        {400'000, 2, 128}}};
+  for (const Link& link : kLinks) {
+    if (link.mbps > mbps) break;
+    attr.active_width = link.width;
+    attr.active_speed = link.speed;
+  }
+}
+
+bool port_is_up(Adapter& adapter, uint32_t port) {
+  const auto lock = adapter.lock();
+  Nic& nic = adapter.nic();
+  return ((nic.links_up() & ~nic.disabled_ports()) >> (port - 1) & 1) != 0;
+}
+
+}  // namespace
+
+ibv_device** ibv_get_device_list(int* num_devices) {
+  if (num_devices != nullptr) *num_devices = 0;
+  return result_of([&] {
+    const bool present = connect_to_server() != nullptr;
+    if (num_devices != nullptr) *num_devices = present ? 1 : 0;
+    return new ibv_device* [2] { present ? &listed_device.device : nullptr, nullptr };
+  });
+}
+
+void ibv_free_device_list(ibv_device** list) { delete[] list; }
+
+const char* ibv_get_device_name(ibv_device* device) {
+  return result_of([&] { return +need(device).name; });
+}
+
+// The kernel has no index for it.
+int ibv_get_device_index(ibv_device*) { return -1; }
+
+__be64 ibv_get_device_guid(ibv_device* device) {
+  return result_of([&] { return guid_of(connect_to(device)->info()); });
+}
+
+ibv_context* ibv_open_device(ibv_device* device) {
+  return result_of([&] { return VerbsContext::open(listed_device.device, connect_to(device)); });
+}
+
+int ibv_close_device(ibv_context* context) {
+  return status_of([&] { VerbsContext::of(context).close(); });
+}
+
+int ibv_query_device(ibv_context* context, ibv_device_attr* device_attr) {
+  return errno_of([&] {
+    const DeviceInfo& info = info_of(context);
+    const Limits& limits = VerbsContext::of(context).adapter().limits();
+    const uint32_t qps = QpAttributes{info.connection, limits}.most_qps();
+    need(device_attr) = {.fw_ver = MRC_VERSION,
+                         .node_guid = guid_of(info),
+                         .sys_image_guid = guid_of(info),
+                         .max_mr_size = (uint64_t{1} << (limits.dma_address_bits - 1)),
+                         .page_size_cap = ~uint64_t{4095},
+                         .max_qp = static_cast<int>(qps),
+                         .max_qp_wr = QueuePair::kMaxDepth,
+                         .device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD |
+                                             IBV_DEVICE_PORT_ACTIVE_EVENT |
+                                             IBV_DEVICE_SYS_IMAGE_GUID,
+                         .max_sge = kMaxGather,
+                         .max_cq = static_cast<int>(limits.cqs),
+                         .max_cqe = CompletionQueue::kMaxCapacity,
+                         .max_mr = static_cast<int>(limits.keys),
+                         .max_pd = static_cast<int>(limits.qps),
+                         .max_pkeys = 1,
+                         .phys_port_cnt = static_cast<uint8_t>(info.network.ports.size())};
+  });
+}
+
+int ibv_query_port(ibv_context* context, uint8_t port_num, _compat_ibv_port_attr* port_attr) {
+  constexpr uint8_t kPhysicallyDisabled = 3;
+  constexpr uint8_t kPhysicallyUp = 5;
+  return errno_of([&] {
+    const DeviceInfo& info = info_of(context, port_num);
+    require(port_attr != nullptr, "an argument is null");
+    Adapter& adapter = VerbsContext::of(context).adapter();
+    const bool up = port_is_up(adapter, port_num);
+    ibv_port_attr attr{.state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
+                       .max_mtu = IBV_MTU_4096,
+                       .active_mtu = to_verbs_mtu(info.connection.mtu),
+                       .gid_tbl_len = kGidCount,
+                       .port_cap_flags = IBV_PORT_IP_BASED_GIDS,
+                       .max_msg_sz = kMaxMessageBytes,
+                       .pkey_tbl_len = 1,
+                       .max_vl_num = 1,
+                       .phys_state = up ? kPhysicallyUp : kPhysicallyDisabled,
+                       .link_layer = IBV_LINK_LAYER_ETHERNET,
+                       .flags = IBV_QPF_GRH_REQUIRED};
+    describe_speed(adapter.limits().port_mbps, attr);
+    // This call's structure is the older and shorter one.
+    std::memcpy(port_attr, &attr, offsetof(ibv_port_attr, port_cap_flags2));
+  });
+}
+
+int ibv_query_gid(ibv_context* context, uint8_t port_num, int index, ibv_gid* gid) {
+  return status_of([&] { need(gid) = gid_entry(context, port_num, index).gid; });
+}
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+int _ibv_query_gid_ex(ibv_context* context, uint32_t port_num, uint32_t gid_index,
+                      ibv_gid_entry* entry, uint32_t flags, size_t entry_size) {
+  return errno_of([&] {
+    require(flags == 0 && entry_size >= sizeof(ibv_gid_entry), "unknown flags or entry size");
+    need(entry) = gid_entry(context, port_num, gid_index);
+  });
+}
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+ssize_t _ibv_query_gid_table(ibv_context* context, ibv_gid_entry* entries, size_t max_entries,
+                             uint32_t flags, size_t entry_size) {
+  uint32_t count = 0;
+  const int error = errno_of([&] {
+    require(flags == 0 && entry_size == sizeof(ibv_gid_entry), "unknown flags or entry size");
+    count = static_cast<uint32_t>(info_of(context).network.ports.size()) * kGidCount;
+    require(entries != nullptr && max_entries >= count, "there is no room for every GID");
+    for (uint32_t i = 0; i < count; ++i) {
+      entries[i] = gid_entry(context, i / kGidCount + 1, i % kGidCount);
+    }
+  });
+  return error == 0 ? ssize_t{count} : -error;
+}
+
+// Private to rdma-core, whose ibv_devinfo calls it.
+extern "C" int ibv_query_gid_type(ibv_context* context, uint8_t port_num, unsigned int index,
+                                  int* type) {
+  constexpr int kRoceV2InSysfs = 1;
+  return status_of([&] {
+    gid_entry(context, port_num, index);
+    need(type) = kRoceV2InSysfs;
+  });
+}
+
+int ibv_query_pkey(ibv_context* context, uint8_t port_num, int index, __be16* pkey) {
+  return status_of([&] {
+    require(index == 0, "there is no such partition key");
+    need(pkey) = htobe16(info_of(context, port_num).connection.pkey);
+  });
+}
+
+int ibv_get_pkey_index(ibv_context* context, uint8_t port_num, __be16 pkey) {
+  return status_of([&] {
+    if (be16toh(pkey) != info_of(context, port_num).connection.pkey) {
+      throw Failure{ENOENT, "there is no such partition key"};
+    }
+  });
+}

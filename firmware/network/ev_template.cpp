@@ -1,0 +1,163 @@
+#include "firmware/network/ev_template.hpp"
+
+#include "firmware/platform/bits.hpp"
+
+namespace mrc::firmware {
+namespace {
+
+using layout::Routing;
+
+// The address plan. A host's address ends in its leaf and its downlink; a uSID is a role, a plane
+// and an index.
+constexpr uint32_t kIndexMask = 0x7FF;
+constexpr uint32_t kLeafRole = 1U << 14;
+constexpr uint32_t kSpineRole = 2U << 14;
+constexpr uint32_t kDownlinkRole = 3U << 14;
+
+constexpr uint32_t leaf_of(uint32_t host) { return host >> 12 & kIndexMask; }
+constexpr uint32_t downlink_of(uint32_t host) { return host & kIndexMask; }
+
+/// Drops planes at random until at most `most` are left.
+uint32_t choose_planes(uint32_t planes, uint32_t most, Random& random) {
+  while (count_ones(planes) > most) {
+    uint32_t rest = planes;
+    for (uint32_t skip = random.below(count_ones(planes)); skip > 0; --skip) rest &= rest - 1;
+    planes &= ~(rest & -rest);
+  }
+  return planes;
+}
+
+uint32_t choose_entropy(const Fabric& fabric, const PathRequest& request, Random& random) {
+  // The NIC never changes these bits, so the source port stays in the dynamic range.
+  constexpr uint32_t kDynamicPort = 0xC000;
+  // Likewise for the other half, in case the halves are swapped.
+  constexpr uint32_t kTopHalfNotZero = 1U << 16;
+  // The NIC puts the plane and the uplink here.
+  constexpr uint32_t kPathBits = 0x3FFF;
+
+  const uint32_t entropy = (random.next() | kDynamicPort) & ~kPathBits;
+  if (request.routing == Routing::kEcmp || request.ipv4) return entropy & 0xFFFF;
+  if (request.routing != Routing::kStructured) return entropy | kTopHalfNotZero;
+  return (entropy | kTopHalfNotZero) & ~(kIndexMask << fabric.uplink_shift);
+}
+
+void write_usids(PathPlan& plan, const Fabric& fabric, uint32_t own_leaf,
+                 const PathRequest& request) {
+  const uint32_t peer_leaf = leaf_of(request.peer_host);
+  const uint32_t way_down =
+      (kLeafRole | peer_leaf) << 16 | kDownlinkRole | downlink_of(request.peer_host);
+
+  plan.container[0] = fabric.usid_block;
+  if (peer_leaf == own_leaf) {
+    plan.container[1] = way_down;
+    plan.usid_groups = {.plane = 0b00'1100};
+  } else {
+    plan.container[1] = (kLeafRole | own_leaf) << 16 | kSpineRole;
+    plan.container[2] = way_down;
+    plan.usid_groups = {.plane = 0b11'1100, .uplink = 0b00'1000};
+  }
+
+  if (request.routing == Routing::kSrv6Srh) {
+    for (uint32_t i = 0; i < 4; ++i) plan.segment[i] = plan.container[i];
+    plan.usid_groups.plane |= plan.usid_groups.plane << 8;
+    plan.usid_groups.uplink |= plan.usid_groups.uplink << 8;
+  }
+}
+
+uint32_t count_uplinks(const Fabric& fabric, const PathRequest& request, uint32_t own_leaf) {
+  // The switches hash, so an uplink is only a source port.
+  if (request.routing == Routing::kEcmp) return kMaxUplinks;
+  if (leaf_of(request.peer_host) == own_leaf) return 1;
+  if (request.routing != Routing::kStructured) return fabric.uplinks;
+  return min(fabric.uplinks, 1U << (32 - fabric.uplink_shift));
+}
+
+// The NIC keeps a QP's EVs in eight groups, which the planes up to its highest share equally.
+constexpr uint32_t kGroupsLog = 3;
+constexpr uint32_t kGroupSizeLog = 5;
+
+uint32_t group_log_for(uint32_t evs_per_plane) {
+  return max(ceil_log2(evs_per_plane), kGroupSizeLog) - kGroupSizeLog;
+}
+
+uint32_t fit_to_groups(uint32_t evs_per_plane, uint32_t planes) {
+  const uint32_t evs = min(evs_per_plane, most_evs_per_plane(planes));
+  return evs >> group_log_for(evs) << group_log_for(evs);
+}
+
+/// Among many EVs each is trimmed seldom, so a trim must count for more.
+uint32_t choose_step(uint32_t evs_per_plane, bool hashed) {
+  if (evs_per_plane > 32) return 8;
+  return evs_per_plane > 8 || hashed ? 4 : 1;
+}
+
+}  // namespace
+
+uint32_t most_evs_per_plane(uint32_t planes) {
+  return 1U << (kGroupsLog - ceil_log2(floor_log2(planes) + 1) + kGroupSizeLog);
+}
+
+uint32_t fill_groups(uint32_t evs_per_plane) {
+  const uint32_t groups = 1U << group_log_for(evs_per_plane);
+  return (evs_per_plane + groups - 1) / groups * groups;
+}
+
+layout::HealthSettings plan_health(const PathRequest& request, const PathPlan& plan) {
+  const layout::HealthRequest& asked = request.health;
+  const uint32_t evs = plan.paths.last_ev + 1;
+  const uint32_t planes = count_ones(plan.planes);
+  const uint32_t group_log = group_log_for(evs);
+  const uint32_t groups = planes << group_log;
+  const bool hashed = request.routing == Routing::kEcmp;
+  return {.probe_ticks = asked.probe_ticks,
+          .step = asked.exact_step ? asked.step : choose_step(evs, hashed),
+          .min_active = min((asked.min_active + groups - 1) / groups, evs >> group_log),
+          .group_log = group_log,
+          .blame = asked.blame && evs * planes > 1,
+          .events = true};
+}
+
+PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& random) {
+  const uint32_t evs = min(request.evs, kMaxEvs);
+  const uint32_t own_leaf = leaf_of(request.ipv4 ? fabric.ipv4_host : fabric.ipv6_host);
+
+  PathPlan plan;
+  plan.planes = choose_planes(fabric.planes, evs, random);
+  plan.entropy = choose_entropy(fabric, request, random);
+  const uint32_t uplinks = count_uplinks(fabric, request, own_leaf);
+  const uint32_t evs_per_plane =
+      fit_to_groups(min(evs / count_ones(plan.planes), uplinks), plan.planes);
+  plan.paths = {
+      .last_ev = evs_per_plane - 1, .first_uplink = random.below(uplinks), .uplinks = uplinks};
+  plan.names_spines = request.routing != Routing::kEcmp && leaf_of(request.peer_host) != own_leaf;
+  plan.health = plan_health(request, plan);
+  // Whoever asks ECMP for one path wants the flow to stay on it.
+  const bool pinned = request.routing == Routing::kEcmp && evs_per_plane == 1;
+  const bool port_names_uplink = request.routing != Routing::kStructured || !fabric.swap_entropy;
+  plan.health.spares = !pinned && 2 * evs_per_plane <= uplinks;
+  plan.health.mirror = !pinned && port_names_uplink;
+  if (is_srv6(request.routing)) write_usids(plan, fabric, own_leaf, request);
+  return plan;
+}
+
+void write_route(Registers& registers, uint32_t entry, layout::PeerQp peer,
+                 const uint32_t (&address)[4], const PathPlan& plan) {
+  const auto write = [&](uint32_t word, uint32_t value) {
+    registers.write(word + entry * layout::kQpsStride, value);
+  };
+  peer.ipv4 = is_ipv4(address);
+  write(layout::kQpsPeerQpAddr, peer.pack());
+  write(layout::kQpsHealthAddr, plan.health.pack());
+  write(layout::kQpsPathsAddr, plan.paths.pack());
+  registers.write(layout::kQpOptionsMarksAddr + entry * layout::kQpOptionsStride,
+                  plan.marks.pack());
+  write(layout::kQpsEntropyAddr, plan.entropy);
+  write(layout::kQpsUsidGroupsAddr, plan.usid_groups.pack());
+  for (uint32_t i = 0; i < layout::kQpsPeerAddressCount; ++i) {
+    write(layout::kQpsPeerAddressAddr + 4 * i, address[i]);
+    write(layout::kQpsContainerAddr + 4 * i, plan.container[i]);
+    write(layout::kQpsSegmentAddr + 4 * i, plan.segment[i]);
+  }
+}
+
+}  // namespace mrc::firmware

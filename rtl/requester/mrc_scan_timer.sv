@@ -1,0 +1,76 @@
+// Says when to look at the timers of the QPs that have packets outstanding, and which they are.
+//
+// Scans come every sweep_ticks_i while packets move. In silence they thin out, to a sixteenth of
+// the time that it has lasted, so that a long back-off costs few cycles and is late by at most that.
+module mrc_scan_timer import mrc_lane_pkg::*, mrc_core_pkg::*; #(
+  parameter int unsigned Qps = 1024
+) (
+  input  logic            clk_i,
+  input  logic            rst_i,
+  input  settings_write_t clear_i,
+  input  logic [31:0]     time_i,
+  input  logic [15:0]     sweep_ticks_i,
+  input  logic            activity_i,
+
+  input  qp_t             watch_qp_i,
+  input  logic            watch_i,
+  output logic            watch_room_o,
+  input  qp_t             keep_qp_i,
+  input  logic            keep_i,  // The QP just scanned still has something outstanding.
+
+  output qp_t             qp_o,
+  output logic            qp_valid_o,
+  input  logic            qp_ready_i,
+
+  output logic [31:0]     deadline_o,
+  output logic            deadline_valid_o,
+  output logic            idle_o
+);
+  logic [$clog2(Qps):0] watched, left_q;
+  logic head_valid, settled;
+  qp_t watch_qps[1];
+
+  assign watch_qps[0] = watch_qp_i;
+
+  mrc_work_queue #(.Entries(Qps)) u_watched (
+    .clk_i, .rst_i, .clear_i,
+    .wake_index_i(watch_qps), .wake_i(watch_i), .wake_room_o(watch_room_o),
+    .again_index_i(keep_qp_i), .again_i(keep_i),
+    .index_o(qp_o), .valid_o(head_valid), .ready_i(qp_valid_o && qp_ready_i),
+    .count_o(watched), .settled_o(settled)
+  );
+
+  assign qp_valid_o = head_valid && left_q != '0;
+
+  logic [31:0] active_at_q;
+  logic [23:0] interval_q, silence_q;
+  logic due_q, thinned_q, armed_q;
+  logic [2:0] planning_q;  // The steps of working out the next deadline.
+  logic start;
+
+  assign start = due_q && left_q == '0 && planning_q == '0;
+
+  always_ff @(posedge clk_i) begin
+    due_q <= armed_q && watched != '0 && planning_q == '0 && !start &&
+             signed'(time_i - deadline_o) >= 0;
+    if (qp_valid_o && qp_ready_i) left_q <= left_q - 1'b1;
+    if (start) left_q <= watched;
+
+    if (activity_i) active_at_q <= time_i;
+    planning_q <= {planning_q[1:0], start || (activity_i && thinned_q) || (watch_i && !armed_q)};
+    if (planning_q[0]) silence_q <= 24'((time_i - active_at_q) >> 4);
+    if (planning_q[1]) begin
+      thinned_q  <= silence_q > 24'(sweep_ticks_i);
+      interval_q <= silence_q > 24'(sweep_ticks_i) ? silence_q : 24'(sweep_ticks_i);
+    end
+    if (planning_q[2]) deadline_o <= time_i + 32'(interval_q);
+
+    // Left armed with nothing to watch, the deadline would in time wrap round into the future.
+    if (watched == '0 && settled && qp_ready_i) armed_q <= 1'b0;
+    if (watch_i || keep_i) armed_q <= 1'b1;
+    if (rst_i) {due_q, left_q, planning_q, thinned_q, armed_q} <= '0;
+  end
+
+  assign deadline_valid_o = watched != '0;
+  assign idle_o = settled && !due_q && left_q == '0 && planning_q == '0;
+endmodule

@@ -1,1 +1,0 @@
-"""Measures how much the tests see: coverage, and mutants of the RTL."""

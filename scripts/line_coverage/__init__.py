@@ -1,0 +1,1 @@
+"""Reports the lines and branches that the tests reach."""

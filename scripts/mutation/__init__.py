@@ -1,0 +1,1 @@
+"""Plants faults in the RTL, to measure what the tests catch."""

@@ -1,0 +1,32 @@
+#include "sim/check/slot_buffer.hpp"
+
+#include <algorithm>
+
+namespace mrc::sim {
+namespace {
+
+constexpr size_t kPageBytes = 4096;
+constexpr std::byte kGuard{0x5A};
+
+bool is_guard(std::span<const std::byte> bytes) {
+  return std::ranges::all_of(bytes, [](std::byte byte) { return byte == kGuard; });
+}
+
+}  // namespace
+
+SlotBuffer::SlotBuffer(size_t slots, size_t slot_bytes, size_t offset)
+    : slot_bytes_{slot_bytes},
+      stride_{(slot_bytes + kGuardBytes - 1) / kGuardBytes * kGuardBytes + kGuardBytes},
+      storage_(kPageBytes + kGuardBytes + slots * stride_, kGuard) {
+  const uintptr_t earliest = reinterpret_cast<uintptr_t>(storage_.data()) + kGuardBytes;
+  whole_ =
+      std::span{storage_}.subspan((offset - earliest) % kPageBytes, kGuardBytes + slots * stride_);
+}
+
+bool SlotBuffer::guards_intact(size_t index) const {
+  const auto guarded = whole_.subspan(index * stride_, kGuardBytes + stride_);
+  return is_guard(guarded.first(kGuardBytes)) &&
+         is_guard(guarded.subspan(kGuardBytes + slot_bytes_));
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "sim/kernel/time.hpp"
+
+namespace mrc::sim {
+
+/// An Ethernet frame without its FCS. Pass it on with std::move.
+struct Frame {
+  std::vector<std::uint8_t> bytes;
+  /// A `corrupt` fault flipped one of its bits. Only checkers and statistics may look at this.
+  bool corrupted = false;
+  /// Tells it from every other frame, for whoever keeps account of them. Otherwise 0.
+  std::uint64_t serial = 0;
+};
+
+/// A frame on its last link, to port `plane` of `host`.
+struct Delivery {
+  std::uint32_t host = 0;
+  std::uint32_t plane = 0;
+  Time arrival = 0;  ///< Of its last bit.
+  Frame frame;
+};
+
+}  // namespace mrc::sim

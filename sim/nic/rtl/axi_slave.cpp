@@ -1,0 +1,172 @@
+#include "sim/nic/rtl/axi_slave.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cstring>
+
+namespace mrc::sim {
+namespace {
+
+constexpr uint8_t kOkay = 0;
+constexpr uint8_t kSlaveError = 2;
+
+}  // namespace
+
+AxiSlave::AxiSlave(std::string name, const AxiPins& pins, HostMemory& memory,
+                   Violations& violations, const Settings& settings)
+    : name_{std::move(name)},
+      pins_{pins},
+      memory_{&memory},
+      violations_{&violations},
+      settings_{settings} {}
+
+void AxiSlave::drive_channels(Cycle now) {
+  const unsigned stalled = settings_.stalls.at(now);
+  *pins_.ar.ready = (stalled & Stalls::kAr) == 0;
+  *pins_.aw.ready = (stalled & Stalls::kAw) == 0;
+  *pins_.wready = (stalled & Stalls::kW) == 0;
+  if (!read_held_) drive_read_data(now, (stalled & Stalls::kR) != 0);
+
+  land_writes(now);
+  response_held_ = response_held_ || (!responses_.empty() && (stalled & Stalls::kB) == 0);
+  *pins_.bvalid = response_held_;
+  if (response_held_) *pins_.bresp = responses_.front();
+  settled_ = quiet() && !settings_.stalls.enabled();
+}
+
+void AxiSlave::drive_read_data(Cycle now, bool stalled) {
+  read_held_ = !stalled && !reads_.empty() && reads_.front().due <= now;
+  *pins_.rvalid = read_held_;
+  if (!read_held_) return;
+  const Burst& burst = reads_.front();
+  if (fetched_taken_ == fetched_.size()) fetch(burst);
+  std::memcpy(pins_.rdata, &fetched_[fetched_taken_], pins_.bus_bytes);
+  fetched_taken_ += pins_.bus_bytes;
+  *pins_.rresp = fetched_okay_ ? kOkay : kSlaveError;
+  *pins_.rlast = burst.beats == 1;
+}
+
+// The whole burst at once, unless some of its words are to fail.
+void AxiSlave::fetch(const Burst& burst) {
+  const size_t bytes = burst.beats * pins_.bus_bytes;
+  fetched_.resize(memory_->fails(burst.address, bytes) ? pins_.bus_bytes : bytes);
+  fetched_taken_ = 0;
+  fetched_okay_ = memory_->read(burst.address, fetched_);
+  for (const DmaObserver& observer : observers_) {
+    observer({name_, false, burst.address, fetched_.size(), fetched_okay_});
+  }
+}
+
+void AxiSlave::land_writes(Cycle now) {
+  for (; whole_writes_ > 0 && writes_.front().due <= now; writes_.pop(), --whole_writes_) {
+    const Burst& burst = writes_.front();
+    bool okay = true;
+    for (size_t index = 0; index < burst.beats; ++index) {
+      const Beat& beat = beats_[index];
+      okay &= memory_->write(burst.address + index * pins_.bus_bytes,
+                             {beat.data.data(), pins_.bus_bytes}, beat.strobes);
+    }
+    okay &= memory_->end_burst();
+    if (!observers_.empty()) report_write(burst, okay);
+    for (size_t index = 0; index < burst.beats; ++index) beats_.pop();
+    whole_beats_ -= burst.beats;
+    responses_.push(okay ? kOkay : kSlaveError);
+    landed_ = true;
+  }
+}
+
+void AxiSlave::report_write(const Burst& burst, bool okay) {
+  const uint64_t first_strobes = beats_.front().strobes;
+  const size_t skipped = first_strobes == 0 ? 0 : std::countr_zero(first_strobes);
+  DmaBurst seen{.bus = name_, .is_write = true, .address = burst.address + skipped, .okay = okay};
+  for (size_t index = 0; index < burst.beats; ++index) {
+    seen.bytes += std::popcount(beats_[index].strobes);
+  }
+  std::array<uint32_t, layout::Completion::kWords> words{};
+  const auto bytes = std::as_writable_bytes(std::span{words});
+  if (settings_.writes_completions && seen.bytes == bytes.size()) {
+    for (size_t index = 0; index < bytes.size(); ++index) {
+      const size_t place = skipped + index;
+      bytes[index] = std::byte{beats_[place / pins_.bus_bytes].data[place % pins_.bus_bytes]};
+    }
+    seen.completion = layout::Completion::unpack(words.data());
+  }
+  for (const DmaObserver& observer : observers_) observer(seen);
+}
+
+void AxiSlave::sample_channels(Cycle now) {
+  settled_ = false;
+  if (read_held_ && *pins_.rready != 0) {
+    read_held_ = false;
+    Burst& burst = reads_.front();
+    burst.address += pins_.bus_bytes;
+    if (--burst.beats == 0) reads_.pop();
+  }
+  if (response_held_ && *pins_.bready != 0) {
+    response_held_ = false;
+    responses_.pop();
+  }
+  sample_address(pins_.ar, "AR", now + settings_.read_latency, ar_offer_, reads_);
+  sample_address(pins_.aw, "AW", kNoCycle, aw_offer_, writes_);
+  sample_write_data();
+  pair_writes_with_data(now);
+}
+
+template <typename Payload>
+bool AxiSlave::handshake(std::string_view channel, const Payload* offered, bool ready,
+                         Offer<Payload>& offer) {
+  if (offer.waiting && (offered == nullptr || *offered != offer.payload)) {
+    violate(fmt::format("{} changed before it was taken", channel));
+  }
+  offer.waiting = offered != nullptr && !ready;
+  if (offer.waiting) offer.payload = *offered;
+  return offered != nullptr && ready;
+}
+
+void AxiSlave::sample_address(const AxiAddressPins& pins, std::string_view channel, Cycle due,
+                              Offer<Burst>& offer, RingQueue<Burst>& accepted) {
+  if (*pins.valid == 0 && !offer.waiting) return;
+  Burst burst{.address = pins.addr.get(), .beats = *pins.len + size_t{1}};
+  if (!handshake(channel, *pins.valid != 0 ? &burst : nullptr, *pins.ready != 0, offer)) return;
+
+  // AXI lets a burst start inside a word; the whole word is transferred all the same.
+  burst.address -= burst.address % pins_.bus_bytes;
+  burst.due = due;
+  const uint64_t end = burst.address % HostMemory::kPageBytes + burst.beats * pins_.bus_bytes;
+  if (end > HostMemory::kPageBytes) {
+    violate(fmt::format("{} burst of {} beats at {:#x} crosses 4 KiB", channel, burst.beats,
+                        burst.address));
+  }
+  accepted.push(burst);
+}
+
+void AxiSlave::sample_write_data() {
+  if (*pins_.wvalid == 0 && !w_offer_.waiting) return;
+  Beat beat{.strobes = pins_.wstrb.get(), .last = *pins_.wlast != 0};
+  std::memcpy(beat.data.data(), pins_.wdata, pins_.bus_bytes);
+  if (handshake("W", *pins_.wvalid != 0 ? &beat : nullptr, *pins_.wready != 0, w_offer_)) {
+    beats_.push(beat);
+  }
+}
+
+// Data may come before or after its address.
+void AxiSlave::pair_writes_with_data(Cycle now) {
+  for (; whole_writes_ < writes_.size(); ++whole_writes_) {
+    Burst& burst = writes_[whole_writes_];
+    if (beats_.size() - whole_beats_ < burst.beats) return;
+    for (size_t beat = 1; beat <= burst.beats; ++beat) {
+      if (beats_[whole_beats_++].last != (beat == burst.beats)) {
+        violate(fmt::format("wlast is wrong on beat {} of {} at {:#x}", beat, burst.beats,
+                            burst.address));
+      }
+    }
+    burst.due = now + settings_.write_latency;
+  }
+}
+
+void AxiSlave::violate(std::string_view what) {
+  violations_->record(fmt::format("{}: {}", name_, what));
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,169 @@
+#include "sim/nic/rtl/nic_harness.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "sim/kernel/random.hpp"
+#include "sim/kernel/simulation_error.hpp"
+
+namespace mrc::sim {
+namespace {
+
+constexpr int kResetCycles = 8;
+
+enum Bus : uint64_t { kHostRegisters, kFirmwareRegisters, kFirstSlave };
+
+Stalls stalls_for(const Scenario& scenario, uint32_t host, uint64_t bus) {
+  constexpr uint64_t kStallStream = 0x7374'616C'6C;  // "stall"
+  return {RandomStream{scenario.seed, {kStallStream, host, bus}}.next(), scenario.host.stall};
+}
+
+}  // namespace
+
+NicHarness::NicHarness(const Scenario& scenario, uint32_t host, std::unique_ptr<NicModel> model,
+                       Cables& cables, bool skip_idle)
+    : name_{fmt::format("host{}", host)},
+      clock_{scenario.profile.clock_khz},
+      skip_idle_{skip_idle},
+      register_latency_{clock_.cycle_at(scenario.host.dma_latency / 2)},
+      memory_{scenario.profile.dma_address_bits, violations_},
+      model_{std::move(model)},
+      pins_{model_->pins()},
+      host_registers_{"host's register bus", pins_.host_registers, violations_,
+                      stalls_for(scenario, host, kHostRegisters)},
+      firmware_registers_{"firmware's register bus", pins_.firmware_registers, violations_,
+                          stalls_for(scenario, host, kFirmwareRegisters)} {
+  const auto add_slave = [&](std::string name, const AxiPins& pins) {
+    slaves_.emplace_back(
+        std::move(name), pins, memory_, violations_,
+        AxiSlave::Settings{.read_latency = clock_.cycle_at(scenario.host.dma_latency),
+                           .write_latency = register_latency_,
+                           .stalls = stalls_for(scenario, host, kFirstSlave + slaves_.size()),
+                           .writes_completions = slaves_.empty()});
+  };
+  add_slave("ring bus", pins_.ring);
+  for (uint32_t lane = 0; lane < pins_.dma.size(); ++lane) {
+    add_slave(fmt::format("lane {}'s bus", lane), pins_.dma[lane]);
+    ports_.emplace_back(lane, pins_.ports[lane], clock_, scenario.profile.port_mbps, cables,
+                        violations_);
+  }
+  set_links(static_cast<uint32_t>(low_bits(scenario.fabric.planes)));
+  reset();
+}
+
+void NicHarness::reset() {
+  *pins_.reset = 1;
+  for (int cycle = 0; cycle < kResetCycles; ++cycle) {
+    model_->settle();
+    rise();
+  }
+  *pins_.reset = 0;
+}
+
+void NicHarness::start(Time now) {
+  const Cycle first = clock_.cycle_at(now);
+  origin_ = cycle_ - first;
+  cycle_ = first;
+  started_ = true;
+}
+
+void NicHarness::set_links(uint32_t up) {
+  for (size_t port = 0; port < pins_.ports.size(); ++port) {
+    *pins_.ports[port].link_up = up >> port & 1;
+  }
+  busy_ = true;
+}
+
+void NicHarness::write_register(uint32_t offset, uint32_t value) {
+  host_registers_.write(offset, value, bus_cycle() + (started_ ? register_latency_ : 0));
+}
+
+void NicHarness::read_register(uint32_t offset) {
+  host_registers_.read(offset, bus_cycle() + (started_ ? register_latency_ : 0));
+}
+
+void NicHarness::call_at(Time time, std::function<void()> action) {
+  timers_.emplace(clock_.cycle_at(time), std::move(action));
+}
+
+Cycle NicHarness::next_input() const {
+  if (busy_) return cycle_;
+  Cycle next = std::min(host_registers_.next_cycle(), firmware_registers_.next_cycle());
+  if (next != kNoCycle) next -= origin_;
+  for (const EthernetPort& port : ports_) next = std::min(next, port.next_cycle());
+  return next;
+}
+
+// The deadline wraps, so it is read as a distance from the ticks that the NIC last saw.
+Cycle NicHarness::deadline() const {
+  if (*pins_.deadline_valid == 0) return kNoCycle;
+  const auto unseen = static_cast<uint32_t>(ticks(cycle_)) - *pins_.time;
+  const int64_t ahead = int64_t{static_cast<int32_t>(*pins_.deadline - *pins_.time)} - unseen;
+  return ahead <= 0 ? cycle_ : clock_.cycle_at((ticks(cycle_) + ahead) * kTick) - origin_;
+}
+
+Cycle NicHarness::next_cycle() const {
+  if (busy_) return cycle_;
+  Cycle next = std::min(next_input(), deadline());
+  if (started_ && !timers_.empty()) next = std::min(next, timers_.begin()->first);
+  return std::max(next, cycle_);
+}
+
+Time NicHarness::next_event() const {
+  const Cycle next = next_cycle();
+  return next == kNoCycle ? kNever : clock_.edge(next);
+}
+
+bool NicHarness::begin_edge(Time limit) {
+  const Cycle next = skip_idle_ ? next_cycle() : cycle_;
+  if (next == kNoCycle || clock_.edge(next) > limit) {
+    cycle_ = std::max(cycle_, clock_.cycle_at(limit + 1));
+    return false;
+  }
+  cycle_ = next;
+  while (started_ && !timers_.empty() && timers_.begin()->first <= cycle_) {
+    timers_.extract(timers_.begin()).mapped()();
+  }
+
+  const Time time = now();
+  const Cycle bus = bus_cycle();
+  *pins_.time = static_cast<uint32_t>(ticks(cycle_));
+  host_registers_.drive(bus);
+  firmware_registers_.drive(bus);
+  for (AxiSlave& slave : slaves_) slave.drive(bus);
+  for (EthernetPort& port : ports_) port.drive(cycle_, time);
+  model_->settle();
+  return true;
+}
+
+void NicHarness::finish_edge() {
+  const Time time = now();
+  const Cycle bus = bus_cycle();
+  host_registers_.sample();
+  firmware_registers_.sample();
+  for (AxiSlave& slave : slaves_) slave.sample(bus);
+  for (EthernetPort& port : ports_) port.sample(time);
+  rise();
+
+  busy_ = *pins_.idle == 0;
+  if (!busy_ && !std::ranges::all_of(slaves_, &AxiSlave::quiet)) {
+    violations_.record("idle_o is high with a DMA burst in progress");
+    busy_ = true;
+  }
+  if (slaves_.front().take_landed() && started_ && on_completion_) on_completion_();
+  if (after_edge_) after_edge_();
+  ++cycle_;
+}
+
+void NicHarness::rise() {
+  ++cycles_evaluated_;
+  if (model_->rise(now())) return;
+  const std::string when =
+      started_ ? fmt::format("at {} ns", now() / kNanosecond) : "outside the run's traffic";
+  throw SimulationError{
+      fmt::format("{}: an RTL assertion failed {}; Verilator's message names it", name_, when)};
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,51 @@
+#include "sim/report/evidence/frame_ledger.hpp"
+
+#include <utility>
+#include <variant>
+
+#include "sim/network/clos/router.hpp"
+
+namespace mrc::sim {
+namespace {
+
+constexpr std::uint32_t kTrafficPoints = Series::kPoints / 2;
+
+/// Reads a source route as the switches will, from a copy of the frame.
+std::vector<LinkEnds> cables_of(const Scenario& scenario, std::uint32_t host, std::uint32_t plane,
+                                std::vector<std::uint8_t> bytes) {
+  Node at{NodeKind::kLeaf, scenario.fabric.leaf_of(host)};
+  std::vector<LinkEnds> cables{{plane, {NodeKind::kHost, host}, at}};
+  while (at.kind != NodeKind::kHost) {
+    IpFrame frame{bytes};
+    const Router::Decision decision = Router{scenario, plane, at}.route(frame, 0);
+    const Node* next = std::get_if<Node>(&decision);
+    if (next == nullptr) break;
+    frame.set_macs(node_mac(at.kind, at.index, plane), node_mac(next->kind, next->index, plane));
+    cables.push_back(at.kind < next->kind ? LinkEnds{plane, at, *next}
+                                          : LinkEnds{plane, *next, at});
+    at = *next;
+  }
+  return cables;
+}
+
+}  // namespace
+
+void FrameLedger::sent(std::uint32_t host, std::uint32_t plane, Time time, Frame& frame) {
+  SentFrame entry{time, host, cables_of(*scenario_, host, plane, frame.bytes)};
+  for (const LinkEnds& cable : entry.cables) {
+    Series& frames = traffic_[cable.id()];
+    frames.most_points = kTrafficPoints;
+    frames.add(time, 1);
+  }
+  frame.serial = std::uint64_t{host} << kHostShift | ++frames_;
+  open_.emplace(frame.serial, std::move(entry));
+}
+
+std::vector<SentFrame> FrameLedger::unaccounted() const {
+  std::vector<SentFrame> frames;
+  frames.reserve(open_.size());
+  for (const auto& [serial, frame] : open_) frames.push_back(frame);
+  return frames;
+}
+
+}  // namespace mrc::sim

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "sim/run/cluster.hpp"
+
+namespace mrc::sim {
+
+/// What one host's application tells another's, off the fabric.
+struct Word {
+  enum class Kind : uint32_t {
+    // The subject is a stream.
+    kStreamReady,   ///< The QP's number; and the receiver's key, shifted up, and address.
+    kStreamPosted,  ///< A count of messages, as are the next two.
+    kStreamSent,
+    kStreamReceived,
+    kStreamFailed,
+    // The subject is a flow on a shared QP, or nothing.
+    kChannelReady,  ///< The QP's number, and the key of the landing buffer.
+    kFlowPosted,    ///< The message, and in a ring the digest of its bytes.
+    kFlowSent,      ///< The message, and whether it succeeded.
+    // The subject is a trigger.
+    kActivated,
+  };
+
+  uint32_t from = 0;
+  uint32_t to = 0;
+  Kind kind{};
+  uint32_t subject = 0;
+  Time time = 0;  ///< When it was sent.
+  uint64_t first = 0;
+  uint64_t second = 0;
+};
+
+/// Holds words until the end of a step, so that hosts on different threads or ranks never touch
+/// each other. A word may be checked at once, but must not affect its hearer's NIC until a link's
+/// latency after it was sent: only then is it sure to have come.
+class OutOfBand {
+ public:
+  using Hear = std::function<void(const Word&)>;
+
+  explicit OutOfBand(Cluster& cluster) : cluster_{&cluster} {}
+
+  void add_host(uint32_t host) { outboxes_.try_emplace(host); }
+  /// Called on the sender's thread.
+  void tell(const Word& word) { outboxes_.at(word.from).push_back(word); }
+  /// Collective. Each host hears its words in the order of their senders, and then of sending.
+  void deliver(const Hear& hear);
+
+ private:
+  Cluster* cluster_;
+  std::map<uint32_t, std::vector<Word>> outboxes_;
+};
+
+}  // namespace mrc::sim

@@ -1,0 +1,91 @@
+#include "sim/run/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "sim/run/outcome.hpp"
+#include "sim/run/suspects.hpp"
+#include "sim/workload/watchdog.hpp"
+#include "sim/workload/workload.hpp"
+
+namespace mrc::sim {
+namespace {
+
+/// How long frames still under way after the last completion are given to do harm.
+constexpr Time kDrainRoundTrips = 4;
+
+double count_packets(const Scenario& scenario) {
+  const uint32_t mtu = scenario.transport.mtu;
+  uint64_t packets = 0;
+  for (const Flow& flow : scenario.flows) {
+    packets += flow.count * std::max<uint64_t>(1, (flow.size + mtu - 1) / mtu);
+  }
+  return static_cast<double>(std::max<uint64_t>(packets, 1));
+}
+
+/// Returns why the traffic is stuck, if it is.
+std::optional<std::string> run_traffic(Cluster& cluster, Workload& workload,
+                                       const ProgressObserver& observer, Result& result) {
+  const double packets = count_packets(cluster.scenario());
+  Watchdog watchdog{cluster.scenario()};
+  Workload::Tally tally;
+  const auto ended = [&] {
+    tally = workload.catch_up();
+    watchdog.observe(cluster.now(), tally.packets_delivered + tally.completions,
+                     tally.answers_received);
+    if (observer) observer(cluster.now(), static_cast<double>(tally.packets_delivered) / packets);
+    return tally.unfinished == 0 || tally.interrupted || cluster.quiet();
+  };
+  while (!cluster.run_until(ended, watchdog.deadline() - cluster.now())) {
+    if (cluster.now() < watchdog.deadline()) continue;
+    return fmt::format("no new packet and no completion from {} ns to {} ns",
+                       watchdog.last_progress() / kNanosecond, cluster.now() / kNanosecond);
+  }
+  result.interrupted = tally.unfinished != 0 && tally.interrupted;
+  if (result.interrupted) return std::nullopt;
+  if (tally.unfinished != 0)
+    return "every NIC is idle, with no timer running and no frame under way";
+  const auto drained = [&] {
+    workload.catch_up();
+    return cluster.quiet();
+  };
+  cluster.run_until(drained, kDrainRoundTrips * cluster.scenario().base_rtt);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
+                    const ProgressObserver& observer) {
+  const auto began = std::chrono::steady_clock::now();
+  const std::vector<StreamPlan> plans = plan_streams(scenario);
+  Result result = make_result(scenario);
+  ClusterOptions with_ledger = options;
+  with_ledger.keep_ledger = true;
+  Cluster cluster{scenario, std::move(with_ledger)};
+  Workload workload{cluster, plans};
+
+  std::optional<std::string> stuck;
+  record_failure(result, [&] {
+    result.interrupted = !workload.set_up();
+    if (!result.interrupted) stuck = run_traffic(cluster, workload, observer, result);
+  });
+  cluster.stop();
+  workload.report(result);
+  if (stuck) {
+    result.stuck = workload.describe_stuck();
+    result.stuck.insert(result.stuck.begin(), *stuck);
+  }
+  result.suspects = find_suspects(cluster);
+  collect_outcome(cluster, began, result);
+  result.verified =
+      result.violations.empty() &&
+      std::ranges::all_of(result.flows, [](const FlowResult& flow) { return flow.status == "ok"; });
+  return result;
+}
+
+}  // namespace mrc::sim

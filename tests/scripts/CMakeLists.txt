@@ -1,0 +1,4 @@
+add_test(NAME SynthesisScripts
+  COMMAND Python3::Interpreter -B -m unittest discover ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(SynthesisScripts PROPERTIES
+  ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts)

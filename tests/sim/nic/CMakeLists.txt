@@ -1,0 +1,4 @@
+mrc_add_test(harness_test
+  SOURCES axi_slave_test.cpp ethernet_port_test.cpp host_memory_test.cpp nic_harness_test.cpp
+          register_master_test.cpp
+  LIBRARIES mrc_harness)

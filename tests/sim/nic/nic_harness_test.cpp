@@ -1,0 +1,149 @@
+#include "sim/nic/rtl/nic_harness.hpp"
+
+#include <gmock/gmock.h>
+
+#include "sim/kernel/fiber.hpp"
+#include "sim/kernel/simulation_error.hpp"
+#include "tests/sim/nic/register_file.hpp"
+
+namespace mrc::sim {
+namespace {
+
+using testing::ElementsAre;
+
+/// Has registers and one timer, and notes when things happen to it.
+struct StubNic final : NicModel {
+  NicPins pins() override {
+    return {&reset,
+            &idle,
+            &deadline_valid,
+            &time,
+            &deadline,
+            host.wires.pins(),
+            firmware.wires.pins(),
+            &interrupt,
+            &interrupt,
+            ring.pins(4),
+            {dma.pins(4)},
+            {port.pins(4)}};
+  }
+  void settle() override {}
+  bool rise(Time now) override {
+    if (host.wires.awvalid != 0) writes.push_back(now);
+    if (port.rx.valid != 0 && port.rx.last != 0) frames.push_back(now);
+    if (deadline_valid != 0 && static_cast<int32_t>(time - deadline) >= 0) {
+      deadline_valid = 0;
+      expiries.push_back(now);
+    }
+    host.clock();
+    idle = host.wires.bvalid == 0 && host.wires.rvalid == 0;
+    return sound;
+  }
+
+  uint8_t reset = 0, idle = 1, deadline_valid = 0, interrupt = 0;
+  uint32_t time = 0, deadline = 0;
+  RegisterFile host, firmware;
+  AxiWires ring, dma;
+  EthernetWires port;
+  bool sound = true;
+  std::vector<Time> writes, frames, expiries;
+};
+
+Scenario stub_scenario() {
+  Scenario scenario;
+  scenario.profile = {.port_mbps = 1'000, .clock_khz = 75'000, .dma_address_bits = 32};
+  scenario.host.dma_latency = 800 * kNanosecond;
+  return scenario;
+}
+
+struct HarnessBench {
+  explicit HarnessBench(bool skip_idle = true,
+                        std::unique_ptr<StubNic> made = std::make_unique<StubNic>())
+      : nic{*made}, harness{stub_scenario(), 0, std::move(made), cables, skip_idle} {}
+
+  StubNic& nic;
+  RecordingCables cables;
+  NicHarness harness;
+};
+
+TEST(Clock, FractionalPeriodDoesNotDrift) {
+  const Clock clock{75'000};
+  EXPECT_EQ(clock.edge(75'000'000), kSecond);
+  for (Cycle cycle = 1; cycle < 100; ++cycle) {
+    ASSERT_EQ(clock.cycle_at(clock.edge(cycle)), cycle);
+    ASSERT_EQ(clock.cycle_at(clock.edge(cycle) + 1), cycle + 1);
+  }
+}
+
+TEST(NicHarness, SkippingIdleEdgesChangesOnlyTheCost) {
+  HarnessBench skipping{true};
+  HarnessBench clocked{false};
+  for (HarnessBench* bench : {&skipping, &clocked}) {
+    NicHarness& harness = bench->harness;
+    harness.run_until(128 * kMicrosecond - 1);  // A whole number of ticks.
+    harness.start(0);
+    bench->nic.deadline = 1'000 + 500;
+    bench->nic.deadline_valid = 1;
+    harness.call_at(10 * kMicrosecond, [&harness] { harness.write_register(0, 1); });
+    harness.receive(0, {30 * kMicrosecond, {std::vector<uint8_t>(64)}});
+    harness.run_until(100 * kMicrosecond);
+
+    EXPECT_THAT(bench->nic.writes, ElementsAre(10'400 * kNanosecond));
+    EXPECT_THAT(bench->nic.frames, ElementsAre(30 * kMicrosecond));
+    EXPECT_THAT(bench->nic.expiries, ElementsAre(500 * NicHarness::kTick));
+    EXPECT_EQ(harness.next_event(), kNever);
+  }
+  EXPECT_EQ(skipping.harness.now(), clocked.harness.now());
+  EXPECT_LT(skipping.harness.cycles_evaluated(), 40);
+  EXPECT_GT(clocked.harness.cycles_evaluated(), 17'000);
+}
+
+TEST(NicHarness, DeadlineIsMetAcrossTheWrapOfTheTimeBase) {
+  constexpr Time kWrap = NicHarness::kTick << 32;
+  HarnessBench bench;
+  bench.harness.start(0);
+  bench.harness.call_at(kWrap - kMillisecond, [&] {
+    bench.nic.deadline = 5;
+    bench.nic.deadline_valid = 1;
+  });
+  bench.harness.run_until(2 * kWrap);
+  const Clock& clock = bench.harness.clock();
+  EXPECT_THAT(bench.nic.expiries,
+              ElementsAre(clock.edge(clock.cycle_at(kWrap + 5 * NicHarness::kTick))));
+}
+
+TEST(NicHarness, BringUpHasNoRegisterLatencyAndRunsNoTimer) {
+  HarnessBench bench;
+  bool fired = false;
+  bench.harness.call_at(0, [&fired] { fired = true; });
+  bench.harness.write_register(0, 1);
+  bench.harness.run_until(kMicrosecond);
+  EXPECT_THAT(bench.nic.writes, ElementsAre(0));
+  EXPECT_FALSE(fired);
+  bench.harness.start(0);
+  bench.harness.run_until(0);
+  EXPECT_TRUE(fired);
+}
+
+TEST(NicHarness, FailedAssertionEndsTheRun) {
+  HarnessBench bench;
+  bench.nic.sound = false;
+  EXPECT_THROW(bench.harness.run_until(0), SimulationError);
+}
+
+TEST(Fiber, PausesInTheMiddleOfItsBody) {
+  std::vector<int> steps;
+  Fiber fiber{[&] {
+    steps.push_back(1);
+    fiber.pause();
+    steps.push_back(3);
+  }};
+  fiber.resume();
+  steps.push_back(2);
+  fiber.resume();
+  fiber.resume();
+  EXPECT_THAT(steps, ElementsAre(1, 2, 3));
+}
+
+}  // namespace
+}  // namespace mrc::sim

@@ -1,5 +1,0 @@
-find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
-add_test(NAME SynthesisScripts
-  COMMAND Python3::Interpreter -B -m unittest discover ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(SynthesisScripts PROPERTIES
-  ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts)
