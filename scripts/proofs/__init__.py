@@ -1,1 +1,1 @@
-"""Formal proofs of the RTL, with Yosys and ABC."""
+"""Formal proofs of the RTL, with SymbiYosys."""

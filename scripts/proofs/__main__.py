@@ -2,56 +2,30 @@
 
 import argparse
 import os
-import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from synthesis import tools
 
-from . import catalogue, model
+from . import catalogue
 from .catalogue import Proof
-from .solver import Solver
+from .prover import Prover
 
 
-@dataclass(frozen=True)
-class Runner:
-    yosys: str
-    planted: bool
-    timeout_s: float
-
-    def prove(self, proof: Proof, folder: Path) -> str:
-        solver = Solver(
-            model.build(self.yosys, proof, None, folder, self.timeout_s), self.timeout_s
-        )
-        return f"{solver.prove(proof)}, {solver.reach()}"
-
-    def plant(self, proof: Proof, folder: Path) -> str:
-        caught = []
-        for fault in proof.faults:
-            graph = model.build(self.yosys, proof, fault, folder, self.timeout_s)
-            caught.append(Solver(graph, self.timeout_s).refute(proof))
-        return "; ".join(caught)
-
-    def passes(self, proof: Proof) -> bool:
-        folder = Path("build/proofs") / proof.name
-        folder.mkdir(parents=True, exist_ok=True)
-        start = time.monotonic()
-        passed = False
-        try:
-            message = self.plant(proof, folder) if self.planted else self.prove(proof, folder)
-            passed = True
-        except tools.FlowError as error:
-            message = str(error)
-        except subprocess.TimeoutExpired as error:
-            message = f"{Path(error.cmd[0]).name} did not finish in {self.timeout_s:g} s"
-        verdict = "ok" if passed else "FAILED"
-        print(
-            f"{verdict:6} {proof.name:22} {time.monotonic() - start:4.0f} s  {message}", flush=True
-        )
-        return passed
+def passes(check: Callable[[Proof, Path], str], proof: Proof) -> bool:
+    folder = tools.fresh_folder(Path("build/proofs") / proof.name)
+    start = time.monotonic()
+    try:
+        passed, message = True, check(proof, folder)
+    except tools.FlowError as error:
+        passed, message = False, str(error)
+    verdict = "ok" if passed else "FAILED"
+    print(f"{verdict:6} {proof.name:22} {time.monotonic() - start:4.0f} s  {message}", flush=True)
+    return passed
 
 
 def main() -> int:
@@ -73,12 +47,14 @@ def main() -> int:
         parser.error("--jobs and --timeout must be positive, and --timeout under a million")
 
     try:
-        runner = Runner(tools.find_yosys(), arguments.planted, arguments.timeout)
+        tools.install("proofs")
+        prover = Prover(tools.find_yosys(), arguments.timeout)
     except tools.FlowError as error:
         parser.error(str(error))
     chosen = [proofs[name] for name in dict.fromkeys(arguments.names or proofs)]
+    check = prover.refute if arguments.planted else prover.prove
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        return 0 if all(list(pool.map(runner.passes, chosen))) else 1
+        return 0 if all(list(pool.map(partial(passes, check), chosen))) else 1
 
 
 sys.exit(main())

@@ -24,7 +24,6 @@ class Proof:
     parameters: dict[str, int] = field(default_factory=dict)
     sources: list[str] = field(default_factory=list)
     induction: int | None = None
-    bound: int | None = None
     ram_words: int = 4
     rtl_assertions: bool = True
     free_clocks: bool = False

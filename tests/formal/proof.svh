@@ -20,7 +20,7 @@
 `define LEMMA(name, premise, condition) `CLAIM(lemma_``name, premise, condition)
 
 // Some trace must come here, or the assumptions have shut out what the proof is about.
-`define COVER(name, condition) `CLAIM(reach_``name, 1'b1, !(condition))
+`define COVER(name, condition) always_comb if (!rst_i) name: cover (condition);
 
 // How the pointers of an mrc_fifo in distributed RAM agree with its count.
 `define FIFO_LEMMA(name, fifo) \
