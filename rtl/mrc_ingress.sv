@@ -65,20 +65,27 @@ module mrc_ingress
     .clk_i, .write_i(qp_write_i), .read_i(look), .read_index_i(s0.qp), .entry_o(settings)
   );
 
-  logic [5:0] matches_q;
+  typedef struct packed {logic [3:0] address; logic qpn, pkey;} matches_t;
+
+  matches_t matches_q;
   logic to_endpoint_q;
 
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[1], look && ready};
-    if (look && ready) {packet1_q, s1_q} <= {packet, s0};
+    if (look && ready) begin
+      packet1_q <= packet;
+      s1_q <= s0;
+    end
     if (valid_q[1]) begin
-      {packet2_q, s2_q} <= {packet1_q, s1_q};
+      packet2_q <= packet1_q;
+      s2_q <= s1_q;
       for (int i = 0; i < 4; i++) begin
-        matches_q[i] <= packet1_q.source[96-32*i+:32] == settings.peer_address[i];
+        matches_q.address[i] <= packet1_q.source[96-32*i+:32] == settings.peer_address[i];
       end
-      matches_q[4] <= settings.local_qp.enable && packet1_q.bth.dqp == settings.local_qp.qpn;
-      matches_q[5] <= same_partition(packet1_q.bth.pkey, settings.terms.pkey) ||
-                      (!is_write(packet1_q.bth.opcode) && same_partition(packet1_q.bth.pkey, control_pkey_i));
+      matches_q.qpn <= settings.local_qp.enable && packet1_q.bth.dqp == settings.local_qp.qpn;
+      matches_q.pkey <= same_partition(packet1_q.bth.pkey, settings.terms.pkey) ||
+                      (!is_write(packet1_q.bth.opcode) &&
+                       same_partition(packet1_q.bth.pkey, control_pkey_i));
       to_endpoint_q <= packet1_q.bth.dqp == EndpointQpn;
       request_may_write_o <= !settings.terms.no_remote_write;
     end
@@ -92,15 +99,20 @@ module mrc_ingress
   completion_status_e status;
 
   assign known = matches_q == '1;
-  assign is_endpoint_operation = packet2_q.bth.opcode inside {OpEndpointRequest, OpEndpointResponse};
+  assign is_endpoint_operation =
+      packet2_q.bth.opcode inside {OpEndpointRequest, OpEndpointResponse};
   assign is_sack = valid_q[2] && known && packet2_q.bth.opcode == OpSack;
   assign is_ack = valid_q[2] && known && packet2_q.bth.opcode == OpAck;
   assign is_nack = valid_q[2] && known && packet2_q.bth.opcode == OpNack;
-  assign {sack, nack, aeth} = {3{packet2_q.body}};
+  assign sack = packet2_q.body;
+  assign nack = packet2_q.body;
+  assign aeth = packet2_q.body;
   assign positive = aeth.syndrome[7:5] == '0;
 
   assign request_o = packet2_q;
-  assign {request_qp_o, request_plane_o, request_known_o} = {s2_q.qp, s2_q.plane, known};
+  assign request_qp_o = s2_q.qp;
+  assign request_plane_o = s2_q.plane;
+  assign request_known_o = known;
   assign request_entropy_o = swap_entropy_i ? {packet2_q.source_port, packet2_q.flow_label}
                                             : {packet2_q.flow_label, packet2_q.source_port};
   assign request_valid_o = valid_q[2] && s2_q.request;
@@ -111,13 +123,14 @@ module mrc_ingress
       cack_psn: packet2_q.bth.opcode == OpSack ? sack.cack_psn : packet2_q.bth.psn,
       has_trigger: !sack.pr, trigger_offset: sack.ack_psn_offset,
       bitmap_offset: sack.sack_offset, bitmap: sack.bitmap, rcvd_bytes: sack.rcvd_bytes,
-      timestamp: sack.tx_timestamp, marked: sack.m == 2'd1, mpr: sack.mpr,
+      timestamp: sack.tx_timestamp, marked: sack.m == MarkCongested, mpr: sack.mpr,
       penalty: sack.rcv_cwnd_pen, restore: sack.restore_cwnd
   };
 
-  assign feedback_valid_o = is_sack || (valid_q[2] && known && is_write(packet2_q.bth.opcode) && packet2_q.held);
-  assign feedback_o = '{qp: s2_q.qp, plane: s2_q.plane, entropy: sack.entropy, mark: sack.m, probe: sack.pr,
-                        write: s2_q.request, rtx: packet2_q.bth.rtx};
+  assign feedback_valid_o = is_sack ||
+      (valid_q[2] && known && is_write(packet2_q.bth.opcode) && packet2_q.held);
+  assign feedback_o = '{qp: s2_q.qp, plane: s2_q.plane, entropy: sack.entropy, mark: sack.m,
+                        probe: sack.pr, write: s2_q.request, rtx: packet2_q.bth.rtx};
   assign endpoint_valid_o = valid_q[2] && is_endpoint_operation && to_endpoint_q;
 
   always_comb begin
@@ -138,11 +151,11 @@ module mrc_ingress
     end
   end
 
-  logic refuses;
-  assign refuses = is_nack || (is_ack && !positive);
+  logic negative;
+  assign negative = is_nack || (is_ack && !positive);
 
   always_ff @(posedge clk_i) begin
-    refusal_valid_o <= refuses && understood;
+    refusal_valid_o <= negative && understood;
     if (valid_q[2]) begin
       refusal_o <= '{
           qp: s2_q.qp, psn: packet2_q.bth.opcode == OpAck ? packet2_q.bth.psn : nack.nack_psn,
@@ -153,7 +166,7 @@ module mrc_ingress
           rtx: packet2_q.bth.rtx, entropy_check: entropy_check(nack.entropy)
       };
     end
-    events_o <= '{sack: is_sack, ack: is_ack, nack: is_nack, reserved_code: refuses && !understood,
+    events_o <= '{sack: is_sack, ack: is_ack, nack: is_nack, reserved_code: negative && !understood,
                   no_qp: valid_q[2] && (is_endpoint_operation ? !to_endpoint_q : !known)};
     if (rst_i) refusal_valid_o <= 1'b0;
   end
@@ -161,5 +174,14 @@ module mrc_ingress
   assign idle_o = !look && valid_q == '0 && !refusal_valid_o;
 
   logic unused;
-  assign unused = ^{settings, sack, nack, aeth};
+  assign unused = ^{
+      settings.health, settings.loss, settings.segment, settings.container, settings.usid_groups,
+      settings.entropy, settings.paths, settings.peer_qp, settings.feedback, settings.stash,
+      settings.receive_owner, settings.receive_window, settings.retry, settings.send_owner,
+      settings.send_ring_high, settings.send_ring_low, settings.send_queue, settings.congestion,
+      settings.send_limits, settings.send_window, nack.reserved0, nack.vendor_info, nack.spdcid,
+      nack.dpdcid, nack.reserved1, nack.cc_type, nack.cc_fl, nack.reserved2, nack.tx_timestamp,
+      nack.beyond, sack.reserved0, sack.reserved1, sack.reserved2, sack.spdcid, sack.dpdcid,
+      sack.reserved3, sack.cc_type, sack.cc_fl, sack.reserved4, sack.ooo_count, aeth.beyond
+  };
 endmodule

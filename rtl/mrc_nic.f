@@ -7,6 +7,7 @@ congestion/mrc_congestion_pkg.sv
 congestion/mrc_nscc_pkg.sv
 spray/mrc_path_pkg.sv
 requester/mrc_requester_pkg.sv
+requester/mrc_recovery_pkg.sv
 responder/mrc_responder_pkg.sv
 lib/mrc_arbiter.sv
 lib/mrc_credit_fifo.sv
@@ -15,9 +16,9 @@ lib/mrc_order_fence.sv
 lib/mrc_fifo.sv
 lib/mrc_merge.sv
 lib/mrc_ram.sv
-lib/mrc_settings_table.sv
 lib/mrc_table.sv
-lib/mrc_work_queue.sv
+core/mrc_settings_table.sv
+core/mrc_work_queue.sv
 wire/mrc_crc32.sv
 lane/rx/mrc_rx_pkg.sv
 lane/rx/mrc_rx_delay.sv
@@ -69,6 +70,7 @@ requester/mrc_gather.sv
 requester/mrc_overload_window.sv
 requester/mrc_packet_builder.sv
 requester/mrc_recovery.sv
+requester/mrc_recovery_rules.sv
 requester/mrc_requester.sv
 requester/mrc_resend_queue.sv
 requester/mrc_sack_marker.sv
@@ -93,4 +95,5 @@ spray/mrc_probe_budget.sv
 spray/mrc_route_table.sv
 spray/mrc_spray_scheduler.sv
 mrc_ingress.sv
+mrc_lane.sv
 mrc_nic.sv

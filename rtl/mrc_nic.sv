@@ -1,3 +1,5 @@
+`include "mrc_axi.svh"
+
 // An MRC NIC: one transport, and a lane for each plane of the fabric.
 //
 // The AXI4 masters omit the optional signals, so the defaults hold: one ID, incrementing bursts of
@@ -23,7 +25,27 @@ module mrc_nic
   parameter bit          Srh          = 1'b1,
   parameter bit          Nscc         = 1'b1,
   parameter int unsigned PortMbps     = 100000,  // These two are only reported to software.
-  parameter int unsigned ClockKhz     = 250000
+  parameter int unsigned ClockKhz     = 250000,
+
+  // The rest trade area or clock rate for packet rate. Their defaults suit a gigabit lane of up to
+  // 8 bytes on a small FPGA, and otherwise a lane of 100 Gb/s.
+  //
+  // Send requests being read from the host at once, and how many of those may be for resends.
+  parameter int unsigned Fetches         = LaneBytes > 8 ? 2 * InFlight : InFlight,
+  parameter int unsigned Resends         = LaneBytes > 8 ? InFlight / 2 : 1,
+  // NACKs that may wait for their lanes.
+  parameter int unsigned QueuedNacks     = LaneBytes > 8 ? 8 : 1,
+  // Cycles for which a transport ACK leaves a busy lane to SACKs: the time of 8 KiB.
+  parameter int unsigned AckDelay        = 8192 / LaneBytes,
+  // The period of the budget for probes, as a power of two ticks.
+  parameter int unsigned ProbePeriodLog  = LaneBytes > 8 ? 6 : 12,
+  // Path events, and endpoint packets, that may wait for firmware.
+  parameter int unsigned PathQueueDepth  = LaneBytes > 8 ? 128 : 16,
+  // Read a frame's route a word at a time, which saves block RAM.
+  parameter bit          SerialRoutes    = LaneBytes <= 8,
+  // One more pipeline stage in path health, and one in the completer, for slow block RAM.
+  parameter bit          PathGroupStage  = LaneBytes <= 8,
+  parameter bit          CompleterStage  = RingBytes <= 8
 ) (
   input  logic                    clk_i,
   input  logic                    rst_i,  // Synchronous.
@@ -113,11 +135,13 @@ module mrc_nic
   input  logic                    rx_tuser_i [Lanes],  // With tlast: the FCS was bad.
   input  logic                    rx_tvalid_i[Lanes]
 );
-  if (Lanes < 1 || Lanes > 8) begin : gen_bad_lanes
+  if (Lanes < 1 || Lanes > $bits(plane_mask_t)) begin : gen_bad_lanes
     $error("Lanes must be 1 to 8");
   end
-  if (Qps > 1024 || Cqs > 1024 || Keys > 2048 || WindowSlots > 131072 || CacheEntries > 4096 ||
-      StashEntries > 32768 || PoolEvs > 2048 || DmaAddrWidth > 48) begin : gen_too_large
+  if (Qps > 2 ** $bits(qp_t) || Cqs > 2 ** $bits(cq_t) || Keys > 2 ** $bits(key_index_t) ||
+      WindowSlots > 2 ** $bits(slot_t) || CacheEntries > 2 ** $bits(cache_entry_t) ||
+      StashEntries > 2 ** $bits(stash_index_t) || PoolEvs > 2 ** $bits(uplink_t) ||
+      DmaAddrWidth > $bits(dma_addr_t)) begin : gen_too_large
     $error("A size is beyond what the register map can name");
   end
   if ($countones({Qps, Cqs, Keys, WindowSlots, CacheEntries, StashEntries}) != 6 ||
@@ -125,7 +149,99 @@ module mrc_nic
     $error("Table sizes must be powers of two");
   end
 
-  logic [8:0] idle;
+  // ---- The buses, as structs ----
+
+  `MRC_AXI_TYPES(ring, DmaAddrWidth, RingBytes)
+  `MRC_AXI_TYPES(dma, DmaAddrWidth, LaneBytes)
+
+  localparam int unsigned Host = 0, Firmware = 1;
+
+  register_request_t register_requests[2];
+  register_response_t register_responses[2];
+  ring_request_t ring_request;
+  ring_response_t ring_response;
+  dma_request_t dma_requests[Lanes];
+  dma_response_t dma_responses[Lanes];
+
+  for (genvar port = Host; port <= Firmware; port++) begin : gen_register_port
+    assign register_requests[port].aw_addr  = reg_awaddr_i[port];
+    assign register_requests[port].aw_valid = reg_awvalid_i[port];
+    assign register_requests[port].w_data   = reg_wdata_i[port];
+    assign register_requests[port].w_valid  = reg_wvalid_i[port];
+    assign register_requests[port].b_ready  = reg_bready_i[port];
+    assign register_requests[port].ar_addr  = reg_araddr_i[port];
+    assign register_requests[port].ar_valid = reg_arvalid_i[port];
+    assign register_requests[port].r_ready  = reg_rready_i[port];
+
+    assign reg_awready_o[port] = register_responses[port].aw_ready;
+    assign reg_wready_o[port]  = register_responses[port].w_ready;
+    assign reg_bresp_o[port]   = register_responses[port].b_resp;
+    assign reg_bvalid_o[port]  = register_responses[port].b_valid;
+    assign reg_arready_o[port] = register_responses[port].ar_ready;
+    assign reg_rdata_o[port]   = register_responses[port].r_data;
+    assign reg_rresp_o[port]   = register_responses[port].r_resp;
+    assign reg_rvalid_o[port]  = register_responses[port].r_valid;
+  end
+
+  assign ring_araddr_o  = ring_request.read.ar.addr;
+  assign ring_arlen_o   = ring_request.read.ar.len;
+  assign ring_arvalid_o = ring_request.read.ar_valid;
+  assign ring_rready_o  = ring_request.read.r_ready;
+  assign ring_awaddr_o  = ring_request.write.aw.addr;
+  assign ring_awlen_o   = ring_request.write.aw.len;
+  assign ring_awvalid_o = ring_request.write.aw_valid;
+  assign ring_wdata_o   = ring_request.write.w.data;
+  assign ring_wstrb_o   = ring_request.write.w.strb;
+  assign ring_wlast_o   = ring_request.write.w.last;
+  assign ring_wvalid_o  = ring_request.write.w_valid;
+  assign ring_bready_o  = ring_request.write.b_ready;
+
+  assign ring_response.read.ar_ready  = ring_arready_i;
+  assign ring_response.read.r.data    = ring_rdata_i;
+  assign ring_response.read.r.resp    = ring_rresp_i;
+  assign ring_response.read.r.last    = ring_rlast_i;
+  assign ring_response.read.r_valid   = ring_rvalid_i;
+  assign ring_response.write.aw_ready = ring_awready_i;
+  assign ring_response.write.w_ready  = ring_wready_i;
+  assign ring_response.write.b_resp   = ring_bresp_i;
+  assign ring_response.write.b_valid  = ring_bvalid_i;
+
+  for (genvar lane = 0; lane < Lanes; lane++) begin : gen_dma_port
+    assign dma_araddr_o[lane]  = dma_requests[lane].read.ar.addr;
+    assign dma_arlen_o[lane]   = dma_requests[lane].read.ar.len;
+    assign dma_arvalid_o[lane] = dma_requests[lane].read.ar_valid;
+    assign dma_rready_o[lane]  = dma_requests[lane].read.r_ready;
+    assign dma_awaddr_o[lane]  = dma_requests[lane].write.aw.addr;
+    assign dma_awlen_o[lane]   = dma_requests[lane].write.aw.len;
+    assign dma_awvalid_o[lane] = dma_requests[lane].write.aw_valid;
+    assign dma_wdata_o[lane]   = dma_requests[lane].write.w.data;
+    assign dma_wstrb_o[lane]   = dma_requests[lane].write.w.strb;
+    assign dma_wlast_o[lane]   = dma_requests[lane].write.w.last;
+    assign dma_wvalid_o[lane]  = dma_requests[lane].write.w_valid;
+    assign dma_bready_o[lane]  = dma_requests[lane].write.b_ready;
+
+    assign dma_responses[lane].read.ar_ready  = dma_arready_i[lane];
+    assign dma_responses[lane].read.r.data    = dma_rdata_i[lane];
+    assign dma_responses[lane].read.r.resp    = dma_rresp_i[lane];
+    assign dma_responses[lane].read.r.last    = dma_rlast_i[lane];
+    assign dma_responses[lane].read.r_valid   = dma_rvalid_i[lane];
+    assign dma_responses[lane].write.aw_ready = dma_awready_i[lane];
+    assign dma_responses[lane].write.w_ready  = dma_wready_i[lane];
+    assign dma_responses[lane].write.b_resp   = dma_bresp_i[lane];
+    assign dma_responses[lane].write.b_valid  = dma_bvalid_i[lane];
+  end
+
+  // ---- What every block shares ----
+
+  typedef struct packed {
+    logic register_bus, device_registers, ingress, requester, responder, completions;
+    logic spray, path_monitor, path_registers;
+  } idle_t;
+  typedef struct packed {logic requester, responder, completions;} engines_t;
+
+  idle_t idle;
+  engines_t doorbell_room, drained;
+  logic [Lanes-1:0] lane_idle, lane_drained;
   timestamp_t time_q;
   plane_mask_t link_up, link_up_q;
 
@@ -152,24 +268,18 @@ module mrc_nic
   port_counters_t port_events[Lanes];
   logic [31:0] read_data, path_read_data, alarm, scan_deadline;
   logic path_attention, alarm_set, scan_planned;
-  logic [2:0] doorbell_room;
-  logic [Lanes+2:0] drained;
   logic register_write, register_read, read_done, consumer_valid, arm_valid;
   logic ready, busy, epoch, fired_taken, event_taken;
 
   mrc_register_bus #(.Qps(Qps), .Cqs(Cqs)) u_register_bus (
     .clk_i, .rst_i,
-    .awaddr_i(reg_awaddr_i), .awvalid_i(reg_awvalid_i), .awready_o(reg_awready_o),
-    .wdata_i(reg_wdata_i), .wvalid_i(reg_wvalid_i), .wready_o(reg_wready_o),
-    .bresp_o(reg_bresp_o), .bvalid_o(reg_bvalid_o), .bready_i(reg_bready_i),
-    .araddr_i(reg_araddr_i), .arvalid_i(reg_arvalid_i), .arready_o(reg_arready_o),
-    .rdata_o(reg_rdata_o), .rresp_o(reg_rresp_o), .rvalid_o(reg_rvalid_o), .rready_i(reg_rready_i),
+    .request_i(register_requests), .response_o(register_responses),
     .room_i(ready && doorbell_room == '1),
     .access_o(access), .write_o(register_write), .read_o(register_read),
     .read_data_i(read_data), .read_done_i(read_done),
     .send_doorbell_o(send_doorbell), .receive_doorbell_o(receive_doorbell),
     .cq_doorbell_o(cq_doorbell), .consumer_valid_o(consumer_valid), .arm_valid_o(arm_valid),
-    .idle_o(idle[0])
+    .idle_o(idle.register_bus)
   );
 
   mrc_device_registers #(
@@ -187,19 +297,21 @@ module mrc_nic
     .fired_i(fired), .fired_taken_o(fired_taken),
     .event_i(hardware_event), .event_taken_o(event_taken),
     .transport_events_i(transport_events), .port_events_i(port_events),
-    .host_interrupt_o(interrupt_o[0]), .firmware_interrupt_o(interrupt_o[1]), .idle_o(idle[1])
+    .host_interrupt_o(interrupt_o[Host]), .firmware_interrupt_o(interrupt_o[Firmware]),
+    .idle_o(idle.device_registers)
   );
 
   mrc_control #(.Lanes(Lanes), .Qps(Qps), .Cqs(Cqs), .Keys(Keys), .PoolEvs(PoolEvs)) u_control (
     .clk_i, .rst_i, .access_i(access), .write_i(register_write), .ready_o(ready),
-    .qp_write_o(qp_write), .option_write_o(option_write), .key_write_o(key_write), .cq_write_o(cq_write),
+    .qp_write_o(qp_write), .option_write_o(option_write), .key_write_o(key_write),
+    .cq_write_o(cq_write),
     .profile_write_o(profile_write), .pool_write_o(pool_write),
     .network_o(network), .port_o(ports), .usid_bits_o(usid_bits), .options_o(options)
   );
 
   mrc_operations u_operations (
     .clk_i, .rst_i, .access_i(access), .write_i(register_write),
-    .init_o(init), .epoch_o(epoch), .drained_i(drained == '1), .busy_o(busy)
+    .init_o(init), .epoch_o(epoch), .drained_i(drained == '1 && lane_drained == '1), .busy_o(busy)
   );
 
   // ---- The transport ----
@@ -216,7 +328,8 @@ module mrc_nic
   loss_report_t loss_report;
   path_summary_write_t path_summary;
   reply_t other_packet;
-  logic path_feedback_valid, loss_report_valid, loss_report_room, endpoint_valid, other_valid, other_ready;
+  logic path_feedback_valid, loss_report_valid, loss_report_room;
+  logic endpoint_valid, other_valid, other_ready;
   logic request_known, request_may_write, request_valid, ack_valid, ack_room, refusal_valid;
 
   mrc_ingress #(.Lanes(Lanes), .Qps(Qps)) u_ingress (
@@ -229,7 +342,7 @@ module mrc_nic
     .request_valid_o(request_valid), .endpoint_valid_o(endpoint_valid),
     .feedback_o(path_feedback), .feedback_valid_o(path_feedback_valid),
     .ack_o(ack), .ack_valid_o(ack_valid), .refusal_o(refusal), .refusal_valid_o(refusal_valid),
-    .events_o(ingress_events), .idle_o(idle[2])
+    .events_o(ingress_events), .idle_o(idle.ingress)
   );
 
   tx_packet_t tx_packet;
@@ -246,26 +359,25 @@ module mrc_nic
 
   mrc_merge #(.data_t(lane_report_t), .Inputs(Lanes)) u_reports (
     .clk_i, .rst_i, .in_i(reports), .in_valid_i(reports_valid), .in_ready_o(reports_ready),
-    .out_o(report), .out_source_o(report_lane), .out_valid_o(report_valid), .out_ready_i(report_ready)
+    .out_o(report), .out_source_o(report_lane), .out_valid_o(report_valid),
+    .out_ready_i(report_ready)
   );
 
-  assign ring_arlen_o = 8'(RequestBytes / RingBytes - 1);
-
-  // A gigabit link is well served by one resend at a time.
   mrc_requester #(
     .Qps(Qps), .Keys(Keys), .WindowSlots(WindowSlots), .CacheEntries(CacheEntries),
     .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .Nscc(Nscc),
-    .Fetches(LaneBytes > 8 ? 2 * InFlight : InFlight), .Resends(LaneBytes > 8 ? InFlight / 2 : 1)
+    .Fetches(Fetches), .Resends(Resends), .CompleterStage(CompleterStage),
+    .read_request_t(ring_read_request_t), .read_response_t(ring_read_response_t)
   ) u_requester (
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
-    .profile_write_i(profile_write), .time_i, .sweep_ticks_i(options.sweep_ticks),
+    .profile_write_i(profile_write), .time_i, .scan_ticks_i(options.scan_ticks),
     .option_write_i(option_write), .paths_i(path_summary), .sending_o(sending),
-    .loss_report_o(loss_report), .loss_report_valid_o(loss_report_valid), .loss_report_room_i(loss_report_room),
-    .doorbell_i(send_doorbell), .doorbell_room_o(doorbell_room[0]),
-    .araddr_o(ring_araddr_o), .arvalid_o(ring_arvalid_o), .arready_i(ring_arready_i),
-    .rdata_i(ring_rdata_i), .rresp_i(ring_rresp_i), .rlast_i(ring_rlast_i),
-    .rvalid_i(ring_rvalid_i), .rready_o(ring_rready_o),
-    .link_up_i(link_up_q), .almost_empty_i(plane_mask_t'(almost_empty)), .room_i(plane_mask_t'(room)),
+    .loss_report_o(loss_report), .loss_report_valid_o(loss_report_valid),
+    .loss_report_room_i(loss_report_room),
+    .doorbell_i(send_doorbell), .doorbell_room_o(doorbell_room.requester),
+    .ring_request_o(ring_request.read), .ring_response_i(ring_response.read),
+    .link_up_i(link_up_q), .almost_empty_i(plane_mask_t'(almost_empty)),
+    .room_i(plane_mask_t'(room)),
     .packet_o(tx_packet), .packet_cookie_o(tx_cookie), .packet_plane_o(tx_packet_plane),
     .packet_valid_o(tx_packet_valid),
     .fragment_o(fragment), .fragment_plane_o(fragment_plane), .fragment_valid_o(fragment_valid),
@@ -273,9 +385,10 @@ module mrc_nic
     .report_ready_o(report_ready),
     .ack_i(ack), .ack_valid_i(ack_valid), .ack_room_o(ack_room),
     .refusal_i(refusal), .refusal_valid_i(refusal_valid),
-    .outcome_o(send_outcome), .outcome_valid_o(send_outcome_valid), .outcome_room_i(send_outcome_room),
-    .events_o(requester_events), .drained_o(drained[0]),
-    .deadline_o(scan_deadline), .deadline_valid_o(scan_planned), .idle_o(idle[3])
+    .outcome_o(send_outcome), .outcome_valid_o(send_outcome_valid),
+    .outcome_room_i(send_outcome_room),
+    .events_o(requester_events), .drained_o(drained.requester),
+    .deadline_o(scan_deadline), .deadline_valid_o(scan_planned), .idle_o(idle.requester)
   );
 
   rx_verdict_t verdict;
@@ -288,15 +401,15 @@ module mrc_nic
   logic verdict_valid, reply_valid, bus_error, completed, completion_dropped;
 
   mrc_responder #(
-    .Lanes(Lanes), .LaneBytes(LaneBytes), .InFlight(InFlight), .Qps(Qps), .Keys(Keys),
+    .Lanes(Lanes), .InFlight(InFlight), .Qps(Qps), .Keys(Keys),
     .WindowSlots(WindowSlots), .StashEntries(StashEntries), .DmaAddrWidth(DmaAddrWidth),
-    .SteersReplies(PoolEvs != 0 && Lanes > 1)
+    .QueuedNacks(QueuedNacks), .AckDelay(AckDelay), .SteersReplies(PoolEvs != 0 && Lanes > 1)
   ) u_responder (
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
     .nack_beyond_window_i(options.nack_beyond_window), .swap_entropy_i(options.swap_entropy),
     .ack_first_i(options.ack_first), .link_up_i(link_up_q), .sending_i(sending),
     .other_i(other_packet), .other_valid_i(other_valid), .other_ready_o(other_ready),
-    .doorbell_i(receive_doorbell), .doorbell_room_o(doorbell_room[1]),
+    .doorbell_i(receive_doorbell), .doorbell_room_o(doorbell_room.responder),
     .packet_i(request), .qp_i(request_qp), .plane_i(request_plane), .entropy_i(request_entropy),
     .known_i(request_known), .may_write_i(request_may_write), .valid_i(request_valid),
     .verdict_o(verdict), .verdict_cookie_o(verdict_cookie), .verdict_plane_o(verdict_plane),
@@ -308,24 +421,24 @@ module mrc_nic
     .outcome_o(receive_outcome), .outcome_valid_o(receive_outcome_valid),
     .outcome_room_i(receive_outcome_room),
     .acceptor_events_o(acceptor_events), .reply_events_o(reply_events), .bus_error_o(bus_error),
-    .drained_o(drained[1]), .idle_o(idle[4])
+    .drained_o(drained.responder), .idle_o(idle.responder)
   );
 
   mrc_completions #(
-    .Qps(Qps), .Cqs(Cqs), .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .InFlight(InFlight)
+    .Qps(Qps), .Cqs(Cqs), .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .InFlight(InFlight),
+    .write_request_t(ring_write_request_t), .write_response_t(ring_write_response_t)
   ) u_completions (
     .clk_i, .rst_i, .cq_write_i(cq_write), .init_i(init), .epoch_i(epoch),
     .doorbell_i(cq_doorbell), .consumer_valid_i(consumer_valid), .arm_valid_i(arm_valid),
-    .doorbell_room_o(doorbell_room[2]),
+    .doorbell_room_o(doorbell_room.completions),
     .send_i(send_outcome), .send_valid_i(send_outcome_valid), .send_room_o(send_outcome_room),
     .receive_i(receive_outcome), .receive_valid_i(receive_outcome_valid),
     .receive_room_o(receive_outcome_room),
-    .awaddr_o(ring_awaddr_o), .awlen_o(ring_awlen_o), .awvalid_o(ring_awvalid_o),
-    .awready_i(ring_awready_i), .wdata_o(ring_wdata_o), .wstrb_o(ring_wstrb_o),
-    .wlast_o(ring_wlast_o), .wvalid_o(ring_wvalid_o), .wready_i(ring_wready_i),
-    .bresp_i(ring_bresp_i), .bvalid_i(ring_bvalid_i), .bready_o(ring_bready_o),
-    .fired_o(fired), .fired_taken_i(fired_taken), .event_o(hardware_event), .event_taken_i(event_taken),
-    .completed_o(completed), .dropped_o(completion_dropped), .drained_o(drained[2]), .idle_o(idle[5])
+    .ring_request_o(ring_request.write), .ring_response_i(ring_response.write),
+    .fired_o(fired), .fired_taken_i(fired_taken), .event_o(hardware_event),
+    .event_taken_i(event_taken),
+    .completed_o(completed), .dropped_o(completion_dropped), .drained_o(drained.completions),
+    .idle_o(idle.completions)
   );
 
   route_request_t route_requests[Lanes];
@@ -333,14 +446,15 @@ module mrc_nic
   logic [Lanes-1:0] route_request_valid, route_request_ready, route_valid;
 
   path_operation_t path_operation;
-  path_news_t path_news;
+  path_news_t path_job;
   path_result_t path_result;
   path_event_t path_event;
   probe_t probe;
-  logic path_operation_valid, path_operation_ready, path_news_valid, path_news_ready;
-  logic path_result_valid, probe_valid, probe_room, endpoint_arrived, endpoint_dropped, probed, ev_failed;
+  logic path_operation_valid, path_operation_ready, path_job_valid, path_job_ready;
+  logic path_result_valid, probe_valid, probe_room, endpoint_arrived;
+  logic endpoint_dropped, probed, ev_failed;
 
-  mrc_probe_budget #(.PeriodLog(LaneBytes > 8 ? 6 : 12)) u_probe_budget (
+  mrc_probe_budget #(.PeriodLog(ProbePeriodLog)) u_probe_budget (
     .clk_i, .rst_i, .time_i(time_q), .probe_i(probe_valid), .room_o(probe_room)
   );
 
@@ -349,14 +463,15 @@ module mrc_nic
     .swap_entropy_i(options.swap_entropy), .mirror_planes_i(options.mirror_planes),
     .probe_room_i(probe_room),
     .feedback_i(path_feedback), .feedback_valid_i(path_feedback_valid),
-    .loss_report_i(loss_report), .loss_report_valid_i(loss_report_valid), .loss_report_room_o(loss_report_room),
+    .loss_report_i(loss_report), .loss_report_valid_i(loss_report_valid),
+    .loss_report_room_o(loss_report_room),
     .operation_i(path_operation), .operation_valid_i(path_operation_valid),
     .operation_ready_o(path_operation_ready),
-    .news_o(path_news), .news_valid_o(path_news_valid), .news_ready_i(path_news_ready),
-    .idle_o(idle[7])
+    .job_o(path_job), .job_valid_o(path_job_valid), .job_ready_i(path_job_ready),
+    .idle_o(idle.path_monitor)
   );
 
-  mrc_path_registers #(.Depth(LaneBytes > 8 ? 128 : 16)) u_path_registers (
+  mrc_path_registers #(.Depth(PathQueueDepth)) u_path_registers (
     .clk_i, .rst_i, .time_i(time_q),
     .access_i(access), .write_i(register_write), .read_i(register_read),
     .read_data_o(path_read_data), .attention_o(path_attention),
@@ -367,21 +482,23 @@ module mrc_nic
     .probe_i(probe), .probe_valid_i(probe_valid),
     .packet_o(other_packet), .packet_valid_o(other_valid), .packet_ready_i(other_ready),
     .arrived_o(endpoint_arrived), .arrival_dropped_o(endpoint_dropped), .probed_o(probed),
-    .idle_o(idle[8])
+    .idle_o(idle.path_registers)
   );
 
   mrc_spray_scheduler #(
-    .Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs), .Ipv4(Ipv4), .Srh(Srh), .Serial(LaneBytes <= 8)
+    .Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs), .Ipv4(Ipv4), .Srh(Srh),
+    .Serial(SerialRoutes), .GroupStage(PathGroupStage)
   ) u_spray (
-    .clk_i, .rst_i, .qp_write_i(qp_write), .pool_write_i(pool_write), .init_i(init), .time_i(time_q),
-    .news_i(path_news), .news_valid_i(path_news_valid), .news_ready_o(path_news_ready),
+    .clk_i, .rst_i, .qp_write_i(qp_write), .pool_write_i(pool_write), .init_i(init),
+    .time_i(time_q),
+    .job_i(path_job), .job_valid_i(path_job_valid), .job_ready_o(path_job_ready),
     .summary_o(path_summary), .probe_o(probe), .probe_valid_o(probe_valid),
     .result_o(path_result), .result_valid_o(path_result_valid), .event_o(path_event),
     .failed_o(ev_failed),
     .option_write_i(option_write), .options_i(options), .usid_bits_i(usid_bits),
     .request_i(route_requests), .request_valid_i(route_request_valid),
     .request_ready_o(route_request_ready), .route_o(route), .route_valid_o(route_valid),
-    .idle_o(idle[6])
+    .idle_o(idle.spray)
   );
 
   mrc_event_map u_event_map (
@@ -394,77 +511,40 @@ module mrc_nic
 
   // ---- The lanes ----
 
-  logic [Lanes-1:0] tx_idle, rx_idle;
-
   for (genvar lane = 0; lane < Lanes; lane++) begin : gen_lane
-    localparam plane_t Plane = plane_t'(lane);
-    tx_events_t tx_events;
-    rx_events_t rx_events;
-
-    // A control frame gets its addresses as it leaves, and must not get those of the entry's next QP.
-    mrc_order_fence u_reply_fence (
-      .clk_i, .rst_i, .epoch_i(epoch),
-      .begun_i(reply_valid && reply.plane == Plane && reply_ready[lane]),
-      .ended_i(route_request_ready[lane] && route_request_valid[lane] && route_requests[lane].control),
-      .drained_o(drained[3+lane])
-    );
-
-    mrc_lane_tx #(
-      .Bytes(LaneBytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
-      .cookie_t(tx_cookie_t)
-    ) u_tx (
-      .clk_i, .rst_i, .network_i(network), .port_i(ports[lane]), .link_up_i(link_up_q[lane]),
-      .time_i(time_q),
-      .packet_i(tx_packet), .packet_cookie_i(tx_cookie),
-      .packet_valid_i(tx_packet_valid && tx_packet_plane == Plane),
-      .fragment_i(fragment), .fragment_valid_i(fragment_valid && fragment_plane == Plane),
+    mrc_lane #(
+      .Bytes(LaneBytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes),
+      .InFlight(InFlight), .Ipv4(Ipv4), .Srh(Srh),
+      .read_request_t(dma_read_request_t), .read_response_t(dma_read_response_t),
+      .write_request_t(dma_write_request_t), .write_response_t(dma_write_response_t)
+    ) u_lane (
+      .clk_i, .rst_i, .plane_i(plane_t'(lane)), .network_i(network), .port_i(ports[lane]),
+      .link_up_i(link_up_q[lane]), .time_i(time_q), .epoch_i(epoch),
+      .tx_packet_i(tx_packet), .tx_cookie_i(tx_cookie), .tx_packet_plane_i(tx_packet_plane),
+      .tx_packet_valid_i(tx_packet_valid),
+      .fragment_i(fragment), .fragment_plane_i(fragment_plane), .fragment_valid_i(fragment_valid),
       .room_o(room[lane]), .almost_empty_o(almost_empty[lane]),
-      .control_i(reply.control), .control_valid_i(reply_valid && reply.plane == Plane),
-      .control_ready_o(reply_ready[lane]), .control_quiet_o(reply_quiet[lane]),
+      .report_o(reports[lane]), .report_valid_o(reports_valid[lane]),
+      .report_ready_i(reports_ready[lane]),
+      .reply_i(reply), .reply_valid_i(reply_valid),
+      .reply_ready_o(reply_ready[lane]), .reply_quiet_o(reply_quiet[lane]),
       .route_request_o(route_requests[lane]), .route_request_valid_o(route_request_valid[lane]),
       .route_request_ready_i(route_request_ready[lane]),
       .route_i(route), .route_valid_i(route_valid[lane]),
-      .report_o(reports[lane].report), .report_qp_o(reports[lane].qp),
-      .report_rtx_o(reports[lane].rtx), .report_cookie_o(reports[lane].cookie),
-      .report_valid_o(reports_valid[lane]), .report_ready_i(reports_ready[lane]),
-      .dma_araddr_o(dma_araddr_o[lane]), .dma_arlen_o(dma_arlen_o[lane]),
-      .dma_arvalid_o(dma_arvalid_o[lane]), .dma_arready_i(dma_arready_i[lane]),
-      .dma_rdata_i(dma_rdata_i[lane]), .dma_rresp_i(dma_rresp_i[lane]),
-      .dma_rlast_i(dma_rlast_i[lane]), .dma_rvalid_i(dma_rvalid_i[lane]),
-      .dma_rready_o(dma_rready_o[lane]),
+      .rx_packet_o(rx_packets[lane]), .rx_packet_valid_o(rx_packet_valid[lane]),
+      .rx_packet_ready_i(rx_packet_ready[lane]),
+      .verdict_i(verdict), .verdict_cookie_i(verdict_cookie), .verdict_plane_i(verdict_plane),
+      .verdict_valid_i(verdict_valid),
+      .commit_o(commits[lane]), .commit_error_o(commit_error[lane]),
+      .commit_valid_o(commit_valid[lane]), .commit_ready_i(commit_ready[lane]),
+      .read_request_o(dma_requests[lane].read), .read_response_i(dma_responses[lane].read),
+      .write_request_o(dma_requests[lane].write), .write_response_i(dma_responses[lane].write),
       .tx_tdata_o(tx_tdata_o[lane]), .tx_tkeep_o(tx_tkeep_o[lane]), .tx_tlast_o(tx_tlast_o[lane]),
       .tx_tvalid_o(tx_tvalid_o[lane]), .tx_tready_i(tx_tready_i[lane]),
-      .events_o(tx_events), .idle_o(tx_idle[lane])
-    );
-
-    mrc_lane_rx #(
-      .Bytes(LaneBytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
-      .Ipv4(Ipv4), .Srh(Srh), .cookie_t(commit_t)
-    ) u_rx (
-      .clk_i, .rst_i, .network_i(network), .mac_i(ports[lane].mac), .time_i(time_q),
       .rx_tdata_i(rx_tdata_i[lane]), .rx_tkeep_i(rx_tkeep_i[lane]), .rx_tlast_i(rx_tlast_i[lane]),
       .rx_tuser_i(rx_tuser_i[lane]), .rx_tvalid_i(rx_tvalid_i[lane]),
-      .packet_o(rx_packets[lane]), .packet_valid_o(rx_packet_valid[lane]),
-      .packet_ready_i(rx_packet_ready[lane]),
-      .verdict_i(verdict), .verdict_cookie_i(verdict_cookie),
-      .verdict_valid_i(verdict_valid && verdict_plane == Plane),
-      .commit_cookie_o(commits[lane]), .commit_error_o(commit_error[lane]),
-      .commit_valid_o(commit_valid[lane]), .commit_ready_i(commit_ready[lane]),
-      .dma_awaddr_o(dma_awaddr_o[lane]), .dma_awlen_o(dma_awlen_o[lane]),
-      .dma_awvalid_o(dma_awvalid_o[lane]), .dma_awready_i(dma_awready_i[lane]),
-      .dma_wdata_o(dma_wdata_o[lane]), .dma_wstrb_o(dma_wstrb_o[lane]),
-      .dma_wlast_o(dma_wlast_o[lane]), .dma_wvalid_o(dma_wvalid_o[lane]),
-      .dma_wready_i(dma_wready_i[lane]), .dma_bresp_i(dma_bresp_i[lane]),
-      .dma_bvalid_i(dma_bvalid_i[lane]), .dma_bready_o(dma_bready_o[lane]),
-      .events_o(rx_events), .idle_o(rx_idle[lane])
+      .events_o(port_events[lane]), .drained_o(lane_drained[lane]), .idle_o(lane_idle[lane])
     );
-
-    assign port_events[lane] = '{
-        tx_frames: tx_events.tx_frames, tx_link_down: tx_events.tx_link_down,
-        rx_frames: rx_events.rx_frames, rx_bad_fcs: rx_events.rx_bad_fcs,
-        rx_not_ours: rx_events.rx_not_ours, rx_malformed: rx_events.rx_malformed,
-        rx_bad_icrc: rx_events.rx_bad_icrc, rx_overflow: rx_events.rx_overflow
-    };
   end
 
   // ---- Idle ----
@@ -473,7 +553,7 @@ module mrc_nic
   logic quiet;
   logic [5:0] quiet_q;
 
-  assign quiet = idle == '1 && tx_idle == '1 && rx_idle == '1 && ready && !busy;
+  assign quiet = idle == '1 && lane_idle == '1 && ready && !busy;
   assign idle_o = quiet && quiet_q[5] && link_up_q == link_up;
 
   logic alarm_first_q;

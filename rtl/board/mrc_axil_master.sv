@@ -1,33 +1,43 @@
-// Makes one AXI4-Lite access at a time. The address and data go from the access straight to the
-// bus, and responses are always taken.
+// Makes one AXI4-Lite access at a time. The address and data go straight to the bus, so they must
+// hold until the answer. Responses are always taken.
 module mrc_axil_master import mrc_board_pkg::*; (
-  input  logic         clk_i,
-  input  logic         rst_i,
+  input  logic           clk_i,
+  input  logic           rst_i,
 
-  input  logic         start_i,
-  input  logic         write_i,
-  output word_answer_t answer_o,
+  input  logic           start_i,
+  input  logic           write_i,
+  input  logic [31:0]    address_i,
+  input  logic [31:0]    data_i,
+  output word_answer_t   answer_o,
 
-  output logic         awvalid_o,
-  input  logic         awready_i,
-  output logic         wvalid_o,
-  input  logic         wready_i,
-  input  logic [1:0]   bresp_i,
-  input  logic         bvalid_i,
-  output logic         arvalid_o,
-  input  logic         arready_i,
-  input  logic [31:0]  rdata_i,
-  input  logic [1:0]   rresp_i,
-  input  logic         rvalid_i
+  output word_request_t  request_o,
+  input  word_response_t response_i
 );
-  always_ff @(posedge clk_i) begin
-    if (awready_i) awvalid_o <= 1'b0;
-    if (wready_i) wvalid_o <= 1'b0;
-    if (arready_i) arvalid_o <= 1'b0;
-    if (start_i) {awvalid_o, wvalid_o, arvalid_o} <= {write_i, write_i, !write_i};
+  logic aw_valid_q, w_valid_q, ar_valid_q;
 
-    answer_o <= '{done: bvalid_i || rvalid_i, failed: (bvalid_i ? bresp_i : rresp_i) != '0,
-                  data: rdata_i};
-    if (rst_i) {awvalid_o, wvalid_o, arvalid_o, answer_o.done} <= '0;
+  assign request_o = '{
+      aw_valid: aw_valid_q, aw_addr: address_i, w_valid: w_valid_q, w_data: data_i, b_ready: 1'b1,
+      ar_valid: ar_valid_q, ar_addr: address_i, r_ready: 1'b1
+  };
+
+  always_ff @(posedge clk_i) begin
+    if (response_i.aw_ready) aw_valid_q <= 1'b0;
+    if (response_i.w_ready) w_valid_q <= 1'b0;
+    if (response_i.ar_ready) ar_valid_q <= 1'b0;
+    if (start_i) begin
+      aw_valid_q <= write_i;
+      w_valid_q <= write_i;
+      ar_valid_q <= !write_i;
+    end
+
+    answer_o <= '{done: response_i.b_valid || response_i.r_valid,
+                  failed: (response_i.b_valid ? response_i.b_resp : response_i.r_resp) != '0,
+                  data: response_i.r_data};
+    if (rst_i) begin
+      aw_valid_q <= '0;
+      w_valid_q <= '0;
+      ar_valid_q <= '0;
+      answer_o.done <= '0;
+    end
   end
 endmodule

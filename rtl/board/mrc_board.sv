@@ -52,7 +52,8 @@ module mrc_board import mrc_board_pkg::*; #(
     $error("Ports must be 1 or 2");
   end
 
-  // The PC can reset everything but the bridge and the time. That is over before the bridge's reply.
+  // The PC can reset everything but the bridge and the time. That is over before the bridge's
+  // reply.
   logic [6:0] resetting_q;
   logic reset_request, rst_q;
   logic [31:0] time_now;
@@ -69,20 +70,11 @@ module mrc_board import mrc_board_pkg::*; #(
 
   localparam int unsigned Ring = Ports, Bridge = Ports + 1, Masters = Ports + 2;
 
-  burst_t ar[Masters];
-  logic [31:0] aw[Masters];
-  write_beat_t w[Masters];
-  read_beat_t r;
-  logic [Masters-1:0] ar_valid, ar_ready, r_valid, r_ready, aw_valid, aw_ready, w_valid, w_ready;
-  logic [Masters-1:0] b_failed, b_valid, b_ready;
+  memory_request_t requests[Masters];
+  memory_response_t responses[Masters];
 
   mrc_dma_memory #(.Masters(Masters), .Bytes(MemoryBytes)) u_memory (
-    .clk_i, .rst_i(rst_q),
-    .ar_i(ar), .ar_valid_i(ar_valid), .ar_ready_o(ar_ready),
-    .r_o(r), .r_valid_o(r_valid), .r_ready_i(r_ready),
-    .aw_i(aw), .aw_valid_i(aw_valid), .aw_ready_o(aw_ready),
-    .w_i(w), .w_valid_i(w_valid), .w_ready_o(w_ready),
-    .b_failed_o(b_failed), .b_valid_o(b_valid), .b_ready_i(b_ready)
+    .clk_i, .rst_i(rst_q), .request_i(requests), .response_o(responses)
   );
 
   // ---- The NIC's register ports, and their masters ----
@@ -99,16 +91,9 @@ module mrc_board import mrc_board_pkg::*; #(
     .clk_i, .rst_i, .uart_rx_i, .uart_tx_o,
     .register_o(access[Host]), .nic_start_o(nic_start[Host]), .nic_answer_i(nic_answer[Host]),
     .port_start_o(port_start[Host]), .port_answer_i(port_answer[Host]),
-    .address_o(aw[Bridge]), .ar_valid_o(ar_valid[Bridge]), .ar_ready_i(ar_ready[Bridge]),
-    .r_i(r), .r_valid_i(r_valid[Bridge]),
-    .aw_valid_o(aw_valid[Bridge]), .aw_ready_i(aw_ready[Bridge]),
-    .w_o(w[Bridge]), .w_valid_o(w_valid[Bridge]), .w_ready_i(w_ready[Bridge]),
-    .b_failed_i(b_failed[Bridge]), .b_valid_i(b_valid[Bridge]),
+    .memory_request_o(requests[Bridge]), .memory_response_i(responses[Bridge]),
     .reset_o(reset_request), .request_o(request), .bad_frame_o(bad_frame)
   );
-
-  assign ar[Bridge] = '{address: aw[Bridge], length: '0};
-  assign {r_ready[Bridge], b_ready[Bridge]} = '1;
 
   mrc_cpu #(.RamBytes(FirmwareBytes), .RamFile(FirmwareFile), .Interrupts(Ports + 1)) u_cpu (
     .clk_i, .rst_i(rst_q), .access_o(access[Firmware]),
@@ -117,26 +102,42 @@ module mrc_board import mrc_board_pkg::*; #(
     .interrupts_i({port_interrupt, nic_interrupt[Firmware]}), .stopped_o(cpu_stopped)
   );
 
-  logic [19:0] reg_address[2];
+  logic [19:0] reg_awaddr[2], reg_araddr[2];
   logic [31:0] reg_wdata[2], reg_rdata[2];
   logic [1:0] reg_bresp[2], reg_rresp[2];
-  logic reg_awvalid[2], reg_awready[2], reg_wvalid[2], reg_wready[2], reg_bvalid[2];
-  logic reg_arvalid[2], reg_arready[2], reg_rvalid[2], always_ready[2];
+  logic reg_awvalid[2], reg_awready[2], reg_wvalid[2], reg_wready[2], reg_bvalid[2], reg_bready[2];
+  logic reg_arvalid[2], reg_arready[2], reg_rvalid[2], reg_rready[2];
 
-  for (genvar side = 0; side < 2; side++) begin : gen_registers
-    assign reg_address[side] = access[side].address;
-    assign reg_wdata[side] = access[side].data;
-    assign always_ready[side] = 1'b1;
+  for (genvar side = Host; side <= Firmware; side++) begin : gen_registers
+    word_request_t reg_request;
+    word_response_t reg_response;
 
     mrc_axil_master u_master (
-      .clk_i, .rst_i(rst_q),
-      .start_i(nic_start[side]), .write_i(access[side].write), .answer_o(nic_answer[side]),
-      .awvalid_o(reg_awvalid[side]), .awready_i(reg_awready[side]),
-      .wvalid_o(reg_wvalid[side]), .wready_i(reg_wready[side]),
-      .bresp_i(reg_bresp[side]), .bvalid_i(reg_bvalid[side]),
-      .arvalid_o(reg_arvalid[side]), .arready_i(reg_arready[side]),
-      .rdata_i(reg_rdata[side]), .rresp_i(reg_rresp[side]), .rvalid_i(reg_rvalid[side])
+      .clk_i, .rst_i(rst_q), .start_i(nic_start[side]), .write_i(access[side].write),
+      .address_i(32'(access[side].address)), .data_i(access[side].data),
+      .answer_o(nic_answer[side]), .request_o(reg_request), .response_i(reg_response)
     );
+
+    assign reg_awaddr[side]  = 20'(reg_request.aw_addr);
+    assign reg_awvalid[side] = reg_request.aw_valid;
+    assign reg_wdata[side]   = reg_request.w_data;
+    assign reg_wvalid[side]  = reg_request.w_valid;
+    assign reg_bready[side]  = reg_request.b_ready;
+    assign reg_araddr[side]  = 20'(reg_request.ar_addr);
+    assign reg_arvalid[side] = reg_request.ar_valid;
+    assign reg_rready[side]  = reg_request.r_ready;
+
+    assign reg_response.aw_ready = reg_awready[side];
+    assign reg_response.w_ready  = reg_wready[side];
+    assign reg_response.b_resp   = reg_bresp[side];
+    assign reg_response.b_valid  = reg_bvalid[side];
+    assign reg_response.ar_ready = reg_arready[side];
+    assign reg_response.r_data   = reg_rdata[side];
+    assign reg_response.r_resp   = reg_rresp[side];
+    assign reg_response.r_valid  = reg_rvalid[side];
+
+    logic unused;
+    assign unused = ^{reg_request.aw_addr[31:20], reg_request.ar_addr[31:20]};
   end
 
   // ---- The ports, each with its lane ----
@@ -156,7 +157,7 @@ module mrc_board import mrc_board_pkg::*; #(
   );
 
   logic [31:0] dma_araddr[Ports], dma_rdata[Ports], dma_awaddr[Ports], dma_wdata[Ports];
-  logic [7:0] dma_arlen[Ports], unused_dma_awlen[Ports];
+  logic [7:0] dma_arlen[Ports], dma_awlen[Ports];
   logic [3:0] dma_wstrb[Ports], tx_tkeep[Ports], rx_tkeep[Ports];
   logic [1:0] dma_rresp[Ports], dma_bresp[Ports];
   logic dma_arvalid[Ports], dma_arready[Ports], dma_rlast[Ports], dma_rvalid[Ports];
@@ -167,15 +168,29 @@ module mrc_board import mrc_board_pkg::*; #(
   logic rx_tlast[Ports], rx_tuser[Ports], rx_tvalid[Ports];
 
   for (genvar p = 0; p < Ports; p++) begin : gen_port
-    assign ar[p] = '{address: dma_araddr[p], length: dma_arlen[p]};
-    assign aw[p] = dma_awaddr[p];
-    assign w[p] = '{last: dma_wlast[p], strobes: dma_wstrb[p], data: dma_wdata[p]};
-    assign {ar_valid[p], aw_valid[p], w_valid[p]} = {dma_arvalid[p], dma_awvalid[p], dma_wvalid[p]};
-    assign {dma_arready[p], dma_awready[p], dma_wready[p]} = {ar_ready[p], aw_ready[p], w_ready[p]};
-    assign {dma_rdata[p], dma_rresp[p], dma_rlast[p]} = {r.data, axi_response(r.failed), r.last};
-    assign dma_bresp[p] = axi_response(b_failed[p]);
-    assign {dma_rvalid[p], dma_bvalid[p]} = {r_valid[p], b_valid[p]};
-    assign {r_ready[p], b_ready[p]} = {dma_rready[p], dma_bready[p]};
+    assign requests[p].read.ar.addr   = dma_araddr[p];
+    assign requests[p].read.ar.len    = dma_arlen[p];
+    assign requests[p].read.ar_valid  = dma_arvalid[p];
+    assign requests[p].read.r_ready   = dma_rready[p];
+    assign requests[p].write.aw.addr  = dma_awaddr[p];
+    assign requests[p].write.aw.len   = dma_awlen[p];
+    assign requests[p].write.aw_valid = dma_awvalid[p];
+    assign requests[p].write.w.data   = dma_wdata[p];
+    assign requests[p].write.w.strb   = dma_wstrb[p];
+    assign requests[p].write.w.last   = dma_wlast[p];
+    assign requests[p].write.w_valid  = dma_wvalid[p];
+    assign requests[p].write.b_ready  = dma_bready[p];
+
+    assign dma_arready[p] = responses[p].read.ar_ready;
+    assign dma_rdata[p]   = responses[p].read.r.data;
+    assign dma_rresp[p]   = responses[p].read.r.resp;
+    assign dma_rlast[p]   = responses[p].read.r.last;
+    assign dma_rvalid[p]  = responses[p].read.r_valid;
+    assign dma_awready[p] = responses[p].write.aw_ready;
+    assign dma_wready[p]  = responses[p].write.w_ready;
+    assign dma_bresp[p]   = responses[p].write.b_resp;
+    assign dma_bvalid[p]  = responses[p].write.b_valid;
+
     assign links[p] = link_up[p];
 
     mrc_board_port #(
@@ -200,13 +215,8 @@ module mrc_board import mrc_board_pkg::*; #(
 
   // ---- The NIC ----
 
-  logic [31:0] ring_araddr, ring_wdata, unused_deadline;
-  logic [7:0] ring_arlen, unused_ring_awlen;
-  logic [3:0] ring_wstrb;
-  logic ring_wlast, unused_idle, unused_deadline_valid;
-
-  assign ar[Ring] = '{address: ring_araddr, length: ring_arlen};
-  assign w[Ring] = '{last: ring_wlast, strobes: ring_wstrb, data: ring_wdata};
+  logic [31:0] unused_deadline;
+  logic unused_idle, unused_deadline_valid;
 
   mrc_nic #(
     .Lanes(Ports), .LaneBytes(4), .RingBytes(4), .DmaAddrWidth(32), .Qps(Qps),
@@ -218,28 +228,39 @@ module mrc_board import mrc_board_pkg::*; #(
     .clk_i, .rst_i(rst_q), .time_i(time_now),
     .idle_o(unused_idle), .deadline_o(unused_deadline), .deadline_valid_o(unused_deadline_valid),
 
-    .reg_awaddr_i(reg_address), .reg_awvalid_i(reg_awvalid), .reg_awready_o(reg_awready),
+    .reg_awaddr_i(reg_awaddr), .reg_awvalid_i(reg_awvalid), .reg_awready_o(reg_awready),
     .reg_wdata_i(reg_wdata), .reg_wvalid_i(reg_wvalid), .reg_wready_o(reg_wready),
-    .reg_bresp_o(reg_bresp), .reg_bvalid_o(reg_bvalid), .reg_bready_i(always_ready),
-    .reg_araddr_i(reg_address), .reg_arvalid_i(reg_arvalid), .reg_arready_o(reg_arready),
+    .reg_bresp_o(reg_bresp), .reg_bvalid_o(reg_bvalid), .reg_bready_i(reg_bready),
+    .reg_araddr_i(reg_araddr), .reg_arvalid_i(reg_arvalid), .reg_arready_o(reg_arready),
     .reg_rdata_o(reg_rdata), .reg_rresp_o(reg_rresp), .reg_rvalid_o(reg_rvalid),
-    .reg_rready_i(always_ready), .interrupt_o(nic_interrupt),
+    .reg_rready_i(reg_rready), .interrupt_o(nic_interrupt),
 
-    .ring_araddr_o(ring_araddr), .ring_arlen_o(ring_arlen),
-    .ring_arvalid_o(ar_valid[Ring]), .ring_arready_i(ar_ready[Ring]),
-    .ring_rdata_i(r.data), .ring_rresp_i(axi_response(r.failed)), .ring_rlast_i(r.last),
-    .ring_rvalid_i(r_valid[Ring]), .ring_rready_o(r_ready[Ring]),
-    .ring_awaddr_o(aw[Ring]), .ring_awlen_o(unused_ring_awlen),
-    .ring_awvalid_o(aw_valid[Ring]), .ring_awready_i(aw_ready[Ring]),
-    .ring_wdata_o(ring_wdata), .ring_wstrb_o(ring_wstrb), .ring_wlast_o(ring_wlast),
-    .ring_wvalid_o(w_valid[Ring]), .ring_wready_i(w_ready[Ring]),
-    .ring_bresp_i(axi_response(b_failed[Ring])), .ring_bvalid_i(b_valid[Ring]),
-    .ring_bready_o(b_ready[Ring]),
+    .ring_araddr_o(requests[Ring].read.ar.addr),
+    .ring_arlen_o(requests[Ring].read.ar.len),
+    .ring_arvalid_o(requests[Ring].read.ar_valid),
+    .ring_rready_o(requests[Ring].read.r_ready),
+    .ring_awaddr_o(requests[Ring].write.aw.addr),
+    .ring_awlen_o(requests[Ring].write.aw.len),
+    .ring_awvalid_o(requests[Ring].write.aw_valid),
+    .ring_wdata_o(requests[Ring].write.w.data),
+    .ring_wstrb_o(requests[Ring].write.w.strb),
+    .ring_wlast_o(requests[Ring].write.w.last),
+    .ring_wvalid_o(requests[Ring].write.w_valid),
+    .ring_bready_o(requests[Ring].write.b_ready),
+    .ring_arready_i(responses[Ring].read.ar_ready),
+    .ring_rdata_i(responses[Ring].read.r.data),
+    .ring_rresp_i(responses[Ring].read.r.resp),
+    .ring_rlast_i(responses[Ring].read.r.last),
+    .ring_rvalid_i(responses[Ring].read.r_valid),
+    .ring_awready_i(responses[Ring].write.aw_ready),
+    .ring_wready_i(responses[Ring].write.w_ready),
+    .ring_bresp_i(responses[Ring].write.b_resp),
+    .ring_bvalid_i(responses[Ring].write.b_valid),
 
     .dma_araddr_o(dma_araddr), .dma_arlen_o(dma_arlen), .dma_arvalid_o(dma_arvalid),
     .dma_arready_i(dma_arready), .dma_rdata_i(dma_rdata), .dma_rresp_i(dma_rresp),
     .dma_rlast_i(dma_rlast), .dma_rvalid_i(dma_rvalid), .dma_rready_o(dma_rready),
-    .dma_awaddr_o(dma_awaddr), .dma_awlen_o(unused_dma_awlen), .dma_awvalid_o(dma_awvalid),
+    .dma_awaddr_o(dma_awaddr), .dma_awlen_o(dma_awlen), .dma_awvalid_o(dma_awvalid),
     .dma_awready_i(dma_awready), .dma_wdata_o(dma_wdata), .dma_wstrb_o(dma_wstrb),
     .dma_wlast_o(dma_wlast), .dma_wvalid_o(dma_wvalid), .dma_wready_i(dma_wready),
     .dma_bresp_i(dma_bresp), .dma_bvalid_i(dma_bvalid), .dma_bready_o(dma_bready),

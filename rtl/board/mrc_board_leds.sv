@@ -22,9 +22,16 @@ module mrc_board_leds (
     pulses_q <= {traffic_i, bad_frame_i, request_i};
     blink_q  <= {blink_q[0], blink_i};
     seen_q   <= seen_q | pulses_q;
-    if (blink_q == 2'b01) {shown_q, seen_q} <= {seen_q, pulses_q};
+    if (blink_q == 2'b01) begin
+      shown_q <= seen_q;
+      seen_q <= pulses_q;
+    end
     leds_o <= {shown_q[3], link_up_i[1], shown_q[2], link_up_i[0], shown_q[1:0], fault_i,
                heartbeat_i};
-    if (rst_i) {pulses_q, seen_q, shown_q} <= '0;
+    if (rst_i) begin
+      pulses_q <= '0;
+      seen_q <= '0;
+      shown_q <= '0;
+    end
   end
 endmodule

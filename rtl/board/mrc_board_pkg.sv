@@ -1,3 +1,5 @@
+`include "mrc_axi.svh"
+
 // What the parts of a board design say to each other.
 package mrc_board_pkg;
   // One word to or from a register. Its maker holds it until the answer comes.
@@ -13,18 +15,11 @@ package mrc_board_pkg;
     logic [31:0] data;
   } word_answer_t;
 
-  // AXI4 of 32 bits, without the optional signals.
-  typedef struct packed {
-    logic [31:0] address;
-    logic [7:0]  length;  // Beats, less one.
-  } burst_t;
+  // The buses of the DMA memory, and the single accesses that mrc_axil_master makes.
+  `MRC_AXI_TYPES(memory, 32, 4)
+  `MRC_AXIL_TYPES(word, 32)
 
-  typedef struct packed {
-    logic        last;
-    logic [3:0]  strobes;
-    logic [31:0] data;
-  } write_beat_t;
-
+  // A read beat as the memory queues it.
   typedef struct packed {
     logic        last;
     logic        failed;

@@ -45,9 +45,14 @@ module mrc_ecpix5 #(
     .phy_rst_no(phy_rst_n), .mdc_o(mdc), .mdio_o(mdio_out), .mdio_oe_o(mdio_oe), .mdio_i(mdio_in)
   );
 
-  assign {rgmii_tx_clk_o, rgmii_tx_ctl_o, rgmii_txd_o} = {tx_clk_pad[0], tx_ctl[0], txd[0]};
-  assign {rx_clk[0], rx_ctl[0], rxd[0]} = {rgmii_rx_clk_i, rgmii_rx_ctl_i, rgmii_rxd_i};
-  assign {phy_rst_no, mdc_o} = {phy_rst_n[0], mdc[0]};
+  assign rgmii_tx_clk_o = tx_clk_pad[0];
+  assign rgmii_tx_ctl_o = tx_ctl[0];
+  assign rgmii_txd_o = txd[0];
+  assign rx_clk[0] = rgmii_rx_clk_i;
+  assign rx_ctl[0] = rgmii_rx_ctl_i;
+  assign rxd[0] = rgmii_rxd_i;
+  assign phy_rst_no = phy_rst_n[0];
+  assign mdc_o = mdc[0];
 
   BB u_mdio (.I(mdio_out[0]), .T(!mdio_oe[0]), .O(mdio_in[0]), .B(mdio_io));
 

@@ -18,7 +18,8 @@ module mrc_pin_chain #(
   logic [Stages-1:0]   fold_q, carried;
 
   assign padded = (3 * Stages)'(observed_i);
-  assign {serial_o, carried} = {fold_q, 1'b0};
+  assign serial_o = fold_q[Stages-1];
+  assign carried = fold_q << 1;
 
   always_ff @(posedge clk_i) begin
     driven_o <= {driven_o[Driven-2:0], serial_i};

@@ -38,7 +38,9 @@ module mrc_port_bus import mrc_board_pkg::*; #(
     if (bridge_start_i) bridge_waits_q <= 1'b1;
     chosen_q <= choose;
     if (choose) begin
-      {busy_q, for_bridge_q, write_q} <= {1'b1, bridge_waits_q, !bridge_waits_q && cpu_access_i.write};
+      busy_q <= 1'b1;
+      for_bridge_q <= bridge_waits_q;
+      write_q <= !bridge_waits_q && cpu_access_i.write;
       if (bridge_waits_q) bridge_waits_q <= 1'b0;
       else cpu_waits_q <= 1'b0;
       address_o <= address[11:2];
@@ -52,11 +54,20 @@ module mrc_port_bus import mrc_board_pkg::*; #(
 
     data_q <= data_i[0];
     for (int port = 1; port < Ports; port++) if (port_q[port]) data_q <= data_i[port];
-    {cpu_done_q, bridge_done_q, failed_q} <= {ends && !for_bridge_q, ends && for_bridge_q, refused_q};
+    cpu_done_q <= ends && !for_bridge_q;
+    bridge_done_q <= ends && for_bridge_q;
+    failed_q <= refused_q;
     if (ends) busy_q <= 1'b0;
     if (rst_i) begin
-      {cpu_waits_q, bridge_waits_q, busy_q, chosen_q, refused_q, cpu_done_q, bridge_done_q} <= '0;
-      {read_o, write_o} <= '0;
+      cpu_waits_q <= '0;
+      bridge_waits_q <= '0;
+      busy_q <= '0;
+      chosen_q <= '0;
+      refused_q <= '0;
+      cpu_done_q <= '0;
+      bridge_done_q <= '0;
+      read_o <= '0;
+      write_o <= '0;
     end
   end
 

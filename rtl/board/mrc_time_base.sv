@@ -34,6 +34,9 @@ module mrc_time_base #(
   always_ff @(posedge clk_i) begin
     credit_q <= credit_q + (due ? Width'(Ticks - Cycles) : Width'(Ticks));
     if (due) time_o <= time_o + 1'b1;
-    if (rst_i) {credit_q, time_o} <= '0;
+    if (rst_i) begin
+      credit_q <= '0;
+      time_o <= '0;
+    end
   end
 endmodule

@@ -57,10 +57,14 @@ module mrc_versa #(
   );
 
   for (genvar p = 0; p < Ports; p++) begin : gen_port
-    assign {rgmii_tx_clk_o[p], rgmii_tx_ctl_o[p]} = {tx_clk_pad[p], tx_ctl[p]};
-    assign {rx_clk[p], rx_ctl[p]} = {rgmii_rx_clk_i[p], rgmii_rx_ctl_i[p]};
-    assign {rgmii_txd_o[4*p+:4], rxd[p]} = {txd[p], rgmii_rxd_i[4*p+:4]};
-    assign {phy_rst_no[p], mdc_o[p]} = {phy_rst_n[p], mdc[p]};
+    assign rgmii_tx_clk_o[p] = tx_clk_pad[p];
+    assign rgmii_tx_ctl_o[p] = tx_ctl[p];
+    assign rx_clk[p] = rgmii_rx_clk_i[p];
+    assign rx_ctl[p] = rgmii_rx_ctl_i[p];
+    assign rgmii_txd_o[4*p+:4] = txd[p];
+    assign rxd[p] = rgmii_rxd_i[4*p+:4];
+    assign phy_rst_no[p] = phy_rst_n[p];
+    assign mdc_o[p] = mdc[p];
 
     BB u_mdio (.I(mdio_out[p]), .T(!mdio_oe[p]), .O(mdio_in[p]), .B(mdio_io[p]));
   end

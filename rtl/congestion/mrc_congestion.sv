@@ -33,7 +33,8 @@ module mrc_congestion import mrc_wire_pkg::*, mrc_core_pkg::*, mrc_congestion_pk
   logic [$bits(cc_event_t)-SackBits-1:0] loss;
 
   mrc_credit_fifo #(.data_t(logic [$bits(loss)-1:0]), .Depth(16), .Slack(2)) u_losses (
-    .clk_i, .rst_i, .in_i(loss_i[SackBits+:$bits(loss)]), .push_i(loss_valid_i), .room_o(loss_room_o),
+    .clk_i, .rst_i, .in_i(loss_i[SackBits+:$bits(loss)]), .push_i(loss_valid_i),
+    .room_o(loss_room_o),
     .out_o(loss), .out_valid_o(queued_valid[0]), .out_ready_i(queued_ready[0]),
     .empty_o(unused_no_losses)
   );
@@ -47,7 +48,8 @@ module mrc_congestion import mrc_wire_pkg::*, mrc_core_pkg::*, mrc_congestion_pk
 
   mrc_merge #(.data_t(cc_event_t), .Inputs(2)) u_merge (
     .clk_i, .rst_i, .in_i(queued), .in_valid_i(queued_valid), .in_ready_o(queued_ready),
-    .out_o(chosen), .out_source_o(unused_source), .out_valid_o(chosen_valid), .out_ready_i(chosen_ready)
+    .out_o(chosen), .out_source_o(unused_source), .out_valid_o(chosen_valid),
+    .out_ready_i(chosen_ready)
   );
 
   mrc_nscc #(.Qps(Qps)) u_nscc (
@@ -59,5 +61,8 @@ module mrc_congestion import mrc_wire_pkg::*, mrc_core_pkg::*, mrc_congestion_pk
   assign idle_o = queued_valid == '0 && !chosen_valid && nscc_idle;
 
   logic unused;
-  assign unused = ^loss_i;
+  assign unused = ^{
+      loss_i.rcvd_bytes, loss_i.rtt, loss_i.rtt_valid, loss_i.full_packet, loss_i.marked,
+      loss_i.penalty, loss_i.restore
+  };
 endmodule

@@ -51,7 +51,10 @@ module mrc_nscc
   always_ff @(posedge clk_i) begin
     step_q <= {step_q[LastStep-1:2], step_q[1] && settings.congestion.nscc, admit};
     spaced_q <= !admit && step_q[Spacing-2:1] == '0;
-    if (admit) {event_q, now_q} <= {event_i, time_i};
+    if (admit) begin
+      event_q <= event_i;
+      now_q <= time_i;
+    end
     if (step_q[1]) congestion_q <= settings.congestion;
     if (step_q[7]) late_qp_q <= event_q.qp;
     if (rst_i) step_q <= '0;
@@ -82,7 +85,9 @@ module mrc_nscc
   rules_state_t rules_state;
   window_state_t window_state;
 
-  mrc_table #(.data_t(row_t), .index_t(logic [10:0]), .Depth(2 * Qps), .Forward(1'b0)) u_rows (
+  mrc_table #(
+    .data_t(row_t), .index_t(logic [$bits(qp_t):0]), .Depth(2 * Qps), .Forward(1'b0)
+  ) u_rows (
     .clk_i,
     .write_i(step_q[11] || step_q[17]), .write_index_i({late_qp_q, step_q[17]}),
     .write_data_i(step_q[17] ? row_t'(window_state) : rules_state),
@@ -124,7 +129,8 @@ module mrc_nscc
   always_ff @(posedge clk_i) begin
     window_o.valid <= step_q[LastStep] && !rst_i;
     if (step_q[LastStep]) begin
-      {window_o.qp, window_o.bytes} <= {late_qp_q, window_state.window};
+      window_o.qp <= late_qp_q;
+      window_o.bytes <= window_state.window;
       grew_o <= window_state.window > previous;
     end
   end
@@ -132,5 +138,12 @@ module mrc_nscc
   `MRC_ASSERT_IF(dry_before_init, init_i.send, step_q == '0 && !window_o.valid)
 
   logic unused_bits;
-  assign unused_bits = ^{settings, congestion_q, profile_write_i.index};
+  assign unused_bits = ^{
+      settings.health, settings.loss, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.paths, settings.terms, settings.peer_qp,
+      settings.local_qp, settings.feedback, settings.stash, settings.receive_owner,
+      settings.receive_window, settings.retry, settings.send_owner, settings.send_ring_high,
+      settings.send_ring_low, settings.send_queue, settings.send_limits, settings.send_window,
+      congestion_q.nscc, profile_write_i.index
+  };
 endmodule

@@ -22,7 +22,7 @@ module mrc_nscc_meter
     average_t    average;
   } state_t;
 
-  state_t stored;
+  state_t stored, written;
   measures_t measures_q;
   logic [23:0] rcvd_bytes_q, advance_q;
   logic [17:0] shed_q;    // What the average loses to make way for a sample.
@@ -30,11 +30,13 @@ module mrc_nscc_meter
   logic averages_q;
 
   assign measures_o = measures_q;
+  assign written = '{fresh: init_i.send, rcvd_bytes: rcvd_bytes_q, base_rtt: measures_q.base_rtt,
+                     average: measures_q.average};
 
-  mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
+  mrc_table #(.data_t(state_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_state (
     .clk_i,
     .write_i(step_i[6] || init_i.send), .write_index_i(init_i.send ? init_i.index : event_i.qp),
-    .write_data_i({init_i.send, rcvd_bytes_q, measures_q.base_rtt, measures_q.average}),
+    .write_data_i(written),
     .read_i(admit_i), .read_index_i(admitted_qp_i), .data_o(stored)
   );
 
@@ -99,5 +101,11 @@ module mrc_nscc_meter
   end
 
   logic unused_inputs;
-  assign unused_inputs = ^{init_i, step_i, event_i, profile_i};
+  assign unused_inputs = ^{
+      init_i.hold, init_i.receive, init_i.cq, init_i.step, init_i.send_psn, init_i.send_numbers,
+      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, step_i, event_i.in_flight,
+      event_i.size, event_i.penalty, event_i.restore, profile_i.slope, profile_i.decrease,
+      profile_i.batch, profile_i.periods, profile_i.fast, profile_i.proportional,
+      profile_i.constant_increase, profile_i.fair, profile_i.ceiling
+  };
 endmodule

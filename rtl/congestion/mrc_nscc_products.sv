@@ -38,16 +38,34 @@ module mrc_nscc_products import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc
     if (step_i[15:5] != '0 && !rst_i) begin
       product_o <= 40'(wide_q) * 40'(narrow_q);
       unique case (1'b1)
-        step_i[5]: {wide_q, narrow_q} <= {24'(profile_i.slope.bytes_a_tick), measures_i.fall};
-        step_i[6]: {wide_q, narrow_q} <= {24'({event_i.penalty, 13'b0}), measures_i.acked};
-        step_i[7], step_i[14]: {wide_q, narrow_q} <= {scaled, 16'(reciprocal)};
-        step_i[8]: {wide_q, narrow_q} <= {24'(profile_i.proportional.alpha), measures_i.headroom};
+        step_i[5]: begin
+          wide_q <= 24'(profile_i.slope.bytes_a_tick);
+          narrow_q <= measures_i.fall;
+        end
+        step_i[6]: begin
+          wide_q <= 24'({event_i.penalty, 13'b0});
+          narrow_q <= measures_i.acked;
+        end
+        step_i[7], step_i[14]: begin
+          wide_q <= scaled;
+          narrow_q <= 16'(reciprocal);
+        end
+        step_i[8]: begin
+          wide_q <= 24'(profile_i.proportional.alpha);
+          narrow_q <= measures_i.headroom;
+        end
         step_i[10]: begin
           wide_q   <= event_i.marked ? window_i : {profile_i.fast.fi_scale, 8'b0};
           narrow_q <= event_i.marked ? 16'(cut_q) : measures_i.acked;
         end
-        step_i[11]: {wide_q, narrow_q} <= {gain_q, measures_i.acked};
-        step_i[12]: {wide_q, narrow_q} <= {24'(profile_i.constant_increase.eta), 16'(One)};
+        step_i[11]: begin
+          wide_q <= gain_q;
+          narrow_q <= measures_i.acked;
+        end
+        step_i[12]: begin
+          wide_q <= 24'(profile_i.constant_increase.eta);
+          narrow_q <= 16'(One);
+        end
         default: ;
       endcase
     end
@@ -81,5 +99,10 @@ module mrc_nscc_products import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc
   end
 
   logic unused_inputs;
-  assign unused_inputs = ^{step_i, event_i, profile_i, measures_i};
+  assign unused_inputs = ^{
+      step_i, event_i.kind, event_i.qp, event_i.in_flight, event_i.size, event_i.rcvd_bytes,
+      event_i.rtt, event_i.rtt_valid, event_i.full_packet, event_i.restore, profile_i.batch,
+      profile_i.periods, profile_i.delays, measures_i.fresh, measures_i.sampled,
+      measures_i.base_rtt, measures_i.delay
+  };
 endmodule

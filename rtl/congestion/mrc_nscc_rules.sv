@@ -76,7 +76,9 @@ module mrc_nscc_rules
       // A period that ended four periods ago ran into an idle spell, and did not measure the path.
       measured_q <= state_q.period_begun && 17'(overdue_q[15:2]) < longest_period_q;
 
-      {sampled_q, marked_q, late_q} <= {measures_i.sampled, event_i.marked, measures_i.late};
+      sampled_q <= measures_i.sampled;
+      marked_q <= event_i.marked;
+      late_q <= measures_i.late;
       penalised_q    <= event_i.penalty != '0;
       no_delay_q     <= measures_i.delay < profile_i.fast.no_delay;
       eta_due_q      <= since_eta_q >= profile_i.periods.adjust_period_threshold;
@@ -101,7 +103,10 @@ module mrc_nscc_rules
         state_q.period_end   <= now_i + period_q;
         state_q.period_begun <= 1'b1;
       end
-      if (fires_q) {state_q.armed, state_q.to_sit_out} <= {1'b0, in_flight_i};
+      if (fires_q) begin
+        state_q.armed <= 1'b0;
+        state_q.to_sit_out <= in_flight_i;
+      end
       if (fires_q || sit_out_q || plan_o.apply_batch) state_q.batch_acked <= '0;
       if (plan_o.add_eta) state_q.eta_time <= now_i;
       if (plan_o.decrease) state_q.decrease_time <= now_i;
@@ -109,5 +114,10 @@ module mrc_nscc_rules
   end
 
   logic unused_inputs;
-  assign unused_inputs = ^{step_i, event_i, profile_i, measures_i};
+  assign unused_inputs = ^{
+      step_i, event_i.qp, event_i.in_flight, event_i.rcvd_bytes, event_i.rtt, event_i.rtt_valid,
+      event_i.full_packet, event_i.restore, profile_i.slope, profile_i.decrease,
+      profile_i.proportional, profile_i.constant_increase, profile_i.fair, measures_i.fall,
+      measures_i.headroom
+  };
 endmodule

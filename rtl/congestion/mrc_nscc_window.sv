@@ -54,7 +54,10 @@ module mrc_nscc_window import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc_p
     if (step_i[9]) begin
       state_q.window <= less_or_zero(penalised_q ? in_flight_o : state_q.window, reduction_q);
       if (penalised_q && state_q.saved == '0) state_q.saved <= state_q.window;
-      if (restores_q) {state_q.window, state_q.saved} <= {state_q.saved, 24'b0};
+      if (restores_q) begin
+        state_q.window <= state_q.saved;
+        state_q.saved <= '0;
+      end
     end
 
     // ---- Quick adapt, and whether to increase fast ----
@@ -108,5 +111,11 @@ module mrc_nscc_window import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc_p
   end
 
   logic unused_inputs;
-  assign unused_inputs = ^{step_i, event_i, profile_i, measures_i};
+  assign unused_inputs = ^{
+      step_i, event_i.qp, event_i.rcvd_bytes, event_i.rtt, event_i.rtt_valid, event_i.full_packet,
+      event_i.marked, profile_i.slope, profile_i.decrease, profile_i.batch, profile_i.periods,
+      profile_i.fast, profile_i.constant_increase, profile_i.fair, profile_i.delays,
+      measures_i.sampled, measures_i.base_rtt, measures_i.fall, measures_i.delay, measures_i.late,
+      measures_i.headroom, measures_i.average
+  };
 endmodule

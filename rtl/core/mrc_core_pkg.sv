@@ -1,3 +1,5 @@
+`include "mrc_axi.svh"
+
 // What the transport's engines share.
 package mrc_core_pkg;
   import mrc_wire_pkg::*;
@@ -6,15 +8,20 @@ package mrc_core_pkg;
 
   typedef logic [9:0] cq_t;
   typedef logic [23:0] cq_index_t;
-  typedef logic [10:0] entry_index_t;  // Of any settings table.
-  typedef logic [7:0] plane_mask_t;
+  typedef logic [10:0] key_index_t;
+  typedef key_index_t entry_index_t;  // Of any settings table. That of the keys is the longest.
+  typedef logic [2**$bits(plane_t)-1:0] plane_mask_t;
 
   // ---- Register accesses ----
 
+  typedef logic [19:0] register_address_t;
+
+  `MRC_AXIL_TYPES(register, $bits(register_address_t))
+
   typedef struct packed {
-    logic        write;
-    logic [19:0] address;
-    logic [31:0] data;
+    logic              write;
+    register_address_t address;
+    logic [31:0]       data;
   } access_t;
 
   // Firmware's choices for the whole NIC that the transport acts on.
@@ -27,7 +34,7 @@ package mrc_core_pkg;
     logic [4:0]  uplink_shift;
     logic [15:0] control_pkey;
     logic        send_control_pkey;
-    logic [15:0] sweep_ticks;
+    logic [15:0] scan_ticks;
   } options_t;
 
   typedef struct packed {
@@ -72,34 +79,53 @@ package mrc_core_pkg;
 
   // ---- Windows ----
 
+  typedef logic [6:0] unit_index_t;  // Windows, and the MPR, come in units of 128 packets.
+  typedef logic [11:0] window_index_t;  // As much of a PSN or MSN as the largest window needs.
+  typedef logic [$bits(window_index_t):0] packet_count_t;  // Up to a whole window.
+
   // A QP's share of a window pool, which it uses as a ring.
   typedef struct packed {
-    logic [9:0] base;
+    logic [9:0] base;  // In units.
     logic [2:0] size_log;
   } span_t;
 
   typedef logic [16:0] slot_t;
   typedef logic [31:0] bitmap_word_t;
-  typedef logic [11:0] word_index_t;
+  typedef logic [4:0] bit_index_t;  // Within a bitmap_word_t.
+  typedef logic [$bits(slot_t)-$bits(bit_index_t)-1:0] word_index_t;
 
-  function automatic slot_t span_slot(span_t span, logic [11:0] number);
-    return {span.base, 7'b0} | slot_t'(12'(number & ~(12'hF80 << span.size_log)));
+  function automatic slot_t span_slot(span_t span, window_index_t number);
+    window_index_t beyond_unit = window_index_t'('1) << $bits(unit_index_t);
+    window_index_t in_ring = number & ~(beyond_unit << span.size_log);
+    return {span.base, unit_index_t'(0)} | slot_t'(in_ring);
   endfunction
 
-  function automatic word_index_t span_word(span_t span, logic [11:0] number);
-    return word_index_t'(span_slot(span, number) >> 5);
+  function automatic word_index_t span_word(span_t span, window_index_t number);
+    return word_index_t'(span_slot(span, number) >> $bits(bit_index_t));
   endfunction
 
   // Flips each time that a sequence number comes round the ring.
   function automatic logic span_lap(logic [2:0] size_log, psn_t psn);
-    return 1'((psn >> 7) >> size_log);
+    return 1'((psn >> $bits(unit_index_t)) >> size_log);
   endfunction
+
+  // ---- Sizes ----
 
   function automatic payload_len_t mtu_bytes(logic [2:0] mtu_log);
-    return 13'd256 << mtu_log;
+    localparam payload_len_t SmallestMtu = 256;
+    return SmallestMtu << mtu_log;
   endfunction
 
-  function automatic bitmap_word_t bits_from(logic [4:0] first);
+  // What a write's nominal size, its UDP length plus 40 (section 8.3.1), adds to its padded
+  // payload. `options` counts TSETH and ImmDt, which are a word each.
+  function automatic payload_len_t nominal_overhead(logic [1:0] options);
+    localparam payload_len_t Ip = 40, Udp = 8, Bth = 12, Meth = 4, Reth = 16, Icrc = 4;
+    return Ip + Udp + Bth + Meth + Reth + Icrc + payload_len_t'({options, 2'b0});
+  endfunction
+
+  // ---- Bitmaps ----
+
+  function automatic bitmap_word_t bits_from(bit_index_t first);
     return 32'hFFFF_FFFF << first;
   endfunction
 
@@ -114,17 +140,18 @@ package mrc_core_pkg;
     group[0] = !groups[{group[2:1], 1'b0}];
     in_group = word[4*group+:4];
     if (groups == '0) return 6'd32;
-    return {1'b0, group, in_group[0] ? 2'd0 : in_group[1] ? 2'd1 : in_group[2] ? 2'd2 : {2{in_group[3]}}};
+    return {1'b0, group,
+            in_group[0] ? 2'd0 : in_group[1] ? 2'd1 : in_group[2] ? 2'd2 : {2{in_group[3]}}};
   endfunction
 
   // ---- Paths ----
 
   // The first plane of `planes` at or after `from`, going round.
   function automatic plane_t plane_from(plane_mask_t planes, plane_t from);
-    plane_mask_t later = planes & (8'hFF << from);
+    plane_mask_t later = planes & (plane_mask_t'('1) << from);
     plane_mask_t candidates = later != '0 ? later : planes;
     plane_t plane = '0;
-    for (int i = 7; i >= 0; i--) if (candidates[i]) plane = plane_t'(i);
+    for (int i = $bits(plane_mask_t) - 1; i >= 0; i--) if (candidates[i]) plane = plane_t'(i);
     return plane;
   endfunction
 

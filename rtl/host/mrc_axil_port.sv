@@ -9,22 +9,8 @@ module mrc_axil_port import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   input  logic        clk_i,
   input  logic        rst_i,
 
-  input  logic [19:0] awaddr_i,
-  input  logic        awvalid_i,
-  output logic        awready_o,
-  input  logic [31:0] wdata_i,
-  input  logic        wvalid_i,
-  output logic        wready_o,
-  output logic [1:0]  bresp_o,
-  output logic        bvalid_o,
-  input  logic        bready_i,
-  input  logic [19:0] araddr_i,
-  input  logic        arvalid_i,
-  output logic        arready_o,
-  output logic [31:0] rdata_o,
-  output logic [1:0]  rresp_o,
-  output logic        rvalid_o,
-  input  logic        rready_i,
+  input  register_request_t  request_i,
+  output register_response_t response_o,
 
   input  logic        write_room_i,
   input  logic        read_room_i,
@@ -38,56 +24,87 @@ module mrc_axil_port import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 );
   localparam logic [1:0] Okay = 2'b00, SlaveError = 2'b10;
 
-  function automatic logic allowed(logic [19:0] address, logic write);
+  function automatic logic allowed(register_address_t address, logic write);
     if (Privileged) return 1'b1;
-    if (write && 32'(address[19:2]) inside {DeviceCommandConsumerAddr / 4, DeviceEventProducerAddr / 4}) begin
+    if (write && 32'(address) / 4 inside {DeviceCommandConsumerAddr / 4,
+                                          DeviceEventProducerAddr / 4}) begin
       return 1'b0;
     end
     return 32'(address) < ControlHardwareEventAddr ||
            (32'(address) >= QpDoorbellsAddr && 32'(address) < QpsAddr);
   endfunction
 
-  logic [19:0] write_address_q, read_address_q;
-  logic [31:0] data_q;
+  register_address_t write_address_q, read_address_q;
+  logic [31:0] data_q, r_data_q;
+  logic [1:0] b_resp_q, r_resp_q;
+  logic b_valid_q, r_valid_q;
   logic has_address_q, has_data_q, has_read_q, reading_q, write_allowed_q, read_allowed_q;
   logic write_waits, read_waits, writes, write_ends;
 
-  assign {awready_o, wready_o, arready_o} = ~{has_address_q, has_data_q, has_read_q};
-  assign write_waits = has_address_q && has_data_q && !bvalid_o;
-  assign read_waits = has_read_q && !reading_q && !rvalid_o;
+  assign response_o = '{
+      aw_ready: !has_address_q,
+      w_ready: !has_data_q,
+      b_valid: b_valid_q,
+      b_resp: b_resp_q,
+      ar_ready: !has_read_q,
+      r_valid: r_valid_q,
+      r_resp: r_resp_q,
+      r_data: r_data_q
+  };
+  assign write_waits = has_address_q && has_data_q && !b_valid_q;
+  assign read_waits = has_read_q && !reading_q && !r_valid_q;
 
   // A write cannot starve a read, as the next one is ready no sooner than two cycles later.
   assign writes = write_waits && write_allowed_q && write_room_i;
   assign access_valid_o = writes || (read_waits && read_allowed_q && read_room_i);
-  assign access_o = '{write: writes, address: writes ? write_address_q : read_address_q, data: data_q};
+  assign access_o = '{write: writes, address: writes ? write_address_q : read_address_q,
+                      data: data_q};
   assign write_ends = (writes && access_ready_i) || (write_waits && !write_allowed_q);
 
   always_ff @(posedge clk_i) begin
-    if (awvalid_i && awready_o) begin
-      {has_address_q, write_address_q, write_allowed_q} <= {1'b1, awaddr_i, allowed(awaddr_i, 1'b1)};
+    if (request_i.aw_valid && response_o.aw_ready) begin
+      has_address_q <= 1'b1;
+      write_address_q <= request_i.aw_addr;
+      write_allowed_q <= allowed(request_i.aw_addr, 1'b1);
     end
-    if (wvalid_i && wready_o) {has_data_q, data_q} <= {1'b1, wdata_i};
-    if (bready_i) bvalid_o <= 1'b0;
+    if (request_i.w_valid && response_o.w_ready) begin
+      has_data_q <= 1'b1;
+      data_q <= request_i.w_data;
+    end
+    if (request_i.b_ready) b_valid_q <= 1'b0;
     if (write_ends) begin
-      {has_address_q, has_data_q, bvalid_o} <= 3'b001;
-      bresp_o <= write_allowed_q ? Okay : SlaveError;
+      has_address_q <= 1'b0;
+      has_data_q <= 1'b0;
+      b_valid_q <= 1'b1;
+      b_resp_q <= write_allowed_q ? Okay : SlaveError;
     end
 
-    if (arvalid_i && arready_o) begin
-      {has_read_q, read_address_q, read_allowed_q} <= {1'b1, araddr_i, allowed(araddr_i, 1'b0)};
+    if (request_i.ar_valid && response_o.ar_ready) begin
+      has_read_q <= 1'b1;
+      read_address_q <= request_i.ar_addr;
+      read_allowed_q <= allowed(request_i.ar_addr, 1'b0);
     end
-    if (rready_i) rvalid_o <= 1'b0;
+    if (request_i.r_ready) r_valid_q <= 1'b0;
     if (access_valid_o && access_ready_i && !writes) reading_q <= 1'b1;
     if ((reading_q && read_done_i) || (read_waits && !read_allowed_q)) begin
-      {has_read_q, reading_q, rvalid_o} <= 3'b001;
-      rdata_o <= read_allowed_q ? read_data_i : '0;
-      rresp_o <= read_allowed_q ? Okay : SlaveError;
+      has_read_q <= 1'b0;
+      reading_q <= 1'b0;
+      r_valid_q <= 1'b1;
+      r_data_q <= read_allowed_q ? read_data_i : '0;
+      r_resp_q <= read_allowed_q ? Okay : SlaveError;
     end
-    if (rst_i) {has_address_q, has_data_q, has_read_q, reading_q, bvalid_o, rvalid_o} <= '0;
+    if (rst_i) begin
+      has_address_q <= '0;
+      has_data_q <= '0;
+      has_read_q <= '0;
+      reading_q <= '0;
+      b_valid_q <= '0;
+      r_valid_q <= '0;
+    end
   end
 
-  assign idle_o = !has_address_q && !has_data_q && !has_read_q && !bvalid_o && !rvalid_o;
+  assign idle_o = !has_address_q && !has_data_q && !has_read_q && !b_valid_q && !r_valid_q;
 
-  `MRC_ASSERT_HELD(ResponseHeld, bvalid_o, bready_i, bresp_o)
-  `MRC_ASSERT_HELD(ReadDataHeld, rvalid_o, rready_i, rdata_o)
+  `MRC_ASSERT_HELD(ResponseHeld, b_valid_q, request_i.b_ready, b_resp_q)
+  `MRC_ASSERT_HELD(ReadDataHeld, r_valid_q, request_i.r_ready, r_data_q)
 endmodule

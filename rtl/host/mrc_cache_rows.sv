@@ -37,7 +37,8 @@ module mrc_cache_rows import mrc_requester_pkg::*; #(
     logic [1:0] quarter_q;
     index_t write_index, read_index;
 
-    assign {write_index, read_index} = {index(write_row_i), index(read_row_i)};
+    assign write_index = index(write_row_i);
+    assign read_index = index(read_row_i);
 
     for (genvar i = 0; i < 4; i++) begin : gen_quarter
       mrc_table #(

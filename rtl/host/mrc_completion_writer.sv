@@ -1,7 +1,7 @@
 `include "mrc_assert.svh"
 
-// Writes completions to their rings, many at a time. A ring that is full has overrun: it takes no more.
-// One completion in two cycles on a wide bus, and one in three for a single CQ.
+// Writes completions to their rings, many at a time. A ring that is full has overrun: it takes no
+// more. One completion in two cycles on a wide bus, and one in three for a single CQ.
 module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned Cqs          = 1024,
   parameter int unsigned RingBytes    = 32,
@@ -56,16 +56,18 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   entry_addr_t ring_q, address_q;
   logic enabled_q, phase_q, wanted, full, writes;
 
-  mrc_settings_table #(.entry_t(cq_settings_t), .Depth(Cqs), .Enables(32'h1), .Words(32'h6)) u_settings (
+  mrc_settings_table #(
+    .entry_t(cq_settings_t), .Depth(Cqs), .Enables(32'h1), .Words(32'h6)
+  ) u_settings (
     .clk_i, .write_i(cq_write_i), .read_i(look), .read_index_i(outcome_i.cq), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(cq_index_t), .Depth(Cqs)) u_consumer (
+  mrc_table #(.data_t(cq_index_t), .index_t(cq_t), .Depth(Cqs)) u_consumer (
     .clk_i, .write_i(consumer_valid_i), .write_index_i(consumer_i.cq),
     .write_data_i(consumer_i.index), .read_i(look), .read_index_i(outcome_i.cq), .data_o(consumer)
   );
 
-  mrc_table #(.data_t(state_t), .Depth(Cqs), .Forward(1'b0)) u_state (
+  mrc_table #(.data_t(state_t), .index_t(cq_t), .Depth(Cqs), .Forward(1'b0)) u_state (
     .clk_i, .write_i(init_i.cq || (written_valid_o && wanted)),
     .write_index_i(init_i.cq ? init_i.index : s2_q.cq),
     .write_data_i(init_i.cq ? '0 : {state_q.producer + 1'b1, full}),
@@ -91,10 +93,14 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   always_comb begin
     entry = '0;
-    {entry.immediate, entry.length} = {s2_q.immediate, s2_q.length};
-    {entry.source.qp, entry.source.index} = {s2_q.qp, s2_q.index};
-    {entry.result.status, entry.result.phase} = {s2_q.status, phase_q};
-    {entry.result.receive, entry.result.solicited} = {s2_q.receive, s2_q.solicited};
+    entry.immediate = s2_q.immediate;
+    entry.length = s2_q.length;
+    entry.source.qp = s2_q.qp;
+    entry.source.index = s2_q.index;
+    entry.result.status = s2_q.status;
+    entry.result.phase = phase_q;
+    entry.result.receive = s2_q.receive;
+    entry.result.solicited = s2_q.solicited;
   end
 
   always_ff @(posedge clk_i) begin
@@ -102,7 +108,9 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
     if (look) s1_q <= outcome_i;
 
     if (advance && valid_q[1]) begin
-      {s2_q, state_q, enabled_q} <= {s1_q, state, settings.ring.enable};
+      s2_q <= s1_q;
+      state_q <= state;
+      enabled_q <= settings.ring.enable;
       used_q   <= state.producer - consumer;
       slot_q   <= state.producer & ring_mask;
       beyond_q <= ~ring_mask;
@@ -111,13 +119,22 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
     end
 
     if (awready_i) awvalid_o <= 1'b0;
-    if (wvalid_o && wready_i) {wvalid_o, beat_q} <= {!wlast_o, beat_q + 1'b1};
+    if (wvalid_o && wready_i) begin
+      wvalid_o <= !wlast_o;
+      beat_q <= beat_q + 1'b1;
+    end
     if (written_valid_o) begin
-      {awvalid_o, wvalid_o, beat_q} <= {writes, writes, 2'b0};
+      awvalid_o <= writes;
+      wvalid_o <= writes;
+      beat_q <= 2'b0;
       address_q <= ring_q + entry_addr_t'(slot_q);
       entry_q   <= entry;
     end
-    if (rst_i) {valid_q, awvalid_o, wvalid_o} <= '0;
+    if (rst_i) begin
+      valid_q <= '0;
+      awvalid_o <= '0;
+      wvalid_o <= '0;
+    end
   end
 
   assign awlen_o = 8'(Beats - 1);
@@ -134,7 +151,10 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   end
 
   logic unused;
-  assign unused = ^{settings, init_i, consumer_i.solicited_only};
+  assign unused = ^{
+      init_i.send, init_i.receive, init_i.step, init_i.send_psn, init_i.send_numbers,
+      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, consumer_i.solicited_only
+  };
 
   `MRC_ASSERT_HELD(AddressHeld, awvalid_o, awready_i, awaddr_o)
   `MRC_ASSERT_HELD(DataHeld, wvalid_o, wready_i, wdata_o)

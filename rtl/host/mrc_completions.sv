@@ -1,10 +1,13 @@
-// The completion queues: gathers both halves' outcomes, writes them, and reports when they have landed.
+// The completion queues: gathers both halves' outcomes, writes them, and reports when they have
+// landed.
 module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned Qps          = 1024,
   parameter int unsigned Cqs          = 1024,
   parameter int unsigned RingBytes    = 32,
   parameter int unsigned DmaAddrWidth = 48,
-  parameter int unsigned InFlight     = 128
+  parameter int unsigned InFlight     = 128,
+  parameter type         write_request_t  = logic,
+  parameter type         write_response_t = logic
 ) (
   input  logic                    clk_i,
   input  logic                    rst_i,
@@ -25,18 +28,8 @@ module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   input  logic                    receive_valid_i,
   output logic                    receive_room_o,
 
-  output logic [DmaAddrWidth-1:0] awaddr_o,
-  output logic [7:0]              awlen_o,
-  output logic                    awvalid_o,
-  input  logic                    awready_i,
-  output logic [8*RingBytes-1:0]  wdata_o,
-  output logic [RingBytes-1:0]    wstrb_o,
-  output logic                    wlast_o,
-  output logic                    wvalid_o,
-  input  logic                    wready_i,
-  input  logic [1:0]              bresp_i,
-  input  logic                    bvalid_i,
-  output logic                    bready_o,
+  output write_request_t          ring_request_o,
+  input  write_response_t         ring_response_i,
 
   output completion_event_t       fired_o,
   input  logic                    fired_taken_i,
@@ -53,20 +46,25 @@ module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   logic outcome_valid, outcome_ready, unused_source;
 
   // A send completion has no immediate and no length, so its queue is narrower.
-  localparam int unsigned SendBits = $bits(outcome_t) - 64;
+  // They are the last two fields of an outcome_t.
+  localparam int unsigned AbsentBits = $bits(send_i.immediate) + $bits(send_i.length);
+  localparam int unsigned SendBits = $bits(outcome_t) - AbsentBits;
+  localparam int unsigned Send = 0, Receive = 1;
   logic [SendBits-1:0] send;
-  assign queued[0] = {send, 64'b0};
+  assign queued[Send] = {send, AbsentBits'(0)};
 
   mrc_credit_fifo #(.data_t(logic [SendBits-1:0]), .Depth(16), .Slack(7)) u_sends (
-    .clk_i, .rst_i, .in_i(send_i[64+:SendBits]), .push_i(send_valid_i), .room_o(send_room_o),
-    .out_o(send), .out_valid_o(queued_valid[0]), .out_ready_i(queued_ready[0]),
-    .empty_o(unused_empty[0])
+    .clk_i, .rst_i, .in_i(send_i[AbsentBits+:SendBits]), .push_i(send_valid_i),
+    .room_o(send_room_o),
+    .out_o(send), .out_valid_o(queued_valid[Send]), .out_ready_i(queued_ready[Send]),
+    .empty_o(unused_empty[Send])
   );
 
   mrc_credit_fifo #(.data_t(outcome_t), .Depth(16), .Slack(7)) u_receives (
     .clk_i, .rst_i, .in_i(receive_i), .push_i(receive_valid_i), .room_o(receive_room_o),
-    .out_o(queued[1]), .out_valid_o(queued_valid[1]), .out_ready_i(queued_ready[1]),
-    .empty_o(unused_empty[1])
+    .out_o(queued[Receive]), .out_valid_o(queued_valid[Receive]),
+    .out_ready_i(queued_ready[Receive]),
+    .empty_o(unused_empty[Receive])
   );
 
   mrc_merge #(.data_t(outcome_t), .Inputs(2)) u_merge (
@@ -81,7 +79,11 @@ module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   mrc_completion_writer #(.Cqs(Cqs), .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth)) u_writer (
     .clk_i, .rst_i, .cq_write_i, .init_i, .consumer_i(doorbell_i), .consumer_valid_i,
     .outcome_i(outcome), .outcome_valid_i(outcome_valid), .outcome_ready_o(outcome_ready),
-    .awaddr_o, .awlen_o, .awvalid_o, .awready_i, .wdata_o, .wstrb_o, .wlast_o, .wvalid_o, .wready_i,
+    .awaddr_o(ring_request_o.aw.addr), .awlen_o(ring_request_o.aw.len),
+    .awvalid_o(ring_request_o.aw_valid), .awready_i(ring_response_i.aw_ready),
+    .wdata_o(ring_request_o.w.data), .wstrb_o(ring_request_o.w.strb),
+    .wlast_o(ring_request_o.w.last), .wvalid_o(ring_request_o.w_valid),
+    .wready_i(ring_response_i.w_ready),
     .written_o(written), .written_valid_o(written_valid), .written_room_i(written_room),
     .completed_o, .dropped_o
   );
@@ -89,7 +91,8 @@ module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   mrc_notifier #(.Qps(Qps), .Cqs(Cqs), .InFlight(InFlight)) u_notifier (
     .clk_i, .rst_i, .clear_i(cq_write_i), .init_i,
     .written_i(written), .written_valid_i(written_valid), .written_room_o(written_room),
-    .bresp_i, .bvalid_i, .bready_o,
+    .bresp_i(ring_response_i.b_resp), .bvalid_i(ring_response_i.b_valid),
+    .bready_o(ring_request_o.b_ready),
     .arm_i(doorbell_i), .arm_valid_i, .arm_room_o(doorbell_room_o),
     .fired_o, .fired_taken_i, .event_o, .event_taken_i,
     .ended_o(ended), .ended_epoch_o(ended_epoch), .idle_o(notifier_idle)
@@ -103,5 +106,5 @@ module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   assign idle_o = none_left && notifier_idle;
 
   logic unused;
-  assign unused = ^send_i[63:0];
+  assign unused = ^{send_i.immediate, send_i.length};
 endmodule

@@ -1,5 +1,5 @@
-// Firmware's side of the register map: the network's settings and the settings tables, whose enables
-// it also clears after reset.
+// Firmware's side of the register map: the network's settings and the settings tables, whose
+// enables it also clears after reset.
 module mrc_control
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*;
 #(
@@ -29,7 +29,8 @@ module mrc_control
   output options_t        options_o
 );
   // Every RAM that the scan clears is at most this deep; the counters have up to 128 entries.
-  localparam int unsigned Largest = Qps > Cqs ? (Qps > Keys ? Qps : Keys) : (Cqs > Keys ? Cqs : Keys);
+  localparam int unsigned Largest = Qps > Cqs ? (Qps > Keys ? Qps : Keys)
+                                        : (Cqs > Keys ? Cqs : Keys);
   localparam int unsigned ScanLength = Largest > 128 ? Largest : 128;
 
   localparam int unsigned CcProfiles = 16;
@@ -39,6 +40,14 @@ module mrc_control
 
   function automatic logic in_table(int unsigned at, int unsigned base, int unsigned bytes);
     return (at & ~(bytes - 1)) == base;
+  endfunction
+
+  typedef struct packed {entry_index_t index; logic [4:0] word;} place_t;
+
+  function automatic place_t place_in(int unsigned at, int unsigned stride,
+                                      int unsigned index_bits);
+    return '{index: entry_index_t'((at / stride) & ((1 << index_bits) - 1)),
+             word: 5'((at & (stride - 1)) / 4)};
   endfunction
 
   entry_index_t index_q;
@@ -53,29 +62,49 @@ module mrc_control
     cq_q  <= write_i && in_table(address, CqsAddr, Cqs * CqsStride);
     profile_q <= write_i && in_table(address, CcProfilesAddr, CcProfiles * CcProfilesStride);
     pool_q <= PoolEvs != 0 && write_i && in_table(address, PoolAddr, PoolEvs * PoolStride);
-    if (write_i) begin
+    if (write_i) begin : decode
+      place_t place;
       data_q <= access_i.data;
-      if (address < KeysAddr) {index_q, word_q} <= {1'b0, address[16:2]};
-      else if (address < CqsAddr) {index_q, word_q} <= {address[15:5], 2'b0, address[4:2]};
-      else if (address < CcProfilesAddr) {index_q, word_q} <= {1'b0, address[13:4], 3'b0, address[3:2]};
-      else if (address >= QpOptionsAddr) {index_q, word_q} <= {1'b0, address[12:3], 4'b0, address[2]};
-      else if (PoolEvs != 0 && address >= PoolAddr) {index_q, word_q} <= {address[16:6], 1'b0, address[5:2]};
-      else {index_q, word_q} <= {7'b0, address[9:6], 1'b0, address[5:2]};
+      case (1'b1)
+        address < KeysAddr:       place = place_in(address, QpsStride, $bits(qp_t));
+        address < CqsAddr:        place = place_in(address, KeysStride, $bits(key_index_t));
+        address < CcProfilesAddr: place = place_in(address, CqsStride, $bits(cq_t));
+        address >= QpOptionsAddr: place = place_in(address, QpOptionsStride, $bits(qp_t));
+        PoolEvs != 0 && address >= PoolAddr: place = place_in(address, PoolStride, $bits(uplink_t));
+        default:                  place = place_in(address, CcProfilesStride, $clog2(CcProfiles));
+      endcase
+      index_q <= place.index;
+      word_q <= place.word;
     end
 
     if (!ready_o) begin
       index_q <= index_q + 1'b1;
       ready_o <= 32'(index_q) == ScanLength - 1;
     end
-    if (rst_i) {ready_o, index_q, data_q, qp_q, option_q, key_q, cq_q, profile_q, pool_q} <= '0;
+    if (rst_i) begin
+      ready_o <= '0;
+      index_q <= '0;
+      data_q <= '0;
+      qp_q <= '0;
+      option_q <= '0;
+      key_q <= '0;
+      cq_q <= '0;
+      profile_q <= '0;
+      pool_q <= '0;
+    end
   end
 
-  assign qp_write_o = {qp_q || !ready_o, !ready_o, index_q, word_q, data_q};
-  assign option_write_o = {option_q || !ready_o, !ready_o, index_q, word_q, data_q};
-  assign key_write_o = {key_q || !ready_o, !ready_o, index_q, word_q, data_q};
-  assign cq_write_o = {cq_q || !ready_o, !ready_o, index_q, word_q, data_q};
-  assign profile_write_o = {profile_q, 1'b0, index_q, word_q, data_q};
-  assign pool_write_o = {pool_q, 1'b0, index_q, word_q, data_q};
+  assign qp_write_o = '{valid: qp_q || !ready_o, clear: !ready_o, index: index_q, word: word_q,
+                        data: data_q};
+  assign option_write_o = '{valid: option_q || !ready_o, clear: !ready_o, index: index_q,
+                            word: word_q, data: data_q};
+  assign key_write_o = '{valid: key_q || !ready_o, clear: !ready_o, index: index_q, word: word_q,
+                         data: data_q};
+  assign cq_write_o = '{valid: cq_q || !ready_o, clear: !ready_o, index: index_q, word: word_q,
+                        data: data_q};
+  assign profile_write_o = '{valid: profile_q, clear: 1'b0, index: index_q, word: word_q,
+                             data: data_q};
+  assign pool_write_o = '{valid: pool_q, clear: 1'b0, index: index_q, word: word_q, data: data_q};
 
   network_options_t options_q;
   data_code_points_t data_dscp_q;
@@ -140,11 +169,15 @@ module mrc_control
   assign options_o = '{
       swap_entropy: options_q.swap_entropy, nack_beyond_window: options_q.nack_beyond_window,
       uplink_shift: options_q.uplink_shift, control_pkey: transport_q.control_pkey,
-      send_control_pkey: priority_dscp_q.send_control_pkey, sweep_ticks: transport_q.sweep_ticks,
+      send_control_pkey: priority_dscp_q.send_control_pkey, scan_ticks: transport_q.sweep_ticks,
       swap_pdcids: options_q.swap_pdcids, ack_first: replies_q.ack_first,
       mirror_planes: replies_q.mirror_planes
   };
 
   logic unused;
-  assign unused = ^{access_i, options_q, data_dscp_q, priority_dscp_q, replies_q};
+  assign unused = ^{
+      access_i.write, data_dscp_q.reserved22, data_dscp_q.reserved14, data_dscp_q.reserved6,
+      priority_dscp_q.reserved25, priority_dscp_q.reserved22, priority_dscp_q.reserved14,
+      priority_dscp_q.reserved6, replies_q.reserved9
+  };
 endmodule

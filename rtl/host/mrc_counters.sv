@@ -1,5 +1,6 @@
-// 64-bit event counters in one block RAM. Each has a few bits in flip-flops, which a scan moves into
-// the RAM before they can overflow, and a read moves at once. The scan runs only while some are due.
+// 64-bit event counters in one block RAM. Each has a few bits in flip-flops, which a scan moves
+// into the RAM before they can overflow, and a read moves at once. The scan runs only while some
+// are due.
 module mrc_counters import mrc_core_pkg::*; #(
   parameter int unsigned Counters = 96
 ) (
@@ -58,19 +59,33 @@ module mrc_counters import mrc_core_pkg::*; #(
     end
 
     if (reads) asked_q <= 1'b0;
-    if (read_i) {asked_q, asked_index_q} <= {1'b1, index_t'(read_index_i)};
+    if (read_i) begin
+      asked_q <= 1'b1;
+      asked_index_q <= index_t'(read_index_i);
+    end
     if (scans) scan_q <= 32'(scan_q) == Counters - 1 ? '0 : scan_q + 1'b1;
 
     valid_q <= {valid_q[2:1], reads || (scans && due_q[scan_q])};
-    if (reads || scans) {reading_q, index_q} <= {reads, reads ? asked_index_q : scan_q};
+    if (reads || scans) begin
+      reading_q <= reads;
+      index_q <= reads ? asked_index_q : scan_q;
+    end
     if (valid_q[1]) moved_q <= recent_q[index_q];
     if (valid_q[2]) value_o <= stored + 64'(moved_q);
-    if (rst_i) {recent_q, events_q, due_q, scan_q, asked_q, valid_q, value_o} <= '0;
+    if (rst_i) begin
+      recent_q <= '0;
+      events_q <= '0;
+      due_q <= '0;
+      scan_q <= '0;
+      asked_q <= '0;
+      valid_q <= '0;
+      value_o <= '0;
+    end
   end
 
   assign value_valid_o = valid_q[3] && reading_q;
   assign idle_o = events_q == '0 && due_q == '0 && !asked_q && valid_q == '0;
 
   logic unused;
-  assign unused = ^{clear_i, read_index_i};
+  assign unused = ^{clear_i.word, clear_i.data, read_index_i};
 endmodule

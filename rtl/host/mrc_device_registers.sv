@@ -62,7 +62,8 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   plane_mask_t link_up_q;
   logic command_done_q, alarm_due_q;
 
-  assign {written_causes, written_attention} = {2{access_i.data}};
+  assign written_causes = access_i.data;
+  assign written_attention = access_i.data;
   assign causes = '{completion: fired_i.valid, command: command_done_q,
                     async_event: event_producer_q != event_consumer_q, default: '0};
 
@@ -72,11 +73,20 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
         DeviceInterruptStatusAddr: if (written_causes.command) command_done_q <= 1'b0;
         DeviceInterruptEnableAddr: enables_q <= 32'(access_i.data[2:0]);
         DeviceCommandProducerAddr: command_producer_q <= 8'(access_i.data);
-        DeviceCommandConsumerAddr: {command_consumer_q, command_done_q} <= {8'(access_i.data), 1'b1};
+        DeviceCommandConsumerAddr: begin
+          command_consumer_q <= 8'(access_i.data);
+          command_done_q <= 1'b1;
+        end
         DeviceEventProducerAddr:   event_producer_q <= 8'(access_i.data);
-        DeviceEventConsumerAddr:   {event_consumer_q, attention_q.events_read} <= {8'(access_i.data), 1'b1};
+        DeviceEventConsumerAddr: begin
+          event_consumer_q <= 8'(access_i.data);
+          attention_q.events_read <= 1'b1;
+        end
         ControlAttentionAddr:      attention_q <= 32'(3'(attention_q & ~written_attention));
-        ControlAlarmAddr:          {alarm_o, alarm_set_o} <= {access_i.data, 1'b1};
+        ControlAlarmAddr: begin
+          alarm_o <= access_i.data;
+          alarm_set_o <= 1'b1;
+        end
         default: ;
       endcase
     end
@@ -92,9 +102,17 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
     firmware_interrupt_o <= command_producer_q != command_consumer_q || event_i.valid ||
                             path_attention_i || attention_q != '0;
     if (rst_i) begin
-      {command_producer_q, command_consumer_q, event_producer_q, event_consumer_q} <= '0;
-      {enables_q, attention_q, command_done_q, host_interrupt_o, firmware_interrupt_o} <= '0;
-      {alarm_set_o, alarm_due_q} <= '0;
+      command_producer_q <= '0;
+      command_consumer_q <= '0;
+      event_producer_q <= '0;
+      event_consumer_q <= '0;
+      enables_q <= '0;
+      attention_q <= '0;
+      command_done_q <= '0;
+      host_interrupt_o <= '0;
+      firmware_interrupt_o <= '0;
+      alarm_set_o <= '0;
+      alarm_due_q <= '0;
     end
   end
 
@@ -103,7 +121,8 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   logic [31:0] mailbox_word;
 
   mrc_ram #(.Depth(MailboxWords)) u_mailbox (
-    .clk_i, .write_i(write_i && in_mailbox), .write_addr_i(address[10:2]), .write_data_i(access_i.data),
+    .clk_i, .write_i(write_i && in_mailbox), .write_addr_i(address[10:2]),
+    .write_data_i(access_i.data),
     .read_i, .read_addr_i(address[10:2]), .read_data_o(mailbox_word)
   );
 
@@ -114,7 +133,8 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   always_comb begin
     events = Counters'(transport_events_i);
     for (int lane = 0; lane < Lanes; lane++) begin
-      events[FirstPortCounter+$bits(port_counters_t)*lane+:$bits(port_counters_t)] = port_events_i[lane];
+      events[FirstPortCounter+$bits(port_counters_t)*lane+:$bits(port_counters_t)] =
+          port_events_i[lane];
     end
   end
 
@@ -122,7 +142,8 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   mrc_counters #(.Counters(Counters)) u_counters (
     .clk_i, .rst_i, .clear_i, .events_i(events), .read_i(reads_counter && ready_i),
-    .read_index_i(address[9:3]), .value_o(count), .value_valid_o(count_valid), .idle_o(counters_idle)
+    .read_index_i(address[9:3]), .value_o(count), .value_valid_o(count_valid),
+    .idle_o(counters_idle)
   );
 
   // ---- Reads ----
@@ -146,7 +167,8 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
       DeviceStashEntriesAddr:    value = StashEntries;
       DevicePoolEvsAddr:         value = PoolEvs;
       DeviceOmittedAddr:         value = Omitted;
-      DeviceStatusAddr:          value = device_status_t'{ready: ready_i, link_up: link_up_q, default: '0};
+      DeviceStatusAddr:          value = device_status_t'{ready: ready_i, link_up: link_up_q,
+                                                          default: '0};
       DeviceTicksAddr:           value = time_i;
       DeviceInterruptStatusAddr: value = causes;
       DeviceInterruptEnableAddr: value = enables_q;
@@ -167,9 +189,15 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   always_ff @(posedge clk_i) begin
     value_valid_q <= (read_i && !(reads_counter && ready_i)) || count_valid;
-    if (read_i) {value_q, from_mailbox_q} <= {value, in_mailbox};
+    if (read_i) begin
+      value_q <= value;
+      from_mailbox_q <= in_mailbox;
+    end
     if (count_valid) {high_word_q, value_q} <= count;
-    if (rst_i) {value_valid_q, high_word_q} <= '0;
+    if (rst_i) begin
+      value_valid_q <= '0;
+      high_word_q <= '0;
+    end
   end
 
   assign read_data_o = from_mailbox_q ? mailbox_word : value_q;
@@ -177,5 +205,8 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   assign idle_o = counters_idle && !alarm_due_q && link_up_q == link_up_i;
 
   logic unused;
-  assign unused = ^{access_i.write, written_causes};
+  assign unused = ^{
+      access_i.write, written_causes.reserved3, written_causes.async_event,
+      written_causes.completion
+  };
 endmodule

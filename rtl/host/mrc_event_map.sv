@@ -27,7 +27,10 @@ module mrc_event_map
   always_ff @(posedge clk_i) begin
     no_qp_q <= {no_qp_q[1:0], ingress_i.no_qp};
     reserved_code_q <= ingress_i.reserved_code;
-    if (rst_i) {no_qp_q, reserved_code_q} <= '0;
+    if (rst_i) begin
+      no_qp_q <= '0;
+      reserved_code_q <= '0;
+    end
   end
 
   assign events_o = '{

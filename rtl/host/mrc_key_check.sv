@@ -22,7 +22,8 @@ module mrc_key_check import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #
   key_settings_t entry;
 
   mrc_settings_table #(
-    .entry_t(key_settings_t), .index_t(entry_index_t), .Depth(Keys), .Enables(32'h01), .Words(32'hFE)
+    .entry_t(key_settings_t), .index_t(entry_index_t), .Depth(Keys), .Enables(32'h01),
+    .Words(32'hFE)
   ) u_keys (
     .clk_i, .write_i(key_write_i),
     .read_i(valid_i), .read_index_i(entry_index_t'(key_i)), .entry_o(entry)
@@ -41,7 +42,11 @@ module mrc_key_check import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #
 
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[1], valid_i};
-    if (valid_i) {key_q, address_q, length_q} <= {key_i, address_i, length_i};
+    if (valid_i) begin
+      key_q <= key_i;
+      address_q <= address_i;
+      length_q <= length_i;
+    end
 
     if (valid_q[1]) begin
       owned_q <= entry.rights.enable && entry.key == key_q && entry.rights.domain == domain_i &&
@@ -58,7 +63,4 @@ module mrc_key_check import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #
       dma_addr_o <= dma_addr_t'(addr_t'(base_q + addr_t'(offset_q)));
     end
   end
-
-  logic unused_settings;
-  assign unused_settings = ^entry;
 endmodule

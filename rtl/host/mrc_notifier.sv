@@ -69,14 +69,15 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
   state_t state, state_q, next;
   logic fires, lands;
 
-  mrc_table #(.data_t(state_t), .Depth(Cqs), .Forward(1'b0)) u_state (
+  mrc_table #(.data_t(state_t), .index_t(cq_t), .Depth(Cqs), .Forward(1'b0)) u_state (
     .clk_i, .write_i(init_i.cq || valid_q[2]), .write_index_i(init_i.cq ? init_i.index : s2_q.cq),
     .write_data_i(next), .read_i(look), .read_index_i(cq), .data_o(state)
   );
 
   assign lands = !arming_q && s1_q.posted;
   assign fires = valid_q[2] && state_q.armed &&
-                 1'((state_q.seen - (state_q.solicited_only ? state_q.urgent_end : state_q.landed)) >> 23);
+                 1'((state_q.seen -
+                     (state_q.solicited_only ? state_q.urgent_end : state_q.landed)) >> 23);
 
   always_comb begin
     next = state_q;
@@ -87,16 +88,22 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[1], look && ready};
     if (look) begin
-      {s1_q, arm_q, arming_q, failed_q} <= {written, arm, arm_valid, bresp_i[1]};
+      s1_q <= written;
+      arm_q <= arm;
+      arming_q <= arm_valid;
+      failed_q <= bresp_i[1];
       s1_q.cq <= cq;
     end
 
     ended_o <= valid_q[1] && !arming_q;
     if (valid_q[1]) begin
-      {s2_q, state_q} <= {s1_q, state};
+      s2_q <= s1_q;
+      state_q <= state;
       newly_broken_q <= lands && failed_q && !state.broken;
       if (arming_q) begin
-        {state_q.armed, state_q.seen, state_q.solicited_only} <= {1'b1, arm_q.index, arm_q.solicited_only};
+        state_q.armed <= 1'b1;
+        state_q.seen <= arm_q.index;
+        state_q.solicited_only <= arm_q.solicited_only;
       end
       if (lands) begin
         state_q.landed <= state.landed + 1'b1;
@@ -104,7 +111,10 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
         if (failed_q) state_q.broken <= 1'b1;
       end
     end
-    if (rst_i) {valid_q, ended_o} <= '0;
+    if (rst_i) begin
+      valid_q <= '0;
+      ended_o <= '0;
+    end
   end
 
   assign ended_epoch_o = s2_q.epoch;
@@ -144,5 +154,9 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
   assign idle_o = no_writes && no_arms && valid_q == '0 && settled;
 
   logic unused;
-  assign unused = ^{init_i, bresp_i[0], arm_q.cq, s2_q, fired_count, no_events};
+  assign unused = ^{
+      init_i.send, init_i.receive, init_i.step, init_i.send_psn, init_i.send_numbers,
+      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, bresp_i[0], arm_q.cq,
+      s2_q.posted, s2_q.urgent, fired_count, no_events
+  };
 endmodule

@@ -16,6 +16,9 @@ module mrc_operations import mrc_wire_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; 
   localparam logic [6:0] LeadCycles = 7'd20;
   localparam logic [6:0] TailCycles = 7'd4;
 
+  localparam logic [6:0] WordsInAUnit = 7'(2 ** $bits(unit_index_t) / $bits(bitmap_word_t));
+  localparam logic [6:0] LastPlane = 7'($bits(plane_mask_t) - 1);
+
   typedef enum logic [2:0] {Idle, Lead, Load, Tail, Drain} state_e;
 
   state_e state_q;
@@ -27,7 +30,8 @@ module mrc_operations import mrc_wire_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; 
   assign loads = operation_q.init_send || operation_q.init_receive || operation_q.init_cq;
   // A step for each word of a receive window, and at least one for each plane.
   assign last_step = operation_q.init_receive && init_o.receive_window.enable
-                         ? ~(7'h7C << init_o.receive_window.size_log) | 7'd7 : 7'd7;
+                         ? ~(-WordsInAUnit << init_o.receive_window.size_log) | LastPlane
+                         : LastPlane;
   assign busy_o = state_q != Idle;
 
   always_ff @(posedge clk_i) begin
@@ -38,22 +42,30 @@ module mrc_operations import mrc_wire_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; 
       Idle: begin
         init_o.step <= '0;
         if (write_i && 32'(access_i.address) == ControlOperationAddr) begin
-          {state_q, operation_q, init_o.index} <= {Lead, asked, asked.index};
+          state_q <= Lead;
+          operation_q <= asked;
+          init_o.index <= asked.index;
           init_o.hold <= asked.init_send || asked.init_receive || asked.init_cq;
         end
       end
       Lead: if (init_o.step == LeadCycles) begin
-        {state_q, init_o.step} <= {loads ? Load : Tail, 7'd0};
-        {init_o.send, init_o.receive} <= {operation_q.init_send, operation_q.init_receive};
+        state_q <= loads ? Load : Tail;
+        init_o.step <= 7'd0;
+        init_o.send <= operation_q.init_send;
+        init_o.receive <= operation_q.init_receive;
         init_o.cq <= operation_q.init_cq;
         if (operation_q.fence) epoch_o <= !epoch_o;
       end
       Load: if (init_o.step == last_step) begin
-        {state_q, init_o.step} <= {Tail, 7'd0};
-        {init_o.send, init_o.receive, init_o.cq} <= '0;
+        state_q <= Tail;
+        init_o.step <= 7'd0;
+        init_o.send <= '0;
+        init_o.receive <= '0;
+        init_o.cq <= '0;
       end
       Tail: if (init_o.step == TailCycles) begin
-        {state_q, init_o.hold} <= {operation_q.fence ? Drain : Idle, 1'b0};
+        state_q <= operation_q.fence ? Drain : Idle;
+        init_o.hold <= 1'b0;
       end
       default: if (drained_q) state_q <= Idle;
     endcase
@@ -71,10 +83,17 @@ module mrc_operations import mrc_wire_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; 
 
     if (rst_i) begin
       state_q <= Idle;
-      {epoch_o, init_o.hold, init_o.send, init_o.receive, init_o.cq} <= '0;
+      epoch_o <= '0;
+      init_o.hold <= '0;
+      init_o.send <= '0;
+      init_o.receive <= '0;
+      init_o.cq <= '0;
     end
   end
 
   logic unused;
-  assign unused = ^{access_i.write, operation_q};
+  assign unused = ^{
+      access_i.write, operation_q.busy, operation_q.reserved21, operation_q.kick,
+      operation_q.reserved10, operation_q.index
+  };
 endmodule

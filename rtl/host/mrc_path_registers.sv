@@ -1,5 +1,6 @@
-// Firmware's window on the paths: orders for single EVs, their events, and endpoint packets both ways.
-// Reliability probes leave through here too, as they share the endpoint packets' way to the lanes.
+// Firmware's window on the paths: orders for single EVs, their events, and endpoint packets both
+// ways. Reliability probes leave through here too, as they share the endpoint packets' way to the
+// lanes.
 module mrc_path_registers
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
   import mrc_responder_pkg::*;
@@ -59,22 +60,26 @@ module mrc_path_registers
 
   // ---- Towards firmware ----
 
-  event_t path_event;
+  event_t path_event, new_event;
   arrival_t arrival, arriving;
   endpoint_request_body_t request;
   endpoint_response_body_t response;
   logic event_room, event_valid, arrival_room, arrival_valid, is_response, dropped_q;
   logic [$clog2(Depth):0] unused_events, unused_arrivals;
 
+  assign new_event = '{qp: event_i.qp, plane: event_i.plane, ev: event_i.ev, spare: event_i.spare,
+                       good: event_i.good, after_drop: dropped_q};
+
   mrc_fifo #(.data_t(event_t), .Depth(Depth)) u_events (
     .clk_i, .rst_i,
-    .in_i({event_i.qp, event_i.plane, event_i.ev, event_i.spare, event_i.good, dropped_q}),
+    .in_i(new_event),
     .in_valid_i(event_i.valid), .in_ready_o(event_room),
     .out_o(path_event), .out_valid_o(event_valid),
     .out_ready_i(read_i && address == ControlPathEventAddr), .count_o(unused_events)
   );
 
-  assign {request, response} = {2{arrival_i.body}};
+  assign request = arrival_i.body;
+  assign response = arrival_i.body;
   assign is_response = arrival_i.bth.opcode == OpEndpointResponse;
   assign arriving = '{
       plane: arrival_plane_i, uplink: uplink_t'(arrival_i.source_port), response: is_response,
@@ -117,14 +122,26 @@ module mrc_path_registers
 
     if (write_i) begin
       unique case (address)
-        ControlPathOperationAddr:    {operation_o, operation_valid_o, result_q.busy} <= {access_i.data, 2'b11};
+        ControlPathOperationAddr: begin
+          operation_o <= access_i.data;
+          operation_valid_o <= 1'b1;
+          result_q.busy <= 1'b1;
+        end
         ControlEndpointSendTagAddr:  send_tag_q <= access_i.data;
         ControlEndpointSendMaskAddr: send_mask_q <= access_i.data;
-        ControlEndpointSendAddr:     send_q <= {1'b1, access_i.data[30:0]};
+        ControlEndpointSendAddr: begin
+          send_q <= access_i.data;
+          send_q.busy <= 1'b1;
+        end
         default: ;
       endcase
     end
-    if (rst_i) {dropped_q, operation_valid_o, result_q, send_q.busy} <= '0;
+    if (rst_i) begin
+      dropped_q <= '0;
+      operation_valid_o <= '0;
+      result_q <= '0;
+      send_q.busy <= '0;
+    end
   end
 
   localparam tseth_t Stamp = '{ftype: 4'd1, default: '0};
@@ -140,12 +157,15 @@ module mrc_path_registers
                    body: probe_body_t'{probe_id: time_i, tseth: Stamp, default: '0}, default: '0}
     };
     if (send_q.busy) begin
-      {packet_o.plane, packet_o.control.qp} = {send_q.plane, send_q.qp};
-      {packet_o.control.uplink, packet_o.control.psn} = {send_q.uplink, psn_t'(send_tag_q.id)};
+      packet_o.plane = send_q.plane;
+      packet_o.control.qp = send_q.qp;
+      packet_o.control.uplink = send_q.uplink;
+      packet_o.control.psn = psn_t'(send_tag_q.id);
       packet_o.control.opcode = send_q.response ? OpEndpointResponse : OpEndpointRequest;
       packet_o.control.add_time = !send_q.response;
       packet_o.control.body = send_q.response
-          ? endpoint_response_body_t'{op: send_q.op, tx_timestamp: send_tag_q.timestamp, default: '0}
+          ? endpoint_response_body_t'{op: send_q.op, tx_timestamp: send_tag_q.timestamp,
+                                      default: '0}
           : endpoint_request_body_t'{op: send_q.op, port_status_mask: send_mask_q, tseth: Stamp,
                                      default: '0};
     end
@@ -180,5 +200,11 @@ module mrc_path_registers
   assign idle_o = !result_q.busy && !packet_valid_o;
 
   logic unused;
-  assign unused = ^{access_i.write, event_i, arrival_i, request, response, send_q};
+  assign unused = ^{
+      access_i.write, event_i.after_drop, event_i.reserved23, arrival_i.flow_label,
+      arrival_i.udp_length, arrival_i.congested, arrival_i.trimmed, arrival_i.last_hop,
+      arrival_i.payload_length, arrival_i.held, send_q.reserved27, request.reserved0,
+      request.reserved1, request.reserved2, request.beyond, response.reserved0, response.reserved1,
+      response.reserved2
+  };
 endmodule

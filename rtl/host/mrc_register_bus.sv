@@ -1,27 +1,15 @@
 // Joins the host's and firmware's AXI4-Lite ports into one bus, and rings the doorbells.
-module mrc_register_bus import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
+module mrc_register_bus
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*;
+#(
   parameter int unsigned Qps = 1024,
   parameter int unsigned Cqs = 1024
 ) (
   input  logic         clk_i,
   input  logic         rst_i,
 
-  input  logic [19:0]  awaddr_i [2],
-  input  logic         awvalid_i[2],
-  output logic         awready_o[2],
-  input  logic [31:0]  wdata_i  [2],
-  input  logic         wvalid_i [2],
-  output logic         wready_o [2],
-  output logic [1:0]   bresp_o  [2],
-  output logic         bvalid_o [2],
-  input  logic         bready_i [2],
-  input  logic [19:0]  araddr_i [2],
-  input  logic         arvalid_i[2],
-  output logic         arready_o[2],
-  output logic [31:0]  rdata_o  [2],
-  output logic [1:0]   rresp_o  [2],
-  output logic         rvalid_o [2],
-  input  logic         rready_i [2],
+  input  register_request_t  request_i[2],
+  output register_response_t response_o[2],
 
   input  logic         room_i,  // Writes wait while it is low; up to four more may follow.
   output access_t      access_o,
@@ -45,12 +33,7 @@ module mrc_register_bus import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*
   for (genvar port = 0; port < 2; port++) begin : gen_port
     mrc_axil_port #(.Privileged(port == 1)) u_port (
       .clk_i, .rst_i,
-      .awaddr_i(awaddr_i[port]), .awvalid_i(awvalid_i[port]), .awready_o(awready_o[port]),
-      .wdata_i(wdata_i[port]), .wvalid_i(wvalid_i[port]), .wready_o(wready_o[port]),
-      .bresp_o(bresp_o[port]), .bvalid_o(bvalid_o[port]), .bready_i(bready_i[port]),
-      .araddr_i(araddr_i[port]), .arvalid_i(arvalid_i[port]), .arready_o(arready_o[port]),
-      .rdata_o(rdata_o[port]), .rresp_o(rresp_o[port]), .rvalid_o(rvalid_o[port]),
-      .rready_i(rready_i[port]),
+      .request_i(request_i[port]), .response_o(response_o[port]),
       .write_room_i(room_q), .read_room_i(!reading_q && !read_o),
       .access_o(offered[port]), .access_valid_o(offered_valid[port]),
       .access_ready_i(offered_ready[port]), .read_data_i, .read_done_i, .idle_o(port_idle[port])
@@ -62,7 +45,8 @@ module mrc_register_bus import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*
     .out_o(access), .out_source_o(unused_port), .out_valid_o(valid), .out_ready_i(1'b1)
   );
 
-  assign access_o = '{write: access.write, address: {access.address[19:2], 2'b0}, data: access.data};
+  assign access_o = '{write: access.write, address: {access.address[19:2], 2'b0},
+                      data: access.data};
   assign write_o = valid && access.write;
   assign read_o = valid && !access.write;
 
@@ -72,9 +56,12 @@ module mrc_register_bus import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*
   logic rings_qp, rings_cq, kicks;
 
   assign address = 32'(access_o.address);
-  assign {operation, arm} = {2{access.data}};
-  assign rings_qp = write_o && address / (Qps * QpDoorbellsStride) == QpDoorbellsAddr / (Qps * QpDoorbellsStride);
-  assign rings_cq = write_o && address / (Cqs * CqDoorbellsStride) == CqDoorbellsAddr / (Cqs * CqDoorbellsStride);
+  assign operation = access.data;
+  assign arm = access.data;
+  assign rings_qp = write_o &&
+      address / (Qps * QpDoorbellsStride) == QpDoorbellsAddr / (Qps * QpDoorbellsStride);
+  assign rings_cq = write_o &&
+      address / (Cqs * CqDoorbellsStride) == CqDoorbellsAddr / (Cqs * CqDoorbellsStride);
   assign kicks = write_o && address == ControlOperationAddr && operation.kick;
 
   logic send_q, receive_q, rung_q;
@@ -90,17 +77,30 @@ module mrc_register_bus import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*
     arm_valid_o <= rings_cq && address[2];
     if (write_o) begin
       rung_q <= rings_qp;
-      qp_q <= (rings_qp ? address[12:3] : operation.index) & qp_t'(Qps - 1);
-      cq_doorbell_o <= '{cq: address[12:3] & cq_t'(Cqs - 1), index: arm.seen,
+      qp_q <= (rings_qp ? qp_t'(address / QpDoorbellsStride) : operation.index) & qp_t'(Qps - 1);
+      cq_doorbell_o <= '{cq: cq_t'(address / CqDoorbellsStride) & cq_t'(Cqs - 1), index: arm.seen,
                          solicited_only: arm.solicited_only};
     end
-    if (rst_i) {room_q, reading_q, send_q, receive_q, consumer_valid_o, arm_valid_o} <= '0;
+    if (rst_i) begin
+      room_q <= '0;
+      reading_q <= '0;
+      send_q <= '0;
+      receive_q <= '0;
+      consumer_valid_o <= '0;
+      arm_valid_o <= '0;
+    end
   end
 
-  assign send_doorbell_o = {send_q, rung_q, qp_q, msn_t'(cq_doorbell_o.index)};
-  assign receive_doorbell_o = {receive_q, rung_q, qp_q, msn_t'(cq_doorbell_o.index)};
+  assign send_doorbell_o = '{valid: send_q, write: rung_q, qp: qp_q,
+                             posted: msn_t'(cq_doorbell_o.index)};
+  assign receive_doorbell_o = '{valid: receive_q, write: rung_q, qp: qp_q,
+                                posted: msn_t'(cq_doorbell_o.index)};
   assign idle_o = port_idle == '1 && !valid && !send_q && !receive_q && !arm_valid_o;
 
   logic unused;
-  assign unused = ^{operation, arm, access.address[1:0]};
+  assign unused = ^{
+      operation.busy, operation.reserved21, operation.fence, operation.init_cq,
+      operation.init_receive, operation.init_send, operation.reserved10, access.address[1:0],
+      arm.reserved24
+  };
 endmodule

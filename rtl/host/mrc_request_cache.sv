@@ -56,10 +56,16 @@ module mrc_request_cache
     valid_q <= beat;
     if (beat) begin
       next_word_q <= last ? '0 : next_word_q + 5'(BeatWords);
-      {data_q, word_q, last_q, fetch_q} <= {rdata_i, next_word_q, last, fetch_i};
+      data_q <= rdata_i;
+      word_q <= next_word_q;
+      last_q <= last;
+      fetch_q <= fetch_i;
       failed_q <= rresp_i[1] || (failed_q && next_word_q != '0);
     end
-    if (rst_i) {valid_q, next_word_q} <= '0;
+    if (rst_i) begin
+      valid_q <= '0;
+      next_word_q <= '0;
+    end
   end
 
   for (genvar column = 0; column < 8; column += BeatWords) begin : gen_column
@@ -67,7 +73,8 @@ module mrc_request_cache
       .Entries(CacheEntries), .ResendEntries(ResendEntries), .Width(32 * BeatWords)
     ) u_rows (
       .clk_i, .write_i(valid_q && word_q[2:0] == 3'(column)),
-      .write_row_i({fetch_q.entry, fetch_q.resend, word_q[4:3]}), .data_i(data_q),
+      .write_row_i(cache_row_t'{entry: fetch_q.entry, resend: fetch_q.resend, row: word_q[4:3]}),
+      .data_i(data_q),
       .read_i, .read_row_i, .data_o(row_o[32*column+:32*BeatWords])
     );
   end
@@ -96,8 +103,8 @@ module mrc_request_cache
           length: outcome == TxSent ? length_q : '0,
           immediate: control_q.opcode[0] && outcome == TxSent,
           signalled: control_q.signalled,
-          last_gather: control_q.is_inline || control_q.entries[2:0] == '0 ? '0
-                                                                           : control_q.entries[1:0] - 1'b1,
+          last_gather: control_q.is_inline || control_q.entries[2:0] == '0
+                           ? '0 : control_q.entries[1:0] - 1'b1,
           outcome: outcome
       };
     end
@@ -107,7 +114,7 @@ module mrc_request_cache
   assign idle_o = !valid_q && !loaded_valid_o;
 
   logic unused;
-  assign unused = ^{rresp_i[0], rlast_i, control_q};
+  assign unused = ^{rresp_i[0], rlast_i, control_q.reserved19, control_q.solicited};
 
   `MRC_ASSERT_IF(BurstsHaveTheirLength, beat, rlast_i == last)
 endmodule

@@ -1,5 +1,5 @@
-// Turns doorbells into reads of the send rings, as far ahead as each QP's share of the cache allows,
-// and reads a request again when one of its packets is to be resent. One request a cycle.
+// Turns doorbells into reads of the send rings, as far ahead as each QP's share of the cache
+// allows, and reads a request again when one of its packets is to be resent. One request a cycle.
 module mrc_request_fetcher
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
@@ -78,17 +78,17 @@ module mrc_request_fetcher
     .clk_i, .write_i(qp_write_i), .read_i(look), .read_index_i(s0.qp), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(msn_t), .Depth(Qps)) u_posted (
+  mrc_table #(.data_t(msn_t), .index_t(qp_t), .Depth(Qps)) u_posted (
     .clk_i, .write_i(doorbell_i.valid && doorbell_i.write), .write_index_i(doorbell_i.qp),
     .write_data_i(doorbell_i.posted), .read_i(look), .read_index_i(s0.qp), .data_o(posted)
   );
 
-  mrc_table #(.data_t(msn_t), .Depth(Qps)) u_released (
+  mrc_table #(.data_t(msn_t), .index_t(qp_t), .Depth(Qps)) u_released (
     .clk_i, .write_i(released_i.valid), .write_index_i(released_i.qp),
     .write_data_i(released_i.msn), .read_i(look), .read_index_i(s0.qp), .data_o(released)
   );
 
-  mrc_table #(.data_t(msn_t), .Depth(Qps), .Forward(1'b0)) u_fetched (
+  mrc_table #(.data_t(msn_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_fetched (
     .clk_i, .write_i(init_i.send || go), .write_index_i(init_i.send ? init_i.index : s2_q.qp),
     .write_data_i(init_i.send ? init_i.send_numbers.msn : s2_q.msn + 1'b1),
     .read_i(look), .read_index_i(s0.qp), .data_o(fetched)
@@ -153,5 +153,13 @@ module mrc_request_fetcher
   assign idle_o = settled && queued == '0 && valid_q == '0 && no_fetches;
 
   logic unused;
-  assign unused = ^{settings, init_i, queue_q, released, s2_q.epoch};
+  assign unused = ^{
+      settings.health, settings.loss, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.paths, settings.terms, settings.peer_qp,
+      settings.local_qp, settings.feedback, settings.stash, settings.receive_owner,
+      settings.receive_window, settings.retry, settings.send_owner, settings.congestion,
+      settings.send_limits, init_i.receive, init_i.cq, init_i.step, init_i.send_psn,
+      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, queue_q.reserved21,
+      queue_q.timestamps, queue_q.reserved15, released, s2_q.epoch
+  };
 endmodule

@@ -7,14 +7,16 @@ package mrc_lane_pkg;
   typedef logic [2:0] plane_t;
   typedef logic [47:0] dma_addr_t;
   typedef logic [12:0] payload_len_t;  // 0 to 4096.
-  typedef logic [8:0] ev_index_t;  // Whether it is on its spare uplink, then its number in its plane.
+  // Whether it is on its spare uplink, then its number in its plane.
+  typedef logic [8:0] ev_index_t;
   typedef logic [10:0] uplink_t;
 
   typedef struct packed {
     ip_t         address;
     logic [31:0] ipv4_address;
     ip_t         outer_source;
-    logic [63:0] outer_prefix;  // An outer destination is ours if its top half matches under the mask.
+    // An outer destination is ours if its top half matches under the mask.
+    logic [63:0] outer_prefix;
     logic [63:0] outer_prefix_mask;
     logic [15:0] udp_port;
     logic [7:0]  hop_limit;
@@ -33,7 +35,8 @@ package mrc_lane_pkg;
 
   // ---- Transmit ----
 
-  // A write packet without its addresses, which the lane asks for when the packet is about to leave.
+  // A write packet without its addresses, which the lane asks for when the packet is about to
+  // leave.
   typedef struct packed {
     qp_t          qp;
     logic [7:0]   opcode;
@@ -62,8 +65,8 @@ package mrc_lane_pkg;
   } tx_outcome_e;
 
   // One piece of a packet's payload. Every packet has one to four, and any of them may be empty.
-  // An outcome other than TxSent reads nothing and withholds the whole packet; otherwise the lengths
-  // add up to the packet's.
+  // An outcome other than TxSent reads nothing and withholds the whole packet; otherwise the
+  // lengths add up to the packet's.
   typedef struct packed {
     dma_addr_t    addr;
     payload_len_t length;
@@ -93,8 +96,9 @@ package mrc_lane_pkg;
     body_t       body;
   } tx_control_t;
 
-  // A write's hint is its PSN or, if strict, the EV that its last attempt took, which this one avoids.
-  // A control frame's is the uplink that its cause came by or, if strict, the one that it must take.
+  // A write's hint is its PSN or, if strict, the EV that its last attempt took, which this one
+  // avoids. A control frame's is the uplink that its cause came by or, if strict, the one that it
+  // must take.
   typedef struct packed {
     qp_t     qp;
     logic    control;
@@ -134,11 +138,13 @@ package mrc_lane_pkg;
     logic [15:0] source_port;
     logic [15:0] udp_length;
     logic        congested;  // CE in either IP header.
-    logic        trimmed;  // Never an answer. Of its body only the first two words and a timestamp count.
+    // Never an answer. Of its body only the first two words and a timestamp count.
+    logic        trimmed;
     logic        last_hop;
     bth_t        bth;  // ts is cleared when trimming cut the TSETH.
     body_t       body;
-    logic [15:0] payload_length;  // Of an untrimmed write; all ones if it is shorter than its headers.
+    // Of an untrimmed write; all ones if it is shorter than its headers.
+    logic [15:0] payload_length;
     logic        held;  // The lane keeps a place, and any payload, for it and awaits one verdict.
     timestamp_t  arrival;
   } rx_packet_t;

@@ -1,7 +1,8 @@
 `include "mrc_assert.svh"
 
 // The queue at the end of a pipeline that cannot stall. The pipeline admits work only while room_o
-// is high; Slack is the most pushes that can still follow, counting the work admitted in that cycle.
+// is high; Slack is the most pushes that can still follow, counting the work admitted in that
+// cycle.
 module mrc_credit_fifo #(
   parameter type         data_t   = logic [31:0],
   parameter int unsigned Depth    = 16,

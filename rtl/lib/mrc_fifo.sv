@@ -47,7 +47,10 @@ module mrc_fifo #(
     always_ff @(posedge clk_i) begin
       if (push) write_q <= write_q + 1'b1;
       if (read) read_q <= read_q + 1'b1;
-      if (rst_i) {write_q, read_q} <= '0;
+      if (rst_i) begin
+        write_q <= '0;
+        read_q <= '0;
+      end
     end
 
     if (BlockRam) begin : gen_block

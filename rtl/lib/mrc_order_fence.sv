@@ -19,11 +19,18 @@ module mrc_order_fence #(
   assign drained_o = old_q == '0;
 
   always_ff @(posedge clk_i) begin
-    {epoch_q, begun_q, ended_q} <= {epoch_i, begun_i, ended_i};
+    epoch_q <= epoch_i;
+    begun_q <= begun_i;
+    ended_q <= ended_i;
     if (begun_q != ended_q) count_q <= count_q + (ended_q ? '1 : Width'(1));
     if (epoch_q != epoch_i) old_q <= count_q - Width'(ended_q);
     else if (ended_q && !drained_o) old_q <= old_q - 1'b1;
-    if (rst_i) {count_q, old_q, begun_q, ended_q} <= '0;
+    if (rst_i) begin
+      count_q <= '0;
+      old_q <= '0;
+      begun_q <= '0;
+      ended_q <= '0;
+    end
   end
 
   `MRC_ASSERT_IF(EndsOnlyWhatBegan, ended_q, count_q != '0)

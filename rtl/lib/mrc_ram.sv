@@ -22,7 +22,9 @@ module mrc_ram #(
     if (read_i) read_data_o <= memory[read_addr_i];
     if (write_i) memory[write_addr_i] <= write_data_i;
 `ifndef SYNTHESIS
-    if (write_i && read_i && write_addr_i == read_addr_i) read_data_o <= data_t'(~memory[read_addr_i]);
+    if (write_i && read_i && write_addr_i == read_addr_i) begin
+      read_data_o <= data_t'(~memory[read_addr_i]);
+    end
 `endif
   end
 endmodule

@@ -1,10 +1,10 @@
-// State in RAM, read one cycle after it is addressed. The transport gives each table one writer; any
+// State in RAM, read one cycle after it is addressed. A table has one writer; any
 // other engine that needs it keeps a copy, fed by the same writes. The data stays until the next
 // read, or until its entry is written.
 module mrc_table #(
   parameter type         data_t  = logic [31:0],
-  parameter type         index_t = logic [9:0],  // Bits beyond Depth are ignored.
   parameter int unsigned Depth   = 1024,
+  parameter type         index_t = logic [$clog2(Depth)-1:0],  // Bits beyond Depth are ignored.
   // A read sees a write of the same cycle. Without this, such a read is undefined.
   parameter bit          Forward = 1'b1,
   // Writes land a cycle late, which gives them time to cross the chip. That suits a copy whose

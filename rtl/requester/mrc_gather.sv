@@ -1,3 +1,5 @@
+`include "mrc_assert.svh"
+
 // Cuts one packet's share out of each gather entry, and checks the key of what is left.
 // One entry a cycle, and one fragment for each, seven cycles later.
 module mrc_gather
@@ -67,12 +69,16 @@ module mrc_gather
                 is_inline: is_inline_i, outcome: job_i.outcome, domain: domain_i};
       start_q <= start;
       end_q <= start + position_t'(entry_i.length);
-      {address1_q, key1_q} <= {entry_i.address_high, entry_i.address_low, entry_i.key};
-      {limit_q, remaining_q} <= {length_i, remaining_i};
+      address1_q <= {entry_i.address_high, entry_i.address_low};
+      key1_q <= entry_i.key;
+      limit_q <= length_i;
+      remaining_q <= remaining_i;
     end
 
     if (valid_q[1]) begin
-      {s2_q, address2_q, key2_q} <= {s1_q, address1_q, key1_q};
+      s2_q <= s1_q;
+      address2_q <= address1_q;
+      key2_q <= key1_q;
       from_q <= clamp(start_q, limit_q);
       to_q   <= clamp(end_q, limit_q);
       skip_q <= start_q[34] ? -start_q[31:0] : '0;
@@ -84,17 +90,27 @@ module mrc_gather
     end
 
     if (valid_q[2]) begin
-      {s3_q, key3_q} <= {s2_q, key2_q};
+      s3_q <= s2_q;
+      key3_q <= key2_q;
       address3_q <= address2_q + 64'(skip_q);
       length3_q  <= to_q - from_q;
     end
 
     if (valid_q[3]) begin
-      {s4_q, length4_q} <= {s3_q, length3_q};
+      s4_q <= s3_q;
+      length4_q <= length3_q;
       inline4_q <= dma_addr_t'(DmaAddrWidth'(address3_q));
     end
-    if (valid_q[4]) {s5_q, length5_q, inline5_q} <= {s4_q, length4_q, inline4_q};
-    if (valid_q[5]) {s6_q, length6_q, inline6_q} <= {s5_q, length5_q, inline5_q};
+    if (valid_q[4]) begin
+      s5_q <= s4_q;
+      length5_q <= length4_q;
+      inline5_q <= inline4_q;
+    end
+    if (valid_q[5]) begin
+      s6_q <= s5_q;
+      length6_q <= length5_q;
+      inline6_q <= inline5_q;
+    end
     if (rst_i) valid_q <= '0;
   end
 
@@ -138,5 +154,12 @@ module mrc_gather
   assign idle_o = valid_q == '0 && !fragment_valid_o;
 
   logic unused;
-  assign unused = ^{init_i, job_i, s6_q};
+  assign unused = ^{
+      init_i.hold, init_i.receive, init_i.cq, init_i.step, init_i.send_psn, init_i.send_numbers,
+      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, job_i.psn, job_i.releases,
+      job_i.ar, job_i.mtu_log, job_i.entry, job_i.last_gather, job_i.planes, job_i.ev_hint,
+      job_i.cookie, s6_q.domain
+  };
+
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.send, !valid_q[6])
 endmodule

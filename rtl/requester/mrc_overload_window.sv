@@ -1,9 +1,13 @@
-// A second window, in packets, for the overloads that a window in bytes does not cure: a trimmed small
-// packet takes almost as much of the link as a whole one, and a receiver that is short of buffer shows
-// neither marks nor delay. It is open until such a NACK comes.
+`include "mrc_assert.svh"
+
+// A second window, in packets, for the overloads that a window in bytes does not cure: a trimmed
+// small packet takes almost as much of the link as a whole one, and a receiver that is short of
+// buffer shows neither marks nor delay. It is open until such a NACK comes.
 //
-// A cut takes one packet off it, or half during a stall. Each round with no cut then adds 1, 1, 2, 4 and
-// so on, until it is open again.
+// A cut takes one packet off it, or half during a stall. Each round with no cut then adds 1, 1, 2,
+// 4 and so on, until it is open again.
+//
+// It keeps pace with the steps of mrc_recovery, and writes its state in each one's seventh cycle.
 module mrc_overload_window
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
@@ -21,7 +25,8 @@ module mrc_overload_window
 
   // From cycle 5.
   output packet_count_t   packets_o,  // 0 while it is open.
-  output logic            overloaded_o,  // Losses are put down to one of its NACKs, and not to a path.
+  // Losses are put down to one of its NACKs, and not to a path.
+  output logic            overloaded_o,
 
   // What the step finds, in cycle 6.
   input  logic            cuts_i,
@@ -52,7 +57,7 @@ module mrc_overload_window
   assign write_o = '{valid: writes_q || init_i.send, qp: init_i.send ? init_i.index : qp_i,
                      packets: written.packets};
 
-  mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
+  mrc_table #(.data_t(state_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_state (
     .clk_i, .write_i(write_o.valid), .write_index_i(write_o.qp), .write_data_i(written),
     .read_i(cycle_i[1]), .read_index_i(qp_i), .data_o(stored)
   );
@@ -69,20 +74,25 @@ module mrc_overload_window
     end
 
     if (cycle_i[3] && round_over_q) begin
-      state_q.packets <= state_q.packets + ((13'd1 << state_q.rounds) >> 1 | 13'(state_q.rounds == '0));
+      state_q.packets <= state_q.packets +
+                         ((packet_count_t'(1) << state_q.rounds) >> 1 | 13'(state_q.rounds == '0));
       state_q.rounds  <= state_q.rounds + 1'b1;
     end
 
     if (cycle_i[4] && state_q.packets[12]) state_q.packets <= '0;
 
     if (cycle_i[5]) begin
-      uncut_q <= state_q.packets == '0 || outstanding_q < state_q.packets ? outstanding_q : state_q.packets;
+      uncut_q <= state_q.packets == '0 || outstanding_q < state_q.packets ? outstanding_q
+                                                                          : state_q.packets;
     end
 
     writes_q <= cycle_i[6] && !rst_i;
     if (cycle_i[6]) begin
       restarts_q <= round_over_q || cuts_i;
-      if (cuts_i) state_q.packets <= uncut_q[12:1] == '0 ? 13'd1 : stalled_i ? uncut_q >> 1 : uncut_q - 1'b1;
+      if (cuts_i) begin
+        state_q.packets <= uncut_q[12:1] == '0 ? packet_count_t'(1)
+                         : stalled_i ? uncut_q >> 1 : uncut_q - 1'b1;
+      end
       if (cuts_i && nacked_i) begin
         state_q.rounds      <= '0;
         state_q.backlog     <= 1'b1;
@@ -92,5 +102,11 @@ module mrc_overload_window
   end
 
   logic unused;
-  assign unused = ^init_i;
+  assign unused = ^{
+      init_i.hold, init_i.receive, init_i.cq, init_i.step, init_i.send_psn, init_i.send_numbers,
+      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window
+  };
+
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.send, !writes_q)
+  `MRC_ASSERT_IF(StepsAreSevenCyclesApart, cycle_i[1], cycle_i[6:2] == '0 && !writes_q)
 endmodule

@@ -1,6 +1,9 @@
+`include "mrc_assert.svh"
+
 // Turns a job and its cached request into a packet descriptor and its payload's fragments, and
 // checks each fragment's key. A job takes one cycle for the header and one for each gather entry.
-// Nothing stalls after a job is taken: the lane that was picked has promised the room.
+// Nothing stalls after a job is taken: the lane that was picked has promised the room. The
+// descriptor comes five cycles after the job is taken, and the first fragment eleven.
 module mrc_packet_builder
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
@@ -38,6 +41,8 @@ module mrc_packet_builder
 );
   typedef logic [DmaAddrWidth-1:0] addr_t;
 
+  localparam int unsigned InlineOffset = $bits(request_header_t) / 8;  // It follows the header.
+
   // ---- Stage 0: step through the header and the gather list ----
 
   job_t job0_q;
@@ -56,7 +61,12 @@ module mrc_packet_builder
       on_header_q <= 1'b0;
       if (!on_header_q) gather_q <= gather_q + 1'b1;
     end
-    if (job_valid_i && job_ready_o) {job0_q, busy_q, on_header_q, gather_q} <= {job_i, 4'b1100};
+    if (job_valid_i && job_ready_o) begin
+      job0_q <= job_i;
+      busy_q <= 1'b1;
+      on_header_q <= 1'b1;
+      gather_q <= '0;
+    end
 
     released_o.valid <= init_i.send || (busy_q && last_step && job0_q.releases);
     if (init_i.send || busy_q) begin
@@ -64,7 +74,10 @@ module mrc_packet_builder
       released_o.msn <= init_i.send ? init_i.send_numbers.msn : job0_q.identity.msn + 1'b1;
     end
     if (init_i.send && init_i.step != '0) released_o.valid <= 1'b0;
-    if (rst_i) {busy_q, released_o.valid} <= '0;
+    if (rst_i) begin
+      busy_q <= '0;
+      released_o.valid <= '0;
+    end
   end
 
   qp_settings_t settings;
@@ -98,7 +111,8 @@ module mrc_packet_builder
   assign request_offset = {ring_slot(settings.send_queue.ring_log, 15'(job1_q.identity.msn)), 7'b0};
 
   always_ff @(posedge clk_i) begin
-    {packet_valid_o, header_valid_q} <= {header_valid_q, busy_q && on_header_q};
+    header_valid_q <= {header_valid_q[2:1], busy_q && on_header_q};
+    packet_valid_o <= header_valid_q[3];
     if (busy_q && on_header_q) job1_q <= job0_q;
 
     if (header_valid_q[1]) begin
@@ -108,12 +122,15 @@ module mrc_packet_builder
       timestamps2_q <= settings.send_queue.timestamps;
       domain2_q     <= settings.send_owner.domain;
       inline_addr_q <= (addr_t'({settings.send_ring_high, settings.send_ring_low[31:7], 7'b0}) +
-                        addr_t'(request_offset)) | addr_t'(32);
+                        addr_t'(request_offset)) | addr_t'(InlineOffset);
     end
 
     if (header_valid_q[2]) begin
-      {job3_q, header3_q, remaining3_q} <= {job2_q, header2_q, remaining2_q};
-      {timestamps3_q, last3_q} <= {timestamps2_q, last};
+      job3_q <= job2_q;
+      header3_q <= header2_q;
+      remaining3_q <= remaining2_q;
+      timestamps3_q <= timestamps2_q;
+      last3_q <= last;
       length3_q <= last ? remaining2_q[12:0] : mtu_bytes(job2_q.mtu_log);
     end
 
@@ -135,7 +152,10 @@ module mrc_packet_builder
       packet_cookie_o <= job3_q.cookie;
       packet_plane_o  <= job3_q.plane;
     end
-    if (rst_i) {packet_valid_o, header_valid_q} <= '0;
+    if (rst_i) begin
+      packet_valid_o <= '0;
+      header_valid_q <= '0;
+    end
   end
 
   // ---- Stages 1 and 2: pick each gather entry out of its row ----
@@ -155,13 +175,17 @@ module mrc_packet_builder
       entry_q <= row_entry;
       // Inline data is read from the ring like any other payload, but needs no key.
       if (header2_q.control.is_inline) begin
-        {entry_q.address_high, entry_q.address_low} <= 64'(inline_addr_q);
+        entry_q.address_high <= 32'(64'(inline_addr_q) >> 32);
+        entry_q.address_low <= 32'(inline_addr_q);
         entry_q.length <= header2_q.length;
       end else if (header2_q.control.entries[2:0] == '0) begin
         entry_q.length <= '0;
       end
     end
-    if (rst_i) {step1_q.valid, step2_q.valid} <= '0;
+    if (rst_i) begin
+      step1_q.valid <= '0;
+      step2_q.valid <= '0;
+    end
   end
 
   logic gather_idle;
@@ -177,5 +201,14 @@ module mrc_packet_builder
   assign idle_o = !busy_q && !released_o.valid && !step1_q.valid && !step2_q.valid && gather_idle;
 
   logic unused;
-  assign unused = ^{settings, init_i, job3_q, header3_q.control, step2_q.odd};
+  assign unused = ^{
+      settings.health, settings.loss, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.paths, settings.terms, settings.peer_qp,
+      settings.local_qp, settings.feedback, settings.stash, settings.receive_owner,
+      settings.receive_window, settings.retry, settings.congestion, settings.send_limits,
+      settings.send_window, job3_q.releases, job3_q.mtu_log, job3_q.entry, job3_q.last_gather,
+      job3_q.outcome, job3_q.planes, header3_q.control, step2_q.odd
+  };
+
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.send, !busy_q)
 endmodule

@@ -1,15 +1,18 @@
-// Decides what to send again: a packet that a NACK names, one that later packets or a probe have
-// overtaken, one whose timer ran out, or the last when its ACK is late. It blames paths, asks for probes,
-// and turns NAKs, spent retries and silence into faults.
+`include "mrc_assert.svh"
+
+// Finds what to send again: a packet that a NACK names, one that later packets or a probe have
+// overtaken, one whose timer ran out, or the last when its ACK is late. It gathers the evidence on
+// a PSN, has mrc_recovery_rules decide, and hands out the resend, fault and reports that follow.
 //
-// Each step looks at one PSN, in seven or eight cycles, and reads the QP's state afresh. A scan steps
-// from hole to hole, or a word of the bitmap at a time; NACKs are served between its steps. It ends at
-// the first packet that was sent once and may yet arrive, as all later ones are younger, or when the
-// holes passed fill the congestion window. So the window covers the oldest packets that are missing,
-// and resends obey it with no account that could drift.
+// Each step looks at one PSN, and reads the QP's state afresh. Its results come after seven cycles.
+// The next step may start then, or a cycle later if the packet's record has changed. A scan steps
+// from hole to hole, or a word of the bitmap at a time; NACKs are served between its steps. It ends
+// at the first packet that was sent once and may yet arrive, as all later ones are younger, or when
+// the holes passed fill the congestion window. So the window covers the oldest packets that are
+// missing, and resends obey it with no account that could drift.
 module mrc_recovery
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
-  import mrc_congestion_pkg::*, mrc_path_pkg::*;
+  import mrc_congestion_pkg::*, mrc_path_pkg::*, mrc_recovery_pkg::*;
 #(
   parameter int unsigned Qps         = 1024,
   parameter int unsigned WindowSlots = 131072
@@ -53,13 +56,14 @@ module mrc_recovery
   // A step starts only while room_i promises that all four of these would be taken.
   input  logic                room_i,
   output job_t                resend_o,
-  output logic                resend_wants_ack_o,  // The packet has arrived; it is sent to draw an ACK.
+  // The packet has arrived; it is sent to draw an ACK.
+  output logic                resend_wants_ack_o,
   output logic                resend_valid_o,
   output fault_t              fault_o,
   output logic                fault_valid_o,
   output cc_event_t           loss_o,
   output logic                loss_valid_o,
-  output loss_report_t       loss_report_o,
+  output loss_report_t        loss_report_o,
   output logic                loss_report_valid_o,
 
   output logic                by_nack_o,
@@ -69,8 +73,12 @@ module mrc_recovery
   output logic                idle_o
 );
   localparam logic [4:0] NoRetryLimit = 5'd25;
-  localparam logic [5:0] LongestTimeout = 6'd24;
-  localparam logic [4:0] LargestSmallPacket = 5'd4;  // Up to 1 KiB, a trim saves too little of the link.
+  localparam int unsigned LongestTimeout = 24;  // As an exponent,
+  localparam int unsigned TimeoutUnitLog = 3;  // on a unit of 1.024 us.
+  localparam int unsigned BackoffLog = 3, OverloadBackoffLog = 1;  // Fractions of the stall so far,
+  localparam int unsigned LongestBackoffLog = 7;  // up to this multiple of the fast-loss time.
+  // Up to 1 KiB, a trim saves too little of the link.
+  localparam logic [4:0] LargestSmallPacket = 5'd4;
 
   typedef struct packed {
     psn_t         unacked_psn;
@@ -91,27 +99,43 @@ module mrc_recovery
   // ---- Cycle 0: choose the step ----
 
   logic [6:1] cycle_q;
-  logic free, start, scanning_q, from_start_q, on_refusal_q, take_refusal;
+  logic free, start, scanning_q, from_start_q, on_nack_q, take_nack;
   qp_t scan_qp_q, qp, qp_q;
   psn_t cursor_q;
-  refusal_t refusal_q;
+  refusal_t nack_q;
   logic [2:0] starved_q;  // A flood of NACKs still leaves the timers one step in eight.
 
   assign free = cycle_q == '0 && !retry_valid_o && !fault_valid_o && room_i && !init_i.hold;
-  assign take_refusal = refusal_valid_i && !(scanning_q && starved_q == '1);
-  assign start = free && (take_refusal || scanning_q);
-  assign refusal_ready_o = free && take_refusal;
+  assign take_nack = refusal_valid_i && !(scanning_q && starved_q == '1);
+  assign start = free && (take_nack || scanning_q);
+  assign refusal_ready_o = free && take_nack;
   assign scan_ready_o = !scanning_q && !keep_o;
-  assign qp = take_refusal ? refusal_i.qp : scan_qp_q;
+  assign qp = take_nack ? refusal_i.qp : scan_qp_q;
   assign keep_qp_o = scan_qp_q;
 
   qp_settings_t settings;
   sent_t sent;
-  peer_t peer;
-  health_t health;
+  peer_t peer, new_peer;
+  health_t health, new_health;
   bitmap_word_t marks;
   logic [26:0] cwnd;
   logic unused_nscc;
+
+  assign new_peer = '{
+      unacked_psn: acked_i.state.unacked_psn,
+      highest_psn: acked_i.state.highest_psn,
+      history: acked_i.state.history,
+      undone_psn: acked_i.state.undone_psn,
+      rcvd_bytes: 20'(acked_i.state.rcvd_bytes),
+      probed_at: acked_i.state.probed_at,
+      probe_quick: acked_i.state.probe_quick,
+      answers: acked_i.state.answers,
+      mpr: acked_i.state.mpr,
+      calm: acked_i.state.calm_sacks == '1,
+      fault: acked_i.state.fault
+  };
+  assign new_health = '{closed: paths_i.summary.closed, dead: paths_i.summary.dead,
+                        degraded: paths_i.summary.degraded};
 
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsSendWindowAddr, 1)),
@@ -120,23 +144,20 @@ module mrc_recovery
     .clk_i, .write_i(qp_write_i), .read_i(start), .read_index_i(qp), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(sent_t), .Depth(Qps), .Late(1'b1)) u_sent (
+  mrc_table #(.data_t(sent_t), .index_t(qp_t), .Depth(Qps), .Late(1'b1)) u_sent (
     .clk_i, .write_i(sent_i.valid), .write_index_i(sent_i.qp), .write_data_i(sent_i.state),
     .read_i(start), .read_index_i(qp), .data_o(sent)
   );
 
-  mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
+  mrc_table #(.data_t(peer_t), .index_t(qp_t), .Depth(Qps)) u_peer (
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
-    .write_data_i({acked_i.state.unacked_psn, acked_i.state.highest_psn, acked_i.state.history,
-                   acked_i.state.undone_psn, 20'(acked_i.state.rcvd_bytes), acked_i.state.probed_at,
-                   acked_i.state.probe_quick, acked_i.state.answers, acked_i.state.mpr,
-                   acked_i.state.calm_sacks == '1, acked_i.state.fault}),
+    .write_data_i(new_peer),
     .read_i(start), .read_index_i(qp), .data_o(peer)
   );
 
-  mrc_table #(.data_t(health_t), .Depth(Qps)) u_health (
+  mrc_table #(.data_t(health_t), .index_t(qp_t), .Depth(Qps)) u_health (
     .clk_i, .write_i(paths_i.valid), .write_index_i(paths_i.qp),
-    .write_data_i({paths_i.summary.closed, paths_i.summary.dead, paths_i.summary.degraded}),
+    .write_data_i(new_health),
     .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o(health)
   );
 
@@ -162,7 +183,7 @@ module mrc_recovery
   assign span = '{base: window_q.base, size_log: window_q.size_log};
   assign slot_read_o = cycle_q[2] || cycle_q[3];
   assign slot_qp_o = qp_q;
-  assign slot_o = span_slot(span, 12'(cycle_q[2] ? peer_q.highest_psn : psn_q));
+  assign slot_o = span_slot(span, window_index_t'(cycle_q[2] ? peer_q.highest_psn : psn_q));
 
   mrc_table #(.index_t(mark_index_t), .Depth(WindowSlots / 16)) u_marks (
     .clk_i, .write_i(mark_i.valid), .write_index_i(mark_i.index), .write_data_i(mark_i.word),
@@ -173,12 +194,14 @@ module mrc_recovery
 
   logic was_sent_q, oldest_q, overtaken_q, missing_q, past_fault_q, lap_q, witnessed_q;
   logic spent_q, same_attempt_q, fast_due_q, timed_out_q, passed_q, probe_due_q, fits_q;
-  logic unsent_q, probe_passed_q, probing_q, overdue_q, rested_q, within_q, counts_agree_q;
-  logic first_try_q, waits_q, held_q, small_q, tireless_q;
+  logic unsent_q, probe_passed_q, probing_q, overdue_q;
+  logic backoff_over_q, fits_overload_q, counts_agree_q;
+  logic first_try_q, deferred_q, held_q, small_q, saturated_q;
   plane_t probe_plane_q;
   identity_t identity_q;
   attempt_t attempt_q;
   send_time_t now, age_q, probe_lead_q;
+  logic [LongestTimeout:0] age_units;
   logic aged_q;
   timestamp_t witness_at_q, witness_lead_q;
   packet_count_t depth_q;
@@ -188,88 +211,97 @@ module mrc_recovery
   tries_t tries;
 
   assign now = send_time_t'(time_i);
+  assign age_units = age_q[TimeoutUnitLog+:LongestTimeout+1];
   assign tries = attempt_i.lap == lap_q ? attempt_i.tries : '0;
   assign backoff = tries.timeouts > 5'(retry_q.linear) ? tries.timeouts - 5'(retry_q.linear) : '0;
 
   stall_t stall;
   logic probe_passed;
-  assign probe_passed = aged_q && stall.echo_recent && probe_lead_q > 28'(loss_q.reorder_ticks) &&
+  assign probe_passed = aged_q && stall.echo_recent &&
+                        probe_lead_q > send_time_t'(loss_q.reorder_ticks) &&
                         probe_lead_q <= age_q;
 
   // ---- Cycle 6: act ----
 
   packet_count_t overload;
-  logic overloaded, at_head, outstanding, fits, candidate, scanned, fatal, expired, grace;
-  logic by_nack, by_timeout, by_fast_loss, by_probe, by_late_ack, by_inference, overloads, declares, resend;
-  logic ends_silence, gives_up, stranded, blames, probes_head, probe_turn, probes, scan_goes_on;
-  logic trusts_probes;
-  plane_mask_t tend;
+  evidence_t evidence;
+  decision_t decision;
+  plane_mask_t probe_groups;
+  logic overloaded, outstanding, declares, resends;
 
-  // A path that passes probes and none of so many copies, as one with too small an MTU does, is dead.
-  assign trusts_probes = at_head && !tireless_q;
-  assign at_head = runs_q && !on_refusal_q && from_start_q;
   assign outstanding = runs_q && (!all_sacked_q || ack_due_q);
-  assign fits = fits_q && (within_q || wants_ack_q);
-  assign candidate = runs_q && was_sent_q && missing_q && !attempt_q.queued && !past_fault_q;
-  assign scanned = candidate && !on_refusal_q && fits;
-  // A failed QP answers a probe with the PSN that it expects, which may be the next to be sent.
-  assign fatal = runs_q && on_refusal_q && refusal_q.status != CompletionStatusSuccess &&
-                 (refusal_q.nak ? was_sent_q && !done_q : was_sent_q || unsent_q);
+  assign evidence = '{
+      on_nack: on_nack_q,
+      scan_begins: from_start_q,
 
-  // Why it counts as lost.
-  assign by_nack = candidate && on_refusal_q && refusal_q.status == CompletionStatusSuccess && !behind_q &&
-                   same_attempt_q && !waits_q;
-  // The ACK may be just behind the SACK that filled the last hole, so it gets one more scan.
-  assign expired = scanned && timed_out_q && !waits_q;
-  assign grace = expired && wants_ack_q && !attempt_q.probed;
-  assign by_timeout = expired && !grace;
-  assign by_fast_loss = first_try_q && !wants_ack_q &&
-                        (attempt_q.lost || (fast_due_q && (overtaken_q || passed_q)) ||
-                         (passed_q && peer_q.calm));
-  assign by_late_ack = first_try_q && wants_ack_q && stall.stalled;
-  // Section 7.4.5 allows one resend for what SACKs of data show. Each later one takes a probe.
-  assign by_probe = !waits_q && !tireless_q && probing_q && probe_passed_q &&
-                    (!wants_ack_q || stall.has_probed) && (fast_due_q || (overdue_q && peer_q.probe_quick));
-  assign by_inference = scanned && !timed_out_q && !spent_q && (by_fast_loss || by_late_ack || by_probe);
+      running: runs_q,
+      outstanding: outstanding,
+      calm: peer_q.calm,
+      probing: probing_q,
+      probe_quick: peer_q.probe_quick,
+      overload_shut: overload != '0,
+      overloaded: overloaded,
 
-  // What follows.
-  assign declares = ((by_nack || by_timeout) && !spent_q) || by_inference;
-  assign resend = (declares && fits && (rested_q || by_timeout)) || (scanned && waits_q && rested_q);
-  assign overloads = by_nack && (refusal_q.overrun || (refusal_q.trimmed && small_q &&
-                                                       (overload != '0 || stall.stalled || !first_try_q)));
-  // No answer is owed for a packet that this end holds back, unless an earlier copy has timed out.
-  assign ends_silence = on_refusal_q ? was_sent_q && (refusal_q.trimmed || refusal_q.overrun)
-                                     : at_head && held_q;
-  assign gives_up = ((by_nack || by_timeout) && spent_q) ||
-                    (at_head && outstanding && stall.silent && !held_q && !(stall.echoed && !tireless_q));
-  // Nothing can be sent to draw the ACK that a local fault is waiting for.
-  assign stranded = runs_q && !on_refusal_q && was_sent_q && past_fault_q &&
-                    (oldest_q || wants_ack_q) && !attempt_q.queued && timed_out_q;
-  // Among queues an overtaken packet is probably just late, and leaving its path would idle a link.
-  assign blames = scanned && !attempt_q.lost && !attempt_q.blamed && !overloaded &&
-                  (by_timeout || (!wants_ack_q && (by_inference || (passed_q && peer_q.calm))));
-  assign probes_head = scanned && !wants_ack_q && first_try_q && probe_due_q && !passed_q && !overtaken_q &&
-                 !attempt_q.probed && !declares;
-  assign probe_turn = at_head && scanned && !waits_q && overdue_q && stall.may_probe && !declares && !blames;
-  assign probes = probes_head || (probe_turn && probing_q);
-  assign tend = at_head && (probe_turn || !(stall.stuck || overloaded)) ? degraded_q : '0;
-  assign scan_goes_on = runs_q && was_sent_q && !wants_ack_q && !past_fault_q && !gives_up && fits &&
-                         (!missing_q || declares || !first_try_q || (passed_q && !attempt_q.queued));
+      nack_fatal: nack_q.status != CompletionStatusSuccess,
+      nack_is_nak: nack_q.nak,
+      nack_trimmed: nack_q.trimmed,
+      nack_last_hop: nack_q.last_hop,
+      nack_overrun: nack_q.overrun,
+      nack_current: same_attempt_q,
+
+      was_sent: was_sent_q,
+      next_to_send: unsent_q,
+      oldest: oldest_q,
+      behind: behind_q,
+      done: done_q,
+      missing: missing_q,
+      wants_ack: wants_ack_q,
+      past_fault: past_fault_q,
+      overtaken: overtaken_q,
+      passed: passed_q,
+      probe_passed: probe_passed_q,
+      fits_window: fits_q,
+      fits_overload: fits_overload_q,
+      is_small: small_q,
+
+      queued: attempt_q.queued,
+      lost: attempt_q.lost,
+      deferred: deferred_q,
+      held_back: held_q,
+      probed: attempt_q.probed,
+      path_suspected: attempt_q.blamed,
+      first_try: first_try_q,
+      retries_spent: spent_q,
+      retries_saturated: saturated_q,
+
+      probe_due: probe_due_q,
+      stall_probe_due: overdue_q,
+      fast_loss_due: fast_due_q,
+      backoff_over: backoff_over_q,
+      timed_out: timed_out_q
+  };
+
+  mrc_recovery_rules u_rules (.step_i(evidence), .stall_i(stall), .decision_o(decision));
+
+  assign declares = decision.action inside {ActionResend, ActionDefer};
+  assign resends = decision.action inside {ActionResend, ActionResendDeferred};
+  assign probe_groups = decision.probes_degraded ? degraded_q : '0;
 
   mrc_stall_timer #(.Qps(Qps)) u_stall (
     .clk_i, .rst_i, .option_write_i, .init_i, .time_i, .cycle_i(cycle_q), .qp_i(qp_q),
     .unacked_psn_i(peer_q.unacked_psn), .answers_i(peer_q.answers), .probed_at_i(peer_q.probed_at),
     .fast_loss_ticks_i(retry_q.fast_loss_ticks), .probe_ticks_i(probe_ticks_q), .stall_o(stall),
-    .outstanding_i(outstanding), .ends_silence_i(ends_silence), .weighs_probes_i(at_head),
-    .trusts_probes_i(trusts_probes), .probes_i(probes_head || probe_turn), .probe_plane_i(probe_plane_q)
+    .outstanding_i(outstanding), .ends_silence_i(decision.ends_silence),
+    .weighs_probes_i(decision.at_head), .trusts_probes_i(decision.trusts_probes),
+    .probes_i(decision.uses_probe_turn), .probe_plane_i(probe_plane_q)
   );
 
   mrc_overload_window #(.Qps(Qps)) u_overload (
     .clk_i, .rst_i, .init_i, .cycle_i(cycle_q), .qp_i(qp_q),
     .unacked_psn_i(peer_q.unacked_psn), .next_psn_i(next_psn_q),
     .packets_o(overload), .overloaded_o(overloaded),
-    .cuts_i(within_q && (overloads || (declares && overloaded && !first_try_q && !wants_ack_q))),
-    .nacked_i(overloads), .stalled_i(stall.stalled), .write_o(overload_o)
+    .cuts_i(decision.cuts_overload), .nacked_i(decision.overload_nack),
+    .stalled_i(stall.stalled), .write_o(overload_o)
   );
 
   function automatic logic [4:0] saturating_next(logic [4:0] count);
@@ -278,22 +310,37 @@ module mrc_recovery
 
   always_ff @(posedge clk_i) begin
     cycle_q <= {cycle_q[5:1], start};
-    {keep_o, resend_valid_o, fault_valid_o, loss_valid_o, loss_report_valid_o} <= '0;
-    {by_nack_o, by_fast_loss_o, by_timeout_o, stale_o} <= '0;
+    keep_o <= '0;
+    resend_valid_o <= '0;
+    fault_valid_o <= '0;
+    loss_valid_o <= '0;
+    loss_report_valid_o <= '0;
+    by_nack_o <= '0;
+    by_fast_loss_o <= '0;
+    by_timeout_o <= '0;
+    stale_o <= '0;
     if (retry_ready_i) retry_valid_o <= 1'b0;
 
     if (scan_valid_i && scan_ready_o) begin
-      {scan_qp_q, scanning_q, from_start_q, covered_q} <= {scan_qp_i, 2'b11, 20'd0};
+      scan_qp_q <= scan_qp_i;
+      scanning_q <= 1'b1;
+      from_start_q <= 1'b1;
+      covered_q <= '0;
     end
 
     if (start) begin
-      {qp_q, on_refusal_q, refusal_q} <= {qp, take_refusal, refusal_i};
-      asked_q   <= take_refusal ? refusal_i.psn : cursor_q;
-      starved_q <= take_refusal && scanning_q ? starved_q + 1'b1 : '0;
+      qp_q <= qp;
+      on_nack_q <= take_nack;
+      nack_q <= refusal_i;
+      asked_q   <= take_nack ? refusal_i.psn : cursor_q;
+      starved_q <= take_nack && scanning_q ? starved_q + 1'b1 : '0;
     end
 
     if (cycle_q[1]) begin
-      {window_q, retry_q, loss_q, peer_q} <= {settings.send_window, settings.retry, settings.loss, peer};
+      window_q <= settings.send_window;
+      retry_q <= settings.retry;
+      loss_q <= settings.loss;
+      peer_q <= peer;
       next_psn_q   <= sent.next_psn;
       in_flight_q  <= 20'(sent.bytes) - peer.rcvd_bytes;
       runs_q       <= settings.send_window.enable && !peer.fault.halted;
@@ -305,8 +352,8 @@ module mrc_recovery
     end
 
     if (cycle_q[2]) begin
-      wants_ack_q <= !on_refusal_q && all_sacked_q && ack_due_q;
-      if (on_refusal_q) psn_q <= asked_q;
+      wants_ack_q <= !on_nack_q && all_sacked_q && ack_due_q;
+      if (on_nack_q) psn_q <= asked_q;
       else if (all_sacked_q && ack_due_q) psn_q <= next_psn_q - 1'b1;
       else psn_q <= from_start_q || behind_q ? peer_q.unacked_psn : asked_q;
       lag_q    <= peer_q.unacked_psn - asked_q;
@@ -314,18 +361,19 @@ module mrc_recovery
       planes_q <= usable_planes(window_q.planes, link_up_i, health.closed, health.dead);
       degraded_q <= health.degraded;
       // Deep queues make the fast-loss time long, yet a probe can show them to be empty.
-      probe_ticks_q <= loss_q.calm_ticks != '0 && 19'({loss_q.calm_ticks, 2'b0}) < retry_q.fast_loss_ticks
+      probe_ticks_q <= loss_q.calm_ticks != '0 &&
+                       19'({loss_q.calm_ticks, 2'b0}) < retry_q.fast_loss_ticks
                            ? 19'({loss_q.calm_ticks, 2'b0}) : retry_q.fast_loss_ticks;
     end
 
     if (cycle_q[3]) begin
-      // A refusal of a PSN before the first is a late one, meant for an earlier connection.
+      // A NACK of a PSN before the first is a late one, meant for an earlier connection.
       was_sent_q  <= psn_before(psn_q, next_psn_q) &&
-                     !(on_refusal_q && behind_q && lag_q > psn_t'(peer_q.history));
+                     !(on_nack_q && behind_q && lag_q > psn_t'(peer_q.history));
       unsent_q    <= psn_q == next_psn_q;
       oldest_q    <= psn_q == peer_q.unacked_psn;
       overtaken_q <= psn_before(psn_q, peer_q.highest_psn);
-      depth_q     <= 13'(psn_q - peer_q.unacked_psn);
+      depth_q     <= packet_count_t'(psn_q - peer_q.unacked_psn);
       lap_q       <= span_lap(span.size_log, psn_q);
       // Of a packet sent twice, nobody knows which copy arrived.
       witnessed_q  <= !attempt_i.queued && attempt_i.tries.resends == '0;
@@ -333,7 +381,8 @@ module mrc_recovery
     end
 
     if (cycle_q[4]) begin
-      {identity_q, attempt_q} <= {identity_i, attempt_i};
+      identity_q <= identity_i;
+      attempt_q <= attempt_i;
       attempt_q.tries <= tries;
       // Less one, so that the rounding of two clock readings never makes a timer early.
       age_q <= now + ~attempt_i.sent_at;
@@ -341,8 +390,8 @@ module mrc_recovery
       witness_lead_q <= witness_at_q - timestamp_t'(attempt_i.sent_at);
       probe_lead_q <= peer_q.probed_at - attempt_i.sent_at;
       // Whatever the bitmap says, the packet after the cumulative PSN has not arrived.
-      missing_q <= !marks[psn_q[4:0]] || oldest_q || wants_ack_q;
-      later_holes_q <= ~marks & (bits_from(psn_q[4:0]) << 1);
+      missing_q <= !marks[bit_index_t'(psn_q)] || oldest_q || wants_ack_q;
+      later_holes_q <= ~marks & (bits_from(bit_index_t'(psn_q)) << 1);
       exponent_q <= 6'(retry_q.timeout) + 6'(backoff);
     end
 
@@ -352,95 +401,116 @@ module mrc_recovery
       spent_q <= retry_q.exponential < NoRetryLimit &&
                  6'(attempt_q.tries.resends) >= 6'(retry_q.linear) + 6'(retry_q.exponential);
       same_attempt_q <= attempt_q.lap != lap_q ||
-                        (refusal_q.rtx == (attempt_q.tries.resends != '0) &&
-                         refusal_q.entropy_check == attempt_q.entropy_check);
-      fast_due_q <= aged_q && age_q >= 28'(retry_q.fast_loss_ticks);
-      timed_out_q <= aged_q && (age_q[3+LongestTimeout] ||
-                                (age_q[27:3] & ({25{1'b1}} << exponent_q)) != '0);
+                        (nack_q.rtx == (attempt_q.tries.resends != '0) &&
+                         nack_q.entropy_check == attempt_q.entropy_check);
+      fast_due_q <= aged_q && age_q >= send_time_t'(retry_q.fast_loss_ticks);
+      timed_out_q <= aged_q && (age_units[LongestTimeout] ||
+                                (age_units & ({(LongestTimeout + 1){1'b1}} << exponent_q)) != '0);
       // Something sent well after it has arrived: a packet, or a probe.
       probe_passed_q <= probe_passed;
-      overdue_q <= aged_q && age_q >= 28'(probe_ticks_q);
+      overdue_q <= aged_q && age_q >= send_time_t'(probe_ticks_q);
       // Even with no tail probes: a timer may be long, or meet a periodic outage every time.
       probing_q <= loss_q.reorder_ticks != '0 || stall.stuck;
       first_try_q <= attempt_q.tries.resends == '0;
-      tireless_q <= attempt_q.tries.resends == '1;
-      waits_q <= attempt_q.lost && attempt_q.tries.resends != '0;
+      saturated_q <= attempt_q.tries.resends == '1;
+      deferred_q <= attempt_q.lost && attempt_q.tries.resends != '0;
       held_q <= (attempt_q.queued || (attempt_q.lost && attempt_q.tries.resends != '0)) &&
                 attempt_q.tries.timeouts == '0;
       small_q <= identity_q.size <= LargestSmallPacket;
       passed_q <= loss_q.reorder_ticks != '0 &&
-                  (probe_passed || (overtaken_q && witnessed_q && age_q[27:15] == '0 && !witness_lead_q[15] &&
+                  (probe_passed ||
+                   (overtaken_q && witnessed_q && age_q[27:15] == '0 && !witness_lead_q[15] &&
                                     witness_lead_q[14:0] > loss_q.reorder_ticks));
-      probe_plane_q <= plane_from(planes_q, (stall.has_probed ? stall.probe_plane : attempt_q.plane) + 1'b1);
+      probe_plane_q <= plane_from(planes_q,
+                                  (stall.has_probed ? stall.probe_plane : attempt_q.plane) + 1'b1);
       // In a stall, a packet's copies come ever further apart.
-      rested_q <= !stall.stalled || (aged_q && (age_q >= stall.ticks >> (overloaded ? 1 : 3) ||
-                                                age_q >= 28'({retry_q.fast_loss_ticks, 7'b0})));
-      within_q <= overload == '0 || depth_q < overload;
-      counts_agree_q <= identity_q.msn == refusal_q.finished_msn + 1'b1;
+      backoff_over_q <=
+          !stall.stalled ||
+          (aged_q && (age_q >= stall.ticks >> (overloaded ? OverloadBackoffLog : BackoffLog) ||
+                      age_q >= send_time_t'(retry_q.fast_loss_ticks) << LongestBackoffLog));
+      fits_overload_q <= overload == '0 || depth_q < overload;
+      counts_agree_q <= identity_q.msn == nack_q.finished_msn + 1'b1;
       probe_due_q <= loss_q.reorder_ticks != '0 && aged_q &&
-                     age_q >= (peer_q.calm ? 28'(loss_q.calm_ticks) : 28'(retry_q.fast_loss_ticks));
+                     age_q >= (peer_q.calm ? send_time_t'(loss_q.calm_ticks)
+                                           : send_time_t'(retry_q.fast_loss_ticks));
       // A NACKed packet takes its own place in the window, unless that has shrunk since.
       fits_q <= wants_ack_q ||
                 ((peer_q.mpr == '0 || depth_q[12:7] < peer_q.mpr) &&
-                 (on_refusal_q ? in_flight_q <= signed'(cwnd_q + 20'(identity_q.size))
+                 (on_nack_q ? in_flight_q <= signed'(cwnd_q + 20'(identity_q.size))
                                : covered_q == '0 || covered_q + 20'(identity_q.size) <= cwnd_q));
     end
 
     if (cycle_q[6]) begin
-      resend_valid_o <= resend;
-      retry_valid_o <= resend || declares || grace || blames || probes_head;
-      {by_nack_o, by_fast_loss_o, by_timeout_o} <= spent_q ? '0 : {by_nack, by_inference, by_timeout};
-      stale_o <= on_refusal_q && !by_nack && !fatal;
+      resend_valid_o <= resends;
+      retry_valid_o  <= decision.action != ActionNone || decision.suspects_path;
+      by_nack_o      <= !spent_q && decision.loss == LossNacked;
+      by_fast_loss_o <= !spent_q && decision.loss == LossInferred;
+      by_timeout_o   <= !spent_q && decision.loss == LossTimedOut;
+      stale_o <= on_nack_q && decision.loss != LossNacked && decision.failure != FailureByPeer;
 
-      // A packet that a dead link swallowed says nothing of congestion.
-      loss_valid_o <= declares && !wants_ack_q &&
-                      (on_refusal_q ? refusal_q.trimmed || refusal_q.overrun : !attempt_q.lost);
+      loss_valid_o <= decision.congestion;
       loss_report_o <= '{
-          qp: qp_q, plane: probes ? probe_plane_q : attempt_q.plane,
-          ev: attempt_q.ev, trimmed: by_nack && refusal_q.trimmed && !refusal_q.last_hop,
-          blamed: blames, wants_probe: probes, tend: tend
+          qp: qp_q, plane: decision.sends_probe ? probe_plane_q : attempt_q.plane, ev: attempt_q.ev,
+          trimmed: decision.path_trimmed, blamed: decision.suspects_path,
+          wants_probe: decision.sends_probe, tend: probe_groups
       };
-      loss_report_valid_o <= (by_nack && refusal_q.trimmed && !refusal_q.last_hop) || blames || probes || tend != '0;
+      loss_report_valid_o <= decision.path_trimmed || decision.suspects_path ||
+                             decision.sends_probe || probe_groups != '0;
 
-      fault_valid_o <= fatal || gives_up || stranded;
-      fault_o <= '{qp: qp_q, named: 1'b0, msn: identity_q.msn, status: CompletionStatusRetryExceeded,
-                   halt: 1'b1, nak: on_refusal_q && refusal_q.nak, undone_psn: psn_q};
-      if (on_refusal_q && refusal_q.status != CompletionStatusSuccess) begin
-        fault_o.status <= refusal_q.status;
-        // The slot of a PSN that was SACKed may be in use again, but then all before it has arrived.
-        fault_o.named <= refusal_q.nak && !behind_q;
-        // A peer may NAK a packet that overtook others. Only its count of messages shows that it did not.
+      fault_valid_o <= decision.failure != FailureNone;
+      fault_o <= '{
+          qp: qp_q, named: 1'b0, msn: identity_q.msn, status: CompletionStatusRetryExceeded,
+          halt: 1'b1, nak: on_nack_q && nack_q.nak, undone_psn: psn_q
+      };
+      if (on_nack_q && nack_q.status != CompletionStatusSuccess) begin
+        fault_o.status <= nack_q.status;
+        // The slot of a PSN that was SACKed may be in use again, but then all before it has
+        // arrived.
+        fault_o.named <= nack_q.nak && !behind_q;
+        // A peer may NAK a packet that overtook others. Only its count of messages shows that it
+        // did not.
         if (!behind_q && !counts_agree_q) fault_o.undone_psn <= peer_q.unacked_psn;
       end else if (past_fault_q) begin
-        {fault_o.named, fault_o.msn} <= {1'b1, peer_q.fault.fault_msn};
+        fault_o.named <= 1'b1;
+        fault_o.msn <= peer_q.fault.fault_msn;
         fault_o.status <= peer_q.fault.status;
       end
 
       attempt_q.lap    <= lap_q;
-      attempt_q.queued <= resend;
+      attempt_q.queued <= resends;
       attempt_q.lost   <= attempt_q.lost || declares;
-      attempt_q.probed <= attempt_q.probed || grace || probes_head;
-      attempt_q.blamed <= attempt_q.blamed || blames;
+      attempt_q.probed <= attempt_q.probed || decision.action inside {ActionAwaitAck, ActionProbe};
+      attempt_q.blamed <= attempt_q.blamed || decision.suspects_path;
       if (declares) begin
-        attempt_q.tries <= '{resends: saturating_next(attempt_q.tries.resends),
-                             timeouts: by_timeout ? saturating_next(attempt_q.tries.timeouts) : '0};
+        attempt_q.tries <= '{
+            resends: saturating_next(attempt_q.tries.resends),
+            timeouts: decision.loss == LossTimedOut ? saturating_next(attempt_q.tries.timeouts) : '0
+        };
       end
 
-      if (!on_refusal_q) begin
-        cursor_q <= {psn_q[23:5], 5'b0} + psn_t'(next_hole_q);
+      if (!on_nack_q) begin
+        cursor_q <= (psn_q & ~psn_t'($bits(bitmap_word_t) - 1)) + psn_t'(next_hole_q);
         if (missing_q) covered_q <= covered_q + 20'(identity_q.size);
-        {scanning_q, from_start_q} <= {scan_goes_on, 1'b0};
-        keep_o <= !scan_goes_on && outstanding;
+        scanning_q <= decision.scan_goes_on;
+        from_start_q <= 1'b0;
+        keep_o <= !decision.scan_goes_on && outstanding;
       end
     end
 
     if (rst_i) begin
-      {cycle_q, scanning_q, starved_q, keep_o, retry_valid_o} <= '0;
-      {resend_valid_o, fault_valid_o, loss_valid_o, loss_report_valid_o} <= '0;
+      cycle_q <= '0;
+      scanning_q <= '0;
+      starved_q <= '0;
+      keep_o <= '0;
+      retry_valid_o <= '0;
+      resend_valid_o <= '0;
+      fault_valid_o <= '0;
+      loss_valid_o <= '0;
+      loss_report_valid_o <= '0;
     end
   end
 
-  assign retry_slot_o = span_slot(span, 12'(psn_q));
+  assign retry_slot_o = span_slot(span, window_index_t'(psn_q));
   assign retry_o = attempt_q;
   assign resend_wants_ack_o = wants_ack_q;
   assign resend_o = '{
@@ -450,14 +520,29 @@ module mrc_recovery
       cookie: '{slot: retry_slot_o, lap: lap_q, tries: attempt_q.tries, epoch: epoch_i}
   };
   assign loss_o = '{
-      kind: on_refusal_q ? CcTrim : CcLoss, qp: qp_q, in_flight: in_flight_bytes(in_flight_q),
+      kind: on_nack_q ? CcTrim : CcLoss, qp: qp_q, in_flight: in_flight_bytes(in_flight_q),
       size: {identity_q.size, 8'b0}, default: '0
   };
 
-  assign idle_o = cycle_q == '0 && !overload_o.valid && !scanning_q && !keep_o && !retry_valid_o && !fault_valid_o &&
-                  !loss_report_valid_o;
+  assign idle_o = cycle_q == '0 && !overload_o.valid && !scanning_q && !keep_o && !retry_valid_o &&
+                  !fault_valid_o && !loss_report_valid_o;
 
   logic unused;
-  assign unused = ^{settings, acked_i, paths_i, sent.next_msn, sent.bytes, window_q, loss_q, refusal_q, peer_q,
-                    cwnd};
+  assign unused = ^{
+      settings.health, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.paths, settings.terms, settings.peer_qp,
+      settings.local_qp, settings.feedback, settings.stash, settings.receive_owner,
+      settings.receive_window, settings.send_owner, settings.send_ring_high, settings.send_ring_low,
+      settings.send_queue, settings.congestion, settings.send_limits, sent.next_msn, sent.bytes,
+      window_q.mpr, window_q.flush, window_q.enable, loss_q.sacks_trims, loss_q.dynamic_mpr,
+      nack_q.qp, nack_q.psn, peer_q.undone_psn, peer_q.rcvd_bytes, cwnd
+  };
+
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.send, cycle_q == '0)
+  `MRC_ASSERT(OneStepAtATime, (cycle_q & (cycle_q - 1'b1)) == '0)
+  `MRC_ASSERT_IF(RecordIsWrittenBeforeTheNextStep, retry_valid_o, cycle_q == '0)
+  `MRC_ASSERT_IF(ResendsOnlyWhatWasSent, resend_valid_o, psn_before(resend_o.psn, next_psn_q))
+  `MRC_ASSERT_IF(EveryResendIsCounted, resend_valid_o,
+                 retry_valid_o && retry_o.queued && retry_o.tries.resends != '0)
+  `MRC_ASSERT_IF(OnlyAResendIsDeferred, cycle_q[6] && deferred_q, !first_try_q)
 endmodule

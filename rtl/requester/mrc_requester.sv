@@ -18,7 +18,10 @@ module mrc_requester
   parameter int unsigned DmaAddrWidth = 48,
   parameter bit          Nscc         = 1'b1,
   parameter int unsigned Fetches      = 128,  // Requests being read from the host at once.
-  parameter int unsigned Resends      = 32    // How many of those may be for resends.
+  parameter int unsigned Resends      = 32,   // How many of those may be for resends.
+  parameter bit          CompleterStage = 1'b0,
+  parameter type         read_request_t  = logic,
+  parameter type         read_response_t = logic
 ) (
   input  logic                    clk_i,
   input  logic                    rst_i,
@@ -29,19 +32,13 @@ module mrc_requester
   input  init_t                   init_i,
   input  logic                    epoch_i,
   input  logic [31:0]             time_i,
-  input  logic [15:0]             sweep_ticks_i,
+  input  logic [15:0]             scan_ticks_i,
 
   input  doorbell_t               doorbell_i,
   output logic                    doorbell_room_o,
 
-  output logic [DmaAddrWidth-1:0] araddr_o,
-  output logic                    arvalid_o,
-  input  logic                    arready_i,
-  input  logic [8*RingBytes-1:0]  rdata_i,
-  input  logic [1:0]              rresp_i,
-  input  logic                    rlast_i,
-  input  logic                    rvalid_i,
-  output logic                    rready_o,
+  output read_request_t           ring_request_o,
+  input  read_response_t          ring_response_i,
 
   input  plane_mask_t             link_up_i,
   input  plane_mask_t             almost_empty_i,
@@ -66,7 +63,7 @@ module mrc_requester
   input  logic                    refusal_valid_i,
 
   input  path_summary_write_t     paths_i,
-  output loss_report_t           loss_report_o,
+  output loss_report_t            loss_report_o,
   output logic                    loss_report_valid_o,
   input  logic                    loss_report_room_i,
 
@@ -85,7 +82,12 @@ module mrc_requester
     $error("CacheEntries must be at least 8 x Resends");
   end
 
-  logic [10:0] idle;
+  typedef struct packed {
+    logic fetcher, cache, segmenter, builder, ack_tracker, marker;
+    logic completer, scan_timer, recovery, resends, congestion;
+  } idle_t;
+
+  idle_t idle;
 
   // ---- From doorbell to lane ----
 
@@ -98,15 +100,17 @@ module mrc_requester
   logic loaded_room, released_room, cache_read, fetcher_room, completer_room;
 
   assign doorbell_room_o = fetcher_room && completer_room;
+  assign ring_request_o.ar.len = 8'(RequestBytes / RingBytes - 1);
 
   mrc_request_fetcher #(.Qps(Qps), .DmaAddrWidth(DmaAddrWidth), .InFlight(Fetches)) u_fetcher (
     .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i,
     .doorbell_i, .doorbell_room_o(fetcher_room),
     .released_i(released), .released_room_o(released_room),
     .refetch_i(refetch), .refetch_valid_i(refetch_valid), .refetch_ready_o(refetch_ready),
-    .araddr_o, .arvalid_o, .arready_i,
+    .araddr_o(ring_request_o.ar.addr), .arvalid_o(ring_request_o.ar_valid),
+    .arready_i(ring_response_i.ar_ready),
     .fetch_o(fetch), .fetch_valid_o(fetch_valid), .fetch_ready_i(fetch_ready),
-    .begun_o(fetch_begun), .idle_o(idle[0])
+    .begun_o(fetch_begun), .idle_o(idle.fetcher)
   );
 
   mrc_request_cache #(
@@ -114,9 +118,11 @@ module mrc_requester
   ) u_cache (
     .clk_i, .rst_i, .room_i(loaded_room && !init_i.hold),
     .fetch_i(fetch), .fetch_valid_i(fetch_valid), .fetch_ready_o(fetch_ready),
-    .rdata_i, .rresp_i, .rlast_i, .rvalid_i, .rready_o,
+    .rdata_i(ring_response_i.r.data), .rresp_i(ring_response_i.r.resp),
+    .rlast_i(ring_response_i.r.last), .rvalid_i(ring_response_i.r_valid),
+    .rready_o(ring_request_o.r_ready),
     .loaded_o(loaded), .summary_o(summary), .loaded_valid_o(loaded_valid),
-    .read_i(cache_read), .read_row_i(cache_row_index), .row_o(cache_data), .idle_o(idle[1])
+    .read_i(cache_read), .read_row_i(cache_row_index), .row_o(cache_data), .idle_o(idle.cache)
   );
 
   sent_write_t sent;
@@ -141,7 +147,8 @@ module mrc_requester
     .cwnd_i(cwnd), .cwnd_wake_i(cwnd.valid && cwnd_grew), .cwnd_room_o(cwnd_room),
     .overload_i(overload), .paths_i,
     .sent_o(sent), .allocation_o(allocation), .allocation_room_i(watch_room),
-    .job_o(new_job), .job_valid_o(new_job_valid), .job_ready_i(new_job_ready), .idle_o(idle[2])
+    .job_o(new_job), .job_valid_o(new_job_valid), .job_ready_i(new_job_ready),
+    .idle_o(idle.segmenter)
   );
 
   mrc_plane_picker u_plane_picker (
@@ -157,7 +164,7 @@ module mrc_requester
     .cache_read_o(cache_read), .cache_row_o(cache_row_index), .cache_data_i(cache_data),
     .released_o(released), .released_room_i(released_room),
     .packet_o, .packet_cookie_o, .packet_plane_o, .packet_valid_o,
-    .fragment_o, .fragment_plane_o, .fragment_valid_o, .idle_o(idle[3])
+    .fragment_o, .fragment_plane_o, .fragment_valid_o, .idle_o(idle.builder)
   );
 
   // ---- From acknowledgement to completion ----
@@ -176,7 +183,7 @@ module mrc_requester
     .acked_o(acked), .wake_segmenter_o(ack_wakes_segmenter), .wake_completer_o(ack_wakes_completer),
     .marks_o(marks), .marks_valid_o(marks_valid),
     .room_i(segmenter_ack_room && completer_ack_room && marks_room),
-    .invalid_o(events_o.feedback_invalid), .idle_o(idle[4])
+    .invalid_o(events_o.feedback_invalid), .idle_o(idle.ack_tracker)
   );
 
   if (Nscc) begin : gen_nscc
@@ -184,53 +191,57 @@ module mrc_requester
       .clk_i, .rst_i, .qp_write_i, .profile_write_i, .init_i, .time_i(timestamp_t'(time_i)),
       .sack_i(sack), .sack_valid_i(sack_valid),
       .loss_i(loss), .loss_valid_i(loss_valid), .loss_room_o(loss_room),
-      .cwnd_o(cwnd), .grew_o(cwnd_grew), .room_i(cwnd_room), .idle_o(idle[10])
+      .cwnd_o(cwnd), .grew_o(cwnd_grew), .room_i(cwnd_room), .idle_o(idle.congestion)
     );
   end else begin : gen_fixed_window
-    assign {cwnd, cwnd_grew} = '0;
-    assign {loss_room, idle[10]} = '1;
+    assign cwnd = '0;
+    assign cwnd_grew = '0;
+    assign loss_room = '1;
+    assign idle.congestion = '1;
 
     logic unused_events;
-    assign unused_events = ^{profile_write_i, sack, sack_valid, loss, loss_valid, cwnd_room};
+    assign unused_events = ^{sack_valid, loss_valid, cwnd_room};
   end
 
   mrc_sack_marker #(.WindowSlots(WindowSlots)) u_marker (
     .clk_i, .rst_i, .allocation_i(allocation),
     .marks_i(marks), .marks_valid_i(marks_valid), .marks_room_o(marks_room),
-    .write_o(mark), .idle_o(idle[5])
+    .write_o(mark), .idle_o(idle.marker)
   );
 
-  mrc_completer #(.Qps(Qps), .WindowSlots(WindowSlots), .ExtraStage(RingBytes <= 8)) u_completer (
+  mrc_completer #(.Qps(Qps), .WindowSlots(WindowSlots), .ExtraStage(CompleterStage)) u_completer (
     .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i, .doorbell_i, .doorbell_room_o(completer_room),
     .acked_i(acked), .acked_wake_i(ack_wakes_completer), .acked_room_o(completer_ack_room),
     .sent_i(sent), .allocation_i(allocation), .completed_o(completed),
     .wake_segmenter_o(completion_wakes_segmenter), .outcome_o, .outcome_valid_o,
-    .room_i(outcome_room_i && segmenter_completion_room), .idle_o(idle[6])
+    .room_i(outcome_room_i && segmenter_completion_room), .idle_o(idle.completer)
   );
 
   // ---- Loss and faults ----
 
-  refusal_t refusal;
-  logic refusal_valid, refusal_ready, refusal_room;
-  logic [$clog2(16*Resends):0] refusals;
+  localparam int unsigned QueuedNacks = 16 * Resends;
+
+  refusal_t nack;
+  logic nack_valid, nack_ready, nack_room;
+  logic [$clog2(QueuedNacks):0] nacks;
 
   // The wire is never stalled: a NACK that finds this full is left to the timer.
-  mrc_fifo #(.data_t(refusal_t), .Depth(16 * Resends)) u_refusals (
-    .clk_i, .rst_i, .in_i(refusal_i), .in_valid_i(refusal_valid_i), .in_ready_o(refusal_room),
-    .out_o(refusal), .out_valid_o(refusal_valid), .out_ready_i(refusal_ready), .count_o(refusals)
+  mrc_fifo #(.data_t(refusal_t), .Depth(QueuedNacks)) u_nacks (
+    .clk_i, .rst_i, .in_i(refusal_i), .in_valid_i(refusal_valid_i), .in_ready_o(nack_room),
+    .out_o(nack), .out_valid_o(nack_valid), .out_ready_i(nack_ready), .count_o(nacks)
   );
-  assign events_o.nack_overflow = refusal_valid_i && !refusal_room;
+  assign events_o.nack_overflow = refusal_valid_i && !nack_room;
 
   qp_t scan_qp, keep_qp;
   logic scan_valid, scan_ready, keep, reported;
 
   mrc_scan_timer #(.Qps(Qps)) u_scan_timer (
-    .clk_i, .rst_i, .clear_i(qp_write_i), .time_i, .sweep_ticks_i,
+    .clk_i, .rst_i, .clear_i(qp_write_i), .time_i, .scan_ticks_i,
     .activity_i(allocation.valid || reported || ack_valid_i || refusal_valid_i),
     .watch_qp_i(sent.qp), .watch_i(allocation.valid), .watch_room_o(watch_room),
     .keep_qp_i(keep_qp), .keep_i(keep),
     .qp_o(scan_qp), .qp_valid_o(scan_valid), .qp_ready_i(scan_ready),
-    .deadline_o, .deadline_valid_o, .idle_o(idle[7])
+    .deadline_o, .deadline_valid_o, .idle_o(idle.scan_timer)
   );
 
   qp_t read_qp;
@@ -252,6 +263,8 @@ module mrc_requester
     .identity_o(identity), .attempt_o(attempt)
   );
 
+  localparam int unsigned FromRecovery = 0, FromLane = 1;
+
   fault_t held_faults[2];
   logic [1:0] fault_room, held_valid, held_ready, unused_fault_counts;
   logic unused_fault_source;
@@ -259,18 +272,19 @@ module mrc_requester
   mrc_recovery #(.Qps(Qps), .WindowSlots(WindowSlots)) u_recovery (
     .clk_i, .rst_i, .qp_write_i, .option_write_i, .init_i, .epoch_i, .time_i, .link_up_i,
     .sent_i(sent), .acked_i(acked), .mark_i(mark), .cwnd_i(cwnd), .paths_i, .overload_o(overload),
-    .refusal_i(refusal), .refusal_valid_i(refusal_valid), .refusal_ready_o(refusal_ready),
+    .refusal_i(nack), .refusal_valid_i(nack_valid), .refusal_ready_o(nack_ready),
     .scan_qp_i(scan_qp), .scan_valid_i(scan_valid), .scan_ready_o(scan_ready),
     .keep_qp_o(keep_qp), .keep_o(keep),
     .slot_read_o(slot_read), .slot_qp_o(read_qp),
     .slot_o(read_slot), .identity_i(identity), .attempt_i(attempt),
     .retry_slot_o(retry_slot), .retry_o(retry), .retry_valid_o(retry_valid),
-    .retry_ready_i(retry_ready), .room_i(resend_room && fault_room[0] && loss_room && loss_report_room_i),
+    .retry_ready_i(retry_ready),
+    .room_i(resend_room && fault_room[FromRecovery] && loss_room && loss_report_room_i),
     .loss_o(loss), .loss_valid_o(loss_valid), .loss_report_o, .loss_report_valid_o,
     .resend_o(resend), .resend_wants_ack_o(resend_wants_ack), .resend_valid_o(resend_valid),
     .fault_o(recovery_fault), .fault_valid_o(recovery_fault_valid),
     .by_nack_o(events_o.resend_nack), .by_fast_loss_o(events_o.resend_fast),
-    .by_timeout_o(events_o.resend_timeout), .stale_o(events_o.nack_stale), .idle_o(idle[8])
+    .by_timeout_o(events_o.resend_timeout), .stale_o(events_o.nack_stale), .idle_o(idle.recovery)
   );
 
   mrc_resend_queue #(.Qps(Qps), .Depth(Resends)) u_resends (
@@ -281,13 +295,13 @@ module mrc_requester
     .loaded_entry_i(loaded.entry), .summary_i(summary),
     .loaded_valid_i(loaded_valid && loaded.resend),
     .job_o(resend_job), .job_valid_o(resend_job_valid), .job_ready_i(resend_job_ready),
-    .idle_o(idle[9])
+    .idle_o(idle.resends)
   );
 
   // A lane's report starts the packet's timer, and brings back any local fault. A dead lane
   // thus hands back what it could not send.
   assign faulty = !(report_i.report.outcome inside {TxSent, TxCancelled});
-  assign report_ready_o = slot_free && fault_room[1];
+  assign report_ready_o = slot_free && fault_room[FromLane];
   assign reported = report_valid_i && report_ready_o;
   assign reported_attempt = '{
       queued: 1'b0, lost: !link_up_i[report_plane_i] && !report_i.rtx, blamed: 1'b0, probed: 1'b0,
@@ -305,8 +319,9 @@ module mrc_requester
 
   for (genvar i = 0; i < 2; i++) begin : gen_fault
     mrc_fifo #(.data_t(fault_t), .Depth(1)) u_held (
-      .clk_i, .rst_i, .in_i(i == 0 ? recovery_fault : local_fault),
-      .in_valid_i(i == 0 ? recovery_fault_valid : reported && faulty), .in_ready_o(fault_room[i]),
+      .clk_i, .rst_i, .in_i(i == FromRecovery ? recovery_fault : local_fault),
+      .in_valid_i(i == FromRecovery ? recovery_fault_valid : reported && faulty),
+      .in_ready_o(fault_room[i]),
       .out_o(held_faults[i]), .out_valid_o(held_valid[i]), .out_ready_i(held_ready[i]),
       .count_o(unused_fault_counts[i])
     );
@@ -336,5 +351,5 @@ module mrc_requester
 
   assign sending_o = !no_jobs;
   assign drained_o = fetches_drained && jobs_drained && held_valid == '0 && !fault_valid;
-  assign idle_o = idle == '1 && no_jobs && refusals == '0 && held_valid == '0 && !fault_valid;
+  assign idle_o = idle == '1 && no_jobs && nacks == '0 && held_valid == '0 && !fault_valid;
 endmodule

@@ -1,5 +1,6 @@
 // The requester's state and the messages between its engines.
-// A send request's index in its ring is its MSN, so one number follows it from doorbell to completion.
+// A send request's index in its ring is its MSN, so one number follows it from doorbell to
+// completion.
 package mrc_requester_pkg;
   import mrc_wire_pkg::*;
   import mrc_lane_pkg::*;
@@ -8,12 +9,12 @@ package mrc_requester_pkg;
 
   typedef logic [11:0] cache_entry_t;
   typedef logic [22:0] offset_t;  // Into a message, in units of 256 bytes.
-  typedef logic [12:0] packet_count_t;  // Up to a whole window.
   typedef logic [27:0] send_time_t;  // Spans twice the longest timeout, which is 2^27 ticks.
 
   localparam int unsigned RequestBytes = 96;  // The part that is fetched: header and gather list.
 
-  // A request is cached as three rows of 32 bytes. One fetched again for a resend has its own entry.
+  // A request is cached as three rows of 32 bytes. One fetched again for a resend has its own
+  // entry.
   typedef struct packed {cache_entry_t entry; logic resend; logic [1:0] row;} cache_row_t;
 
   function automatic cache_entry_t cache_entry(cache_entry_t base, logic [2:0] size_log,
@@ -50,7 +51,8 @@ package mrc_requester_pkg;
     psn_t next_psn;
     msn_t next_msn;  // The first message that is not wholly sent.
     logic partial;   // It has begun.
-    logic [23:0] bytes;  // Nominal, of first sends, in units of 256 and rounded up as the peer's count is.
+    // Nominal, of first sends, in units of 256 and rounded up as the peer's count is.
+    logic [23:0] bytes;
   } sent_t;
   typedef struct packed {logic valid; qp_t qp; sent_t state;} sent_write_t;
 
@@ -65,16 +67,19 @@ package mrc_requester_pkg;
   typedef struct packed {
     psn_t         unacked_psn;  // cack_psn + 1.
     psn_t         highest_psn;  // The highest known to have arrived.
-    logic [12:0]  history;      // How many PSNs before unacked_psn are this connection's. Saturates.
+    // How many PSNs before unacked_psn are this connection's. Saturates.
+    logic [12:0]  history;
     psn_t         undone_psn;    // The first that no transport ACK has covered.
     logic [23:0]  rcvd_bytes;    // As sent_t counts them.
     logic [23:0]  peer_surplus;  // By which the peer's own count exceeds that.
-    logic         settled;       // An ACK of everything has set rcvd_bytes, and its SACK may follow.
+    // An ACK of everything has set rcvd_bytes, and its SACK may follow.
+    logic         settled;
     send_time_t   probed_at;     // When the latest probe to be answered was sent.
     logic         probe_quick;   // It met no queue, and no write has been SACKed since.
     logic [7:0]   answers;       // Counts the ACKs, and the SACKs of writes.
     logic [3:0]   calm_sacks;    // In a row, that showed no queue.
-    logic [5:0]   sparse;        // Counts SACKs down from the last that came far behind the one before.
+    // Counts SACKs down from the last that came far behind the one before.
+    logic [5:0]   sparse;
     logic [5:0]   mpr;           // The peer's dynamic MPR, or 0.
     logic         ack_ahead;     // A transport ACK, not a SACK, last moved unacked_psn.
     fault_state_t fault;
@@ -120,8 +125,9 @@ package mrc_requester_pkg;
 
   typedef struct packed {
     logic       queued;   // Still inside the NIC, so no timer runs.
-    logic       lost;     // A dead link swallowed it or, if it counts a resend, that awaits the window.
-    logic       blamed;
+    // A dead link swallowed it or, if it counts a resend, that awaits the window.
+    logic       lost;
+    logic       blamed;   // Its EV has been reported as suspect.
     logic       probed;   // A probe has asked after it, or a scan has found its transport ACK late.
     logic       lap;      // A late report can outlive its PSN, and land on the slot's next user.
     tries_t     tries;

@@ -1,5 +1,8 @@
+`include "mrc_assert.svh"
+
 // Records which packets above the cumulative PSN have arrived, one 32-bit word a cycle, and clears
-// each word as the first of its PSNs is given out.
+// each word as the first of its PSNs is given out. A SACK takes four cycles, or one without a
+// bitmap, and each word is written three cycles after its step.
 module mrc_sack_marker import mrc_core_pkg::*, mrc_requester_pkg::*; #(
   parameter int unsigned WindowSlots = 131072
 ) (
@@ -19,6 +22,7 @@ module mrc_sack_marker import mrc_core_pkg::*, mrc_requester_pkg::*; #(
   logic marks_valid, no_marks, clear, stepping, done;
 
   // Steps 0 to 2 are the words that the bitmap straddles; step 3 is the packet that drew the SACK.
+  localparam logic [1:0] TriggerStep = 2'd3;
   logic [1:0] step_q, step;
 
   mrc_credit_fifo #(.data_t(marks_t), .Depth(16), .Slack(9)) u_marks (
@@ -28,8 +32,8 @@ module mrc_sack_marker import mrc_core_pkg::*, mrc_requester_pkg::*; #(
 
   assign clear = allocation_i.valid && (allocation_i.psn[4:0] == '0 || allocation_i.first_of_qp);
   assign stepping = marks_valid && !clear;
-  assign step = marks.has_bitmap ? step_q : 2'd3;
-  assign done = step == 2'd3;
+  assign step = marks.has_bitmap ? step_q : TriggerStep;
+  assign done = step == TriggerStep;
 
   logic [3:1] valid_q, clear_q;
   span_t span_q;
@@ -44,7 +48,8 @@ module mrc_sack_marker import mrc_core_pkg::*, mrc_requester_pkg::*; #(
     if (stepping) step_q <= done ? '0 : step_q + 1'b1;
 
     if (clear) begin
-      {span_q, psn_q} <= {allocation_i.span, 13'(allocation_i.psn)};
+      span_q <= allocation_i.span;
+      psn_q <= 13'(allocation_i.psn);
     end else if (marks_valid) begin
       span_q <= marks.span;
       psn_q  <= done ? marks.trigger_psn : marks.bitmap_psn + {6'b0, step, 5'b0};
@@ -52,7 +57,7 @@ module mrc_sack_marker import mrc_core_pkg::*, mrc_requester_pkg::*; #(
         2'd0: pair_q <= {marks.bitmap[31:0], 32'b0};
         2'd1: pair_q <= marks.bitmap;
         2'd2: pair_q <= {32'b0, marks.bitmap[63:32]};
-        2'd3: pair_q <= 64'(marks.has_trigger) << 32;
+        TriggerStep: pair_q <= 64'(marks.has_trigger) << 32;
       endcase
     end
 
@@ -60,8 +65,14 @@ module mrc_sack_marker import mrc_core_pkg::*, mrc_requester_pkg::*; #(
       index2_q <= mark_index(span_q, psn_q[12:5]);
       bits2_q  <= bitmap_word_t'((pair_q << psn_q[4:0]) >> 32);
     end
-    if (valid_q[2]) {index3_q, bits3_q} <= {index2_q, bits2_q};
-    if (rst_i) {valid_q, step_q} <= '0;
+    if (valid_q[2]) begin
+      index3_q <= index2_q;
+      bits3_q <= bits2_q;
+    end
+    if (rst_i) begin
+      valid_q <= '0;
+      step_q <= '0;
+    end
   end
 
   assign write_o = '{valid: valid_q[3], index: index3_q, word: clear_q[3] ? '0 : stored | bits3_q};
@@ -74,5 +85,10 @@ module mrc_sack_marker import mrc_core_pkg::*, mrc_requester_pkg::*; #(
   assign idle_o = no_marks && valid_q == '0;
 
   logic unused;
-  assign unused = ^allocation_i;
+  assign unused = ^{
+      allocation_i.qp, allocation_i.identity, allocation_i.full, allocation_i.immediate,
+      allocation_i.signalled
+  };
+
+  `MRC_ASSERT_IF(StepsOnlyThroughABitmap, step_q != '0, marks_valid && marks.has_bitmap)
 endmodule

@@ -1,7 +1,10 @@
+`include "mrc_assert.svh"
+
 // Says when to look at the timers of the QPs that have packets outstanding, and which they are.
 //
-// Scans come every sweep_ticks_i while packets move. In silence they thin out, to a sixteenth of
-// the time that it has lasted, so that a long back-off costs few cycles and is late by at most that.
+// Scans come every scan_ticks_i while packets move. In silence they thin out, to a sixteenth of
+// the time that it has lasted, so that a long back-off costs few cycles and is late by at most
+// that. A scan offers one QP a cycle, and the next deadline is known three cycles after it starts.
 module mrc_scan_timer import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned Qps = 1024
 ) (
@@ -9,7 +12,7 @@ module mrc_scan_timer import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   input  logic            rst_i,
   input  settings_write_t clear_i,
   input  logic [31:0]     time_i,
-  input  logic [15:0]     sweep_ticks_i,
+  input  logic [15:0]     scan_ticks_i,
   input  logic            activity_i,
 
   input  qp_t             watch_qp_i,
@@ -26,6 +29,8 @@ module mrc_scan_timer import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   output logic            deadline_valid_o,
   output logic            idle_o
 );
+  localparam int unsigned SilenceFractionLog = 4;
+
   logic [$clog2(Qps):0] watched, left_q;
   logic head_valid, settled;
   qp_t watch_qps[1];
@@ -58,19 +63,27 @@ module mrc_scan_timer import mrc_lane_pkg::*, mrc_core_pkg::*; #(
 
     if (activity_i) active_at_q <= time_i;
     planning_q <= {planning_q[1:0], start || (activity_i && thinned_q) || (watch_i && !armed_q)};
-    if (planning_q[0]) silence_q <= 24'((time_i - active_at_q) >> 4);
+    if (planning_q[0]) silence_q <= 24'((time_i - active_at_q) >> SilenceFractionLog);
     if (planning_q[1]) begin
-      thinned_q  <= silence_q > 24'(sweep_ticks_i);
-      interval_q <= silence_q > 24'(sweep_ticks_i) ? silence_q : 24'(sweep_ticks_i);
+      thinned_q  <= silence_q > 24'(scan_ticks_i);
+      interval_q <= silence_q > 24'(scan_ticks_i) ? silence_q : 24'(scan_ticks_i);
     end
     if (planning_q[2]) deadline_o <= time_i + 32'(interval_q);
 
     // Left armed with nothing to watch, the deadline would in time wrap round into the future.
     if (watched == '0 && settled && qp_ready_i) armed_q <= 1'b0;
     if (watch_i || keep_i) armed_q <= 1'b1;
-    if (rst_i) {due_q, left_q, planning_q, thinned_q, armed_q} <= '0;
+    if (rst_i) begin
+      due_q <= '0;
+      left_q <= '0;
+      planning_q <= '0;
+      thinned_q <= '0;
+      armed_q <= '0;
+    end
   end
 
   assign deadline_valid_o = watched != '0;
   assign idle_o = settled && !due_q && left_q == '0 && planning_q == '0;
+
+  `MRC_ASSERT(ScansOnlyWhatIsWatched, left_q <= watched)
 endmodule

@@ -1,7 +1,11 @@
-// The QP scheduler and segmenter. It serves the QPs that can send in turn, gives each packet its PSN
-// and its plane, and keeps the MPR, immediate, congestion and overload limits. A turn is up to four packets of
-// one message, which is what one SACK covers however many QPs share the wire.
-// One packet a cycle, and one in six cycles for a single QP.
+`include "mrc_assert.svh"
+
+// The QP scheduler and segmenter. It serves the QPs that can send in turn, gives each packet its
+// PSN and its plane, and keeps the MPR, immediate, congestion and overload limits. A turn is up to
+// four packets of one message, which is what one SACK covers however many QPs share the wire.
+//
+// One packet a cycle, and one in six cycles for a single QP. A packet's allocation comes four
+// cycles after its QP is picked, and its job a cycle or more later.
 module mrc_segmenter
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
   import mrc_congestion_pkg::*, mrc_path_pkg::*;
@@ -44,14 +48,21 @@ module mrc_segmenter
 
   output logic             idle_o
 );
-  localparam int unsigned LargestHeaders = 92;
+  localparam payload_len_t LargestHeaders = nominal_overhead(2'd2);
+  localparam payload_len_t PadMask = 3;  // A payload is padded to whole words.
+  localparam logic [7:0] RoundUp = '1;  // Added to a count of bytes, before it is cut to 256s.
+  // Packets between requests to a peer that SACKs few.
+  localparam packet_count_t FewestUnasked = 3;
+
+  typedef enum logic [1:0] {WakeLoaded, WakeAcked, WakeCompleted, WakeCwnd} wake_e;
+  typedef struct packed {plane_mask_t closed, dead;} health_t;
 
   typedef struct packed {
     psn_t        psn;
     msn_t        msn;
     msn_t        rqmsn;
     offset_t     offset;
-    logic [31:0] sent_bytes;  // Plus 255, so that its top bits are rounded up.
+    logic [31:0] sent_bytes;  // Plus RoundUp, so that its top bits are rounded up.
     packet_count_t unasked;  // Packets since it last asked for a SACK.
     timestamp_t  asked_at;  // When it last asked for a SACK.
     plane_t      plane;
@@ -86,12 +97,27 @@ module mrc_segmenter
   logic look, admit, settled, job_room, woken_valid, in_turn_valid, unused_turn_room, no_turns;
   logic [$clog2(Qps):0] queued;
 
-  assign wake_qps = '{loaded_i.qp, acked_i.qp, completed_i.qp, cwnd_i.qp};
+  logic [3:0] wakes, wake_room;
+
+  always_comb begin
+    wake_qps[WakeLoaded]    = loaded_i.qp;
+    wake_qps[WakeAcked]     = acked_i.qp;
+    wake_qps[WakeCompleted] = completed_i.qp;
+    wake_qps[WakeCwnd]      = cwnd_i.qp;
+    wakes[WakeLoaded]       = loaded_valid_i;
+    wakes[WakeAcked]        = acked_wake_i;
+    wakes[WakeCompleted]    = completed_wake_i;
+    wakes[WakeCwnd]         = cwnd_wake_i;
+  end
+
+  assign loaded_room_o    = wake_room[WakeLoaded];
+  assign acked_room_o     = wake_room[WakeAcked];
+  assign completed_room_o = wake_room[WakeCompleted];
+  assign cwnd_room_o      = wake_room[WakeCwnd];
 
   mrc_work_queue #(.Entries(Qps), .Sources(4)) u_queue (
     .clk_i, .rst_i, .clear_i(qp_write_i),
-    .wake_index_i(wake_qps), .wake_i({cwnd_wake_i, completed_wake_i, acked_wake_i, loaded_valid_i}),
-    .wake_room_o({cwnd_room_o, completed_room_o, acked_room_o, loaded_room_o}),
+    .wake_index_i(wake_qps), .wake_i(wakes), .wake_room_o(wake_room),
     .again_index_i(s3_q.qp), .again_i(again),
     .index_o(woken), .valid_o(woken_valid), .ready_i(admit && !in_turn_valid),
     .count_o(queued), .settled_o(settled)
@@ -113,7 +139,7 @@ module mrc_segmenter
   qp_settings_t settings;
   state_t state, first_state;
   msn_t loaded;
-  peer_t peer;
+  peer_t peer, new_peer;
   completed_t completed;
   packet_count_t overload;
 
@@ -125,8 +151,9 @@ module mrc_segmenter
   );
 
   assign first_state = '{
-      psn: init_i.send_psn, msn: init_i.send_numbers.msn, rqmsn: init_i.send_numbers.rqmsn, offset: '0,
-      sent_bytes: 32'd255, unasked: '0, asked_at: '0, plane: plane_t'(init_i.index), fresh: 1'b1
+      psn: init_i.send_psn, msn: init_i.send_numbers.msn, rqmsn: init_i.send_numbers.rqmsn,
+      offset: '0, sent_bytes: 32'(RoundUp), unasked: '0, asked_at: '0,
+      plane: plane_t'(init_i.index), fresh: 1'b1
   };
 
   state_t written;
@@ -138,32 +165,40 @@ module mrc_segmenter
                partial: !init_i.send && !last_q, bytes: written.sent_bytes[31:8]}
   };
 
-  mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
+  mrc_table #(.data_t(state_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_state (
     .clk_i, .write_i(sent_o.valid), .write_index_i(sent_o.qp), .write_data_i(written),
     .read_i(look), .read_index_i(qp), .data_o(state)
   );
 
-  mrc_table #(.data_t(msn_t), .Depth(Qps)) u_loaded (
+  mrc_table #(.data_t(msn_t), .index_t(qp_t), .Depth(Qps)) u_loaded (
     .clk_i, .write_i(init_i.send || loaded_valid_i),
     .write_index_i(init_i.send ? init_i.index : loaded_i.qp),
     .write_data_i(init_i.send ? init_i.send_numbers.msn : loaded_i.msn + 1'b1),
     .read_i(look), .read_index_i(qp), .data_o(loaded)
   );
 
-  mrc_table #(.data_t(peer_t), .Depth(Qps)) u_peer (
+  assign new_peer = '{
+      unacked_psn: acked_i.state.unacked_psn,
+      rcvd_bytes: 20'(acked_i.state.rcvd_bytes),
+      mpr: acked_i.state.mpr,
+      sparse: acked_i.state.sparse != '0,
+      faulted: acked_i.state.fault.faulted
+  };
+
+  mrc_table #(.data_t(peer_t), .index_t(qp_t), .Depth(Qps)) u_peer (
     .clk_i, .write_i(acked_i.valid), .write_index_i(acked_i.qp),
-    .write_data_i({acked_i.state.unacked_psn, 20'(acked_i.state.rcvd_bytes),
-                   acked_i.state.mpr, acked_i.state.sparse != '0, acked_i.state.fault.faulted}),
+    .write_data_i(new_peer),
     .read_i(look), .read_index_i(qp), .data_o(peer)
   );
 
-  mrc_table #(.data_t(completed_t), .Depth(Qps)) u_completed (
+  mrc_table #(.data_t(completed_t), .index_t(qp_t), .Depth(Qps)) u_completed (
     .clk_i, .write_i(completed_i.valid), .write_index_i(completed_i.qp),
     .write_data_i(completed_i.state), .read_i(look), .read_index_i(qp), .data_o(completed)
   );
 
-  mrc_table #(.data_t(packet_count_t), .Depth(Qps), .Late(1'b1)) u_overload (
-    .clk_i, .write_i(overload_i.valid), .write_index_i(overload_i.qp), .write_data_i(overload_i.packets),
+  mrc_table #(.data_t(packet_count_t), .index_t(qp_t), .Depth(Qps), .Late(1'b1)) u_overload (
+    .clk_i, .write_i(overload_i.valid), .write_index_i(overload_i.qp),
+    .write_data_i(overload_i.packets),
     .read_i(look), .read_index_i(qp), .data_o(overload)
   );
 
@@ -173,7 +208,7 @@ module mrc_segmenter
   summary_t summary;
   logic [26:0] cwnd, cwnd_q;
   logic nscc, nscc_q, window_open, window_closing;
-  plane_mask_t closed, dead;
+  health_t health, new_health;
 
   assign entry = cache_entry(settings.send_queue.cache_base, settings.send_queue.cache_log,
                              7'(state.msn));
@@ -189,15 +224,17 @@ module mrc_segmenter
     .clk_i, .qp_write_i, .init_i, .cwnd_i, .read_i(look), .qp_i(qp), .bytes_o(cwnd), .nscc_o(nscc)
   );
 
-  mrc_table #(.data_t(logic [15:0]), .Depth(Qps)) u_health (
+  assign new_health = '{closed: paths_i.summary.closed, dead: paths_i.summary.dead};
+
+  mrc_table #(.data_t(health_t), .index_t(qp_t), .Depth(Qps)) u_health (
     .clk_i, .write_i(paths_i.valid), .write_index_i(paths_i.qp),
-    .write_data_i({paths_i.summary.closed, paths_i.summary.dead}),
-    .read_i(valid_q[1]), .read_index_i(qp1_q), .data_o({closed, dead})
+    .write_data_i(new_health),
+    .read_i(valid_q[1]), .read_index_i(qp1_q), .data_o(health)
   );
 
   // Bytes in flight are those sent for the first time, less those that the peer reports received. A
-  // resend stands in for the packet that it replaces, so neither loss nor a false alarm shifts the count,
-  // and new data goes only when the window has room for every resend as well.
+  // resend stands in for the packet that it replaces, so neither loss nor a false alarm shifts the
+  // count, and new data goes only when the window has room for every resend as well.
   logic signed [27:0] in_flight_q;
   logic signed [28:0] spare_q;
   logic [13:0] least_q, ample_q;
@@ -206,7 +243,7 @@ module mrc_segmenter
   logic runs_q, sparse_q;
   packet_count_t overload_q;
   logic [7:0] cached_q;
-  logic [12:0] packets_out_q, messages_out_q, immediates_out_q;
+  packet_count_t packets_out_q, messages_out_q, immediates_out_q;
   send_limits_t limits_q;
   timestamp_t since_asked_q;
 
@@ -217,9 +254,9 @@ module mrc_segmenter
   summary_t summary3_q, summary4_q;
   plane_mask_t usable_q;
   logic starts_immediate, ends_turn, last;
-  logic [12:0] window;
+  packet_count_t window;
 
-  assign window = {s2_q.window.mpr, 7'b0};
+  assign window = {s2_q.window.mpr, unit_index_t'(0)};
   // Counted within the message, so that senders that start together take their turns in step.
   assign ends_turn = 2'(s2_q.state.offset >> s2_q.window.mtu_log) == '1;
   assign starts_immediate = summary.immediate && s2_q.state.offset == '0;
@@ -247,14 +284,16 @@ module mrc_segmenter
       s2_q <= '{qp: qp1_q, state: state, window: settings.send_window,
                 timestamps: settings.send_queue.timestamps, entry: entry};
       if (peer.mpr != '0) s2_q.window.mpr <= peer.mpr;
-      {cwnd_q, nscc_q} <= {cwnd, nscc};
-      in_flight_q      <= 28'(state.sent_bytes) - {peer.rcvd_bytes, 8'hFF};
-      {overload_q, sparse_q} <= {overload, peer.sparse};
+      cwnd_q <= cwnd;
+      nscc_q <= nscc;
+      in_flight_q      <= 28'(state.sent_bytes) - {peer.rcvd_bytes, RoundUp};
+      overload_q <= overload;
+      sparse_q <= peer.sparse;
       runs_q           <= settings.send_window.enable && !peer.faulted;
       cached_q         <= 8'(loaded - state.msn);
-      packets_out_q    <= 13'(state.psn - peer.unacked_psn);
-      messages_out_q   <= 13'(state.msn - completed.msn);
-      immediates_out_q <= 13'(state.rqmsn - completed.rqmsn);
+      packets_out_q    <= packet_count_t'(state.psn - peer.unacked_psn);
+      messages_out_q   <= packet_count_t'(state.msn - completed.msn);
+      immediates_out_q <= packet_count_t'(state.rqmsn - completed.rqmsn);
       limits_q         <= settings.send_limits;
       since_asked_q    <= time_i - state.asked_at;
     end
@@ -275,12 +314,15 @@ module mrc_segmenter
       // a peer that sends few, it takes four in each round trip to keep the window moving.
       must_ask_q <= packets_out_q + 1'b1 == window || packets_out_q + 1'b1 == overload_q ||
                     (ends_turn && since_asked_q >= limits_q.ack_request_ticks) ||
-                    (sparse_q && s2_q.state.unasked > 13'd2 && s2_q.state.unasked >= packets_out_q >> 2);
-      usable_q <= usable_planes(s2_q.window.planes, link_up_i, closed, dead);
+                    (sparse_q && s2_q.state.unasked >= FewestUnasked &&
+                     s2_q.state.unasked >= packets_out_q >> 2);
+      usable_q <= usable_planes(s2_q.window.planes, link_up_i, health.closed, health.dead);
       // NSCC wants room for a whole packet; a fixed window, for any of it (section 8.3.1).
       spare_q <= signed'(29'(cwnd_q)) - 29'(in_flight_q);
-      // With much in flight and an answer already due, asking again would draw a SACK for every packet.
-      asks_at_close_q <= in_flight_q[27] || in_flight_q[26:15] == '0 || s2_q.state.unasked >= packets_out_q;
+      // With much in flight and an answer already due, asking again would draw a SACK for every
+      // packet.
+      asks_at_close_q <= in_flight_q[27] || in_flight_q[26:15] == '0 ||
+                         s2_q.state.unasked >= packets_out_q;
       least_q <= nscc_q ? 14'(mtu_bytes(s2_q.window.mtu_log)) : '0;
       ample_q <= (14'(mtu_bytes(s2_q.window.mtu_log)) << nscc_q) | 14'(LargestHeaders);
     end
@@ -292,7 +334,7 @@ module mrc_segmenter
       last_q <= last;
       ar_q <= last || must_ask_q || (window_closing && asks_at_close_q);
       plane_q <= plane_from(usable_q, s3_q.state.plane);
-      padded_q <= last ? (remaining_q[12:0] + 13'd3) & ~13'd3 : mtu;
+      padded_q <= last ? (payload_len_t'(remaining_q) + PadMask) & ~PadMask : mtu;
     end
     if (rst_i) valid_q <= '0;
   end
@@ -303,19 +345,18 @@ module mrc_segmenter
   job_t job;
   identity_t identity;
   logic no_jobs;
-  logic [12:0] nominal;
+  payload_len_t nominal;
 
   assign span = '{base: s4_q.window.base, size_log: s4_q.window.size_log};
-  // Section 8.3.1: the UDP length plus 40.
-  assign nominal = padded_q + 13'd84 +
-                   {9'b0, 2'(s4_q.timestamps) + 2'(last_q && summary4_q.immediate), 2'b0};
+  assign nominal = padded_q +
+                   nominal_overhead(2'(s4_q.timestamps) + 2'(last_q && summary4_q.immediate));
 
   always_comb begin
     next_state = s4_q.state;
     next_state.psn = s4_q.state.psn + 1'b1;
     next_state.msn = s4_q.state.msn + msn_t'(last_q);
     next_state.rqmsn = s4_q.state.rqmsn + msn_t'(last_q && summary4_q.immediate);
-    next_state.offset = last_q ? '0 : s4_q.state.offset + (23'd1 << s4_q.window.mtu_log);
+    next_state.offset = last_q ? '0 : s4_q.state.offset + (offset_t'(1) << s4_q.window.mtu_log);
     next_state.sent_bytes = s4_q.state.sent_bytes + 32'(nominal);
     next_state.unasked = ar_q ? '0 : s4_q.state.unasked + 1'b1;
     if (ar_q) next_state.asked_at = time_i;
@@ -338,7 +379,7 @@ module mrc_segmenter
       rtx: 1'b0, mtu_log: s4_q.window.mtu_log, entry: s4_q.entry,
       last_gather: summary4_q.last_gather, outcome: summary4_q.outcome,
       planes: s4_q.window.planes, plane: plane_q, ev_hint: 8'(s4_q.state.psn),
-      cookie: '{slot: span_slot(span, 12'(s4_q.state.psn)),
+      cookie: '{slot: span_slot(span, window_index_t'(s4_q.state.psn)),
                 lap: span_lap(span.size_log, s4_q.state.psn), tries: '0, epoch: epoch_i}
   };
 
@@ -350,6 +391,20 @@ module mrc_segmenter
   assign idle_o = settled && queued == '0 && valid_q == '0 && no_jobs && no_turns;
 
   logic unused;
-  assign unused = ^{settings, init_i, loaded_i, acked_i, paths_i, loaded, peer, completed, s4_q.window,
-                    summary4_q.length};
+  assign unused = ^{
+      settings.health, settings.loss, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.paths, settings.terms, settings.peer_qp,
+      settings.local_qp, settings.feedback, settings.stash, settings.receive_owner,
+      settings.receive_window, settings.retry, settings.send_owner, settings.send_ring_high,
+      settings.send_ring_low, settings.congestion, loaded_i.resend, loaded_i.epoch, loaded,
+      s4_q.window, summary4_q.length
+  };
+
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.send, valid_q == '0 && !loaded_valid_i)
+  `MRC_ASSERT_IF(StateIsWrittenBeforeItIsRead, valid_q[4],
+                 !(valid_q[1] && qp1_q == s4_q.qp) && !(valid_q[2] && s2_q.qp == s4_q.qp) &&
+                 !(valid_q[3] && s3_q.qp == s4_q.qp))
+  `MRC_ASSERT_IF(OnlyALastPacketIsShort, valid_q[4] && !last_q, allocation_o.full)
+  `MRC_ASSERT_IF(PayloadFitsTheMtu, valid_q[4], padded_q <= mtu_bytes(job.mtu_log))
+  `MRC_ASSERT_IF(TakesAUsablePlane, valid_q[4] && job.planes != '0, job.planes[job.plane])
 endmodule

@@ -1,5 +1,6 @@
-// What the requester keeps for each outstanding PSN: which bytes it carries, and its latest attempt.
-// The attempts have three writers. A new PSN always wins; a lane's report waits longest.
+// What the requester keeps for each outstanding PSN: which bytes it carries, and its latest
+// attempt. The attempts have three writers. A new PSN always wins; a lane's report waits longest.
+// One write and one read a cycle; a read's data follows in one.
 module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*; #(
   parameter int unsigned Qps         = 1024,
   parameter int unsigned WindowSlots = 131072
@@ -28,7 +29,7 @@ module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg
   attempt_t written, attempt;
   logic unsent;
 
-  assign new_slot = span_slot(allocation_i.span, 12'(allocation_i.psn));
+  assign new_slot = span_slot(allocation_i.span, window_index_t'(allocation_i.psn));
   assign retry_ready_o = !allocation_i.valid;
   assign report_ready_o = !allocation_i.valid && !retry_valid_i;
 
@@ -37,7 +38,9 @@ module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg
     written = retry_valid_i ? retry_i : report_i;
     if (allocation_i.valid) begin
       written.queued = 1'b1;
-      {written.lost, written.blamed, written.probed} = '0;
+      written.lost = '0;
+      written.blamed = '0;
+      written.probed = '0;
       written.lap = span_lap(allocation_i.span.size_log, allocation_i.psn);
       written.tries = '0;
     end
@@ -58,8 +61,10 @@ module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg
   // overwrites that one's attempt. So only the report of a first copy says that the PSN has left.
   mrc_table #(.data_t(logic), .index_t(slot_t), .Depth(WindowSlots)) u_unsent (
     .clk_i,
-    .write_i(allocation_i.valid || (report_valid_i && report_ready_o && report_i.tries.resends == '0)),
-    .write_index_i(allocation_i.valid ? new_slot : report_slot_i), .write_data_i(allocation_i.valid),
+    .write_i(allocation_i.valid ||
+             (report_valid_i && report_ready_o && report_i.tries.resends == '0)),
+    .write_index_i(allocation_i.valid ? new_slot : report_slot_i),
+    .write_data_i(allocation_i.valid),
     .read_i, .read_index_i(read_slot_i), .data_o(unsent)
   );
 
@@ -69,5 +74,7 @@ module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg
   end
 
   logic unused;
-  assign unused = ^allocation_i;
+  assign unused = ^{
+      allocation_i.first_of_qp, allocation_i.full, allocation_i.immediate, allocation_i.signalled
+  };
 endmodule

@@ -1,6 +1,11 @@
-// Times, for each QP, its stall and its silence. A stall lasts while the cumulative PSN stands still,
-// and recovery backs off in proportion to it. A silence lasts while nothing answers, and ends the QP.
-// Both count only while work is outstanding, and from the step of mrc_recovery that first sees it.
+`include "mrc_assert.svh"
+
+// Times, for each QP, its stall and its silence. A stall lasts while the cumulative PSN stands
+// still, and recovery backs off in proportion to it. A silence lasts while nothing answers, and
+// ends the QP. Both count only while work is outstanding, and from the step of mrc_recovery that
+// first sees it.
+//
+// It keeps pace with the steps of mrc_recovery, and writes its state in each one's seventh cycle.
 module mrc_stall_timer
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
@@ -27,8 +32,9 @@ module mrc_stall_timer
   // What the step finds, in cycle 6.
   input  logic            outstanding_i,
   input  logic            ends_silence_i,
-  input  logic            weighs_probes_i,  // The step is at the oldest packet,
-  input  logic            trusts_probes_i,  // and an answer to a probe still shows that the peer can be reached.
+  input  logic            weighs_probes_i,  // The step is at the oldest packet.
+  // It is, and an answer to a probe still shows that the peer can be reached.
+  input  logic            trusts_probes_i,
   input  logic            probes_i,
   input  plane_t          probe_plane_i
 );
@@ -50,7 +56,9 @@ module mrc_stall_timer
   state_t stored, state_q, next;
   qp_options_t options;
 
-  mrc_settings_table #(.entry_t(qp_options_t), .Depth(Qps), .Words(option_word(QpOptionsGiveUpAddr))) u_options (
+  mrc_settings_table #(
+    .entry_t(qp_options_t), .Depth(Qps), .Words(option_word(QpOptionsGiveUpAddr))
+  ) u_options (
     .clk_i, .write_i(option_write_i), .read_i(cycle_i[1]), .read_index_i(qp_i), .entry_o(options)
   );
 
@@ -68,13 +76,17 @@ module mrc_stall_timer
     next.answers = answers_i;
     if (weighed_q || advanced_q) next.probed_at = 8'(probed_at_i);
     if (advanced_q) next.advanced_at = ticks_q;
-    if (advanced_q || probed_q) {next.asked_at, next.asked, next.probe_plane} = {ticks_q, probed_q, probe_plane_i};
+    if (advanced_q || probed_q) begin
+      next.asked_at = ticks_q;
+      next.asked = probed_q;
+      next.probe_plane = probe_plane_i;
+    end
     if (heard_q) next.heard_at = now_q;
     next.echo_recent = stall_o.echo_recent;
   end
 
   // It is written in cycle 7, before recovery's next step can change an input.
-  mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
+  mrc_table #(.data_t(state_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_state (
     .clk_i, .write_i(writes_q || init_i.send), .write_index_i(init_i.send ? init_i.index : qp_i),
     .write_data_i(next), .read_i(cycle_i[1]), .read_index_i(qp_i), .data_o(stored)
   );
@@ -89,10 +101,12 @@ module mrc_stall_timer
     end
 
     if (cycle_i[2]) begin
-      {state_q, give_up_q} <= {stored, options.give_up};
+      state_q <= stored;
+      give_up_q <= options.give_up;
       advanced_q <= !stored.busy || stored.unacked_psn != 13'(unacked_psn_i);
       answered_q <= !stored.busy || stored.answers != answers_i;
-      state_q.echo_recent <= stored.busy && stored.echo_recent && 2'(ticks_q[27:26] - probed_at_i[27:26]) != 2'd2;
+      state_q.echo_recent <= stored.busy && stored.echo_recent &&
+                             2'(ticks_q[27:26] - probed_at_i[27:26]) != 2'd2;
       echoed_q   <= stored.probed_at != 8'(probed_at_i);
     end
 
@@ -122,10 +136,19 @@ module mrc_stall_timer
       weighed_q     <= weighs_probes_i;
       probed_q      <= probes_i;
     end
-    if (rst_i) {laps_q, writes_q} <= '0;
+    if (rst_i) begin
+      laps_q <= '0;
+      writes_q <= '0;
+    end
   end
 
   logic unused;
-  assign unused = ^{init_i, cycle_i[5], options.marks, unacked_psn_i[23:13], probed_at_i[25:8],
-                    probe_ticks_i[0]};
+  assign unused = ^{
+      init_i.hold, init_i.receive, init_i.cq, init_i.step, init_i.send_psn, init_i.send_numbers,
+      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, cycle_i[5], options.marks,
+      unacked_psn_i[23:13], probed_at_i[25:8], probe_ticks_i[0]
+  };
+
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.send, !writes_q)
+  `MRC_ASSERT_IF(StepsAreSevenCyclesApart, cycle_i[1], cycle_i[6:2] == '0 && !writes_q)
 endmodule

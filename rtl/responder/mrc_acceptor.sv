@@ -1,9 +1,10 @@
 `include "mrc_assert.svh"
 
 // Decides what becomes of each request, before any of it touches memory (sections 6.3.1, 6.3.5 and
-// 7.5.3). A PSN that it accepts is a duplicate from then on, on every lane; the reorder buffer hears
-// of it once it is in memory. A QP that has failed answers every request with its reason.
-// One request a cycle, those of one QP at least three cycles apart.
+// 7.5.3). A PSN that it accepts is a duplicate from then on, on every lane; the reorder buffer
+// hears of it once it is in memory. A QP that has failed answers every request with its reason. One
+// request a cycle, those of one QP at least three cycles apart. The verdict, and any NACK, follow
+// in four.
 module mrc_acceptor
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
 #(
@@ -45,6 +46,7 @@ module mrc_acceptor
   output logic             idle_o
 );
   localparam logic [31:0] LongestMessage = 32'h8000_0000;
+  localparam logic [3:0] TimestampFtype = 4'd1;
 
   typedef struct packed {logic valid; msn_t rqmsn;} earliest_t;  // Of the immediates accepted.
   typedef struct packed {logic valid; psn_t psn;} refused_t;  // The lowest PSN that earned a NAK.
@@ -76,11 +78,11 @@ module mrc_acceptor
   assign probe_body = packet_i.body;
   assign probe = packet_i.bth.opcode == OpProbe;
   assign tseth = probe ? probe_body.tseth : body.tseth;
-  assign stamped = (probe || packet_i.bth.ts) && tseth.ftype == 4'd1;
+  assign stamped = (probe || packet_i.bth.ts) && tseth.ftype == TimestampFtype;
 
   qp_settings_t settings;
   progress_t expected;
-  earliest_t earliest;
+  earliest_t earliest, new_earliest;
   logic granted;
   dma_addr_t dma_addr;
 
@@ -92,15 +94,18 @@ module mrc_acceptor
     .clk_i, .write_i(qp_write_i), .read_i(valid_i), .read_index_i(qp_i), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(progress_t), .Depth(Qps)) u_expected (
-    .clk_i, .write_i(progress_i.valid), .write_index_i(progress_i.qp), .write_data_i(progress_i.state),
+  mrc_table #(.data_t(progress_t), .index_t(qp_t), .Depth(Qps)) u_expected (
+    .clk_i, .write_i(progress_i.valid), .write_index_i(progress_i.qp),
+    .write_data_i(progress_i.state),
     .read_i(valid_i), .read_index_i(qp_i), .data_o(expected)
   );
 
-  mrc_table #(.data_t(earliest_t), .Depth(Qps)) u_earliest (
+  assign new_earliest = '{valid: !init_i.receive, rqmsn: stash_o.rqmsn};
+
+  mrc_table #(.data_t(earliest_t), .index_t(qp_t), .Depth(Qps)) u_earliest (
     .clk_i, .write_i(init_i.receive || (stash_o.valid && stash_o.earliest)),
     .write_index_i(init_i.receive ? init_i.index : stash_o.qp),
-    .write_data_i({!init_i.receive, stash_o.rqmsn}),
+    .write_data_i(new_earliest),
     .read_i(valid_i), .read_index_i(qp_i), .data_o(earliest)
   );
 
@@ -116,11 +121,13 @@ module mrc_acceptor
   logic [3:1] valid_q;
   word_index_t word_index, word_index2_q, word_index3_q;
   bitmap_word_t word, word_q;
-  refused_t refused;
+  refused_t refused, new_refused;
+  span_t span;
   logic accept, refuse;
 
-  assign word_index = span_word({settings.receive_window.base, settings.receive_window.size_log},
-                                12'(s1_q.psn));
+  assign span = '{base: settings.receive_window.base, size_log: settings.receive_window.size_log};
+  assign word_index = span_word(span, window_index_t'(s1_q.psn));
+  assign new_refused = '{valid: !init_i.receive, psn: s3_q.psn};
 
   mrc_table #(.index_t(word_index_t), .Depth(WindowSlots / 32), .Forward(1'b0)) u_accepted (
     .clk_i, .write_i(window_init_i.valid || accept),
@@ -129,10 +136,10 @@ module mrc_acceptor
     .read_i(valid_q[1]), .read_index_i(word_index), .data_o(word)
   );
 
-  mrc_table #(.data_t(refused_t), .Depth(Qps), .Forward(1'b0)) u_refused (
+  mrc_table #(.data_t(refused_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_refused (
     .clk_i, .write_i(init_i.receive || refuse),
     .write_index_i(init_i.receive ? init_i.index : s3_q.qp),
-    .write_data_i({!init_i.receive, s3_q.psn}),
+    .write_data_i(new_refused),
     .read_i(valid_q[1]), .read_index_i(s1_q.qp), .data_o(refused)
   );
 
@@ -222,7 +229,8 @@ module mrc_acceptor
       s2_q           <= s1_q;
       runs2_q        <= s1_q.known && settings.receive_window.enable && expected.failure == NakNone;
       failed2_q      <= s1_q.known && (settings.receive_window.flush ||
-                                       (settings.receive_window.enable && expected.failure != NakNone));
+                                       (settings.receive_window.enable &&
+                                        expected.failure != NakNone));
       failure2_q     <= expected.failure;
       distance_q     <= s1_q.psn - expected.psn;
       stashed_q      <= s1_q.rqmsn - (expected.anchored ? expected.peer_rqmsn : earliest.rqmsn);
@@ -230,7 +238,7 @@ module mrc_acceptor
       has_earliest_q <= earliest.valid;
       stash_q        <= settings.stash;
       mtu_q          <= mtu_bytes(settings.receive_window.mtu_log);
-      below_mtu_q    <= ~(13'h1F00 << settings.receive_window.mtu_log);
+      below_mtu_q    <= ~(-mtu_bytes('0) << settings.receive_window.mtu_log);
       mpr_q          <= settings.receive_window.mpr;
       reply_planes_q <= SteersReplies ? settings.receive_window.planes : '0;
       lap_q          <= span_lap(settings.receive_window.size_log, s1_q.psn);
@@ -239,12 +247,17 @@ module mrc_acceptor
       trim_nack2_q   <= settings.feedback.trim_nack;
       // The answer of a failed QP travels in fields that it no longer needs. A probe has no PSN.
       if (expected.failure != NakNone) s2_q.value[23:0] <= expected.finished_msn;
-      if (expected.failure != NakNone || (s1_q.probe && settings.receive_window.flush)) s2_q.psn <= expected.psn;
+      if (expected.failure != NakNone || (s1_q.probe && settings.receive_window.flush)) begin
+        s2_q.psn <= expected.psn;
+      end
     end
 
     if (valid_q[2]) begin
-      {s3_q, runs_q, trim_nack_q} <= {s2_q, runs2_q, trim_nack2_q};
-      {word_q, word_index3_q} <= {word, word_index2_q};
+      s3_q <= s2_q;
+      runs_q <= runs2_q;
+      trim_nack_q <= trim_nack2_q;
+      word_q <= word;
+      word_index3_q <= word_index2_q;
       beyond_q        <= !behind && (distance_q[23:13] != '0 || distance_q[12:7] >= mpr_q);
       seen_q          <= behind || word[s2_q.psn[4:0]] == lap_q;
       after_refused_q <= refused.valid && !psn_before(s2_q.psn, refused.psn);
@@ -253,7 +266,8 @@ module mrc_acceptor
       failed_q        <= failed2_q;
       failure_q       <= failure2_q;
       earliest_q      <= !anchored_q && (!has_earliest_q || stashed_q[15]);
-      stash_full_q    <= (!has_earliest_q ? '0 : !anchored_q && stashed_q[15] ? ~stashed_q : stashed_q) >=
+      stash_full_q    <= (!has_earliest_q ? '0
+                          : !anchored_q && stashed_q[15] ? ~stashed_q : stashed_q) >=
                          16'(stash_q.max_wimm);
       stash_index_q   <= stash_index(stash_q.base, stash_q.size_log, 15'(s2_q.rqmsn));
       // Section 7.5.5.8. The lane adds the time of the reply, which leaves the service time.
@@ -266,11 +280,13 @@ module mrc_acceptor
     verdict_valid_o <= valid_q[3] && s3_q.held;
     // Section 7.5.3: a trimmed copy of a packet that has arrived is answered too.
     nack_valid_o <= (wanted && (s3_q.trimmed ? trim_nack_q : !s3_q.held)) ||
-                    (in_play && (beyond_q ? nack_beyond_window_i : seen_q && s3_q.trimmed && trim_nack_q)) ||
+                    (in_play && (beyond_q ? nack_beyond_window_i
+                                          : seen_q && s3_q.trimmed && trim_nack_q)) ||
                     (valid_q[3] && failed_q);
     if (valid_q[3]) begin
       verdict_o <= '{place: accept, addr: dma_addr};
-      {verdict_plane_o, nack_plane_q} <= {s3_q.plane, reply_plane_q};
+      verdict_plane_o <= s3_q.plane;
+      nack_plane_q <= reply_plane_q;
       commit_q <= '{
           kind: accept ? CommitData : refuse ? CommitFault : duplicate ? CommitDuplicate
                        : runs_q && s3_q.probe ? CommitProbe : CommitNothing,
@@ -297,7 +313,11 @@ module mrc_acceptor
         refused: refuse || (missing && after_refused_q && !s3_q.trimmed),
         probe: valid_q[3] && runs_q && s3_q.probe && s3_q.held
     };
-    if (rst_i) {valid_q, verdict_valid_o, nack_valid_o} <= '0;
+    if (rst_i) begin
+      valid_q <= '0;
+      verdict_valid_o <= '0;
+      nack_valid_o <= '0;
+    end
   end
 
   always_comb begin
@@ -306,12 +326,26 @@ module mrc_acceptor
   end
 
   assign nack_o = '{qp: commit_q.qp, plane: nack_plane_q, psn: commit_q.psn, nak: repeated_q,
-                    finished_msn: finished_msn_q, reason: reason_q, udp_length: udp_length_q, echo: commit_q.echo};
+                    finished_msn: finished_msn_q, reason: reason_q, udp_length: udp_length_q,
+                    echo: commit_q.echo};
   assign idle_o = valid_q == '0 && !verdict_valid_o && !nack_valid_o;
 
   logic unused;
-  assign unused = ^{settings, init_i, packet_i, progress_i, expected.rqmsn, body, probe_body, tseth, s3_q};
+  assign unused = ^{
+      settings.health, settings.loss, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.paths, settings.terms, settings.peer_qp,
+      settings.local_qp, settings.retry, settings.send_owner, settings.send_ring_high,
+      settings.send_ring_low, settings.send_queue, settings.congestion, settings.send_limits,
+      settings.send_window, init_i.hold, init_i.send, init_i.cq, init_i.step, init_i.send_psn,
+      init_i.send_numbers, init_i.receive_psn, init_i.receive_numbers, init_i.receive_window,
+      packet_i.source, packet_i.flow_label, packet_i.source_port, progress_i.fresh,
+      progress_i.plane, progress_i.entropy, expected.rqmsn, body.msn, body.beyond, tseth.reserved,
+      s3_q.private_time, s3_q.arrival, probe_body.reserved0, probe_body.vendor_info,
+      probe_body.reserved1, probe_body.spdcid, probe_body.dpdcid, probe_body.beyond
+  };
 
-  `MRC_ASSERT_IF(OneQpAtATime, valid_i, !(valid_q[1] && s1_q.qp == qp_i) && !(valid_q[2] && s2_q.qp == qp_i))
+  `MRC_ASSERT_IF(OneQpAtATime, valid_i,
+                 !(valid_q[1] && s1_q.qp == qp_i) && !(valid_q[2] && s2_q.qp == qp_i))
   `MRC_ASSERT_IF(OnlyAProbeIsHeldTrimmed, valid_i && packet_i.trimmed && !probe, !packet_i.held)
+  `MRC_ASSERT_IF(PlacesOnlyWhatTheKeyGrants, accept && s3_q.payload != '0, granted)
 endmodule

@@ -5,7 +5,8 @@
 // messages that this finishes, delivers their immediates, and stops the QP at a faulty PSN.
 //
 // A step takes six cycles and covers at most one word of the bitmap and one immediate; a longer run
-// goes round again. Steps of different QPs follow each other every cycle.
+// goes round again. Steps of different QPs follow each other every cycle. The progress and any
+// outcome come five cycles after a step starts, and the arrival six.
 module mrc_reorder_buffer
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
 #(
@@ -43,10 +44,10 @@ module mrc_reorder_buffer
   output logic            idle_o
 );
   typedef struct packed {
-    progress_t   progress;
-    logic [12:0] ooo_count;
-    nak_e        fault;  // Becomes the failure when the cumulative PSN reaches it.
-    psn_t        fault_psn;
+    progress_t     progress;
+    packet_count_t ooo_count;
+    nak_e          fault;  // Becomes the failure when the cumulative PSN reaches it.
+    psn_t          fault_psn;
   } state_t;
 
   // A flagged packet has an immediate if it ends a message, and otherwise `ar`.
@@ -69,12 +70,12 @@ module mrc_reorder_buffer
     state_t     state;
     span_t      span;
     cq_t        cq;
-    logic [4:0] cursor;
+    bit_index_t cursor;
     logic       frozen;  // It only goes round, as its results would have nowhere to go.
     logic       live, flushes, has_receive, at_head, behind, at_fault, lowest_fault;
   } step_t;
 
-  task_t again_q, job0, job1_q;
+  task_t again_q, admitted, job0, job1_q;
   step_t s2_q, s3_q, s4_q, s5_q;
   plane_mask_t reply_planes_q;
   logic [5:1] valid_q;
@@ -90,7 +91,9 @@ module mrc_reorder_buffer
                   (valid_q[5] && s5_q.job.commit.qp == commit_i.qp);
   assign commit_ready_o = !frozen && !again_valid_q && !in_use;
   assign look = again_valid_q || commit_valid_i;
-  assign job0 = again_valid_q ? again_q : {commit_i, commit_plane_i, 5'b0};
+  assign admitted = '{commit: commit_i, plane: commit_plane_i, resumed: 1'b0, answers: 1'b0,
+                      moved: 1'b0, passed_ar: 1'b0, owes_ack: 1'b0};
+  assign job0 = again_valid_q ? again_q : admitted;
 
   qp_settings_t settings;
   state_t state, next;
@@ -103,19 +106,20 @@ module mrc_reorder_buffer
     .clk_i, .write_i(qp_write_i), .read_i(look), .read_index_i(job0.commit.qp), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
+  mrc_table #(.data_t(state_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_state (
     .clk_i, .write_i(progress_o.valid), .write_index_i(progress_o.qp), .write_data_i(next),
     .read_i(look), .read_index_i(job0.commit.qp), .data_o(state)
   );
 
-  mrc_table #(.data_t(msn_t), .Depth(Qps)) u_posted (
+  mrc_table #(.data_t(msn_t), .index_t(qp_t), .Depth(Qps)) u_posted (
     .clk_i, .write_i(doorbell_i.valid && doorbell_i.write), .write_index_i(doorbell_i.qp),
     .write_data_i(doorbell_i.posted), .read_i(look), .read_index_i(job0.commit.qp), .data_o(posted)
   );
 
-  mrc_table #(.data_t(msn_t), .Depth(Qps)) u_earliest (
+  mrc_table #(.data_t(msn_t), .index_t(qp_t), .Depth(Qps)) u_earliest (
     .clk_i, .write_i(stash_i.valid && stash_i.earliest), .write_index_i(stash_i.qp),
-    .write_data_i(stash_i.rqmsn), .read_i(look), .read_index_i(job0.commit.qp), .data_o(earliest_rqmsn)
+    .write_data_i(stash_i.rqmsn), .read_i(look), .read_index_i(job0.commit.qp),
+    .data_o(earliest_rqmsn)
   );
 
   // ---- Stage 1: read the bitmap at the packet or, going round, at the head of the window ----
@@ -123,20 +127,23 @@ module mrc_reorder_buffer
   span_t span;
   psn_t cursor, cursor_q;
   word_index_t word_index, word_index_q, word_index3_q;
-  word_t word, recorded, word3_q;
+  word_t word, recorded, word3_q, new_word;
   immediate_t stashed, stashed3_q, stashed4_q, stashed5_q;
 
   assign span = '{base: settings.receive_window.base, size_log: settings.receive_window.size_log};
   assign cursor = job1_q.resumed ? state.progress.psn : job1_q.commit.psn;
-  assign word_index = span_word(span, 12'(cursor));
-  // Everything before the head of the window has been accepted, so a first immediate there is the earliest.
+  assign word_index = span_word(span, window_index_t'(cursor));
+  // Everything before the head of the window has been accepted, so a first immediate there is the
+  // earliest.
   assign peer_rqmsn = state.progress.anchored ? state.progress.peer_rqmsn : earliest_rqmsn;
+  assign new_word = '{committed: committed_o.word, ends_message: word3_q.ends_message,
+                      flagged: word3_q.flagged};
 
   mrc_table #(
     .data_t(word_t), .index_t(word_index_t), .Depth(WindowSlots / 32), .Forward(1'b0)
   ) u_words (
     .clk_i, .write_i(committed_o.valid), .write_index_i(committed_o.index),
-    .write_data_i({committed_o.word, word3_q.ends_message, word3_q.flagged}),
+    .write_data_i(new_word),
     .read_i(valid_q[1]), .read_index_i(word_index), .data_o(word)
   );
 
@@ -145,7 +152,8 @@ module mrc_reorder_buffer
   ) u_stash (
     .clk_i, .write_i(stash_i.valid), .write_index_i(stash_i.index), .write_data_i(stash_i.entry),
     .read_i(valid_q[1]),
-    .read_index_i(stash_index(settings.stash.base, settings.stash.size_log, 15'(peer_rqmsn))),
+    .read_index_i(stash_index(settings.stash.base, settings.stash.size_log,
+                              stash_index_t'(peer_rqmsn))),
     .data_o(stashed)
   );
 
@@ -173,8 +181,11 @@ module mrc_reorder_buffer
   assign arrived = arrivals(word3_q.committed, lap_q);
   assign immediates = word3_q.flagged & word3_q.ends_message;
   assign asking = word3_q.flagged | word3_q.ends_message;  // A final packet is taken to have `ar`.
-  assign committed_o = window_init_i.valid ? window_init_i
-                                           : {valid_q[3] && records3_q, word_index3_q, word3_q.committed};
+
+  always_comb begin
+    committed_o = '{valid: valid_q[3] && records3_q, index: word_index3_q, word: word3_q.committed};
+    if (window_init_i.valid) committed_o = window_init_i;
+  end
 
   // ---- Stage 4: measure it ----
 
@@ -183,7 +194,8 @@ module mrc_reorder_buffer
   nak_e failure_q;
   logic [5:0] run_q;
   logic [3:0][3:0] ends_in_byte_q;
-  logic [4:0] asks_in_run_q;  // By byte, and the head.
+  logic [3:0] asks_in_run_q;  // By byte.
+  logic asks_at_head_q;
   bitmap_word_t in_run, ends_in_run, asks_in_run;
 
   assign reached = s4_q.live && s4_q.at_head && head_arrived_q;
@@ -198,27 +210,28 @@ module mrc_reorder_buffer
   logic goes_round, ends_any, passed_ar;
   span_t span_q;
   psn_t cack_psn_q;
-  logic [12:0] ooo_count_q;
+  packet_count_t ooo_count_q;
 
   assign ends_any = ends_in_byte_q != '0;
-  assign passed_ar = s5_q.job.passed_ar || (advances_q && asks_in_run_q != '0);
+  assign passed_ar = s5_q.job.passed_ar || (advances_q && (asks_at_head_q || asks_in_run_q != '0));
   assign goes_round = s5_q.frozen || s5_q.flushes || takes_fault_q ||
                       (advances_q && (s5_q.state.fault != NakNone ||
-                                      (more_q && s5_q.state.ooo_count != 13'(run_q))));
+                                      (more_q && s5_q.state.ooo_count != packet_count_t'(run_q))));
 
   always_comb begin
     next = s5_q.state;
     next.progress.psn = s5_q.state.progress.psn + psn_t'(run_q);
     next.progress.finished_msn = s5_q.state.progress.finished_msn + 24'(6'(
-        6'(ends_in_byte_q[0]) + 6'(ends_in_byte_q[1]) + 6'(ends_in_byte_q[2]) + 6'(ends_in_byte_q[3])));
+        6'(ends_in_byte_q[0]) + 6'(ends_in_byte_q[1]) + 6'(ends_in_byte_q[2]) +
+        6'(ends_in_byte_q[3])));
     next.progress.rqmsn = s5_q.state.progress.rqmsn + msn_t'(delivers_q || s5_q.flushes);
     next.progress.anchored = s5_q.state.progress.anchored || delivers_q;
     next.progress.peer_rqmsn = s5_q.state.progress.peer_rqmsn + msn_t'(delivers_q);
-    next.ooo_count = s5_q.state.ooo_count - 13'(run_q);
+    next.ooo_count = s5_q.state.ooo_count - packet_count_t'(run_q);
     if (failure_q != NakNone) next.progress.failure = failure_q;
     if (init_i.receive) begin
-      next.progress = '{psn: init_i.receive_psn, rqmsn: init_i.receive_numbers.rqmsn, anchored: 1'b0,
-                        peer_rqmsn: next.progress.peer_rqmsn,
+      next.progress = '{psn: init_i.receive_psn, rqmsn: init_i.receive_numbers.rqmsn,
+                        anchored: 1'b0, peer_rqmsn: next.progress.peer_rqmsn,
                         finished_msn: 24'(init_i.receive_numbers.msn) - 1'b1, failure: NakNone};
       next.ooo_count = '0;
       next.fault = NakNone;
@@ -245,7 +258,10 @@ module mrc_reorder_buffer
 
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[4:1], again_valid_q || (commit_valid_i && commit_ready_o)};
-    if (look) {job1_q, frozen_q} <= {job0, frozen};
+    if (look) begin
+      job1_q <= job0;
+      frozen_q <= frozen;
+    end
 
     if (valid_q[1]) begin
       reply_planes_q <= SteersReplies ? settings.receive_window.planes : '0;
@@ -261,22 +277,28 @@ module mrc_reorder_buffer
           lowest_fault: state.fault == NakNone || psn_before(job1_q.commit.psn, state.fault_psn)
       };
       s2_q.state.progress.peer_rqmsn <= peer_rqmsn;
-      {cursor_q, word_index_q} <= {cursor, word_index};
+      cursor_q <= cursor;
+      word_index_q <= word_index;
     end
 
     if (valid_q[2]) begin
       s3_q <= s2_q;
       s3_q.job.plane <= reply_plane(reply_planes_q, s2_q.job.plane);
       s3_q.flushes <= s2_q.flushes && s2_q.has_receive;
-      s3_q.state.ooo_count <= s2_q.state.ooo_count + 13'(records);
-      {word3_q, word_index3_q, records3_q} <= {recorded, word_index_q, records};
+      s3_q.state.ooo_count <= s2_q.state.ooo_count + packet_count_t'(records);
+      word3_q <= recorded;
+      word_index3_q <= word_index_q;
+      records3_q <= records;
       lap_q <= span_lap(s2_q.span.size_log, cursor_q);
       stashed3_q <= stashed;
       in_sequence3_q <= stashed.psn == cursor_q;
     end
 
     if (valid_q[3]) begin
-      {s4_q, stashed4_q, in_sequence_q, arrived_q} <= {s3_q, stashed3_q, in_sequence3_q, arrived};
+      s4_q <= s3_q;
+      stashed4_q <= stashed3_q;
+      in_sequence_q <= in_sequence3_q;
+      arrived_q <= arrived;
       stop_q <= lowest_set_bit((~arrived | immediates) & (bits_from(s3_q.cursor) << 1));
       ends_q <= word3_q.ends_message & bits_from(s3_q.cursor);
       head_arrived_q <= arrived[s3_q.cursor];
@@ -296,17 +318,20 @@ module mrc_reorder_buffer
         ends_in_byte_q[i] <= advances ? 4'($countones(ends_in_run[8*i+:8])) : '0;
         asks_in_run_q[i] <= asks_in_run[8*i+:8] != '0;
       end
-      asks_in_run_q[4] <= head_asks_q;
+      asks_at_head_q <= head_asks_q;
 
       failure_q <= NakNone;
-      if (reached && undeliverable) failure_q <= in_sequence_q ? NakOperationError : NakInvalidRequest;
+      if (reached && undeliverable) begin
+        failure_q <= in_sequence_q ? NakOperationError : NakInvalidRequest;
+      end
       if (s4_q.live && s4_q.at_fault) failure_q <= s4_q.state.fault;
 
       takes_fault_q <= 1'b0;
       if (s4_q.live && !s4_q.job.resumed) begin
         // A copy that overtook the first on another lane must not be acknowledged before it.
         if (s4_q.job.commit.kind == CommitDuplicate && (s4_q.behind || head_arrived_q)) begin
-          {s5_q.job.answers, s5_q.job.owes_ack} <= 2'b11;
+          s5_q.job.answers <= 1'b1;
+          s5_q.job.owes_ack <= 1'b1;
         end
         if (s4_q.job.commit.kind inside {CommitData, CommitProbe}) s5_q.job.answers <= 1'b1;
         if (s4_q.job.commit.kind == CommitFault && s4_q.lowest_fault) begin
@@ -328,7 +353,11 @@ module mrc_reorder_buffer
       cack_psn_q <= s5_q.state.progress.psn + psn_t'(signed'(7'(run_q) - 7'd1));
       ooo_count_q <= next.ooo_count;
     end
-    if (rst_i) {valid_q, again_valid_q, arrival_valid_o} <= '0;
+    if (rst_i) begin
+      valid_q <= '0;
+      again_valid_q <= '0;
+      arrival_valid_o <= '0;
+    end
   end
 
   assign arrival_o = '{commit: again_q.commit, plane: again_q.plane, span: span_q,
@@ -337,8 +366,24 @@ module mrc_reorder_buffer
   assign idle_o = valid_q == '0 && !again_valid_q && !arrival_valid_o;
 
   logic unused;
-  assign unused = ^{settings, init_i, s5_q, stashed5_q.psn};
+  assign unused = ^{
+      settings.health, settings.loss, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.paths, settings.terms, settings.peer_qp,
+      settings.local_qp, settings.feedback, settings.retry, settings.send_owner,
+      settings.send_ring_high, settings.send_ring_low, settings.send_queue, settings.congestion,
+      settings.send_limits, settings.send_window, init_i.send, init_i.cq, init_i.step,
+      init_i.send_psn, init_i.send_numbers, init_i.receive_window, s5_q.at_head, s5_q.behind,
+      s5_q.at_fault, s5_q.lowest_fault, stashed5_q.psn
+  };
 
   `MRC_ASSERT_IF(CommitsOnce, valid_q[3] && records3_q, arrived[s3_q.cursor] && !s3_q.behind)
-  `MRC_ASSERT_IF(CountsWhatItPasses, valid_q[5] && s5_q.live, s5_q.state.ooo_count >= 13'(run_q))
+  `MRC_ASSERT_IF(CountsWhatItPasses, valid_q[5] && s5_q.live,
+                 s5_q.state.ooo_count >= packet_count_t'(run_q))
+  `MRC_ASSERT_IF(InitFindsItFrozen, init_i.receive && valid_q[5], s5_q.frozen)
+  `MRC_ASSERT_IF(StateIsWrittenBeforeItIsRead, valid_q[1] && valid_q[5],
+                 job1_q.commit.qp != s5_q.job.commit.qp)
+  `MRC_ASSERT_IF(RunStaysInItsWord, valid_q[5],
+                 7'(run_q) + 7'(s5_q.cursor) <= 7'($bits(bitmap_word_t)))
+  `MRC_ASSERT_IF(CompletesOnlyWhatIsPosted, valid_q[5] && (delivers_q || s5_q.flushes),
+                 s5_q.has_receive)
 endmodule

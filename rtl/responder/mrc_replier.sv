@@ -1,15 +1,21 @@
+`include "mrc_assert.svh"
+
 // Sends the responder's replies, each back the way that its cause came, and the probes and
 // endpoint packets that others hand it.
 //
-// Receive never waits on transmit, so a SACK that finds its lane full is dropped; a later one says more.
-// A NACK waits a little for the next place, since nothing stands in for it. A transport ACK is never
-// dropped. It waits as a wake in a queue, where it merges with later ones, and takes the contents of the
-// latest when its turn comes. Among NICs like this one, an ACK that finishes no message waits in a second
-// queue, which is served slowly while the NIC's own data needs the wire.
-module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*; #(
+// Receive never waits on transmit, so a SACK that finds its lane full is dropped; a later one says
+// more. A NACK waits a little for the next place, since nothing stands in for it. A transport ACK
+// is never dropped. It waits as a wake in a queue, where it merges with later ones, and takes the
+// contents of the latest when its turn comes. Among NICs like this one, an ACK that finishes no
+// message waits in a second queue, which is served slowly while the NIC's own data needs the wire.
+//
+// One reply a cycle. A SACK leaves a cycle after it comes.
+module mrc_replier
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
+#(
   parameter int unsigned Qps         = 1024,
   parameter int unsigned Nacks       = 8,
-  parameter int unsigned AckDelay = 128  // Cycles for which an ACK leaves a busy lane to SACKs.
+  parameter int unsigned AckDelay    = 128  // Cycles for which an ACK leaves a busy lane to SACKs.
 ) (
   input  logic            clk_i,
   input  logic            rst_i,
@@ -40,6 +46,8 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   output logic            idle_o
 );
   localparam int unsigned SackLag = 5;  // Cycles by which an ACK would otherwise pass its SACK.
+  localparam logic [3:0] TimestampCcType = 4'd2;
+  localparam logic [5:0] NakSyndromeHigh = 6'(SyndromeInvalidRequest >> $bits(nak_e));
   localparam int unsigned NackDelayLog = $clog2(AckDelay / 4);
   localparam int unsigned DeferralLog = $clog2(32 * AckDelay);
 
@@ -71,9 +79,10 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
                      (quiet_i[nack.plane] || (ready_i[nack.plane] && !reply_valid_o) ||
                       nack_waited_q[NackDelayLog]);
 
-  // Queue 0 is the prompt one.
+  localparam int unsigned Prompt = 0, Deferred = 1;  // The two queues of ACKs.
+
   qp_t owed[2], woken, wake_qps[1], ack_qp_q;
-  state_t state;
+  state_t state, new_state;
   logic [1:0] owed_valid, owed_room, settled, none_owed;
   logic look, ack_valid_q, ack_goes, delivered, is_sack_q, is_ack_q, is_nack_q, is_nak_q;
   logic deferred_due_q, takes_deferred;
@@ -83,8 +92,9 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   assign wake_qps[0] = progress_i.qp;
   assign wake_room_o = owed_room == '1;
   assign delivered = reply_valid_o && ready_i[reply_o.plane];
-  assign takes_deferred = owed_valid[1] && (deferred_q[DeferralLog] || (deferred_due_q && !owed_valid[0]));
-  assign look = (owed_valid[0] || takes_deferred) && !ack_valid_q;
+  assign takes_deferred = owed_valid[Deferred] &&
+                          (deferred_q[DeferralLog] || (deferred_due_q && !owed_valid[Prompt]));
+  assign look = (owed_valid[Prompt] || takes_deferred) && !ack_valid_q;
   assign woken = owed[takes_deferred];
 
   for (genvar i = 0; i < 2; i++) begin : gen_owed
@@ -100,10 +110,18 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
     assign none_owed[i] = queued == '0;
   end
 
-  mrc_table #(.data_t(state_t), .Depth(Qps)) u_state (
+  assign new_state = '{
+      psn: progress_i.state.psn,
+      finished_msn: progress_i.state.finished_msn,
+      failure: progress_i.state.failure,
+      plane: progress_i.plane,
+      uplink: uplink_in(progress_i.entropy, swap_entropy_i),
+      fresh: progress_i.fresh
+  };
+
+  mrc_table #(.data_t(state_t), .index_t(qp_t), .Depth(Qps)) u_state (
     .clk_i, .write_i(wake_ack_i || progress_i.fresh), .write_index_i(progress_i.qp),
-    .write_data_i({progress_i.state.psn, progress_i.state.finished_msn, progress_i.state.failure,
-                   progress_i.plane, uplink_in(progress_i.entropy, swap_entropy_i), progress_i.fresh}),
+    .write_data_i(new_state),
     .read_i(look), .read_index_i(woken), .data_o(state)
   );
 
@@ -118,37 +136,50 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
                     (quiet_i[ack_plane] || waited_q[$clog2(AckDelay)]);
 
   nack_body_t nack_body;
-  ack_body_t ack_body;
+  ack_body_t ack_body, nak_body;
 
   always_comb begin
     nack_body = '0;
     nack_body.reason = nack.reason;
     nack_body.entropy = nack.echo.entropy;
     nack_body.nack_psn = nack.psn;
-    nack_body.cc_type = 4'd2;
+    nack_body.cc_type = TimestampCcType;
     nack_body.tx_timestamp = nack.echo.timestamp;
   end
 
-  function automatic logic [31:0] aeth(nak_e failure, logic [23:0] finished_msn);
-    return {failure == NakNone ? 8'(SyndromeAck) : {6'b011000, failure}, finished_msn};
+  function automatic logic [7:0] syndrome(nak_e failure);
+    return failure == NakNone ? 8'(SyndromeAck) : {NakSyndromeHigh, failure};
   endfunction
 
-  assign ack_body = {aeth(state.failure, state.finished_msn), 256'b0};
+  assign ack_body = '{syndrome: syndrome(state.failure), msn: state.finished_msn, beyond: '0};
+
+  // An ACK ends after its AETH, so the rest of the body may stay as a NACK would have it.
+  always_comb begin
+    nak_body = nack_body;
+    nak_body.syndrome = syndrome(nack.nak);
+    nak_body.msn = nack.finished_msn;
+  end
 
   always_ff @(posedge clk_i) begin
     if (ack_valid_q && !waited_q[$clog2(AckDelay)]) waited_q <= waited_q + 1'b1;
     if ((is_ack_q && delivered) || state.fresh) ack_valid_q <= 1'b0;
-    if (look) {ack_valid_q, ack_qp_q, waited_q} <= {1'b1, woken, ($clog2(AckDelay) + 1)'(0)};
+    if (look) begin
+      ack_valid_q <= 1'b1;
+      ack_qp_q <= woken;
+      waited_q <= '0;
+    end
 
     deferred_due_q <= !sending_i;
-    if (owed_valid[1] && !deferred_q[DeferralLog]) deferred_q <= deferred_q + 1'b1;
+    if (owed_valid[Deferred] && !deferred_q[DeferralLog]) deferred_q <= deferred_q + 1'b1;
     if (look && takes_deferred) deferred_q <= '0;
 
     if (nack_valid && !nack_waited_q[NackDelayLog]) nack_waited_q <= nack_waited_q + 1'b1;
     if (nack_goes) nack_waited_q <= '0;
 
     reply_valid_o <= sack_valid_i || nack_goes || other_valid_i || ack_goes;
-    {is_sack_q, is_nack_q, is_ack_q} <= {sack_valid_i, nack_goes, ack_goes};
+    is_sack_q <= sack_valid_i;
+    is_nack_q <= nack_goes;
+    is_ack_q <= ack_goes;
     is_nak_q <= nack_goes && nack.nak != NakNone;
     if (sack_valid_i) begin
       reply_o <= sack_i;
@@ -159,10 +190,11 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
                            add_time: nack.echo.add_time, trimmed_udp_length: nack.udp_length,
                            exact: 1'b0, uplink: uplink_in(nack.echo.entropy, swap_entropy_i),
                            body: nack_body};
-      // An ACK ends after its AETH, so the rest of the body does not matter.
       if (nack.nak != NakNone) begin
-        {reply_o.control.opcode, reply_o.control.rtx, reply_o.control.add_time} <= {OpAck, 2'b00};
-        reply_o.control.body[$bits(body_t)-1-:32] <= aeth(nack.nak, nack.finished_msn);
+        reply_o.control.opcode <= OpAck;
+        reply_o.control.rtx <= 1'b0;
+        reply_o.control.add_time <= 1'b0;
+        reply_o.control.body <= nak_body;
       end
     end else if (other_valid_i) begin
       reply_o <= other_i;
@@ -171,10 +203,19 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
       reply_o.plane <= ack_plane;
       reply_o.control <= '{qp: ack_qp_q, opcode: OpAck, rtx: 1'b0,
                            psn: state.psn - psn_t'(state.failure == NakNone), add_time: 1'b0,
-                           trimmed_udp_length: '0, exact: 1'b0, uplink: state.uplink, body: ack_body};
+                           trimmed_udp_length: '0, exact: 1'b0, uplink: state.uplink,
+                           body: ack_body};
     end
-    if (rst_i) {ack_valid_q, reply_valid_o, is_sack_q, is_nack_q, is_ack_q, is_nak_q} <= '0;
-    if (rst_i) {deferred_q, nack_waited_q} <= '0;
+    if (rst_i) begin
+      ack_valid_q <= '0;
+      reply_valid_o <= '0;
+      is_sack_q <= '0;
+      is_nack_q <= '0;
+      is_ack_q <= '0;
+      is_nak_q <= '0;
+      deferred_q <= '0;
+      nack_waited_q <= '0;
+    end
   end
 
   assign events_o = '{
@@ -186,6 +227,15 @@ module mrc_replier import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_core_pkg::*, mrc
   assign idle_o = settled == '1 && none_owed == '1 && !ack_valid_q && !nack_valid && !reply_valid_o;
 
   logic unused;
-  assign unused = ^{progress_i.valid, progress_i.state.rqmsn, progress_i.state.anchored,
-                    progress_i.state.peer_rqmsn, sack_body};
+  assign unused = ^{
+      progress_i.valid, progress_i.state.rqmsn, progress_i.state.anchored,
+      progress_i.state.peer_rqmsn, sack_body.reserved0, sack_body.m, sack_body.reserved1,
+      sack_body.pr, sack_body.reserved2, sack_body.ack_psn_offset, sack_body.spdcid,
+      sack_body.dpdcid, sack_body.reserved3, sack_body.cack_psn, sack_body.cc_type, sack_body.cc_fl,
+      sack_body.mpr, sack_body.sack_offset, sack_body.bitmap, sack_body.tx_timestamp,
+      sack_body.reserved4, sack_body.ooo_count, sack_body.restore_cwnd, sack_body.rcv_cwnd_pen,
+      sack_body.rcvd_bytes
+  };
+
+  `MRC_ASSERT(OneReplyAtATime, 2'(is_sack_q) + 2'(is_nack_q) + 2'(is_ack_q) <= 2'(reply_valid_o))
 endmodule

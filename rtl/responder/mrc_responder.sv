@@ -8,13 +8,14 @@ module mrc_responder
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
 #(
   parameter int unsigned Lanes        = 8,
-  parameter int unsigned LaneBytes    = 64,
   parameter int unsigned InFlight     = 64,
   parameter int unsigned Qps          = 1024,
   parameter int unsigned Keys         = 2048,
   parameter int unsigned WindowSlots  = 131072,
   parameter int unsigned StashEntries = 32768,
   parameter int unsigned DmaAddrWidth = 48,
+  parameter int unsigned QueuedNacks  = 8,
+  parameter int unsigned AckDelay     = 128,
   parameter bit          SteersReplies = 1'b1  // They keep to the ports on which their QP has EVs.
 ) (
   input  logic             clk_i,
@@ -68,7 +69,11 @@ module mrc_responder
   output logic             drained_o,
   output logic             idle_o
 );
-  logic [3:0] idle;
+  typedef struct packed {
+    logic acceptor, reorder_buffer, sack_generator, replier;
+  } idle_t;
+
+  idle_t idle;
   bitmap_write_t window_init, committed;
   progress_write_t progress;
   stash_write_t stash;
@@ -86,11 +91,11 @@ module mrc_responder
     .progress_i(progress),
     .verdict_o, .commit_o(verdict_cookie_o), .verdict_plane_o, .verdict_valid_o,
     .stash_o(stash), .nack_o(nack), .nack_valid_o(nack_valid),
-    .events_o(acceptor_events_o), .idle_o(idle[0])
+    .events_o(acceptor_events_o), .idle_o(idle.acceptor)
   );
 
-  // The lanes' commits, and as one more input the doorbells of failed QPs, which flush what is posted.
-  // Other doorbells must not queue here, or a packet would find its receive not yet posted.
+  // The lanes' commits, and as one more input the doorbells of failed QPs, which flush what is
+  // posted. Other doorbells must not queue here, or a packet would find its receive not yet posted.
   commit_t sources[Lanes+1], commit;
   logic [Lanes:0] source_ready;
   logic [$clog2(Lanes+1)-1:0] source;
@@ -102,7 +107,8 @@ module mrc_responder
   mrc_settings_table #(
     .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsReceiveWindowAddr, 1))
   ) u_settings (
-    .clk_i, .write_i(qp_write_i), .read_i(doorbell_i.valid), .read_index_i(doorbell_i.qp), .entry_o(settings)
+    .clk_i, .write_i(qp_write_i), .read_i(doorbell_i.valid), .read_index_i(doorbell_i.qp),
+    .entry_o(settings)
   );
 
   always_ff @(posedge clk_i) begin
@@ -119,11 +125,15 @@ module mrc_responder
   always_comb begin
     for (int lane = 0; lane < Lanes; lane++) begin
       sources[lane] = commit_i[lane];
-      if (commit_error_i[lane]) {sources[lane].kind, sources[lane].nak} = {CommitFault, NakOperationError};
+      if (commit_error_i[lane]) begin
+        sources[lane].kind = CommitFault;
+        sources[lane].nak = NakOperationError;
+      end
     end
     // Only the QP of an empty commit matters, so the rest needs no multiplexer.
     sources[Lanes] = commit_i[0];
-    {sources[Lanes].kind, sources[Lanes].qp} = {CommitNothing, rung};
+    sources[Lanes].kind = CommitNothing;
+    sources[Lanes].qp = rung;
   end
 
   mrc_merge #(.data_t(commit_t), .Inputs(Lanes + 1)) u_commits (
@@ -151,22 +161,23 @@ module mrc_responder
     .committed_o(committed), .progress_o(progress),
     .arrival_o(arrival), .arrival_valid_o(arrival_valid),
     .wake_ack_o(wake_ack), .ack_can_wait_o(ack_can_wait), .outcome_o, .outcome_valid_o,
-    .room_i(outcome_room_i && wake_room), .idle_o(idle[1])
+    .room_i(outcome_room_i && wake_room), .idle_o(idle.reorder_buffer)
   );
 
   mrc_sack_generator #(.Qps(Qps), .WindowSlots(WindowSlots)) u_sacks (
     .clk_i, .rst_i, .qp_write_i, .init_i, .committed_i(committed),
     .arrival_i(arrival), .arrival_valid_i(arrival_valid),
-    .sack_o(sack), .sack_valid_o(sack_valid), .idle_o(idle[2])
+    .sack_o(sack), .sack_valid_o(sack_valid), .idle_o(idle.sack_generator)
   );
 
-  mrc_replier #(.Qps(Qps), .Nacks(LaneBytes > 8 ? 8 : 1), .AckDelay(8192 / LaneBytes)) u_replier (
+  mrc_replier #(.Qps(Qps), .Nacks(QueuedNacks), .AckDelay(AckDelay)) u_replier (
     .clk_i, .rst_i, .clear_i(qp_write_i), .swap_entropy_i, .ack_first_i, .link_up_i, .sending_i,
     .other_i, .other_valid_i, .other_ready_o, .sack_i(sack), .sack_valid_i(sack_valid),
     .nack_i(nack), .nack_valid_i(nack_valid),
-    .progress_i(progress), .wake_ack_i(wake_ack), .ack_can_wait_i(ack_can_wait), .wake_room_o(wake_room),
+    .progress_i(progress), .wake_ack_i(wake_ack), .ack_can_wait_i(ack_can_wait),
+    .wake_room_o(wake_room),
     .reply_o, .reply_valid_o, .ready_i(reply_ready_i), .quiet_i(reply_quiet_i),
-    .events_o(reply_events_o), .idle_o(idle[3])
+    .events_o(reply_events_o), .idle_o(idle.replier)
   );
 
   mrc_epoch_counter #(.Width($clog2(Lanes * InFlight) + 2)) u_in_flight (
@@ -178,5 +189,11 @@ module mrc_responder
   assign idle_o = idle == '1 && !rang_q && no_doorbells && no_commits && !commit_valid;
 
   logic unused;
-  assign unused = ^settings;
+  assign unused = ^{
+      settings.health, settings.loss, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.paths, settings.terms, settings.peer_qp,
+      settings.local_qp, settings.feedback, settings.stash, settings.receive_owner, settings.retry,
+      settings.send_owner, settings.send_ring_high, settings.send_ring_low, settings.send_queue,
+      settings.congestion, settings.send_limits, settings.send_window
+  };
 endmodule

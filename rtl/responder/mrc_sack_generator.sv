@@ -1,7 +1,8 @@
 `include "mrc_assert.svh"
 
-// Decides which arrivals draw a SACK (section 7.5.2) and which 64 PSNs it reports (section 7.5.2.2).
-// One arrival a cycle, those of one QP at least five cycles apart; the SACK follows in seven.
+// Decides which arrivals draw a SACK (section 7.5.2) and which 64 PSNs it reports (section
+// 7.5.2.2). One arrival a cycle, those of one QP at least five cycles apart; the SACK follows in
+// seven.
 module mrc_sack_generator
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
 #(
@@ -23,9 +24,12 @@ module mrc_sack_generator
   output logic            idle_o
 );
   localparam payload_len_t MinAckPacketSize = 13'd1024;
+  localparam payload_len_t PadMask = 3;  // A payload is padded to whole words.
 
   // All of these lie within a window of the cumulative PSN, so their low bits are enough.
   typedef logic signed [13:0] near_t;
+
+  localparam near_t SackBits = 64;
 
   typedef struct packed {
     near_t       max_rcv_psn;
@@ -46,7 +50,7 @@ module mrc_sack_generator
     .read_i(arrival_valid_i), .read_index_i(arrival_i.commit.qp), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(state_t), .Depth(Qps), .Forward(1'b0)) u_state (
+  mrc_table #(.data_t(state_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_state (
     .clk_i, .write_i(init_i.receive || valid_q[4]),
     .write_index_i(init_i.receive ? init_i.index : s4_q.commit.qp), .write_data_i(next),
     .read_i(arrival_valid_i), .read_index_i(arrival_i.commit.qp), .data_o(state)
@@ -70,7 +74,8 @@ module mrc_sack_generator
   always_comb begin
     next = state4_q;
     next.max_rcv_psn = cack4 + state4_q.max_rcv_psn;
-    next.lowest_unsacked_psn = cack4 + (fires4_q ? base_q + 14'sd64 : state4_q.lowest_unsacked_psn);
+    next.lowest_unsacked_psn = cack4 +
+                               (fires4_q ? base_q + SackBits : state4_q.lowest_unsacked_psn);
     if (fires4_q) next.trigger_count = '0;
     if (init_i.receive) begin
       next = '0;
@@ -79,7 +84,7 @@ module mrc_sack_generator
     end
   end
 
-  // ---- Stages 5 and 6: the bitmap, from three copies so that one cycle reads all it straddles ----
+  // ---- Stages 5 and 6: the bitmap, from three copies, to read all that it straddles ----
 
   logic [12:0] base_psn_q;
   bitmap_word_t words[3];
@@ -94,7 +99,8 @@ module mrc_sack_generator
     mrc_table #(.index_t(word_index_t), .Depth(WindowSlots / 32)) u_committed (
       .clk_i, .write_i(committed_i.valid), .write_index_i(committed_i.index),
       .write_data_i(committed_i.word),
-      .read_i(valid_q[5]), .read_index_i(span_word(s5_q.span, 12'(psn))), .data_o(words[i])
+      .read_i(valid_q[5]), .read_index_i(span_word(s5_q.span, window_index_t'(psn))),
+      .data_o(words[i])
     );
 
     always_ff @(posedge clk_i) if (valid_q[5]) laps_q[i] <= span_lap(s5_q.span.size_log, psn);
@@ -102,8 +108,11 @@ module mrc_sack_generator
 
   qp_settings_t terms;
 
-  mrc_settings_table #(.entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsTermsAddr, 1))) u_terms (
-    .clk_i, .write_i(qp_write_i), .read_i(valid_q[6]), .read_index_i(s6_q.commit.qp), .entry_o(terms)
+  mrc_settings_table #(
+    .entry_t(qp_settings_t), .Depth(Qps), .Enables(qp_words(QpsTermsAddr, 1))
+  ) u_terms (
+    .clk_i, .write_i(qp_write_i), .read_i(valid_q[6]), .read_index_i(s6_q.commit.qp),
+    .entry_o(terms)
   );
 
   arrival_t s7_q;
@@ -118,11 +127,12 @@ module mrc_sack_generator
 
     if (arrival_valid_i) begin
       s1_q <= arrival_i;
-      volume_q <= !data0 ? '0 : arrival_i.commit.payload < MinAckPacketSize ? MinAckPacketSize
-                                                                            : arrival_i.commit.payload;
-      // Section 8.3.1: the UDP length plus 40.
-      nominal_q <= !data0 ? '0 : (arrival_i.commit.payload + 13'd87 +
-                                  13'({arrival_i.commit.options, 2'b0})) & ~13'd3;
+      volume_q <= !data0 ? '0
+                : arrival_i.commit.payload < MinAckPacketSize ? MinAckPacketSize
+                                                              : arrival_i.commit.payload;
+      nominal_q <= !data0 ? '0 : (arrival_i.commit.payload +
+                                  (nominal_overhead(arrival_i.commit.options) | PadMask)) &
+                                  ~PadMask;
     end
 
     if (valid_q[1]) begin
@@ -138,9 +148,12 @@ module mrc_sack_generator
     end
 
     if (valid_q[2]) begin
-      {s3_q, state3_q} <= {s2_q, state2_q};
+      s3_q <= s2_q;
+      state3_q <= state2_q;
       offset3_q <= s2_q.commit.kind == CommitProbe ? 16'(s2_q.commit.psn) : 16'(offset2_q);
-      if (data2 && near_t'(offset2_q) > state2_q.max_rcv_psn) state3_q.max_rcv_psn <= near_t'(offset2_q);
+      if (data2 && near_t'(offset2_q) > state2_q.max_rcv_psn) begin
+        state3_q.max_rcv_psn <= near_t'(offset2_q);
+      end
       if (state2_q.lowest_unsacked_psn < 0) state3_q.lowest_unsacked_psn <= '0;
 
       unique case (s2_q.commit.kind)
@@ -155,11 +168,14 @@ module mrc_sack_generator
     end
 
     if (valid_q[3]) begin
-      {s4_q, state4_q, offset4_q, fires4_q} <= {s3_q, state3_q, offset3_q, fires3_q};
-      if (state3_q.lowest_unsacked_psn + 14'sd64 < state3_q.max_rcv_psn) begin
+      s4_q <= s3_q;
+      state4_q <= state3_q;
+      offset4_q <= offset3_q;
+      fires4_q <= fires3_q;
+      if (state3_q.lowest_unsacked_psn + SackBits < state3_q.max_rcv_psn) begin
         base_q <= state3_q.lowest_unsacked_psn;
       end else begin
-        base_q <= state3_q.max_rcv_psn > 14'sd64 ? state3_q.max_rcv_psn - 14'sd64 : '0;
+        base_q <= state3_q.max_rcv_psn > SackBits ? state3_q.max_rcv_psn - SackBits : '0;
       end
       if (s3_q.commit.kind == CommitData && !s3_q.moved &&
           near_t'(offset3_q) < state3_q.lowest_unsacked_psn) begin
@@ -168,24 +184,35 @@ module mrc_sack_generator
     end
 
     if (valid_q[4]) begin
-      {s5_q, offset5_q, base5_q} <= {s4_q, offset4_q, base_q};
+      s5_q <= s4_q;
+      offset5_q <= offset4_q;
+      base5_q <= base_q;
       base_psn_q <= 13'(cack4 + base_q);
       rcvd5_q <= state4_q.rcvd_bytes[31:8] + 24'(state4_q.rcvd_bytes[7:0] != '0);
     end
 
     if (valid_q[5]) begin
-      {s6_q, offset6_q, base6_q, rcvd6_q} <= {s5_q, offset5_q, base5_q, rcvd5_q};
+      s6_q <= s5_q;
+      offset6_q <= offset5_q;
+      base6_q <= base5_q;
+      rcvd6_q <= rcvd5_q;
       shift_q <= base_psn_q[4:0];
     end
 
     sack_valid_o <= valid_q[6];
     if (valid_q[6]) begin
-      {s7_q, offset7_q, base7_q, rcvd7_q} <= {s6_q, offset6_q, base6_q, rcvd6_q};
+      s7_q <= s6_q;
+      offset7_q <= offset6_q;
+      base7_q <= base6_q;
+      rcvd7_q <= rcvd6_q;
       bitmap_q <= 67'({arrivals(words[2], laps_q[2]), arrivals(words[1], laps_q[1]),
                        arrivals(words[0], laps_q[0])} >> {shift_q[4:2], 2'b0});
       fine_shift_q <= shift_q[1:0];
     end
-    if (rst_i) {valid_q, sack_valid_o} <= '0;
+    if (rst_i) begin
+      valid_q <= '0;
+      sack_valid_o <= '0;
+    end
   end
 
   sack_body_t body;
@@ -195,7 +222,7 @@ module mrc_sack_generator
 
   always_comb begin
     body = '0;
-    body.m = {1'b0, s7_q.commit.congested};
+    body.m = s7_q.commit.congested ? MarkCongested : MarkNone;
     body.pr = probe;
     body.ack_psn_offset = offset7_q;
     body.entropy = s7_q.commit.echo.entropy;
@@ -207,7 +234,8 @@ module mrc_sack_generator
     body.ooo_count = 15'(s7_q.ooo_count);
     body.rcvd_bytes = rcvd7_q;
     body.mpr = 8'(terms.terms.mpr);
-    {body.restore_cwnd, body.rcv_cwnd_pen} = {terms.terms.restore, terms.terms.penalty};
+    body.restore_cwnd = terms.terms.restore;
+    body.rcv_cwnd_pen = terms.terms.penalty;
   end
 
   assign sack_o = '{
@@ -220,7 +248,25 @@ module mrc_sack_generator
   assign idle_o = valid_q == '0 && !sack_valid_o;
 
   logic unused;
-  assign unused = ^{settings, terms, init_i, s7_q};
+  assign unused = ^{
+      settings.health, settings.loss, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.paths, settings.terms, settings.peer_qp,
+      settings.local_qp, settings.stash, settings.receive_owner, settings.receive_window,
+      settings.retry, settings.send_owner, settings.send_ring_high, settings.send_ring_low,
+      settings.send_queue, settings.congestion, settings.send_limits, settings.send_window,
+      terms.health, terms.loss, terms.segment, terms.container, terms.peer_address,
+      terms.usid_groups, terms.entropy, terms.paths, terms.peer_qp, terms.local_qp, terms.feedback,
+      terms.stash, terms.receive_owner, terms.receive_window, terms.retry, terms.send_owner,
+      terms.send_ring_high, terms.send_ring_low, terms.send_queue, terms.congestion,
+      terms.send_limits, terms.send_window, init_i.hold, init_i.send, init_i.cq, init_i.step,
+      init_i.send_psn, init_i.send_numbers, init_i.receive_numbers, init_i.receive_window,
+      s7_q.span, s7_q.moved, s7_q.passed_ar
+  };
 
-  `MRC_ASSERT_IF(OneQpAtATime, arrival_valid_i && valid_q[4], arrival_i.commit.qp != s4_q.commit.qp)
+  `MRC_ASSERT_IF(OneQpAtATime, arrival_valid_i,
+                 !(valid_q[1] && s1_q.commit.qp == arrival_i.commit.qp) &&
+                 !(valid_q[2] && s2_q.commit.qp == arrival_i.commit.qp) &&
+                 !(valid_q[3] && s3_q.commit.qp == arrival_i.commit.qp) &&
+                 !(valid_q[4] && s4_q.commit.qp == arrival_i.commit.qp))
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.receive, !valid_q[4])
 endmodule

@@ -1,12 +1,15 @@
+`include "mrc_assert.svh"
+
 // Keeps every EV's health, and picks the EV for each frame.
 //
 // A QP walks each group in exact rotation, passing over EVs that are not good. A throttled EV sits
-// out some rounds in sixteen, evenly spaced, so a slow path can carry just the share that it has room
-// for. One job a cycle; those of one QP and plane must be six cycles apart.
+// out some rounds in sixteen, evenly spaced, so a slow path can carry just the share that it has
+// room for. One job a cycle; those of one QP and plane must be six cycles apart. A job's result
+// follows in seven cycles, or eight with ExtraStage, and its summary two later.
 module mrc_path_health
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
 #(
-  parameter int unsigned Qps       = 1024,
+  parameter int unsigned Qps        = 1024,
   parameter bit          ExtraStage = 1'b0  // One more cycle, in which to find the group.
 ) (
   input  logic                clk_i,
@@ -39,17 +42,18 @@ module mrc_path_health
   output logic                idle_o
 );
   typedef struct packed {ev_record_t [31:0] evs; group_record_t group;} word_t;
-  typedef logic [$bits(qp_t)+$bits(group_t)-1:0] group_index_t;
+  typedef struct packed {qp_t qp; group_t group;} group_index_t;
+  typedef struct packed {plane_mask_t groups, healthy_planes;} usable_t;
 
   typedef struct packed {
-    path_news_t       news;
+    path_news_t       job;
     logic             strict;
     uplink_t          hint;
     path_settings_t   paths;
     health_settings_t health;
-  } job_t;
+  } stage_t;
 
-  job_t s2, grouped, s3_q, s4_q, s5_q, s6_q, s7_q;
+  stage_t s2, grouped, s3_q, s4_q, s5_q, s6_q, s7_q;
   logic [7:2] valid_q;
   logic grouped_valid;
   word_t word, word4_q, word5_q, word6_q, word7_q, written;
@@ -57,11 +61,11 @@ module mrc_path_health
   // ---- Stages 1 and 2: find the group ----
 
   qp_settings_t settings;
-  path_news_t news_q;
+  path_news_t job_q;
   logic strict_q;
   uplink_t hint_q;
   members_t present_q, avoided_q;
-  plane_mask_t usable_groups, sound_planes;
+  usable_t usable_paths, new_usable_paths;
   logic [6:0] rng_q;
 
   mrc_settings_table #(
@@ -71,27 +75,35 @@ module mrc_path_health
     .clk_i, .write_i(qp_write_i), .read_i(valid_i), .read_index_i(news_i.qp), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(logic [15:0]), .Depth(Qps)) u_usable (
+  assign new_usable_paths = '{groups: summary_o.summary.usable,
+                              healthy_planes: summary_o.summary.sound};
+
+  mrc_table #(.data_t(usable_t), .index_t(qp_t), .Depth(Qps)) u_usable (
     .clk_i, .write_i(summary_o.valid), .write_index_i(summary_o.qp),
-    .write_data_i({summary_o.summary.usable, summary_o.summary.sound}),
-    .read_i(valid_i), .read_index_i(news_i.qp), .data_o({usable_groups, sound_planes})
+    .write_data_i(new_usable_paths),
+    .read_i(valid_i), .read_index_i(news_i.qp), .data_o(usable_paths)
   );
 
-  // A new packet's hint is its PSN, whose bits above the plane's walk the plane's groups. A resend goes
-  // on to the group after its last. Anything else takes any, as does a packet whose own is not usable.
+  // A new packet's hint is its PSN, whose bits above the plane's walk the plane's groups. A resend
+  // goes on to the group after its last. Anything else takes any, as does a packet whose own is not
+  // usable.
   always_comb begin
     group_t in_turn, from;
     logic is_data;
-    is_data = news_q.kind == PathPickData;
-    in_turn = news_q.plane | (hint_q[2:0] & ~(3'd7 >> settings.health.group_log));
-    from = group_of(3'd7 >> settings.health.group_log, hint_q[2:0], settings.health.group_log) + 1'b1;
+    is_data = job_q.kind == PathPickData;
+    in_turn = job_q.plane | (hint_q[2:0] & ~(3'd7 >> settings.health.group_log));
+    from = group_of(3'd7 >> settings.health.group_log, hint_q[2:0], settings.health.group_log) +
+           1'b1;
     if (!(is_data && strict_q)) from = rng_q[2:0];
-    s2 = '{news: news_q, strict: strict_q, hint: hint_q, paths: settings.paths, health: settings.health};
-    s2.health.mirror = settings.health.mirror && mirror_planes_i[news_q.plane] && sound_planes[news_q.plane];
-    if (is_data && !strict_q && usable_groups[in_turn]) begin
-      s2.news.group = in_turn;
-    end else if (news_q.kind inside {PathPickData, PathPickReply, PathPickProbe}) begin
-      s2.news.group = plane_from(usable_groups & groups_of(news_q.plane, settings.health.group_log), from);
+    s2 = '{job: job_q, strict: strict_q, hint: hint_q, paths: settings.paths,
+           health: settings.health};
+    s2.health.mirror = settings.health.mirror && mirror_planes_i[job_q.plane] &&
+                       usable_paths.healthy_planes[job_q.plane];
+    if (is_data && !strict_q && usable_paths.groups[in_turn]) begin
+      s2.job.group = in_turn;
+    end else if (job_q.kind inside {PathPickData, PathPickReply, PathPickProbe}) begin
+      s2.job.group = plane_from(usable_paths.groups &
+                                 groups_of(job_q.plane, settings.health.group_log), from);
     end
   end
 
@@ -101,20 +113,26 @@ module mrc_path_health
       if (valid_q[2]) grouped <= s2;
     end
   end else begin : gen_direct
-    assign {grouped_valid, grouped} = {valid_q[2], s2};
+    assign grouped_valid = valid_q[2];
+    assign grouped = s2;
   end
+
+  group_index_t read_index, write_index;
+
+  assign read_index = '{qp: grouped.job.qp, group: grouped.job.group};
+  assign write_index = '{qp: init_i.receive ? init_i.index : s7_q.job.qp,
+                         group: init_i.receive ? group_t'(init_i.step) : s7_q.job.group};
 
   mrc_table #(.data_t(word_t), .index_t(group_index_t), .Depth(8 * Qps), .Forward(1'b0)) u_groups (
     .clk_i, .write_i(init_i.receive || valid_q[7]),
-    .write_index_i(init_i.receive ? {init_i.index, init_i.step[2:0]} : {s7_q.news.qp, s7_q.news.group}),
-    .write_data_i(written),
-    .read_i(grouped_valid), .read_index_i({grouped.news.qp, grouped.news.group}), .data_o(word)
+    .write_index_i(write_index), .write_data_i(written),
+    .read_i(grouped_valid), .read_index_i(read_index), .data_o(word)
   );
 
   // ---- Stages 3 to 5: choose the EV ----
 
   members_t good_q, allowed_q, degraded_q, this_round_q, next_round_q, later_q, chosen_q;
-  logic any_good_q, tend_due_q, idle_tend_q, rests_q, wraps5_q, wraps6_q;
+  logic any_good_q, probes_due_q, probes_early_q, skips_round_q, wraps5_q, wraps6_q;
   logic mirrors5_q, mirrors6_q, mirrors_q, found_q, acts_q, may_demote6_q, may_demote_q;
   logic [3:0][3:0] good_in_byte_q;
   member_t member_q;
@@ -130,7 +148,8 @@ module mrc_path_health
   logic forgets_q;
 
   mrc_ev_rules u_rules (
-    .kind_i(acts_q ? s7_q.news.kind : PathQuery), .spare_i(s7_q.news.spare), .settings_i(s7_q.health),
+    .kind_i(acts_q ? s7_q.job.kind : PathQuery), .spare_i(s7_q.job.spare),
+    .settings_i(s7_q.health),
     .may_demote_i(may_demote_q), .few_i(s7_q.paths.last_ev[7:1] == '0),
     .ev_i(record_q), .group_i(word7_q.group), .ev_o(next_record), .group_o(next_group),
     .probes_o(probes), .fails_o(fails), .revives_o(revives)
@@ -138,14 +157,15 @@ module mrc_path_health
 
   always_comb begin
     written.group = next_group;
-    for (int i = 0; i < 32; i++) begin
+    for (int i = 0; i < $bits(members_t); i++) begin
       written.evs[i] = select_q[i] ? next_record : word7_q.evs[i];
       if (passed_q[i]) written.evs[i].misses[0] = 1'b0;
       if (passed_q[i] && forgets_q) written.evs[i].misses[1] = 1'b0;
     end
     if (init_i.receive) begin
       written = '0;
-      // A resend moves on by one plane. Were the planes in step, it would meet the same spine again.
+      // A resend moves on by one plane. Were the planes in step, it would meet the same spine
+      // again.
       written.group.last_data = member_t'(init_i.step[1:0]);
     end
   end
@@ -154,14 +174,18 @@ module mrc_path_health
 
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[6:3], grouped_valid, valid_i};
-    if (valid_i) {news_q, strict_q, hint_q} <= {news_i, strict_i, hint_i};
+    if (valid_i) begin
+      job_q <= news_i;
+      strict_q <= strict_i;
+      hint_q <= hint_i;
+    end
 
     if (grouped_valid) begin
       s3_q <= grouped;
       for (int i = 0; i < 3; i++) rng_q[i] <= rng_q[i+4] ^ rng_q[i+3];
       rng_q[6:3] <= rng_q[3:0];
       present_q <= ~(bits_from(member_t'(grouped.paths.last_ev >> grouped.health.group_log)) << 1);
-      avoided_q <= members_t'(grouped.news.kind == PathPickData && grouped.strict)
+      avoided_q <= members_t'(grouped.job.kind == PathPickData && grouped.strict)
                        << member_t'(grouped.hint[7:0] >> grouped.health.group_log);
     end
 
@@ -171,19 +195,21 @@ module mrc_path_health
       // Counting with the bits reversed spaces the rounds that an EV sits out.
       round = {<<{word.group.round}};
       next_round = {<<{4'(word.group.round + 1'b1)}};
-      for (int i = 0; i < 32; i++) begin
+      for (int i = 0; i < $bits(members_t); i++) begin
         good[i] = word.evs[i].state == EvStateGood;
         denied[i] = word.evs[i].state == EvStateDenied;
         this_round_q[i] <= word.evs[i].throttle <= round && !word.evs[i].misses[0];
         next_round_q[i] <= word.evs[i].throttle <= next_round && !word.evs[i].misses[0];
       end
-      {s4_q, word4_q} <= {s3_q, word};
+      s4_q <= s3_q;
+      word4_q <= word;
       good_q        <= good & present_q & ~avoided_q;
       any_good_q    <= (good & present_q & ~avoided_q) != '0;
       allowed_q     <= ~denied & present_q;
-      degraded_q      <= ~good & ~denied;
-      tend_due_q    <= word.group.probing || time_i - word.group.probed_at >= s3_q.health.probe_ticks;
-      unique case (s3_q.news.kind)
+      degraded_q    <= ~good & ~denied;
+      probes_due_q  <= word.group.probing ||
+                       time_i - word.group.probed_at >= s3_q.health.probe_ticks;
+      unique case (s3_q.job.kind)
         PathPickReply, PathPickProbe: later_q <= bits_from(word.group.last_reply) << 1;
         PathTend: later_q <= word.group.probing ? bits_from(word.group.last_probed) << 1 : '1;
         default: later_q <= bits_from(word.group.last_data) << 1;
@@ -192,32 +218,39 @@ module mrc_path_health
 
     if (valid_q[4]) begin : narrow
       members_t usable, now, next;
-      usable = s4_q.news.kind == PathTend ? degraded_q : any_good_q ? good_q : allowed_q;
-      now = usable & later_q & (s4_q.news.kind == PathPickData && any_good_q ? this_round_q : '1);
+      usable = s4_q.job.kind == PathTend ? degraded_q : any_good_q ? good_q : allowed_q;
+      now = usable & later_q & (s4_q.job.kind == PathPickData && any_good_q ? this_round_q : '1);
       next = usable & next_round_q;
-      {s5_q, word5_q, later5_q} <= {s4_q, word4_q, later_q};
+      s5_q <= s4_q;
+      word5_q <= word4_q;
+      later5_q <= later_q;
       wraps5_q <= now == '0;
-      if (now != '0 || s4_q.news.kind == PathTend) chosen_q <= now;
+      if (now != '0 || s4_q.job.kind == PathTend) chosen_q <= now;
       else if (next != '0 && any_good_q) chosen_q <= next;
       else chosen_q <= (usable & later_q) != '0 ? usable & later_q : usable;
-      mirrors5_q <= s4_q.news.kind == PathPickReply &&
+      mirrors5_q <= s4_q.job.kind == PathPickReply &&
                     (s4_q.strict || (s4_q.health.mirror && 12'(s4_q.hint) < s4_q.paths.uplinks));
       for (int i = 0; i < 4; i++) good_in_byte_q[i] <= 4'($countones(good_q[8*i+:8]));
-      idle_tend_q <= !tend_due_q;
-      rests_q <= !word4_q.group.probing && word4_q.group.unanswered[6] && word4_q.group.probe_round != '0;
+      probes_early_q <= !probes_due_q;
+      skips_round_q <= !word4_q.group.probing && word4_q.group.unanswered[6] &&
+                       word4_q.group.probe_round != '0;
     end
 
     if (valid_q[5]) begin
-      {s6_q, word6_q, wraps6_q, mirrors6_q} <= {s5_q, word5_q, wraps5_q, mirrors5_q};
+      s6_q <= s5_q;
+      word6_q <= word5_q;
+      wraps6_q <= wraps5_q;
+      mirrors6_q <= mirrors5_q;
       later6_q <= later5_q;
-      found_q <= !(s5_q.news.kind == PathTend && (wraps5_q || idle_tend_q || rests_q));
-      unique case (s5_q.news.kind)
-        PathPickData, PathPickReply, PathPickProbe, PathTend: member_q <= member_t'(lowest_set_bit(chosen_q));
+      found_q <= !(s5_q.job.kind == PathTend && (wraps5_q || probes_early_q || skips_round_q));
+      unique case (s5_q.job.kind)
+        PathPickData, PathPickReply, PathPickProbe, PathTend:
+          member_q <= member_t'(lowest_set_bit(chosen_q));
         PathRelax: member_q <= word5_q.group.last_data;
-        default: member_q <= s5_q.news.member;
+        default: member_q <= s5_q.job.member;
       endcase
-      if (s5_q.news.kind == PathTend && !idle_tend_q) begin
-        word6_q.group.probing <= !wraps5_q && !rests_q;
+      if (s5_q.job.kind == PathTend && !probes_early_q) begin
+        word6_q.group.probing <= !wraps5_q && !skips_round_q;
         if (!word5_q.group.probing) begin
           word6_q.group.probed_at   <= time_i;
           word6_q.group.probe_round <= word5_q.group.probe_round + 1'b1;
@@ -234,12 +267,17 @@ module mrc_path_health
       // The EVs that a pick comes to or passes over have had their turn, and leave SKIP.
       reached = ~(bits_from(member_q) << 1);
       passed = wraps6_q ? later6_q | reached : later6_q & reached;
-      for (int i = 0; i < 32; i++) begin
-        passed_q[i] <= s6_q.news.kind == PathPickData && passed[i] && word6_q.evs[i].state == EvStateGood;
+      for (int i = 0; i < $bits(members_t); i++) begin
+        passed_q[i] <= s6_q.job.kind == PathPickData && passed[i] &&
+                       word6_q.evs[i].state == EvStateGood;
       end
       k = (8'(member_q) << s6_q.health.group_log) |
-          8'(3'(s6_q.news.group >> (2'd3 - s6_q.health.group_log)));
-      {s7_q, word7_q, mirrors_q, acts_q, may_demote_q} <= {s6_q, word6_q, mirrors6_q, found_q, may_demote6_q};
+          8'(3'(s6_q.job.group >> (2'd3 - s6_q.health.group_log)));
+      s7_q <= s6_q;
+      word7_q <= word6_q;
+      mirrors_q <= mirrors6_q;
+      acts_q <= found_q;
+      may_demote_q <= may_demote6_q;
       record_q <= word6_q.evs[member_q];
       select_q <= members_t'(1) << member_q;
       k_q <= k;
@@ -247,7 +285,7 @@ module mrc_path_health
       uplink_q <= 12'(s6_q.paths.first_uplink) + 12'(k);
       spare_uplink_q <= 12'(s6_q.paths.first_uplink) + 12'(s6_q.paths.last_ev) + 12'(k) + 1'b1;
 
-      if (s6_q.news.kind == PathPickData) begin
+      if (s6_q.job.kind == PathPickData) begin
         word7_q.group.last_data <= member_q;
         if (wraps6_q) word7_q.group.round <= word6_q.group.round + 1'b1;
         if (wraps6_q && word6_q.group.clean_rounds != '1) begin
@@ -255,26 +293,39 @@ module mrc_path_health
         end
       end
       // In exact rotation, SACKs and ACKs that alternate would each keep to half of the EVs.
-      if (s6_q.news.kind == PathPickReply && rng_q[6:5] != '0) word7_q.group.last_reply <= member_q;
-      if (s6_q.news.kind == PathTend && found_q) word7_q.group.last_probed <= member_q;
+      if (s6_q.job.kind == PathPickReply && rng_q[6:5] != '0) word7_q.group.last_reply <= member_q;
+      if (s6_q.job.kind == PathTend && found_q) word7_q.group.last_probed <= member_q;
     end
 
     valid_o <= valid_q[7];
-    {probes_o, fails_o, revives_o} <= valid_q[7] ? {probes, fails, revives} : '0;
+    probes_o <= valid_q[7] ? probes : '0;
+    fails_o <= valid_q[7] ? fails : '0;
+    revives_o <= valid_q[7] ? revives : '0;
     if (valid_q[7]) begin
-      {kind_o, qp_o, plane_o} <= {s7_q.news.kind, s7_q.news.qp, s7_q.news.plane};
-      {ev_o, record_o, reports_o} <= {record_q.spare, k_q, record_q, s7_q.health.events};
+      kind_o <= s7_q.job.kind;
+      qp_o <= s7_q.job.qp;
+      plane_o <= s7_q.job.plane;
+      ev_o <= {record_q.spare, k_q};
+      record_o <= record_q;
+      reports_o <= s7_q.health.events;
       uplink_o <= mirrors_q ? s7_q.hint
-                            : uplink_t'(uplink >= s7_q.paths.uplinks ? uplink - s7_q.paths.uplinks : uplink);
+                            : uplink_t'(uplink >= s7_q.paths.uplinks ? uplink - s7_q.paths.uplinks
+                                                                     : uplink);
     end
-    if (rst_i) {valid_q, valid_o, probes_o, fails_o, revives_o} <= '0;
-    if (rst_i) rng_q <= 7'd1;
+    if (rst_i) begin
+      valid_q <= '0;
+      valid_o <= '0;
+      probes_o <= '0;
+      fails_o <= '0;
+      revives_o <= '0;
+      rng_q <= 7'd1;
+    end
   end
 
   mrc_path_summary #(.Qps(Qps)) u_summary (
     .clk_i, .rst_i, .init_i,
-    .valid_i(valid_q[7] && !(s7_q.news.kind inside {PathPickData, PathPickReply})),
-    .qp_i(s7_q.news.qp), .group_i(s7_q.news.group), .group_log_i(s7_q.health.group_log),
+    .valid_i(valid_q[7] && !(s7_q.job.kind inside {PathPickData, PathPickReply})),
+    .qp_i(s7_q.job.qp), .group_i(s7_q.job.group), .group_log_i(s7_q.health.group_log),
     .last_member_i(member_t'(s7_q.paths.last_ev >> s7_q.health.group_log)), .evs_i(written.evs),
     .summary_o, .idle_o(summary_idle)
   );
@@ -282,5 +333,27 @@ module mrc_path_health
   assign idle_o = valid_q == '0 && !grouped_valid && !valid_o && summary_idle;
 
   logic unused;
-  assign unused = ^{settings, s7_q};
+  assign unused = ^{
+      settings.loss, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.terms, settings.peer_qp, settings.local_qp,
+      settings.feedback, settings.stash, settings.receive_owner, settings.receive_window,
+      settings.retry, settings.send_owner, settings.send_ring_high, settings.send_ring_low,
+      settings.send_queue, settings.congestion, settings.send_limits, settings.send_window,
+      s7_q.strict
+  };
+
+  `MRC_ASSERT_IF(JobsOfAPlaneAreSixCyclesApart, grouped_valid,
+      !(valid_q[3] && s3_q.job.qp == read_index.qp && s3_q.job.plane == grouped.job.plane) &&
+      !(valid_q[4] && s4_q.job.qp == read_index.qp && s4_q.job.plane == grouped.job.plane) &&
+      !(valid_q[5] && s5_q.job.qp == read_index.qp && s5_q.job.plane == grouped.job.plane) &&
+      !(valid_q[6] && s6_q.job.qp == read_index.qp && s6_q.job.plane == grouped.job.plane) &&
+      !(valid_q[7] && s7_q.job.qp == read_index.qp && s7_q.job.plane == grouped.job.plane))
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.receive, !valid_q[7])
+  // The summary is not told of picks.
+  `MRC_ASSERT_IF(PickChangesNoState,
+                 valid_q[7] && s7_q.job.kind inside {PathPickData, PathPickReply},
+                 next_record.state == record_q.state && next_record.throttle == record_q.throttle)
+  `MRC_ASSERT_IF(OnlyFirmwareLiftsADenial, valid_q[7] && record_q.state == EvStateDenied,
+                 next_record.state == EvStateDenied || s7_q.job.kind == PathAllow)
+  `MRC_ASSERT_IF(NeverFailsAndRevives, valid_q[7], !(fails && revives))
 endmodule

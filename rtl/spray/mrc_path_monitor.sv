@@ -1,12 +1,19 @@
-// Turns what the NIC learns of its paths into news for the health table: SACKs' verdicts, the
+`include "mrc_assert.svh"
+
+// Turns what the NIC learns of its paths into jobs for the health table: SACKs' verdicts, the
 // recovery engine's loss reports and firmware's orders.
 //
-// One SACK in four eases the throttle of the EV that was used last. So throttles fall as EVs are used
-// and rise as they are trimmed, and a slow path settles at the share that it has room for.
+// One SACK in four eases the throttle of the EV that was used last. So throttles fall as EVs are
+// used and rise as they are trimmed, and a slow path settles at the share that it has room for.
 //
-// Nothing tells a responder that its replies are lost. So unless they mirror the requests, one write
-// in 64, and one resend in four, has a random EV of its plane probed.
-module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*; #(
+// Nothing tells a responder that its replies are lost. So unless they mirror the requests, one
+// write in 64, and one resend in four, has a random EV of its plane probed.
+//
+// It takes one item at a time. The first job comes five cycles later, unless an EV must be searched
+// for, and further jobs come one in two cycles.
+module mrc_path_monitor
+  import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
+#(
   parameter int unsigned Lanes   = 8,
   parameter int unsigned Qps     = 1024,
   parameter int unsigned PoolEvs = 2048
@@ -23,7 +30,7 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   input  path_feedback_t      feedback_i,  // Dropped when the queue is full.
   input  logic                feedback_valid_i,
 
-  input  loss_report_t       loss_report_i,
+  input  loss_report_t        loss_report_i,
   input  logic                loss_report_valid_i,
   output logic                loss_report_room_o,  // For two more.
 
@@ -31,9 +38,9 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   input  logic                operation_valid_i,
   output logic                operation_ready_o,
 
-  output path_news_t          news_o,
-  output logic                news_valid_o,
-  input  logic                news_ready_i,
+  output path_news_t          job_o,
+  output logic                job_valid_o,
+  input  logic                job_ready_i,
 
   output logic                idle_o
 );
@@ -43,7 +50,7 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
 
   logic [14:0] rng_q;  // A fixed stride could lock on to the rotation.
   logic eases, audits;
-  feedback_t feedback;
+  feedback_t feedback, new_feedback;
   loss_report_t loss_report;
   logic feedback_valid, loss_report_valid, no_loss_reports, unused_feedback_room;
   logic free, takes_loss_report, takes_feedback, start;
@@ -51,13 +58,23 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
 
   assign eases = rng_q[0] && rng_q[7] && !feedback_i.probe;
   assign audits = rng_q[1:0] == '1 && (feedback_i.rtx || rng_q[5:2] == '1);
+  assign new_feedback = '{
+      qp: feedback_i.qp,
+      plane: feedback_i.plane,
+      high: feedback_i.entropy[31:16],
+      low: feedback_i.entropy[15:0],
+      mark: feedback_i.mark,
+      probe: feedback_i.probe,
+      eases: eases,
+      audits: feedback_i.write
+  };
 
   mrc_fifo #(.data_t(feedback_t), .Depth(16)) u_feedback (
     .clk_i, .rst_i,
-    .in_i({feedback_i.qp, feedback_i.plane, feedback_i.entropy, feedback_i.mark, feedback_i.probe, eases,
-           feedback_i.write}),
+    .in_i(new_feedback),
     .in_valid_i(feedback_valid_i &&
-                (feedback_i.write ? audits : feedback_i.mark != '0 || feedback_i.probe || eases)),
+                (feedback_i.write ? audits
+                                  : feedback_i.mark != MarkNone || feedback_i.probe || eases)),
     .in_ready_o(unused_feedback_room),
     .out_o(feedback), .out_valid_o(feedback_valid), .out_ready_i(takes_feedback),
     .count_o(unused_feedback_count)
@@ -65,13 +82,14 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
 
   mrc_credit_fifo #(.data_t(loss_report_t), .Depth(16), .Slack(2)) u_loss_reports (
     .clk_i, .rst_i, .in_i(loss_report_i), .push_i(loss_report_valid_i), .room_o(loss_report_room_o),
-    .out_o(loss_report), .out_valid_o(loss_report_valid), .out_ready_i(takes_loss_report), .empty_o(no_loss_reports)
+    .out_o(loss_report), .out_valid_o(loss_report_valid), .out_ready_i(takes_loss_report),
+    .empty_o(no_loss_reports)
   );
 
   // What is still to be said of the item in hand.
   typedef struct packed {
-    logic        echo, marked, trimmed, condemn, blame, audit, relax, probe, order;
-    plane_mask_t tend;
+    logic        echo, marked, trimmed, peer_failed, loss, audit, relax, probe, order;
+    plane_mask_t reprobe;
   } todo_t;
 
   todo_t todo_q;
@@ -85,11 +103,14 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   logic searches, search_idle, found;
   logic [1:0] action_q;
   qp_settings_t settings;
-  plane_mask_t throttled, degraded, sound;
+
+  typedef struct packed {plane_mask_t throttled, degraded, healthy;} summary_t;
+  summary_t summary, new_summary;
 
   assign free = cycle_q == '0 && todo_q == '0 && search_idle;
   assign operation_ready_o = free;
-  assign takes_loss_report = free && !operation_valid_i && loss_report_valid && !(feedback_valid && feedback_first_q);
+  assign takes_loss_report = free && !operation_valid_i && loss_report_valid &&
+                             !(feedback_valid && feedback_first_q);
   assign takes_feedback = free && !operation_valid_i && feedback_valid && !takes_loss_report;
   assign start = free && (operation_valid_i || loss_report_valid || feedback_valid);
   assign qp = operation_valid_i ? operation_i.qp : takes_loss_report ? loss_report.qp : feedback.qp;
@@ -102,15 +123,18 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
     .clk_i, .write_i(qp_write_i), .read_i(cycle_q[1]), .read_index_i(qp_q), .entry_o(settings)
   );
 
-  mrc_table #(.data_t(logic [23:0]), .Depth(Qps)) u_summaries (
+  assign new_summary = '{throttled: summary_i.summary.throttled,
+                         degraded: summary_i.summary.degraded, healthy: summary_i.summary.sound};
+
+  mrc_table #(.data_t(summary_t), .index_t(qp_t), .Depth(Qps)) u_summaries (
     .clk_i, .write_i(summary_i.valid), .write_index_i(summary_i.qp),
-    .write_data_i({summary_i.summary.throttled, summary_i.summary.degraded, summary_i.summary.sound}),
-    .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o({throttled, degraded, sound})
+    .write_data_i(new_summary),
+    .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o(summary)
   );
 
   // Only a structured EV is swapped before it is sent, and so comes back as it was made.
-  assign entropy = swap_entropy_i && settings.peer_qp.routing != RoutingStructured ? {low_q, high_q}
-                                                                                   : {high_q, low_q};
+  assign entropy = swap_entropy_i && settings.peer_qp.routing != RoutingStructured
+                       ? {low_q, high_q} : {high_q, low_q};
 
   // Its low bits name the plane and the uplink, unless a profile owns them. The verdict then waits
   // for a search, and is given for each EV found.
@@ -128,19 +152,25 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
       .idle_o(search_idle)
     );
   end else begin : gen_no_finder
-    assign {searches, search_idle, found, found_plane, found_ev} = {2'b01, 12'b0};
+    assign searches = 1'b0;
+    assign search_idle = 1'b1;
+    assign found = 1'b0;
+    assign found_plane = '0;
+    assign found_ev = '0;
   end
 
   path_settings_t paths_q;
   health_settings_t health_q;
   plane_mask_t throttled_q;
-  group_t group, tended;
+  group_t group, probed_group;
   logic ours, replies_rotate;
 
   assign group = group_of(plane_q, k_q[2:0], health_q.group_log);
-  assign replies_rotate = !(settings.health.mirror && mirror_planes_i[plane_q] && sound[plane_q]) &&
-                          (settings.receive_window.planes == '0 || settings.receive_window.planes[plane_q]);
-  assign tended = plane_from(todo_q.tend, '0);
+  assign replies_rotate = !(settings.health.mirror && mirror_planes_i[plane_q] &&
+                            summary.healthy[plane_q]) &&
+                          (settings.receive_window.planes == '0 ||
+                           settings.receive_window.planes[plane_q]);
+  assign probed_group = plane_from(todo_q.reprobe, '0);
   assign ours = k_q <= 12'(paths_q.last_ev) && plane_q == plane_of(plane_q, health_q.group_log);
 
   always_ff @(posedge clk_i) begin
@@ -148,39 +178,58 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
     cycle_q <= {cycle_q[2:1], start};
 
     if (start) begin
-      {qp_q, by_tag_q, feedback_first_q} <= {qp, takes_feedback && !feedback.audits, takes_loss_report};
-      {high_q, low_q, action_q} <= {feedback.high, feedback.low, operation_i.action};
+      qp_q <= qp;
+      by_tag_q <= takes_feedback && !feedback.audits;
+      feedback_first_q <= takes_loss_report;
+      high_q <= feedback.high;
+      low_q <= feedback.low;
+      action_q <= operation_i.action;
       todo_q <= '0;
       if (operation_valid_i) begin
-        {plane_q, spare_q, k_q, todo_q.order} <= {operation_i.plane, 1'b0, 12'(operation_i.ev), 1'b1};
+        plane_q <= operation_i.plane;
+        spare_q <= 1'b0;
+        k_q <= 12'(operation_i.ev);
+        todo_q.order <= 1'b1;
       end else if (takes_loss_report) begin
-        {plane_q, spare_q, k_q} <= {loss_report.plane, loss_report.ev[8], 12'(loss_report.ev[7:0])};
+        plane_q <= loss_report.plane;
+        spare_q <= loss_report.ev[8];
+        k_q <= 12'(loss_report.ev[7:0]);
         todo_q.trimmed <= loss_report.trimmed;
-        {todo_q.blame, todo_q.probe, todo_q.tend} <= {loss_report.blamed, loss_report.wants_probe, loss_report.tend};
+        todo_q.loss <= loss_report.blamed;
+        todo_q.probe <= loss_report.wants_probe;
+        todo_q.reprobe <= loss_report.tend;
       end else if (feedback.audits) begin
-        {plane_q, k_q, todo_q.audit} <= {feedback.plane, 12'(rng_q[14:7]), 1'b1};
+        plane_q <= feedback.plane;
+        k_q <= 12'(rng_q[14:7]);
+        todo_q.audit <= 1'b1;
       end else begin
-        {plane_q, spare_q} <= {feedback.plane, 1'b0};
-        todo_q.echo    <= feedback.probe && feedback.mark != 2'd2;
-        todo_q.marked  <= feedback.mark == 2'd1;
-        todo_q.condemn <= feedback.mark == 2'd2;
+        plane_q <= feedback.plane;
+        spare_q <= 1'b0;
+        todo_q.echo    <= feedback.probe && feedback.mark != MarkBadPath;
+        todo_q.marked  <= feedback.mark == MarkCongested;
+        todo_q.peer_failed <= feedback.mark == MarkBadPath;
         todo_q.relax   <= feedback.eases;
       end
     end
 
     // k = (uplink - first_uplink) mod uplinks, and the spares follow the EVs.
     if (cycle_q[2]) begin
-      {paths_q, health_q, throttled_q} <= {settings.paths, settings.health, throttled};
+      paths_q <= settings.paths;
+      health_q <= settings.health;
+      throttled_q <= summary.throttled;
       if (by_tag_q) begin
-        plane_q <= entropy[13:11];
-        k_q <= 12'(entropy[10:0]) - 12'(settings.paths.first_uplink);
+        plane_q <= entropy[$bits(uplink_t)+:$bits(plane_t)];
+        k_q <= 12'(uplink_t'(entropy)) - 12'(settings.paths.first_uplink);
       end
       if (todo_q.audit) begin
         for (int i = 0; i < 8; i++) k_q[i] <= k_q[i] && settings.paths.last_ev >> i != '0;
         todo_q.audit <= replies_rotate;
-        todo_q.tend  <= replies_rotate ? degraded : '0;
+        todo_q.reprobe  <= replies_rotate ? summary.degraded : '0;
       end
-      if (!probe_room_i) {todo_q.audit, todo_q.tend} <= '0;
+      if (!probe_room_i) begin
+        todo_q.audit <= '0;
+        todo_q.reprobe <= '0;
+      end
     end
     if (cycle_q[3] && by_tag_q) begin : unwrap
       logic [11:0] k;
@@ -189,44 +238,78 @@ module mrc_path_monitor import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
       k_q <= health_q.spares && k > 12'(paths_q.last_ev) ? k + ~12'(paths_q.last_ev) : k;
     end
 
-    if (searches) {verdict_q, todo_q} <= {todo_q, todo_t'(0)};
-    if (found && todo_q == '0) {todo_q, plane_q, k_q} <= {verdict_q, found_plane, 12'(found_ev)};
+    if (searches) begin
+      verdict_q <= todo_q;
+      todo_q <= '0;
+    end
+    if (found && todo_q == '0) begin
+      todo_q <= verdict_q;
+      plane_q <= found_plane;
+      k_q <= 12'(found_ev);
+    end
 
-    if (news_ready_i) news_valid_o <= 1'b0;
-    if (cycle_q == '0 && todo_q != '0 && !news_valid_o) begin
+    if (job_ready_i) job_valid_o <= 1'b0;
+    if (cycle_q == '0 && todo_q != '0 && !job_valid_o) begin
       // An entropy that is none of ours is no verdict on any path.
-      news_valid_o <= ours;
-      news_o <= '{kind: PathTend, qp: qp_q, plane: plane_q, group: group,
+      job_valid_o <= ours;
+      job_o <= '{kind: PathTend, qp: qp_q, plane: plane_q, group: group,
                   member: member_t'(k_q[7:0] >> health_q.group_log), spare: spare_q};
       if (todo_q.order) begin
-        {todo_q.order, news_valid_o} <= 2'b01;
-        news_o.kind <= !ours ? PathQuery : action_q == PathActionDeny ? PathDeny
+        todo_q.order <= 1'b0;
+        job_valid_o <= 1'b1;
+        job_o.kind <= !ours ? PathQuery : action_q == PathActionDeny ? PathDeny
                              : action_q == PathActionAllow ? PathAllow : PathQuery;
       end else if (todo_q.echo) begin
-        {todo_q.echo, news_o.kind} <= {1'b0, PathEcho};
+        todo_q.echo <= 1'b0;
+        job_o.kind <= PathEcho;
       end else if (todo_q.marked || todo_q.trimmed) begin
-        {todo_q.marked, todo_q.trimmed} <= '0;
-        news_o.kind <= todo_q.trimmed ? PathTrimmed : PathMarked;
-      end else if (todo_q.condemn || todo_q.blame) begin
-        {todo_q.condemn, todo_q.blame} <= '0;
-        news_o.kind <= todo_q.blame ? PathBlame : PathCondemn;
+        todo_q.marked <= '0;
+        todo_q.trimmed <= '0;
+        job_o.kind <= todo_q.trimmed ? PathTrimmed : PathMarked;
+      end else if (todo_q.peer_failed || todo_q.loss) begin
+        todo_q.peer_failed <= '0;
+        todo_q.loss <= '0;
+        job_o.kind <= todo_q.loss ? PathBlame : PathCondemn;
       end else if (todo_q.audit) begin
-        {todo_q.audit, news_o.kind} <= {1'b0, PathAudit};
+        todo_q.audit <= 1'b0;
+        job_o.kind <= PathAudit;
       end else if (todo_q.relax) begin
-        {todo_q.relax, news_o.kind} <= {1'b0, PathRelax};
-        news_valid_o <= ours && throttled_q[group];
+        todo_q.relax <= 1'b0;
+        job_o.kind <= PathRelax;
+        job_valid_o <= ours && throttled_q[group];
       end else if (todo_q.probe) begin
-        {todo_q.probe, news_o.kind, news_o.group, news_valid_o} <= {1'b0, PathPickProbe, plane_q, 1'b1};
+        todo_q.probe <= 1'b0;
+        job_o.kind <= PathPickProbe;
+        job_o.group <= plane_q;
+        job_valid_o <= 1'b1;
       end else begin
-        todo_q.tend[tended] <= 1'b0;
-        {news_o.group, news_o.plane, news_valid_o} <= {tended, plane_of(tended, health_q.group_log), 1'b1};
+        todo_q.reprobe[probed_group] <= 1'b0;
+        job_o.group <= probed_group;
+        job_o.plane <= plane_of(probed_group, health_q.group_log);
+        job_valid_o <= 1'b1;
       end
     end
-    if (rst_i) {rng_q, cycle_q, todo_q, news_valid_o, feedback_first_q} <= {15'd1, 22'd0};
+    if (rst_i) begin
+      rng_q <= 15'd1;
+      cycle_q <= '0;
+      todo_q <= '0;
+      job_valid_o <= 1'b0;
+      feedback_first_q <= 1'b0;
+    end
   end
 
-  assign idle_o = free && !feedback_valid && no_loss_reports && !news_valid_o;
+  assign idle_o = free && !feedback_valid && no_loss_reports && !job_valid_o;
 
   logic unused;
-  assign unused = ^{settings, summary_i, entropy, pool_write_i, operation_i, paths_q, health_q};
+  assign unused = ^{
+      settings.loss, settings.segment, settings.container, settings.peer_address,
+      settings.usid_groups, settings.entropy, settings.terms, settings.local_qp, settings.feedback,
+      settings.stash, settings.receive_owner, settings.retry, settings.send_owner,
+      settings.send_ring_high, settings.send_ring_low, settings.send_queue, settings.congestion,
+      settings.send_limits, settings.send_window, entropy, pool_write_i, operation_i.reserved23,
+      paths_q.reserved31, paths_q.first_uplink, health_q.events, health_q.blame, health_q.mirror,
+      health_q.min_active, health_q.step, health_q.probe_ticks
+  };
+
+  `MRC_ASSERT(OneItemAtATime, (cycle_q & (cycle_q - 1'b1)) == '0)
 endmodule

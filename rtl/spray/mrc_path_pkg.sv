@@ -1,5 +1,5 @@
-// Path health. A QP's EVs form up to eight groups of up to 32, each within one plane; a group's whole
-// state is one word of RAM, so that the next usable EV is found without a search.
+// Path health. A QP's EVs form up to eight groups of up to 32, each within one plane; a group's
+// whole state is one word of RAM, so that the next usable EV is found without a search.
 package mrc_path_pkg;
   import mrc_lane_pkg::*;
   import mrc_regs_pkg::*;
@@ -103,9 +103,11 @@ package mrc_path_pkg;
   typedef struct packed {
     ev_state_e  state;
     logic       spare;
-    // Probes in a row that have had no answer. While good: bit 0 is SKIP, and bit 1 that it was lately.
+    // Probes in a row that have had no answer. While good: bit 0 is SKIP, and bit 1 that it was
+    // lately.
     logic [1:0] misses;
-    logic [3:0] throttle;  // Rounds in 16 that it sits out. While assumed bad: credit towards revival.
+    // Rounds in 16 that it sits out. While assumed bad: credit towards revival.
+    logic [3:0] throttle;
   } ev_record_t;
 
   // What a group keeps beside its EVs' records.

@@ -1,5 +1,10 @@
+`include "mrc_assert.svh"
+
 // Boils each changed group down to a few bits, for the engines that pick planes and send probes.
-module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*; #(
+// One group a cycle; the QP's summary follows in three.
+module mrc_path_summary
+  import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
+#(
   parameter int unsigned Qps = 1024
 ) (
   input  logic                clk_i,
@@ -32,7 +37,9 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[2] || init_i.receive, valid_q[1], valid_i};
     if (valid_i) begin
-      {qp1_q, group_q, evs_q} <= {qp_i, group_i, evs_i};
+      qp1_q <= qp_i;
+      group_q <= group_i;
+      evs_q <= evs_i;
       present_q <= ~(bits_from(last_member_i) << 1);
       group_log1_q <= group_log_i;
       few_q <= last_member_i[4:1] == '0;
@@ -40,7 +47,7 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
 
     if (valid_q[1]) begin : reduce
       members_t denied, degraded, in_use, throttled;
-      for (int i = 0; i < 32; i++) begin
+      for (int i = 0; i < $bits(members_t); i++) begin
         denied[i] = evs_q[i].state == EvStateDenied;
         degraded[i] = evs_q[i].state inside {EvStateSuspect, EvStateAssumedBad};
         // Random loss often makes one or two EVs suspect at once, but seldom more.
@@ -51,7 +58,7 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
       own_q       <= plane_mask_t'(1) << group_q;
       closed_q    <= (present_q & ~denied) == '0;
       dead_q      <= (present_q & in_use) == '0;
-      degraded_q    <= degraded != '0;
+      degraded_q  <= degraded != '0;
       throttled_q <= throttled != '0;
       group_log2_q <= group_log1_q;
     end
@@ -64,11 +71,23 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
     if (rst_i) valid_q <= '0;
   end
 
-  assign written = init_i.receive ? '0 : (stored & ~{4{own_q}}) |
-      ({{8{closed_q}}, {8{dead_q}}, {8{degraded_q}}, {8{throttled_q}}} & {4{own_q}});
+  function automatic plane_mask_t with_bit(plane_mask_t groups, plane_mask_t own, logic value);
+    return (groups & ~own) | (own & {$bits(own){value}});
+  endfunction
 
-  mrc_table #(.data_t(groups_t), .Depth(Qps)) u_groups (
-    .clk_i, .write_i(init_i.receive || valid_q[2]), .write_index_i(init_i.receive ? init_i.index : qp2_q),
+  always_comb begin
+    written = '{
+        closed: with_bit(stored.closed, own_q, closed_q),
+        dead: with_bit(stored.dead, own_q, dead_q),
+        degraded: with_bit(stored.degraded, own_q, degraded_q),
+        throttled: with_bit(stored.throttled, own_q, throttled_q)
+    };
+    if (init_i.receive) written = '0;
+  end
+
+  mrc_table #(.data_t(groups_t), .index_t(qp_t), .Depth(Qps)) u_groups (
+    .clk_i, .write_i(init_i.receive || valid_q[2]),
+    .write_index_i(init_i.receive ? init_i.index : qp2_q),
     .write_data_i(written), .read_i(valid_q[1]), .read_index_i(qp1_q), .data_o(stored)
   );
 
@@ -77,12 +96,18 @@ module mrc_path_summary import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*
   assign dead = throughout_plane(groups_q.dead, group_log3_q);
   assign summary_o = '{
       valid: valid_q[3], qp: qp3_q,
-      summary: '{closed: closed, dead: dead, sound: throughout_plane(~groups_q.degraded, group_log3_q),
+      summary: '{closed: closed, dead: dead,
+                 sound: throughout_plane(~groups_q.degraded, group_log3_q),
                  usable: ~groups_q.dead | (dead & ~groups_q.closed) | closed,
                  degraded: groups_q.degraded, throttled: groups_q.throttled}
   };
   assign idle_o = valid_q == '0;
 
   logic unused;
-  assign unused = ^{init_i, evs_q};
+  assign unused = ^{
+      init_i.hold, init_i.send, init_i.cq, init_i.step, init_i.send_psn, init_i.send_numbers,
+      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, evs_q
+  };
+
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.receive, !valid_q[2])
 endmodule

@@ -1,7 +1,8 @@
 // The first half of the spray scheduler: picks the lane for the next packet, resends first.
 //
-// A packet goes when any of its planes is almost empty, and to the first plane in its QP's rotation that
-// has room. Healthy planes thus carry exactly equal shares, and only one that lags is passed over.
+// A packet goes when any of its planes is almost empty, and to the first plane in its QP's rotation
+// that has room. Healthy planes thus carry exactly equal shares, and only one that lags is passed
+// over. Combinational.
 module mrc_plane_picker import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*; (
   input  plane_mask_t almost_empty_i,
   input  plane_mask_t room_i,

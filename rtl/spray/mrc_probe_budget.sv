@@ -23,6 +23,9 @@ module mrc_probe_budget import mrc_wire_pkg::*; #(
       if (period != period_q) spent_q <= 1;
       else if (room_o) spent_q <= spent_q + 1'b1;
     end
-    if (rst_i) {spent_q, period_q} <= '0;
+    if (rst_i) begin
+      spent_q <= '0;
+      period_q <= '0;
+    end
   end
 endmodule

@@ -1,10 +1,12 @@
+`include "mrc_assert.svh"
+
 // Gives each frame its EV as it is about to leave, and turns the EV into the fields that steer it.
 //
 // An SRv6 address is computed from a template, the plane and the uplink, so no path is stored. The
-// source port names the plane and the uplink in every format, which tells us what a reflected entropy
-// stands for, and lets a peer answer along the path that has just worked.
-// A listed QP instead takes its EV from the pool, at the row that its uplink names.
-// One route a cycle for all the lanes together; it follows its request in ten.
+// source port names the plane and the uplink in every format, which tells us what a reflected
+// entropy stands for, and lets a peer answer along the path that has just worked. A listed QP
+// instead takes its EV from the pool, at the row that its uplink names. One route a cycle for all
+// the lanes together; it follows its request in ten.
 module mrc_spray_scheduler
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
 #(
@@ -13,7 +15,8 @@ module mrc_spray_scheduler
   parameter int unsigned PoolEvs = 2048,
   parameter bit          Ipv4    = 1'b1,
   parameter bit          Srh     = 1'b1,
-  parameter bit          Serial  = 1'b0  // One route in 30 cycles, for far less block RAM.
+  parameter bit          Serial  = 1'b0,  // One route in 30 cycles, for far less block RAM.
+  parameter bit          GroupStage = 1'b0  // One more cycle, in which to find an EV's group.
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
@@ -31,9 +34,9 @@ module mrc_spray_scheduler
   output route_t              route_o,
   output logic [Lanes-1:0]    route_valid_o,
 
-  input  path_news_t          news_i,
-  input  logic                news_valid_i,
-  output logic                news_ready_o,
+  input  path_news_t          job_i,
+  input  logic                job_valid_i,
+  output logic                job_ready_o,
   output path_summary_write_t summary_o,
 
   output probe_t              probe_o,
@@ -47,45 +50,53 @@ module mrc_spray_scheduler
 );
   localparam int unsigned Spacing = 6;
 
-  typedef struct packed {path_news_t news; logic strict; uplink_t hint;} job_t;
+  typedef struct packed {path_news_t job; logic strict; uplink_t hint;} offer_t;
 
-  job_t offers[Lanes+1], job;
+  offer_t offers[Lanes+1], offer;
   logic [Lanes:0] eligible, taken;
   logic [$clog2(Lanes+1)-1:0] unused_source;
-  logic job_valid, routing_q;
+  logic offer_valid, routing_q;
 
   // A plane rests while its latest job may still be changing a group.
-  logic [7:0] rested_q;
-  logic [7:0][2:0] wait_q;
+  plane_mask_t rested_q;
+  logic [$bits(plane_mask_t)-1:0][2:0] wait_q;
 
   for (genvar lane = 0; lane < Lanes; lane++) begin : gen_offer
     assign offers[lane] = '{
-        news: '{kind: request_i[lane].control ? PathPickReply : PathPickData, qp: request_i[lane].qp,
-                plane: plane_t'(lane), default: '0},
+        job: '{kind: request_i[lane].control ? PathPickReply : PathPickData,
+                qp: request_i[lane].qp, plane: plane_t'(lane), default: '0},
         strict: request_i[lane].strict, hint: request_i[lane].hint
     };
     assign eligible[lane] = request_valid_i[lane] && rested_q[lane] && !init_i.hold && !routing_q;
   end
 
-  assign offers[Lanes] = '{news: news_i, strict: 1'b0, hint: '0};
-  assign eligible[Lanes] = news_valid_i && rested_q[news_i.plane] && !init_i.hold;
-  assign {news_ready_o, request_ready_o} = taken;
+  assign offers[Lanes] = '{job: job_i, strict: 1'b0, hint: '0};
+  assign eligible[Lanes] = job_valid_i && rested_q[job_i.plane] && !init_i.hold;
+  assign job_ready_o = taken[Lanes];
+  assign request_ready_o = taken[Lanes-1:0];
 
-  mrc_merge #(.data_t(job_t), .Inputs(Lanes + 1)) u_merge (
+  mrc_merge #(.data_t(offer_t), .Inputs(Lanes + 1)) u_merge (
     .clk_i, .rst_i, .in_i(offers), .in_valid_i(eligible), .in_ready_o(taken),
-    .out_o(job), .out_source_o(unused_source), .out_valid_o(job_valid), .out_ready_i(1'b1)
+    .out_o(offer), .out_source_o(unused_source), .out_valid_o(offer_valid), .out_ready_i(1'b1)
   );
 
   always_ff @(posedge clk_i) begin
-    for (int i = 0; i < 8; i++) begin
-      if (!rested_q[i]) {wait_q[i], rested_q[i]} <= {wait_q[i] - 1'b1, wait_q[i] == 3'd1};
-      if ((i < Lanes && taken[i%Lanes]) || (taken[Lanes] && news_i.plane == plane_t'(i))) begin
-        {wait_q[i], rested_q[i]} <= {3'(Spacing - 1), 1'b0};
+    for (int i = 0; i < $bits(plane_mask_t); i++) begin
+      if (!rested_q[i]) begin
+        wait_q[i] <= wait_q[i] - 1'b1;
+        rested_q[i] <= wait_q[i] == 3'd1;
+      end
+      if ((i < Lanes && taken[i%Lanes]) || (taken[Lanes] && job_i.plane == plane_t'(i))) begin
+        wait_q[i] <= 3'(Spacing - 1);
+        rested_q[i] <= 1'b0;
       end
     end
     if (route_valid_o != '0) routing_q <= 1'b0;
     if (Serial && request_ready_o != '0) routing_q <= 1'b1;
-    if (rst_i) {rested_q, routing_q} <= {8'hFF, 1'b0};
+    if (rst_i) begin
+      rested_q <= '1;
+      routing_q <= 1'b0;
+    end
   end
 
   path_job_e kind;
@@ -96,9 +107,9 @@ module mrc_spray_scheduler
   ev_record_t record;
   logic done, revives, reports, routes, health_idle;
 
-  mrc_path_health #(.Qps(Qps), .ExtraStage(Serial)) u_health (
+  mrc_path_health #(.Qps(Qps), .ExtraStage(GroupStage)) u_health (
     .clk_i, .rst_i, .qp_write_i, .init_i, .time_i, .mirror_planes_i(options_i.mirror_planes),
-    .news_i(job.news), .strict_i(job.strict), .hint_i(job.hint), .valid_i(job_valid),
+    .news_i(offer.job), .strict_i(offer.strict), .hint_i(offer.hint), .valid_i(offer_valid),
     .kind_o(kind), .qp_o(qp), .plane_o(plane), .ev_o(ev), .uplink_o(uplink), .record_o(record),
     .valid_o(done), .probes_o(probe_valid_o), .fails_o(failed_o), .revives_o(revives),
     .reports_o(reports), .summary_o, .idle_o(health_idle)
@@ -107,7 +118,8 @@ module mrc_spray_scheduler
   assign routes = done && kind inside {PathPickData, PathPickReply};
   assign probe_o = '{qp: qp, plane: plane, uplink: uplink};
   assign result_valid_o = done && kind inside {PathQuery, PathDeny, PathAllow};
-  assign result_o = '{state: record.state, spare: record.spare, throttle: record.throttle, default: '0};
+  assign result_o = '{state: record.state, spare: record.spare, throttle: record.throttle,
+                      default: '0};
   assign event_o = '{valid: reports && (failed_o || revives), qp: qp, plane: plane, ev: ev[7:0],
                      spare: ev[8], good: revives, default: '0};
 
@@ -159,7 +171,9 @@ module mrc_spray_scheduler
 
   always_ff @(posedge clk_i) begin
     if (routes) begin
-      {plane_q, ev_q, uplink_q} <= {plane, ev, uplink};
+      plane_q <= plane;
+      ev_q <= ev;
+      uplink_q <= uplink;
       control_q <= kind == PathPickReply;
       shifted_uplink_q <= 32'(uplink) << options_i.uplink_shift;
       for (int lane = 0; lane < Lanes; lane++) begin
@@ -167,32 +181,37 @@ module mrc_spray_scheduler
       end
     end
 
-    route_valid_o <= settings_valid ? Lanes'(8'b1 << plane_q) : '0;
+    route_valid_o <= settings_valid ? Lanes'(plane_mask_t'(1) << plane_q) : '0;
     if (settings_valid) begin : expand
       logic [15:0][15:0] groups;  // The container, then the segment, as they stand on the wire.
       for (int i = 0; i < 4; i++) begin
-        {groups[15-2*i], groups[14-2*i]} = listed ? pooled.container[i] : settings.container[i];
-        {groups[7-2*i], groups[6-2*i]} = listed ? pooled.segment[i] : settings.segment[i];
+        groups[14-2*i+:2] = listed ? pooled.container[i] : settings.container[i];
+        groups[6-2*i+:2] = listed ? pooled.segment[i] : settings.segment[i];
         route_q.peer[96-32*i+:32] <= settings.peer_address[i];
       end
       for (int i = 0; i < 16; i++) begin
         groups[15-i] |= (settings.usid_groups.plane[i] ? usid_bits_q : '0) |
                         (settings.usid_groups.uplink[i] ? 16'(uplink_q) : '0);
       end
-      {route_q.container, route_q.segment} <= {groups[15:8], Srh ? groups[7:0] : 128'b0};
+      route_q.container <= groups[15:8];
+      route_q.segment <= Srh ? groups[7:0] : 128'b0;
       route_q.srv6          <= srv6;
       route_q.srh           <= Srh && (listed ? pooled.envelope.srh
                                               : settings.peer_qp.routing == RoutingSrv6Srh);
-      route_q.segments_left <= listed ? pooled.envelope.segments_left : settings.peer_qp.segments_left;
+      route_q.segments_left <= listed ? pooled.envelope.segments_left
+                                      : settings.peer_qp.segments_left;
       route_q.ipv4          <= Ipv4 && settings.peer_qp.ipv4;
       route_q.trimmable     <= settings.peer_qp.trimmable;
       route_q.own_dscp      <= settings.local_qp.own_dscp;
       route_q.data_dscp     <= qp_options.marks.own_dscp;
-      route_q.dscp          <= settings.local_qp.own_dscp ? settings.local_qp.dscp : qp_options.marks.dscp;
+      route_q.dscp          <= settings.local_qp.own_dscp ? settings.local_qp.dscp
+                                                          : qp_options.marks.dscp;
       route_q.hop_limit     <= qp_options.marks.hop_limit;
       route_q.swap_pdcids   <= options_i.swap_pdcids;
-      route_q.flow_label    <= structured && options_i.swap_entropy ? entropy[15:0] : entropy[31:16];
-      route_q.source_port   <= structured && options_i.swap_entropy ? entropy[31:16] : entropy[15:0];
+      route_q.flow_label    <= structured && options_i.swap_entropy ? entropy[15:0]
+                                                                    : entropy[31:16];
+      route_q.source_port   <= structured && options_i.swap_entropy ? entropy[31:16]
+                                                                    : entropy[15:0];
       route_q.pkey          <= control_q && options_i.send_control_pkey ? options_i.control_pkey
                                                                         : settings.terms.pkey;
       route_q.peer_qpn      <= settings.peer_qp.qpn;
@@ -206,11 +225,22 @@ module mrc_spray_scheduler
   // The peer reflects what it saw, and IPv4 has no flow label.
   always_comb begin
     route_o = route_q;
-    route_o.entropy_check = entropy_check({route_q.ipv4 ? 16'b0 : route_q.flow_label, route_q.source_port});
+    route_o.entropy_check = entropy_check({route_q.ipv4 ? 16'b0 : route_q.flow_label,
+                                           route_q.source_port});
   end
 
-  assign idle_o = !job_valid && health_idle && !routing_q && !settings_valid && route_valid_o == '0;
+  assign idle_o = !offer_valid && health_idle && !routing_q && !settings_valid &&
+                  route_valid_o == '0;
 
   logic unused;
-  assign unused = ^{settings, qp_options, options_i, pooled, pool_write_i, record.misses};
+  assign unused = ^{
+      settings.health, settings.loss, settings.paths, settings.feedback, settings.stash,
+      settings.receive_owner, settings.receive_window, settings.retry, settings.send_owner,
+      settings.send_ring_high, settings.send_ring_low, settings.send_queue, settings.congestion,
+      settings.send_limits, settings.send_window, qp_options.give_up, options_i.nack_beyond_window,
+      options_i.ack_first, options_i.scan_ticks, pooled.owner, pooled.key, pool_write_i,
+      record.misses
+  };
+
+  `MRC_ASSERT_IF(RoutesOnlyForALane, routes, 32'(plane) < Lanes)
 endmodule

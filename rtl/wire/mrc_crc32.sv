@@ -94,7 +94,9 @@ module mrc_crc32 #(
     logic done;
 
     if (s == 0) begin : gen_input
-      assign {crc, excess, done} = {crc_q, excess_q, done_q};
+      assign crc = crc_q;
+      assign excess = excess_q;
+      assign done = done_q;
     end else begin : gen_rewind
       localparam rewind_masks_t Near = rewind_masks(1 << (2 * s - 2));
       localparam rewind_masks_t Far = rewind_masks(2 << (2 * s - 2));

@@ -45,6 +45,13 @@ package mrc_wire_pkg;
     NackUnexpectedEvent = 8'h19
   } nack_reason_e;
 
+  // A SACK's `m`.
+  typedef enum logic [1:0] {
+    MarkNone      = 2'd0,
+    MarkCongested = 2'd1,
+    MarkBadPath   = 2'd2
+  } mark_e;
+
   // Tables 6-3 and 7-11.
   typedef struct packed {
     logic [7:0]  opcode;
@@ -71,7 +78,8 @@ package mrc_wire_pkg;
     logic [3:0]  ftype;
   } tseth_t;
 
-  // The 36 bytes after the BTH, which the longest body fills. Each struct below is one view of them.
+  // The 36 bytes after the BTH, which the longest body fills. Each struct below is one view of
+  // them.
   typedef logic [287:0] body_t;
 
   // METH, TSETH, RETH and ImmDt at fixed places, whether or not the optional ones are on the wire.
@@ -189,10 +197,10 @@ package mrc_wire_pkg;
 
   // PSNs wrap, so compare their distance and never the PSNs themselves.
   function automatic logic psn_before(psn_t a, psn_t b);
-    return 1'((a - b) >> 23);
+    return 1'((a - b) >> ($bits(psn_t) - 1));
   endfunction
 
   function automatic logic msn_before(msn_t a, msn_t b);
-    return 1'((a - b) >> 15);
+    return 1'((a - b) >> ($bits(msn_t) - 1));
   endfunction
 endpackage

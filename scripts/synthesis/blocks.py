@@ -53,7 +53,7 @@ def _register_names(module: dict[str, Any]) -> dict[int, str]:
 def _block_of(name: str) -> str:
     instances = [part for part in name.split(".")[:-1] if part.startswith("u_")]
     if name.startswith("gen_lane"):
-        return f"lanes, {instances[0][2:]}" if instances else "top"
+        return f"lanes, {instances[1][2:]}" if instances[1:] else "top"
     depth = 2 if instances[:1] in (["u_requester"], ["u_responder"]) else 1
     return ".".join(part[2:] for part in instances[:depth]) or "top"
 

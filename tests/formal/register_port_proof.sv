@@ -14,9 +14,19 @@ module register_port_proof import mrc_regs_pkg::*, mrc_core_pkg::*; (
   logic [1:0] bresp, addresses_q, words_q, reads_q;
   logic awready, wready, bvalid, arready, rvalid, access_valid;
 
+  register_response_t response;
+
+  assign awready = response.aw_ready;
+  assign wready = response.w_ready;
+  assign bvalid = response.b_valid;
+  assign bresp = response.b_resp;
+  assign arready = response.ar_ready;
+  assign rvalid = response.r_valid;
+
   mrc_axil_port dut (
-    .*, .awready_o(awready), .wready_o(wready), .bresp_o(bresp), .bvalid_o(bvalid),
-    .arready_o(arready), .rdata_o(), .rresp_o(), .rvalid_o(rvalid),
+    .*, .response_o(response),
+    .request_i('{aw_addr: awaddr_i, aw_valid: awvalid_i, w_data: wdata_i, w_valid: wvalid_i,
+                 b_ready: bready_i, ar_addr: araddr_i, ar_valid: arvalid_i, r_ready: rready_i}),
     .access_o(access), .access_valid_o(access_valid), .idle_o()
   );
 

@@ -106,7 +106,9 @@ module mrc_bridge_engine #(
   end
 
   always_ff @(posedge clk_i) begin
-    {memory_start_o, register_start_o, reset_o} <= '0;
+    memory_start_o <= '0;
+    register_start_o <= '0;
+    reset_o <= '0;
     unique case (state_q)
       Listen: begin
         if (request_valid_i && request_index_i < 7'(HeaderBytes)) begin
@@ -118,39 +120,54 @@ module mrc_bridge_engine #(
         if (!well_formed_q) status_q <= BadRequest;
         else if (!greeted_q && !hello_q) status_q <= NotGreeted;
         else if (!repeats || (memory_q && !write_o)) status_q <= Ok;
-        if (hello_q && well_formed_q) {greeted_q, data_o} <= {1'b1, 24'(MemoryBytes), Version};
+        if (hello_q && well_formed_q) begin
+          greeted_q <= 1'b1;
+          data_o <= {24'(MemoryBytes), Version};
+        end
         reset_o     <= reset_q && well_formed_q && greeted_q && !repeats;
         has_bytes_q <= well_formed_q && (greeted_q || hello_q) && !reset_q;
         retry_q     <= repeats && (write_o || !memory_q);
         previous_q  <= sequence_q;
-        {pointer_q, strobes_o, first_q} <= {7'(HeaderBytes), 4'b0, 1'b1};
+        pointer_q <= 7'(HeaderBytes);
+        strobes_o <= 4'b0;
+        first_q <= 1'b1;
         state_q <= SendSequence;
       end
       SendSequence: if (reply_ready_i) state_q <= SendOpcode;
       SendOpcode: if (reply_ready_i) state_q <= has_bytes_q ? Load : SendStatus;
       Load: begin
         for (int b = 0; b < 4; b++) begin
-          if (write_o && lane == 2'(b)) {strobes_o[b], data_o[8*b+:8]} <= {1'b1, payload_q};
+          if (write_o && lane == 2'(b)) begin
+            strobes_o[b] <= 1'b1;
+            data_o[8*b+:8] <= payload_q;
+          end
         end
         pointer_q <= pointer_q + 1'b1;
-        {memory_start_o, register_start_o} <= accesses ? {memory_q, register_q} : '0;
+        memory_start_o <= accesses ? memory_q : '0;
+        register_start_o <= accesses ? register_q : '0;
         state_q <= accesses ? Access : write_o ? Step : SendData;
       end
       Access: if (done_i) begin
-        {data_o, strobes_o} <= {data_i, 4'b0};
+        data_o <= data_i;
+        strobes_o <= 4'b0;
         if (failed_i) status_q <= BusError;
         state_q <= write_o ? Step : SendData;
       end
       SendData: if (reply_ready_i) state_q <= Step;
       Step: begin
-        {address_o, left_q, first_q} <= {address_o + 1'b1, left_q - 1'b1, 1'b0};
+        address_o <= address_o + 1'b1;
+        left_q <= left_q - 1'b1;
+        first_q <= 1'b0;
         state_q <= last ? SendStatus : Load;
       end
       default: if (reply_ready_i) state_q <= Listen;
     endcase
     if (rst_i) begin
       state_q <= Listen;
-      {greeted_q, memory_start_o, register_start_o, reset_o} <= '0;
+      greeted_q <= '0;
+      memory_start_o <= '0;
+      register_start_o <= '0;
+      reset_o <= '0;
     end
   end
 

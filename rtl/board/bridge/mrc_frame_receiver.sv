@@ -35,10 +35,16 @@ module mrc_frame_receiver import mrc_board_pkg::*; (
     restart_q <= flag_q || rst_i;
     if (restart_q) begin
       crc_q <= '1;
-      {index_o, overlong_q} <= '0;
+      index_o <= '0;
+      overlong_q <= '0;
     end
     if (flag_q) open_q <= 1'b1;
     if (!listen_i || rst_i) open_q <= 1'b0;
-    if (rst_i) {flag_q, data_valid_o, good_o, bad_o} <= '0;
+    if (rst_i) begin
+      flag_q <= '0;
+      data_valid_o <= '0;
+      good_o <= '0;
+      bad_o <= '0;
+    end
   end
 endmodule

@@ -29,12 +29,15 @@ module mrc_frame_sender import mrc_board_pkg::*; (
     if (byte_ready_i) byte_valid_o <= 1'b0;
     unique case (state_q)
       Open: if (valid_i && !byte_valid_o) begin
-        {byte_valid_o, byte_o} <= {1'b1, FrameFlag};
-        {crc_q, crc_sent_q} <= {32'hFFFF_FFFF, 3'd0};
+        byte_valid_o <= 1'b1;
+        byte_o <= FrameFlag;
+        crc_q <= 32'hFFFF_FFFF;
+        crc_sent_q <= 3'd0;
         state_q <= Take;
       end
       Take: begin
-        {data_q, ended_q} <= {data_i, last_i};
+        data_q <= data_i;
+        ended_q <= last_i;
         if (valid_i) state_q <= Sum;
       end
       Sum: begin
@@ -42,12 +45,14 @@ module mrc_frame_sender import mrc_board_pkg::*; (
         state_q <= Escape;
       end
       Escape: if (!byte_valid_o) begin
-        {byte_valid_o, byte_o} <= {special, FrameEscape};
+        byte_valid_o <= special;
+        byte_o <= FrameEscape;
         if (special) data_q <= data_q ^ FrameEscapedBit;
         state_q <= Send;
       end
       Send: if (!byte_valid_o) begin
-        {byte_valid_o, byte_o} <= {1'b1, data_q};
+        byte_valid_o <= 1'b1;
+        byte_o <= data_q;
         state_q <= !ended_q ? Take : crc_sent_q[2] ? Close : Crc;
       end
       Crc: begin
@@ -56,7 +61,8 @@ module mrc_frame_sender import mrc_board_pkg::*; (
         state_q    <= Escape;
       end
       default: if (!byte_valid_o) begin
-        {byte_valid_o, byte_o} <= {1'b1, FrameFlag};
+        byte_valid_o <= 1'b1;
+        byte_o <= FrameFlag;
         state_q <= Open;
       end
     endcase

@@ -40,7 +40,10 @@ module mrc_uart #(
       if (rx_left_q == 4'd1) received_valid_o <= line_q[1];
       else received_o <= {line_q[1], received_o[7:1]};
     end
-    if (rst_i) {rx_left_q, received_valid_o} <= '0;
+    if (rst_i) begin
+      rx_left_q <= '0;
+      received_valid_o <= '0;
+    end
   end
 
   logic [7:0] shift_q;
@@ -49,15 +52,23 @@ module mrc_uart #(
 
   always_ff @(posedge clk_i) begin
     if (send_ready_o) begin
-      {shift_q, tx_left_q, tx_wait_q} <= {send_i, 4'd9, WholeBit};
-      {tx_o, send_ready_o} <= {2{!send_valid_i}};
+      shift_q <= send_i;
+      tx_left_q <= 4'd9;
+      tx_wait_q <= WholeBit;
+      tx_o <= !send_valid_i;
+      send_ready_o <= !send_valid_i;
     end else if (tx_wait_q != '0) begin
       tx_wait_q <= tx_wait_q - 1'b1;
     end else begin
-      {shift_q, tx_o} <= {1'b1, shift_q};
-      {tx_left_q, tx_wait_q} <= {tx_left_q - 1'b1, WholeBit};
+      tx_o <= shift_q[0];
+      shift_q <= {1'b1, shift_q[7:1]};
+      tx_left_q <= tx_left_q - 1'b1;
+      tx_wait_q <= WholeBit;
       send_ready_o <= tx_left_q == '0;
     end
-    if (rst_i) {tx_o, send_ready_o} <= '1;
+    if (rst_i) begin
+      tx_o <= '1;
+      send_ready_o <= '1;
+    end
   end
 endmodule

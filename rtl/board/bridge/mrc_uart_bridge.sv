@@ -17,18 +17,8 @@ module mrc_uart_bridge import mrc_board_pkg::*; #(
   input  word_answer_t port_answer_i,
 
   // An AXI4 master whose bursts are of one beat. It always takes responses.
-  output logic [31:0]  address_o,
-  output logic         ar_valid_o,
-  input  logic         ar_ready_i,
-  input  read_beat_t   r_i,
-  input  logic         r_valid_i,
-  output logic         aw_valid_o,
-  input  logic         aw_ready_i,
-  output write_beat_t  w_o,
-  output logic         w_valid_o,
-  input  logic         w_ready_i,
-  input  logic         b_failed_i,
-  input  logic         b_valid_i,
+  output memory_request_t  memory_request_o,
+  input  memory_response_t memory_response_i,
 
   output logic         reset_o,  // These three are pulses.
   output logic         request_o,
@@ -87,17 +77,34 @@ module mrc_uart_bridge import mrc_board_pkg::*; #(
   );
 
   assign register_o = '{write: write, address: {address[19:2], 2'b0}, data: data};
-  assign address_o = 32'({address[23:2], 2'b0});
-  assign w_o = '{last: 1'b1, strobes: strobes, data: data};
+
+  word_request_t word_request;
+  word_response_t word_response;
 
   mrc_axil_master u_memory (
-    .clk_i, .rst_i, .start_i(memory_start), .write_i(write), .answer_o(memory_answer),
-    .awvalid_o(aw_valid_o), .awready_i(aw_ready_i), .wvalid_o(w_valid_o), .wready_i(w_ready_i),
-    .bresp_i(axi_response(b_failed_i)), .bvalid_i(b_valid_i),
-    .arvalid_o(ar_valid_o), .arready_i(ar_ready_i),
-    .rdata_i(r_i.data), .rresp_i(axi_response(r_i.failed)), .rvalid_i(r_valid_i)
+    .clk_i, .rst_i, .start_i(memory_start), .write_i(write), .address_i(32'({address[23:2], 2'b0})),
+    .data_i(data), .answer_o(memory_answer), .request_o(word_request), .response_i(word_response)
   );
 
+  assign memory_request_o = '{
+      read: '{ar_valid: word_request.ar_valid, ar: '{addr: word_request.ar_addr, len: '0},
+              r_ready: word_request.r_ready},
+      write: '{aw_valid: word_request.aw_valid, aw: '{addr: word_request.aw_addr, len: '0},
+               w_valid: word_request.w_valid,
+               w: '{last: 1'b1, strb: strobes, data: word_request.w_data},
+               b_ready: word_request.b_ready}
+  };
+  assign word_response = '{
+      aw_ready: memory_response_i.write.aw_ready,
+      w_ready: memory_response_i.write.w_ready,
+      b_valid: memory_response_i.write.b_valid,
+      b_resp: memory_response_i.write.b_resp,
+      ar_ready: memory_response_i.read.ar_ready,
+      r_valid: memory_response_i.read.r_valid,
+      r_resp: memory_response_i.read.r.resp,
+      r_data: memory_response_i.read.r.data
+  };
+
   logic unused;
-  assign unused = ^{r_i.last, address[1:0]};
+  assign unused = ^{memory_response_i.read.r.last, address[1:0]};
 endmodule

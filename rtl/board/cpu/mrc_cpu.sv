@@ -63,10 +63,18 @@ module mrc_cpu import mrc_board_pkg::*; #(
     ram_strobes_q <= begins && region == Ram ? strobes : '0;
     nic_start_o   <= begins && region == Nic;
     port_start_o  <= begins && region == Port;
-    ready_q <= ram_read_q || nic_answer_i.done || port_answer_i.done || (begins && region == Pending);
+    ready_q <= ram_read_q || nic_answer_i.done || port_answer_i.done ||
+               (begins && region == Pending);
     device_data_q <= region == Pending ? 32'(interrupts_i) :
                      region == Port    ? port_answer_i.data : nic_answer_i.data;
-    if (!running_q) {begun_q, ram_read_q, ram_strobes_q, nic_start_o, port_start_o, ready_q} <= '0;
+    if (!running_q) begin
+      begun_q <= '0;
+      ram_read_q <= '0;
+      ram_strobes_q <= '0;
+      nic_start_o <= '0;
+      port_start_o <= '0;
+      ready_q <= '0;
+    end
   end
 
   logic unused;

@@ -55,7 +55,13 @@ module mrc_async_fifo #(
     used_q       <= write_q - read_seen_q;
     // Two pushes may not be counted yet, and three more are promised.
     in_room_o    <= used_q < pointer_t'(Depth - 4);
-    if (in_rst_i) {write_q, write_gray_q, read_seen_q, used_q, in_room_o} <= '0;
+    if (in_rst_i) begin
+      write_q <= '0;
+      write_gray_q <= '0;
+      read_seen_q <= '0;
+      used_q <= '0;
+      in_room_o <= '0;
+    end
   end
 
   // ---- Read side ----
@@ -67,9 +73,16 @@ module mrc_async_fifo #(
     if (!out_valid_o || out_ready_i) begin
       out_o       <= memory[read_q[IndexWidth-1:0]];
       out_valid_o <= filled;
-      if (filled) {read_q, read_gray_q} <= {read_q + 1'b1, to_gray(read_q + 1'b1)};
+      if (filled) begin
+        read_q <= read_q + 1'b1;
+        read_gray_q <= to_gray(read_q + 1'b1);
+      end
     end
-    if (out_rst_i) {read_q, read_gray_q, out_valid_o} <= '0;
+    if (out_rst_i) begin
+      read_q <= '0;
+      read_gray_q <= '0;
+      out_valid_o <= '0;
+    end
   end
 
 `ifndef SYNTHESIS

@@ -47,10 +47,20 @@ module mrc_cpu_frames import mrc_ethernet_pkg::*; (
       odd_bytes_q  <= 2'd1 + 2'(rx_i.keep[1]) + 2'(rx_i.keep[2]) + 2'(rx_i.keep[3]);
       overflowed_q <= !rx_fits_o;
     end
-    if (keeping_q) {tail_o, write_q} <= {write_q, write_q + 1'b1};
+    if (keeping_q) begin
+      tail_o <= write_q;
+      write_q <= write_q + 1'b1;
+    end
     if (dropping_q) write_q <= tail_o + 1'b1;
-    if (keeping_q || dropping_q) {words_q, overflowed_q} <= '0;
-    if (rst_i) {tail_o, keeping_q, dropping_q} <= {cpu_index_t'(0), 2'b01};
+    if (keeping_q || dropping_q) begin
+      words_q <= '0;
+      overflowed_q <= '0;
+    end
+    if (rst_i) begin
+      tail_o <= '0;
+      keeping_q <= 1'b0;
+      dropping_q <= 1'b1;
+    end
   end
 
   // ---- Send ----
@@ -78,7 +88,13 @@ module mrc_cpu_frames import mrc_ethernet_pkg::*; (
       if (read_q == cpu_index_t'(last_byte_q >> 2)) reading_q <= 1'b0;
     end
     if (!reading_q) read_q <= '0;
-    if (send_i && !sending_o) {last_byte_q, reading_q} <= {cpu_length_t'(write_data_i), 1'b1};
-    if (rst_i) {reading_q, tx_valid_o} <= '0;
+    if (send_i && !sending_o) begin
+      last_byte_q <= cpu_length_t'(write_data_i);
+      reading_q <= 1'b1;
+    end
+    if (rst_i) begin
+      reading_q <= '0;
+      tx_valid_o <= '0;
+    end
   end
 endmodule

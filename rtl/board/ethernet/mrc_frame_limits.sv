@@ -30,7 +30,10 @@ module mrc_frame_limits import mrc_ethernet_pkg::*; (
   always_ff @(posedge clk_i) begin
     word_o  <= word_i.word;
     valid_o <= take && !discarding_q || abandon;
-    if (!valid_i || giant) {word_o.keep, word_o.last} <= '1;
+    if (!valid_i || giant) begin
+      word_o.keep <= '1;
+      word_o.last <= '1;
+    end
 
     if (!valid_i) fault_o <= RxError;
     else if (giant) fault_o <= RxGiant;
@@ -47,8 +50,21 @@ module mrc_frame_limits import mrc_ethernet_pkg::*; (
       open_q       <= !word_i.word.last && !giant && !discarding_q;
       discarding_q <= !word_i.word.last && (giant || discarding_q);
     end
-    if (abandon) {open_q, discarding_q} <= 2'b01;
-    if (rst_i || take && word_i.word.last) {words_q, at_min_q, past_min_q, at_max_q} <= '0;
-    if (rst_i) {open_q, discarding_q, valid_o, silence_q} <= '0;
+    if (abandon) begin
+      open_q <= 1'b0;
+      discarding_q <= 1'b1;
+    end
+    if (rst_i || take && word_i.word.last) begin
+      words_q <= '0;
+      at_min_q <= '0;
+      past_min_q <= '0;
+      at_max_q <= '0;
+    end
+    if (rst_i) begin
+      open_q <= '0;
+      discarding_q <= '0;
+      valid_o <= '0;
+      silence_q <= '0;
+    end
   end
 endmodule

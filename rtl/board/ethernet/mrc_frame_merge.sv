@@ -32,6 +32,12 @@ module mrc_frame_merge import mrc_ethernet_pkg::*; (
     push_o      <= nic_valid_i && nic_ready_o || cpu_valid_i && cpu_ready_o;
     word_o      <= '{data: word.data,
                      ends: word.last ? {word.keep, 1'b1} & ~{1'b0, word.keep} : '0};
-    if (rst_i) {nic_open_q, cpu_turn_q, nic_ready_o, cpu_ready_o, push_o} <= '0;
+    if (rst_i) begin
+      nic_open_q <= '0;
+      cpu_turn_q <= '0;
+      nic_ready_o <= '0;
+      cpu_ready_o <= '0;
+      push_o <= '0;
+    end
   end
 endmodule

@@ -64,8 +64,14 @@ module mrc_frame_sorter import mrc_ethernet_pkg::*; (
     word_o      <= held.word;
     nic_valid_o <= leaving && !for_cpu_q;
     cpu_valid_o <= leaving && for_cpu_q && !held.is_tag;
-    if (rst_i || leaving && held.word.last) {at_q, ended_q} <= {$bits(at_q)'(1), 1'b0};
-    if (rst_i) {nic_valid_o, cpu_valid_o} <= '0;
+    if (rst_i || leaving && held.word.last) begin
+      at_q <= $bits(at_q)'(1);
+      ended_q <= 1'b0;
+    end
+    if (rst_i) begin
+      nic_valid_o <= '0;
+      cpu_valid_o <= '0;
+    end
   end
 
   `MRC_ASSERT_IF(HoldsOneFrame, valid_i, held_room && !ended_q)

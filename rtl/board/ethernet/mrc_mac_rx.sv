@@ -26,7 +26,11 @@ module mrc_mac_rx import mrc_ethernet_pkg::*; (
     hunting_q <= rx_i.valid ? hunting_q && rx_i.data == PreambleByte : body_q[1:0] == '0;
     started_q <= hunting_q && rx_i.valid && rx_i.data == StartByte;
     error_q   <= rx_i.error || error_q && (rx_i.valid || !hunting_q);
-    if (rst_i) {body_q, hunting_q, started_q} <= '0;
+    if (rst_i) begin
+      body_q <= '0;
+      hunting_q <= '0;
+      started_q <= '0;
+    end
   end
 
   logic [31:0] crc;
@@ -37,7 +41,10 @@ module mrc_mac_rx import mrc_ethernet_pkg::*; (
 
   always_ff @(posedge clk_i) begin
     for (int i = 0; i < 4; i++) residue_matches_q[i] <= crc[8*i+:8] == Residue[8*i+:8];
-    if (body_q[2] && !body_q[1]) {bad_fcs_q, flagged_q} <= {!(&residue_matches_q), error_q};
+    if (body_q[2] && !body_q[1]) begin
+      bad_fcs_q <= !(&residue_matches_q);
+      flagged_q <= error_q;
+    end
   end
 
   logic [1:0] phase_q;
@@ -50,7 +57,11 @@ module mrc_mac_rx import mrc_ethernet_pkg::*; (
     due_q   <= due;
     push_o  <= due && room_i;
     if (due_q) lost_q <= !push_o || lost_q && body_q[2];
-    if (rst_i) {due_q, push_o, lost_q} <= '0;
+    if (rst_i) begin
+      due_q <= '0;
+      push_o <= '0;
+      lost_q <= '0;
+    end
   end
 
   assign word_o = '{

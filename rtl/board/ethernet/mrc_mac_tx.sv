@@ -47,8 +47,15 @@ module mrc_mac_tx import mrc_ethernet_pkg::*; (
     underrun_o <= underrun_o || starved_q;
 
     if (rst_i) begin
-      {preamble_at_q, preamble_q, data_q, word_ready_o, short_q, active_q} <= '0;
-      {starved_q, frames_o, underrun_o} <= '0;
+      preamble_at_q <= '0;
+      preamble_q <= '0;
+      data_q <= '0;
+      word_ready_o <= '0;
+      short_q <= '0;
+      active_q <= '0;
+      starved_q <= '0;
+      frames_o <= '0;
+      underrun_o <= '0;
       idle_q <= 1'b1;
     end
   end

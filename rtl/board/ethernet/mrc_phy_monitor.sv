@@ -41,7 +41,11 @@ module mrc_phy_monitor #(
     cycles_q <= {1'b0, cycles_q[TickLog-1:0]} + 1'b1;
     if (cycles_q[ResetLog]) phy_rst_no <= 1'b1;
     if (phy_rst_no && !cycles_q[ResetLog]) awake_q <= 1'b1;
-    if (rst_i) {cycles_q, phy_rst_no, awake_q} <= '0;
+    if (rst_i) begin
+      cycles_q <= '0;
+      phy_rst_no <= '0;
+      awake_q <= '0;
+    end
   end
 
   // ---- One read after another ----
@@ -90,19 +94,36 @@ module mrc_phy_monitor #(
       if (shows_link && !mdio) down_q <= 1'b1;
 
       if (bit_q == FirstBit) begin
-        {absent_q, down_q} <= '0;
+        absent_q <= '0;
+        down_q <= '0;
         found_o <= !absent_q;
         if (absent_q) address_o <= address_o + 1'b1;
-        if (absent_q || down_q) {link_up_o, register_q} <= {1'b0, Status};
-        else if (register_q == Status) register_q <= OurAbility;
-        else if (register_q == OurAbility) register_q <= PartnerAbility;
-        else {link_up_o, register_q} <= {1'b1, Status};
+        if (absent_q || down_q) begin
+          link_up_o <= 1'b0;
+          register_q <= Status;
+        end else if (register_q == Status) begin
+          register_q <= OurAbility;
+        end else if (register_q == OurAbility) begin
+          register_q <= PartnerAbility;
+        end else begin
+          link_up_o <= 1'b1;
+          register_q <= Status;
+        end
       end
     end
 
     if (rst_i || !awake_q) begin
-      {divider_q, edge_q, mdio_oe_o, absent_q, down_q, found_o, address_o, link_up_o} <= '0;
-      {mdc_o, bit_q, register_q} <= {1'b1, FirstBit - 7'd1, Status};
+      divider_q <= '0;
+      edge_q <= '0;
+      mdio_oe_o <= '0;
+      absent_q <= '0;
+      down_q <= '0;
+      found_o <= '0;
+      address_o <= '0;
+      link_up_o <= '0;
+      mdc_o <= 1'b1;
+      bit_q <= FirstBit - 7'd1;
+      register_q <= Status;
     end
   end
 endmodule

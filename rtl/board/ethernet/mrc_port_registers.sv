@@ -53,8 +53,10 @@ module mrc_port_registers import mrc_ethernet_pkg::*; (
   register_e register;
 
   always_ff @(posedge clk_i) begin
-    {address_q, write_data_o} <= {bus_addr_i, bus_wdata_i};
-    {read_q, write_q} <= rst_i ? '0 : {bus_read_i, bus_write_i};
+    address_q <= bus_addr_i;
+    write_data_o <= bus_wdata_i;
+    read_q <= rst_i ? '0 : bus_read_i;
+    write_q <= rst_i ? '0 : bus_write_i;
   end
 
   assign in_buffer = address_q[11];
@@ -87,7 +89,14 @@ module mrc_port_registers import mrc_ethernet_pkg::*; (
     waiting_q   <= head_o != tail_i;
     interrupt_o <= waiting_q || tick_q || link_changed_q;
     if (rst_i) begin
-      {tick_q, link_changed_q, held_q, head_o, link_q, link_up_o, waiting_q, interrupt_o} <= '0;
+      tick_q <= '0;
+      link_changed_q <= '0;
+      held_q <= '0;
+      head_o <= '0;
+      link_q <= '0;
+      link_up_o <= '0;
+      waiting_q <= '0;
+      interrupt_o <= '0;
     end
   end
 
@@ -108,15 +117,27 @@ module mrc_port_registers import mrc_ethernet_pkg::*; (
     counter_q  <= counter;
     // Never twice running, or the second would miss the first's write.
     counting_q <= free && !counting_q && (rx_pending_q || tx_pending_q);
-    if (free && !counting_q) {rx_pending_q, tx_pending_q} <= {1'b0, rx_pending_q && tx_pending_q};
-    if (rx_event_i) {rx_pending_q, rx_counter_q} <= {1'b1, rx_counter_i};
+    if (free && !counting_q) begin
+      rx_pending_q <= 1'b0;
+      tx_pending_q <= rx_pending_q && tx_pending_q;
+    end
+    if (rx_event_i) begin
+      rx_pending_q <= 1'b1;
+      rx_counter_q <= rx_counter_i;
+    end
     if (tx_event_i) tx_pending_q <= 1'b1;
 
     if (!cleared_q[3]) begin
-      {count_q, counter_q, counting_q} <= {32'hFFFF_FFFF, cleared_q[2:0], 1'b1};
+      count_q <= 32'hFFFF_FFFF;
+      counter_q <= cleared_q[2:0];
+      counting_q <= 1'b1;
       cleared_q <= cleared_q + 1'b1;
     end
-    if (rst_i) {cleared_q, rx_pending_q, tx_pending_q} <= '0;
+    if (rst_i) begin
+      cleared_q <= '0;
+      rx_pending_q <= '0;
+      tx_pending_q <= '0;
+    end
   end
 
   // ---- Answer ----
@@ -124,9 +145,11 @@ module mrc_port_registers import mrc_ethernet_pkg::*; (
   logic from_buffer_q, from_counters_q, accessed_q;
 
   always_ff @(posedge clk_i) begin
-    {from_buffer_q, from_counters_q} <= {in_buffer, in_counters};
+    from_buffer_q <= in_buffer;
+    from_counters_q <= in_counters;
     bus_rdata_o <= from_buffer_q ? ring_data_i : from_counters_q ? count_q : 32'(status);
-    {bus_done_o, accessed_q} <= rst_i ? '0 : {accessed_q, read_q || write_q};
+    bus_done_o <= rst_i ? '0 : accessed_q;
+    accessed_q <= rst_i ? '0 : read_q || write_q;
   end
 
   status_t unused_written;

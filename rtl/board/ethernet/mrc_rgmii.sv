@@ -18,7 +18,8 @@ module mrc_rgmii import mrc_ethernet_pkg::*; #(
   // The control line, and then the data lines.
   logic [4:0] tx_rise_q, tx_fall_q, tx_pads, rx_rise, rx_fall, rx_pads;
 
-  assign {rgmii_tx_ctl_o, rgmii_txd_o} = tx_pads;
+  assign rgmii_tx_ctl_o = tx_pads[4];
+  assign rgmii_txd_o = tx_pads[3:0];
   assign rx_pads = {rgmii_rx_ctl_i, rgmii_rxd_i};
 
   always_ff @(posedge tx_clk_i) begin

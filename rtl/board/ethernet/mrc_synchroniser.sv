@@ -8,6 +8,9 @@ module mrc_synchroniser #(
 );
   (* async_reg = "true" *) logic [Width-1:0] first_q, second_q;
 
-  always_ff @(posedge clk_i) {second_q, first_q} <= {first_q, async_i};
+  always_ff @(posedge clk_i) begin
+    second_q <= first_q;
+    first_q <= async_i;
+  end
   assign sync_o = second_q;
 endmodule

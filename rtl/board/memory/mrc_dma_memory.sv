@@ -4,25 +4,11 @@ module mrc_dma_memory import mrc_board_pkg::*; #(
   parameter int unsigned Masters = 3,
   parameter int unsigned Bytes   = 32768
 ) (
-  input  logic               clk_i,
-  input  logic               rst_i,
+  input  logic             clk_i,
+  input  logic             rst_i,
 
-  input  burst_t             ar_i[Masters],
-  input  logic [Masters-1:0] ar_valid_i,
-  output logic [Masters-1:0] ar_ready_o,
-  output read_beat_t         r_o,
-  output logic [Masters-1:0] r_valid_o,
-  input  logic [Masters-1:0] r_ready_i,
-
-  input  logic [31:0]        aw_i[Masters],  // The last beat ends a burst, so it needs no length.
-  input  logic [Masters-1:0] aw_valid_i,
-  output logic [Masters-1:0] aw_ready_o,
-  input  write_beat_t        w_i[Masters],
-  input  logic [Masters-1:0] w_valid_i,
-  output logic [Masters-1:0] w_ready_o,
-  output logic [Masters-1:0] b_failed_o,
-  output logic [Masters-1:0] b_valid_o,
-  input  logic [Masters-1:0] b_ready_i
+  input  memory_request_t  request_i[Masters],
+  output memory_response_t response_o[Masters]
 );
   if (Bytes == 0 || Bytes % 4096 != 0 || Masters < 2) begin : gen_bad_size
     $error("Bytes must be a multiple of 4096, and Masters at least 2");
@@ -32,18 +18,46 @@ module mrc_dma_memory import mrc_board_pkg::*; #(
   logic [31:0] read_data, write_data;
   logic [3:0] write_strobes;
 
+  memory_ar_t ar[Masters];
+  read_beat_t r;
+  logic [31:0] aw_addr[Masters];
+  memory_w_t w[Masters];
+  logic [Masters-1:0] ar_valid, ar_ready, r_valid, r_ready, aw_valid, aw_ready, w_valid, w_ready;
+  logic [Masters-1:0] b_failed, b_valid, b_ready;
+
+  for (genvar i = 0; i < Masters; i++) begin : gen_master
+    assign ar[i]       = request_i[i].read.ar;
+    assign ar_valid[i] = request_i[i].read.ar_valid;
+    assign r_ready[i]  = request_i[i].read.r_ready;
+    assign aw_addr[i]  = request_i[i].write.aw.addr;
+    assign aw_valid[i] = request_i[i].write.aw_valid;
+    assign w[i]        = request_i[i].write.w;
+    assign w_valid[i]  = request_i[i].write.w_valid;
+    assign b_ready[i]  = request_i[i].write.b_ready;
+    assign response_o[i] = '{
+        read: '{ar_ready: ar_ready[i], r_valid: r_valid[i],
+                r: '{last: r.last, resp: axi_response(r.failed), data: r.data}},
+        write: '{aw_ready: aw_ready[i], w_ready: w_ready[i], b_valid: b_valid[i],
+                 b_resp: axi_response(b_failed[i])}
+    };
+
+    // The last beat ends a burst.
+    logic unused;
+    assign unused = ^request_i[i].write.aw.len;
+  end
+
   mrc_memory_reader #(.Masters(Masters), .Bytes(Bytes)) u_reader (
     .clk_i, .rst_i,
-    .burst_i(ar_i), .burst_valid_i(ar_valid_i), .burst_ready_o(ar_ready_o),
-    .beat_o(r_o), .beat_valid_o(r_valid_o), .beat_ready_i(r_ready_i),
+    .burst_i(ar), .burst_valid_i(ar_valid), .burst_ready_o(ar_ready),
+    .beat_o(r), .beat_valid_o(r_valid), .beat_ready_i(r_ready),
     .ram_addr_o(read_addr), .ram_data_i(read_data)
   );
 
   mrc_memory_writer #(.Masters(Masters), .Bytes(Bytes)) u_writer (
     .clk_i, .rst_i,
-    .address_i(aw_i), .address_valid_i(aw_valid_i), .address_ready_o(aw_ready_o),
-    .beat_i(w_i), .beat_valid_i(w_valid_i), .beat_ready_o(w_ready_o),
-    .response_failed_o(b_failed_o), .response_valid_o(b_valid_o), .response_ready_i(b_ready_i),
+    .address_i(aw_addr), .address_valid_i(aw_valid), .address_ready_o(aw_ready),
+    .beat_i(w), .beat_valid_i(w_valid), .beat_ready_o(w_ready),
+    .response_failed_o(b_failed), .response_valid_o(b_valid), .response_ready_i(b_ready),
     .ram_strobes_o(write_strobes), .ram_addr_o(write_addr), .ram_data_o(write_data)
   );
 

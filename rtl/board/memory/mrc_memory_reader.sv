@@ -12,7 +12,7 @@ module mrc_memory_reader import mrc_board_pkg::*; #(
   input  logic                 clk_i,
   input  logic                 rst_i,
 
-  input  burst_t               burst_i[Masters],
+  input  memory_ar_t           burst_i[Masters],
   input  logic [Masters-1:0]   burst_valid_i,
   output logic [Masters-1:0]   burst_ready_o,
   output read_beat_t           beat_o,
@@ -45,8 +45,9 @@ module mrc_memory_reader import mrc_board_pkg::*; #(
   always_ff @(posedge clk_i) begin
     burst_ready_o <= '0;
     if (!busy_q) begin
-      {page_q, word_q} <= burst_i[turn_q].address[31:2];
-      left_q <= burst_i[turn_q].length;
+      page_q <= burst_i[turn_q].addr[31:12];
+      word_q <= burst_i[turn_q].addr[11:2];
+      left_q <= burst_i[turn_q].len;
       busy_q <= burst_valid_i[turn_q];
       burst_ready_o[turn_q] <= burst_valid_i[turn_q];
     end else if (room) begin
@@ -61,7 +62,12 @@ module mrc_memory_reader import mrc_board_pkg::*; #(
     reading_q <= {reading_q[0], reads};
     tags_q[0] <= '{master: turn_q, last: last, failed: page_q >= 20'(Bytes / 4096)};
     tags_q[1] <= tags_q[0];
-    if (rst_i) {turn_q, busy_q, burst_ready_o, reading_q} <= '0;
+    if (rst_i) begin
+      turn_q <= '0;
+      busy_q <= '0;
+      burst_ready_o <= '0;
+      reading_q <= '0;
+    end
   end
 
   typedef struct packed {
@@ -69,12 +75,15 @@ module mrc_memory_reader import mrc_board_pkg::*; #(
     read_beat_t beat;
   } entry_t;
 
-  entry_t queued;
+  entry_t entry, queued;
   logic queued_valid, advance, unused_empty;
+
+  assign entry = '{master: tags_q[1].master,
+                   beat: '{last: tags_q[1].last, failed: tags_q[1].failed, data: ram_data_i}};
 
   mrc_credit_fifo #(.data_t(entry_t), .Depth(16), .Slack(4)) u_beats (
     .clk_i, .rst_i,
-    .in_i({tags_q[1], ram_data_i}), .push_i(reading_q[1]), .room_o(room),
+    .in_i(entry), .push_i(reading_q[1]), .room_o(room),
     .out_o(queued), .out_valid_o(queued_valid), .out_ready_i(advance), .empty_o(unused_empty)
   );
 

@@ -13,7 +13,7 @@ module mrc_memory_writer import mrc_board_pkg::*; #(
   input  logic [31:0]          address_i[Masters],
   input  logic [Masters-1:0]   address_valid_i,
   output logic [Masters-1:0]   address_ready_o,
-  input  write_beat_t          beat_i[Masters],
+  input  memory_w_t            beat_i[Masters],
   input  logic [Masters-1:0]   beat_valid_i,
   output logic [Masters-1:0]   beat_ready_o,
   output logic [Masters-1:0]   response_failed_o,
@@ -32,7 +32,7 @@ module mrc_memory_writer import mrc_board_pkg::*; #(
   logic [19:0] page_q;  // A burst stays in one page of 4 KiB, so one check covers it.
   logic [9:0] word_q;
   logic inside_q, found, moves;
-  write_beat_t beat;
+  memory_w_t beat;
 
   assign beat  = beat_i[turn_q];
   assign found = address_valid_i[turn_q] && !response_valid_o[turn_q];
@@ -41,7 +41,7 @@ module mrc_memory_writer import mrc_board_pkg::*; #(
   always_ff @(posedge clk_i) begin
     address_ready_o  <= '0;
     response_valid_o <= response_valid_o & ~response_ready_i;
-    ram_strobes_o    <= moves && inside_q ? beat.strobes : '0;
+    ram_strobes_o    <= moves && inside_q ? beat.strb : '0;
     ram_addr_o       <= AddrWidth'({page_q, word_q});
     ram_data_o       <= beat.data;
 
@@ -50,7 +50,8 @@ module mrc_memory_writer import mrc_board_pkg::*; #(
     end
     unique case (state_q)
       Seek: begin
-        {page_q, word_q} <= address_i[turn_q][31:2];
+        page_q <= address_i[turn_q][31:12];
+        word_q <= address_i[turn_q][11:2];
         address_ready_o[turn_q] <= found;
         if (found) state_q <= Check;
       end
@@ -71,7 +72,11 @@ module mrc_memory_writer import mrc_board_pkg::*; #(
     endcase
     if (rst_i) begin
       state_q <= Seek;
-      {turn_q, address_ready_o, beat_ready_o, response_valid_o, ram_strobes_o} <= '0;
+      turn_q <= '0;
+      address_ready_o <= '0;
+      beat_ready_o <= '0;
+      response_valid_o <= '0;
+      ram_strobes_o <= '0;
     end
   end
 

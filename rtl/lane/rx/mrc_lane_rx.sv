@@ -14,7 +14,9 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   parameter int unsigned InFlight     = 64,     // Places for held packets.
   parameter bit          Ipv4         = 1'b1,
   parameter bit          Srh          = 1'b1,
-  parameter type         cookie_t     = logic [129:0]
+  parameter type         cookie_t     = logic [129:0],
+  parameter type         write_request_t  = logic,
+  parameter type         write_response_t = logic
 ) (
   input  logic                    clk_i,
   input  logic                    rst_i,
@@ -45,18 +47,8 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   output logic                    commit_valid_o,
   input  logic                    commit_ready_i,
 
-  output logic [DmaAddrWidth-1:0] dma_awaddr_o,
-  output logic [7:0]              dma_awlen_o,
-  output logic                    dma_awvalid_o,
-  input  logic                    dma_awready_i,
-  output logic [8*Bytes-1:0]      dma_wdata_o,
-  output logic [Bytes-1:0]        dma_wstrb_o,
-  output logic                    dma_wlast_o,
-  output logic                    dma_wvalid_o,
-  input  logic                    dma_wready_i,
-  input  logic [1:0]              dma_bresp_i,
-  input  logic                    dma_bvalid_i,
-  output logic                    dma_bready_o,
+  output write_request_t          dma_request_o,
+  input  write_response_t         dma_response_i,
 
   output rx_events_t              events_o,
   output logic                    idle_o
@@ -101,7 +93,8 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
     .envelope_i(inner_envelope), .valid_i(inner_valid),
     .data_o(parsed_data), .first_o(parsed_first), .last_o(parsed_last),
     .covered_o(parsed_covered), .icrc_o(parsed_icrc), .payload_o(parsed_payload),
-    .envelope_o(envelope), .header_o(parsed_header), .parse_result_o(parse_result), .valid_o(parsed_valid)
+    .envelope_o(envelope), .header_o(parsed_header), .parse_result_o(parse_result),
+    .valid_o(parsed_valid)
   );
 
   mrc_rx_icrc #(.Bytes(Bytes)) u_icrc (
@@ -190,7 +183,10 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
         rx_frames:    1'b1
       };
     end
-    if (rst_i) {places_q, events_o} <= '0;
+    if (rst_i) begin
+      places_q <= '0;
+      events_o <= '0;
+    end
   end
 
   logic queue_idle;
@@ -291,10 +287,10 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
     .read_pointer_o(read_pointer), .read_o(read), .read_data_i(read_data),
     .ticket_burst_o(ticket_burst), .ticket_last_o(ticket_last),
     .ticket_valid_o(ticket_valid), .ticket_ready_i(ticket_ready),
-    .awaddr_o(dma_awaddr_o), .awlen_o(dma_awlen_o),
-    .awvalid_o(dma_awvalid_o), .awready_i(dma_awready_i),
-    .wdata_o(dma_wdata_o), .wstrb_o(dma_wstrb_o), .wlast_o(dma_wlast_o),
-    .wvalid_o(dma_wvalid_o), .wready_i(dma_wready_i)
+    .awaddr_o(dma_request_o.aw.addr), .awlen_o(dma_request_o.aw.len),
+    .awvalid_o(dma_request_o.aw_valid), .awready_i(dma_response_i.aw_ready),
+    .wdata_o(dma_request_o.w.data), .wstrb_o(dma_request_o.w.strb), .wlast_o(dma_request_o.w.last),
+    .wvalid_o(dma_request_o.w_valid), .wready_i(dma_response_i.w_ready)
   );
 
   mrc_rx_commit #(.cookie_t(cookie_t), .InFlight(InFlight)) u_commit (
@@ -302,7 +298,8 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
     .cookie_i(verdict_cookie_i), .cookie_valid_i(verdict_valid_i),
     .ticket_burst_i(ticket_burst), .ticket_last_i(ticket_last),
     .ticket_valid_i(ticket_valid), .ticket_ready_o(ticket_ready),
-    .berror_i(dma_bresp_i[1]), .bvalid_i(dma_bvalid_i), .bready_o(dma_bready_o),
+    .berror_i(dma_response_i.b_resp[1]), .bvalid_i(dma_response_i.b_valid),
+    .bready_o(dma_request_o.b_ready),
     .commit_cookie_o, .commit_error_o, .commit_valid_o, .commit_ready_i
   );
 
@@ -310,7 +307,8 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
                   queue_idle && places_q == '0;
 
   logic unused_bits;
-  assign unused_bits = ^{dma_bresp_i[0], verdict_i.addr, place_valid, place_count, order_count};
+  assign unused_bits = ^{dma_response_i.b_resp[0], verdict_i.addr, place_valid, place_count,
+                         order_count};
 
   `MRC_ASSERT_IF(VerdictIsForAHeldPacket, verdict_valid_i, order_count < place_count)
 endmodule

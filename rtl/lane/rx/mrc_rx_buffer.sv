@@ -43,7 +43,11 @@ module mrc_rx_buffer #(
       if (keep_i) kept_q <= end_o;
       else write_q <= kept_q;
     end
-    if (rst_i) {write_q, kept_q, spilled_q} <= '0;
+    if (rst_i) begin
+      write_q <= '0;
+      kept_q <= '0;
+      spilled_q <= '0;
+    end
   end
 
   mrc_ram #(.data_t(logic [8*Bytes-1:0]), .Depth(Beats)) u_ram (

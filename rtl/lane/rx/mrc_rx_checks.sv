@@ -166,6 +166,9 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
 
   assign idle_o = !(measured_valid_q || compared_valid_q || valid_o);
 
-  bth_t unused_bth;
-  assign unused_bth = bth_i;
+  logic unused_bth;
+  assign unused_bth = ^{
+      bth_i.se, bth_i.migreq, bth_i.pkey, bth_i.var_res, bth_i.dqp, bth_i.ar, bth_i.reserved0,
+      bth_i.rtx, bth_i.reserved1, bth_i.psn
+  };
 endmodule

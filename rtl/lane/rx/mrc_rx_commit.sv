@@ -26,23 +26,28 @@ module mrc_rx_commit #(
   output logic    commit_valid_o,
   input  logic    commit_ready_i
 );
-  logic burst, last, ticket_valid, answered, failed, failed_q;
+  typedef struct packed {logic burst, last;} ticket_t;
+
+  ticket_t ticket, new_ticket;
+  logic ticket_valid, answered, failed, failed_q;
   logic [$clog2(InFlight)+1:0] unused_ticket_count;
 
-  mrc_fifo #(.data_t(logic [1:0]), .Depth(2 * InFlight), .BlockRam(1'b0)) u_tickets (
+  assign new_ticket = '{burst: ticket_burst_i, last: ticket_last_i};
+
+  mrc_fifo #(.data_t(ticket_t), .Depth(2 * InFlight), .BlockRam(1'b0)) u_tickets (
     .clk_i, .rst_i,
-    .in_i({ticket_burst_i, ticket_last_i}), .in_valid_i(ticket_valid_i),
+    .in_i(new_ticket), .in_valid_i(ticket_valid_i),
     .in_ready_o(ticket_ready_o),
-    .out_o({burst, last}), .out_valid_o(ticket_valid), .out_ready_i(answered),
+    .out_o(ticket), .out_valid_o(ticket_valid), .out_ready_i(answered),
     .count_o(unused_ticket_count)
   );
 
-  assign bready_o = ticket_valid && burst;
-  assign answered = ticket_valid && (!burst || bvalid_i);
-  assign failed   = failed_q || burst && berror_i;
+  assign bready_o = ticket_valid && ticket.burst;
+  assign answered = ticket_valid && (!ticket.burst || bvalid_i);
+  assign failed   = failed_q || ticket.burst && berror_i;
 
   always_ff @(posedge clk_i) begin
-    if (answered) failed_q <= failed && !last;
+    if (answered) failed_q <= failed && !ticket.last;
     if (rst_i) failed_q <= 1'b0;
   end
 
@@ -53,7 +58,7 @@ module mrc_rx_commit #(
 
   mrc_fifo #(.data_t(logic), .Depth(InFlight), .BlockRam(1'b0)) u_results (
     .clk_i, .rst_i,
-    .in_i(failed), .in_valid_i(answered && last), .in_ready_o(result_room),
+    .in_i(failed), .in_valid_i(answered && ticket.last), .in_ready_o(result_room),
     .out_o(error), .out_valid_o(result_valid), .out_ready_i(commit),
     .count_o(unused_result_count)
   );
@@ -78,7 +83,7 @@ module mrc_rx_commit #(
   logic unused_in_synthesis;
   assign unused_in_synthesis = result_room && cookie_room;
 
-  `MRC_ASSERT_IF(ResultsNeverOverflow, answered && last, result_room)
+  `MRC_ASSERT_IF(ResultsNeverOverflow, answered && ticket.last, result_room)
   `MRC_ASSERT_IF(CookiesNeverOverflow, cookie_valid_i, cookie_room)
   `MRC_ASSERT_IF(ResponseWasAskedFor, bvalid_i, ticket_valid)
 endmodule

@@ -99,7 +99,10 @@ module mrc_rx_dma #(
       buffered_q <= job_buffered_i;
       end_q      <= job_end_i;
     end
-    if (rst_i) {busy_q, read_pointer_o} <= '0;
+    if (rst_i) begin
+      busy_q <= '0;
+      read_pointer_o <= '0;
+    end
   end
 
   typedef struct packed {
@@ -147,7 +150,10 @@ module mrc_rx_dma #(
   logic read_q, read_beat_q, pair_beat_q, pair_last_q, w_valid_q;
 
   always_ff @(posedge clk_i) begin
-    {read_q, read_beat_q, pair_beat_q, w_valid_q} <= {read_o, beat, read_beat_q, pair_beat_q};
+    read_q <= read_o;
+    read_beat_q <= beat;
+    pair_beat_q <= read_beat_q;
+    w_valid_q <= pair_beat_q;
     if (beat) begin
       read_shape_q <= '{shift: shift_q, first_byte: first_byte_q,
                         last_byte: final_beat ? last_byte_q : '1,
@@ -161,7 +167,12 @@ module mrc_rx_dma #(
       strobes_q    <= ({Bytes{1'b1}} << read_shape_q.first_byte) &
                       ({Bytes{1'b1}} >> offset_t'(~read_shape_q.last_byte));
     end
-    if (rst_i) {read_q, read_beat_q, pair_beat_q, w_valid_q} <= '0;
+    if (rst_i) begin
+      read_q <= '0;
+      read_beat_q <= '0;
+      pair_beat_q <= '0;
+      w_valid_q <= '0;
+    end
   end
 
   always_ff @(posedge clk_i) begin

@@ -68,7 +68,10 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
       if (tlast_i) for (int w = 0; w < Words; w++) next_keep_q[w] <= tkeep_i[4*w+1];
       if (at[TypeWord/Words]) next_vlan_q <= first_type == TypeVlan;
     end
-    if (rst_i) {next_valid_q, next_last_q} <= 2'b01;
+    if (rst_i) begin
+      next_valid_q <= 1'b0;
+      next_last_q <= 1'b1;
+    end
   end
 
   function automatic logic frame_here(int position);
@@ -164,7 +167,8 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
         notes_q.srh_next_ipv4 <= Ipv4 && srh_next_header == NextIpv4;
         notes_q.srh_length    <= 8'(word(SrhWord) >> 16);
         // Ours has routing type 4 and no segments left.
-        notes_q.srh_foreign <= !(srh_next_header == NextIpv6 || (Ipv4 && srh_next_header == NextIpv4)) ||
+        notes_q.srh_foreign <= !(srh_next_header == NextIpv6 ||
+                                 (Ipv4 && srh_next_header == NextIpv4)) ||
                                16'(word(SrhWord)) != 16'h0400;
       end
     end
@@ -223,13 +227,20 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
         last_word:    outer_words_q - word_index_t'(untagged_start)
       };
     end
-    if (rst_i) {valid_o, inside_q} <= '0;
+    if (rst_i) begin
+      valid_o <= '0;
+      inside_q <= '0;
+    end
   end
 
   assign idle_o = !(next_valid_q || valid_q || valid_o);
 
-  network_config_t unused_network;
+  logic unused_network;
   logic [Bytes-1:0] unused_keep;
-  assign unused_network = network_i;
+  assign unused_network = ^{
+      network_i.address, network_i.ipv4_address, network_i.outer_source, network_i.udp_port,
+      network_i.hop_limit, network_i.dscp_no_trim, network_i.dscp_trimmable, network_i.dscp_resend,
+      network_i.dscp_control
+  };
   assign unused_keep    = tkeep_i;
 endmodule

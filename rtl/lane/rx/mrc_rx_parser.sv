@@ -76,7 +76,12 @@ module mrc_rx_parser import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
       logic [18:0] high_sum, low_sum;
       logic summed;
 
-      if (first_i) {wrong_address_q, wrong_protocol_q, wrong_version_q, fragment_q} <= '0;
+      if (first_i) begin
+        wrong_address_q <= '0;
+        wrong_protocol_q <= '0;
+        wrong_version_q <= '0;
+        fragment_q <= '0;
+      end
       if (envelope_i.ipv4) begin
         if (ip_here(0)) begin
           wrong_version_q <= 8'(ip(0) >> 24) != 8'h45;
@@ -108,7 +113,8 @@ module mrc_rx_parser import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
         icrc_word_q   <= word_index_t'(length >> 2) + (envelope_i.ipv4 ? -16'sd1 : 16'sd9);
       end
 
-      {high_sum, low_sum} = Words > Ipv4Words || first_i ? '0 : {high_sum_q, low_sum_q};
+      high_sum = Words > Ipv4Words || first_i ? '0 : high_sum_q;
+      low_sum = Words > Ipv4Words || first_i ? '0 : low_sum_q;
       for (int w = 0; w < Words && w < Ipv4Words; w++) begin
         summed = 1'b0;
         for (int position = w; position < Ipv4Words; position += Words) begin
@@ -220,6 +226,10 @@ module mrc_rx_parser import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
     low_sum:        low_sum_q
   };
 
-  network_config_t unused_network;
-  assign unused_network = network_i;
+  logic unused_network;
+  assign unused_network = ^{
+      network_i.outer_source, network_i.outer_prefix, network_i.outer_prefix_mask,
+      network_i.hop_limit, network_i.dscp_no_trim, network_i.dscp_trimmable, network_i.dscp_resend,
+      network_i.dscp_trimmed, network_i.dscp_trimmed_last_hop, network_i.dscp_control
+  };
 endmodule

@@ -12,7 +12,9 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned BufferBytes  = 32768,
   parameter int unsigned InFlight     = 64,
-  parameter type         cookie_t     = logic [29:0]
+  parameter type         cookie_t     = logic [29:0],
+  parameter type         read_request_t  = logic,
+  parameter type         read_response_t = logic
 ) (
   input  logic                    clk_i,
   input  logic                    rst_i,
@@ -48,15 +50,8 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   output logic                    report_valid_o,
   input  logic                    report_ready_i,
 
-  output logic [DmaAddrWidth-1:0] dma_araddr_o,
-  output logic [7:0]              dma_arlen_o,
-  output logic                    dma_arvalid_o,
-  input  logic                    dma_arready_i,
-  input  logic [8*Bytes-1:0]      dma_rdata_i,
-  input  logic [1:0]              dma_rresp_i,
-  input  logic                    dma_rlast_i,
-  input  logic                    dma_rvalid_i,
-  output logic                    dma_rready_o,
+  output read_request_t           dma_request_o,
+  input  read_response_t          dma_response_i,
 
   output logic [8*Bytes-1:0]      tx_tdata_o,
   output logic [Bytes-1:0]        tx_tkeep_o,
@@ -127,8 +122,8 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   ) u_reader (
     .clk_i, .rst_i,
     .fragment_i, .fragment_valid_i, .backlog_o(backlog), .packet_issued_o(packet_issued),
-    .araddr_o(dma_araddr_o), .arlen_o(dma_arlen_o),
-    .arvalid_o(dma_arvalid_o), .arready_i(dma_arready_i),
+    .araddr_o(dma_request_o.ar.addr), .arlen_o(dma_request_o.ar.len),
+    .arvalid_o(dma_request_o.ar_valid), .arready_i(dma_response_i.ar_ready),
     .piece_o(new_piece), .piece_valid_o(new_piece_valid), .piece_ready_i(new_piece_ready),
     .beat_freed_i(beat_freed_q), .packet_freed_i(packet_chosen)
   );
@@ -143,8 +138,8 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   mrc_tx_aligner #(.Bytes(Bytes)) u_aligner (
     .clk_i, .rst_i,
     .piece_i(piece), .piece_valid_i(piece_valid), .piece_ready_o(piece_ready),
-    .rdata_i(dma_rdata_i), .rerror_i(dma_rresp_i[1]),
-    .rvalid_i(dma_rvalid_i), .rready_o(dma_rready_o),
+    .rdata_i(dma_response_i.r.data), .rerror_i(dma_response_i.r.resp[1]),
+    .rvalid_i(dma_response_i.r_valid), .rready_o(dma_request_o.r_ready),
     .beat_o(packed_beat), .beat_valid_o(packed_valid),
     .payload_o(payload), .payload_valid_o(payload_valid)
   );
@@ -188,9 +183,12 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .job_started_i(start), .beat_freed_i(beat_freed_q), .idle_o(scheduler_idle)
   );
 
+  write_notes_t notes;
+  assign notes = '{qp: packet_i.qp, cookie: CookieWidth'(packet_cookie_i)};
+
   mrc_tx_descriptors #(.RingDepth(RingDepth)) u_descriptors (
     .clk_i, .rst_i, .network_i,
-    .packet_i, .notes_i({packet_i.qp, CookieWidth'(packet_cookie_i)}), .packet_valid_i,
+    .packet_i, .notes_i(notes), .packet_valid_i,
     .control_i, .control_valid_i(control_taken), .control_room_o(descriptor_room),
     .job_i(job), .job_valid_i(job_valid), .job_ready_o(job_ready),
     .draft_o(draft), .draft_valid_o(draft_valid), .draft_ready_i(start)
@@ -259,7 +257,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
 
   // Beats are counted, so bursts need no end mark; EXOKAY is as good as OKAY.
   logic unused_bits;
-  assign unused_bits = ^{dma_rlast_i, dma_rresp_i[0], packed_ready, route_room};
+  assign unused_bits = ^{dma_response_i.r.last, dma_response_i.r.resp[0], packed_ready, route_room};
 
   `MRC_ASSERT(RoomIsRespected, 32'(waiting_q) <= MaxWaiting)
   `MRC_ASSERT_IF(ReservedSpaceIsThere, packed_valid, packed_ready)

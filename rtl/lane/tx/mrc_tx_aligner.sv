@@ -85,7 +85,11 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
     end
 
     if (rst_i) begin
-      {rready_o, closing_q, data_valid_q, emit_q, payload_valid_o} <= '0;
+      rready_o <= '0;
+      closing_q <= '0;
+      data_valid_q <= '0;
+      emit_q <= '0;
+      payload_valid_o <= '0;
       fill_q    <= '0;
       outcome_q <= TxSent;
     end

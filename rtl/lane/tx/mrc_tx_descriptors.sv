@@ -108,8 +108,12 @@ module mrc_tx_descriptors import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_tx_pkg::*
     end
 
     if (rst_i) begin
-      {packet_held_q, control_held_q} <= '0;
-      {packet_tail_q, packet_head_q, control_tail_q, control_head_q} <= '0;
+      packet_held_q <= '0;
+      control_held_q <= '0;
+      packet_tail_q <= '0;
+      packet_head_q <= '0;
+      control_tail_q <= '0;
+      control_head_q <= '0;
     end
   end
 
@@ -144,12 +148,19 @@ module mrc_tx_descriptors import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_tx_pkg::*
       fetched_valid_q <= 1'b0;
     end
     if (fetch) fetched_valid_q <= 1'b1;
-    if (rst_i) {fetched_valid_q, draft_valid_o} <= '0;
+    if (rst_i) begin
+      fetched_valid_q <= '0;
+      draft_valid_o <= '0;
+    end
   end
 
   logic unused_bits;
-  assign unused_bits = ^{network_i, packet_q.qp, packet_q.ev_hint, control_q.qp, control_q.exact,
-                         control_q.uplink};
+  assign unused_bits = ^{
+      network_i.address, network_i.outer_source, network_i.outer_prefix,
+      network_i.outer_prefix_mask, network_i.udp_port, network_i.hop_limit, network_i.dscp_trimmed,
+      network_i.dscp_trimmed_last_hop, packet_q.qp, packet_q.ev_hint, control_q.qp, control_q.exact,
+      control_q.uplink
+  };
 
   `MRC_ASSERT_IF(FetchesOnlyWhatIsStored, fetch && (packet_held_q || control_held_q),
                  job_i.control ? packet_held_q || control_head_q != control_tail_q

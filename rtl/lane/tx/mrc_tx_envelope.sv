@@ -73,9 +73,18 @@ module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       previous_q <= inner_i[Bits-1-:LongerBits];
       index_q    <= envelope_only_i ? index_q + 1'b1 : '0;
     end
-    if (rst_i) {valid_o, index_q} <= '0;
+    if (rst_i) begin
+      valid_o <= '0;
+      index_q <= '0;
+    end
   end
 
   logic unused_fields;
-  assign unused_fields = ^{header_i, network_i};
+  assign unused_fields = ^{
+      header_i.inner_length, header_i.peer, header_i.source_port, header_i.udp_length, header_i.bth,
+      header_i.body, network_i.address, network_i.ipv4_address, network_i.outer_prefix,
+      network_i.outer_prefix_mask, network_i.udp_port, network_i.hop_limit, network_i.dscp_no_trim,
+      network_i.dscp_trimmable, network_i.dscp_resend, network_i.dscp_trimmed,
+      network_i.dscp_trimmed_last_hop, network_i.dscp_control
+  };
 endmodule

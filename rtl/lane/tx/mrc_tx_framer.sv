@@ -144,7 +144,13 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       frame_rest_q      <= 4'(plan_i.frame_words) & 4'(Words - 1);
     end
 
-    if (rst_i) {framing_q, discarding_q, step_o, covered_valid_o, outstanding_q} <= '0;
+    if (rst_i) begin
+      framing_q <= '0;
+      discarding_q <= '0;
+      step_o <= '0;
+      covered_valid_o <= '0;
+      outstanding_q <= '0;
+    end
   end
 
   // The payload is rotated to follow the headers; the words that wrap round open the next beat.
@@ -197,5 +203,11 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   `MRC_ASSERT_IF(FragmentsAddUp, step_o && place_o.last, !payload_remains_q)
 
   logic unused_bits;
-  assign unused_bits = ^{payload_valid_i, header_i, network_i};
+  assign unused_bits = ^{
+      payload_valid_i, header_i.srv6, header_i.srh, header_i.segments_left, header_i.ipv4,
+      header_i.container, header_i.segment, header_i.outer_length, network_i.outer_source,
+      network_i.outer_prefix, network_i.outer_prefix_mask, network_i.hop_limit,
+      network_i.dscp_no_trim, network_i.dscp_trimmable, network_i.dscp_resend,
+      network_i.dscp_trimmed, network_i.dscp_trimmed_last_hop, network_i.dscp_control
+  };
 endmodule

@@ -107,7 +107,16 @@ module mrc_tx_icrc import mrc_tx_pkg::*; #(
     ending_q  <= CrcLatency'({ending_q, covered_valid_i && covered_last_i});
     credit_o  <= pop;
 
-    if (rst_i) {valid_o, head_q, tail_q, ripe_q, any_ripe_q, arrived_q, ending_q, credit_o} <= '0;
+    if (rst_i) begin
+      valid_o <= '0;
+      head_q <= '0;
+      tail_q <= '0;
+      ripe_q <= '0;
+      any_ripe_q <= '0;
+      arrived_q <= '0;
+      ending_q <= '0;
+      credit_o <= '0;
+    end
   end
 
   logic unused_in_synthesis;

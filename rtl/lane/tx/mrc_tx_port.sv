@@ -43,7 +43,13 @@ module mrc_tx_port import mrc_lane_pkg::*; #(
 
     if (sent) unclosed_q <= 1'b0;
     if (begun_d && dropping_d && !dropping_q) unclosed_q <= 1'b1;
-    if (rst_i) {begun_q, dropping_q, unclosed_q, stalled_q, events_o} <= '0;
+    if (rst_i) begin
+      begun_q <= '0;
+      dropping_q <= '0;
+      unclosed_q <= '0;
+      stalled_q <= '0;
+      events_o <= '0;
+    end
   end
 
   `MRC_ASSERT_IF(FrameNeverPauses, begun_q, valid_i)

@@ -52,8 +52,10 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   logic [$clog2(Fragments):0] queued_count;
 
   assign failing = failed_q || fragment_i.outcome != TxSent;
-  assign arriving = {fragment_i.addr[DmaAddrWidth-1:0], failing ? '0 : fragment_i.length,
-                     fragment_i.last, fragment_i.outcome};
+  assign arriving = '{
+      beat: fragment_i.addr[DmaAddrWidth-1:$bits(offset_t)], offset: offset_t'(fragment_i.addr),
+      length: failing ? '0 : fragment_i.length, last: fragment_i.last, outcome: fragment_i.outcome
+  };
 
   always_ff @(posedge clk_i) begin
     if (fragment_valid_i) failed_q <= failing && !fragment_i.last;
@@ -141,7 +143,10 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       beat_q     <= first_beat_q;
       left_q     <= beats_t'(piece_o.last_byte >> OffsetWidth);
     end
-    if (rst_i) {arvalid_o, bursting_q} <= '0;
+    if (rst_i) begin
+      arvalid_o <= '0;
+      bursting_q <= '0;
+    end
   end
 
   logic unused_bits;

@@ -114,7 +114,14 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
                      count_t'(beat_freed_i);
     end
 
-    if (rst_i) {job_valid_o, request_valid_o, packet_chosen_o, ahead_q, run_q, committed_q} <= '0;
+    if (rst_i) begin
+      job_valid_o <= '0;
+      request_valid_o <= '0;
+      packet_chosen_o <= '0;
+      ahead_q <= '0;
+      run_q <= '0;
+      committed_q <= '0;
+    end
   end
 
   logic unused_in_synthesis;

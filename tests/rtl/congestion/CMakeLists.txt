@@ -1,5 +1,5 @@
 set(sources wire/mrc_wire_pkg.sv lane/mrc_lane_pkg.sv ../abi/mrc_regs_pkg.sv core/mrc_core_pkg.sv
-  lib/mrc_ram.sv lib/mrc_table.sv lib/mrc_settings_table.sv
+  lib/mrc_ram.sv lib/mrc_table.sv core/mrc_settings_table.sv
   congestion/mrc_congestion_pkg.sv congestion/mrc_nscc_pkg.sv congestion/mrc_nscc_meter.sv
   congestion/mrc_nscc_rules.sv congestion/mrc_nscc_reciprocal.sv congestion/mrc_nscc_products.sv
   congestion/mrc_nscc_window.sv congestion/mrc_nscc.sv)

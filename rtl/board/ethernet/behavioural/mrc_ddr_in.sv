@@ -10,7 +10,11 @@ module mrc_ddr_in #(
 );
   logic rise_q, fall_q;
 
-  always_ff @(posedge clk_i) {rise_q, rise_o, fall_o} <= {pad_i, rise_q, fall_q};
+  always_ff @(posedge clk_i) begin
+    rise_q <= pad_i;
+    rise_o <= rise_q;
+    fall_o <= fall_q;
+  end
   always_ff @(negedge clk_i) fall_q <= pad_i;
 
   logic [31:0] unused_delay;

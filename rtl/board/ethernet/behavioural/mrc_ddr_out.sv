@@ -9,7 +9,10 @@ module mrc_ddr_out #(
 );
   logic rise_q, fall_q;
 
-  always_ff @(posedge clk_i) {rise_q, fall_q} <= {rise_i, fall_i};
+  always_ff @(posedge clk_i) begin
+    rise_q <= rise_i;
+    fall_q <= fall_i;
+  end
   assign pad_o = clk_i ? rise_q : fall_q;
 
   logic [31:0] unused_delay;

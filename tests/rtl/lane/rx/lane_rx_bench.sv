@@ -1,3 +1,5 @@
+`include "mrc_axi.svh"
+
 // Gives the members of mrc_lane_rx's structs ports of their own, so that C++ can name them.
 module lane_rx_bench import mrc_wire_pkg::*, mrc_lane_pkg::*; #(
   parameter int unsigned Bytes        = 64,
@@ -44,6 +46,25 @@ module lane_rx_bench import mrc_wire_pkg::*, mrc_lane_pkg::*; #(
   output logic                    frame_o, bad_fcs_o, not_ours_o, malformed_o, bad_icrc_o,
   output logic                    overflow_o, idle_o
 );
+  `MRC_AXI_WRITE_TYPES(dma, DmaAddrWidth, Bytes)
+
+  dma_write_request_t dma_request;
+  dma_write_response_t dma_response;
+
+  assign dma_awaddr_o  = dma_request.aw.addr;
+  assign dma_awlen_o   = dma_request.aw.len;
+  assign dma_awvalid_o = dma_request.aw_valid;
+  assign dma_wdata_o   = dma_request.w.data;
+  assign dma_wstrb_o   = dma_request.w.strb;
+  assign dma_wlast_o   = dma_request.w.last;
+  assign dma_wvalid_o  = dma_request.w_valid;
+  assign dma_bready_o  = dma_request.b_ready;
+
+  assign dma_response.aw_ready = dma_awready_i;
+  assign dma_response.w_ready  = dma_wready_i;
+  assign dma_response.b_resp   = dma_bresp_i;
+  assign dma_response.b_valid  = dma_bvalid_i;
+
   network_config_t network;
   rx_verdict_t verdict;
   rx_packet_t packet;
@@ -57,8 +78,12 @@ module lane_rx_bench import mrc_wire_pkg::*, mrc_lane_pkg::*; #(
 
   mrc_lane_rx #(
     .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
-    .cookie_t(logic [31:0])
-  ) u_lane (.network_i(network), .verdict_i(verdict), .packet_o(packet), .events_o(events), .*);
+    .cookie_t(logic [31:0]),
+    .write_request_t(dma_write_request_t), .write_response_t(dma_write_response_t)
+  ) u_lane (
+    .dma_request_o(dma_request), .dma_response_i(dma_response),
+    .network_i(network), .verdict_i(verdict), .packet_o(packet), .events_o(events), .*
+  );
 
   assign source_o         = packet.source;
   assign flow_label_o     = packet.flow_label;

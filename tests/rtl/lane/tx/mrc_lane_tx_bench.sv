@@ -1,3 +1,5 @@
+`include "mrc_axi.svh"
+
 // mrc_lane_tx with its structs taken apart, so that C++ need not know how they are packed.
 module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   parameter int unsigned Bytes        = 64,
@@ -79,6 +81,22 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
 
   output logic                    sent_event_o, link_down_event_o, idle_o
 );
+  `MRC_AXI_READ_TYPES(dma, DmaAddrWidth, Bytes)
+
+  dma_read_request_t dma_request;
+  dma_read_response_t dma_response;
+
+  assign dma_araddr_o  = dma_request.ar.addr;
+  assign dma_arlen_o   = dma_request.ar.len;
+  assign dma_arvalid_o = dma_request.ar_valid;
+  assign dma_rready_o  = dma_request.r_ready;
+
+  assign dma_response.ar_ready = dma_arready_i;
+  assign dma_response.r.data   = dma_rdata_i;
+  assign dma_response.r.resp   = dma_rresp_i;
+  assign dma_response.r.last   = dma_rlast_i;
+  assign dma_response.r_valid  = dma_rvalid_i;
+
   network_config_t network;
   port_config_t port;
   tx_packet_t packet;
@@ -131,8 +149,10 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   assign link_down_event_o = events.tx_link_down;
 
   mrc_lane_tx #(
-    .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight)
+    .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
+    .read_request_t(dma_read_request_t), .read_response_t(dma_read_response_t)
   ) u_lane (
+    .dma_request_o(dma_request), .dma_response_i(dma_response),
     .network_i(network), .port_i(port), .packet_i(packet), .fragment_i(fragment),
     .control_i(control), .route_request_o(request), .route_request_valid_o(request_valid_o),
     .route_request_ready_i(request_ready_i), .route_i(route), .report_o(report), .events_o(events),

@@ -65,11 +65,12 @@ module mrc_work_queue import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   // An index is queued while its two bits differ, which gives push and pop a write port each.
   (* ram_style = "distributed" *) logic pushed[Entries];
   (* ram_style = "distributed" *) logic popped[Entries];
-  entry_t head;
+  entry_t head, tail;
   index_t push_index, pop_index;
   logic push, in_ready;
 
   assign push = woken_valid_q && pushed[woken_q] == popped[woken_q];
+  assign tail = '{index: woken_q, parity: !popped[woken_q]};
   assign push_index = clearing ? index_t'(clear_i.index) : woken_q;
   assign pop_index = clearing ? index_t'(clear_i.index) : head.index;
 
@@ -80,7 +81,7 @@ module mrc_work_queue import mrc_lane_pkg::*, mrc_core_pkg::*; #(
 
   mrc_fifo #(.data_t(entry_t), .Depth(Entries)) u_queue (
     .clk_i, .rst_i,
-    .in_i({woken_q, !popped[woken_q]}), .in_valid_i(push), .in_ready_o(in_ready),
+    .in_i(tail), .in_valid_i(push), .in_ready_o(in_ready),
     .out_o(head), .out_valid_o(valid_o), .out_ready_i(ready_i), .count_o
   );
 
@@ -88,7 +89,7 @@ module mrc_work_queue import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   assign settled_o = waiting_valid == '0 && !woken_valid_q;
 
   logic unused;
-  assign unused = ^{clear_i, again_index_i, in_ready};
+  assign unused = ^{clear_i.word, clear_i.data, again_index_i, in_ready};
 
   `MRC_ASSERT_IF(HoldsEveryIndex, push, in_ready)
 endmodule

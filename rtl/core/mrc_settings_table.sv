@@ -1,8 +1,8 @@
 // One engine's copy of the words that it needs from a table that firmware writes. An entry is read
 // one cycle after it is addressed; words that are not kept read as zero.
-module mrc_settings_table import mrc_core_pkg::*; #(
+module mrc_settings_table import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   parameter type         entry_t = logic [31:0],
-  parameter type         index_t = logic [9:0],
+  parameter type         index_t = qp_t,
   parameter int unsigned Depth   = 1024,
   // Words that hold an enable. Only these can be written while an engine acts on them.
   parameter logic [31:0] Enables = '0,
