@@ -17,13 +17,17 @@ _WHOLE_NIC = [
     "liveness_test",
     "system_test",
 ]
-# The first match counts. A block's own bench runs first; the transport's is a whole NIC.
+# The first match counts. A block's own bench runs first, and then the tests of a whole NIC.
 _PROGRAMS = {
     "rtl/lane/rx/": ["lane_rx_test", *_WHOLE_NIC],
     "rtl/lane/tx/": ["lane_tx_test", *_WHOLE_NIC],
     "rtl/congestion/mrc_nscc": ["nscc_test", *_WHOLE_NIC],
+    "rtl/requester/": ["requester_test", *_WHOLE_NIC],
+    "rtl/responder/": ["responder_test", *_WHOLE_NIC],
+    "rtl/spray/": ["spray_test", *_WHOLE_NIC],
     "rtl/board/ethernet/": ["ethernet_test", "board_test"],
     "rtl/board/": ["board_test"],
+    "rtl/core/": ["requester_test", "responder_test", "spray_test", *_WHOLE_NIC],
     "rtl/": _WHOLE_NIC,
 }
 _TIMEOUT_S = 1800

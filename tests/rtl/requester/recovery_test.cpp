@@ -1,0 +1,689 @@
+// When a packet is resent, and when a QP fails: "Resending" in docs/congestion.md.
+#include "tests/rtl/requester/recovery_bench.hpp"
+
+namespace mrc::test::recovery {
+namespace {
+
+// ---- NACKs ----
+
+TEST(Recovery, ResendsANackedPacketAtOnceAndSaysWhichPathToLeave) {
+  Bench bench;
+  bench.send(5);
+  for (std::uint32_t copy = 0; copy < 3; ++copy) {
+    const Actions actions = bench.trim(3);
+    const Resend resend = only(actions.resends);
+    EXPECT_EQ((Values{resend.psn, resend.last_plane, resend.ev_hint, resend.resends}),
+              (Values{3, plane_of(3, copy), ev_of(3, copy) % 256, copy + 1}));
+    EXPECT_FALSE(resend.wants_ack);
+    EXPECT_EQ((Values{actions.by_nack, actions.by_fast_loss, actions.by_timeout, actions.stale}),
+              (Values{1, 0, 0, 0}));
+    EXPECT_EQ(actions.trimmed, Values{path_of(3, copy)});
+    EXPECT_EQ(actions.blamed, Values{});
+  }
+}
+
+TEST(Recovery, TheReasonForANackDecidesWhoElseIsTold) {
+  Bench bench;
+  bench.send(5);
+  bench.sack({4});
+  Refusal last_hop = bench.trim_of(0);
+  last_hop.last_hop = true;
+  for (const Refusal& refusal : {last_hop, bench.overrun_of(1)}) {
+    const Actions actions = bench.refuse(refusal);
+    const Loss loss = only(actions.losses);
+    EXPECT_EQ((Values{loss.in_flight, loss.size, loss.trim}),
+              (Values{4 * kPacketBytes, kPacketBytes, true}));
+    EXPECT_EQ(actions.trimmed, Values{});
+  }
+
+  const Actions beyond_window = bench.refuse(bench.nack_of(2));
+  EXPECT_EQ(beyond_window.resent, Values{2});
+  EXPECT_EQ(beyond_window.losses.size() + beyond_window.trimmed.size(), 0U);
+}
+
+TEST(Recovery, IgnoresANackThatIsNotForTheLatestCopyOfAMissingPacket) {
+  Bench bench;
+  bench.send(6);
+  bench.sack({0, 2});
+  const Refusal first_copy = bench.trim_of(3);
+  bench.trim(3);
+  Refusal other_entropy = bench.trim_of(4);
+  other_entropy.entropy_check ^= 0x80U;
+  Refusal other_rtx = bench.trim_of(4);
+  other_rtx.rtx = true;
+  bench.hold();
+  bench.trim(5);
+
+  for (const Refusal& refusal : {bench.trim_of(0), bench.trim_of(2), first_copy, other_entropy,
+                                 other_rtx, bench.trim_of(5), bench.trim_of(6)}) {
+    const Actions actions = bench.refuse(refusal);
+    EXPECT_EQ(actions.stale, 1U) << refusal.psn;
+    EXPECT_EQ(actions.resent.size() + actions.losses.size() + actions.trimmed.size(), 0U);
+  }
+}
+
+TEST(Recovery, ANackedPacketWaitsForAScanIfTheWindowHasShrunk) {
+  Bench bench;
+  bench.send(10);
+  bench.set_cwnd(9 * kPacketBytes);
+  EXPECT_EQ(bench.trim(1).resent, Values{1});
+
+  bench.set_cwnd(9 * kPacketBytes - 1);
+  const Actions nacked = bench.trim(0);
+  EXPECT_EQ(nacked.resent, Values{});
+  EXPECT_EQ((Values{nacked.by_nack, only(nacked.losses).trim}), (Values{1, true}));
+
+  const Actions scanned = bench.scan(0);
+  EXPECT_EQ(only(scanned.resends).resends, 1U) << "it is counted once";
+  EXPECT_EQ(scanned.losses.size() + scanned.blamed.size() + scanned.by_fast_loss, 0U);
+}
+
+TEST(Recovery, ResendsWaitUntilTheyFitAShrunkenMpr) {
+  Bench bench{{.mpr = 2}};
+  bench.send(200);
+  bench.set(&Peer::mpr, 1U);
+  EXPECT_EQ(bench.trim(127).resent, Values{127});
+  EXPECT_EQ(bench.trim(128).resent, Values{});
+  bench.sack(sequence(1, 127));
+  EXPECT_EQ(bench.scan(101).resent, Values{0});
+  bench.sack({0});
+  EXPECT_EQ(bench.scan(101).resent, Values{128});
+}
+
+TEST(Recovery, AResendMayTakeOnlyUsablePlanesAndCarriesTheEpoch) {
+  Bench bench{{.planes = 0b1'1111}};
+  bench.send(1);
+  EXPECT_FALSE(only(bench.trim(0).resends).epoch);
+  bench.set_links(0b1111'1110);
+  bench.set_paths(0b10, 0b100, 0);
+  bench.fence();
+  const Resend resend = only(bench.trim(0).resends);
+  EXPECT_EQ((Values{resend.planes, resend.epoch}), (Values{0b1'1000, true}));
+}
+
+TEST(Recovery, ALateReportDoesNotCountAgainstTheSlotsNextPacket) {
+  Bench bench{{.linear = 1, .exponential = 0}};
+  bench.send(1);
+  bench.hold();
+  bench.trim(0);
+  bench.ack(1);
+  bench.send(128);
+  bench.release_newest(128);
+  bench.release();  // The needless resend of PSN 0 leaves after PSN 128, which has its slot.
+  EXPECT_EQ(only(bench.trim(128).resends).resends, 1U);
+}
+
+// ---- The timer and the retry limit ----
+
+TEST(Recovery, WaitsTTT2TAnd4TAndThenFails) {
+  Bench bench{{.timeout = 3, .linear = 2, .exponential = 2, .fast_loss = kNoFastLoss}};
+  bench.send(1);
+  // Each wait is a tick longer than T = 64, so that no rounding makes it short.
+  EXPECT_EQ(bench.times_of(&Actions::resent, 0, 580), (Values{65, 130, 195, 324}));
+  EXPECT_TRUE(bench.latest().faults.empty());
+
+  const Actions actions = bench.scan(581);
+  const Fault fault = only(actions.faults);
+  EXPECT_EQ(fault.status, Status::kRetryExceeded);
+  EXPECT_FALSE(fault.msn || fault.acknowledged);
+  EXPECT_EQ(actions.resent.size() + actions.by_timeout, 0U);
+}
+
+TEST(Recovery, ATimeoutBlamesThePathAndTellsCongestionControl) {
+  Bench bench{{.timeout = 3}};
+  bench.send(2);
+  const Actions actions = bench.scan(65);
+  EXPECT_EQ(actions.resent, (Values{0, 1}));
+  EXPECT_EQ(actions.blamed, (Values{path_of(0), path_of(1)}));
+  EXPECT_EQ(each(actions.losses, &Loss::trim), Values(2, false));
+  EXPECT_EQ((Values{actions.by_nack, actions.by_fast_loss, actions.by_timeout}), (Values{0, 0, 2}));
+  EXPECT_EQ(bench.scan(130).blamed, (Values{path_of(0, 1), path_of(1, 1)}));
+}
+
+TEST(Recovery, TheTimerStartsWhenThePacketLeaves) {
+  Bench bench{{.timeout = 3}};
+  bench.hold();
+  bench.send(1);
+  for (const std::uint32_t left : {1000, 2000}) {
+    EXPECT_EQ(bench.scan(left).resent, Values{});
+    bench.release();
+    EXPECT_EQ(bench.time_of(&Actions::resent, left, left + 100), left + 65);
+  }
+}
+
+TEST(Recovery, ANackTakesTheTimerBackToItsBase) {
+  Bench bench{{.timeout = 3, .linear = 0, .fast_loss = kNoFastLoss}};
+  bench.send(1);
+  EXPECT_EQ(bench.times_of(&Actions::resent, 0, 200), (Values{65, 194}));
+  bench.trim(0);
+  EXPECT_EQ(bench.time_of(&Actions::resent, 200, 300), 265U);
+}
+
+TEST(Recovery, TheTimerDoublesUpTo17SecondsAndNoFurther) {
+  Bench bench{{.timeout = 0, .linear = 0, .fast_loss = kNoFastLoss}};
+  bench.send(1);
+  std::uint32_t now = 0;
+  for (std::uint32_t resends = 0; resends < 36; ++resends) {
+    now += (8U << std::min(resends, 24U)) + 1;
+    ASSERT_EQ(bench.time_of(&Actions::resent, now - 1, now), now) << resends;
+  }
+}
+
+TEST(Recovery, NacksSpendTheRetryLimit) {
+  for (const auto& [linear, exponential] : {std::pair{0U, 0U}, {3U, 0U}, {1U, 2U}, {7U, 24U}}) {
+    Bench bench{{.linear = linear, .exponential = exponential}};
+    bench.send(1);
+    for (std::uint32_t i = 0; i < linear + exponential; ++i) {
+      ASSERT_EQ(bench.trim(0).resent, Values{0});
+    }
+    const Actions actions = bench.trim(0);
+    EXPECT_EQ(only(actions.faults).status, Status::kRetryExceeded);
+    EXPECT_EQ(actions.resent.size() + actions.by_nack, 0U);
+  }
+}
+
+TEST(Recovery, AnExponentialCountOf25IsNoLimit) {
+  Bench bench{{.linear = 0, .exponential = 25}};
+  bench.send(1);
+  for (std::uint32_t i = 1; i <= 70; ++i) {
+    ASSERT_EQ(only(bench.trim(0).resends).resends, std::min(i, 31U));
+  }
+}
+
+TEST(Recovery, WithNoRetriesLeftOnlyTheTimerEndsTheQp) {
+  Bench bench{{.timeout = 5, .linear = 0, .exponential = 0}};
+  bench.send(2);
+  bench.sack({1});
+  EXPECT_EQ(bench.time_of(&Actions::resent, 0, 256), kNever);
+  EXPECT_TRUE(bench.latest().faults.empty());
+  EXPECT_EQ(bench.scan(257).faults.size(), 1U);
+}
+
+// ---- Fast loss ----
+
+TEST(Recovery, AnOvertakenPacketIsResentOnceWhenItIsOlderThanFastLoss) {
+  Bench bench;
+  bench.send(5);
+  bench.sack({1, 3});
+  EXPECT_EQ(bench.time_of(&Actions::resent, 0, 200), 101U);
+  const Actions actions = bench.latest();
+  EXPECT_EQ(actions.resent, (Values{0, 2}));
+  EXPECT_EQ(actions.blamed, (Values{path_of(0), path_of(2)}));
+  EXPECT_EQ(each(actions.losses, &Loss::trim), Values(2, false));
+  EXPECT_EQ((Values{actions.by_nack, actions.by_fast_loss, actions.by_timeout}), (Values{0, 2, 0}));
+  EXPECT_EQ(bench.time_of(&Actions::resent, 102, 600), kNever);
+}
+
+TEST(Recovery, FindsHolesAtTheEdgesOfWordsThroughoutTheLargestWindow) {
+  const Values holes{0, 1, 2, 33, 34, 65, 2050, 4094};
+  Bench bench{{.mpr = 32}};
+  bench.send(4096);
+  Values arrived = sequence(0, 4096);
+  std::erase_if(arrived, [&](std::uint32_t psn) { return std::ranges::count(holes, psn) != 0; });
+  bench.sack(arrived);
+  EXPECT_EQ(bench.scan(101).resent, holes);
+}
+
+TEST(Recovery, TheWindowCoversTheOldestHoles) {
+  const auto resent_with = [](std::uint32_t cwnd) {
+    Bench bench{{.cwnd = cwnd}};
+    bench.send(8);
+    bench.sack({1, 7});
+    return bench.scan(101).resent;
+  };
+  EXPECT_EQ(resent_with(0), Values{0});
+  EXPECT_EQ(resent_with(3 * kPacketBytes - 1), (Values{0, 2}));
+  EXPECT_EQ(resent_with(3 * kPacketBytes), (Values{0, 2, 3}));
+}
+
+TEST(Recovery, AResendKeepsItsPlaceInTheWindowUntilItArrives) {
+  Bench bench{{.cwnd = 2 * kPacketBytes}};
+  bench.send(8);
+  bench.sack({7});
+  EXPECT_EQ(bench.scan(101).resent, (Values{0, 1}));
+  EXPECT_EQ(bench.scan(102).resent, Values{});
+  bench.sack({1});
+  EXPECT_EQ(bench.scan(103).resent, Values{2});
+}
+
+/// When packet 0 is resent, if packet 1 left `lead` ticks later and has arrived.
+std::uint32_t resent_at(const Settings& settings, bool calm, std::uint32_t lead) {
+  Bench bench{settings};
+  bench.send(1);
+  bench.at(lead);
+  bench.send(1);
+  bench.sack({1});
+  bench.set(&Peer::calm, calm);
+  return bench.time_of(&Actions::resent, 30, 200);
+}
+
+TEST(Recovery, InACalmFabricAPacketSentReorderLaterShowsALossAtOnce) {
+  EXPECT_EQ(resent_at({.reorder = 10}, true, 11), 30U);
+  EXPECT_EQ(resent_at({.reorder = 10}, true, 10), 101U);
+  EXPECT_EQ(resent_at({.reorder = 10}, false, 11), 101U);
+  EXPECT_EQ(resent_at({.reorder = 0}, true, 11), 101U);
+}
+
+TEST(Recovery, ALaterPsnIsNoEvidenceIfItLeftEarlierOrWasSentTwice) {
+  Bench bench{{.reorder = 10, .calm = 200}};
+  bench.set(&Peer::calm, true);
+  bench.send(2);
+  bench.at(20);
+  bench.trim(1);
+  bench.sack({1});
+  EXPECT_EQ(bench.scan(30).resent, Values{});
+
+  bench.connect(6, {.reorder = 10, .calm = 200});
+  bench.set(&Peer::calm, true);
+  bench.hold();
+  bench.send(2);
+  bench.release_newest(1);
+  bench.at(50);
+  bench.release();
+  bench.sack({1});
+  EXPECT_EQ(bench.scan(70).resent, Values{});
+}
+
+TEST(Recovery, WhatADeadLinkSwallowedIsResentAtOnceAndIsNoSignOfCongestion) {
+  Bench bench;
+  bench.send(2, {.dead_link = true});
+  bench.send(1);
+  const Actions actions = bench.scan(0);
+  EXPECT_EQ(actions.resent, (Values{0, 1}));
+  EXPECT_EQ(actions.losses.size() + actions.blamed.size(), 0U);
+}
+
+// ---- Probes ----
+
+TEST(Recovery, ProbesWhenNothingLaterHasArrived) {
+  const auto probed_at = [](const Settings& settings, bool calm) {
+    Bench bench{settings};
+    bench.send(2);
+    bench.set(&Peer::calm, calm);
+    const std::uint32_t time = bench.time_of(&Actions::probes, 0, 300);
+    EXPECT_EQ(bench.scan(time + 1).probes, Values{});
+    return time;
+  };
+  EXPECT_EQ(probed_at({.reorder = 10}, false), 101U);
+  EXPECT_EQ(probed_at({.reorder = 10, .calm = 20}, true), 21U);
+  EXPECT_EQ(probed_at({.reorder = 10, .calm = 20}, false), 81U);
+  EXPECT_EQ(probed_at({.reorder = 10, .calm = 26}, false), 101U);
+}
+
+TEST(Recovery, ProbesOnceForATailBehindAPacketThatWasResent) {
+  Bench bench{{.reorder = 10}};
+  bench.send(2);
+  bench.at(90);
+  bench.trim(0);
+  EXPECT_EQ(bench.times_of(&Actions::probes, 90, 190), Values{101});
+}
+
+TEST(Recovery, DoesNotProbeForAPacketThatWasOvertaken) {
+  Bench bench{{.reorder = 10, .calm = 30}};
+  bench.send(2);
+  bench.sack({1});
+  bench.set(&Peer::calm, true);
+  EXPECT_EQ(bench.time_of(&Actions::probes, 0, 150), kNever);
+}
+
+TEST(Recovery, TheAnswerToALaterProbeShowsALossEvenOfAResend) {
+  for (const bool is_resend : {false, true}) {
+    const auto resent_after = [&](std::uint32_t probed_at, bool quick) {
+      Bench bench{{.reorder = 10, .calm = 20}};
+      bench.send(1);
+      if (is_resend) bench.trim(0);
+      bench.scan(0);
+      bench.answer_probe(probed_at, quick);
+      return bench.time_of(&Actions::resent, 30, 300);
+    };
+    EXPECT_EQ(resent_after(10, true), kNever);
+    EXPECT_EQ(resent_after(11, false), 101U);
+    EXPECT_EQ(resent_after(11, true), 81U) << "four times calm";
+  }
+}
+
+TEST(Recovery, OneAnswerToAProbeIsGoodForOneResend) {
+  Bench bench{{.reorder = 10, .calm = 20}};
+  bench.send(1);
+  bench.scan(0);
+  bench.set(&Peer::calm, true);
+  bench.answer_probe(21, true);
+  EXPECT_EQ(bench.times_of(&Actions::resent, 30, 400), Values{30});
+}
+
+TEST(Recovery, AnAncientAnswerToAProbeDoesNotLookNewWhenTheTimeWraps) {
+  constexpr std::uint32_t kWrap = 1U << 28U;
+  Bench bench{{.timeout = 24, .reorder = 10}};
+  bench.send(1);
+  bench.scan(0);
+  bench.answer_probe(50);
+  for (std::uint32_t psn = 1; psn <= 16; ++psn) {
+    bench.at(psn * (kWrap / 16));
+    bench.send(1);
+    bench.ack(psn);
+    bench.scan(psn * (kWrap / 16));
+  }
+  EXPECT_EQ(bench.scan(kWrap + 101).resent, Values{});
+}
+
+// ---- A late transport ACK ----
+
+TEST(Recovery, WhenAllIsSackedTheLastPacketGoesAgainAfterHalfOfFastLoss) {
+  Bench bench{{.cwnd = 0}};
+  bench.send(3);
+  bench.sack({0, 1, 2});
+  EXPECT_EQ(bench.time_of(&Actions::resent, 0, 100), 50U);
+  const Actions actions = bench.latest();
+  EXPECT_EQ((Values{only(actions.resent), only(actions.resends).wants_ack}), (Values{2, true}));
+  EXPECT_EQ(actions.losses.size() + actions.blamed.size(), 0U);
+  EXPECT_EQ(bench.time_of(&Actions::resent, 51, 300), kNever);
+}
+
+TEST(Recovery, AnAckThatIsLostAgainTakesAProbe) {
+  Bench bench{{.reorder = 10}};
+  bench.send(1);
+  bench.sack({0});
+  EXPECT_EQ(bench.time_of(&Actions::probes, 0, 200), 50U + 101);
+  bench.answer_probe(151);
+  EXPECT_TRUE(only(bench.scan(160).resends).wants_ack);
+}
+
+TEST(Recovery, AnOldAnswerToAProbeDoesNotShowThatAnAckIsLost) {
+  Bench bench{{.reorder = 10}};
+  bench.send(1);
+  bench.scan(0);
+  bench.answer_probe(101);
+  bench.sack({0});
+  EXPECT_EQ(bench.time_of(&Actions::resent, 110, 200), 160U);
+}
+
+TEST(Recovery, AnAckGetsOneMoreScanAfterTheTimerRunsOut) {
+  Bench bench{{.timeout = 0}};
+  bench.send(1);
+  bench.sack({0});
+  EXPECT_EQ(bench.scan(9).resent, Values{});
+  const Actions actions = bench.scan(9);
+  EXPECT_EQ((Values{only(actions.resends).wants_ack, actions.by_timeout}), (Values{true, 1}));
+}
+
+TEST(Recovery, AQpIsScannedAgainOnlyWhileAnAnswerIsOwed) {
+  Bench bench;
+  EXPECT_EQ(bench.scan(0).kept, Values{});
+  bench.send(1, {.partial = true});
+  EXPECT_EQ(bench.scan(0).kept, Values{kDefaultQp});
+  bench.sack({0});
+  EXPECT_EQ(bench.scan(0).kept, Values{}) << "no ACK is due in the middle of a message";
+  bench.send(1);
+  bench.sack({1});
+  EXPECT_EQ(bench.scan(0).kept, Values{kDefaultQp});
+  bench.ack(2);
+  EXPECT_EQ(bench.scan(0).kept, Values{});
+  EXPECT_EQ(bench.scan(1U << 25U).resent, Values{});
+}
+
+// ---- Faults ----
+
+Refusal nak(std::uint32_t psn, std::uint32_t finished) {
+  return {.psn = psn, .status = Status::kRemoteAccessError, .nak = true, .finished = finished};
+}
+
+TEST(Recovery, ANakCoversEarlierPacketsOnlyIfItsMsnCountsExactlyThem) {
+  Bench bench;
+  bench.send(5);
+  bench.sack({0});
+  for (const std::uint32_t finished : {2, 3, 4}) {
+    const Actions actions = bench.refuse(nak(3, finished));
+    const Fault fault = only(actions.faults);
+    EXPECT_EQ(fault.status, Status::kRemoteAccessError);
+    EXPECT_EQ((Values{fault.msn.value_or(kNever), fault.acknowledged.value_or(kNever)}),
+              (Values{3, finished == 3 ? 3U : 1U}));
+    EXPECT_EQ(actions.resent.size() + actions.stale, 0U);
+  }
+}
+
+TEST(Recovery, ANakOfASackedPacketFailsTheOldestRequestAfterThoseThatItCovers) {
+  Bench bench;
+  bench.send(5);
+  bench.sack({0, 1, 2});
+  const Fault fault = only(bench.refuse(nak(1, 0)).faults);
+  EXPECT_FALSE(fault.msn);
+  EXPECT_EQ(fault.acknowledged.value_or(kNever), 1U);
+}
+
+TEST(Recovery, AFatalRefusalCountsOnlyForAPsnOfThisConnection) {
+  Bench bench;
+  bench.send(5);
+  bench.ack(2);
+  Values naks;
+  Values unexpected_events;
+  for (const std::uint32_t psn : sequence(-1U, 8)) {
+    if (!bench.refuse(nak(psn, 0)).faults.empty()) naks.push_back(psn);
+    for (const Fault& fault : bench.refuse({psn, Status::kRemoteOperationError}).faults) {
+      EXPECT_TRUE(fault.status == Status::kRemoteOperationError && !fault.msn &&
+                  !fault.acknowledged);
+      unexpected_events.push_back(psn);
+    }
+  }
+  EXPECT_EQ(naks, (Values{2, 3, 4}));
+  // A failed QP answers a probe with the PSN that it expects, which may not have been sent.
+  EXPECT_EQ(unexpected_events, sequence(0, 6));
+}
+
+TEST(Recovery, AfterALocalFaultOnlyEarlierMessagesAreResent) {
+  Bench bench{{.timeout = 3}};
+  bench.send(4);
+  bench.set(&Peer::fault_msn, 2U);
+  EXPECT_EQ(bench.trim(2).resent, Values{});
+  const Actions actions = bench.scan(65);
+  EXPECT_EQ(actions.resent, (Values{0, 1}));
+  EXPECT_TRUE(actions.faults.empty());
+}
+
+TEST(Recovery, ALocalFaultWaitsOneTimeoutForTheAckOfEarlierMessages) {
+  for (const Values& sacked : {Values{0}, Values{0, 1}}) {
+    Bench bench{{.timeout = 3}};
+    bench.send(1);
+    bench.send(1, {.partial = true});
+    bench.set(&Peer::fault_msn, 1U);
+    bench.sack(sacked);
+    EXPECT_EQ(bench.time_of(&Actions::faults, 0, 100), 65U);
+    const Fault fault = only(bench.latest().faults);
+    EXPECT_EQ(fault.status, Status::kLocalProtectionError);
+    EXPECT_EQ(fault.msn.value_or(kNever), 1U);
+  }
+}
+
+TEST(Recovery, AHaltedOrDisabledQpIsLeftAlone) {
+  for (const bool halted : {false, true}) {
+    Bench bench{{.timeout = 3, .reorder = 10, .give_up = 10}};
+    bench.send(2);
+    bench.set_paths(0, 0, 1);
+    bench.scan(0);
+    if (halted) {
+      bench.set(&Peer::halted, true);
+    } else {
+      bench.disable();
+    }
+    bench.queue(bench.trim_of(1));
+    bench.queue(nak(0, 0));
+    const Actions actions = bench.scan(1000);
+    EXPECT_EQ(actions.resent.size() + actions.faults.size() + actions.probes.size() +
+                  actions.tended.size() + actions.kept.size(),
+              0U);
+  }
+}
+
+// ---- Rate and fairness ----
+
+TEST(Recovery, DoesNothingWithoutRoom) {
+  Bench bench{{.timeout = 3}};
+  bench.send(2);
+  bench.at(65);
+  bench.withhold_room(true);
+  bench.queue(bench.trim_of(1));
+  bench.queue_scan();
+  bench.wait(200);
+  EXPECT_EQ(bench.so_far().resent, Values{});
+  bench.withhold_room(false);
+  EXPECT_EQ(bench.drain().resent.size(), 2U);
+}
+
+TEST(Recovery, ResendsAPacketInEightCycles) {
+  Bench bench{{.timeout = 3}, kNoStalls};
+  bench.send(100);
+  for (std::uint32_t psn = 0; psn < 100; ++psn) bench.queue(bench.trim_of(psn));
+  const Actions nacked = bench.drain();
+  for (const Actions& actions : {nacked, bench.scan(65)}) {
+    EXPECT_EQ(actions.resent, sequence(0, 100));
+    EXPECT_LE(actions.cycles, 8U * 102);
+  }
+}
+
+TEST(Recovery, AFloodOfNacksLeavesTheTimersOneStepInEight) {
+  Bench bench{{}, kNoStalls};
+  bench.send(4, {.dead_link = true});
+  bench.connect(6);
+  bench.send(100);
+  for (std::uint32_t psn = 0; psn < 100; ++psn) bench.queue(bench.trim_of(psn));
+  bench.use(kDefaultQp);
+  const auto resends = bench.scan(0).resends;
+
+  Values places;
+  for (std::uint32_t i = 0; i < resends.size(); ++i) {
+    if (resends[i].qp == kDefaultQp) places.push_back(i);
+  }
+  ASSERT_EQ(resends.size(), 104U);
+  ASSERT_EQ(places.size(), 4U);
+  for (std::uint32_t i = 0; i < 4; ++i) EXPECT_LE(places[i], 8 * (i + 1));
+}
+
+TEST(Recovery, AssertsThatItIsHeldWhileAQpIsLoaded) {
+  Bench bench{{}, kNoStalls};
+  bench.never_hold();
+  for (int i = 0; i < 20; ++i) bench.queue(bench.trim_of(0));
+  EXPECT_TRUE(trips("InitFindsItEmpty", [&] { bench.connect(6); }));
+}
+
+// ---- Random losses ----
+
+/// The rules for NACKs, overtaken packets, timers and the window, for a QP that never stalls.
+class Flow {
+ public:
+  Flow(const Settings& settings, std::uint32_t units) : settings_{settings}, units_{units} {}
+
+  void send(Bench& bench, std::uint32_t now) {
+    const std::uint32_t room = unacked_ + 128 - bench.next_psn();
+    for (std::uint32_t i = std::min(room, bench.random(1, 12)); i > 0; --i) {
+      packets_.push_back({.sent_at = now});
+      bench.send(1, {.units = units_});
+    }
+  }
+
+  /// The oldest packet arrives, and some others.
+  void receive(Bench& bench) {
+    Values arrivals;
+    for (std::uint32_t psn = unacked_; psn < packets_.size(); ++psn) {
+      if (packets_[psn].arrived || (psn != unacked_ && !bench.one_in(6))) continue;
+      packets_[psn].arrived = true;
+      arrivals.push_back(psn);
+      highest_ = std::max(highest_, psn);
+    }
+    while (unacked_ < packets_.size() && packets_[unacked_].arrived) ++unacked_;
+    bench.sack(arrivals);
+    bench.ack(unacked_);
+  }
+
+  Values nack(std::uint32_t psn, std::uint32_t now) {
+    Packet& packet = packets_[psn];
+    if (packet.arrived || packet.waits) return {};
+    const auto others = std::ranges::count(packets_, false, &Packet::arrived) - 1;
+    packet = {.sent_at = now, .resent = true, .waits = others * 256 * units_ > settings_.cwnd};
+    return packet.waits ? Values{} : Values{psn};
+  }
+
+  Values scan(std::uint32_t now) {
+    Values resent;
+    std::uint32_t covered = 0;
+    for (std::uint32_t psn = unacked_; psn < packets_.size(); ++psn) {
+      Packet& packet = packets_[psn];
+      if (packet.arrived) continue;
+      covered += 256 * units_;
+      if (covered > settings_.cwnd && psn != unacked_) break;
+
+      const std::uint32_t age = now - packet.sent_at;
+      const std::uint32_t doublings =
+          std::max(packet.timeouts, settings_.linear) - settings_.linear;
+      const bool timed_out = !packet.waits && age > 8U << (settings_.timeout + doublings);
+      const bool overtaken = !packet.resent && psn < highest_ && age > settings_.fast_loss;
+      if (timed_out || overtaken || packet.waits) {
+        packet = {now, timed_out ? packet.timeouts + 1 : 0, true};
+        resent.push_back(psn);
+      } else if (!packet.resent) {
+        break;
+      }
+    }
+    return resent;
+  }
+
+ private:
+  struct Packet {
+    std::uint32_t sent_at, timeouts;
+    bool resent, waits, arrived;
+  };
+
+  Settings settings_;
+  std::uint32_t units_;  // Of each packet.
+  std::vector<Packet> packets_;
+  std::uint32_t unacked_ = 0;
+  std::uint32_t highest_ = 0;
+};
+
+TEST(Recovery, RandomLossesOfManyQpsAreResentByTheRules) {
+  constexpr std::uint32_t kFlows = 8;
+  Bench bench;
+  std::vector<Flow> flows;
+  for (std::uint32_t qp = 0; qp < kFlows; ++qp) {
+    const Settings settings{.first_psn = kPsnMask - bench.random(0, 300),
+                            .mpr = bench.random(1, 2),
+                            .cwnd = kPacketBytes * bench.random(1, 40),
+                            .timeout = bench.random(3, 5),
+                            .linear = bench.random(0, 2),
+                            .fast_loss = bench.random(20, 100)};
+    bench.connect(qp, settings);
+    flows.emplace_back(settings, bench.random(5, 16));
+  }
+  const auto expect_resent = [&](const std::vector<Values>& expected) {
+    if (bench.one_in(4)) bench.connect(kQps - 1);  // Holds the others for a while.
+    std::vector<Values> resent(kFlows);
+    const Actions actions = bench.drain();
+    for (const Resend& resend : actions.resends) resent.at(resend.qp).push_back(resend.psn);
+    for (std::uint32_t qp = 0; qp < kFlows; ++qp) ASSERT_EQ(resent[qp], expected[qp]) << qp;
+  };
+
+  for (std::uint32_t now = 0; now < 3000; now += bench.random(0, 60)) {
+    bench.at(now);
+    for (std::uint32_t qp = 0; qp < kFlows; ++qp) {
+      bench.use(qp);
+      flows[qp].send(bench, now);
+      flows[qp].receive(bench);
+    }
+    std::vector<Values> expected(kFlows);
+    for (std::uint32_t qp = 0; qp < kFlows; ++qp) {
+      bench.use(qp);
+      const std::uint32_t psn = bench.next_psn() - bench.random(1, std::min(bench.next_psn(), 20U));
+      bench.queue(bench.trim_of(psn));
+      expected[qp] = flows[qp].nack(psn, now);
+    }
+    ASSERT_NO_FATAL_FAILURE(expect_resent(expected)) << "NACKs at " << now;
+
+    for (std::uint32_t qp = 0; qp < kFlows; ++qp) {
+      bench.use(qp);
+      bench.queue_scan();
+      expected[qp] = flows[qp].scan(now);
+    }
+    ASSERT_NO_FATAL_FAILURE(expect_resent(expected)) << "scans at " << now;
+  }
+}
+
+}  // namespace
+}  // namespace mrc::test::recovery
