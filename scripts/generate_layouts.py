@@ -24,7 +24,7 @@ def generate() -> dict[str, str]:
         "abi/include/mrc/layout/register_names.hpp": cpp.register_names(registers),
         "abi/include/mrc/layout/rings.hpp": cpp.header(rings),
         "abi/include/mrc/layout/commands.hpp": cpp.header(commands),
-        "docs/registers.md": markdown.manual([registers, rings, commands]),
+        "docs/reference/registers.md": markdown.manual([registers, rings, commands]),
     }
 
 

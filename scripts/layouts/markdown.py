@@ -10,15 +10,32 @@ TITLES = {
     "mrc_commands.rdl": "Commands and events",
 }
 
+INTRODUCTION = """# Registers, rings and commands
+
+This page gives every layout that the NIC shares with its driver and its firmware.
+[Writing a driver](../guides/programming.md) says how to use them. Offsets are in bytes, and a
+member that has no type is a plain number. `scripts/generate_layouts.py` writes this page from
+`abi/*.rdl`, so make any change there.
+
+The tables use these abbreviations, which the [glossary](../glossary.md) explains.
+
+- **Objects:** queue pair (QP), completion queue (CQ) and congestion control (CC) profile.
+- **States:** ready to receive (RTR) and ready to send (RTS).
+- **Numbers:** packet sequence number (PSN), message sequence number (MSN), receive queue message
+  sequence number (RQMSN), maximum PSN range (MPR) and maximum transmission unit (MTU).
+- **Replies:** selective acknowledgement (SACK), negative acknowledgement (NACK), and the
+  transport's own acknowledgement (ACK) and negative acknowledgement (NAK).
+- **Headers:** timestamp extended header (TSETH), invariant cyclic redundancy check (iCRC) and
+  differentiated services code point (DSCP).
+- **Paths:** entropy value (EV), segment routing over IPv6 (SRv6), segment routing header (SRH),
+  micro segment identifier (uSID) and equal-cost multipath (ECMP).
+- **Congestion:** round-trip time (RTT), explicit congestion notification (ECN) and
+  network-signalled congestion control (NSCC).
+- **Others:** direct memory access (DMA) and the Open Compute Project (OCP)."""
+
 
 def manual(layouts: list[Layout]) -> str:
-    lines = [
-        "# Registers, rings and commands",
-        "",
-        "`scripts/generate_layouts.py` writes this page from `abi/*.rdl`. Offsets are in",
-        "bytes, and a member without a type is a plain number. [programming.md](programming.md)",
-        "says how the pieces are used.",
-    ]
+    lines = [INTRODUCTION]
     for layout in layouts:
         lines += ["", f"## {TITLES[layout.source]}"]
         for name, description, table in _sections(layout):

@@ -1,11 +1,11 @@
-"""Every test that docs/conformance.md names exists, and every rule names tests or None."""
+"""Every test that the conformance page names exists, and every rule names tests or None."""
 
 import re
 import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGE = (ROOT / "docs/conformance.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/reference/conformance.md").read_text(encoding="utf-8")
 NAME = re.compile(r"`([A-Z]\w*[a-z]\w*(?:\.\w+)?)`")
 
 

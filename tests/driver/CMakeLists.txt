@@ -4,7 +4,7 @@ mrc_add_test(driver_test
     devices/serial_port_test.cpp devices/socket_device_test.cpp
   LIBRARIES mrc_driver mrc_fake_hardware)
 target_compile_definitions(driver_test PRIVATE
-  MRC_REGISTERS_PAGE="${PROJECT_SOURCE_DIR}/docs/registers.md")
+  MRC_REGISTERS_PAGE="${PROJECT_SOURCE_DIR}/docs/reference/registers.md")
 
 add_subdirectory(api)
 if(MRC_SIMULATOR)

@@ -141,7 +141,7 @@ class DebianPackage(InScratchFolder):
             f"{LIBDIR}/pkgconfig/mrc.pc",
             "include/mrc.h",
             "include/mrc/driver.hpp",
-            "share/doc/mrc-nic/programming.md",
+            "share/doc/mrc-nic/guides/programming.md",
             "share/mrc/examples/demo.toml",
             "share/mrc/rtl/mrc_nic.sv",
         ]
