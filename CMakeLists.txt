@@ -5,9 +5,12 @@ option(MRC_SIMULATOR "Build the Verilated models and mrcsim" ON)
 option(MRC_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MRC_INSTALL "Make the install rules" ${PROJECT_IS_TOP_LEVEL})
 set(MRC_SYSTEMC_PINS "" CACHE STRING "The profiles that also get a pin-level SystemC model")
+set(MRC_EXTRA_PROFILES "" CACHE STRING "The .params files of profiles outside rtl/profiles")
 
 include(cmake/Compiler.cmake)
 include(cmake/FileLists.cmake)
+include(cmake/Profiles.cmake)
+mrc_read_profiles(${CMAKE_SOURCE_DIR} ${MRC_EXTRA_PROFILES})
 find_package(fmt REQUIRED)
 
 # A parent project builds the firmware image and the examples only if it asks for them.

@@ -12,6 +12,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "sim/nic/rtl/model_loader.hpp"
 #include "sim/run/run.hpp"
 
 namespace mrc::sim {
@@ -103,7 +104,7 @@ InnerCost time_inside(const Overrides& overrides) {
   WallClock::duration in_models{};
   const auto make_model = [&](uint32_t host) {
     return std::make_unique<TimedModel>(
-        make_nic_model(scenario.profile, "host" + std::to_string(host), nullptr), in_models);
+        make_nic_model(scenario.profile.name, "host" + std::to_string(host)), in_models);
   };
   WallClock::time_point first_step;
   WallClock::time_point last_step;

@@ -17,14 +17,16 @@ execute_process(COMMAND ${MRC_VERILATOR} --getenv VERILATOR_ROOT
   OUTPUT_VARIABLE verilator_root OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 set(runtime ${verilator_root}/include)
 
-add_library(mrc_verilated STATIC
-  ${runtime}/verilated.cpp ${runtime}/verilated_threads.cpp
-  ${PROJECT_SOURCE_DIR}/sim/nic/rtl/fst_writer.cpp)
+add_library(mrc_verilated STATIC ${runtime}/verilated.cpp ${runtime}/verilated_threads.cpp)
 target_include_directories(mrc_verilated SYSTEM PUBLIC ${runtime} ${runtime}/vltstd)
 target_compile_definitions(mrc_verilated PUBLIC VL_TIME_CONTEXT)
 target_compile_options(mrc_verilated PRIVATE -w)
-target_link_libraries(mrc_verilated PUBLIC Threads::Threads ZLIB::ZLIB ${MRC_LZ4}
-  $<$<CXX_COMPILER_ID:Clang>:atomic>)
+target_link_libraries(mrc_verilated PUBLIC Threads::Threads $<$<CXX_COMPILER_ID:Clang>:atomic>)
+
+add_library(mrc_verilated_fst STATIC ${PROJECT_SOURCE_DIR}/sim/nic/rtl/module/fst_writer.cpp)
+target_include_directories(mrc_verilated_fst PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(mrc_verilated_fst PRIVATE -w)
+target_link_libraries(mrc_verilated_fst PUBLIC mrc_verilated ZLIB::ZLIB ${MRC_LZ4})
 
 file(GLOB_RECURSE MRC_RTL_HEADERS CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rtl/*.svh)
 
@@ -87,6 +89,9 @@ function(mrc_verilate name)
     COMMENT "Verilating ${name}"
     VERBATIM)
   add_custom_target(${name}_build DEPENDS ${library})
+  set_target_properties(${name}_build PROPERTIES
+    MRC_INPUTS "${arg_SOURCES};${MRC_RTL_HEADERS}"
+    MRC_ARGUMENTS "${verilator_version};${arg_OPTIMISE};${arg_PARAMETERS};${arg_ARGS};${sources}")
   if(NOT arg_ON_DEMAND)
     add_dependencies(mrc_models ${name}_build)
   endif()
@@ -95,4 +100,7 @@ function(mrc_verilate name)
   add_dependencies(${name} ${name}_build)
   target_include_directories(${name} SYSTEM INTERFACE ${folder})
   target_link_libraries(${name} INTERFACE ${library} mrc_verilated)
+  if(--trace-fst IN_LIST arg_ARGS)
+    target_link_libraries(${name} INTERFACE mrc_verilated_fst)
+  endif()
 endfunction()

@@ -9,6 +9,7 @@ add_library(mrc_driver STATIC
   core/network.cpp core/nic.cpp core/paths.cpp core/queue_pair.cpp
   devices/board_link.cpp devices/serial_port.cpp devices/serve_protocol.cpp
   devices/socket_device.cpp devices/uart_device.cpp devices/unix_socket.cpp)
+set_target_properties(mrc_driver PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(mrc_driver PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_features(mrc_driver INTERFACE cxx_std_20)
 target_link_libraries(mrc_driver

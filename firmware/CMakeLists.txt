@@ -18,9 +18,9 @@ if(NOT MRC_RISCV_CXX)
 endif()
 
 set(MRC_FIRMWARE_PROFILE 2x1g CACHE STRING "The profile whose sizes the RISC-V image holds")
-set(profile ${PROJECT_SOURCE_DIR}/rtl/profiles/${MRC_FIRMWARE_PROFILE}.params)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profile})
-file(STRINGS ${profile} capacity REGEX "^(Lanes|Qps|Cqs|Keys|WindowSlots|PoolEvs)=")
+mrc_require_profile(${MRC_FIRMWARE_PROFILE})
+set(capacity ${MRC_PROFILE_${MRC_FIRMWARE_PROFILE}})
+list(FILTER capacity INCLUDE REGEX "^(Lanes|Qps|Cqs|Keys|WindowSlots|PoolEvs)=")
 string(REPLACE WindowSlots Window_Slots capacity "${capacity}")
 string(REPLACE PoolEvs Pool_Evs capacity "${capacity}")
 string(TOUPPER "${capacity}" capacity)
@@ -41,7 +41,7 @@ add_custom_command(
     "$<TARGET_PROPERTY:mrc_warnings,INTERFACE_COMPILE_OPTIONS>"
     -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/abi/include
     -T rv32/link.ld rv32/start.S rv32/main.cpp ${sources} -lgcc -o ${image}
-  DEPENDS rv32/link.ld rv32/start.S rv32/main.cpp ${sources} ${headers} ${profile}
+  DEPENDS rv32/link.ld rv32/start.S rv32/main.cpp ${sources} ${headers}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Building the firmware for rv32imc"
   COMMAND_EXPAND_LISTS VERBATIM)

@@ -1,5 +1,9 @@
+# Headers cost more than the code that includes them, so a library's files share one unit.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # Each part may use those before it.
-foreach(part kernel wire scenario output capture check network report nic host run workload serve
+foreach(part kernel wire network scenario output capture check report nic host run workload serve
     plan sweep cli board systemc)
   add_subdirectory(${part})
 endforeach()

@@ -42,6 +42,8 @@ def build(drawn: list[Mutant], jobs: int) -> None:
     for file in Path("rtl").rglob("*.sv"):
         _write_if_changed(copy / file, mutants.plant(file, drawn))
     programs = sorted({name for mutant in drawn for name in benches.programs_for(mutant.file)})
+    if set(programs) & set(benches.WHOLE_NIC):
+        programs.append("mrc_nic_models")
     for command in (
         ["-G", "Ninja", "-B", benches.BUILD, f"-DMRC_MUTANTS={copy}", "--log-level=WARNING"],
         ["--build", benches.BUILD, "--parallel", jobs, "--target", *programs],

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build/mutants"
-_WHOLE_NIC = [
+WHOLE_NIC = [
     "conformance_test",
     "peer_test",
     "directed_test",
@@ -19,16 +19,16 @@ _WHOLE_NIC = [
 ]
 # The first match counts. A block's own bench runs first, and then the tests of a whole NIC.
 _PROGRAMS = {
-    "rtl/lane/rx/": ["lane_rx_test", *_WHOLE_NIC],
-    "rtl/lane/tx/": ["lane_tx_test", *_WHOLE_NIC],
-    "rtl/congestion/mrc_nscc": ["nscc_test", *_WHOLE_NIC],
-    "rtl/requester/": ["requester_test", *_WHOLE_NIC],
-    "rtl/responder/": ["responder_test", *_WHOLE_NIC],
-    "rtl/spray/": ["spray_test", *_WHOLE_NIC],
+    "rtl/lane/rx/": ["lane_rx_test", *WHOLE_NIC],
+    "rtl/lane/tx/": ["lane_tx_test", *WHOLE_NIC],
+    "rtl/congestion/mrc_nscc": ["nscc_test", *WHOLE_NIC],
+    "rtl/requester/": ["requester_test", *WHOLE_NIC],
+    "rtl/responder/": ["responder_test", *WHOLE_NIC],
+    "rtl/spray/": ["spray_test", *WHOLE_NIC],
     "rtl/board/ethernet/": ["ethernet_test", "board_test"],
     "rtl/board/": ["board_test"],
-    "rtl/core/": ["requester_test", "responder_test", "spray_test", *_WHOLE_NIC],
-    "rtl/": _WHOLE_NIC,
+    "rtl/core/": ["requester_test", "responder_test", "spray_test", *WHOLE_NIC],
+    "rtl/": WHOLE_NIC,
 }
 _TIMEOUT_S = 1800
 

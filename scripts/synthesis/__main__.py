@@ -80,9 +80,9 @@ def run(arguments: argparse.Namespace) -> list[str]:
 
 
 def main() -> int:
-    arguments = parse_arguments()
-    os.chdir(tools.ROOT)
     try:
+        arguments = parse_arguments()
+        os.chdir(tools.ROOT)
         faults = run(arguments)
     except (tools.FlowError, OSError) as error:
         faults = [str(error)]

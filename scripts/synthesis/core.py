@@ -1,5 +1,8 @@
 """Measures `mrc_nic` alone."""
 
+import functools
+import shutil
+import subprocess
 from pathlib import Path
 
 from . import gates, nextpnr, tools, yosys
@@ -7,7 +10,6 @@ from .area import Area
 from .blocks import Blocks
 from .families import ECP5, ULTRASCALE_PLUS
 
-_PROFILES = tools.ROOT / "rtl/profiles"
 _SOURCES = Path("rtl/mrc_nic.f")
 _OPTIONAL_PARTS = {"Ipv4": 1, "Srh": 1, "Nscc": 1}
 
@@ -21,17 +23,22 @@ MOST_LUT6 = {"1x100g": 45_000, "8x100g": 200_000}
 _MOST_LEVELS = 10
 
 
-def profiles() -> list[str]:
-    return sorted(path.stem for path in _PROFILES.glob("*.params"))
-
-
 def assignment(text: str) -> tuple[str, int]:
     name, _, value = text.partition("=")
     return name, int(value)
 
 
-def _read_profile(profile: str) -> dict[str, int]:
-    return dict(map(assignment, (_PROFILES / f"{profile}.params").read_text().split()))
+@functools.cache
+def profiles() -> dict[str, dict[str, int]]:
+    """Each one's parameters, by its name. CMake reads the files, for every tool alike."""
+    if not shutil.which("cmake"):
+        tools.install("synthesis")
+    command = ["cmake", "-P", str(tools.ROOT / "cmake/ListProfiles.cmake")]
+    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if result.returncode:
+        raise tools.FlowError("the profiles cannot be read")
+    rows = map(str.split, result.stdout.splitlines())
+    return {name: dict(map(assignment, parameters)) for name, *parameters in rows}
 
 
 def _folder(name: str) -> Path:
@@ -39,7 +46,7 @@ def _folder(name: str) -> Path:
 
 
 def _design(profile: str, overrides: dict[str, int]) -> yosys.Design:
-    parameters = _read_profile(profile) | _OPTIONAL_PARTS
+    parameters = _OPTIONAL_PARTS | profiles()[profile]
     if unknown := overrides.keys() - parameters.keys():
         raise tools.FlowError(f"no parameter {min(unknown)}: choose from {', '.join(parameters)}")
     return yosys.Design("mrc_nic", [_SOURCES], parameters | overrides)
@@ -86,7 +93,7 @@ def xilinx(profile: str) -> list[str]:
 
 
 def ecp5(seed: int, timeout_s: float, route: bool) -> list[str]:
-    parameters = _read_profile(ECP5_PROFILE) | {"Lanes": 1}
+    parameters = profiles()[ECP5_PROFILE] | {"Lanes": 1}
     design = yosys.Design("mrc_pin_harness", [_SOURCES, _HARNESS_SOURCES], parameters)
     folder = _folder(f"ecp5-seed{seed}" if route else "ecp5-packed")
     result = yosys.synthesise(design, ECP5, folder)

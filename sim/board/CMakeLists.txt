@@ -21,6 +21,7 @@ foreach(ports 1 2)
     OPTIMISE ${MRC_MODEL_OPTIMISE} ARGS --x-assign fast)
 endforeach()
 
+set(CMAKE_UNITY_BUILD OFF)  # Only one file includes the models.
 add_library(mrc_boards STATIC board_model.cpp board_pair.cpp cable.cpp uart_line.cpp)
 target_include_directories(mrc_boards PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(mrc_boards PRIVATE

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "sim/cli/commands.hpp"
-#include "sim/nic/rtl/trace.hpp"
+#include "sim/nic/rtl/trace_limits.hpp"
 
 namespace mrc::sim {
 

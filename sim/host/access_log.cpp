@@ -41,12 +41,12 @@ std::string register_name(uint64_t address) {
   return fmt::format("{:#x}", address);
 }
 
-void AccessLog::add(const NicHarness& nic, std::string_view actor, std::string_view what) {
+void AccessLog::add(const SimulatedNic& nic, std::string_view actor, std::string_view what) {
   const std::string time = nic.started() ? fmt::format("{}ns", nic.now() / kNanosecond) : "-";
-  file_.write(fmt::format("{} {} {} {}: {}\n", nic.name(), nic.bus_cycle(), time, actor, what));
+  file_.write(fmt::format("{} {} {} {}: {}\n", nic.name(), nic.cycle(), time, actor, what));
 }
 
-void AccessLog::add(const NicHarness& nic, const DmaBurst& burst) {
+void AccessLog::add(const SimulatedNic& nic, const DmaBurst& burst) {
   add(nic, "nic",
       fmt::format("dma {} of {} bytes at {:#x} on {}{}", burst.is_write ? "write" : "read",
                   burst.bytes, burst.address, burst.bus, burst.okay ? "" : ": bus error"));

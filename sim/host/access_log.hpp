@@ -9,7 +9,7 @@
 
 #include "mrc/layout/commands.hpp"
 #include "mrc/layout/registers.hpp"
-#include "sim/nic/rtl/nic_harness.hpp"
+#include "sim/nic/simulated_nic.hpp"
 #include "sim/output/growing_file.hpp"
 
 namespace mrc::sim {
@@ -23,8 +23,8 @@ class AccessLog {
   /// Throws InputError if the file cannot be made.
   explicit AccessLog(std::filesystem::path path) : file_{std::move(path)} {}
 
-  void add(const NicHarness& nic, std::string_view actor, std::string_view what);
-  void add(const NicHarness& nic, const DmaBurst& burst);
+  void add(const SimulatedNic& nic, std::string_view actor, std::string_view what);
+  void add(const SimulatedNic& nic, const DmaBurst& burst);
   /// These two throw std::system_error if the file has refused a line.
   void check() { file_.check(); }
   void flush() { file_.flush(); }
@@ -36,7 +36,7 @@ class AccessLog {
 /// Logs one driver's register accesses, and the commands, answers and events that they spell.
 class DriverLog {
  public:
-  DriverLog(AccessLog& log, const NicHarness& nic, std::string driver)
+  DriverLog(AccessLog& log, const SimulatedNic& nic, std::string driver)
       : log_{&log}, nic_{&nic}, driver_{std::move(driver)} {}
 
   void on_read(uint64_t address, uint32_t value);
@@ -51,7 +51,7 @@ class DriverLog {
   void post_commands(uint8_t producer);
 
   AccessLog* log_;
-  const NicHarness* nic_;
+  const SimulatedNic* nic_;
   std::string driver_;
   std::array<Slot, layout::Mailbox::kCommandsCount> slots_{};
   uint8_t producer_ = 0;

@@ -2,7 +2,11 @@
 
 namespace mrc::sim {
 
-FirmwareCore::FirmwareCore(NicHarness& nic) : nic_{&nic} {}
+FirmwareCore::FirmwareCore(SimulatedNic& nic) : port_{&nic.firmware_port()} {
+  nic.after_event([this] {
+    if (asleep_ ? port_->interrupt() : port_->quiet()) fiber_.resume();
+  });
+}
 
 void FirmwareCore::run() {
   firmware_.boot();  // After a failure it refuses every command, which the driver reports.
@@ -15,13 +19,13 @@ void FirmwareCore::run() {
 }
 
 uint32_t FirmwareCore::read_register(uint32_t address) {
-  nic_->firmware_registers().read(address, nic_->bus_cycle() + kAccessCycles);
+  port_->read(address);
   fiber_.pause();
-  return nic_->firmware_registers().last_read();
+  return port_->last_read().value;
 }
 
 void FirmwareCore::write_register(uint32_t address, uint32_t value) {
-  nic_->firmware_registers().write(address, value, nic_->bus_cycle() + kAccessCycles);
+  port_->write(address, value);
   fiber_.pause();
 }
 

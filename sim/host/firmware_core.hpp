@@ -5,7 +5,7 @@
 #include "firmware/commands/firmware.hpp"
 #include "firmware/platform/hardware.hpp"
 #include "sim/kernel/fiber.hpp"
-#include "sim/nic/rtl/nic_harness.hpp"
+#include "sim/nic/simulated_nic.hpp"
 
 namespace mrc::sim {
 
@@ -13,22 +13,15 @@ namespace mrc::sim {
 /// cycles and whose instructions cost nothing.
 class FirmwareCore final : private firmware::Hardware {
  public:
-  explicit FirmwareCore(NicHarness& nic);
-
-  /// Call after each clock edge.
-  void step() {
-    if (asleep_ ? nic_->firmware_interrupt() : nic_->firmware_registers().quiet()) fiber_.resume();
-  }
+  /// From now on it takes a turn after each of the NIC's events.
+  explicit FirmwareCore(SimulatedNic& nic);
 
  private:
-  /// From one access's response to the next one's address.
-  static constexpr Cycle kAccessCycles = 2;
-
   void run();
   uint32_t read_register(uint32_t address) override;
   void write_register(uint32_t address, uint32_t value) override;
 
-  NicHarness* nic_;
+  RegisterPort* port_;
   firmware::Firmware firmware_{*this};
   bool asleep_ = false;
   Fiber fiber_{[this] { run(); }};

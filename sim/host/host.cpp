@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/host/access_log.hpp"
 #include "sim/host/firmware_core.hpp"
 #include "sim/kernel/simulation_error.hpp"
 
@@ -19,37 +20,32 @@ constexpr std::chrono::nanoseconds kLongestWait = std::chrono::hours{24};
 
 }  // namespace
 
-Host::Host(const Scenario& scenario, uint32_t index, Cables& cables, Advance advance,
-           const Options& options)
-    : harness_{scenario, index,
-               options.make_model
-                   ? options.make_model()
-                   : make_nic_model(scenario.profile, fmt::format("host{}", index), options.trace),
-               cables, options.skip_idle},
-      firmware_{std::make_unique<FirmwareCore>(harness_)},
+Host::Host(const Settings& settings, const MakeNic& make_nic, Cables& cables, Advance advance,
+           AccessLog* log)
+    : memory_{settings.dma_address_bits, violations_},
+      nic_{make_nic({.memory = memory_, .cables = cables, .violations = violations_})},
+      firmware_{std::make_unique<FirmwareCore>(*nic_)},
       advance_{std::move(advance)},
-      timeout_{kTimeoutLatencies * scenario.host.dma_latency +
-               harness_.clock().edge(kTimeoutCycles)} {
-  harness_.after_edge([core = firmware_.get()] { core->step(); });
-  if (AccessLog* log = options.log) {
-    log_.emplace(*log, harness_, "driver");
-    harness_.observe_dma([this, log](const DmaBurst& burst) { log->add(harness_, burst); });
-  }
+      timeout_{kTimeoutLatencies * settings.dma_latency +
+               Clock{settings.nic_clock_khz}.edge(kTimeoutCycles)} {
+  if (log == nullptr) return;
+  log_ = std::make_unique<DriverLog>(*log, *nic_, "driver");
+  nic_->observe_dma([this, log](const DmaBurst& burst) { log->add(*nic_, burst); });
 }
 
 Host::~Host() = default;
 
 uint32_t Host::read_register(uint32_t address) {
-  harness_.read_register(address);
+  nic_->host_port().read(address);
   flush_writes();
-  const uint32_t value = harness_.host_registers().last_read();
+  const uint32_t value = nic_->host_port().last_read().value;
   if (log_) log_->on_read(address, value);
   return value;
 }
 
 void Host::write_register(uint32_t address, uint32_t value) {
   if (log_) log_->on_write(address, value);
-  harness_.write_register(address, value);
+  nic_->host_port().write(address, value);
 }
 
 uint64_t Host::map(std::span<std::byte> buffer) { return memory().map(buffer); }
@@ -57,17 +53,19 @@ uint64_t Host::map(std::span<std::byte> buffer) { return memory().map(buffer); }
 void Host::unmap(uint64_t dma_address) noexcept { memory().unmap(dma_address); }
 
 bool Host::wait_for_interrupt(std::chrono::nanoseconds timeout) {
-  return wait([this] { return harness_.host_interrupt(); },
+  return wait([this] { return nic_->host_port().interrupt(); },
               std::min(timeout, kLongestWait).count() * kNanosecond);
 }
 
 void Host::flush_writes() {
-  if (wait([this] { return harness_.host_registers().quiet(); }, timeout_)) return;
+  if (wait([this] { return nic_->host_port().quiet(); }, timeout_)) return;
   const std::string reason =
-      fmt::format("{}: the NIC does not answer a register access", harness_.name());
+      fmt::format("{}: the NIC does not answer a register access", nic_->name());
   halt(reason);
   throw SimulationError{reason};
 }
+
+void Host::stop_logging_registers() { log_.reset(); }
 
 void Host::halt(const std::string& reason) {
   if (!halted_) halted_ = reason;
@@ -75,18 +73,16 @@ void Host::halt(const std::string& reason) {
 
 bool Host::wait(const std::function<bool()>& done, Time timeout) {
   if (halted_) throw SimulationError{*halted_};
-  const Time limit = harness_.now() + timeout;
+  const Time limit = nic_->now() + timeout;
   while (!done()) {
-    if (!(harness_.started() ? advance_(limit) : advance_alone(limit))) return done();
+    if (!(nic_->started() ? advance_(limit) : advance_alone(limit))) return done();
   }
   return true;
 }
 
 bool Host::advance_alone(Time limit) {
   try {
-    if (!harness_.begin_edge(limit)) return false;
-    harness_.finish_edge();
-    return true;
+    return nic_->step(limit);
   } catch (const SimulationError& error) {
     halt(error.what());
     throw;

@@ -9,31 +9,37 @@
 #include <string>
 
 #include "mrc/device.hpp"
-#include "sim/host/access_log.hpp"
-#include "sim/nic/rtl/nic_harness.hpp"
+#include "sim/kernel/time.hpp"
+#include "sim/kernel/violations.hpp"
+#include "sim/nic/host_memory.hpp"
 
 namespace mrc::sim {
 
+class AccessLog;
+class Cables;
+class DriverLog;
 class FirmwareCore;
+class SimulatedNic;
+struct NicConnectors;
 
 /// A NIC, its firmware and the memory beside it, as the driver's Device. A call that blocks
-/// advances the simulation, so none may be made from one of the harness's actions.
+/// advances the simulation, so none may be made from one of the NIC's actions.
 class Host final : public Device {
  public:
   /// Moves everything that shares the scenario's time to its next event, or to `limit` if that is
   /// sooner, and returns whether there was an event.
   using Advance = std::function<bool(Time limit)>;
+  using MakeNic = std::function<std::unique_ptr<SimulatedNic>(const NicConnectors&)>;
 
-  struct Options {
-    bool skip_idle = true;
-    Trace* trace = nullptr;
-    AccessLog* log = nullptr;
-    /// Makes the NIC, for a test that stands between it and its buses. Default: the profile's.
-    std::function<std::unique_ptr<NicModel>()> make_model;
+  struct Settings {
+    unsigned dma_address_bits = 0;
+    // How long to wait for the NIC follows from these two.
+    Time dma_latency = 0;
+    uint32_t nic_clock_khz = 0;
   };
 
-  Host(const Scenario& scenario, uint32_t index, Cables& cables, Advance advance,
-       const Options& options);
+  Host(const Settings& settings, const MakeNic& make_nic, Cables& cables, Advance advance,
+       AccessLog* log = nullptr);
   ~Host() override;
 
   uint32_t read_register(uint32_t address) override;
@@ -46,7 +52,7 @@ class Host final : public Device {
   void flush_writes();
 
   /// For one who accesses registers on behalf of others, and logs theirs. DMA is still logged.
-  void stop_logging_registers() { log_.reset(); }
+  void stop_logging_registers();
 
   /// From now on the NIC is not clocked, and a call that would block throws SimulationError.
   void halt(const std::string& reason);
@@ -57,16 +63,20 @@ class Host final : public Device {
     return std::chrono::nanoseconds{timeout_ / kNanosecond};
   }
 
-  NicHarness& harness() { return harness_; }
-  HostMemory& memory() { return harness_.memory(); }
+  SimulatedNic& nic() { return *nic_; }
+  HostMemory& memory() { return memory_; }
+  /// Stray DMA, and the rules of its buses and ports that the NIC broke.
+  [[nodiscard]] const Violations& violations() const { return violations_; }
 
  private:
   bool wait(const std::function<bool()>& done, Time timeout);
   bool advance_alone(Time limit);
 
-  NicHarness harness_;
+  Violations violations_;
+  HostMemory memory_;
+  std::unique_ptr<SimulatedNic> nic_;
   std::unique_ptr<FirmwareCore> firmware_;
-  std::optional<DriverLog> log_;
+  std::unique_ptr<DriverLog> log_;
   Advance advance_;
   Time timeout_;
   std::optional<std::string> halted_;

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
 #include "sim/kernel/time.hpp"
 
 namespace mrc::sim {
+
+using MacAddress = std::array<std::uint8_t, 6>;
+/// In network order. An IPv4 address is held IPv4-mapped, as ::ffff:a.b.c.d.
+using IpAddress = std::array<std::uint8_t, 16>;
 
 /// An Ethernet frame without its FCS. Pass it on with std::move.
 struct Frame {

@@ -7,9 +7,17 @@
 #include <set>
 #include <stdexcept>
 
+#include "sim/check/host_checkers.hpp"
+#include "sim/host/access_log.hpp"
 #include "sim/kernel/random.hpp"
 #include "sim/kernel/thread_team.hpp"
+#include "sim/network/clos/fabric.hpp"
+#include "sim/nic/rtl/model_loader.hpp"
+#include "sim/nic/rtl/trace.hpp"
+#include "sim/report/evidence/frame_ledger.hpp"
+#include "sim/report/goodput_series.hpp"
 #include "sim/run/cluster_node.hpp"
+#include "sim/run/part_settings.hpp"
 #include "sim/run/settings.hpp"
 
 namespace mrc::sim {
@@ -32,19 +40,46 @@ Cluster::Cluster(Scenario scenario, ClusterOptions options)
       options_{std::move(options)},
       ranks_{options_.ranks == nullptr ? &alone_ : options_.ranks},
       ranks_by_host_{deal_hosts(scenario_, ranks_->count())},
-      team_{std::make_unique<ThreadTeam>(options_.threads)},
-      fabric_{scenario_, options_.observer, {ranks_->index(), ranks_->count()}},
-      checkers_{checked_network(scenario_)} {
+      checkers_{std::make_unique<HostCheckers>(checked_network(scenario_))},
+      goodput_series_{std::make_unique<GoodputSeries>()} {
   if (ranks_->count() > 1 && (options_.trace || options_.log)) {
     throw InputError{"--trace and --log need a run in one process"};
   }
+  load_models();
+  team_ = std::make_unique<ThreadTeam>(options_.threads);
+  make_network();
+  if (options_.pcap && ranks_->is_first())
+    capture_ = std::make_unique<OrderedCapture>(*options_.pcap);
+  if (options_.trace) {
+    trace_ =
+        std::make_unique<Trace>(scenario_.profile.name, *options_.trace, options_.trace_limits);
+  }
+  if (options_.log) log_ = std::make_unique<AccessLog>(*options_.log);
+}
+
+// A model may have to be built, which is best done before any file is opened or any client waits.
+void Cluster::load_models() const {
+  if (options_.trace) load_nic_model(scenario_.profile.name, Tracing::kOn);
+  const bool all_traced = options_.trace && options_.trace_limits.hosts.empty();
+  if (all_traced || options_.make_nic || options_.make_model) return;
+  load_nic_model(scenario_.profile.name, Tracing::kOff);
+}
+
+void Cluster::make_network() {
+  if (options_.make_network) {
+    if (ranks_->count() > 1) throw InputError{"only the fabric can be divided among processes"};
+    network_ = options_.make_network();
+    return;
+  }
+  const ClosSettings settings = clos_settings(scenario_);
+  auto fabric = std::make_unique<Fabric>(settings, options_.observer,
+                                         FabricPart{ranks_->index(), ranks_->count()});
+  fabric_ = fabric.get();
+  network_ = std::move(fabric);
   // Under ECMP a NIC does not know which links its frames cross.
   if (options_.keep_ledger && scenario_.transport.routing != RoutingMode::kEcmp) {
-    ledger_.emplace(scenario_);
+    ledger_ = std::make_unique<FrameLedger>(settings);
   }
-  if (options_.pcap && ranks_->is_first()) capture_.emplace(*options_.pcap);
-  if (options_.trace) trace_.emplace(*options_.trace, options_.trace_limits);
-  if (options_.log) log_.emplace(*options_.log);
 }
 
 Cluster::~Cluster() {
@@ -88,7 +123,7 @@ void Cluster::bring_up(std::span<const uint32_t> indices) {
     if (rank_of(index) != ranks_->index() || nodes_.contains(index)) continue;
     own.push_back(index);
     made.try_emplace(index);
-    checkers_.of(index);
+    checkers_->of(index);
   }
   for_each_host(own, [&](uint32_t index) {
     if (!options_.interrupted()) made.at(index) = std::make_unique<Node>(*this, index);
@@ -148,10 +183,11 @@ void Cluster::connect_end(QpEnd end, uint32_t peer_host, uint32_t peer_qpn) {
   const Connection far = settings(peer_host, peer_qpn, end.host, end.qp.number());
   wire::Endpoint peer = checked_endpoint(peer_host, own.peer_address, peer_qpn, far);
   peer.judged = false;
-  checkers_.add_connection({.a = checked_endpoint(end.host, far.peer_address, end.qp.number(), own),
-                            .b = peer,
-                            .mtu = own.mtu,
-                            .pkey = own.pkey});
+  checkers_->add_connection(
+      {.a = checked_endpoint(end.host, far.peer_address, end.qp.number(), own),
+       .b = peer,
+       .mtu = own.mtu,
+       .pkey = own.pkey});
   end.qp.connect(own);
 }
 
@@ -161,10 +197,10 @@ void Cluster::connect(QpEnd a, QpEnd b,
   Connection at_b = settings(b.host, b.qp.number(), a.host, a.qp.number());
   if (adjust) adjust(at_a, at_b);
 
-  checkers_.add_connection({.a = checked_endpoint(a.host, at_b.peer_address, a.qp.number(), at_a),
-                            .b = checked_endpoint(b.host, at_a.peer_address, b.qp.number(), at_b),
-                            .mtu = at_a.mtu,
-                            .pkey = at_a.pkey});
+  checkers_->add_connection({.a = checked_endpoint(a.host, at_b.peer_address, a.qp.number(), at_a),
+                             .b = checked_endpoint(b.host, at_a.peer_address, b.qp.number(), at_b),
+                             .mtu = at_a.mtu,
+                             .pkey = at_a.pkey});
   a.qp.connect(at_a);
   b.qp.connect(at_b);
 }
@@ -179,7 +215,7 @@ void Cluster::start() {
 
 void Cluster::stop() {
   if (std::exchange(phase_, Phase::kStopped) == Phase::kStopped) return;
-  for (auto& [index, node] : nodes_) node->host.harness().stop();
+  for (auto& [index, node] : nodes_) node->host.nic().stop();
   if (trace_) trace_->close();
   if (capture_) capture_->close();
   if (log_) log_->flush();
@@ -187,9 +223,9 @@ void Cluster::stop() {
 
 void Cluster::inject(uint32_t index, uint32_t port, std::vector<uint8_t> frame, Time last_bit,
                      bool bad_fcs) {
-  NicHarness& harness = host(index).harness();
+  SimulatedNic& nic = host(index).nic();
   start();
-  harness.receive(port, {std::max(last_bit, harness.now()), {std::move(frame)}, bad_fcs});
+  nic.receive(port, {std::max(last_bit, nic.now()), {std::move(frame)}, bad_fcs});
 }
 
 std::vector<std::string> Cluster::violations() const {
@@ -198,8 +234,8 @@ std::vector<std::string> Cluster::violations() const {
   std::vector<std::pair<std::pair<Time, uint32_t>, std::string>> on_wires;
   for (const auto& [index, node] : nodes_) {
     if (const auto& reason = node->host.halted()) halts.emplace_back(index, *reason);
-    const NicHarness& harness = node->host.harness();
-    harness.violations().append_to(on_buses.emplace_back(index, 0).second, harness.name());
+    node->host.violations().append_to(on_buses.emplace_back(index, 0).second,
+                                      node->host.nic().name());
     for (size_t place = 0; place < node->violation_times.size(); ++place) {
       on_wires.push_back(
           {{node->violation_times[place], index}, node->checker->violations()[place]});
@@ -215,7 +251,8 @@ std::vector<std::string> Cluster::violations() const {
   on_wires = ranks_->gather(std::move(on_wires));
   on_wires.resize(std::min(on_wires.size(), wire::WireChecker::kViolationsKept));
   for (const auto& [when, what] : on_wires) all.push_back("wire: " + what);
-  if (const uint64_t more = ranks_->sum(checkers_.violation_count()) - on_wires.size(); more != 0) {
+  if (const uint64_t more = ranks_->sum(checkers_->violation_count()) - on_wires.size();
+      more != 0) {
     all.push_back(fmt::format("wire: {} more", more));
   }
   return all;
@@ -243,9 +280,15 @@ std::vector<uint32_t> Cluster::hosts() const {
   return indices;
 }
 
+FabricStatistics Cluster::fabric_statistics() const {
+  if (fabric_ != nullptr) return fabric_->statistics();
+  return {.planes = std::vector<PlaneLoad>(scenario_.fabric.planes),
+          .faults = std::vector<FaultRecord>(scenario_.faults.size())};
+}
+
 uint64_t Cluster::nic_cycles() const {
   uint64_t cycles = 0;
-  for (const auto& [index, node] : nodes_) cycles += node->host.harness().cycles_evaluated();
+  for (const auto& [index, node] : nodes_) cycles += node->host.nic().events_run();
   return cycles;
 }
 

@@ -12,20 +12,27 @@
 #include <vector>
 
 #include "mrc/driver.hpp"
-#include "sim/capture/ordered_capture.hpp"
-#include "sim/check/host_checkers.hpp"
 #include "sim/host/host.hpp"
 #include "sim/kernel/simulation_error.hpp"
-#include "sim/network/clos/fabric.hpp"
-#include "sim/nic/rtl/trace.hpp"
-#include "sim/report/evidence/frame_ledger.hpp"
-#include "sim/report/goodput_series.hpp"
+#include "sim/nic/rtl/trace_limits.hpp"
 #include "sim/run/ranks.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
 
+// Most of the simulator includes this file, so it only names what it can.
+class Fabric;
+class FrameLedger;
+class GoodputSeries;
+class HostCheckers;
+class Network;
+class NicModel;
+class Observer;
+class OrderedCapture;
 class ThreadTeam;
+class Trace;
+struct Delivery;
+struct FabricStatistics;
 
 /// A frame between a NIC's port and its link.
 struct TappedFrame {
@@ -55,7 +62,12 @@ struct ClusterOptions {
   std::function<void(uint32_t host, NetworkConfig&)> adjust_network;
   Tap tap;
   TraceLimits trace_limits;
-  /// Makes a host's NIC in place of the profile's own, on any thread.
+  /// Makes a host's NIC in place of the RTL, on any thread. A trace shows nothing of it.
+  std::function<std::unique_ptr<SimulatedNic>(uint32_t host, const NicConnectors&)> make_nic;
+  /// Makes the network in place of the scenario's fabric, whose faults, statistics and ledger then
+  /// play no part. The scenario still gives the hosts their addresses. It needs a single rank.
+  std::function<std::unique_ptr<Network>()> make_network;
+  /// Makes the RTL's model in place of the profile's own, on any thread, to get at its pins.
   std::function<std::unique_ptr<NicModel>(uint32_t host)> make_model;
   /// After a run over several ranks, the first one's has seen everything.
   Observer* observer = nullptr;
@@ -147,16 +159,19 @@ class Cluster {
   [[nodiscard]] std::vector<uint32_t> hosts() const;
   [[nodiscard]] uint64_t nic_cycles() const;
   [[nodiscard]] const Scenario& scenario() const { return scenario_; }
-  [[nodiscard]] const Fabric& fabric() const { return fabric_; }
-  [[nodiscard]] const GoodputSeries& goodput_series() const { return goodput_series_; }
-  HostCheckers& checker() { return checkers_; }
+  [[nodiscard]] const Network& network() const { return *network_; }
+  [[nodiscard]] FabricStatistics fabric_statistics() const;
+  [[nodiscard]] const GoodputSeries& goodput_series() const { return *goodput_series_; }
+  HostCheckers& checker() { return *checkers_; }
   /// Null without one.
-  AccessLog* log() { return log_ ? &*log_ : nullptr; }
+  AccessLog* log() { return log_.get(); }
 
  private:
   class Node;
   enum class Phase { kBringUp, kRunning, kStopped };
 
+  void load_models() const;
+  void make_network();
   Node& node(uint32_t index);
   void adopt(std::unique_ptr<Node> node);
   [[nodiscard]] Connection settings(uint32_t host, uint32_t qpn, uint32_t peer_host,
@@ -164,7 +179,7 @@ class Cluster {
 
   [[nodiscard]] Time next_edge() const;
   bool advance(Time limit, Time lookahead);
-  void run_switches_through(Time time);
+  void run_network_through(Time time);
   void run_hosts_through(Time time);
   void trace_hosts_through(Time time);
   void trace_edge(Time time);
@@ -179,15 +194,16 @@ class Cluster {
   Ranks* ranks_;
   std::map<uint32_t, uint32_t> ranks_by_host_;
   std::unique_ptr<ThreadTeam> team_;
-  Fabric fabric_;
-  HostCheckers checkers_;
-  GoodputSeries goodput_series_;
-  std::optional<FrameLedger> ledger_;
+  std::unique_ptr<Network> network_;
+  Fabric* fabric_ = nullptr;  ///< The network, unless it is another kind.
+  std::unique_ptr<HostCheckers> checkers_;
+  std::unique_ptr<GoodputSeries> goodput_series_;
+  std::unique_ptr<FrameLedger> ledger_;
   std::vector<uint64_t> accounted_;  ///< Serial numbers, on their way to their senders' ledgers.
   uint64_t steps_ = 0;
-  std::optional<OrderedCapture> capture_;
-  std::optional<Trace> trace_;
-  std::optional<AccessLog> log_;
+  std::unique_ptr<OrderedCapture> capture_;
+  std::unique_ptr<Trace> trace_;
+  std::unique_ptr<AccessLog> log_;
   std::map<uint32_t, std::unique_ptr<Node>> nodes_;
   Phase phase_ = Phase::kBringUp;
   Time now_ = 0;

@@ -4,26 +4,46 @@
 
 #include <stdexcept>
 
+#include "sim/check/host_checkers.hpp"
+#include "sim/network/clos/observer.hpp"
+#include "sim/network/network.hpp"
+#include "sim/nic/rtl/model_loader.hpp"
+#include "sim/nic/rtl/nic_harness.hpp"
+#include "sim/nic/rtl/trace.hpp"
+#include "sim/run/part_settings.hpp"
 #include "sim/run/settings.hpp"
 #include "sim/wire/codec.hpp"
 
 namespace mrc::sim {
 
-Host::Options Cluster::Node::host_options(Cluster& cluster, uint32_t number) {
-  Host::Options options{.skip_idle = cluster.options_.skip_idle, .log = cluster.log()};
-  if (cluster.trace_ && cluster.trace_->limits().covers(number)) options.trace = &*cluster.trace_;
-  if (cluster.options_.make_model) {
-    options.make_model = [&cluster, number] { return cluster.options_.make_model(number); };
+std::unique_ptr<SimulatedNic> Cluster::Node::make_nic(Cluster& cluster,
+                                                      const NicConnectors& connectors) {
+  const ClusterOptions& options = cluster.options_;
+  if (options.make_nic) return options.make_nic(index, connectors);
+
+  HarnessSettings settings = harness_settings(cluster.scenario_, index);
+  settings.skip_idle = options.skip_idle;
+  std::unique_ptr<NicModel> model;
+  if (options.make_model) {
+    model = options.make_model(index);
+  } else if (cluster.trace_ && cluster.trace_->limits().covers(index)) {
+    model = cluster.trace_->make_model(settings.name());
+  } else {
+    model = make_nic_model(cluster.scenario_.profile.name, settings.name());
   }
-  return options;
+  auto harness = std::make_unique<NicHarness>(settings, std::move(model), connectors);
+  rtl = harness.get();
+  return harness;
 }
 
 Cluster::Node::Node(Cluster& cluster, uint32_t number)
     : index{number},
-      checker{&cluster.checkers_.of(number)},
-      host{cluster.scenario_, number, *this,
-           [&cluster](Time limit) { return cluster.advance(limit, 0); },
-           host_options(cluster, number)},
+      checker{&cluster.checkers_->of(number)},
+      host{host_settings(cluster.scenario_),
+           [this, &cluster](const NicConnectors& connectors) {
+             return make_nic(cluster, connectors);
+           },
+           *this, [&cluster](Time limit) { return cluster.advance(limit, 0); }, cluster.log()},
       cluster_{&cluster},
       observer_{cluster.options_.observer == nullptr ? nullptr
                                                      : &cluster.options_.observer->host(number)} {
@@ -34,22 +54,22 @@ Cluster::Node::Node(Cluster& cluster, uint32_t number)
 }
 
 void Cluster::Node::join(Time now) {
-  host.harness().start(now);
+  host.nic().start(now);
   follow_links(now);
 }
 
 void Cluster::Node::follow_links(Time time) {
-  const uint32_t up = cluster_->fabric_.links_up(index, time);
-  host.harness().set_links(up);
+  const uint32_t up = cluster_->network_->links_up(index, time);
+  host.nic().set_links(up);
   checker->on_links(index, up != (1U << cluster_->scenario_.fabric.planes) - 1);
-  const Time next = cluster_->fabric_.next_link_change(index, time);
-  if (next != kNever) host.harness().call_at(next, [this, next] { follow_links(next); });
+  const Time next = cluster_->network_->next_link_change(index, time);
+  if (next != kNever) host.nic().call_at(next, [this, next] { follow_links(next); });
 }
 
 uint32_t Cluster::Node::mbps(uint32_t port, Time now) const {
   const Scenario& scenario = cluster_->scenario_;
   if (port >= scenario.fabric.planes) return scenario.profile.port_mbps;
-  return cluster_->fabric_.link_mbps(index, port, now);
+  return cluster_->network_->link_mbps(index, port, now);
 }
 
 void Cluster::Node::sent(uint32_t port, Frame frame, Time now, Time last_bit) {

@@ -4,9 +4,15 @@
 #include <utility>
 #include <vector>
 
+#include "sim/capture/ordered_capture.hpp"
+#include "sim/check/wire_checker.hpp"
+#include "sim/nic/simulated_nic.hpp"
 #include "sim/run/cluster.hpp"
 
 namespace mrc::sim {
+
+class HostObserver;
+class NicHarness;
 
 /// A host, its open driver, and its side of the cables. While it runs it changes nothing outside
 /// itself: what it has for the rest of the cluster waits in its lists.
@@ -35,12 +41,13 @@ class Cluster::Node final : public Cables {
   std::vector<OrderedCapture::Record> captured;
   std::vector<std::pair<Time, uint64_t>> fresh_payloads;
 
+  NicHarness* rtl = nullptr;  ///< Its NIC, for a trace, unless that is another kind.
   Host host;
   Nic driver{host, host.timeout()};
   ProtectionDomain domain{driver};
 
  private:
-  static Host::Options host_options(Cluster& cluster, uint32_t number);
+  std::unique_ptr<SimulatedNic> make_nic(Cluster& cluster, const NicConnectors& connectors);
   void follow_links(Time time);
 
   Cluster* cluster_;

@@ -4,6 +4,12 @@
 #include <stdexcept>
 #include <tuple>
 
+#include "sim/host/access_log.hpp"
+#include "sim/network/clos/fabric.hpp"
+#include "sim/nic/rtl/nic_harness.hpp"
+#include "sim/nic/rtl/trace.hpp"
+#include "sim/report/evidence/frame_ledger.hpp"
+#include "sim/report/goodput_series.hpp"
 #include "sim/run/cluster_node.hpp"
 
 namespace mrc::sim {
@@ -27,8 +33,8 @@ bool Cluster::run_until(const std::function<bool()>& done, Time within) {
   start();
   const Time limit = within > kNever - now_ ? kNever : now_ + within;
   // Just short of a link's latency, so that word sent to another host never meets a past edge.
-  const Time lookahead =
-      options_.lockstep ? 0 : std::max<Time>(scenario_.fabric.link_latency - 1, 0);
+  const Time latency = std::min(network_->latency(), scenario_.trigger_latency());
+  const Time lookahead = options_.lockstep ? 0 : std::max<Time>(latency - 1, 0);
   while (!done()) {
     if (!advance(limit, lookahead)) return done();
   }
@@ -41,12 +47,12 @@ void Cluster::run_for(Time duration) {
 
 Time Cluster::next_edge() const {
   Time next = kNever;
-  for (const auto& [index, node] : nodes_) next = std::min(next, node->host.harness().next_event());
+  for (const auto& [index, node] : nodes_) next = std::min(next, node->host.nic().next_event());
   return next;
 }
 
 Time Cluster::next_event() const {
-  return std::ranges::min(ranks_->share(std::min(fabric_.next_event(), next_edge())));
+  return std::ranges::min(ranks_->share(std::min(network_->next_event(), next_edge())));
 }
 
 // Nothing that a host does from `next` on reaches a switch within a link's latency. So the switches
@@ -60,7 +66,7 @@ bool Cluster::advance(Time limit, Time lookahead) {
 
   advancing_ = true;
   try {
-    run_switches_through(end);
+    run_network_through(end);
     if (trace_ && trace_->limits().overlaps(next, end)) trace_hosts_through(end);
     run_hosts_through(end);
   } catch (const std::exception& error) {
@@ -79,15 +85,19 @@ bool Cluster::advance(Time limit, Time lookahead) {
   return next <= limit;
 }
 
-void Cluster::run_switches_through(Time time) {
+void Cluster::run_network_through(Time time) {
   std::vector<Delivery> deliveries;
-  fabric_.run_until(time, deliveries);
+  network_->run_until(time, deliveries);
   pass_on(std::move(deliveries));
 }
 
 void Cluster::pass_on(std::vector<Delivery> deliveries) {
+  if (fabric_ == nullptr) {
+    for (Delivery& delivery : deliveries) deliver(std::move(delivery));
+    return;
+  }
   std::vector<RemoteFrame> remote_frames;
-  for (auto& [part, ticket, frame] : fabric_.take_crossings()) {
+  for (auto& [part, ticket, frame] : fabric_->take_crossings()) {
     remote_frames.push_back({part, ticket, std::move(frame)});
   }
   for (Delivery& delivery : deliveries) {
@@ -103,7 +113,7 @@ void Cluster::pass_on(std::vector<Delivery> deliveries) {
     if (ticket.kind == NodeKind::kHost) {
       deliver({ticket.index, ticket.plane, ticket.due, std::move(frame)});
     } else {
-      fabric_.accept(ticket, std::move(frame));
+      fabric_->accept(ticket, std::move(frame));
     }
   }
 }
@@ -114,11 +124,11 @@ void Cluster::deliver(Delivery delivery) {
   const auto found = nodes_.find(index);
   if (found == nodes_.end()) return;
   if (options_.tap && !options_.tap({index, plane, false, arrival, frame.bytes})) return;
-  found->second->host.harness().receive(plane, {arrival, std::move(frame)});
+  found->second->host.nic().receive(plane, {arrival, std::move(frame)});
 }
 
 void Cluster::settle_ledger() {
-  std::ranges::copy(fabric_.take_drops(), std::back_inserter(accounted_));
+  std::ranges::copy(fabric_->take_drops(), std::back_inserter(accounted_));
   const auto to_sender = [this](uint64_t serial) {
     return rank_of(FrameLedger::sender_of(serial));
   };
@@ -129,24 +139,24 @@ void Cluster::settle_ledger() {
 
 const FrameLedger* Cluster::close_ledger() {
   if (!ledger_) return nullptr;
-  std::ranges::copy(fabric_.frames_inside(), std::back_inserter(accounted_));
+  std::ranges::copy(fabric_->frames_inside(), std::back_inserter(accounted_));
   settle_ledger();
-  return &*ledger_;
+  return ledger_.get();
 }
 
 // Only hosts with work are worth handing to another thread.
 void Cluster::run_hosts_through(Time time) {
   std::vector<uint32_t> busy;
   for (auto& [index, node] : nodes_) {
-    NicHarness& harness = node->host.harness();
+    SimulatedNic& nic = node->host.nic();
     // A tap may wake any host in the middle of a step.
-    if (options_.tap || !options_.skip_idle || harness.next_event() <= time) {
+    if (options_.tap || !options_.skip_idle || nic.next_event() <= time) {
       busy.push_back(index);
     } else {
-      harness.run_until(time);
+      nic.run_until(time);
     }
   }
-  for_each_host(busy, [&](uint32_t index) { host(index).harness().run_until(time); });
+  for_each_host(busy, [&](uint32_t index) { host(index).nic().run_until(time); });
 }
 
 void Cluster::collect_from_hosts() {
@@ -154,9 +164,9 @@ void Cluster::collect_from_hosts() {
   for (auto& [index, node] : nodes_) {
     for (auto& [port, last_bit, frame] : node->sendings) {
       if (ledger_) ledger_->sent(index, port, last_bit, frame);
-      fabric_.send(index, port, std::move(frame), last_bit);
+      network_->send(index, port, std::move(frame), last_bit);
     }
-    for (const auto& [time, bytes] : node->fresh_payloads) goodput_series_.add(time, bytes);
+    for (const auto& [time, bytes] : node->fresh_payloads) goodput_series_->add(time, bytes);
     std::ranges::move(node->captured, std::back_inserter(records));
     node->sendings.clear();
     node->fresh_payloads.clear();
@@ -178,7 +188,11 @@ void Cluster::trace_edge(Time time) {
   run_hosts_through(time - 1);
   std::vector<NicHarness*> clocked;
   for (auto& [index, node] : nodes_) {
-    if (node->host.harness().begin_edge(time)) clocked.push_back(&node->host.harness());
+    if (node->rtl == nullptr) {
+      node->host.nic().run_until(time);
+    } else if (node->rtl->begin_edge(time)) {
+      clocked.push_back(node->rtl);
+    }
   }
   if (clocked.empty()) return;
   trace_->dump(time - scenario_.profile.cycle() / 2);

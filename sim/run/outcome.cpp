@@ -7,6 +7,10 @@
 #include <mutex>
 #include <string>
 
+#include "sim/check/host_checkers.hpp"
+#include "sim/host/access_log.hpp"
+#include "sim/network/clos/observer.hpp"
+
 namespace mrc::sim {
 namespace {
 
@@ -56,7 +60,7 @@ struct SharedStatistics : FabricStatistics {
 };
 
 FabricStatistics sum_statistics(const Cluster& cluster) {
-  const auto parts = cluster.ranks().share(SharedStatistics{cluster.fabric().statistics()});
+  const auto parts = cluster.ranks().share(SharedStatistics{cluster.fabric_statistics()});
   FabricStatistics all = parts.front();
   for (const FabricStatistics& part : std::span{parts}.subspan(1)) all.add(part);
   return all;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "mrc/controller.hpp"
+#include "sim/check/host_checkers.hpp"
 #include "sim/check/slot_buffer.hpp"
 #include "sim/run/outcome.hpp"
 #include "sim/run/settings.hpp"

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sim/report/evidence/evidence.hpp"
+#include "sim/run/part_settings.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -24,9 +25,10 @@ std::vector<LinkEnds> cables_that_lost_signal(const Cluster& cluster,
   for (const SentFrame& frame : missing) {
     for (const LinkEnds& cable : frame.cables) cables.emplace(cable.id(), cable);
   }
+  const ClosSettings settings = clos_settings(cluster.scenario());
   std::vector<LinkEnds> down;
   for (const auto& [id, cable] : cables) {
-    if (has_lost_signal(cluster.scenario(), cable, cluster.now())) down.push_back(cable);
+    if (has_lost_signal(settings, cable, cluster.now())) down.push_back(cable);
   }
   return down;
 }

@@ -18,7 +18,8 @@ namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kArrow = "->";
-constexpr std::array<std::string_view, 6> kSpaces{" ", "\t", "\v", "\f", "\u00a0", "\u202f"};
+constexpr std::array<std::string_view, 6> kFieldSeparators{" ",  "\t",     "\v",
+                                                           "\f", "\u00a0", "\u202f"};
 /// As in htsim, flows without an id are numbered from just above this.
 constexpr std::uint64_t kUnnamedIds = 1'000'000'000;
 
@@ -45,7 +46,7 @@ class Words {
     return rest_.substr(place).starts_with(kArrow);
   }
   [[nodiscard]] std::size_t space_at(std::size_t place) const {
-    for (const std::string_view space : kSpaces) {
+    for (const std::string_view space : kFieldSeparators) {
       if (rest_.substr(place).starts_with(space)) return space.size();
     }
     return 0;

@@ -8,7 +8,7 @@
 
 namespace mrc::sim {
 
-/// The parameters of one build of the NIC, taken from rtl/profiles.
+/// The parameters of one build of the NIC, taken from its .params file.
 struct Profile {
   std::string_view name;
   std::uint32_t ports = 0;

@@ -2,7 +2,6 @@
 // docs/scenarios.md describes the keys.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -12,17 +11,13 @@
 
 #include "sim/kernel/input_error.hpp"
 #include "sim/kernel/time.hpp"
+#include "sim/network/clos/settings.hpp"
 #include "sim/scenario/profile.hpp"
 
 namespace mrc::sim {
 
-using MacAddress = std::array<std::uint8_t, 6>;
-/// In network order. An IPv4 address is held IPv4-mapped, as ::ffff:a.b.c.d.
-using IpAddress = std::array<std::uint8_t, 16>;
-
 /// The values are those of the NIC's `routing` field.
 enum class RoutingMode : std::uint8_t { kEcmp, kStructured, kSrv6, kSrv6Srh };
-enum class FaultKind : std::uint8_t { kBlackhole, kDown, kLoss, kCorrupt, kSlow };
 
 std::string_view name_of(RoutingMode routing);
 std::string_view name_of(FaultKind kind);
@@ -30,46 +25,6 @@ std::string_view name_of(FaultKind kind);
 struct HostSettings {
   Time dma_latency = 500 * kNanosecond;  ///< Of a read. Writes and register accesses take half.
   double stall = 0;                      ///< Chance that a bus channel pauses in a cycle.
-};
-
-struct FabricSettings {
-  std::uint32_t planes = 0;
-  std::uint32_t leaves = 4;
-  std::uint32_t hosts_per_leaf = 4;
-  std::uint32_t spines = 4;  ///< In each pod of each plane.
-  std::uint32_t pods = 1;    ///< They share the leaves equally. More than one make a third tier.
-  std::uint32_t cores = 0;  ///< In each plane. Core c has a link to spine c % `spines` of each pod.
-  Time link_latency = 500 * kNanosecond;
-  Time switch_latency = 0;
-  Time convergence = kNever;  ///< From a link's failure until every switch hashes around it.
-  std::uint64_t queue_bytes = 0;
-  std::uint64_t priority_queue_bytes = 0;
-  std::uint64_t ecn_min_bytes = 0;
-  std::uint64_t ecn_max_bytes = 0;
-  bool ecn_last_hop = false;
-  bool trimming = true;
-  std::uint32_t trim_bytes = 146;  ///< Through the TSETH in the longest envelope.
-  /// The most of a port's time that trimmed headers take while data waits. 1 is strict priority.
-  double trimmed_share = 1;
-
-  [[nodiscard]] std::uint32_t hosts() const { return leaves * hosts_per_leaf; }
-  [[nodiscard]] std::uint32_t leaf_of(std::uint32_t host) const { return host / hosts_per_leaf; }
-  [[nodiscard]] std::uint32_t downlink_of(std::uint32_t host) const {
-    return host % hosts_per_leaf;
-  }
-  [[nodiscard]] std::uint32_t pod_of(std::uint32_t leaf) const { return leaf / (leaves / pods); }
-  /// Spines are numbered through the plane, pod by pod.
-  [[nodiscard]] std::uint32_t all_spines() const { return pods * spines; }
-  /// The ways up from a leaf, one to each switch of the top tier.
-  [[nodiscard]] std::uint32_t uplinks() const { return pods > 1 ? cores : spines; }
-  /// The spine of a pod that lies on such a way.
-  [[nodiscard]] std::uint32_t spine_on(std::uint32_t uplink, std::uint32_t pod) const {
-    return pod * spines + uplink % spines;
-  }
-  [[nodiscard]] std::uint32_t links_between(std::uint32_t host, std::uint32_t other) const {
-    if (leaf_of(host) == leaf_of(other)) return 2;
-    return pod_of(leaf_of(host)) == pod_of(leaf_of(other)) ? 4 : 6;
-  }
 };
 
 /// NSCC's parameters, where the user gave them. The driver derives the rest.
@@ -88,13 +43,6 @@ struct DscpSettings {
   std::uint8_t trimmed = 49;
   std::uint8_t trimmed_last_hop = 50;
   std::uint8_t control = 48;
-
-  [[nodiscard]] bool is_trimmable(std::uint8_t dscp) const {
-    return dscp == trimmable || dscp == resend;
-  }
-  [[nodiscard]] bool is_trimmed(std::uint8_t dscp) const {
-    return dscp == trimmed || dscp == trimmed_last_hop;
-  }
 };
 
 struct TransportSettings {
@@ -191,20 +139,6 @@ struct Ring {
   [[nodiscard]] std::uint64_t chunk_start(std::uint32_t chunk) const {
     return bytes / kElementBytes * chunk / places * kElementBytes;
   }
-};
-
-struct Fault {
-  FaultKind kind = FaultKind::kBlackhole;
-  std::optional<std::uint32_t> plane;
-  std::optional<std::uint32_t> leaf;
-  std::optional<std::uint32_t> spine;
-  std::optional<std::uint32_t> core;
-  std::optional<std::uint32_t> host;
-  Time at = 0;
-  Time until = kNever;
-  Time every = 0;     ///< The period with which [at, until) repeats; 0 for once.
-  double rate = 0;    ///< Of `loss` and `corrupt`.
-  double factor = 1;  ///< Of `slow`.
 };
 
 /// The one NIC of a replay.

@@ -8,15 +8,15 @@ namespace mrc::sim {
 
 void tell_user(const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); }
 
-Client::Client(const ClientIdentity& who, protocol::Descriptor memory_file, NicHarness& nic,
+Client::Client(const ClientIdentity& who, protocol::Descriptor memory_file, Host& host,
                AccessLog* access_log)
     : identity{who},
       registers{[this](const std::string& what) { complain(what); }},
-      memory{std::move(memory_file), nic.memory(),
+      memory{std::move(memory_file), host.memory(),
              [this](const std::string& what) { complain(what); }},
-      nic_{&nic},
+      nic_{&host.nic()},
       access_log_{access_log} {
-  if (access_log != nullptr) log.emplace(*access_log, nic, name());
+  if (access_log != nullptr) log.emplace(*access_log, *nic_, name());
   note(fmt::format("opened by process {}", identity.process));
 }
 
@@ -31,7 +31,7 @@ void Client::complain(const std::string& what) {
   note("misuse: " + what);
   if (++complaints_ > kMostComplaints) return;
   tell_user(fmt::format("misuse by process {} on {} at cycle {}: {}{}", identity.process,
-                        nic_->name(), nic_->bus_cycle(), what,
+                        nic_->name(), nic_->cycle(), what,
                         complaints_ == kMostComplaints ? " (any more go only to the log)" : ""));
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "sim/host/access_log.hpp"
+#include "sim/host/host.hpp"
 #include "sim/serve/client_memory.hpp"
 #include "sim/serve/virtual_registers.hpp"
 
@@ -19,7 +20,7 @@ struct ClientIdentity {
 /// One driver's share of a NIC. It outlasts its process until its objects are reclaimed.
 class Client {
  public:
-  Client(const ClientIdentity& who, protocol::Descriptor memory_file, NicHarness& nic,
+  Client(const ClientIdentity& who, protocol::Descriptor memory_file, Host& host,
          AccessLog* access_log);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
@@ -44,7 +45,7 @@ class Client {
 
   [[nodiscard]] std::string name() const;
 
-  const NicHarness* nic_;
+  const SimulatedNic* nic_;
   AccessLog* access_log_;
   uint64_t complaints_ = 0;
 };

@@ -5,6 +5,8 @@
 #include <bit>
 
 #include "mrc/serve_protocol.hpp"
+#include "sim/check/host_checkers.hpp"
+#include "sim/network/network.hpp"
 #include "sim/run/settings.hpp"
 
 namespace mrc::sim {
@@ -74,9 +76,9 @@ Mediator::Mediator(Cluster& cluster, uint32_t host, Timeline& timeline, FirstPsn
       connections_{cluster.checker().of(host), host, info_.network},
       objects_{cluster.driver(host).limits().qps} {
   host_->stop_logging_registers();
-  host_->harness().observe_dma([this](const DmaBurst& burst) { on_dma(burst); });
+  host_->nic().observe_dma([this](const DmaBurst& burst) { on_dma(burst); });
   // With a link down, even connecting a QP sends frames.
-  if (std::popcount(cluster.fabric().links_up(host, 0)) < std::ssize(info_.network.ports)) {
+  if (std::popcount(cluster.network().links_up(host, 0)) < std::ssize(info_.network.ports)) {
     timeline.start();
   }
   host_->write_register(
@@ -97,7 +99,7 @@ Mediator::Mediator(Cluster& cluster, uint32_t host, Timeline& timeline, FirstPsn
 
 Client& Mediator::attach(const ClientIdentity& identity, protocol::Descriptor memory_file) {
   timeline_->on_setting_up();
-  return clients_.emplace_back(identity, std::move(memory_file), host_->harness(), log_);
+  return clients_.emplace_back(identity, std::move(memory_file), *host_, log_);
 }
 
 uint32_t Mediator::read(Client& client, uint64_t address) {
@@ -171,7 +173,7 @@ void Mediator::ring_doorbell(Client& client, uint64_t address, uint32_t value) {
     return refuse("write to", "which no driver can write");
   }
 
-  if (host_->harness().host_registers().quiet()) posted_doorbells_ = 0;
+  if (host_->nic().host_port().quiet()) posted_doorbells_ = 0;
   host_->write_register(static_cast<uint32_t>(address), value);
   if (++posted_doorbells_ == kMostPostedDoorbells) host_->flush_writes();
 }
@@ -185,20 +187,20 @@ void Mediator::on_dma(const DmaBurst& burst) {
 }
 
 void Mediator::service() {
-  const NicHarness& harness = host_->harness();
-  if (harness.idle()) connections_.on_nic_idle();
+  SimulatedNic& nic = host_->nic();
+  if (nic.idle()) connections_.on_nic_idle();
   for (;;) {
-    if (harness.host_interrupt()) take_interrupts();
+    if (nic.host_port().interrupt()) take_interrupts();
     if (!running_) {
       running_ = next_command();
       if (running_) submit(running_->command);
     }
-    if (harness.started() || (!running_ && harness.idle())) return;
+    if (nic.started() || (!running_ && nic.idle())) return;
 
     // Until time starts, each NIC runs alone, and at once.
     const auto timeout = running_ ? host_->timeout() : std::chrono::microseconds{1};
     if (!host_->wait_for_interrupt(timeout) && running_) {
-      throw SimulationError{fmt::format("{}: the firmware does not answer", harness.name())};
+      throw SimulationError{fmt::format("{}: the firmware does not answer", nic.name())};
     }
   }
 }
@@ -284,7 +286,7 @@ void Mediator::take_answer(Running& running) {
   connections_.after(command, succeeded);
   if (reclaims && !succeeded) {
     throw SimulationError{fmt::format("{}: firmware refused {} for a client that has gone: {}",
-                                      host_->harness().name(), name_of(command.header.opcode),
+                                      host_->nic().name(), name_of(command.header.opcode),
                                       name_of(status))};
   }
 

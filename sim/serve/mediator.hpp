@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "sim/nic/simulated_nic.hpp"
 #include "sim/run/cluster.hpp"
 #include "sim/serve/client.hpp"
 #include "sim/serve/connection_watch.hpp"
@@ -32,9 +33,9 @@ class Mediator {
 
   /// Hands out the NIC's answers and events, and gives it the next command.
   void service();
-  [[nodiscard]] bool needs_service() const { return host_->harness().host_interrupt(); }
+  [[nodiscard]] bool needs_service() const { return host_->nic().host_port().interrupt(); }
   /// Firmware is at work on a command.
-  [[nodiscard]] bool busy() const { return running_ && !host_->harness().idle(); }
+  [[nodiscard]] bool busy() const { return running_ && !host_->nic().idle(); }
   [[nodiscard]] bool has_clients() const { return !clients_.empty(); }
 
   [[nodiscard]] Time now() const { return timeline_->now(); }

@@ -11,6 +11,7 @@
 #include <map>
 #include <set>
 
+#include "sim/host/access_log.hpp"
 #include "sim/serve/listener.hpp"
 #include "sim/serve/session.hpp"
 

@@ -25,7 +25,7 @@ target_include_directories(mrc_systemc PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(mrc_systemc
   PUBLIC mrc_driver mrc_systemc_kernel
-  PRIVATE mrc_host mrc_firmware fmt::fmt mrc_warnings)
+  PRIVATE mrc_host mrc_firmware mrc_rtl_nic mrc_scenario fmt::fmt mrc_warnings)
 # The models and Verilator's runtime stay inside, so a platform may have another version of it.
 target_link_options(mrc_systemc PRIVATE LINKER:--exclude-libs,ALL)
 

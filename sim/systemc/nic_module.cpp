@@ -11,7 +11,9 @@
 
 #include "sim/host/firmware_core.hpp"
 #include "sim/kernel/simulation_error.hpp"
+#include "sim/nic/rtl/model_loader.hpp"
 #include "sim/nic/rtl/nic_harness.hpp"
+#include "sim/scenario/profile.hpp"
 #include "sim/systemc/glue.hpp"
 
 namespace mrc::systemc {
@@ -32,12 +34,16 @@ const sim::Profile& find_profile(const std::string& name) {
   throw Error{fmt::format("there is no profile '{}': choose from {}", name, names)};
 }
 
-sim::Scenario scenario_for(const NicOptions& options) {
-  sim::Scenario scenario;
-  scenario.profile = find_profile(options.profile);
-  scenario.host.dma_latency = TimeScale::current().to_harness(options.dma_latency);
-  scenario.fabric.planes = scenario.profile.ports;
-  return scenario;
+std::unique_ptr<sim::SimulatedNic> make_rtl(const sim::Profile& profile, const sc_time& dma_latency,
+                                            const char* name,
+                                            const sim::NicConnectors& connectors) {
+  const sim::HarnessSettings settings{
+      .clock_khz = profile.clock_khz,
+      .port_mbps = profile.port_mbps,
+      .links_up = static_cast<uint32_t>(sim::low_bits(profile.ports)),
+      .dma_latency = TimeScale::current().to_harness(dma_latency)};
+  return std::make_unique<sim::NicHarness>(settings, sim::make_nic_model(profile.name, name),
+                                           connectors);
 }
 
 tlm::tlm_response_status check_register_access(const tlm::tlm_generic_payload& payload) {
@@ -50,28 +56,27 @@ tlm::tlm_response_status check_register_access(const tlm::tlm_generic_payload& p
 
 }  // namespace
 
-/// The harness, kept to SystemC's time. Only the module's thread touches it, and an input made at
+/// The NIC, kept to SystemC's time. Only the module's thread touches it, and an input made at
 /// the time of an edge always follows that edge. So the order in which SystemC runs processes
 /// changes nothing, and a DMA target may wait.
 class NicModule::Core final : private sim::Cables, private sim::ForeignBuffer {
  public:
-  Core(NicModule& module, const sim::Scenario& scenario)
+  Core(NicModule& module, const sim::Profile& profile, const sc_time& dma_latency)
       : module_{&module},
-        mbps_{scenario.profile.port_mbps},
+        mbps_{profile.port_mbps},
         warnings_{kReportType, module},
-        harness_{scenario, 0, sim::make_nic_model(scenario.profile, module.name(), nullptr), *this,
-                 true} {
-    harness_.memory().map_everything(*this);
-    harness_.after_edge([this] { firmware_.step(); });
-    harness_.start(0);
+        memory_{profile.dma_address_bits, violations_},
+        nic_{make_rtl(profile, dma_latency, module.name(), {memory_, *this, violations_})} {
+    memory_.map_everything(*this);
+    nic_->start(0);
 
-    module.ports.init(scenario.profile.ports);
-    for (uint32_t index = 0; index < scenario.profile.ports; ++index) {
+    module.ports.init(profile.ports);
+    for (uint32_t index = 0; index < profile.ports; ++index) {
       Port& port = module.ports[index];
       port.on_link_ = [this] { post([this] { follow_links(); }); };
       port.on_frame_ = [this, index](Port::Frame frame) {
         post([this, index, frame = std::move(frame)]() mutable {
-          harness_.receive(index, {scale_.to_harness(frame.last_bit), {std::move(frame.bytes)}});
+          nic_->receive(index, {scale_.to_harness(frame.last_bit), {std::move(frame.bytes)}});
         });
       };
     }
@@ -80,29 +85,28 @@ class NicModule::Core final : private sim::Cables, private sim::ForeignBuffer {
   [[noreturn]] void run() {
     follow_links();
     for (;;) {
-      for (const sim::Time now = scale_.to_harness(sc_time_stamp()); harness_.begin_edge(now);) {
-        harness_.finish_edge();
+      for (const sim::Time now = scale_.to_harness(sc_time_stamp()); nic_->step(now);) {
         publish_outputs();
       }
       for (const auto& input : inputs_) input();
       inputs_.clear();
-      sleep_until(harness_.next_event());
+      sleep_until(nic_->next_event());
     }
   }
 
   void write_register(uint32_t address, uint32_t value) {
-    post([=, this] { harness_.write_register(address, value); });
+    post([=, this] { nic_->host_port().write(address, value); });
   }
 
   /// Nothing if the NIC refuses.
   std::optional<uint32_t> read_register(uint32_t address) {
     const auto read = reads_.emplace_back(std::make_shared<Read>());
-    post([=, this] { harness_.read_register(address); });
+    post([=, this] { nic_->host_port().read(address); });
     while (!read->answered) sc_core::wait(answered_);
     return read->value;
   }
 
-  [[nodiscard]] uint64_t cycles_evaluated() const { return harness_.cycles_evaluated(); }
+  [[nodiscard]] uint64_t cycles_evaluated() const { return nic_->events_run(); }
 
  private:
   /// Shared with the reader, whose process may be killed while it waits.
@@ -127,18 +131,18 @@ class NicModule::Core final : private sim::Cables, private sim::ForeignBuffer {
     for (size_t port = 0; port < module_->ports.size(); ++port) {
       up |= uint32_t{module_->ports[port].has_link()} << port;
     }
-    harness_.set_links(up);
+    nic_->set_links(up);
   }
 
   void publish_outputs() {
-    module_->interrupt.write(harness_.host_interrupt());
-    warnings_.report_new(harness_.violations());
+    module_->interrupt.write(nic_->host_port().interrupt());
+    warnings_.report_new(violations_);
 
-    const sim::RegisterMaster& bus = harness_.host_registers();
+    const sim::RegisterPort& bus = nic_->host_port();
     if (std::exchange(reads_answered_, bus.reads_answered()) == bus.reads_answered()) return;
     Read& read = *reads_.front();
     read.answered = true;
-    if (!bus.last_read_refused()) read.value = bus.last_read();
+    if (const auto answer = bus.last_read(); !answer.refused) read.value = answer.value;
     reads_.pop_front();
     // A delta cycle later, so that the reader sees this edge's interrupt.
     answered_.notify(sc_core::SC_ZERO_TIME);
@@ -170,8 +174,10 @@ class NicModule::Core final : private sim::Cables, private sim::ForeignBuffer {
   uint32_t mbps_;
   TimeScale scale_ = TimeScale::current();
   Warnings warnings_;
-  sim::NicHarness harness_;
-  sim::FirmwareCore firmware_{harness_};
+  sim::Violations violations_;
+  sim::HostMemory memory_;
+  std::unique_ptr<sim::SimulatedNic> nic_;
+  sim::FirmwareCore firmware_{*nic_};
 
   std::vector<std::function<void()>> inputs_;
   sc_core::sc_event posted_;
@@ -181,7 +187,8 @@ class NicModule::Core final : private sim::Cables, private sim::ForeignBuffer {
 };
 
 NicModule::NicModule(const sc_core::sc_module_name& name, const NicOptions& options)
-    : sc_module{name}, core_{std::make_unique<Core>(*this, scenario_for(options))} {
+    : sc_module{name},
+      core_{std::make_unique<Core>(*this, find_profile(options.profile), options.dma_latency)} {
   registers.register_b_transport(this, &NicModule::access_register);
   SC_THREAD(run);
   set_stack_size(kStackBytes);

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "sim/kernel/violations.hpp"
+#include "sim/nic/simulated_nic.hpp"
 #include "sim/run/cluster.hpp"
 #include "sim/workload/out_of_band.hpp"
 
@@ -19,7 +20,7 @@ struct Application {
   int64_t unfinished = 0;
 
   [[nodiscard]] const Scenario& scenario() const { return cluster->scenario(); }
-  [[nodiscard]] NicHarness& nic() const { return cluster->host(host).harness(); }
+  [[nodiscard]] SimulatedNic& nic() const { return cluster->host(host).nic(); }
   [[nodiscard]] ProtectionDomain& domain() const { return cluster->domain(host); }
 
   void tell(uint32_t to, Word::Kind kind, uint32_t subject, uint64_t first = 0,

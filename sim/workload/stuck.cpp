@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "sim/check/host_checkers.hpp"
+
 namespace mrc::sim {
 namespace {
 

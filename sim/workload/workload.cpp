@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "sim/check/host_checkers.hpp"
 #include "sim/run/outcome.hpp"
 #include "sim/workload/stuck.hpp"
 
@@ -56,7 +57,7 @@ bool Workload::set_up() {
   std::map<uint32_t, bool> ready;
   for (auto& [host, streams] : streams_) {
     ready[host] = false;
-    NicHarness& nic = cluster_->host(host).harness();
+    SimulatedNic& nic = cluster_->host(host).nic();
     nic.on_completion([&nic, own = &streams, shared = exchange_.at(host)] {
       own->poll(nic.now());
       if (shared != nullptr) shared->poll(nic.now());

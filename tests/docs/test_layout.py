@@ -63,6 +63,19 @@ class Layout(unittest.TestCase):
         tops = {(user.parts[0], used.parts[0]) for user, used in includes()}
         self.assertEqual(tops & set(itertools.permutations(["driver", "firmware"])), set())
 
+    def test_no_part_of_the_simulator_reads_a_scenario(self) -> None:
+        parts = [Path("sim", each) for each in ("host", "network", "nic")]
+        inside = {edge for edge in includes() if any(map(edge[0].is_relative_to, parts))}
+        self.assertEqual({edge for edge in inside if edge[1].is_relative_to("sim/scenario")}, set())
+
+    def test_only_those_that_make_a_nic_know_that_it_is_rtl(self) -> None:
+        rtl = Path("sim/nic/rtl")
+        users = {user.parent for user, used in includes() if used.is_relative_to(rtl)}
+        outside = {
+            each for each in users if each.parts[0] == "sim" and not each.is_relative_to(rtl)
+        }
+        self.assertEqual(outside, {Path("sim/cli"), Path("sim/run"), Path("sim/systemc")})
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "sim/scenario/scenario.hpp"
+#include "sim/network/clos/settings.hpp"
 
 namespace mrc::sim {
 

@@ -18,68 +18,61 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kKindNames{"host", "leaf", "spine", "core"};
 
-struct Switch;
-
-struct Egress {
-  OutputPort port;
-  Switch* peer = nullptr;  ///< Null towards a host or another part.
-  bool scheduled = false;  ///< An event waits for the port to fall free.
-};
-
-struct Switch {
-  std::uint32_t plane = 0;
-  Node self;
-  Router router;
-  std::unordered_map<std::uint32_t, Egress> outputs;  ///< By neighbour, made on first use.
-};
-
-struct HostUplink {
-  Link link;
-  Switch* leaf = nullptr;  ///< Null if it is another part's.
-  std::uint64_t frames_sent = 0;
-};
-
-/// Either a port falls free, or a packet has reached a switch and passed its latency.
-struct Event {
-  Time time = 0;
-  std::uint64_t link = 0;
-  std::uint64_t sequence = 0;  ///< Orders frames that a host sent at one instant.
-  Egress* free_port = nullptr;
-  Switch* receiver = nullptr;
-  Packet packet;
-
-  /// Nothing in the key depends on when the event was made. Ports go first, so that a packet
-  /// finds the room that was made at the instant it came.
-  [[nodiscard]] auto key() const { return std::tuple{time, receiver != nullptr, link, sequence}; }
-};
-
-constexpr auto kLater = [](const Event& left, const Event& right) {
-  return left.key() > right.key();
-};
-
-/// What the fabric reads of a scenario. It keeps a copy, and the flows can be many.
-Scenario network_part(const Scenario& scenario) {
-  return {.seed = scenario.seed,
-          .profile = scenario.profile,
-          .fabric = scenario.fabric,
-          .transport = scenario.transport,
-          .faults = scenario.faults};
-}
-
 }  // namespace
 
-class Fabric::Network {
+class Fabric::Switches {
+  struct Switch;
+
+  struct Egress {
+    OutputPort port;
+    Switch* peer = nullptr;  ///< Null towards a host or another part.
+    bool scheduled = false;  ///< An event waits for the port to fall free.
+  };
+
+  struct Switch {
+    std::uint32_t plane = 0;
+    Node self;
+    Router router;
+    std::unordered_map<std::uint32_t, Egress> outputs;  ///< By neighbour, made on first use.
+  };
+
+  struct HostUplink {
+    Link link;
+    Switch* leaf = nullptr;  ///< Null if it is another part's.
+    std::uint64_t frames_sent = 0;
+  };
+
+  /// Either a port falls free, or a packet has reached a switch and passed its latency.
+  struct Event {
+    Time time = 0;
+    std::uint64_t link = 0;
+    std::uint64_t sequence = 0;  ///< Orders frames that a host sent at one instant.
+    Egress* free_port = nullptr;
+    Switch* receiver = nullptr;
+    Packet packet;
+
+    /// Nothing in the key depends on when the event was made. Ports go first, so that a packet
+    /// finds the room that was made at the instant it came.
+    [[nodiscard]] std::tuple<Time, bool, std::uint64_t, std::uint64_t> key() const {
+      return {time, receiver != nullptr, link, sequence};
+    }
+  };
+
+  static constexpr auto kLater = [](const Event& left, const Event& right) {
+    return left.key() > right.key();
+  };
+
  public:
-  Network(const Scenario& scenario, Observer* observer, FabricPart part)
-      : scenario_{network_part(scenario)}, observer_{observer}, part_{part} {
-    statistics_.planes.resize(scenario.fabric.planes);
-    for (const Fault& fault : scenario.faults) {
+  Switches(ClosSettings settings, Observer* observer, FabricPart part)
+      : settings_{std::move(settings)}, observer_{observer}, part_{part} {
+    statistics_.planes.resize(settings_.fabric.planes);
+    for (const Fault& fault : settings_.faults) {
       statistics_.faults.push_back({.at = fault.at, .every = fault.every});
     }
   }
 
   void send(std::uint32_t host, std::uint32_t plane, Frame frame, Time sent) {
-    const FabricSettings& fabric = scenario_.fabric;
+    const FabricSettings& fabric = settings_.fabric;
     if (host >= fabric.hosts() || plane >= fabric.planes) {
       throw std::logic_error{fmt::format("the fabric has no port {} of host {}", plane, host)};
     }
@@ -138,10 +131,10 @@ class Fabric::Network {
   }
 
   [[nodiscard]] LinkEnds host_link(std::uint32_t host, std::uint32_t plane) const {
-    return {plane, {NodeKind::kHost, host}, {NodeKind::kLeaf, scenario_.fabric.leaf_of(host)}};
+    return {plane, {NodeKind::kHost, host}, {NodeKind::kLeaf, settings_.fabric.leaf_of(host)}};
   }
 
-  [[nodiscard]] const Scenario& scenario() const { return scenario_; }
+  [[nodiscard]] const ClosSettings& settings() const { return settings_; }
   [[nodiscard]] const FabricStatistics& statistics() const { return statistics_; }
 
  private:
@@ -195,7 +188,7 @@ class Fabric::Network {
 
   void pass_on(const Egress& egress, Packet packet, std::vector<Delivery>& deliveries) {
     const LinkEnds& ends = egress.port.ends();
-    const Time arrival = egress.port.free_at() + scenario_.fabric.link_latency;
+    const Time arrival = egress.port.free_at() + settings_.fabric.link_latency;
     if (ends.to.kind == NodeKind::kHost) {
       deliveries.push_back({ends.to.index, ends.plane, arrival, std::move(packet.frame)});
     } else {
@@ -205,7 +198,7 @@ class Fabric::Network {
 
   void send_on(const LinkEnds& ends, Switch* receiver, Time arrival, std::uint64_t sequence,
                Packet packet) {
-    const Time due = arrival + scenario_.fabric.switch_latency;
+    const Time due = arrival + settings_.fabric.switch_latency;
     if (receiver != nullptr) {
       return push({.time = due,
                    .link = ends.id(),
@@ -233,24 +226,24 @@ class Fabric::Network {
     if (node.kind == NodeKind::kHost || part_of(plane, node) != part_.index) return nullptr;
     const std::uint64_t id = std::uint64_t{plane} << 32 | node.id();
     if (const auto found = switches_.find(id); found != switches_.end()) return &found->second;
-    return &switches_.emplace(id, Switch{plane, node, {scenario_, plane, node}}).first->second;
+    return &switches_.emplace(id, Switch{plane, node, {settings_, plane, node}}).first->second;
   }
 
   Egress& egress_to(Switch& at, Node next) {
     if (const auto found = at.outputs.find(next.id()); found != at.outputs.end())
       return found->second;
-    Egress egress{.port = {scenario_, {at.plane, at.self, next}, statistics_, observer_},
+    Egress egress{.port = {settings_, {at.plane, at.self, next}, statistics_, observer_},
                   .peer = switch_at(at.plane, next)};
     return at.outputs.emplace(next.id(), std::move(egress)).first->second;
   }
 
   HostUplink& uplink_at(const LinkEnds& ends) {
     if (const auto found = uplinks_.find(ends.id()); found != uplinks_.end()) return found->second;
-    HostUplink uplink{{scenario_, ends, statistics_, observer_}, switch_at(ends.plane, ends.to)};
+    HostUplink uplink{{settings_, ends, statistics_, observer_}, switch_at(ends.plane, ends.to)};
     return uplinks_.emplace(ends.id(), std::move(uplink)).first->second;
   }
 
-  const Scenario scenario_;
+  const ClosSettings settings_;
   Observer* observer_;
   FabricPart part_;
   FabricStatistics statistics_;
@@ -263,56 +256,58 @@ class Fabric::Network {
   Time now_ = std::numeric_limits<Time>::min();
 };
 
-Fabric::Fabric(const Scenario& scenario, Observer* observer, FabricPart part)
-    : network_{std::make_unique<Network>(scenario, observer, part)} {}
+Fabric::Fabric(ClosSettings settings, Observer* observer, FabricPart part)
+    : switches_{std::make_unique<Switches>(std::move(settings), observer, part)} {}
 
 Fabric::~Fabric() = default;
 
 void Fabric::send(std::uint32_t host, std::uint32_t plane, Frame frame, Time sent) {
-  network_->send(host, plane, std::move(frame), sent);
+  switches_->send(host, plane, std::move(frame), sent);
 }
 
-Time Fabric::next_event() const { return network_->next_event(); }
+Time Fabric::latency() const { return switches_->settings().fabric.link_latency; }
+
+Time Fabric::next_event() const { return switches_->next_event(); }
 
 void Fabric::run_until(Time time, std::vector<Delivery>& deliveries) {
-  network_->run_until(time, deliveries);
+  switches_->run_until(time, deliveries);
 }
 
-std::vector<Crossing> Fabric::take_crossings() { return network_->take_crossings(); }
+std::vector<Crossing> Fabric::take_crossings() { return switches_->take_crossings(); }
 
 void Fabric::accept(const Crossing::Ticket& ticket, Frame frame) {
-  network_->accept(ticket, std::move(frame));
+  switches_->accept(ticket, std::move(frame));
 }
 
-std::vector<std::uint64_t> Fabric::take_drops() { return network_->take_drops(); }
+std::vector<std::uint64_t> Fabric::take_drops() { return switches_->take_drops(); }
 
-std::vector<std::uint64_t> Fabric::frames_inside() const { return network_->frames_inside(); }
+std::vector<std::uint64_t> Fabric::frames_inside() const { return switches_->frames_inside(); }
 
 std::uint32_t Fabric::link_mbps(std::uint32_t host, std::uint32_t plane, Time time) const {
-  const Scenario& scenario = network_->scenario();
-  return scaled_mbps(scenario, speed_factor(scenario, network_->host_link(host, plane), time));
+  const ClosSettings& settings = switches_->settings();
+  return scaled_mbps(settings, speed_factor(settings, switches_->host_link(host, plane), time));
 }
 
 std::uint32_t Fabric::links_up(std::uint32_t host, Time time) const {
-  const Scenario& scenario = network_->scenario();
+  const ClosSettings& settings = switches_->settings();
   std::uint32_t mask = 0;
-  for (std::uint32_t plane = 0; plane < scenario.fabric.planes; ++plane) {
-    if (has_signal(scenario, network_->host_link(host, plane), time)) mask |= 1U << plane;
+  for (std::uint32_t plane = 0; plane < settings.fabric.planes; ++plane) {
+    if (has_signal(settings, switches_->host_link(host, plane), time)) mask |= 1U << plane;
   }
   return mask;
 }
 
 Time Fabric::next_link_change(std::uint32_t host, Time time) const {
   Time next = kNever;
-  for (const Fault& fault : network_->scenario().faults) {
+  for (const Fault& fault : switches_->settings().faults) {
     if (fault.kind == FaultKind::kDown &&
-        affects(fault, network_->host_link(host, fault.plane.value_or(0)))) {
+        affects(fault, switches_->host_link(host, fault.plane.value_or(0)))) {
       next = std::min(next, next_edge(fault, time));
     }
   }
   return next;
 }
 
-const FabricStatistics& Fabric::statistics() const { return network_->statistics(); }
+const FabricStatistics& Fabric::statistics() const { return switches_->statistics(); }
 
 }  // namespace mrc::sim

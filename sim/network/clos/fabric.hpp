@@ -6,9 +6,9 @@
 
 #include "sim/network/clos/address_plan.hpp"
 #include "sim/network/clos/observer.hpp"
+#include "sim/network/clos/settings.hpp"
 #include "sim/network/clos/statistics.hpp"
-#include "sim/network/frame.hpp"
-#include "sim/scenario/scenario.hpp"
+#include "sim/network/network.hpp"
 
 namespace mrc::sim {
 
@@ -35,29 +35,30 @@ struct Crossing {
   Frame frame;
 };
 
-/// Every plane's switches and links, the hosts' links included. All times are the
-/// scenario's, so a caller whose clock began with bring-up subtracts that.
+/// Every plane's switches and links, the hosts' links included.
 ///
 /// The outcome depends neither on the order of `send` calls for different ports nor on how
 /// `run_until` cuts up time, nor on the number of parts.
-class Fabric {
+class Fabric final : public Network {
  public:
-  explicit Fabric(const Scenario& scenario, Observer* observer = nullptr, FabricPart part = {});
+  explicit Fabric(ClosSettings settings, Observer* observer = nullptr, FabricPart part = {});
   Fabric(const Fabric&) = delete;
   Fabric& operator=(const Fabric&) = delete;
-  ~Fabric();
+  ~Fabric() override;
 
-  /// Takes a frame whose last bit leaves the NIC at `sent`. The host paces its own port. Throws
-  /// std::logic_error if the frame would reach its leaf before the last `run_until`.
-  void send(std::uint32_t host, std::uint32_t plane, Frame frame, Time sent);
+  /// That of one link.
+  [[nodiscard]] Time latency() const override;
+  /// Throws std::logic_error if the frame would reach its leaf before the last `run_until`.
+  void send(std::uint32_t host, std::uint32_t plane, Frame frame, Time sent) override;
+  [[nodiscard]] Time next_event() const override;
+  void run_until(Time time, std::vector<Delivery>& deliveries) override;
 
-  /// When a switch next has work, or kNever.
-  [[nodiscard]] Time next_event() const;
-
-  /// Runs the switches through `time`, and appends each frame that started down a host's link.
-  /// These are handed over early: afterwards the caller has every frame that arrives by `time`
-  /// plus the link latency, and some later ones. Each port's frames come in order of arrival.
-  void run_until(Time time, std::vector<Delivery>& deliveries);
+  /// A `slow` fault lowers it.
+  [[nodiscard]] std::uint32_t link_mbps(std::uint32_t host, std::uint32_t plane,
+                                        Time time) const override;
+  /// Ports beyond the fabric's planes never have a signal.
+  [[nodiscard]] std::uint32_t links_up(std::uint32_t host, Time time) const override;
+  [[nodiscard]] Time next_link_change(std::uint32_t host, Time time) const override;
 
   /// What has left for other parts since the last call. Each is due more than a link's latency
   /// after it left, and its part must accept it before running that far.
@@ -70,20 +71,11 @@ class Fabric {
   /// Those of the frames that are in a queue or on their way to a switch.
   [[nodiscard]] std::vector<std::uint64_t> frames_inside() const;
 
-  /// The rate of a host's link, for `wire_time`. A `slow` fault lowers it.
-  [[nodiscard]] std::uint32_t link_mbps(std::uint32_t host, std::uint32_t plane, Time time) const;
-
-  /// Bit n is set when port n has a signal. Ports beyond the fabric's planes never have.
-  [[nodiscard]] std::uint32_t links_up(std::uint32_t host, Time time) const;
-
-  /// The first moment later than `time` at which `links_up` may change, or kNever.
-  [[nodiscard]] Time next_link_change(std::uint32_t host, Time time) const;
-
   [[nodiscard]] const FabricStatistics& statistics() const;
 
  private:
-  class Network;
-  std::unique_ptr<Network> network_;
+  class Switches;
+  std::unique_ptr<Switches> switches_;
 };
 
 }  // namespace mrc::sim

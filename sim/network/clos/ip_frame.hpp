@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sim/kernel/random.hpp"
-#include "sim/scenario/scenario.hpp"
+#include "sim/network/frame.hpp"
 
 namespace mrc::sim {
 

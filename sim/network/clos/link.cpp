@@ -48,30 +48,30 @@ Time next_edge(const Fault& fault, Time time) {
   return period_start + (is_active(fault, time) ? fault.until - fault.at : fault.every);
 }
 
-bool has_signal(const Scenario& scenario, const LinkEnds& ends, Time time) {
-  return std::ranges::none_of(scenario.faults, [&](const Fault& fault) {
+bool has_signal(const ClosSettings& settings, const LinkEnds& ends, Time time) {
+  return std::ranges::none_of(settings.faults, [&](const Fault& fault) {
     return fault.kind == FaultKind::kDown && is_active(fault, time) && affects(fault, ends);
   });
 }
 
-bool has_lost_signal(const Scenario& scenario, const LinkEnds& ends, Time time) {
-  return std::ranges::any_of(scenario.faults, [&](const Fault& fault) {
+bool has_lost_signal(const ClosSettings& settings, const LinkEnds& ends, Time time) {
+  return std::ranges::any_of(settings.faults, [&](const Fault& fault) {
     return fault.kind == FaultKind::kDown && fault.at <= time && affects(fault, ends);
   });
 }
 
-bool is_withdrawn(const Scenario& scenario, const LinkEnds& ends, Time time) {
-  return std::ranges::any_of(scenario.faults, [&](const Fault& fault) {
+bool is_withdrawn(const ClosSettings& settings, const LinkEnds& ends, Time time) {
+  return std::ranges::any_of(settings.faults, [&](const Fault& fault) {
     const bool dead = fault.kind == FaultKind::kDown || fault.kind == FaultKind::kBlackhole;
     if (!dead || !is_active(fault, time) || !affects(fault, ends)) return false;
     const Time age = fault.every == 0 ? time - fault.at : (time - fault.at) % fault.every;
-    return age >= scenario.fabric.convergence;
+    return age >= settings.fabric.convergence;
   });
 }
 
-double speed_factor(const Scenario& scenario, const LinkEnds& ends, Time time) {
+double speed_factor(const ClosSettings& settings, const LinkEnds& ends, Time time) {
   double factor = 1;
-  for (const Fault& fault : scenario.faults) {
+  for (const Fault& fault : settings.faults) {
     if (fault.kind == FaultKind::kSlow && is_active(fault, time) && affects(fault, ends)) {
       factor *= fault.factor;
     }
@@ -79,18 +79,18 @@ double speed_factor(const Scenario& scenario, const LinkEnds& ends, Time time) {
   return factor;
 }
 
-std::uint32_t scaled_mbps(const Scenario& scenario, double factor) {
-  return static_cast<std::uint32_t>(std::max(1L, std::lround(scenario.profile.port_mbps * factor)));
+std::uint32_t scaled_mbps(const ClosSettings& settings, double factor) {
+  return static_cast<std::uint32_t>(std::max(1L, std::lround(settings.link_mbps * factor)));
 }
 
-Link::Link(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics,
+Link::Link(const ClosSettings& settings, const LinkEnds& ends, FabricStatistics& statistics,
            Observer* observer)
-    : scenario_{&scenario},
+    : settings_{&settings},
       statistics_{&statistics},
       observer_{observer == nullptr ? nullptr : &observer->link(ends)},
-      random_{scenario.seed, {static_cast<std::uint64_t>(Draw::kFault), ends.id()}} {
-  for (std::size_t index = 0; index < scenario.faults.size(); ++index) {
-    if (affects(scenario.faults[index], ends)) faults_.push_back(index);
+      random_{settings.seed, {static_cast<std::uint64_t>(Draw::kFault), ends.id()}} {
+  for (std::size_t index = 0; index < settings.faults.size(); ++index) {
+    if (affects(settings.faults[index], ends)) faults_.push_back(index);
   }
 }
 
@@ -106,7 +106,7 @@ Link::Fate Link::strike(const Fault& fault, Frame& frame) {
       if (frame.corrupted || !random_.chance(fault.rate)) return Fate::kSpared;
       // Nothing but the FCS protects a frame without an iCRC, so there the FCS catches it.
       IpFrame headers{frame.bytes};
-      const bool whole = headers.valid() && !scenario_->transport.dscp.is_trimmed(headers.dscp());
+      const bool whole = headers.valid() && !settings_->classes.is_trimmed(headers.dscp());
       return whole && headers.flip_protected_bit(random_) ? Fate::kCorrupted : Fate::kSwallowed;
     }
     case FaultKind::kSlow:
@@ -123,7 +123,7 @@ bool Link::carry(Packet& packet, Time sent) {
 
 bool Link::survives(Packet& packet, Time sent) {
   for (const std::size_t index : faults_) {
-    const Fault& fault = scenario_->faults[index];
+    const Fault& fault = settings_->faults[index];
     const Fate fate = is_active(fault, sent) ? strike(fault, packet.frame) : Fate::kSpared;
     if (fate == Fate::kSpared) continue;
 
@@ -139,7 +139,7 @@ bool Link::survives(Packet& packet, Time sent) {
   }
 
   for (const std::size_t index : faults_) {
-    const Fault& fault = scenario_->faults[index];
+    const Fault& fault = settings_->faults[index];
     if (packet.whole_write && sent >= fault.until && !is_active(fault, sent)) {
       std::optional<Time>& first = statistics_->faults[index].first_reuse;
       first = std::min(first.value_or(sent), sent);

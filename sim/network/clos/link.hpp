@@ -6,9 +6,9 @@
 #include "sim/kernel/random.hpp"
 #include "sim/network/clos/address_plan.hpp"
 #include "sim/network/clos/observer.hpp"
+#include "sim/network/clos/settings.hpp"
 #include "sim/network/clos/statistics.hpp"
 #include "sim/network/frame.hpp"
-#include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
 
@@ -52,19 +52,19 @@ Time next_edge(const Fault& fault, Time time);
 
 // A link's state is a function of time alone, so either end can ask without a message.
 
-bool has_signal(const Scenario& scenario, const LinkEnds& ends, Time time);
+bool has_signal(const ClosSettings& settings, const LinkEnds& ends, Time time);
 /// Whether it has been without one at any moment up to `time`.
-bool has_lost_signal(const Scenario& scenario, const LinkEnds& ends, Time time);
+bool has_lost_signal(const ClosSettings& settings, const LinkEnds& ends, Time time);
 /// Whether it has been down or silent for long enough that every switch knows.
-bool is_withdrawn(const Scenario& scenario, const LinkEnds& ends, Time time);
+bool is_withdrawn(const ClosSettings& settings, const LinkEnds& ends, Time time);
 /// What `slow` faults leave of the link's rate, queue and ECN thresholds.
-double speed_factor(const Scenario& scenario, const LinkEnds& ends, Time time);
-std::uint32_t scaled_mbps(const Scenario& scenario, double factor);
+double speed_factor(const ClosSettings& settings, const LinkEnds& ends, Time time);
+std::uint32_t scaled_mbps(const ClosSettings& settings, double factor);
 
 /// Lets the faults of one link have their way with the packets that cross it.
 class Link {
  public:
-  Link(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics,
+  Link(const ClosSettings& settings, const LinkEnds& ends, FabricStatistics& statistics,
        Observer* observer);
 
   /// Whether a packet whose last bit leaves at `sent` arrives, perhaps corrupted.
@@ -78,7 +78,7 @@ class Link {
   bool survives(Packet& packet, Time sent);
   Fate strike(const Fault& fault, Frame& frame);
 
-  const Scenario* scenario_;
+  const ClosSettings* settings_;
   FabricStatistics* statistics_;
   LinkObserver* observer_;
   RandomStream random_;

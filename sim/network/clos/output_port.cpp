@@ -30,16 +30,16 @@ Packet OutputPort::Queue::take_last() {
   return packet;
 }
 
-OutputPort::OutputPort(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics,
-                       Observer* observer)
-    : scenario_{&scenario},
+OutputPort::OutputPort(const ClosSettings& settings, const LinkEnds& ends,
+                       FabricStatistics& statistics, Observer* observer)
+    : settings_{&settings},
       statistics_{&statistics},
       ends_{ends},
-      link_{scenario, ends, statistics, observer},
-      random_{scenario.seed, {static_cast<std::uint64_t>(Draw::kQueue), ends.id()}} {}
+      link_{settings, ends, statistics, observer},
+      random_{settings.seed, {static_cast<std::uint64_t>(Draw::kQueue), ends.id()}} {}
 
 void OutputPort::enqueue(Packet packet, Time now) {
-  const DscpSettings& classes = scenario_->transport.dscp;
+  const SwitchClasses& classes = settings_->classes;
   const std::uint8_t dscp = IpFrame{packet.frame.bytes}.dscp();
   if (dscp == classes.control) return enqueue_priority(priority_, std::move(packet));
   if (classes.is_trimmed(dscp)) return enqueue_priority(trimmed_queue(), std::move(packet));
@@ -49,7 +49,7 @@ void OutputPort::enqueue(Packet packet, Time now) {
 
 void OutputPort::enqueue_data(Packet packet, Time now) {
   const auto capacity = static_cast<std::uint64_t>(
-      static_cast<double>(scenario_->fabric.queue_bytes) * speed_factor(*scenario_, ends_, now));
+      static_cast<double>(settings_->fabric.queue_bytes) * speed_factor(*settings_, ends_, now));
   // However slow the link, its queue holds one packet.
   if (data_.packets.empty() || data_.bytes + size_of(packet) <= capacity) {
     data_.push(std::move(packet));
@@ -67,7 +67,7 @@ void OutputPort::enqueue_data(Packet packet, Time now) {
 }
 
 void OutputPort::enqueue_priority(Queue& queue, Packet packet) {
-  if (queue.bytes + size_of(packet) > scenario_->fabric.priority_queue_bytes) {
+  if (queue.bytes + size_of(packet) > settings_->fabric.priority_queue_bytes) {
     drop(packet);
   } else {
     queue.push(std::move(packet));
@@ -76,13 +76,13 @@ void OutputPort::enqueue_priority(Queue& queue, Packet packet) {
 
 void OutputPort::trim_or_drop(Packet packet) {
   IpFrame headers{packet.frame.bytes};
-  const DscpSettings& classes = scenario_->transport.dscp;
-  if (!scenario_->fabric.trimming || !classes.is_trimmable(headers.dscp())) {
+  const SwitchClasses& classes = settings_->classes;
+  if (!settings_->fabric.trimming || !classes.is_trimmable(headers.dscp())) {
     drop(packet);
     return;
   }
   if (LinkObserver* observer = link_.observer()) observer->overflowed(true);
-  headers.trim(scenario_->fabric.trim_bytes,
+  headers.trim(settings_->fabric.trim_bytes,
                last_hop() ? classes.trimmed_last_hop : classes.trimmed);
   if (packet.whole_write) ++statistics_->packets.trimmed;
   packet.whole_write = false;
@@ -102,7 +102,7 @@ void OutputPort::list_queued(std::vector<std::uint64_t>& serials) const {
 }
 
 bool OutputPort::should_mark(double factor) {
-  const FabricSettings& fabric = scenario_->fabric;
+  const FabricSettings& fabric = settings_->fabric;
   if (last_hop() && !fabric.ecn_last_hop) return false;
   const auto behind = static_cast<double>(data_.bytes);
   const double min = static_cast<double>(fabric.ecn_min_bytes) * factor;
@@ -117,10 +117,9 @@ OutputPort::Queue& OutputPort::take_turn() {
     return trimmed_;
   }
   const auto time_of = [&](const Queue& queue) {
-    return static_cast<double>(
-        wire_time(size_of(queue.packets.front()), scenario_->profile.port_mbps));
+    return static_cast<double>(wire_time(size_of(queue.packets.front()), settings_->link_mbps));
   };
-  const double share = scenario_->fabric.trimmed_share;
+  const double share = settings_->fabric.trimmed_share;
   if (!trimmed_.packets.empty() && trimmed_lead_ <= 0) {
     trimmed_lead_ += (1 - share) * time_of(trimmed_);
     return trimmed_;
@@ -135,7 +134,7 @@ OutputPort::Queue& OutputPort::take_turn() {
 }
 
 std::optional<Packet> OutputPort::transmit(Time now) {
-  const double factor = speed_factor(*scenario_, ends_, now);
+  const double factor = speed_factor(*settings_, ends_, now);
   Queue& queue = take_turn();
   const bool is_data = &queue == &data_;
   Packet packet = queue.take_first();
@@ -147,7 +146,7 @@ std::optional<Packet> OutputPort::transmit(Time now) {
   headers.set_macs(node_mac(ends_.from.kind, ends_.from.index, ends_.plane),
                    node_mac(ends_.to.kind, ends_.to.index, ends_.plane));
 
-  free_at_ = now + wire_time(size_of(packet), scaled_mbps(*scenario_, factor));
+  free_at_ = now + wire_time(size_of(packet), scaled_mbps(*settings_, factor));
   if (!link_.carry(packet, free_at_)) return std::nullopt;
   return packet;
 }

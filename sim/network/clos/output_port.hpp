@@ -16,7 +16,7 @@ namespace mrc::sim {
 /// have a third queue, which takes turns with the data. The packet being sent is in no queue.
 class OutputPort {
  public:
-  OutputPort(const Scenario& scenario, const LinkEnds& ends, FabricStatistics& statistics,
+  OutputPort(const ClosSettings& settings, const LinkEnds& ends, FabricStatistics& statistics,
              Observer* observer);
 
   /// The packet must have a valid IP header.
@@ -49,14 +49,14 @@ class OutputPort {
 
   void enqueue_data(Packet packet, Time now);
   void enqueue_priority(Queue& queue, Packet packet);
-  Queue& trimmed_queue() { return scenario_->fabric.trimmed_share < 1 ? trimmed_ : priority_; }
+  Queue& trimmed_queue() { return settings_->fabric.trimmed_share < 1 ? trimmed_ : priority_; }
   Queue& take_turn();
   void trim_or_drop(Packet packet);
   void drop(const Packet& packet);
   bool should_mark(double factor);
   [[nodiscard]] bool last_hop() const { return ends_.to.kind == NodeKind::kHost; }
 
-  const Scenario* scenario_;
+  const ClosSettings* settings_;
   FabricStatistics* statistics_;
   LinkEnds ends_;
   Link link_;

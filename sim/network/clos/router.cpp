@@ -15,11 +15,11 @@ constexpr std::string_view kNoNeighbour = "its next uSID names no neighbour";
 
 }  // namespace
 
-Router::Router(const Scenario& scenario, std::uint32_t plane, Node self)
-    : scenario_{&scenario},
+Router::Router(const ClosSettings& settings, std::uint32_t plane, Node self)
+    : settings_{&settings},
       plane_{plane},
       self_{self},
-      salt_{RandomStream{scenario.seed,
+      salt_{RandomStream{settings.seed,
                          {static_cast<std::uint64_t>(Draw::kHashSalt), plane, self.id()}}
                 .next()} {}
 
@@ -33,22 +33,22 @@ Router::Decision Router::route(IpFrame frame, Time now) const {
 }
 
 Node Router::downlink(std::uint32_t index) const {
-  return {NodeKind::kHost, self_.index * scenario_->fabric.hosts_per_leaf + index};
+  return {NodeKind::kHost, self_.index * settings_->fabric.hosts_per_leaf + index};
 }
 
 bool Router::is_above(Node node, std::uint32_t leaf) const {
-  const FabricSettings& fabric = scenario_->fabric;
+  const FabricSettings& fabric = settings_->fabric;
   return node.kind == NodeKind::kCore ||
          (node.kind == NodeKind::kSpine && node.index / fabric.spines == fabric.pod_of(leaf));
 }
 
 std::uint32_t Router::ways_up(Node node) const {
-  const FabricSettings& fabric = scenario_->fabric;
+  const FabricSettings& fabric = settings_->fabric;
   return node.kind == NodeKind::kLeaf ? fabric.spines : fabric.cores / fabric.spines;
 }
 
 Node Router::way_up(Node node, std::uint32_t way) const {
-  const FabricSettings& fabric = scenario_->fabric;
+  const FabricSettings& fabric = settings_->fabric;
   if (node.kind == NodeKind::kLeaf) {
     return {NodeKind::kSpine, fabric.spine_on(way, fabric.pod_of(node.index))};
   }
@@ -56,13 +56,13 @@ Node Router::way_up(Node node, std::uint32_t way) const {
 }
 
 Node Router::way_down(Node node, std::uint32_t leaf) const {
-  const FabricSettings& fabric = scenario_->fabric;
+  const FabricSettings& fabric = settings_->fabric;
   if (node.kind == NodeKind::kSpine) return {NodeKind::kLeaf, leaf};
   return {NodeKind::kSpine, fabric.spine_on(node.index, fabric.pod_of(leaf))};
 }
 
 Node Router::along(std::uint32_t uplink) const {
-  return way_up(self_, self_.kind == NodeKind::kLeaf ? uplink : uplink / scenario_->fabric.spines);
+  return way_up(self_, self_.kind == NodeKind::kLeaf ? uplink : uplink / settings_->fabric.spines);
 }
 
 std::optional<std::uint32_t> Router::named(IpFrame frame, UsidRole role,
@@ -76,7 +76,7 @@ std::optional<std::uint32_t> Router::named(IpFrame frame, UsidRole role,
 // A spine owns the uSID of each uplink that passes it. From there on the far leaf's uSID leads.
 Router::Decision Router::follow_usids(IpFrame frame) const {
   if (self_.kind == NodeKind::kLeaf) return follow_usids_at_leaf(frame);
-  const FabricSettings& fabric = scenario_->fabric;
+  const FabricSettings& fabric = settings_->fabric;
   const auto uplink = named(frame, UsidRole::kSpine, fabric.uplinks());
   const bool own = uplink && self_.kind == NodeKind::kSpine &&
                    *uplink % fabric.spines == self_.index % fabric.spines;
@@ -91,7 +91,7 @@ Router::Decision Router::follow_usids(IpFrame frame) const {
 }
 
 Router::Decision Router::follow_usids_at_leaf(IpFrame frame) const {
-  const FabricSettings& fabric = scenario_->fabric;
+  const FabricSettings& fabric = settings_->fabric;
   const std::uint16_t own = make_usid(UsidRole::kLeaf, plane_, self_.index);
   if (frame.active_usid() != own) return kNotOwnUsid;
   while (frame.active_usid() == own) frame.consume_usid();
@@ -104,7 +104,7 @@ Router::Decision Router::follow_usids_at_leaf(IpFrame frame) const {
 }
 
 Router::Decision Router::follow_address(IpFrame frame, Time now) const {
-  const FabricSettings& fabric = scenario_->fabric;
+  const FabricSettings& fabric = settings_->fabric;
   const IpAddress address = frame.destination();
   const std::uint32_t place = address[13] << 16 | address[14] << 8 | address[15];
   const std::uint32_t leaf = place >> kAddressLeafShift;
@@ -117,20 +117,21 @@ Router::Decision Router::follow_address(IpFrame frame, Time now) const {
 
   if (self_ == Node{NodeKind::kLeaf, leaf}) return downlink(port);
   if (is_above(self_, leaf)) return way_down(self_, leaf);
-  if (scenario_->transport.routing == RoutingMode::kStructured) {
+  if (settings_->steering != Steering::kHash) {
     return along(structured_uplink(frame));
   }
   return hashed_way_up(frame, leaf, now);
 }
 
 std::uint32_t Router::structured_uplink(IpFrame frame) const {
-  const std::uint32_t top_half =
-      scenario_->transport.swap_entropy ? frame.source_port() : frame.flow_label() & 0xFFFF;
-  return (top_half << 16 >> kUplinkShift) % scenario_->fabric.uplinks();
+  const std::uint32_t top_half = settings_->steering == Steering::kSourcePort
+                                     ? frame.source_port()
+                                     : frame.flow_label() & 0xFFFF;
+  return (top_half << 16 >> kUplinkShift) % settings_->fabric.uplinks();
 }
 
 bool Router::leads_to(Node from, Node next, std::uint32_t leaf, Time now) const {
-  if (is_withdrawn(*scenario_, {plane_, from, next}, now)) return false;
+  if (is_withdrawn(*settings_, {plane_, from, next}, now)) return false;
   if (next.kind == NodeKind::kLeaf) return true;
   if (is_above(next, leaf)) return leads_to(next, way_down(next, leaf), leaf, now);
   for (std::uint32_t way = 0; way < ways_up(next); ++way) {
@@ -141,8 +142,8 @@ bool Router::leads_to(Node from, Node next, std::uint32_t leaf, Time now) const 
 
 Node Router::hashed_way_up(IpFrame frame, std::uint32_t leaf, Time now) const {
   const auto is_live = [&](Node next) {
-    return has_signal(*scenario_, {plane_, self_, next}, now) &&
-           (scenario_->fabric.convergence == kNever || leads_to(self_, next, leaf, now));
+    return has_signal(*settings_, {plane_, self_, next}, now) &&
+           (settings_->fabric.convergence == kNever || leads_to(self_, next, leaf, now));
   };
   const std::uint64_t hash = frame.flow_hash(salt_);
   const Node first_choice = way_up(self_, static_cast<std::uint32_t>(hash % ways_up(self_)));

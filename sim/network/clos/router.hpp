@@ -16,7 +16,7 @@ class Router {
   /// The neighbour to send the frame to, or why there is none.
   using Decision = std::variant<Node, std::string_view>;
 
-  Router(const Scenario& scenario, std::uint32_t plane, Node self);
+  Router(const ClosSettings& settings, std::uint32_t plane, Node self);
 
   /// Also consumes the frame's uSIDs and spends a hop.
   [[nodiscard]] Decision route(IpFrame frame, Time now) const;
@@ -40,7 +40,7 @@ class Router {
   [[nodiscard]] Node along(std::uint32_t uplink) const;
   [[nodiscard]] Node downlink(std::uint32_t index) const;
 
-  const Scenario* scenario_;
+  const ClosSettings* settings_;
   std::uint32_t plane_;
   Node self_;
   std::uint64_t salt_;

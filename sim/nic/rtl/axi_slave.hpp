@@ -2,34 +2,20 @@
 
 #include <array>
 #include <cstdint>
-#include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "mrc/layout/rings.hpp"
 #include "sim/kernel/clock.hpp"
 #include "sim/kernel/ring_queue.hpp"
 #include "sim/kernel/violations.hpp"
+#include "sim/nic/dma_burst.hpp"
 #include "sim/nic/host_memory.hpp"
 #include "sim/nic/rtl/pins.hpp"
 #include "sim/nic/rtl/stalls.hpp"
 
 namespace mrc::sim {
-
-/// A burst at the moment that it reaches memory.
-struct DmaBurst {
-  std::string_view bus;
-  bool is_write = false;
-  uint64_t address = 0;
-  uint64_t bytes = 0;
-  bool okay = true;
-  std::optional<layout::Completion> completion;
-};
-
-using DmaObserver = std::function<void(const DmaBurst&)>;
 
 /// Answers one AXI4 master from host memory, in order, with any number of bursts in flight, and
 /// checks that the master keeps the bus's rules.

@@ -7,28 +7,10 @@
 
 #include "sim/kernel/clock.hpp"
 #include "sim/kernel/violations.hpp"
-#include "sim/network/frame.hpp"
+#include "sim/nic/cables.hpp"
 #include "sim/nic/rtl/pins.hpp"
 
 namespace mrc::sim {
-
-/// A frame on its way into a NIC.
-struct Arrival {
-  Time last_bit = 0;
-  Frame frame;
-  bool bad_fcs = false;
-};
-
-/// What a host's ports are plugged into.
-class Cables {
- public:
-  virtual ~Cables() = default;
-  [[nodiscard]] virtual uint32_t mbps(uint32_t port, Time now) const = 0;
-  /// The MAC has the whole frame, whose last bit will leave at `last_bit`.
-  virtual void sent(uint32_t port, Frame frame, Time now, Time last_bit) = 0;
-  /// The NIC is about to get the frame's first beat.
-  virtual void receiving(uint32_t port, const Arrival& arrival, Time now) = 0;
-};
 
 /// The MAC beside one lane. It holds both directions to the line rate, in picoseconds.
 class EthernetPort {

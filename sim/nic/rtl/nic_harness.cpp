@@ -15,47 +15,55 @@ constexpr int kResetCycles = 8;
 
 enum Bus : uint64_t { kHostRegisters, kFirmwareRegisters, kFirstSlave };
 
-Stalls stalls_for(const Scenario& scenario, uint32_t host, uint64_t bus) {
+/// From the response to one of the firmware's accesses to the next one's address.
+constexpr Cycle kFirmwareAccessCycles = 2;
+
+Stalls stalls_for(const HarnessSettings& settings, uint64_t bus) {
   constexpr uint64_t kStallStream = 0x7374'616C'6C;  // "stall"
-  return {RandomStream{scenario.seed, {kStallStream, host, bus}}.next(), scenario.host.stall};
+  return {RandomStream{settings.seed, {kStallStream, settings.host, bus}}.next(), settings.stall};
 }
 
 }  // namespace
 
-NicHarness::NicHarness(const Scenario& scenario, uint32_t host, std::unique_ptr<NicModel> model,
-                       Cables& cables, bool skip_idle)
-    : name_{fmt::format("host{}", host)},
-      clock_{scenario.profile.clock_khz},
-      skip_idle_{skip_idle},
-      register_latency_{clock_.cycle_at(scenario.host.dma_latency / 2)},
-      memory_{scenario.profile.dma_address_bits, violations_},
+NicHarness::NicHarness(const HarnessSettings& settings, std::unique_ptr<NicModel> model,
+                       const NicConnectors& connectors)
+    : name_{settings.name()},
+      clock_{settings.clock_khz},
+      skip_idle_{settings.skip_idle},
+      register_latency_{clock_.cycle_at(settings.dma_latency / 2)},
+      violations_{&connectors.violations},
       model_{std::move(model)},
       pins_{model_->pins()},
-      host_registers_{"host's register bus", pins_.host_registers, violations_,
-                      stalls_for(scenario, host, kHostRegisters)},
-      firmware_registers_{"firmware's register bus", pins_.firmware_registers, violations_,
-                          stalls_for(scenario, host, kFirmwareRegisters)} {
+      host_port_{*this,
+                 {"host's register bus", pins_.host_registers, *violations_,
+                  stalls_for(settings, kHostRegisters)},
+                 pins_.host_interrupt},
+      firmware_port_{*this,
+                     {"firmware's register bus", pins_.firmware_registers, *violations_,
+                      stalls_for(settings, kFirmwareRegisters)},
+                     pins_.firmware_interrupt} {
+  firmware_port_.latency = kFirmwareAccessCycles;
   const auto add_slave = [&](std::string name, const AxiPins& pins) {
     slaves_.emplace_back(
-        std::move(name), pins, memory_, violations_,
-        AxiSlave::Settings{.read_latency = clock_.cycle_at(scenario.host.dma_latency),
+        std::move(name), pins, connectors.memory, *violations_,
+        AxiSlave::Settings{.read_latency = clock_.cycle_at(settings.dma_latency),
                            .write_latency = register_latency_,
-                           .stalls = stalls_for(scenario, host, kFirstSlave + slaves_.size()),
+                           .stalls = stalls_for(settings, kFirstSlave + slaves_.size()),
                            .writes_completions = slaves_.empty()});
   };
   add_slave("ring bus", pins_.ring);
   for (uint32_t lane = 0; lane < pins_.dma.size(); ++lane) {
     add_slave(fmt::format("lane {}'s bus", lane), pins_.dma[lane]);
-    ports_.emplace_back(lane, pins_.ports[lane], clock_, scenario.profile.port_mbps, cables,
-                        violations_);
+    ports_.emplace_back(lane, pins_.ports[lane], clock_, settings.port_mbps, connectors.cables,
+                        *violations_);
   }
-  set_links(static_cast<uint32_t>(low_bits(scenario.fabric.planes)));
+  set_links(settings.links_up);
   reset();
 }
 
 void NicHarness::reset() {
   *pins_.reset = 1;
-  for (int cycle = 0; cycle < kResetCycles; ++cycle) {
+  for (int edge = 0; edge < kResetCycles; ++edge) {
     model_->settle();
     rise();
   }
@@ -67,6 +75,12 @@ void NicHarness::start(Time now) {
   origin_ = cycle_ - first;
   cycle_ = first;
   started_ = true;
+  host_port_.latency = register_latency_;
+}
+
+void NicHarness::stop() {
+  started_ = false;
+  host_port_.latency = 0;
 }
 
 void NicHarness::set_links(uint32_t up) {
@@ -76,21 +90,13 @@ void NicHarness::set_links(uint32_t up) {
   busy_ = true;
 }
 
-void NicHarness::write_register(uint32_t offset, uint32_t value) {
-  host_registers_.write(offset, value, bus_cycle() + (started_ ? register_latency_ : 0));
-}
-
-void NicHarness::read_register(uint32_t offset) {
-  host_registers_.read(offset, bus_cycle() + (started_ ? register_latency_ : 0));
-}
-
 void NicHarness::call_at(Time time, std::function<void()> action) {
   timers_.emplace(clock_.cycle_at(time), std::move(action));
 }
 
 Cycle NicHarness::next_input() const {
   if (busy_) return cycle_;
-  Cycle next = std::min(host_registers_.next_cycle(), firmware_registers_.next_cycle());
+  Cycle next = std::min(host_port_.bus.next_cycle(), firmware_port_.bus.next_cycle());
   if (next != kNoCycle) next -= origin_;
   for (const EthernetPort& port : ports_) next = std::min(next, port.next_cycle());
   return next;
@@ -116,6 +122,12 @@ Time NicHarness::next_event() const {
   return next == kNoCycle ? kNever : clock_.edge(next);
 }
 
+bool NicHarness::step(Time limit) {
+  if (!begin_edge(limit)) return false;
+  finish_edge();
+  return true;
+}
+
 bool NicHarness::begin_edge(Time limit) {
   const Cycle next = skip_idle_ ? next_cycle() : cycle_;
   if (next == kNoCycle || clock_.edge(next) > limit) {
@@ -128,10 +140,10 @@ bool NicHarness::begin_edge(Time limit) {
   }
 
   const Time time = now();
-  const Cycle bus = bus_cycle();
+  const Cycle bus = cycle();
   *pins_.time = static_cast<uint32_t>(ticks(cycle_));
-  host_registers_.drive(bus);
-  firmware_registers_.drive(bus);
+  host_port_.bus.drive(bus);
+  firmware_port_.bus.drive(bus);
   for (AxiSlave& slave : slaves_) slave.drive(bus);
   for (EthernetPort& port : ports_) port.drive(cycle_, time);
   model_->settle();
@@ -140,16 +152,16 @@ bool NicHarness::begin_edge(Time limit) {
 
 void NicHarness::finish_edge() {
   const Time time = now();
-  const Cycle bus = bus_cycle();
-  host_registers_.sample();
-  firmware_registers_.sample();
+  const Cycle bus = cycle();
+  host_port_.bus.sample();
+  firmware_port_.bus.sample();
   for (AxiSlave& slave : slaves_) slave.sample(bus);
   for (EthernetPort& port : ports_) port.sample(time);
   rise();
 
   busy_ = *pins_.idle == 0;
   if (!busy_ && !std::ranges::all_of(slaves_, &AxiSlave::quiet)) {
-    violations_.record("idle_o is high with a DMA burst in progress");
+    violations_->record("idle_o is high with a DMA burst in progress");
     busy_ = true;
   }
   if (slaves_.front().take_landed() && started_ && on_completion_) on_completion_();
@@ -158,7 +170,7 @@ void NicHarness::finish_edge() {
 }
 
 void NicHarness::rise() {
-  ++cycles_evaluated_;
+  ++edges_run_;
   if (model_->rise(now())) return;
   const std::string when =
       started_ ? fmt::format("at {} ns", now() / kNanosecond) : "outside the run's traffic";

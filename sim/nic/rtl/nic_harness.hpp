@@ -7,82 +7,92 @@
 #include <string>
 #include <vector>
 
-#include "sim/kernel/clock.hpp"
-#include "sim/kernel/violations.hpp"
-#include "sim/nic/host_memory.hpp"
 #include "sim/nic/rtl/axi_slave.hpp"
 #include "sim/nic/rtl/ethernet_port.hpp"
 #include "sim/nic/rtl/nic_model.hpp"
 #include "sim/nic/rtl/register_master.hpp"
-#include "sim/scenario/scenario.hpp"
+#include "sim/nic/simulated_nic.hpp"
 
 namespace mrc::sim {
 
-/// A NIC with a model on each of its buses, and its clock. Edges on which nothing can
-/// happen are skipped.
-///
-/// Only between start() and stop() does it keep the scenario's time. Before and after it runs
-/// alone, for bring-up and for reading results: registers have no latency, and neither timers nor
-/// the completion action run.
-class NicHarness {
+struct HarnessSettings {
+  uint32_t host = 0;
+  uint32_t clock_khz = 0;
+  uint32_t port_mbps = 0;
+  uint32_t links_up = 0;  ///< From reset, as for set_links().
+  Time dma_latency = 0;   ///< Of a read. Writes and register accesses take half.
+  double stall = 0;       ///< The chance that a bus channel pauses in a cycle,
+  uint64_t seed = 0;      ///< drawn from this and `host`.
+  /// False clocks an idle NIC too, which must change nothing but the cost.
+  bool skip_idle = true;
+
+  [[nodiscard]] std::string name() const { return "host" + std::to_string(host); }
+};
+
+/// The RTL as a SimulatedNic: a model on each of its buses, and its clock. Edges on which nothing
+/// can happen are skipped.
+class NicHarness final : public SimulatedNic {
  public:
   static constexpr Time kTick = 128 * kNanosecond;
 
-  NicHarness(const Scenario& scenario, uint32_t host, std::unique_ptr<NicModel> model,
-             Cables& cables, bool skip_idle);
+  NicHarness(const HarnessSettings& settings, std::unique_ptr<NicModel> model,
+             const NicConnectors& connectors);
   NicHarness(const NicHarness&) = delete;
   NicHarness& operator=(const NicHarness&) = delete;
 
-  void start(Time now);
-  void stop() { started_ = false; }
-  [[nodiscard]] bool started() const { return started_; }
-
-  /// The edge being evaluated, or else the next on the grid.
-  [[nodiscard]] Time now() const { return clock_.edge(cycle_); }
-  /// The next edge with anything to do, or kNever.
-  [[nodiscard]] Time next_event() const;
-  /// Whether the NIC and its buses are at rest, even if a timer is running.
-  [[nodiscard]] bool idle() const { return next_input() == kNoCycle; }
-
-  /// Evaluates every edge through `limit`. Throws SimulationError if an assertion fails.
-  void run_until(Time limit) {
-    while (begin_edge(limit)) finish_edge();
+  RegisterPort& host_port() override { return host_port_; }
+  RegisterPort& firmware_port() override { return firmware_port_; }
+  void observe_dma(const DmaObserver& observer) override {
+    for (AxiSlave& slave : slaves_) slave.observe(observer);
   }
-  /// The halves of one edge, between which a trace sees the clock low. False if none is due.
+  void on_completion(std::function<void()> action) override { on_completion_ = std::move(action); }
+
+  void receive(uint32_t port, Arrival arrival) override {
+    ports_.at(port).receive(std::move(arrival));
+  }
+  void set_links(uint32_t up) override;
+
+  void start(Time now) override;
+  void stop() override;
+  [[nodiscard]] bool started() const override { return started_; }
+  [[nodiscard]] Time now() const override { return clock_.edge(cycle_); }
+  [[nodiscard]] Time next_event() const override;
+  [[nodiscard]] bool idle() const override { return next_input() == kNoCycle; }
+  bool step(Time limit) override;
+  void call_at(Time time, std::function<void()> action) override;
+  void after_event(std::function<void()> action) override { after_edge_ = std::move(action); }
+
+  [[nodiscard]] const std::string& name() const override { return name_; }
+  /// The bus models go by it.
+  [[nodiscard]] Cycle cycle() const override { return cycle_ + origin_; }
+  [[nodiscard]] uint64_t events_run() const override { return edges_run_; }
+
+  /// The halves of step(), between which a trace sees the clock low. False if no edge is due.
   bool begin_edge(Time limit);
   void finish_edge();
 
-  /// Runs `action` just before the first edge at or after the scenario's `time`.
-  void call_at(Time time, std::function<void()> action);
-  /// `action` runs on each edge on which a completion reaches memory.
-  void on_completion(std::function<void()> action) { on_completion_ = std::move(action); }
-  /// `observer` sees every burst from now on, as do those added before it.
-  void observe_dma(const DmaObserver& observer) {
-    for (AxiSlave& slave : slaves_) slave.observe(observer);
-  }
-  /// `action` runs after each edge.
-  void after_edge(std::function<void()> action) { after_edge_ = std::move(action); }
-
-  void write_register(uint32_t offset, uint32_t value);
-  void read_register(uint32_t offset);
-  [[nodiscard]] const RegisterMaster& host_registers() const { return host_registers_; }
-  RegisterMaster& firmware_registers() { return firmware_registers_; }
-  /// The cycle count that the bus models go by. Unlike time, it does not restart.
-  [[nodiscard]] Cycle bus_cycle() const { return cycle_ + origin_; }
-  [[nodiscard]] bool host_interrupt() const { return *pins_.host_interrupt != 0; }
-  [[nodiscard]] bool firmware_interrupt() const { return *pins_.firmware_interrupt != 0; }
-
-  void receive(uint32_t port, Arrival arrival) { ports_.at(port).receive(std::move(arrival)); }
-  /// Bit n is port n.
-  void set_links(uint32_t up);
-
-  [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] const Clock& clock() const { return clock_; }
-  HostMemory& memory() { return memory_; }
-  [[nodiscard]] const Violations& violations() const { return violations_; }
-  [[nodiscard]] uint64_t cycles_evaluated() const { return cycles_evaluated_; }
-
  private:
+  struct Port final : RegisterPort {
+    Port(const NicHarness& owner, RegisterMaster master, const uint8_t* line)
+        : harness{&owner}, bus{std::move(master)}, interrupt_line{line} {}
+
+    void write(uint32_t address, uint32_t value) override {
+      bus.write(address, value, harness->cycle() + latency);
+    }
+    void read(uint32_t address) override { bus.read(address, harness->cycle() + latency); }
+    [[nodiscard]] bool quiet() const override { return bus.quiet(); }
+    [[nodiscard]] uint64_t reads_answered() const override { return bus.reads_answered(); }
+    [[nodiscard]] Answer last_read() const override {
+      return {bus.last_read(), bus.last_read_refused()};
+    }
+    [[nodiscard]] bool interrupt() const override { return *interrupt_line != 0; }
+
+    const NicHarness* harness;
+    RegisterMaster bus;
+    const uint8_t* interrupt_line;
+    Cycle latency = 0;
+  };
+
   void reset();
   void rise();
   [[nodiscard]] Cycle next_input() const;
@@ -94,12 +104,11 @@ class NicHarness {
   Clock clock_;
   bool skip_idle_;
   Cycle register_latency_;
-  Violations violations_;
-  HostMemory memory_;
+  Violations* violations_;
   std::unique_ptr<NicModel> model_;
   NicPins pins_;
-  RegisterMaster host_registers_;
-  RegisterMaster firmware_registers_;
+  Port host_port_;
+  Port firmware_port_;
   std::vector<AxiSlave> slaves_;  // The rings', then each lane's.
   std::vector<EthernetPort> ports_;
 
@@ -111,7 +120,7 @@ class NicHarness {
   Cycle origin_ = 0;
   bool started_ = false;
   bool busy_ = true;  // The next edge is needed, whatever the inputs.
-  uint64_t cycles_evaluated_ = 0;
+  uint64_t edges_run_ = 0;
 };
 
 }  // namespace mrc::sim

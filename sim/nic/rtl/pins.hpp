@@ -20,12 +20,14 @@ class NumberPin {
  public:
   NumberPin() = default;
   explicit NumberPin(uint8_t* port) : port_{port}, bytes_{1} {}
+  explicit NumberPin(uint16_t* port) : port_{port}, bytes_{2} {}
   explicit NumberPin(uint32_t* port) : port_{port}, bytes_{4} {}
   explicit NumberPin(uint64_t* port) : port_{port}, bytes_{8} {}
 
   [[nodiscard]] uint64_t get() const {
     if (bytes_ == 8) return *static_cast<uint64_t*>(port_);
     if (bytes_ == 4) return *static_cast<uint32_t*>(port_);
+    if (bytes_ == 2) return *static_cast<uint16_t*>(port_);
     return *static_cast<uint8_t*>(port_);
   }
   void set(uint64_t value) const {

@@ -1,46 +1,34 @@
 #include "sim/nic/rtl/trace.hpp"
 
-#include <verilated.h>
-#include <verilated_fst_c.h>
-
 #include <cerrno>
 #include <stdexcept>
 #include <utility>
 
 #include "driver/console/draft.hpp"
-#include "sim/nic/rtl/fst_writer.hpp"
+#include "sim/nic/rtl/model_loader.hpp"
+#include "sim/nic/rtl/model_memory.hpp"
 
 namespace mrc::sim {
 
-std::shared_ptr<VerilatedContext> make_verilated_context() {
-  auto context = std::make_shared<VerilatedContext>();
-  context->threads(1);
-  context->fatalOnError(false);
-  return context;
-}
-
-Trace::Trace(std::filesystem::path path, TraceLimits limits)
-    : path_{std::move(path)}, limits_{std::move(limits)} {
-  context_ = make_verilated_context();
-  context_->traceEverOn(true);
-  file_ = std::make_unique<VerilatedFstC>();
-  file_->set_time_resolution("1ps");
-}
+Trace::Trace(std::string_view profile, std::filesystem::path path, TraceLimits limits)
+    : path_{std::move(path)}, limits_{std::move(limits)}, models_{make_traced_models(profile)} {}
 
 Trace::~Trace() = default;
 
-VerilatedFstC& Trace::file() {
+void Trace::randomise_contents(int seed) { models_->randomise_contents(seed); }
+
+std::unique_ptr<NicModel> Trace::make_model(const std::string& name) {
   if (started_) throw std::logic_error{"a traced host must exist before time starts"};
-  return *file_;
+  const MakingModel making;
+  return models_->make_model(name);
 }
 
 // Even a run that ends before the window leaves a file, with no changes in it.
 void Trace::open() {
   started_ = true;
   draft_ = std::make_unique<Draft>(path_);
-  take_fst_failure();
-  file_->open(draft_->file().c_str());
-  if (file_->isOpen()) return;
+  models_->take_failure();
+  if (models_->open(draft_->file().c_str())) return;
   const int error = errno;
   draft_.reset();
   throw write_failure(path_, error);
@@ -51,22 +39,22 @@ void Trace::dump(Time time) {
   if (!draft_) return;
   if (time > last_dump_ && limits_.overlaps(time, time)) {
     last_dump_ = time;
-    file_->dump(static_cast<uint64_t>(time));
+    models_->dump(time);
   }
   check_writer();
 }
 
 void Trace::close() {
   if (!draft_) return;
-  file_->close();
+  models_->close();
   check_writer();
   std::exchange(draft_, nullptr)->publish();
 }
 
 void Trace::check_writer() {
-  const FstFailure failure = take_fst_failure();
+  const FstFailure failure = models_->take_failure();
   if (failure.error == 0) return;
-  if (file_->isOpen()) file_->close();
+  models_->close();
   draft_.reset();
   throw write_failure(path_.string() + (failure.temporary ? ", by way of /tmp" : ""),
                       failure.error);

@@ -11,13 +11,13 @@ namespace {
 constexpr std::uint32_t kTrafficPoints = Series::kPoints / 2;
 
 /// Reads a source route as the switches will, from a copy of the frame.
-std::vector<LinkEnds> cables_of(const Scenario& scenario, std::uint32_t host, std::uint32_t plane,
-                                std::vector<std::uint8_t> bytes) {
-  Node at{NodeKind::kLeaf, scenario.fabric.leaf_of(host)};
+std::vector<LinkEnds> cables_of(const ClosSettings& settings, std::uint32_t host,
+                                std::uint32_t plane, std::vector<std::uint8_t> bytes) {
+  Node at{NodeKind::kLeaf, settings.fabric.leaf_of(host)};
   std::vector<LinkEnds> cables{{plane, {NodeKind::kHost, host}, at}};
   while (at.kind != NodeKind::kHost) {
     IpFrame frame{bytes};
-    const Router::Decision decision = Router{scenario, plane, at}.route(frame, 0);
+    const Router::Decision decision = Router{settings, plane, at}.route(frame, 0);
     const Node* next = std::get_if<Node>(&decision);
     if (next == nullptr) break;
     frame.set_macs(node_mac(at.kind, at.index, plane), node_mac(next->kind, next->index, plane));
@@ -31,7 +31,7 @@ std::vector<LinkEnds> cables_of(const Scenario& scenario, std::uint32_t host, st
 }  // namespace
 
 void FrameLedger::sent(std::uint32_t host, std::uint32_t plane, Time time, Frame& frame) {
-  SentFrame entry{time, host, cables_of(*scenario_, host, plane, frame.bytes)};
+  SentFrame entry{time, host, cables_of(settings_, host, plane, frame.bytes)};
   for (const LinkEnds& cable : entry.cables) {
     Series& frames = traffic_[cable.id()];
     frames.most_points = kTrafficPoints;

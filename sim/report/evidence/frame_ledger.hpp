@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "sim/network/clos/link.hpp"
@@ -26,8 +27,8 @@ using CableTraffic = std::map<std::uint64_t, Series>;
 
 class FrameLedger {
  public:
-  /// The scenario must outlive it, and have source routing.
-  explicit FrameLedger(const Scenario& scenario) : scenario_{&scenario} {}
+  /// Its frames must be source-routed.
+  explicit FrameLedger(ClosSettings settings) : settings_{std::move(settings)} {}
 
   /// Gives the frame its serial number.
   void sent(std::uint32_t host, std::uint32_t plane, Time time, Frame& frame);
@@ -43,7 +44,7 @@ class FrameLedger {
  private:
   static constexpr int kHostShift = 44;
 
-  const Scenario* scenario_;
+  ClosSettings settings_;
   std::uint64_t frames_ = 0;
   std::unordered_map<std::uint64_t, SentFrame> open_;
   CableTraffic traffic_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sim/network/clos/fabric.hpp"
+#include "sim/run/part_settings.hpp"
 #include "sim/wire/codec.hpp"
 
 namespace mrc::sim::test {
@@ -30,7 +31,7 @@ inline IpAddress container(const std::vector<std::uint16_t>& usids) {
 class Bench {
  public:
   explicit Bench(const std::vector<std::string>& overrides = {})
-      : scenario{parse_scenario("", overrides)}, fabric{scenario} {}
+      : scenario{parse_scenario("", overrides)}, fabric{clos_settings(scenario)} {}
 
   /// A full write packet in the scenario's envelope.
   [[nodiscard]] wire::Packet write(const Path& path, std::uint32_t psn = 0) const {

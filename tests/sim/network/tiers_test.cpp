@@ -114,7 +114,7 @@ TEST(FullFabric, HasTwoThousandAndFortyEightPathsBetweenFarHosts) {
     std::set<std::pair<std::uint32_t, std::uint32_t>> used;
   } spines;
   const Bench bench{{"fabric.leaves=512", "fabric.hosts_per_leaf=256", "fabric.spines=256"}};
-  Fabric fabric{bench.scenario, &spines};
+  Fabric fabric{clos_settings(bench.scenario), &spines};
   for (std::uint32_t way = 0; way < 2048; ++way) {
     const Path path{.src = 77'777, .dst = 131'071, .plane = way % 8, .spine = way / 8};
     fabric.send(path.src, path.plane, {wire::encode(bench.sack(path))}, way * kMicrosecond);
@@ -130,7 +130,7 @@ auto run_in_parts(std::uint32_t count) {
   const Bench bench{with(kTwoPods, {"fault.rate=5%", "fault.core=1", "fault.until=20us"})};
   std::deque<Fabric> parts;
   for (std::uint32_t index = 0; index < count; ++index) {
-    parts.emplace_back(bench.scenario, nullptr, FabricPart{index, count});
+    parts.emplace_back(clos_settings(bench.scenario), nullptr, FabricPart{index, count});
   }
   for (std::uint32_t frame = 0; frame < 800; ++frame) {
     const Path path{.src = frame % 8, .dst = 12 + frame % 2, .spine = frame / 8 % 6};

@@ -49,20 +49,23 @@ struct StubNic final : NicModel {
   std::vector<Time> writes, frames, expiries;
 };
 
-Scenario stub_scenario() {
-  Scenario scenario;
-  scenario.profile = {.port_mbps = 1'000, .clock_khz = 75'000, .dma_address_bits = 32};
-  scenario.host.dma_latency = 800 * kNanosecond;
-  return scenario;
-}
+constexpr uint32_t kStubKhz = 75'000;
 
 struct HarnessBench {
   explicit HarnessBench(bool skip_idle = true,
                         std::unique_ptr<StubNic> made = std::make_unique<StubNic>())
-      : nic{*made}, harness{stub_scenario(), 0, std::move(made), cables, skip_idle} {}
+      : nic{*made},
+        harness{{.clock_khz = kStubKhz,
+                 .port_mbps = 1'000,
+                 .dma_latency = 800 * kNanosecond,
+                 .skip_idle = skip_idle},
+                std::move(made),
+                {memory, cables, violations}} {}
 
   StubNic& nic;
   RecordingCables cables;
+  Violations violations;
+  HostMemory memory{32, violations};
   NicHarness harness;
 };
 
@@ -84,7 +87,7 @@ TEST(NicHarness, SkippingIdleEdgesChangesOnlyTheCost) {
     harness.start(0);
     bench->nic.deadline = 1'000 + 500;
     bench->nic.deadline_valid = 1;
-    harness.call_at(10 * kMicrosecond, [&harness] { harness.write_register(0, 1); });
+    harness.call_at(10 * kMicrosecond, [&harness] { harness.host_port().write(0, 1); });
     harness.receive(0, {30 * kMicrosecond, {std::vector<uint8_t>(64)}});
     harness.run_until(100 * kMicrosecond);
 
@@ -94,8 +97,8 @@ TEST(NicHarness, SkippingIdleEdgesChangesOnlyTheCost) {
     EXPECT_EQ(harness.next_event(), kNever);
   }
   EXPECT_EQ(skipping.harness.now(), clocked.harness.now());
-  EXPECT_LT(skipping.harness.cycles_evaluated(), 40);
-  EXPECT_GT(clocked.harness.cycles_evaluated(), 17'000);
+  EXPECT_LT(skipping.harness.events_run(), 40);
+  EXPECT_GT(clocked.harness.events_run(), 17'000);
 }
 
 TEST(NicHarness, DeadlineIsMetAcrossTheWrapOfTheTimeBase) {
@@ -107,7 +110,7 @@ TEST(NicHarness, DeadlineIsMetAcrossTheWrapOfTheTimeBase) {
     bench.nic.deadline_valid = 1;
   });
   bench.harness.run_until(2 * kWrap);
-  const Clock& clock = bench.harness.clock();
+  const Clock clock{kStubKhz};
   EXPECT_THAT(bench.nic.expiries,
               ElementsAre(clock.edge(clock.cycle_at(kWrap + 5 * NicHarness::kTick))));
 }
@@ -116,7 +119,7 @@ TEST(NicHarness, BringUpHasNoRegisterLatencyAndRunsNoTimer) {
   HarnessBench bench;
   bool fired = false;
   bench.harness.call_at(0, [&fired] { fired = true; });
-  bench.harness.write_register(0, 1);
+  bench.harness.host_port().write(0, 1);
   bench.harness.run_until(kMicrosecond);
   EXPECT_THAT(bench.nic.writes, ElementsAre(0));
   EXPECT_FALSE(fired);

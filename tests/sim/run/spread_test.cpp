@@ -1,6 +1,7 @@
 // A run gives the same result and the same capture however it is divided and clocked.
 #include <gmock/gmock.h>
 
+#include "sim/nic/rtl/model_loader.hpp"
 #include "sim/run/run.hpp"
 #include "tests/sim/run/ranks_on_threads.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -80,7 +81,7 @@ class Spread : public InScratchFolder {
   /// All but host 0's.
   void break_nics(const Flaws& flaws) {
     options_.make_model = [=, this](uint32_t host) {
-      return std::make_unique<FlawedModel>(make_nic_model(scenario_.profile, "nic", nullptr),
+      return std::make_unique<FlawedModel>(make_nic_model(scenario_.profile.name, "nic"),
                                            host == 0 ? Flaws{} : flaws);
     };
   }

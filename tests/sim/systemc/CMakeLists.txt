@@ -1,4 +1,4 @@
-mrc_add_test(systemc_test SOURCES module_test.cpp LIBRARIES mrc_systemc mrc_host)
+mrc_add_test(systemc_test SOURCES module_test.cpp LIBRARIES mrc_systemc mrc_part_settings)
 add_dependencies(systemc_test systemc_write)
 
 add_test(NAME SystemcExampleChecksItsWrite COMMAND systemc_write)

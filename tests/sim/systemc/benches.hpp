@@ -16,6 +16,8 @@
 
 #include "mrc/systemc/tlm_device.hpp"
 #include "sim/host/host.hpp"
+#include "sim/nic/simulated_nic.hpp"
+#include "sim/run/part_settings.hpp"
 
 namespace mrc::systemc {
 
@@ -69,12 +71,13 @@ class PlainBench final : public Bench {
     Side(PlainBench& bench, const sim::Scenario& scenario, uint32_t index)
         : record{bench.records[index]},
           rate{scenario.profile.port_mbps},
-          host{scenario, index, *this, [&bench](Time limit) { return bench.advance(limit); }, {}} {
-      host.harness().observe_dma([this](const sim::DmaBurst& burst) {
+          host{sim::host_settings(scenario), sim::rtl_nic(scenario, index), *this,
+               [&bench](Time limit) { return bench.advance(limit); }} {
+      host.nic().observe_dma([this](const sim::DmaBurst& burst) {
         if (!burst.is_write) return;
-        record.writes.emplace_back(host.harness().now(), burst.address, burst.bytes);
+        record.writes.emplace_back(host.nic().now(), burst.address, burst.bytes);
       });
-      host.harness().start(0);
+      host.nic().start(0);
     }
 
     [[nodiscard]] uint32_t mbps(uint32_t /*port*/, Time /*now*/) const override { return rate; }
@@ -90,15 +93,15 @@ class PlainBench final : public Bench {
     sim::Host host;
   };
 
-  sim::NicHarness& harness(size_t host) { return sides_[host]->host.harness(); }
+  sim::SimulatedNic& nic(size_t host) { return sides_[host]->host.nic(); }
 
   bool advance(Time limit) {
-    const Time next = std::min(harness(0).next_event(), harness(1).next_event());
+    const Time next = std::min(nic(0).next_event(), nic(1).next_event());
     now_ = std::min(next, limit);
-    for (size_t host = 0; host < 2; ++host) harness(host).run_until(now_);
+    for (size_t host = 0; host < 2; ++host) nic(host).run_until(now_);
     for (size_t host = 0; host < 2; ++host) {
       for (auto& [port, arrival] : std::exchange(sides_[host]->leaving, {})) {
-        harness(1 - host).receive(port, std::move(arrival));
+        nic(1 - host).receive(port, std::move(arrival));
       }
     }
     return next <= limit;

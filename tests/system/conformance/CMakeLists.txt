@@ -4,4 +4,4 @@ mrc_add_test(conformance_test
           headers_test.cpp health_test.cpp nack_test.cpp numbering_test.cpp overload_test.cpp
           placement_test.cpp refusal_test.cpp resend_test.cpp return_path_test.cpp sack_test.cpp
           sending_test.cpp spray_test.cpp stall_test.cpp trim_test.cpp window_test.cpp
-  LIBRARIES mrc_check mrc_driver mrc_host mrc_scenario)
+  LIBRARIES mrc_check mrc_driver mrc_part_settings)

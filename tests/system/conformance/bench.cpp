@@ -9,6 +9,8 @@
 
 #include "sim/host/host.hpp"
 #include "sim/kernel/simulation_error.hpp"
+#include "sim/nic/simulated_nic.hpp"
+#include "sim/run/part_settings.hpp"
 #include "sim/wire/codec.hpp"
 
 namespace mrc::sim::wire {
@@ -62,18 +64,19 @@ Seen only(const std::vector<Seen>& packets, const char* file, int line) {
 
 Bench::Bench(const Scenario& scenario)
     : port_mbps_{scenario.profile.port_mbps},
+      longest_settle_{Clock{scenario.profile.clock_khz}.edge(kLongestSettle)},
       wire_free_(scenario.profile.ports),
-      host_{std::make_unique<Host>(
-          scenario, 0, static_cast<Cables&>(*this), [this](Time limit) { return advance(limit); },
-          Host::Options{})} {
-  host_->harness().start(0);
+      host_{std::make_unique<Host>(host_settings(scenario), rtl_nic(scenario, 0),
+                                   static_cast<Cables&>(*this),
+                                   [this](Time limit) { return advance(limit); })} {
+  host_->nic().start(0);
 }
 
 Bench::~Bench() = default;
 
 Device& Bench::device() { return *host_; }
 
-Time Bench::now() const { return host_->harness().now(); }
+Time Bench::now() const { return host_->nic().now(); }
 
 void Bench::watch(const Network& network, const Connection& connection) {
   earlier_violations_.insert(earlier_violations_.end(), checker_.violations().begin(),
@@ -86,14 +89,12 @@ void Bench::watch(const Network& network, const Connection& connection) {
 void Bench::send(Bytes frame, std::uint32_t port, bool bad_fcs) {
   Time& last_bit = wire_free_.at(port);
   last_bit = std::max(last_bit, now()) + wire_time(frame.size(), port_mbps_);
-  host_->harness().receive(port, {last_bit, {std::move(frame)}, bad_fcs});
+  host_->nic().receive(port, {last_bit, {std::move(frame)}, bad_fcs});
 }
 
 bool Bench::advance(Time limit) {
   try {
-    if (!host_->harness().begin_edge(limit)) return false;
-    host_->harness().finish_edge();
-    return true;
+    return host_->nic().step(limit);
   } catch (const SimulationError& error) {
     host_->halt(error.what());  // The driver's destructors are not to clock a broken model.
     throw;
@@ -111,20 +112,19 @@ Traffic Bench::run_for(Time duration) {
 }
 
 Traffic Bench::settle() {
-  const NicHarness& harness = host_->harness();
   const Time start = now();
   do {
-    if (now() - start > harness.clock().edge(kLongestSettle)) {
+    if (now() - start > longest_settle_) {
       throw std::runtime_error{"the NIC does not come to rest"};
     }
     run_until(now() + kQuiet / 8);
-  } while (!harness.idle() || now() < std::max({start, last_arrival_, last_sent_}) + kQuiet);
+  } while (!host_->nic().idle() || now() < std::max({start, last_arrival_, last_sent_}) + kQuiet);
   return std::exchange(traffic_, {});
 }
 
 std::vector<std::string> Bench::violations() const {
   std::vector<std::string> all = earlier_violations_;
-  for (const auto* more : {&checker_.violations(), &host_->harness().violations().first()}) {
+  for (const auto* more : {&checker_.violations(), &host_->violations().first()}) {
     all.insert(all.end(), more->begin(), more->end());
   }
   return all;

@@ -9,7 +9,7 @@
 
 #include "mrc/device.hpp"
 #include "sim/check/wire_checker.hpp"
-#include "sim/nic/rtl/ethernet_port.hpp"
+#include "sim/nic/cables.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
@@ -79,6 +79,7 @@ class Bench : private Cables {
   void receiving(std::uint32_t port, const Arrival& arrival, Time now) override;
 
   std::uint32_t port_mbps_;
+  Time longest_settle_;
   std::vector<Time> wire_free_;  // Of each port's way in.
   std::uint16_t udp_port_ = kDefaultUdpPort;
   WireChecker checker_;

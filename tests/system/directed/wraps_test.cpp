@@ -1,6 +1,7 @@
 // Counters that wrap, with a loss on either side of the wrap; and completions whose news is lost.
 #include <map>
 
+#include "sim/nic/rtl/nic_harness.hpp"
 #include "sim/wire/packet.hpp"
 #include "tests/system/directed/directed.hpp"
 
@@ -57,7 +58,7 @@ TEST_P(Wraps, TheMailboxIndices) {
   QueuePair qp{bed.domain(0), cq, cq};
   // Both rings count modulo 256.
   for (uint32_t round = 0; round < 260; ++round) {
-    bed.host(0).harness().set_links((1U << plan_.planes) - 2 + round % 2);
+    bed.host(0).nic().set_links((1U << plan_.planes) - 2 + round % 2);
     ASSERT_EQ(qp.query().state, QpState::kInit);
     ASSERT_TRUE(nic.wait_for_event(std::chrono::microseconds{100}));
     const AsyncEvent expected{round % 2 == 0 ? EventKind::kPortDown : EventKind::kPortUp, 0};

@@ -92,6 +92,19 @@ class MovedPrefix(InScratchFolder):
         run(self.need_simulator(), "run", scenario, *smaller, "--json", result)
         self.assertIs(json.loads(result.read_text())["verified"], True)
 
+    def test_every_model_is_installed_and_none_is_taken_from_the_build(self) -> None:
+        mrcsim = self.need_simulator()
+        models = self.prefix / LIBDIR / "mrc-models"
+        profiles = [file.stem for file in self.prefix.glob("share/mrc/rtl/profiles/*")]
+        self.assertIn("8x100g", profiles)
+        expected = [f"{profile}{kind}.so" for profile in profiles for kind in ("", ".traced")]
+        self.assertCountEqual([model.name for model in models.iterdir()], expected)
+
+        hidden = (models / "1x100g.so").rename(self.scratch / "hidden")
+        self.addCleanup(hidden.rename, models / "1x100g.so")
+        with self.assertRaisesRegex(AssertionError, "cannot load the NIC's model: .*1x100g.so"):
+            run(mrcsim, "run", "--set", "nic.profile=1x100g")
+
     def test_every_program_starts(self) -> None:
         for program in PROGRAMS:
             self.assertIn(program, run(self.prefix / "bin" / program, "--help"))
@@ -147,6 +160,7 @@ class DebianPackage(InScratchFolder):
         ]
         dependencies = ["libc6", "libstdc++6", "libfmt-dev", "libibverbs-dev"]
         if "mrcsim" in TARGETS:
+            files.append(f"{LIBDIR}/mrc-models/8x100g.so")
             dependencies += ["libpcap", "zlib1g"]
         if "mrc_systemc" in TARGETS:
             files += [f"{LIBDIR}/libmrc_systemc.so", "include/mrc/systemc/nic_module.hpp"]

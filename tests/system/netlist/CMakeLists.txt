@@ -5,28 +5,21 @@ mrc_read_file_lists(rtl mrc_nic.f)
 add_custom_command(OUTPUT ${netlist} COMMAND ${PROJECT_SOURCE_DIR}/scripts/synth netlist
   DEPENDS ${rtl} USES_TERMINAL VERBATIM)
 
-file(STRINGS ${PROJECT_SOURCE_DIR}/rtl/profiles/2x1g.params parameters)
-mrc_verilate(mrc_nic_netlist ON_DEMAND TOP mrc_nic SOURCES ${netlist} PARAMETERS ${parameters}
-  OPTIMISE -O0 ARGS -Wno-lint -Wno-style --trace-fst -O0 --output-split-cfuncs 2000)
+mrc_verilate(mrc_netlist ON_DEMAND TOP mrc_nic SOURCES ${netlist} PARAMETERS ${MRC_PROFILE_2x1g}
+  OPTIMISE -O0 ARGS -Wno-lint -Wno-style -O0 --output-split-cfuncs 2000)
 
-# mrcsim again. The linker takes these objects' make_nic_2x1g() and never the library's.
-find_package(CLI11 REQUIRED)
-add_executable(mrcsim_netlist EXCLUDE_FROM_ALL
-  $<TARGET_OBJECTS:mrcsim> ${PROJECT_SOURCE_DIR}/sim/nic/rtl/nic_2x1g.cpp)
-set(renamed ${CMAKE_CURRENT_BINARY_DIR}/include)
-file(CONFIGURE OUTPUT ${renamed}/Vmrc_nic_2x1g.h CONTENT
-  "#include \"Vmrc_nic_netlist.h\"\nusing Vmrc_nic_2x1g = Vmrc_nic_netlist;\n")
-file(CONFIGURE OUTPUT ${renamed}/Vmrc_nic_2x1g___024root.h CONTENT
-  "#include \"Vmrc_nic_netlist___024root.h\"\n")
-target_include_directories(mrcsim_netlist BEFORE PRIVATE ${renamed})
-target_link_libraries(mrcsim_netlist PRIVATE
-  mrc_nic_netlist $<TARGET_PROPERTY:mrcsim,LINK_LIBRARIES>)
-set_target_properties(mrcsim_netlist PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+# A copy of mrcsim takes the models beside it, as an installed one does.
+set(copy ${CMAKE_CURRENT_BINARY_DIR}/prefix)
+mrc_add_model_module(mrc_netlist_module untraced mrc_netlist 2x1g)
+set_target_properties(mrc_netlist_module PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${copy}/mrc-models EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
 
 set(scenario ${CMAKE_CURRENT_SOURCE_DIR}/lossy_writes.toml)
 add_custom_target(check-netlist
   COMMAND mrcsim run ${scenario} --pcap rtl.pcapng
-  COMMAND mrcsim_netlist run ${scenario} --pcap netlist.pcapng
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:mrcsim> ${copy}/mrcsim
+  COMMAND ${copy}/mrcsim run ${scenario} --pcap netlist.pcapng
   COMMAND ${CMAKE_COMMAND} -E compare_files rtl.pcapng netlist.pcapng
   COMMAND ${CMAKE_COMMAND} -E echo "The netlist sent the same frames at the same times."
   USES_TERMINAL VERBATIM)
+add_dependencies(check-netlist mrc_model_2x1g mrc_netlist_module)

@@ -4,5 +4,5 @@ add_library(mrc_trial STATIC
   stressed_nic.cpp testbed.cpp)
 target_compile_options(mrc_trial PRIVATE -O1)
 target_link_libraries(mrc_trial
-  PUBLIC mrc_driver mrc_host mrc_check
-  PRIVATE mrc_verilated fmt::fmt mrc_warnings)
+  PUBLIC mrc_driver mrc_part_settings mrc_check
+  PRIVATE fmt::fmt mrc_warnings)

@@ -164,7 +164,7 @@ void Stream::post_sends(QueuePair& sender, bool sender_down) {
 }
 
 void Stream::post_receives(QueuePair& receiver) {
-  if (bed_->host(to_->host).harness().host_registers().quiet()) receives_known_ = receives_posted_;
+  if (bed_->host(to_->host).nic().host_port().quiet()) receives_known_ = receives_posted_;
   std::vector<uint64_t> ids(
       std::min<size_t>(receiver.receive_room(), receives_wanted_ - receives_posted_));
   std::iota(ids.begin(), ids.end(), receives_posted_);

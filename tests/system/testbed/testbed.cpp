@@ -1,11 +1,12 @@
 #include "tests/system/testbed/testbed.hpp"
 
 #include <fmt/core.h>
-#include <verilated.h>
 
 #include <algorithm>
 
 #include "sim/kernel/simulation_error.hpp"
+#include "sim/nic/rtl/nic_harness.hpp"
+#include "sim/run/part_settings.hpp"
 #include "sim/wire/codec.hpp"
 #include "tests/system/testbed/stressed_nic.hpp"
 
@@ -38,20 +39,13 @@ class Testbed::Station final : public Cables, public Device {
  public:
   Station(Testbed& bed, uint32_t number)
       : index{number},
-        host{scenario_of(bed.plan(), number),
-             number,
-             *this,
-             [&bed](Time limit) { return bed.advance(limit); },
-             {.make_model =
-                  [&bed, number] {
-                    Rng rng{bed.plan().seed, {4, number, bed.boots_}};
-                    return std::make_unique<StressedNic>(*bed.nics_[number],
-                                                         bed.plan().hosts[number], rng.next());
-                  }}},
+        host{host_settings(scenario_of(bed.plan(), number)),
+             [this, &bed](const NicConnectors& connectors) { return make_nic(bed, connectors); },
+             *this, [&bed](Time limit) { return bed.advance(limit); }},
         links{(1U << bed.plan().planes) - 1},
         bed_{&bed} {
-    host.harness().start(bed.now() + 1);
-    host.harness().observe_dma([this](const DmaBurst& burst) {
+    host.nic().start(bed.now() + 1);
+    host.nic().observe_dma([this](const DmaBurst& burst) {
       if (bed_->on_dma) bed_->on_dma(index, burst);
     });
   }
@@ -83,6 +77,7 @@ class Testbed::Station final : public Cables, public Device {
   }
 
   uint32_t index;
+  NicHarness* rtl = nullptr;
   Host host;
   uint32_t links;
   uint64_t last_mapped = 0;
@@ -90,6 +85,17 @@ class Testbed::Station final : public Cables, public Device {
   std::unique_ptr<ProtectionDomain> domain;
 
  private:
+  std::unique_ptr<SimulatedNic> make_nic(const Testbed& bed, const NicConnectors& connectors) {
+    const Plan& plan = bed.plan();
+    Rng rng{plan.seed, {4, index, bed.boots_}};
+    auto harness = std::make_unique<NicHarness>(
+        harness_settings(scenario_of(plan, index), index),
+        std::make_unique<StressedNic>(*bed.nics_[index], plan.hosts[index], rng.next()),
+        connectors);
+    rtl = harness.get();
+    return harness;
+  }
+
   Testbed* bed_;
 };
 
@@ -97,12 +103,10 @@ Testbed::Testbed(const Plan& plan, const std::optional<std::filesystem::path>& w
     : plan_{&plan},
       network_{plan, tally_},
       traced_{waveform.has_value()},
-      trace_{waveform.value_or("")} {
-  constexpr int kRandomContents = 2;
-  trace_.context()->randReset(kRandomContents);
-  trace_.context()->randSeed(Rng{plan.seed, {5}}.between<int>(1, INT32_MAX));
+      trace_{plan.profile.name, waveform.value_or("")} {
+  trace_.randomise_contents(Rng{plan.seed, {5}}.between<int>(1, INT32_MAX));
   for (size_t index = 0; index < plan.hosts.size(); ++index) {
-    nics_.push_back(make_nic_model(plan.profile, fmt::format("host{}", index), &trace_));
+    nics_.push_back(trace_.make_model(fmt::format("host{}", index)));
   }
 }
 
@@ -142,7 +146,7 @@ void Testbed::throw_if_failed() {
 }
 
 bool Testbed::idle() {
-  return std::ranges::all_of(stations_, [](auto& each) { return each->host.harness().idle(); });
+  return std::ranges::all_of(stations_, [](auto& each) { return each->host.nic().idle(); });
 }
 
 void Testbed::run_for(Time duration) {
@@ -153,7 +157,7 @@ void Testbed::run_for(Time duration) {
 bool Testbed::advance(Time limit) {
   throw_if_failed();
   Time next = std::min(network_.next_arrival(), network_.next_link_change(now_));
-  for (const auto& station : stations_) next = std::min(next, station->host.harness().next_event());
+  for (const auto& station : stations_) next = std::min(next, station->host.nic().next_event());
   now_ = std::max(now_, std::min(next, limit));
   try {
     follow_links();
@@ -172,8 +176,8 @@ void Testbed::follow_links() {
     const uint32_t up = network_.links_up(station->index, now_);
     if (std::exchange(station->links, up) == up) continue;
     ++tally_["link changes"];
-    station->host.harness().run_until(now_ - 1);
-    station->host.harness().set_links(up);
+    station->host.nic().run_until(now_ - 1);
+    station->host.nic().set_links(up);
     checker_.on_links(station->index, up != (1U << plan_->planes) - 1);
   }
 }
@@ -184,25 +188,23 @@ void Testbed::land_frames() {
     Station& station = *stations_.at(flight.host);
     if ((station.links >> flight.port & 1) == 0) continue;
     const Time last_bit = now_ + wire_time(flight.frame.size(), plan_->wire_mbps);
-    station.host.harness().run_until(now_ - 1);
-    station.host.harness().receive(flight.port,
-                                   {last_bit, {std::move(flight.frame)}, flight.bad_fcs});
+    station.host.nic().run_until(now_ - 1);
+    station.host.nic().receive(flight.port, {last_bit, {std::move(flight.frame)}, flight.bad_fcs});
   }
 }
 
 void Testbed::clock_hosts() {
   uint32_t clocked = 0;
   for (const auto& station : stations_) {
-    if (station->host.harness().begin_edge(now_)) clocked |= 1U << station->index;
+    if (station->rtl->begin_edge(now_)) clocked |= 1U << station->index;
   }
   if (traced_ && clocked != 0) trace_.dump(now_ - plan_->profile.cycle() / 2);
   for (const auto& station : stations_) {
     if ((clocked >> station->index & 1) == 0) continue;
-    NicHarness& harness = station->host.harness();
-    harness.finish_edge();
+    station->rtl->finish_edge();
     ++cycles_;
-    if (harness.violations().count() != 0) {
-      fail(fmt::format("{}: {}", harness.name(), harness.violations().first().front()));
+    if (const Violations& violations = station->host.violations(); violations.count() != 0) {
+      fail(fmt::format("{}: {}", station->rtl->name(), violations.first().front()));
     }
   }
 }

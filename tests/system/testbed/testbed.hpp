@@ -12,6 +12,8 @@
 #include "sim/check/wire_checker.hpp"
 #include "sim/host/host.hpp"
 #include "sim/nic/rtl/trace.hpp"
+#include "sim/nic/simulated_nic.hpp"
+#include "sim/scenario/scenario.hpp"
 #include "tests/system/testbed/network.hpp"
 #include "tests/system/testbed/plan.hpp"
 
@@ -80,7 +82,8 @@ class Testbed {
   Network network_;
   wire::WireChecker checker_;
   bool traced_;
-  Trace trace_;  // Without a waveform it only holds the models' context.
+  /// Even without a waveform: an untraced model would draw other contents from the same seed.
+  Trace trace_;
   std::vector<std::unique_ptr<NicModel>> nics_;
   std::vector<std::unique_ptr<Station>> stations_;
   uint64_t boots_ = 0;

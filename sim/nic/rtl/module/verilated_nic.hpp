@@ -4,27 +4,34 @@
 
 #include <iterator>
 #include <memory>
-#include <string>
+#include <utility>
 
 #include "sim/kernel/zero_pages.hpp"
 #include "sim/nic/rtl/nic_model.hpp"
-#include "sim/nic/rtl/trace.hpp"
+#include "verilated_model.hpp"
 
 namespace mrc::sim {
 
-template <typename Model>
+/// Single-threaded, and a failed assertion sets its error flag instead of aborting.
+inline std::shared_ptr<VerilatedContext> make_verilated_context() {
+  auto context = std::make_shared<VerilatedContext>();
+  context->threads(1);
+  context->fatalOnError(false);
+  return context;
+}
+
 class VerilatedNic final : public NicModel {
  public:
-  // Verilator writes one trace file only from one context, so traced models share theirs.
-  VerilatedNic(const std::string& name, Trace* trace)
-      : context_{trace != nullptr ? trace->context() : make_verilated_context()} {
+  VerilatedNic(std::shared_ptr<VerilatedContext> context, const char* name)
+      : context_{std::move(context)} {
     Verilated::threadContextp(context_.get());
-    model_ = std::make_unique<Model>(context_.get(), name.c_str());
+    model_ = std::make_unique<Model>(context_.get(), name);
     // Verilator has written every table, and most runs use little of them.
     release_zero_pages(std::as_writable_bytes(std::span{model_->rootp, 1}));
-    if (trace != nullptr) model_->trace(&trace->file(), kAllLevels);
   }
   ~VerilatedNic() override { Verilated::threadContextp(context_.get()); }
+
+  Model& model() { return *model_; }
 
   void settle() override {
     // Setting it also writes a global, which threads would fight over on every cycle.
@@ -60,8 +67,6 @@ class VerilatedNic final : public NicModel {
   }
 
  private:
-  static constexpr int kAllLevels = 99;
-
   template <typename Port>
   static uint8_t* bytes_of(Port& port) {
     static_assert(sizeof(Port) <= kMaxBusBytes);

@@ -1,6 +1,6 @@
 // Verilator's FST writer, compiled with its file calls checked. By itself it ignores a failed
 // write, and then dies of SIGBUS when it maps the file that came out short.
-#include "fst_writer.hpp"
+#include "sim/nic/rtl/module/fst_writer.hpp"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
