@@ -27,7 +27,8 @@ class Network {
 
   /// Runs through `time`, and appends each frame that started down a host's link. These are handed
   /// over early: afterwards the caller has every frame that arrives by `time` plus the latency, and
-  /// perhaps later ones. Each port's frames come in order of arrival.
+  /// perhaps later ones. Each port's frames come in order of arrival. A NIC begins to take a frame
+  /// in before its last bit comes, so one handed over after its first bit may be taken late.
   virtual void run_until(Time time, std::vector<Delivery>& deliveries) = 0;
 
   /// The rate of a host's link, for `wire_time`.

@@ -8,6 +8,7 @@
 
 #include "sim/network/clos/observer.hpp"
 #include "sim/report/page/records.hpp"
+#include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
 

@@ -7,6 +7,7 @@
 #include "sim/report/page/path_watch.hpp"
 #include "sim/report/page/records.hpp"
 #include "sim/wire/packet.hpp"
+#include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
 

@@ -12,7 +12,7 @@
 namespace mrc::sim {
 namespace {
 
-/// A cable from each port of host 0 to the same port of host 1.
+/// A cable from each port of host 0 to the same port of host 1, which stores and forwards.
 class BackToBack final : public Network {
  public:
   BackToBack(const Scenario& scenario, Time latency, uint64_t& bytes_carried)
@@ -24,7 +24,8 @@ class BackToBack final : public Network {
   [[nodiscard]] Time latency() const override { return latency_; }
   void send(uint32_t host, uint32_t plane, Frame frame, Time sent) override {
     *bytes_carried_ += frame.bytes.size();
-    leaving_.emplace(sent, Delivery{1 - host, plane, sent + latency_, std::move(frame)});
+    const Time arrival = sent + wire_time(frame.bytes.size(), mbps_) + latency_;
+    leaving_.emplace(sent, Delivery{1 - host, plane, arrival, std::move(frame)});
   }
   [[nodiscard]] Time next_event() const override {
     return leaving_.empty() ? kNever : leaving_.begin()->first;
