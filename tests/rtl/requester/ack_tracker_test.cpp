@@ -237,6 +237,13 @@ TEST(AckTracker, MatchesThePeersCountWhenItClaimsMoreThanWasSent) {
   }
 }
 
+TEST(AckTracker, ACountThatIsHalfWayRoundIsOldAndNoClaimOfMore) {
+  Bench bench;
+  bench.send({10});
+  EXPECT_EQ(counted(bench, {.unacked = 2, .rcvd_units = 0x80'0000}), 0U);
+  EXPECT_EQ(counted(bench, {.unacked = 2, .rcvd_units = 0x7F'FFFF}), 160U);
+}
+
 TEST(AckTracker, ATransportAckCountsBytesOnlyIfItCoversEverything) {
   Bench bench;
   bench.send({10});

@@ -167,7 +167,8 @@ TEST(Completer, CompletesARequestInEachCycleAndOneInFiveForAQp) {
     }
     const auto completions = bench.drain().completions;
     ASSERT_EQ(completions.size(), 100 * qps);
-    EXPECT_LE(completions[90 * qps].cycle - completions[10 * qps].cycle, 80 * std::max(qps, 5U));
+    EXPECT_LE(completions[90UL * qps].cycle - completions[10UL * qps].cycle,
+              80 * std::max(qps, 5U));
   }
 }
 

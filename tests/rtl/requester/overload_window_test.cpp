@@ -150,6 +150,32 @@ TEST(OverloadWindow, InAnOverloadALostResendCutsItButALostFirstCopyDoesNot) {
   EXPECT_EQ(bench.overload(), 8U);
 }
 
+TEST(OverloadWindow, AResendThatOnlyDrawsAnAckNeitherWaitsForItNorCutsIt) {
+  Bench bench;
+  bench.send(10);
+  bench.overrun(0);
+  bench.sack(sequence(0, 10));
+  EXPECT_EQ(bench.times_of(&Actions::resent, 0, 100), Values{50});
+  EXPECT_EQ(bench.overload(), 10U);
+}
+
+TEST(OverloadWindow, ALostResendCutsItWithoutProlongingTheOverload) {
+  Bench bench{{.timeout = 3, .fast_loss = kNoFastLoss}};
+  bench.send(10);
+  bench.overrun(0);
+  after_ack(bench, 10);
+  after_round(bench);
+  EXPECT_EQ(after_round(bench), 13U);
+
+  const std::uint32_t lost = bench.next_psn();
+  bench.send(13);
+  bench.trim(lost);
+  bench.sack(sequence(lost + 1, 12));
+  bench.scan(65);
+  EXPECT_EQ(bench.overload(), 12U);
+  EXPECT_EQ(after_ack(bench, lost + 13, 65), 12U + 4);
+}
+
 TEST(OverloadWindow, OutsideAnOverloadALostResendLeavesItOpen) {
   Bench bench{{.timeout = 3}};
   bench.send(10);

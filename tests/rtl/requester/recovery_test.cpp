@@ -284,6 +284,32 @@ TEST(Recovery, ALaterPsnIsNoEvidenceIfItLeftEarlierOrWasSentTwice) {
   EXPECT_EQ(bench.scan(70).resent, Values{});
 }
 
+TEST(Recovery, AResendThatLaterDataHasPassedBlamesItsPathOnceAndOnlyInACalmFabric) {
+  for (const bool calm : {false, true}) {
+    Bench bench{{.reorder = 10}};
+    bench.send(1);
+    bench.trim(0);
+    bench.at(11);
+    bench.send(1);
+    bench.sack({1});
+    bench.set(&Peer::calm, calm);
+    const Actions actions = bench.scan(20);
+    EXPECT_EQ(actions.blamed, calm ? Values{path_of(0, 1)} : Values{});
+    EXPECT_EQ(actions.resent, Values{}) << "section 7.4.5 allows one resend for what SACKs show";
+    EXPECT_EQ(bench.scan(21).blamed, Values{});
+  }
+}
+
+TEST(Recovery, AScanLooksBeyondAPacketThatWasPassedButIsNotYetLost) {
+  Bench bench{{.reorder = 10}};
+  bench.send(1);
+  bench.send(1, {.dead_link = true});
+  bench.at(11);
+  bench.send(1);
+  bench.sack({2});
+  EXPECT_EQ(bench.scan(20).resent, Values{1});
+}
+
 TEST(Recovery, WhatADeadLinkSwallowedIsResentAtOnceAndIsNoSignOfCongestion) {
   Bench bench;
   bench.send(2, {.dead_link = true});
@@ -404,6 +430,8 @@ TEST(Recovery, AnAckGetsOneMoreScanAfterTheTimerRunsOut) {
   EXPECT_EQ(bench.scan(9).resent, Values{});
   const Actions actions = bench.scan(9);
   EXPECT_EQ((Values{only(actions.resends).wants_ack, actions.by_timeout}), (Values{true, 1}));
+  EXPECT_EQ(actions.blamed, Values{path_of(0)});
+  EXPECT_TRUE(actions.losses.empty());
 }
 
 TEST(Recovery, AQpIsScannedAgainOnlyWhileAnAnswerIsOwed) {
@@ -491,6 +519,18 @@ TEST(Recovery, ALocalFaultWaitsOneTimeoutForTheAckOfEarlierMessages) {
     EXPECT_EQ(fault.status, Status::kLocalProtectionError);
     EXPECT_EQ(fault.msn.value_or(kNever), 1U);
   }
+}
+
+TEST(Recovery, ALocalFaultsWaitStartsWhenItsPacketHasLeftTheLane) {
+  Bench bench{{.timeout = 3}};
+  bench.send(1);
+  bench.hold();
+  bench.trim(0);
+  bench.set(&Peer::fault_msn, 0U);
+  EXPECT_TRUE(bench.scan(1000).faults.empty());
+  bench.release();
+  EXPECT_TRUE(bench.refuse(bench.trim_of(0)).faults.empty());
+  EXPECT_EQ(bench.time_of(&Actions::faults, 1000, 1100), 1065U);
 }
 
 TEST(Recovery, AHaltedOrDisabledQpIsLeftAlone) {

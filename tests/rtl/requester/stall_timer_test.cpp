@@ -42,6 +42,15 @@ TEST(StallTimer, EachProbeTakesTheNextUsablePlane) {
   EXPECT_EQ(bench.scan(7000).probes, Values{5}) << "and so again in the next stall";
 }
 
+TEST(StallTimer, AResendStandsInForTheProbeThatWasDue) {
+  Bench bench{{.timeout = 4, .reorder = 10}};
+  bench.send(1);
+  bench.overrun(0);  // So that the loss blames no path, which would also keep the probe back.
+  const Actions actions = bench.scan(129);
+  EXPECT_EQ(actions.resent, Values{0});
+  EXPECT_EQ(actions.probes, Values{});
+}
+
 TEST(StallTimer, WithReorderAtZeroProbesStartAfterFourTimesFastLoss) {
   for (const std::uint32_t stall : {399, 400}) {
     Bench bench;

@@ -84,6 +84,14 @@ TEST(ReorderBuffer, AcknowledgesAMessageWhenAllBeforeItsEndHasArrived) {
   EXPECT_EQ(only(bench.commit({3}).acks).finished, 2U);
 }
 
+TEST(ReorderBuffer, AMessageThatEndsEarlyInALongRunIsAcknowledgedPromptly) {
+  Bench bench{{.mpr = 2}};
+  bench.commit(last(1));
+  bench.commit_all(sequence(2, 200));
+  const Ack ack = only(bench.commit({0}).acks);
+  EXPECT_EQ((Values{ack.expected, ack.finished, ack.can_wait}), (Values{202, 1, false}));
+}
+
 TEST(ReorderBuffer, AnArIsAnsweredWhenTheCumulativePsnReachesIt) {
   for (const std::uint32_t asking : {0, 1, 2, 9, 20, 33, 34, 69}) {
     Bench bench;
@@ -307,7 +315,7 @@ TEST(ReorderBuffer, TakesAPacketInEachCycleAndOneInSixForAQp) {
     }
     const auto arrivals = bench.drain().arrivals;
     ASSERT_EQ(arrivals.size(), 101 * qps);
-    EXPECT_LE(arrivals[100 * qps].cycle - arrivals[0].cycle, 600U);
+    EXPECT_LE(arrivals[100UL * qps].cycle - arrivals[0].cycle, 600U);
   }
 }
 

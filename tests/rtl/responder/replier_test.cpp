@@ -167,11 +167,13 @@ TEST(Replier, AStreamOfPromptAcksDoesNotStarveADeferredOne) {
 }
 
 TEST(Replier, AQpThatIsResetOwesNoAck) {
-  Bench bench{{.ready = 0}};
-  for (std::uint32_t qp = 0; qp < 3; ++qp) bench.owe_ack({.qp = qp});
-  bench.reset_qp(1);
-  bench.set({});
-  EXPECT_EQ(each(bench.drain(), &Reply::qp), (Values{0, 2}));
+  for (const bool ack_first : {false, true}) {
+    Bench bench{{.ready = 0, .ack_first = ack_first}};
+    for (std::uint32_t qp = 0; qp < 3; ++qp) bench.owe_ack({.qp = qp});
+    bench.reset_qp(1);
+    bench.set({.ack_first = ack_first});
+    EXPECT_EQ(each(bench.drain(), &Reply::qp), (Values{0, 2}));
+  }
 }
 
 TEST(Replier, WhateverTheLanesDoEveryQpsLatestProgressIsAcknowledged) {
