@@ -147,7 +147,6 @@ void warn_if_all_were_for_others(uint64_t frames, Result& result) {
 Result replay(const Scenario& scenario, std::vector<CapturedFrame> frames, ClusterOptions options,
               const RegionObserver& observer) {
   const uint64_t fed = frames.size();
-  const auto began = std::chrono::steady_clock::now();
   const Endpoint& endpoint = scenario.endpoint;
   const SlotBuffer memory{1, endpoint.length, endpoint.va % HostMemory::kPageBytes};
   std::ranges::fill(memory.slot(0), std::byte{0});
@@ -163,6 +162,8 @@ Result replay(const Scenario& scenario, std::vector<CapturedFrame> frames, Clust
   };
   Result result = make_result(scenario, Purpose::kReplay);
   Cluster cluster{scenario, std::move(options)};
+  // Only now, since the cluster may have had its model built.
+  const auto began = std::chrono::steady_clock::now();
   record_failure(result, [&] { run_endpoint(cluster, memory.slot(0), std::move(frames), result); });
   cluster.stop();
 

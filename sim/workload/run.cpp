@@ -61,12 +61,13 @@ std::optional<std::string> run_traffic(Cluster& cluster, Workload& workload,
 
 Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
                     const ProgressObserver& observer) {
-  const auto began = std::chrono::steady_clock::now();
   const std::vector<StreamPlan> plans = plan_streams(scenario);
   Result result = make_result(scenario);
   ClusterOptions with_ledger = options;
   with_ledger.keep_ledger = true;
   Cluster cluster{scenario, std::move(with_ledger)};
+  // Only now, since the cluster may have had its model built.
+  const auto began = std::chrono::steady_clock::now();
   Workload workload{cluster, plans};
 
   std::optional<std::string> stuck;

@@ -6,8 +6,8 @@
 
 #include "sim/report/page/path_watch.hpp"
 #include "sim/report/page/records.hpp"
-#include "sim/wire/packet.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "sim/wire/packet.hpp"
 
 namespace mrc::sim {
 

@@ -61,7 +61,7 @@ class OtherParts : public testing::Test {
   ClusterOptions over_cables(Time latency) {
     // With no switch between them, each port's next hop is the port at the far end.
     const auto address_peer = [](uint32_t host, NetworkConfig& config) {
-      for (uint8_t port = 0; PortConfig& each : config.ports) {
+      for (uint8_t port = 0; PortConfig & each : config.ports) {
         each.mac = {2, 0, 0, 0, port, static_cast<uint8_t>(host)};
         each.next_hop = {2, 0, 0, 0, port++, static_cast<uint8_t>(1 - host)};
       }
