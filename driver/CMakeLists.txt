@@ -5,9 +5,10 @@ target_include_directories(mrc_layout INTERFACE
 
 add_library(mrc_driver STATIC
   core/commands.cpp core/completion_queue.cpp core/congestion.cpp core/connection.cpp
-  core/controller.cpp core/ev_values.cpp core/memory.cpp core/named_profiles.cpp
-  core/network.cpp core/nic.cpp core/paths.cpp core/queue_pair.cpp
-  devices/board_link.cpp devices/serial_port.cpp devices/serve_protocol.cpp
+  core/controller.cpp core/defaults.cpp core/dma.cpp core/ev_values.cpp core/memory.cpp
+  core/named_profiles.cpp core/network.cpp core/nic.cpp core/paths.cpp core/queue_pair.cpp
+  core/settings.cpp
+  devices/board_link.cpp devices/open_device.cpp devices/serial_port.cpp devices/serve_protocol.cpp
   devices/socket_device.cpp devices/uart_device.cpp devices/unix_socket.cpp)
 set_target_properties(mrc_driver PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(mrc_driver PRIVATE ${PROJECT_SOURCE_DIR})

@@ -1,5 +1,6 @@
-/* Two processes write messages of 1 byte to 1 MiB to each other, and check every byte.
- * It uses only the OCP API and libibverbs, so it runs on any MRC NIC:
+/* Two processes write messages of 1 byte to 1 MiB to each other, and check every byte. Then one
+ * times a large write. It gives the QPs no settings, and apart from the simulator's clock uses only
+ * the OCP API and libibverbs, so it runs on any MRC NIC:
  *
  *   mrcsim exec --socket /tmp/mrc.sock --host 0 -- write_sweep listen  /tmp/sweep.sock &
  *   mrcsim exec --socket /tmp/mrc.sock --host 1 -- write_sweep connect /tmp/sweep.sock
@@ -17,9 +18,14 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { kLargest = 1 << 20, kPort = 1 };
+#if __has_include(<mrc_ext.h>)
+#include <mrc_ext.h>
+#endif
+
+enum { kLargest = 1 << 20, kTimedBytesPerPort = 4 << 20, kPort = 1 };
 
 #define CHECK(condition)                                                     \
   do {                                                                       \
@@ -34,6 +40,7 @@ struct details {
   uint64_t inbox;
   uint32_t key;
   uint32_t qpn;
+  uint32_t room;
 };
 
 struct end {
@@ -44,6 +51,7 @@ struct end {
   struct mrc_comp_channel* channel;
   struct mrc_cq* cq;
   struct mrc_qp* qp;
+  uint32_t room; /* For one message. */
   uint8_t* outbox;
   uint8_t* inbox; /* One byte longer than any message, to show a write that runs over. */
   struct details peer;
@@ -86,9 +94,12 @@ static struct details open_end(struct end* end) {
   CHECK(end->verbs = ibv_open_device(devices[0]));
   ibv_free_device_list(devices);
 
-  const size_t bytes = 2 * kLargest + 1;
+  struct ibv_device_attr device;
+  CHECK(ibv_query_device(end->verbs, &device) == 0);
+  end->room = device.phys_port_cnt * kTimedBytesPerPort;
+  const size_t bytes = 2 * (size_t)end->room + 1;
   CHECK(end->outbox = calloc(bytes, 1));
-  end->inbox = end->outbox + kLargest;
+  end->inbox = end->outbox + end->room;
   CHECK(end->pd = ibv_alloc_pd(end->verbs));
   CHECK(end->mr = ibv_reg_mr(end->pd, end->outbox, bytes,
                              IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE));
@@ -103,7 +114,7 @@ static struct details open_end(struct end* end) {
                                   .pd = end->pd};
   CHECK(end->qp = mrc_create_qp(end->context, &init));
 
-  struct details own = {.inbox = (uintptr_t)end->inbox, .key = end->mr->rkey};
+  struct details own = {.inbox = (uintptr_t)end->inbox, .key = end->mr->rkey, .room = end->room};
   CHECK(ibv_query_gid(end->verbs, kPort, 0, &own.gid) == 0);
   CHECK(mrc_get_qpn(end->qp, &own.qpn) == 0);
   return own;
@@ -119,13 +130,12 @@ static void connect_end(struct end* end, const char* ev_profile) {
   }
   struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT,
                              .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
-                             .path_mtu = IBV_MTU_4096,
                              .dest_qp_num = end->peer.qpn,
                              .ah_attr = {.grh = {.dgid = end->peer.gid}, .is_global = 1}};
   const int profile = ev_profile != NULL ? MRC_QP_EV_PROFILE_ID : 0;
   CHECK(mrc_modify_qp(end->qp, &attr, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS, &mrc, profile) == 0);
   attr.qp_state = IBV_QPS_RTR;
-  const int peer = IBV_QP_AV | IBV_QP_DEST_QPN | IBV_QP_PATH_MTU | IBV_QP_RQ_PSN;
+  const int peer = IBV_QP_AV | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
   CHECK(mrc_modify_qp(end->qp, &attr, IBV_QP_STATE | peer, NULL, 0) == 0);
   attr.qp_state = IBV_QPS_RTS;
   CHECK(mrc_modify_qp(end->qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN, NULL, 0) == 0);
@@ -174,23 +184,70 @@ static struct ibv_wc next_completion(struct end* end) {
   return wc;
 }
 
-static bool swap_messages(struct end* end, int fd, bool listens, uint32_t size) {
+static void fill_outbox(struct end* end, bool listens, uint32_t size) {
   for (uint32_t i = 0; i < size; ++i) end->outbox[i] = pattern(size, listens, i);
+}
+
+static void post_receive(struct end* end) {
   struct ibv_recv_wr receive = {0};
   struct ibv_recv_wr* refused;
   CHECK(mrc_post_recv(end->qp, &receive, &refused) == 0);
+}
+
+static bool is_intact(const struct end* end, const struct ibv_wc* wc, bool listens, uint32_t size) {
+  bool intact = wc->byte_len == size && ntohl(wc->imm_data) == size && end->inbox[size] == 0;
+  for (uint32_t i = 0; i < size; ++i) {
+    intact = intact && end->inbox[i] == pattern(size, !listens, i);
+  }
+  return intact;
+}
+
+static bool swap_messages(struct end* end, int fd, bool listens, uint32_t size) {
+  fill_outbox(end, listens, size);
+  post_receive(end);
   wait_for_peer(fd); /* MRC does not retry a write that finds no receive. */
   send_message(end, size);
 
-  bool intact = true;
-  for (int pending = 2; pending > 0; --pending) {
-    const struct ibv_wc wc = next_completion(end);
-    if (wc.opcode != IBV_WC_RECV_RDMA_WITH_IMM) continue;
-    intact = wc.byte_len == size && ntohl(wc.imm_data) == size;
-  }
-  for (uint32_t i = 0; i < size; ++i)
-    intact = intact && end->inbox[i] == pattern(size, !listens, i);
-  return intact && end->inbox[size] == 0;
+  const struct ibv_wc first = next_completion(end);
+  const struct ibv_wc second = next_completion(end);
+  return is_intact(end, first.opcode == IBV_WC_RECV_RDMA_WITH_IMM ? &first : &second, listens,
+                   size);
+}
+
+/* Returns whether the time is simulated. The wall clock would measure the simulator. */
+static bool read_clock(struct end* end, uint64_t* nanoseconds) {
+#ifdef MRC_EXT_H
+  if (mrc_ext_simulated_time(end->verbs, nanoseconds) == 0) return true;
+#endif
+  struct timespec now;
+  CHECK(clock_gettime(CLOCK_MONOTONIC, &now) == 0);
+  *nanoseconds = (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+  return false;
+}
+
+static void send_large_message(struct end* end, int fd, uint32_t size) {
+  fill_outbox(end, false, size);
+  wait_for_peer(fd);
+  uint64_t began;
+  uint64_t ended;
+  read_clock(end, &began);
+  send_message(end, size);
+  next_completion(end);
+  const bool simulated = read_clock(end, &ended);
+  printf("%u bytes at %s%.3f Gb/s\n", size, simulated ? "a simulated " : "",
+         8.0 * size / (double)(ended - began));
+}
+
+static bool receive_large_message(struct end* end, int fd, uint32_t size) {
+  post_receive(end);
+  wait_for_peer(fd);
+  const struct ibv_wc wc = next_completion(end);
+  return is_intact(end, &wc, true, size);
+}
+
+static void report(uint32_t size, bool intact) {
+  printf("%7u bytes: %s\n", size, intact ? "intact" : "DAMAGED");
+  if (!intact) exit(EXIT_FAILURE);
 }
 
 int main(int argc, char** argv) {
@@ -206,9 +263,13 @@ int main(int argc, char** argv) {
   connect_end(&end, argv[3]);
 
   for (uint32_t size = 1; size <= kLargest; size *= 2) {
-    const bool intact = swap_messages(&end, fd, listens, size);
-    printf("%7u bytes: %s\n", size, intact ? "intact" : "DAMAGED");
-    if (!intact) return EXIT_FAILURE;
+    report(size, swap_messages(&end, fd, listens, size));
+  }
+  const uint32_t large = end.room < end.peer.room ? end.room : end.peer.room;
+  if (listens) {
+    report(large, receive_large_message(&end, fd, large));
+  } else {
+    send_large_message(&end, fd, large);
   }
   wait_for_peer(fd); /* It may still need our acknowledgements. */
   close_end(&end);

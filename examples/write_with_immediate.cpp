@@ -1,5 +1,5 @@
-// One RDMA write with an immediate, between two simulated hosts. Apart from the Cluster, which
-// supplies the NICs and exchanges the QPs' parameters, every call is the driver's.
+// One large RDMA write with an immediate, between two simulated hosts. Apart from the Cluster,
+// which supplies the NICs and moves time, every call is the driver's. It gives the QPs no settings.
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -16,6 +16,7 @@ namespace {
 constexpr uint32_t kSender = 0;
 constexpr uint32_t kReceiver = 5;
 constexpr uint32_t kImmediate = 42;
+constexpr size_t kBytes = 16 << 20;
 
 mrc::Completion wait_for_success(mrc::sim::Cluster& cluster, mrc::CompletionQueue& cq) {
   mrc::Completion completion;
@@ -30,7 +31,10 @@ mrc::Completion wait_for_success(mrc::sim::Cluster& cluster, mrc::CompletionQueu
 void write_greeting() {
   mrc::sim::Cluster cluster{mrc::sim::parse_scenario("")};
 
-  std::string source = "Hello across eight planes";
+  const std::string greeting = "Hello across eight planes";
+  std::string source;
+  while (source.size() < kBytes) source += greeting;
+  source.resize(kBytes);
   const mrc::MemoryRegion source_region{cluster.domain(kSender),
                                         std::as_writable_bytes(std::span{source})};
   mrc::CompletionQueue send_cq{cluster.driver(kSender), 16};
@@ -43,7 +47,14 @@ void write_greeting() {
   mrc::CompletionQueue receive_cq{cluster.driver(kReceiver), 16};
   mrc::QueuePair receiver{cluster.domain(kReceiver), receive_cq, receive_cq};
 
-  cluster.connect({kSender, sender}, {kReceiver, receiver});
+  // Each end needs only the other's address and QP number.
+  const auto address_of = [&](uint32_t host) {
+    return cluster.host(host).description()->address();
+  };
+  sender.connect({.peer_address = address_of(kReceiver), .peer_qpn = receiver.number()});
+  receiver.connect({.peer_address = address_of(kSender), .peer_qpn = sender.number()});
+
+  cluster.start();
   const mrc::SendRequest write{.gather = {source_region.slice(0, source.size())},
                                .remote_address = destination_region.address(),
                                .remote_key = destination_region.key(),
@@ -57,8 +68,11 @@ void write_greeting() {
     throw std::runtime_error{"the message changed on its way"};
   }
   wait_for_success(cluster, send_cq);
-  for (const std::string& violation : cluster.violations()) throw std::runtime_error{violation};
-  std::cout << "Received \"" << destination << "\" with immediate " << received.immediate << '\n';
+
+  const double nanoseconds = static_cast<double>(cluster.now()) / mrc::sim::kNanosecond;
+  std::cout << "Received \"" << destination.substr(0, greeting.size()) << "\" with immediate "
+            << received.immediate << '\n'
+            << kBytes << " bytes at a simulated " << 8 * kBytes / nanoseconds << " Gb/s\n";
 }
 
 }  // namespace

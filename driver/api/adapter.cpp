@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -27,14 +28,33 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
+/// Programs read this from `max_qp`. It is low enough for each QP's window to fill a usual path.
+constexpr uint32_t kQpsAtDefaults = 128;
+
 }  // namespace
 
-Adapter::Adapter(std::unique_ptr<SocketDevice> device)
-    : device_{std::move(device)}, nic_{*device_}, fired_actions_(nic_.limits().cqs) {
-  if (is_switched_on("MRC_REPORT")) meter_.emplace(*device_);
+const DeviceInfo& description_of(const Device& device) {
+  const DeviceInfo* const info = device.description();
+  if (info == nullptr) throw Failure{EOPNOTSUPP, "the device does not describe its network"};
+  return *info;
+}
+
+Adapter::Adapter(std::unique_ptr<Device> device)
+    : device_{std::move(device)},
+      info_{&description_of(*device_)},
+      nic_{*device_},
+      windows_{nic_.window_plan(std::min(kQpsAtDefaults, nic_.default_qps()))},
+      settings_{nic_.settings_for(0)},
+      fired_actions_(nic_.limits().cqs) {
+  // Verbs has no call by which a program could copy its buffers.
+  if (device_->has_own_memory()) {
+    throw Failure{EOPNOTSUPP, "the device cannot reach the program's memory"};
+  }
+  if (is_switched_on("MRC_REPORT") && device_->simulated_clock()) meter_.emplace(*device_);
   nic_.enable_event_interrupts();
   const SignalsBlocked blocked;
-  thread_ = std::thread{[this] { take_interrupts(); }};
+  thread_ = std::thread{
+      [this] { device_->interrupt_fd() >= 0 ? take_interrupts() : poll_for_interrupts(); }};
 }
 
 Adapter::~Adapter() {
@@ -67,11 +87,15 @@ void Adapter::deliver_events() {
       for (Listener* listener : listeners_) listener->on_event(*event);
     }
   } catch (const Error& error) {
-    report(error);
-    lost_ = true;
-    nic_.abandon();
-    for (Listener* listener : listeners_) listener->on_loss();
+    lose(error);
   }
+}
+
+void Adapter::lose(const std::exception& cause) {
+  report(cause);
+  lost_ = true;
+  nic_.abandon();
+  for (Listener* listener : listeners_) listener->on_loss();
 }
 
 void Adapter::take_interrupts() {
@@ -83,6 +107,21 @@ void Adapter::take_interrupts() {
     // The answer to another thread's command also raises it, and has lowered it by now.
     if (poll(watched.data(), 1, 0) != 0) deliver_events();
     if (lost_) return;
+  }
+}
+
+// A device is for one thread at a time, so this waits in it only briefly, with the lock held.
+void Adapter::poll_for_interrupts() {
+  constexpr std::chrono::microseconds kWait{2};
+  constexpr int kPauseMs = 1;
+  for (pollfd stop{stop_.fd(), POLLIN}; poll(&stop, 1, kPauseMs) != 1;) {
+    const auto held = lock();
+    if (lost_) return;
+    try {
+      if (nic_.wait_for_event(kWait)) deliver_events();
+    } catch (const std::exception& error) {
+      lose(error);
+    }
   }
 }
 

@@ -10,10 +10,13 @@
 #include "driver/api/event_queue.hpp"
 #include "driver/api/origin.hpp"
 #include "driver/api/rate_meter.hpp"
+#include "mrc/device_info.hpp"
 #include "mrc/nic.hpp"
-#include "mrc/socket_device.hpp"
 
 namespace mrc::api {
+
+/// Fails with EOPNOTSUPP for a device that gives none.
+const DeviceInfo& description_of(const Device& device);
 
 /// Hears of what the NIC reports, with the adapter's lock held.
 class Listener {
@@ -25,10 +28,11 @@ class Listener {
 };
 
 /// The NIC of one ibv_open_device, and the thread that takes its interrupts. One lock covers the
-/// driver and every object made on it: all but the first four calls here need it.
+/// driver and every object made on it: the calls from nic() onwards need it.
 class Adapter {
  public:
-  explicit Adapter(std::unique_ptr<SocketDevice> device);
+  /// Fails with EOPNOTSUPP unless the device describes its fabric and reaches the program's memory.
+  explicit Adapter(std::unique_ptr<Device> device);
   Adapter(const Adapter&) = delete;
   Adapter& operator=(const Adapter&) = delete;
   ~Adapter();
@@ -36,13 +40,18 @@ class Adapter {
   /// Fails with EACCES in the child of a fork.
   [[nodiscard]] std::unique_lock<std::mutex> lock();
   [[nodiscard]] const Origin& origin() const noexcept { return origin_; }
-  [[nodiscard]] SocketDevice& device() const noexcept { return *device_; }
+  [[nodiscard]] Device& device() const noexcept { return *device_; }
   [[nodiscard]] const Limits& limits() const noexcept { return nic_.limits(); }
+  [[nodiscard]] const DeviceInfo& info() const noexcept { return *info_; }
+  /// The default windows, which leave room for `max_qp` QPs.
+  [[nodiscard]] const WindowPlan& windows() const noexcept { return windows_; }
+  /// The rest of a QP's defaults.
+  [[nodiscard]] const Connection& settings() const noexcept { return settings_; }
 
   /// Fails with EIO once the device is lost.
   Nic& nic();
   [[nodiscard]] bool lost() const noexcept { return lost_; }
-  /// Null unless MRC_REPORT is set.
+  /// Null unless MRC_REPORT is set and the NIC is simulated.
   RateMeter* meter() noexcept { return meter_ ? &*meter_ : nullptr; }
 
   void add(Listener& listener) { listeners_.push_back(&listener); }
@@ -54,12 +63,17 @@ class Adapter {
   void deliver_events();
 
  private:
+  void lose(const std::exception& cause);
   void take_interrupts();
+  void poll_for_interrupts();
 
   Origin origin_;
   std::mutex mutex_;
-  std::unique_ptr<SocketDevice> device_;
+  std::unique_ptr<Device> device_;
+  const DeviceInfo* info_;
   Nic nic_;
+  WindowPlan windows_;
+  Connection settings_;
   std::optional<RateMeter> meter_;
   std::vector<Listener*> listeners_;
   std::vector<std::function<void()>> fired_actions_;  // By CQ number.

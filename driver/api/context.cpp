@@ -65,8 +65,8 @@ void Owner::on_loss() {
   events_->close();
 }
 
-VerbsContext* VerbsContext::open(ibv_device& listed, std::unique_ptr<SocketDevice> socket) {
-  const auto made = std::make_shared<VerbsContext>(listed, std::move(socket));
+VerbsContext* VerbsContext::open(std::unique_ptr<Device> nic) {
+  const auto made = std::make_shared<VerbsContext>(std::move(nic));
   made->while_open_ = made;
   return made.get();
 }
@@ -83,9 +83,12 @@ VerbsContext& VerbsContext::of(ibv_context* verbs) {
 }
 
 // With no `abi_compat`, libibverbs' inline extensions all fail by themselves with EOPNOTSUPP.
-VerbsContext::VerbsContext(ibv_device& listed, std::unique_ptr<SocketDevice> socket)
-    : ibv_context{.device = &listed, .ops = inline_verbs(), .cmd_fd = -1, .num_comp_vectors = 1},
-      adapter_{std::move(socket)},
+VerbsContext::VerbsContext(std::unique_ptr<Device> nic)
+    : ibv_context{.device = &listed_device(),
+                  .ops = inline_verbs(),
+                  .cmd_fd = -1,
+                  .num_comp_vectors = 1},
+      adapter_{std::move(nic)},
       owner_{adapter_, *this} {
   async_fd = owner_.events()->fd();
 }

@@ -104,13 +104,14 @@ class Owner : public Listener {
 /// An ibv_context. It lasts until it is closed and its last Context is destroyed.
 class VerbsContext : public ibv_context {
  public:
-  static VerbsContext* open(ibv_device& listed, std::unique_ptr<SocketDevice> socket);
+  /// As mrc0, on any device.
+  static VerbsContext* open(std::unique_ptr<Device> nic);
   /// Null for a context that the real libibverbs made.
   static VerbsContext* find(ibv_context* verbs);
   /// Fails with EINVAL for such a one.
   static VerbsContext& of(ibv_context* verbs);
 
-  VerbsContext(ibv_device& listed, std::unique_ptr<SocketDevice> socket);
+  explicit VerbsContext(std::unique_ptr<Device> nic);
   /// In the child of a fork it does nothing.
   void close();
 
@@ -142,6 +143,9 @@ class Context : public mrc_context {
 };
 
 inline Adapter& Object::adapter() const noexcept { return owner_.adapter(); }
+
+/// mrc0, as ibv_get_device_list gives it.
+ibv_device& listed_device();
 
 /// The calls that libibverbs' header makes inline through a context.
 const ibv_context_ops& inline_verbs();

@@ -163,9 +163,11 @@ void mrc_ack_async_event(mrc_async_event* event) {
 
 int mrc_ext_simulated_time(ibv_context* verbs, uint64_t* nanoseconds) {
   return status_of([&] {
-    const Adapter& adapter = VerbsContext::of(verbs).adapter();
-    adapter.origin().refuse_if_inherited();
-    need(nanoseconds) = adapter.device().simulated_time().count();
+    Adapter& adapter = VerbsContext::of(verbs).adapter();
+    const auto lock = adapter.lock();
+    const auto time = adapter.device().simulated_clock();
+    if (!time) throw Failure{EOPNOTSUPP, "the NIC is not simulated"};
+    need(nanoseconds) = time->count();
   });
 }
 

@@ -109,11 +109,11 @@ Qp::Qp(Owner& owner, mrc_qp_init_attr& initial)
       domain_{&as<Domain>(initial.pd)},
       send_cq_{&WorkCq::of(initial.send_cq)},
       receive_cq_{&WorkCq::of(initial.recv_cq)},
-      attributes_{default_attributes()},
       queue_{
           std::make_unique<QueuePair>(domain_->domain(), send_cq_->queue(), receive_cq_->queue(),
                                       QueuePairOptions{.send_depth = initial.cap.max_send_wr,
-                                                       .receive_depth = initial.cap.max_recv_wr})} {
+                                                       .receive_depth = initial.cap.max_recv_wr})},
+      attributes_{default_attributes()} {
   initial.cap = initial_.cap;
   context = &owner.verbs();
   qp_context = initial.qp_context;
@@ -145,7 +145,7 @@ QueuePair& Qp::queue() const {
 }
 
 QpAttributes Qp::default_attributes() const {
-  return {adapter().device().info().connection, adapter().limits()};
+  return {adapter().settings(), adapter().windows(), adapter().limits(), queue().number()};
 }
 
 Connection Qp::connection(const QpAttributes& attributes) const {
@@ -218,12 +218,13 @@ void Qp::advance(ibv_qp_state next, const QpChange& change) {
 // A program that gives one PSN counts on 0 for the other. It may not give it until RTS, which is
 // too late to know, so its last connection speaks for it.
 void Qp::agree_psns(QpAttributes& attributes) {
-  if (gave_psn_ || attributes.gives_psn()) return;
+  Sharing* const sharing = adapter().device().sharing();
+  if (sharing == nullptr || gave_psn_ || attributes.gives_psn()) return;
   const Connection wanted = attributes.connection();
   const std::pair peer{wanted.peer_address, wanted.peer_qpn};
   // A step that was refused and is tried again is still the same connection.
   if (!agreed_ || agreed_->peer != peer) {
-    agreed_ = AgreedPsn{peer, adapter().device().agree_first_psn(qp_num, peer.first, peer.second)};
+    agreed_ = AgreedPsn{peer, sharing->agree_first_psn(qp_num, peer.first, peer.second)};
   }
   attributes.start_at(agreed_->psn);
 }

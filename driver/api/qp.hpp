@@ -70,9 +70,9 @@ class Qp final : public mrc_qp, public Object {
   Use<WorkCq> send_cq_;
   Use<WorkCq> receive_cq_;
   Use<Hint> hint_;
-  QpAttributes attributes_;
   std::optional<AgreedPsn> agreed_;  // Until the next reset.
   std::unique_ptr<QueuePair> queue_;
+  QpAttributes attributes_;
   // The `state` that the program can read changes only in its own calls. This follows the NIC.
   ibv_qp_state state_ = IBV_QPS_RESET;
   bool has_been_reset_ = false;  // The driver's QP starts in INIT.

@@ -13,10 +13,7 @@
 namespace mrc::api {
 namespace {
 
-/// The default windows leave room for this many QPs on a NIC.
-constexpr uint32_t kQpsAtDefaults = 128;
-constexpr uint32_t kPsnMask = 0xFF'FFFF;
-constexpr std::chrono::duration<double, std::nano> kTimeoutUnit{1024};
+constexpr uint32_t kPsnMask = layout::SendStart::kMaxPsn;
 /// ibv_qp_attr's timeout n stands for 2^n of these.
 constexpr std::chrono::nanoseconds kRcTimeoutUnit{4096};
 constexpr uint8_t kMaxRcTimeout = 31;
@@ -72,17 +69,16 @@ void expect_no_trim_nacks(Connection& connection) {
 
 ibv_mtu to_verbs_mtu(uint32_t bytes) { return static_cast<ibv_mtu>(std::bit_width(bytes / 256)); }
 
-QpAttributes::QpAttributes(const Connection& fabric, const Limits& limits)
-    : fabric_{&fabric}, limits_{&limits} {
-  const uint32_t qps = std::min(kQpsAtDefaults, limits.qps);
-  const auto mpr = static_cast<uint8_t>(std::min(fabric.receive.mpr, limits.largest_mpr(qps)));
-  const auto wimm =
-      static_cast<uint16_t>(std::min(fabric.receive.max_wimm, limits.largest_max_wimm(qps)));
-  mrc_.mpr = {mpr, mpr};
-  mrc_.wimm = {wimm, wimm};
+QpAttributes::QpAttributes(const Connection& fabric, const WindowPlan& windows,
+                           const Limits& limits, uint32_t qpn)
+    : fabric_{&fabric}, windows_{&windows}, limits_{&limits}, qpn_{qpn} {
+  const Direction own = windows.receive(qpn);
+  mrc_.mpr.mpr = mrc_.mpr.mpr_dest = static_cast<uint8_t>(own.mpr);
+  mrc_.wimm.max_wimm = mrc_.wimm.max_wimm_dest = static_cast<uint16_t>(own.max_wimm);
+  if (fabric.dynamic_mpr) mrc_.cap = MRC_QP_CAP_DYNAMIC_MPR;
   if (fabric.timeout) {
-    mrc_.timeout =
-        static_cast<uint8_t>(std::max(std::round(std::log2(*fabric.timeout / kTimeoutUnit)), 0.0));
+    const double units = std::chrono::duration<double>{*fabric.timeout} / Connection::kTimeoutUnit;
+    mrc_.timeout = static_cast<uint8_t>(std::max(std::round(std::log2(units)), 0.0));
   }
   mrc_.retry = {static_cast<uint8_t>(fabric.linear_retries),
                 static_cast<uint8_t>(fabric.exponential_retries)};
@@ -91,13 +87,6 @@ QpAttributes::QpAttributes(const Connection& fabric, const Limits& limits)
   verbs_.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
   verbs_.timeout = rc_timeout_for(fabric.give_up);
   verbs_.retry_cnt = kDefaultRcRetries;
-}
-
-// Firmware carves its pools in powers of two.
-uint32_t QpAttributes::most_qps() const {
-  const uint32_t window = std::bit_ceil(uint32_t{mrc_.mpr.mpr_dest}) * Limits::kPacketsPerMpr;
-  const uint32_t stash = std::bit_ceil(uint32_t{mrc_.wimm.max_wimm_dest});
-  return std::min({limits_->qps, limits_->window_slots / window, limits_->stash_entries / stash});
 }
 
 void QpAttributes::apply(const QpChange& change, ibv_qp_state state) {
@@ -193,27 +182,36 @@ void QpAttributes::apply_mrc(const mrc_qp_attr& from, int mask, ibv_qp_state sta
   require_range("mpr_dest", mrc_.mpr.mpr_dest, 1, limits_->largest_mpr(1));
   require_range("max_wimm", mrc_.wimm.max_wimm, 0, Limits::kMaxWimm);
   require_range("max_wimm_dest", mrc_.wimm.max_wimm_dest, 0, limits_->largest_max_wimm(1));
-  require_range("timeout", mrc_.timeout, 0, 24);
-  require_range("linear_cnt", mrc_.retry.linear_cnt, 0, 7);
+  require_range("timeout", mrc_.timeout, 0, Connection::kMaxTimeoutLog);
+  require_range("linear_cnt", mrc_.retry.linear_cnt, 0, layout::RetrySettings::kMaxLinear);
   require_range("exp_cnt", mrc_.retry.exp_cnt, 0, Connection::kRetryForever);
 }
 
 // A program that sets only one direction is taken to do the same at both ends. The other direction
-// then moves from its default just as far as keeps the requester within the responder.
+// then keeps the requester within the responder, and otherwise takes no more than an equal share.
 void QpAttributes::match_directions(ibv_qp_state state) {
   auto& [mpr, mpr_dest] = mrc_.mpr;
   auto& [wimm, wimm_dest] = mrc_.wimm;
   if (state >= IBV_QPS_RTS) return;
+  // The peer's own defaults follow from its number.
+  if ((verbs_given_ & IBV_QP_DEST_QPN) != 0) {
+    const Direction allowed = windows_->send(qpn_, verbs_.dest_qp_num);
+    if (!has(MRC_QP_MPR)) mpr = std::min(mpr, static_cast<uint8_t>(allowed.mpr));
+    if (!has(MRC_QP_MAX_WIMM)) wimm = std::min(wimm, static_cast<uint16_t>(allowed.max_wimm));
+  }
   if (!has(MRC_QP_MPR)) mpr = std::min(mpr, mpr_dest);
   // An end that takes no immediates may still send them.
   if (!has(MRC_QP_MAX_WIMM) && wimm_dest != 0) wimm = std::min(wimm, wimm_dest);
   if (state >= IBV_QPS_RTR) return;
-  if (!has(MRC_QP_MPR_DEST)) {
-    mpr_dest = static_cast<uint8_t>(std::clamp<uint32_t>(mpr, mpr_dest, limits_->largest_mpr(1)));
+  const Direction equal = equal_windows(*limits_, windows_->qps());
+  if (has(MRC_QP_MPR) && !has(MRC_QP_MPR_DEST)) {
+    const uint32_t least = std::min<uint32_t>(mpr_dest, equal.mpr);
+    mpr_dest = static_cast<uint8_t>(std::clamp<uint32_t>(mpr, least, limits_->largest_mpr(1)));
   }
-  if (!has(MRC_QP_MAX_WIMM_DEST)) {
+  if (has(MRC_QP_MAX_WIMM) && !has(MRC_QP_MAX_WIMM_DEST)) {
+    const uint32_t least = std::min<uint32_t>(wimm_dest, equal.max_wimm);
     wimm_dest =
-        static_cast<uint16_t>(std::clamp<uint32_t>(wimm, wimm_dest, limits_->largest_max_wimm(1)));
+        static_cast<uint16_t>(std::clamp<uint32_t>(wimm, least, limits_->largest_max_wimm(1)));
   }
 }
 
@@ -238,7 +236,7 @@ Connection QpAttributes::connection() const {
   connection.mtu = 128U << verbs_.path_mtu;
   if (connection.mtu != fabric_->mtu) connection.nscc.reset();  // They count the fabric's packets.
   if (has(MRC_QP_TIMEOUT)) {
-    connection.timeout = std::chrono::nanoseconds{int64_t{1024} << mrc_.timeout};
+    connection.timeout = Connection::kTimeoutUnit * (int64_t{1} << mrc_.timeout);
   }
   connection.linear_retries = mrc_.retry.linear_cnt;
   connection.exponential_retries = mrc_.retry.exp_cnt;

@@ -24,10 +24,9 @@ struct QpChange {
 /// What a QP has been told since RESET, over defaults that are the same on every host of a fabric.
 class QpAttributes {
  public:
-  QpAttributes(const Connection& fabric, const Limits& limits);
-
-  /// How many QPs with these attributes a NIC can connect.
-  [[nodiscard]] uint32_t most_qps() const;
+  /// The first three must outlive it.
+  QpAttributes(const Connection& fabric, const WindowPlan& windows, const Limits& limits,
+               uint32_t qpn);
 
   /// Checks and takes a change to a QP that is in `state`. It may be half done when it throws.
   void apply(const QpChange& change, ibv_qp_state state);
@@ -55,7 +54,9 @@ class QpAttributes {
   [[nodiscard]] std::chrono::nanoseconds give_up() const;
 
   const Connection* fabric_;
+  const WindowPlan* windows_;
   const Limits* limits_;
+  uint32_t qpn_;
   ibv_qp_attr verbs_{};
   mrc_qp_attr mrc_{};
   int given_ = 0;

@@ -12,7 +12,7 @@ void RateMeter::before_post(const QueuePair& qp, std::span<const SendRequest> re
     if (busy_.empty()) {
       burst_ = {};
       spoilt_ = false;
-      began_ = device_.simulated_time();
+      began_ = now();
     }
   } catch (const DeviceLost&) {
     spoilt_ = true;
@@ -33,7 +33,7 @@ void RateMeter::after_poll(std::span<const Completion> completions) {
   std::erase_if(busy_, [](const QueuePair* qp) { return qp->sends_outstanding() == 0; });
   if (!busy_.empty() || spoilt_) return;
   try {
-    const std::chrono::nanoseconds time = device_.simulated_time() - began_;
+    const std::chrono::nanoseconds time = now() - began_;
     Totals& totals = by_size_[std::bit_ceil(burst_.bytes / burst_.messages)];
     totals = {totals.messages + burst_.messages, totals.bytes + burst_.bytes, totals.time + time};
   } catch (const DeviceLost&) {

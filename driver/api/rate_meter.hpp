@@ -7,7 +7,6 @@
 #include <unordered_set>
 
 #include "mrc/queue_pair.hpp"
-#include "mrc/socket_device.hpp"
 
 namespace mrc::api {
 
@@ -15,7 +14,8 @@ namespace mrc::api {
 /// A burst lasts from a post with no write outstanding to the poll that leaves none.
 class RateMeter {
  public:
-  explicit RateMeter(SocketDevice& device) : device_{device} {}
+  /// The device has a simulated clock.
+  explicit RateMeter(Device& device) : device_{device} {}
 
   void before_post(const QueuePair& qp, std::span<const SendRequest> requests);
   void after_poll(std::span<const Completion> completions);
@@ -31,7 +31,9 @@ class RateMeter {
     std::chrono::nanoseconds time{};
   };
 
-  SocketDevice& device_;
+  std::chrono::nanoseconds now() { return device_.simulated_clock().value_or(began_); }
+
+  Device& device_;
   std::unordered_set<const QueuePair*> busy_;
   Totals burst_;
   std::chrono::nanoseconds began_{};

@@ -10,6 +10,7 @@
 
 #include "driver/api/guard.hpp"
 #include "driver/api/qp.hpp"
+#include "mrc/open_device.hpp"
 
 #undef ibv_query_port
 
@@ -26,23 +27,24 @@ struct ListedDevice {
   // A vendor's library looks just past a device to see whether it is one of its own.
   std::array<void*, 16> no_provider{};
 };
-constinit ListedDevice listed_device;
+constinit ListedDevice mrc0;
 
-/// Null without MRC_SOCKET. Few programs explain a missing device, so a failure is also printed.
-std::unique_ptr<SocketDevice> connect_to_server() {
+/// Null if the environment names none. Few programs explain a missing device, so a failure is also
+/// printed.
+std::unique_ptr<Device> open_chosen() {
   try {
-    return SocketDevice::from_environment();
+    return open_device();
   } catch (const Error& error) {
     std::fprintf(stderr, "mrc0: %s\n", error.what());
     throw Failure{ENODEV, "the device cannot be reached"};
   }
 }
 
-std::unique_ptr<SocketDevice> connect_to(const ibv_device* device) {
-  require(device == &listed_device.device, "the device is not mrc0");
-  std::unique_ptr<SocketDevice> socket = connect_to_server();
-  if (!socket) throw Failure{ENODEV, "MRC_SOCKET is not set"};
-  return socket;
+std::unique_ptr<Device> open_listed(const ibv_device* device) {
+  require(device == &mrc0.device, "the device is not mrc0");
+  std::unique_ptr<Device> nic = open_chosen();
+  if (!nic) throw Failure{ENODEV, "MRC_SOCKET is not set"};
+  return nic;
 }
 
 /// The first port's MAC address as an EUI-64.
@@ -53,7 +55,7 @@ __be64 guid_of(const DeviceInfo& info) {
 }
 
 const DeviceInfo& info_of(ibv_context* context) {
-  return VerbsContext::of(context).adapter().device().info();
+  return VerbsContext::of(context).adapter().info();
 }
 
 /// Ports count from 1, and are the planes in use.
@@ -100,12 +102,14 @@ bool port_is_up(Adapter& adapter, uint32_t port) {
 
 }  // namespace
 
+ibv_device& mrc::api::listed_device() { return mrc0.device; }
+
 ibv_device** ibv_get_device_list(int* num_devices) {
   if (num_devices != nullptr) *num_devices = 0;
   return result_of([&] {
-    const bool present = connect_to_server() != nullptr;
+    const bool present = open_chosen() != nullptr;
     if (num_devices != nullptr) *num_devices = present ? 1 : 0;
-    return new ibv_device* [2] { present ? &listed_device.device : nullptr, nullptr };
+    return new ibv_device* [2] { present ? &mrc0.device : nullptr, nullptr };
   });
 }
 
@@ -119,11 +123,11 @@ const char* ibv_get_device_name(ibv_device* device) {
 int ibv_get_device_index(ibv_device*) { return -1; }
 
 __be64 ibv_get_device_guid(ibv_device* device) {
-  return result_of([&] { return guid_of(connect_to(device)->info()); });
+  return result_of([&] { return guid_of(description_of(*open_listed(device))); });
 }
 
 ibv_context* ibv_open_device(ibv_device* device) {
-  return result_of([&] { return VerbsContext::open(listed_device.device, connect_to(device)); });
+  return result_of([&] { return VerbsContext::open(open_listed(device)); });
 }
 
 int ibv_close_device(ibv_context* context) {
@@ -134,7 +138,7 @@ int ibv_query_device(ibv_context* context, ibv_device_attr* device_attr) {
   return errno_of([&] {
     const DeviceInfo& info = info_of(context);
     const Limits& limits = VerbsContext::of(context).adapter().limits();
-    const uint32_t qps = QpAttributes{info.connection, limits}.most_qps();
+    const uint32_t qps = VerbsContext::of(context).adapter().windows().capacity();
     need(device_attr) = {.fw_ver = MRC_VERSION,
                          .node_guid = guid_of(info),
                          .sys_image_guid = guid_of(info),

@@ -41,7 +41,7 @@ CompletionQueue::~CompletionQueue() {
 }
 
 size_t CompletionQueue::poll(std::span<Completion> completions) {
-  if (ring_.is_copy()) fetch(completions.size());
+  if (!nic_.abandoned_) ring_.sync_for_cpu(consumer_, completions.size());
   size_t count = 0;
   while (count < completions.size() && has_arrived(consumer_)) {
     const auto entry = layout::Completion::unpack(ring_.at(consumer_++));
@@ -86,31 +86,11 @@ void CompletionQueue::arm(bool solicited_only) {
                               arm.pack());
 }
 
-bool CompletionQueue::phase_at(uint32_t index) const noexcept {
-  return (index & ring_.size()) == 0;
-}
-
 // The acquiring load keeps the reads of the other words, and of the payload, behind the phase's.
 bool CompletionQueue::has_arrived(uint32_t index) noexcept {
   const std::atomic_ref result{ring_.at(index)[layout::Completion::kResultWord]};
   return layout::CompletionResult::unpack(result.load(std::memory_order_acquire)).phase ==
-         phase_at(index);
-}
-
-// The phase comes first and alone. It is written last, so the entry read after it is whole.
-void CompletionQueue::fetch(size_t most) {
-  if (nic_.abandoned_) return;
-  const uint32_t end = consumer_ + static_cast<uint32_t>(std::min<size_t>(most, ring_.size()));
-  for (uint32_t index = consumer_; index != end; ++index) {
-    if (has_arrived(index)) continue;
-    const std::span entry{ring_.at(index), layout::Completion::kSlotWords};
-    uint32_t& result = entry[layout::Completion::kResultWord];
-    const uint32_t stale = result;
-    ring_.copy_from_device({&result, 1});
-    if (!has_arrived(index)) return;
-    result = stale;  // In case the device is lost before the rest has come.
-    ring_.copy_from_device(entry);
-  }
+         ring_.phase_at(index);
 }
 
 void CompletionQueue::report_consumer() {
@@ -127,7 +107,7 @@ void CompletionQueue::report_consumer() {
 
 // The others move up to close the gaps, which also gives the room back at once.
 void CompletionQueue::discard(uint32_t qpn) {
-  if (ring_.is_copy()) fetch(ring_.size());
+  if (!nic_.abandoned_) ring_.sync_for_cpu(consumer_, ring_.size());
   uint32_t end = consumer_;
   while (has_arrived(end)) ++end;
 
@@ -135,7 +115,7 @@ void CompletionQueue::discard(uint32_t qpn) {
   for (uint32_t index = end; index-- != consumer_;) {
     auto entry = layout::Completion::unpack(ring_.at(index));
     if (nic_.qp_entry(entry.source.qp) == nic_.qp_entry(qpn)) continue;
-    entry.result.phase = phase_at(--first_kept);
+    entry.result.phase = ring_.phase_at(--first_kept);
     entry.pack(ring_.at(first_kept));
   }
   if (first_kept == consumer_) return;

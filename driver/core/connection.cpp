@@ -15,48 +15,16 @@ namespace {
 using std::chrono::nanoseconds;
 using namespace std::chrono_literals;
 
-// OCP MRC 1.0, Table 7-1.
-constexpr nanoseconds kLeastTimeout{1024};
-constexpr uint32_t kMaxTimeoutLog = 24;
-
 constexpr uint32_t kMaxPsn = layout::SendStart::kMaxPsn;
 constexpr uint32_t kMaxCongestionWindow = layout::CongestionSettings::kMaxWindow;
 
-uint32_t mtu_log(uint32_t mtu) {
-  if (mtu < 256 || mtu > 4096 || !std::has_single_bit(mtu)) {
-    throw Error{fmt::format("the MTU is {}, but must be 256, 512, 1024, 2048 or 4096", mtu)};
-  }
-  return std::countr_zero(mtu / 256);
-}
-
-/// Across a spine: wires and pipelines, and a full packet sent on each of four links.
-nanoseconds estimate_round_trip(uint32_t port_mbps) {
-  constexpr nanoseconds kFixed{5000};
-  constexpr int64_t kPacketBits = 8 * 4096;
-  return kFixed + nanoseconds{4 * kPacketBits * 1000 / port_mbps};
-}
-
 uint32_t timeout_log(nanoseconds timeout) {
-  const double ratio = static_cast<double>(timeout.count()) / kLeastTimeout.count();
-  if (ratio <= 0 || std::round(std::log2(ratio)) > kMaxTimeoutLog) {
+  const double ratio = static_cast<double>(timeout.count()) / Connection::kTimeoutUnit.count();
+  if (ratio <= 0 || std::round(std::log2(ratio)) > Connection::kMaxTimeoutLog) {
     throw Error{fmt::format("the timeout is {} ns, but must be above 0 and at most about 17 s",
                             timeout.count())};
   }
   return static_cast<uint32_t>(std::max(std::round(std::log2(ratio)), 0.0));
-}
-
-nanoseconds base_rtt(const Connection& connection, uint32_t port_mbps) {
-  // A timestamp wraps at 2^16 ticks.
-  constexpr nanoseconds kLongest = kTick * layout::CcDelays::kMaxBaseRtt;
-  const nanoseconds time = connection.base_rtt.value_or(estimate_round_trip(port_mbps));
-  if (time <= nanoseconds{0} || time > std::chrono::seconds{1}) {
-    throw Error{fmt::format("the base RTT is {} ns, but must be from 1 ns to 1 s", time.count())};
-  }
-  if (time > kLongest && runs_nscc(connection)) {
-    throw Error{fmt::format("the base RTT is {} ns, but NSCC can measure at most {} ns",
-                            time.count(), kLongest.count())};
-  }
-  return time;
 }
 
 /// Rounds up. A time that was given must fit its field, and a default is made to.
@@ -84,51 +52,36 @@ layout::HealthRequest health_request(const Connection& connection, nanoseconds r
 
 /// Switches store and forward, so on idle paths a probe gains four packets' time on a full packet,
 /// and more in the NICs. On slow or short links that is most of the round trip.
-nanoseconds default_reorder(const PathEstimate& path, uint32_t port_mbps) {
+nanoseconds default_reorder(const Connection& connection, uint32_t port_mbps) {
   constexpr uint64_t kPackets = 6;
-  const nanoseconds gain{kPackets * 8 * path.mtu * 1000 / port_mbps};
-  return std::max(path.base_rtt / 2, gain);
+  const nanoseconds gain{kPackets * 8 * connection.mtu * 1000 / port_mbps};
+  return std::max(derived(connection.base_rtt) / 2, gain);
 }
 
-bool peer_nacks_trims(const Connection& connection) {
-  return connection.peer_trim_nack.value_or(connection.trim_nack);
-}
-
-layout::LossSettings loss_settings(const Connection& connection, const PathEstimate& path,
-                                   uint32_t port_mbps) {
+layout::LossSettings loss_settings(const Connection& connection, uint32_t port_mbps) {
   using layout::LossSettings;
-  const LossSettings loss{
-      .reorder_ticks = ticks_of("the reorder time", connection.reorder,
-                                connection.timestamps ? default_reorder(path, port_mbps) : 0ns, 0ns,
-                                LossSettings::kMaxReorderTicks),
-      .calm_ticks = ticks_of("the calm time", connection.calm, path.base_rtt * 27 / 20, 0ns,
-                             LossSettings::kMaxCalmTicks),
-      .dynamic_mpr = connection.dynamic_mpr,
-      .sacks_trims = connection.trimmable && !peer_nacks_trims(connection)};
+  const LossSettings loss{.reorder_ticks = ticks_of(
+                              "the reorder time", connection.reorder,
+                              connection.timestamps ? default_reorder(connection, port_mbps) : 0ns,
+                              0ns, LossSettings::kMaxReorderTicks),
+                          .calm_ticks = ticks_of("the calm time", connection.calm,
+                                                 derived(connection.base_rtt) * 27 / 20, 0ns,
+                                                 LossSettings::kMaxCalmTicks),
+                          .dynamic_mpr = connection.dynamic_mpr,
+                          .sacks_trims = connection.trimmable && !peer_nacks_trims(connection)};
   if (loss.reorder_ticks != 0 && !connection.timestamps) {
     throw Error{"a reorder time needs timestamps"};
   }
   return loss;
 }
 
-uint32_t default_congestion_window(nanoseconds round_trip, uint64_t mbps) {
-  // Below about 16 packets, nearly every one would have to ask for a SACK.
-  constexpr uint64_t kLeast = 16 * 4096;
-  const uint64_t bytes_per_trip = mbps * round_trip.count() / 8000;
-  return static_cast<uint32_t>(
-      std::clamp<uint64_t>(bytes_per_trip * 3 / 2, kLeast, kMaxCongestionWindow));
-}
-
 layout::CongestionSettings congestion_settings(const Connection& connection,
-                                               const PathEstimate& path,
                                                const CongestionProfile* profile) {
   const auto window_or = [&](uint32_t otherwise) {
     return in_range("the congestion window", connection.congestion_window.value_or(otherwise), 1,
                     kMaxCongestionWindow);
   };
-  if (profile == nullptr) {
-    return {.window = window_or(default_congestion_window(path.base_rtt, path.mbps))};
-  }
+  if (profile == nullptr) return {.window = window_or(0)};
   if (!connection.timestamps) throw Error{"NSCC needs timestamps"};
   const uint32_t least = profile->parameters().packet_bytes;
   const uint32_t most =
@@ -145,7 +98,8 @@ uint32_t give_up_units(nanoseconds give_up) {
     throw Error{fmt::format("give_up is {} ns, but must be above 0", give_up.count())};
   }
   if (give_up == Connection::kNever) return 0;
-  return static_cast<uint32_t>(std::min<int64_t>((give_up - 1ns) / kLeastTimeout + 1, UINT32_MAX));
+  return static_cast<uint32_t>(
+      std::min<int64_t>((give_up - 1ns) / Connection::kTimeoutUnit + 1, UINT32_MAX));
 }
 
 layout::HeaderMarks header_marks(const Connection& connection,
@@ -172,7 +126,18 @@ layout::MessageNumbers numbers_of(const Direction& direction) {
 
 }  // namespace
 
-layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_t port_mbps,
+uint32_t mtu_log(uint32_t mtu) {
+  if (mtu < 256 || mtu > 4096 || !std::has_single_bit(mtu)) {
+    throw Error{fmt::format("the MTU is {}, but must be 256, 512, 1024, 2048 or 4096", mtu)};
+  }
+  return std::countr_zero(mtu / 256);
+}
+
+bool peer_nacks_trims(const Connection& connection) {
+  return connection.peer_trim_nack.value_or(connection.trim_nack);
+}
+
+layout::ReceiveArguments receive_arguments(const Connection& connection,
                                            layout::PriorityCodePoints priority_dscp,
                                            uint32_t receives_posted) {
   const Direction& receive = connection.receive;
@@ -201,43 +166,22 @@ layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_
                      in_range("the receive max_wimm", receive.max_wimm, 0, Limits::kMaxWimm),
                  .posted = receives_posted},
       .feedback = feedback.pack(),
-      .health = health_request(connection, base_rtt(connection, port_mbps)),
+      .health = health_request(connection, derived(connection.base_rtt)),
       .marks = header_marks(connection, priority_dscp).pack()};
   copy_address(connection.peer_address, arguments.peer_address);
   return arguments;
 }
 
-PathEstimate estimate_path(const Connection& connection, uint32_t port_mbps, uint32_t planes) {
-  return {.mbps = uint64_t{port_mbps} * std::min(planes, connection.paths),
-          .base_rtt = base_rtt(connection, port_mbps),
-          .mtu = 256U << mtu_log(connection.mtu),
-          .trimming = connection.trimmable && peer_nacks_trims(connection)};
-}
-
-bool runs_nscc(const Connection& connection) {
-  return connection.congestion ? connection.congestion == Congestion::kNscc : connection.timestamps;
-}
-
-NsccParameters nscc_parameters(const Connection& connection, const PathEstimate& path) {
-  if (connection.nscc) return *connection.nscc;
-  NsccParameters parameters = NsccParameters::defaults(path);
-  parameters.max_cwnd = connection.congestion_window.value_or(parameters.max_cwnd);
-  return parameters;
-}
-
-layout::SendArguments send_arguments(const Connection& connection, const PathEstimate& path,
-                                     uint32_t port_mbps, const CongestionProfile* profile) {
+layout::SendArguments send_arguments(const Connection& connection, uint32_t port_mbps,
+                                     const CongestionProfile* profile) {
   const Direction& send = connection.send;
-  const uint32_t timeout = timeout_log(connection.timeout.value_or(5 * path.base_rtt));
-  // Programs ask for timeouts of a second, which must not slow the recovery from a loss.
-  const nanoseconds fast_loss = std::min(kLeastTimeout * (1U << timeout) / 2, 6 * path.base_rtt);
   const layout::RetrySettings retry{
-      .timeout = timeout,
+      .timeout = timeout_log(derived(connection.timeout)),
       .linear = in_range("linear_retries", connection.linear_retries, 0,
                          layout::RetrySettings::kMaxLinear),
       .exponential = in_range("exponential_retries", connection.exponential_retries, 0,
                               Connection::kRetryForever),
-      .fast_loss_ticks = ticks_of("the fast-loss time", connection.fast_loss, fast_loss, 1ns,
+      .fast_loss_ticks = ticks_of("the fast-loss time", connection.fast_loss, 0ns, 1ns,
                                   layout::RetrySettings::kMaxFastLossTicks)};
   return {.start = {.psn = in_range("the first PSN to send", send.first_psn, 0, kMaxPsn),
                     .mpr = in_range("the send MPR", send.mpr, 1, layout::SendStart::kMaxMpr)},
@@ -247,8 +191,8 @@ layout::SendArguments send_arguments(const Connection& connection, const PathEst
                       .timestamps = connection.timestamps,
                       .has_give_up = true},
           .retry = retry.pack(),
-          .congestion = congestion_settings(connection, path, profile).pack(),
-          .loss = loss_settings(connection, path, port_mbps).pack(),
+          .congestion = congestion_settings(connection, profile).pack(),
+          .loss = loss_settings(connection, port_mbps).pack(),
           .give_up = give_up_units(connection.give_up)};
 }
 

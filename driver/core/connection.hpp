@@ -1,28 +1,36 @@
-// Turns a Connection into firmware's arguments, or throws and names the attribute at fault.
+// Turns what Nic::settings_for() gives into firmware's arguments, or throws and names the attribute
+// at fault.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "mrc/connection.hpp"
+#include "mrc/error.hpp"
 #include "mrc/layout/commands.hpp"
 
 namespace mrc {
 
 inline constexpr std::chrono::nanoseconds kTick{128};
 
-layout::ReceiveArguments receive_arguments(const Connection& connection, uint32_t port_mbps,
+/// A setting that derive_settings() always fills in.
+template <typename Value>
+const Value& derived(const std::optional<Value>& setting) {
+  if (!setting) throw Error{"a connection's settings are incomplete"};
+  return *setting;
+}
+
+uint32_t mtu_log(uint32_t mtu);
+bool peer_nacks_trims(const Connection& connection);
+
+layout::ReceiveArguments receive_arguments(const Connection& connection,
                                            layout::PriorityCodePoints priority_dscp,
                                            uint32_t receives_posted);
-
-PathEstimate estimate_path(const Connection& connection, uint32_t port_mbps, uint32_t planes);
-bool runs_nscc(const Connection& connection);
-/// For a connection that names no profile.
-NsccParameters nscc_parameters(const Connection& connection, const PathEstimate& path);
 
 layout::ProfileArguments profile_arguments(const NsccParameters& parameters);
 
 /// With no `profile` the window is fixed.
-layout::SendArguments send_arguments(const Connection& connection, const PathEstimate& path,
-                                     uint32_t port_mbps, const CongestionProfile* profile);
+layout::SendArguments send_arguments(const Connection& connection, uint32_t port_mbps,
+                                     const CongestionProfile* profile);
 
 }  // namespace mrc

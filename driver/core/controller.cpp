@@ -30,7 +30,8 @@ std::vector<size_t> copies_of(const std::optional<ListedEv>& wanted,
   return places;
 }
 
-layout::RequestArguments arguments_of(const EndpointRequest& request, uint32_t usid_block) {
+layout::RequestArguments arguments_of(const EndpointRequest& request, uint32_t usid_block,
+                                      uint32_t control_dscp) {
   // A peer like this NIC then answers across the same spine, so that the probe tests only that.
   const uint32_t uplink = request.value
                               ? spine_of(*request.value, usid_block).value_or(request.uplink)
@@ -42,7 +43,8 @@ layout::RequestArguments arguments_of(const EndpointRequest& request, uint32_t u
                                       RequestOptions::kMaxRouting),
                   .automatic = !request.value,
                   .probe = !request.planes_up,
-                  .dscp = in_range("the DSCP", request.dscp, 0, RequestOptions::kMaxDscp),
+                  .dscp = in_range("the DSCP", request.dscp.value_or(control_dscp), 0,
+                                   RequestOptions::kMaxDscp),
                   .planes_up = in_range("the mask of planes", request.planes_up.value_or(0), 0,
                                         RequestOptions::kMaxPlanesUp)}};
   copy_address(request.peer, arguments.peer_address);
@@ -174,7 +176,8 @@ std::vector<EndpointResponse> Controller::exchange(std::span<const EndpointReque
       in_range("the timeout in ticks", timeout / kTick, 0, layout::RequestTimeout::kMaxTicks);
   std::vector<layout::RequestArguments> checked;
   for (const EndpointRequest& request : requests) {
-    checked.emplace_back(arguments_of(request, report.usid_block)).timeout.ticks = ticks;
+    checked.emplace_back(arguments_of(request, report.usid_block, nic_.priority_dscp_.control))
+        .timeout.ticks = ticks;
   }
   std::vector<uint32_t> ids(checked.size());
   std::ranges::transform(checked, ids.begin(), [&](const auto& request) { return send(request); });

@@ -4,14 +4,19 @@
 #include <bit>
 
 #include "driver/core/words.hpp"
+#include "mrc/layout/address_plan.hpp"
 
 namespace mrc {
 namespace {
 
-// A container is a 4-byte block and six uSIDs, whose first byte has the role and the plane.
-constexpr size_t kContainerBytes = 16;
-constexpr size_t kBlockBytes = 4;
-constexpr uint32_t kSpineRole = 2;
+using address_plan::kBlockBytes;
+using address_plan::kContainerBytes;
+using address_plan::kUsidBytes;
+using address_plan::UsidRole;
+
+uint32_t usid_at(const EvValue& value, size_t at) {
+  return big_endian(std::span{value}.subspan(at, kUsidBytes));
+}
 
 constexpr uint32_t ones(uint32_t bits) { return static_cast<uint32_t>((uint64_t{1} << bits) - 1); }
 
@@ -28,8 +33,8 @@ std::vector<size_t> usid_offsets(const EvValue& value, uint32_t block) {
   std::vector<size_t> offsets;
   for (size_t start = 0; start < value.size(); start += kContainerBytes) {
     if (big_endian(std::span{value}.subspan(start, kBlockBytes)) != block) continue;
-    for (size_t at = start + kBlockBytes; at < start + kContainerBytes; at += 2) {
-      if (value[at] >> 6 != 0) offsets.push_back(at);
+    for (size_t at = start + kBlockBytes; at < start + kContainerBytes; at += kUsidBytes) {
+      if (address_plan::role_of(usid_at(value, at)) != UsidRole::kNone) offsets.push_back(at);
     }
   }
   return offsets;
@@ -93,7 +98,9 @@ std::vector<ListedEv> generate_evs(std::span<const EvField> fields, std::span<co
       EvValue value = expand_ev(fields, widths, nth_combination(fields, evs.size()));
       if (usid_block) {
         for (const size_t at : usid_offsets(value, *usid_block)) {
-          value[at] |= static_cast<uint8_t>(plane << 3);
+          const uint32_t usid = usid_at(value, at) | address_plan::plane_bits(plane);
+          value[at] = static_cast<uint8_t>(usid >> 8);
+          value[at + 1] = static_cast<uint8_t>(usid);
         }
       }
       evs.push_back({value, plane});
@@ -104,7 +111,8 @@ std::vector<ListedEv> generate_evs(std::span<const EvField> fields, std::span<co
 
 std::optional<uint32_t> spine_of(const EvValue& value, uint32_t usid_block) {
   for (const size_t at : usid_offsets(value, usid_block)) {
-    if (value[at] >> 6 == kSpineRole) return big_endian(std::span{value}.subspan(at, 2)) & 0x7FF;
+    const uint32_t usid = usid_at(value, at);
+    if (address_plan::role_of(usid) == UsidRole::kSpine) return address_plan::index_of(usid);
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "driver/core/words.hpp"
+#include "mrc/device_info.hpp"
 
 namespace mrc {
 namespace {
@@ -64,7 +65,8 @@ Nic::Nic(Device& device, std::chrono::nanoseconds command_timeout)
   limits_ = read_limits(device_);
   qps_.resize(limits_.qps);
   cqs_.resize(limits_.cqs);
-  if (const NetworkConfig* network = device_.configured_network()) {
+  const DeviceInfo* const info = device_.description();
+  if (const NetworkConfig* network = info ? &info->network : device_.configured_network()) {
     planes_in_use_ = static_cast<uint32_t>(network->ports.size());
     priority_dscp_ = network->priority_dscp;
   }

@@ -85,7 +85,7 @@ void QueuePair::use_profiles(std::optional<uint64_t> ev_id, std::optional<uint64
                                      .cc_id_high = high_word(cc_id.value_or(0)),
                                      .wanted = {ev_id.has_value(), cc_id.has_value()}};
   nic_.run_with(CommandOpcode::kUseProfiles, number_, choice);
-  has_cc_profile_id_ = cc_id.has_value();
+  cc_profile_id_ = cc_id;
 }
 
 void QueuePair::use_profiles_of(const Connection& connection) {
@@ -94,44 +94,48 @@ void QueuePair::use_profiles_of(const Connection& connection) {
   }
 }
 
+Connection QueuePair::settings_for(Connection connection) const {
+  connection.cc_profile_id = cc_profile_id_;
+  return nic_.settings_for(number_, connection);
+}
+
 void QueuePair::connect(const Connection& connection) {
   use_profiles_of(connection);
+  const Connection settings = settings_for(connection);
   // Checked first, so that a bad attribute does not leave the QP half connected.
-  const Sending sending = prepare_to_send(connection);
-  enter_ready_to_receive(connection);
+  const Sending sending = prepare_to_send(settings);
+  enter_ready_to_receive(settings);
   enter_ready_to_send(sending);
 }
 
 void QueuePair::ready_to_receive(const Connection& connection) {
   use_profiles_of(connection);
-  enter_ready_to_receive(connection);
+  enter_ready_to_receive(settings_for(connection));
 }
 
-void QueuePair::enter_ready_to_receive(const Connection& connection) {
+void QueuePair::enter_ready_to_receive(const Connection& settings) {
   nic_.run_with(CommandOpcode::kReadyToReceive, number_,
-                receive_arguments(connection, nic_.limits_.port_mbps, nic_.priority_dscp_,
-                                  receives_.outstanding()));
+                receive_arguments(settings, nic_.priority_dscp_, receives_.outstanding()));
   state_ = QpState::kReadyToReceive;
-  receives_.renumber(connection.receive.first_rqmsn);
+  receives_.renumber(settings.receive.first_rqmsn);
 }
 
 void QueuePair::ready_to_send(const Connection& connection) {
-  enter_ready_to_send(prepare_to_send(connection));
+  enter_ready_to_send(prepare_to_send(settings_for(connection)));
 }
 
-QueuePair::Sending QueuePair::prepare_to_send(const Connection& connection) {
-  const PathEstimate path = estimate_path(connection, nic_.limits_.port_mbps, nic_.planes_in_use_);
+QueuePair::Sending QueuePair::prepare_to_send(const Connection& settings) {
   Sending sending;
   const CongestionProfile* profile = nullptr;
-  if (runs_nscc(connection) && !has_cc_profile_id_) {
-    profile = connection.profile;
+  if (settings.congestion == Congestion::kNscc && !settings.cc_profile_id) {
+    profile = settings.profile;
     if (profile == nullptr) {
-      sending.shared_profile = nic_.share_profile(nscc_parameters(connection, path));
+      sending.shared_profile = nic_.share_profile(derived(settings.nscc));
       profile = sending.shared_profile.get();
     }
     if (&profile->nic() != &nic_) throw Error{"a QP and its CC profile must belong to one NIC"};
   }
-  sending.arguments = send_arguments(connection, path, nic_.limits_.port_mbps, profile);
+  sending.arguments = send_arguments(settings, nic_.limits_.port_mbps, profile);
   return sending;
 }
 
@@ -158,7 +162,7 @@ void QueuePair::reset() {
   nic_.run(CommandOpcode::kResetQp, number_);
   state_ = QpState::kReset;
   shared_profile_.reset();
-  has_cc_profile_id_ = false;
+  cc_profile_id_.reset();
   sends_.clear();
   receives_.clear();
   discard_completions();
@@ -189,10 +193,12 @@ size_t QueuePair::post_send(std::span<const SendRequest> requests) {
   if (requests.empty()) return 0;
 
   for (const SendRequest& request : requests) check(request);
+  const uint16_t first = sends_.next_number();
   for (const SendRequest& request : requests) {
-    ring_.is_copy() && !nic_.abandoned_ ? write_request_through(request) : write_request(request);
+    write_request(request);
     sends_.push(request.id);
   }
+  if (!nic_.abandoned_) ring_.sync_for_device(first, requests.size());
   ring_doorbell(layout::kQpDoorbellsSendAddr, sends_.next_number());
   return requests.size();
 }
@@ -251,19 +257,6 @@ void QueuePair::write_request(const SendRequest& request) {
       .remote_address_low = low_word(request.remote_address),
       .remote_address_high = high_word(request.remote_address)};
   header.pack(words + layout::SendRequest::kHeaderWord);
-}
-
-// The way to a device's own memory is slow, so only what differs from the last lap takes it.
-void QueuePair::write_request_through(const SendRequest& request) {
-  const std::span slot{ring_.at(sends_.next_number()), layout::SendRequest::kSlotWords};
-  std::array<uint32_t, layout::SendRequest::kSlotWords> before{};
-  std::ranges::copy(slot, before.begin());
-  write_request(request);
-  size_t first = 0;
-  size_t end = slot.size();
-  while (first != end && slot[first] == before[first]) ++first;
-  while (first != end && slot[end - 1] == before[end - 1]) --end;
-  ring_.copy_to_device(slot.subspan(first, end - first));
 }
 
 void QueuePair::ring_doorbell(uint32_t address, uint16_t number) {

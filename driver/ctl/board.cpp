@@ -68,7 +68,8 @@ Board::Peer::Peer(ProtectionDomain& domain, uint32_t send_depth)
          {.send_depth = depth, .receive_depth = kReceives, .number = kNumber}} {}
 
 void Board::configure(const BoardArguments& arguments) {
-  NetworkConfig network;
+  // A session's one QP leads to another board.
+  NetworkConfig network{.mirror_replies = true};
   network.address = parse_ip_address(arguments.address);
   if (ipv4_in(network.address)) throw Error{"--address is for IPv6: add an IPv4 one with --ipv4"};
   if (arguments.ipv4_address) {

@@ -14,25 +14,24 @@
 #include "driver/console/process.hpp"
 #include "driver/ctl/board.hpp"
 #include "driver/ctl/node.hpp"
+#include "mrc/open_device.hpp"
 #include "mrc/serial_port.hpp"
-#include "mrc/socket_device.hpp"
 
 namespace mrc::ctl {
 namespace {
 
-/// What commands act on: a served NIC or a board.
+/// What commands act on.
 struct Target {
   Node& node;
-  SocketDevice* served = nullptr;
+  Device& device;
   Board* board = nullptr;
 };
 
 struct Options {
-  std::string socket;
+  DeviceChoice choice;
   std::string uart;
   uint32_t baud = SerialPort::kDefaultBaud;
   uint32_t reply_ms = 200;
-  uint32_t host = 0;
   bool json = false;
   Selection selection;
   std::string peer;
@@ -137,7 +136,7 @@ void add_probe(CLI::App& app, Options& options) {
 
 void add_watch(CLI::App& app, Options& options) {
   const auto watch = [&options](const Target& target) {
-    if (target.served != nullptr) target.served->watch_ev_events();
+    if (Sharing* sharing = target.device.sharing()) sharing->watch_ev_events(true);
     fmt::print(stderr, "Watching\n");
     for (uint64_t left = options.count.value_or(UINT64_MAX); left != 0;) {
       Table events = target.node.events();
@@ -281,12 +280,10 @@ int run_session(const Target& target, std::istream& input, bool typed, bool json
   }
 }
 
-int run_on_served_nic(const Options& options) {
-  const char* const right = std::getenv("MRC_CONTROLLER");
-  SocketDevice device{options.socket, options.host,
-                      right == nullptr || std::string_view{right} != "0"};
-  Node node{device, device.info().network, device.info().connection.routing};
-  return options.action({.node = node, .served = &device});
+int run_on_device(const Options& options) {
+  const std::unique_ptr<Device> device = open_device(options.choice);
+  Node node{*device};
+  return options.action({.node = node, .device = *device});
 }
 
 int run_on_board(const Options& options, bool resets) {
@@ -294,17 +291,19 @@ int run_on_board(const Options& options, bool resets) {
   SerialPort port{options.uart, options.baud};
   UartDevice device{port, {.timeout = reply_time}};
   if (resets) device.reset();
-  Node node{device, Routing::kEcmp, 10 * reply_time};
+  Node node{device, 10 * reply_time};
   Board board{device, node};
-  return options.action({.node = node, .board = &board});
+  return options.action({.node = node, .device = device, .board = &board});
 }
 
 int dispatch(int argc, char** argv) {
   Options options;
+  const char* const right = std::getenv("MRC_CONTROLLER");
+  options.choice.controller = right == nullptr || std::string_view{right} != "0";
   CLI::App app{"Looks at an MRC NIC, steers its paths, and runs a board.", "mrcctl"};
   app.set_version_flag("--version", MRC_VERSION);
-  app.add_option("--socket", options.socket, "Of `mrcsim serve`")->envname("MRC_SOCKET");
-  app.add_option("--host", options.host, "Whose NIC")->envname("MRC_HOST");
+  app.add_option("--socket", options.choice.socket, "Of `mrcsim serve`")->envname("MRC_SOCKET");
+  app.add_option("--host", options.choice.host, "Whose NIC")->envname("MRC_HOST");
   CLI::Option* uart = app.add_option("--uart", options.uart, "A board's serial port instead");
   add_number(app, "--baud", options.baud, "The board's")->needs(uart)->capture_default_str();
   add_number(app, "--reply-ms", options.reply_ms, "How long the board may take to reply", 1)
@@ -331,13 +330,13 @@ int dispatch(int argc, char** argv) {
     if (options.uart.empty() && std::ranges::any_of(for_boards, &CLI::App::parsed)) {
       throw CLI::RequiredError{"--uart"};
     }
-    if (options.uart.empty() && options.socket.empty())
+    if (options.uart.empty() && options.choice.socket.empty())
       throw CLI::RequiredError{"--socket or --uart"};
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitBadInput;
   }
 
-  if (options.uart.empty()) return run_on_served_nic(options);
+  if (options.uart.empty()) return run_on_device(options);
   if (!options.board.file.empty()) {
     script.open(options.board.file);
     if (!script) throw Error{fmt::format("cannot open {}", options.board.file)};

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "mrc/device_info.hpp"
 #include "mrc/ev_values.hpp"
 
 namespace mrc::ctl {
@@ -22,7 +23,7 @@ uint32_t word_at(std::span<const uint8_t> bytes, size_t at) {
   return uint32_t{bytes[at]} << 24 | bytes[at + 1] << 16 | bytes[at + 2] << 8 | bytes[at + 3];
 }
 
-uint32_t leaf_in(const IpAddress& address) { return word_at(address, 12) >> 12 & 0x7FF; }
+uint32_t leaf_in(const IpAddress& address) { return address_plan::leaf_of(word_at(address, 12)); }
 
 std::string address_text(std::span<const uint8_t> address) {
   std::array<char, INET6_ADDRSTRLEN> text{};
@@ -69,12 +70,13 @@ std::string details_of(const CcProfile& profile) {
 
 }  // namespace
 
-Node::Node(Device& device, NetworkConfig network, Routing routing)
-    : network_{std::move(network)}, routing_{routing}, nic_{device} {}
-
-Node::Node(Device& device, Routing routing, nanoseconds command_timeout)
-    : routing_{routing}, nic_{device, command_timeout} {
-  network_.ports.resize(nic_.limits().ports);
+Node::Node(Device& device, nanoseconds command_timeout) : nic_{device, command_timeout} {
+  if (const DeviceInfo* info = device.description()) {
+    network_ = info->network;
+    routing_ = info->connection.routing;
+  } else {
+    network_.ports.resize(nic_.limits().ports);
+  }
 }
 
 void Node::configure(const NetworkConfig& network) {
@@ -101,8 +103,9 @@ std::string Node::link_by(uint32_t plane, uint32_t spine) const {
 Cell Node::link_by(const ListedEv& ev, EvFormat format) const {
   if (format == EvFormat::kUdp) return fmt::format("plane {} hashed", ev.plane);
   const std::optional<uint32_t> spine =
-      format == EvFormat::kSrv6 ? spine_of(ev.value, network_.usid_block)
-                                : word_at(ev.value, 0) >> network_.options.uplink_shift & 0x7FF;
+      format == EvFormat::kSrv6
+          ? spine_of(ev.value, network_.usid_block)
+          : word_at(ev.value, 0) >> network_.options.uplink_shift & address_plan::kIndexMask;
   return spine && *spine < network_.uplinks ? link_by(ev.plane, *spine) : Cell{};
 }
 

@@ -19,13 +19,11 @@ struct Selection {
   std::optional<uint32_t> ev;  ///< Its place in the profile.
 };
 
-/// mrcctl's commands, on the NIC of any device whose network has been configured.
+/// mrcctl's commands, on the NIC of any device.
 class Node {
  public:
-  /// `routing` is the fabric's, for probes that follow the address plan.
-  Node(Device& device, NetworkConfig network, Routing routing);
-  /// For a NIC whose addresses are unknown until configure().
-  Node(Device& device, Routing routing, std::chrono::nanoseconds command_timeout);
+  /// Unless the device describes its fabric, the NIC's addresses are unknown until configure().
+  explicit Node(Device& device, std::chrono::nanoseconds command_timeout = Nic::kCommandTimeout);
 
   Nic& nic() { return nic_; }
   void configure(const NetworkConfig& network);
@@ -62,7 +60,7 @@ class Node {
   Row describe(const EvEvent& event);
 
   NetworkConfig network_;
-  Routing routing_;
+  Routing routing_ = Routing::kEcmp;  // Of probes. ECMP needs no address plan.
   Nic nic_;
   Controller controller_{nic_};
 };

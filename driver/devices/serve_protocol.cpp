@@ -13,7 +13,7 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-constexpr uint32_t kMostPlanes = 8;
+constexpr uint32_t kMostPlanes = layout::kControlPortCount;
 
 template <typename Visitor>
 void visit(NsccParameters& nscc, Visitor& field) {
@@ -63,11 +63,23 @@ void visit(Connection& connection, Visitor& field) {
   field("give_up", connection.give_up);
   field("sack_bytes", connection.sack_bytes);
   field("timestamps", connection.timestamps);
+  field("inherits", connection.inherits);
 
   bool has_nscc = connection.nscc.has_value();
   field("nscc", has_nscc);
   if (has_nscc && !connection.nscc) connection.nscc.emplace();
   if (connection.nscc) visit(*connection.nscc, field);
+}
+
+template <typename Visitor>
+void visit(FabricEstimate& fabric, Visitor& field) {
+  field("fabric.port_mbps", fabric.port_mbps);
+  field("fabric.planes", fabric.planes);
+  field("fabric.base_rtt_ps", fabric.base_rtt);
+  field("fabric.host_loop_ps", fabric.host_loop);
+  field("fabric.queueing_ps", fabric.queueing);
+  field("fabric.header_bytes", fabric.header_bytes);
+  field("fabric.trimming", fabric.trimming);
 }
 
 template <typename Visitor>
@@ -106,6 +118,11 @@ void visit(DeviceInfo& info, Visitor& field) {
     field(fmt::format("port{}.next_hop", port), network.ports[port].next_hop);
   }
   visit(info.connection, field);
+
+  bool has_fabric = info.fabric.has_value();
+  field("fabric", has_fabric);
+  if (has_fabric && !info.fabric) info.fabric.emplace();
+  if (info.fabric) visit(*info.fabric, field);
 }
 
 struct Encoder {
@@ -119,7 +136,7 @@ struct Encoder {
   }
   template <typename T>
   void operator()(std::string_view name, const T& value) {
-    if constexpr (std::is_same_v<T, nanoseconds>) {
+    if constexpr (std::is_same_v<T, nanoseconds> || std::is_same_v<T, Picoseconds>) {
       (*this)(name, value.count());
     } else if constexpr (std::is_enum_v<T> || std::is_same_v<T, bool>) {
       (*this)(name, static_cast<uint32_t>(value));
@@ -158,8 +175,8 @@ struct Decoder {
   }
   template <typename T>
   static void parse(std::string_view text, T& value) {
-    if constexpr (std::is_same_v<T, nanoseconds>) {
-      value = nanoseconds{number_of<int64_t>(text)};
+    if constexpr (std::is_same_v<T, nanoseconds> || std::is_same_v<T, Picoseconds>) {
+      value = T{number_of<int64_t>(text)};
     } else if constexpr (std::is_enum_v<T> || std::is_same_v<T, bool>) {
       value = static_cast<T>(number_of<uint8_t>(text));
     } else {

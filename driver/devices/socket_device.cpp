@@ -9,12 +9,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <string>
 
+#include "mrc/open_device.hpp"
 #include "mrc/serve_protocol.hpp"
 #include "mrc/unix_socket.hpp"
 
@@ -157,19 +156,9 @@ SocketDevice::SocketDevice(const std::filesystem::path& socket, uint32_t host, b
 SocketDevice::~SocketDevice() = default;
 
 std::unique_ptr<SocketDevice> SocketDevice::from_environment() {
-  const auto variable = [](const char* name, std::string_view otherwise) {
-    const char* value = std::getenv(name);
-    return value == nullptr || *value == '\0' ? otherwise : value;
-  };
-  const std::string_view socket = variable("MRC_SOCKET", "");
-  if (socket.empty()) return nullptr;
-  const std::string_view text = variable("MRC_HOST", "0");
-  uint32_t host = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), host);
-  if (error != std::errc{} || end != text.end()) {
-    throw Error{fmt::format("MRC_HOST is '{}', which is not a host's number", text)};
-  }
-  return std::make_unique<SocketDevice>(socket, host, variable("MRC_CONTROLLER", "1") != "0");
+  const DeviceChoice choice = DeviceChoice::from_environment();
+  if (choice.socket.empty()) return nullptr;
+  return std::make_unique<SocketDevice>(choice.socket, choice.host, choice.controller);
 }
 
 uint32_t SocketDevice::read_register(uint32_t address) {

@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-/* The fabric's clock, which is the same on every host. It stands still while the fabric idles. */
+/* The fabric's clock, which is the same on every host. It stands still while the fabric idles.
+ * It fails with EOPNOTSUPP if the NIC is not simulated. */
 int mrc_ext_simulated_time(struct ibv_context* verbs, uint64_t* nanoseconds);
 
 /* A descriptor that is readable while mrc_get_async_event would not block. */

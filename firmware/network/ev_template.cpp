@@ -5,17 +5,8 @@
 namespace mrc::firmware {
 namespace {
 
+using address_plan::leaf_of;
 using layout::Routing;
-
-// The address plan. A host's address ends in its leaf and its downlink; a uSID is a role, a plane
-// and an index.
-constexpr uint32_t kIndexMask = 0x7FF;
-constexpr uint32_t kLeafRole = 1U << 14;
-constexpr uint32_t kSpineRole = 2U << 14;
-constexpr uint32_t kDownlinkRole = 3U << 14;
-
-constexpr uint32_t leaf_of(uint32_t host) { return host >> 12 & kIndexMask; }
-constexpr uint32_t downlink_of(uint32_t host) { return host & kIndexMask; }
 
 /// Drops planes at random until at most `most` are left.
 uint32_t choose_planes(uint32_t planes, uint32_t most, Random& random) {
@@ -38,24 +29,14 @@ uint32_t choose_entropy(const Fabric& fabric, const PathRequest& request, Random
   const uint32_t entropy = (random.next() | kDynamicPort) & ~kPathBits;
   if (request.routing == Routing::kEcmp || request.ipv4) return entropy & 0xFFFF;
   if (request.routing != Routing::kStructured) return entropy | kTopHalfNotZero;
-  return (entropy | kTopHalfNotZero) & ~(kIndexMask << fabric.uplink_shift);
+  return (entropy | kTopHalfNotZero) & ~(address_plan::kIndexMask << fabric.uplink_shift);
 }
 
-void write_usids(PathPlan& plan, const Fabric& fabric, uint32_t own_leaf,
+void write_usids(PathPlan& plan, const Fabric& fabric, uint32_t own_host,
                  const PathRequest& request) {
-  const uint32_t peer_leaf = leaf_of(request.peer_host);
-  const uint32_t way_down =
-      (kLeafRole | peer_leaf) << 16 | kDownlinkRole | downlink_of(request.peer_host);
-
-  plan.container[0] = fabric.usid_block;
-  if (peer_leaf == own_leaf) {
-    plan.container[1] = way_down;
-    plan.usid_groups = {.plane = 0b00'1100};
-  } else {
-    plan.container[1] = (kLeafRole | own_leaf) << 16 | kSpineRole;
-    plan.container[2] = way_down;
-    plan.usid_groups = {.plane = 0b11'1100, .uplink = 0b00'1000};
-  }
+  const auto route = address_plan::route_between(fabric.usid_block, own_host, request.peer_host);
+  for (uint32_t i = 0; i < 4; ++i) plan.container[i] = route.container[i];
+  plan.usid_groups = {.plane = route.plane_groups, .uplink = route.uplink_groups};
 
   if (request.routing == Routing::kSrv6Srh) {
     for (uint32_t i = 0; i < 4; ++i) plan.segment[i] = plan.container[i];
@@ -119,7 +100,8 @@ layout::HealthSettings plan_health(const PathRequest& request, const PathPlan& p
 
 PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& random) {
   const uint32_t evs = min(request.evs, kMaxEvs);
-  const uint32_t own_leaf = leaf_of(request.ipv4 ? fabric.ipv4_host : fabric.ipv6_host);
+  const uint32_t own_host = request.ipv4 ? fabric.ipv4_host : fabric.ipv6_host;
+  const uint32_t own_leaf = leaf_of(own_host);
 
   PathPlan plan;
   plan.planes = choose_planes(fabric.planes, evs, random);
@@ -136,7 +118,7 @@ PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& ra
   const bool port_names_uplink = request.routing != Routing::kStructured || !fabric.swap_entropy;
   plan.health.spares = !pinned && 2 * evs_per_plane <= uplinks;
   plan.health.mirror = !pinned && port_names_uplink;
-  if (is_srv6(request.routing)) write_usids(plan, fabric, own_leaf, request);
+  if (is_srv6(request.routing)) write_usids(plan, fabric, own_host, request);
   return plan;
 }
 

@@ -5,13 +5,14 @@
 
 #include "firmware/platform/random.hpp"
 #include "firmware/platform/registers.hpp"
+#include "mrc/layout/address_plan.hpp"
 #include "mrc/layout/commands.hpp"
 #include "mrc/layout/registers.hpp"
 
 namespace mrc::firmware {
 
 inline constexpr uint32_t kMaxEvs = 256;
-inline constexpr uint32_t kMaxUplinks = 2048;
+inline constexpr uint32_t kMaxUplinks = address_plan::kIndexCount;
 
 /// What firmware knows of the NIC's place in the fabric.
 struct Fabric {
@@ -75,8 +76,5 @@ constexpr bool needs_omitted_part(const PathRequest& request, layout::Omitted om
 constexpr bool is_ipv4(const uint32_t (&address)[4]) {
   return address[0] == 0 && address[1] == 0 && address[2] == 0xFFFF;
 }
-
-/// The bits that name a plane in a uSID.
-constexpr uint32_t usid_plane_bits(uint32_t plane) { return plane << 11; }
 
 }  // namespace mrc::firmware

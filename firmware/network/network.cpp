@@ -71,7 +71,7 @@ Status Network::configure_port(uint32_t port, const layout::PortArguments& argum
   registers_.write(layout::kControlPortMacLowAddr + offset, arguments.mac_low);
   registers_.write(layout::kControlPortNextHopHighAddr + offset, arguments.next_hop_high);
   registers_.write(layout::kControlPortNextHopLowAddr + offset, arguments.next_hop_low);
-  registers_.write(layout::kControlPortUsidBitsAddr + offset, usid_plane_bits(port));
+  registers_.write(layout::kControlPortUsidBitsAddr + offset, address_plan::plane_bits(port));
   return Status::kOk;
 }
 

@@ -98,7 +98,8 @@ Status QueuePairs::create(const layout::QpArguments& arguments, uint32_t& number
     if (qps_.at(number).live) return Status::kEntryTaken;
   } else {
     uint32_t entry = 0;
-    if (!qps_.find_free_entry(entry)) return Status::kOutOfQps;
+    // Drivers give the lowest entries the largest default windows.
+    if (!qps_.find_first_free_entry(entry)) return Status::kOutOfQps;
     number = qps_.next_number(entry, layout::LocalQp::kMaxQpn);
   }
   const Block send_window = send_windows_.take(0);

@@ -2,24 +2,26 @@
 
 #include <stdint.h>
 
+#include "mrc/layout/registers.hpp"
+
 // A board's build lowers these to its profile's sizes, and firmware's tables shrink with them.
 #ifndef MRC_FIRMWARE_LANES
-#define MRC_FIRMWARE_LANES 8
+#define MRC_FIRMWARE_LANES layout::kControlPortCount
 #endif
 #ifndef MRC_FIRMWARE_QPS
-#define MRC_FIRMWARE_QPS 1024
+#define MRC_FIRMWARE_QPS layout::kQpsCount
 #endif
 #ifndef MRC_FIRMWARE_CQS
-#define MRC_FIRMWARE_CQS 1024
+#define MRC_FIRMWARE_CQS layout::kCqsCount
 #endif
 #ifndef MRC_FIRMWARE_KEYS
-#define MRC_FIRMWARE_KEYS 2048
+#define MRC_FIRMWARE_KEYS layout::kKeysCount
 #endif
 #ifndef MRC_FIRMWARE_WINDOW_SLOTS
 #define MRC_FIRMWARE_WINDOW_SLOTS 131072
 #endif
 #ifndef MRC_FIRMWARE_POOL_EVS
-#define MRC_FIRMWARE_POOL_EVS 2048
+#define MRC_FIRMWARE_POOL_EVS layout::kPoolCount
 #endif
 
 namespace mrc::firmware {

@@ -31,6 +31,11 @@ class Table {
     return false;
   }
 
+  bool find_first_free_entry(uint32_t& entry) {
+    cursor_ = 0;
+    return find_free_entry(entry);
+  }
+
   /// An entry's next number within `mask`. It is never below the size, which keeps clear of the
   /// key 0 and of the special QPs 0 to 2.
   [[nodiscard]] uint32_t next_number(uint32_t entry, uint32_t mask) const {

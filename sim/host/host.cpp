@@ -57,6 +57,10 @@ bool Host::wait_for_interrupt(std::chrono::nanoseconds timeout) {
               std::min(timeout, kLongestWait).count() * kNanosecond);
 }
 
+std::optional<std::chrono::nanoseconds> Host::simulated_clock() {
+  return std::chrono::nanoseconds{nic_->started() ? nic_->now() / kNanosecond : 0};
+}
+
 void Host::flush_writes() {
   if (wait([this] { return nic_->host_port().quiet(); }, timeout_)) return;
   const std::string reason =

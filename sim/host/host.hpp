@@ -7,8 +7,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "mrc/device.hpp"
+#include "mrc/device_info.hpp"
 #include "sim/kernel/time.hpp"
 #include "sim/kernel/violations.hpp"
 #include "sim/nic/host_memory.hpp"
@@ -47,6 +49,9 @@ class Host final : public Device {
   uint64_t map(std::span<std::byte> buffer) override;
   void unmap(uint64_t dma_address) noexcept override;
   bool wait_for_interrupt(std::chrono::nanoseconds timeout) override;
+  [[nodiscard]] const DeviceInfo* description() const override { return info_ ? &*info_ : nullptr; }
+  std::optional<std::chrono::nanoseconds> simulated_clock() override;
+  void describe(DeviceInfo info) { info_ = std::move(info); }
 
   /// Waits until the NIC has taken every register write.
   void flush_writes();
@@ -80,6 +85,7 @@ class Host final : public Device {
   Advance advance_;
   Time timeout_;
   std::optional<std::string> halted_;
+  std::optional<DeviceInfo> info_;
 };
 
 }  // namespace mrc::sim

@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "mrc/layout/address_plan.hpp"
 #include "sim/kernel/input_error.hpp"
 
 namespace mrc::sim {
@@ -11,7 +12,7 @@ namespace {
 
 // Within these, every count fits 64 bits.
 constexpr std::uint32_t kMinRadix = 4;
-constexpr std::uint32_t kMaxRadix = 2048;
+constexpr std::uint32_t kMaxRadix = address_plan::kIndexCount;
 constexpr std::uint32_t kMaxPlanes = 64;
 constexpr std::uint32_t kMaxTiers = 4;
 constexpr double kMaxWatts = 1e6;

@@ -50,6 +50,7 @@ Cluster::Node::Node(Cluster& cluster, uint32_t number)
   NetworkConfig config = network_config(cluster.scenario_, index);
   if (cluster.options_.adjust_network) cluster.options_.adjust_network(index, config);
   driver.configure_network(config);
+  host.describe(device_info(cluster.scenario_, index, config));
   ports_in_use = static_cast<uint32_t>(config.ports.size());
 }
 

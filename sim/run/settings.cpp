@@ -1,11 +1,11 @@
 #include "sim/run/settings.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <optional>
 
 #include "sim/kernel/random.hpp"
 #include "sim/network/clos/address_plan.hpp"
+#include "sim/scenario/timing.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -18,17 +18,7 @@ std::optional<std::chrono::nanoseconds> duration_of(std::optional<Time> time) {
   return time ? std::optional{duration_of(*time)} : std::nullopt;
 }
 
-std::optional<NsccParameters> nscc_parameters(const Scenario& scenario) {
-  const TransportSettings& transport = scenario.transport;
-  if (!transport.nscc) return std::nullopt;
-  const uint64_t planes = std::min(scenario.fabric.planes, transport.paths);
-  NsccParameters nscc =
-      NsccParameters::defaults({.mbps = planes * scenario.profile.port_mbps,
-                                .base_rtt = duration_of(scenario.base_rtt),
-                                .mtu = transport.mtu,
-                                .trimming = scenario.fabric.trimming,
-                                .host_loop = duration_of(2 * scenario.host.dma_latency)});
-  const NsccSettings& given = *transport.nscc;
+void override_nscc(NsccParameters& nscc, const NsccSettings& given) {
   const auto take = [](auto& field, const auto& value) { field = value.value_or(field); };
   take(nscc.target_delay, duration_of(given.target_delay));
   take(nscc.qa_threshold, duration_of(given.qa_threshold));
@@ -46,7 +36,6 @@ std::optional<NsccParameters> nscc_parameters(const Scenario& scenario) {
   take(nscc.adjust_bytes_threshold, given.adjust_bytes_threshold);
   take(nscc.qa_gate, given.qa_gate);
   take(nscc.disable_qa, given.disable_qa);
-  return nscc;
 }
 
 }  // namespace
@@ -92,15 +81,13 @@ Connection connection_settings(const Scenario& scenario) {
   const TransportSettings& transport = scenario.transport;
   const Direction direction{.mpr = transport.window / wire::kMprUnit,
                             .max_wimm = transport.max_wimm};
-  return {
+  const Connection given{
       .send = direction,
       .receive = direction,
       .mtu = transport.mtu,
       .routing = static_cast<Routing>(transport.routing),
       .paths = transport.paths,
-      .base_rtt = duration_of(scenario.base_rtt),
       .congestion = transport.nscc ? Congestion::kNscc : Congestion::kFixedWindow,
-      .nscc = nscc_parameters(scenario),
       .congestion_window =
           transport.nscc ? std::nullopt : std::optional{transport.congestion_window},
       .reorder = duration_of(transport.reorder),
@@ -116,7 +103,20 @@ Connection connection_settings(const Scenario& scenario) {
       .exponential_retries = transport.exponential_retries,
       .give_up = transport.give_up == kNever ? Connection::kNever : duration_of(transport.give_up),
       .sack_bytes = transport.sack_bytes,
-      .timestamps = transport.timestamps};
+      .timestamps = transport.timestamps,
+      .inherits = false};
+  Connection connection = derive_settings(given, estimate_fabric(scenario));
+  if (connection.nscc && transport.nscc) override_nscc(*connection.nscc, *transport.nscc);
+  return connection;
+}
+
+DeviceInfo device_info(const Scenario& scenario, uint32_t host, const NetworkConfig& network) {
+  return {.host = host,
+          .hosts = scenario.fabric.hosts(),
+          .ip_version = scenario.transport.ip_version,
+          .network = network,
+          .connection = connection_settings(scenario),
+          .fabric = estimate_fabric(scenario)};
 }
 
 wire::Network checked_network(const Scenario& scenario) {

@@ -3,8 +3,7 @@
 
 #include <cstdint>
 
-#include "mrc/connection.hpp"
-#include "mrc/network.hpp"
+#include "mrc/device_info.hpp"
 #include "sim/check/connection.hpp"
 #include "sim/scenario/scenario.hpp"
 
@@ -14,6 +13,9 @@ NetworkConfig network_config(const Scenario& scenario, uint32_t host);
 
 /// One end's parameters, apart from its peer and the first PSNs.
 Connection connection_settings(const Scenario& scenario);
+
+/// What a host's device tells a driver.
+DeviceInfo device_info(const Scenario& scenario, uint32_t host, const NetworkConfig& network);
 
 wire::Network checked_network(const Scenario& scenario);
 

@@ -22,4 +22,5 @@ add_library(mrc_scenario STATIC
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/profile.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(mrc_scenario PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(mrc_scenario PRIVATE fmt::fmt tomlplusplus::tomlplusplus mrc_warnings)
+target_link_libraries(mrc_scenario
+  PUBLIC mrc_driver PRIVATE fmt::fmt tomlplusplus::tomlplusplus mrc_warnings)

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "mrc/layout/address_plan.hpp"
+#include "mrc/nic.hpp"
 #include "sim/kernel/time.hpp"
 
 namespace mrc::sim::limits {
@@ -13,8 +15,8 @@ inline constexpr std::uint32_t kFlows = 1U << 20;
 inline constexpr std::size_t kTrafficEntries = 16384;
 inline constexpr std::size_t kFaults = 256;
 
-/// Leaves, cores, spines in a pod, or hosts on a leaf: a uSID has 11 bits of index.
-inline constexpr std::uint32_t kRadix = 2048;
+/// Leaves, cores, spines in a pod, or hosts on a leaf, as many as a uSID can name.
+inline constexpr std::uint32_t kRadix = address_plan::kIndexCount;
 inline constexpr std::uint32_t kHosts = 131072;
 /// Hosts that send or receive, each of which is a model of the whole NIC.
 inline constexpr std::uint32_t kActiveHosts = 1024;
@@ -31,16 +33,18 @@ inline constexpr Time kLatency = kMillisecond;
 inline constexpr Time kTime = 100 * kSecond;
 
 // What the NIC's registers hold.
-inline constexpr std::uint32_t kMinWindow = 128;
-inline constexpr std::uint32_t kMaxWindow = 4096;
+inline constexpr std::uint32_t kMinWindow = Limits::kPacketsPerMpr;
+inline constexpr std::uint32_t kMaxWindow = Limits::kMaxMpr * Limits::kPacketsPerMpr;
 inline constexpr std::uint32_t kPaths = 256;
-inline constexpr std::uint32_t kWimm = 4096;
-inline constexpr std::uint32_t kCongestionWindow = (1U << 27) - 1;
-inline constexpr std::uint32_t kTimeoutExponent = 24;
-inline constexpr std::uint32_t kLinearRetries = 7;
-inline constexpr std::uint32_t kExponentialRetries = 24;
-inline constexpr std::uint32_t k24Bits = (1U << 24) - 1;
+inline constexpr std::uint32_t kWimm = Limits::kMaxWimm;
+inline constexpr std::uint32_t kCongestionWindow = layout::CongestionSettings::kMaxWindow;
+inline constexpr std::uint32_t kTimeoutExponent = Connection::kMaxTimeoutLog;
+inline constexpr std::uint32_t kLinearRetries = layout::RetrySettings::kMaxLinear;
+inline constexpr std::uint32_t kExponentialRetries = Connection::kRetryForever - 1;
+inline constexpr std::uint32_t kQpn = layout::LocalQp::kMaxQpn;
+inline constexpr std::uint32_t kPsn = layout::SendStart::kMaxPsn;
+inline constexpr std::uint32_t kNsccWindow = layout::CcCeiling::kMaxMaxCwnd;
 inline constexpr Time kTick = 128 * kNanosecond;
-inline constexpr Time kFastLoss = ((1 << 19) - 1) * kTick;
+inline constexpr Time kFastLoss = layout::RetrySettings::kMaxFastLossTicks * kTick;
 
 }  // namespace mrc::sim::limits

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "mrc/connection.hpp"
 #include "sim/kernel/input_error.hpp"
 #include "sim/kernel/time.hpp"
 #include "sim/network/clos/settings.hpp"
@@ -37,39 +38,40 @@ struct NsccSettings {
 
 /// The DSCP of each class (OCP MRC 1.0, Table 7-7), in the NICs and the switches alike.
 struct DscpSettings {
-  std::uint8_t no_trim = 0;
-  std::uint8_t trimmable = 26;
-  std::uint8_t resend = 34;
-  std::uint8_t trimmed = 49;
-  std::uint8_t trimmed_last_hop = 50;
-  std::uint8_t control = 48;
+  std::uint8_t no_trim = layout::DataCodePoints{}.no_trim;
+  std::uint8_t trimmable = layout::DataCodePoints{}.trimmable;
+  std::uint8_t resend = layout::DataCodePoints{}.resend;
+  std::uint8_t trimmed = layout::PriorityCodePoints{}.trimmed;
+  std::uint8_t trimmed_last_hop = layout::PriorityCodePoints{}.trimmed_last_hop;
+  std::uint8_t control = layout::PriorityCodePoints{}.control;
 };
 
+/// Its defaults are the driver's.
 struct TransportSettings {
   /// The timeout is this, shifted left by `timeout_exponent`.
-  static constexpr Time kTimeoutUnit = 1'024 * kNanosecond;
+  static constexpr Time kTimeoutUnit = Connection::kTimeoutUnit.count() * kNanosecond;
   /// The value of `exponential_retries` that sets no limit.
-  static constexpr std::uint32_t kRetryForever = 25;
+  static constexpr std::uint32_t kRetryForever = Connection::kRetryForever;
 
-  RoutingMode routing = RoutingMode::kSrv6;
+  RoutingMode routing = static_cast<RoutingMode>(Connection{}.routing);
   std::uint32_t ip_version = 6;
-  std::uint32_t paths = 256;
-  std::uint32_t mtu = 4096;
+  std::uint32_t paths = Connection{}.paths;
+  std::uint32_t mtu = Connection{}.mtu;
   std::uint32_t window = 0;             ///< The MPR, in packets: a multiple of 128.
   std::uint32_t max_wimm = 0;           ///< Writes with immediate that a QP may have unanswered.
   std::uint32_t congestion_window = 0;  ///< Nominal bytes in flight on each QP.
   std::uint32_t timeout_exponent = 0;
-  std::uint32_t linear_retries = 7;
-  std::uint32_t exponential_retries = kRetryForever;
-  Time give_up = 10 * kSecond;  ///< Or kNever.
+  std::uint32_t linear_retries = Connection{}.linear_retries;
+  std::uint32_t exponential_retries = Connection{}.exponential_retries;
+  Time give_up = Connection{}.give_up.count() * kNanosecond;  ///< Or kNever.
   Time fast_loss = 0;
-  std::uint32_t sack_bytes = 16 * 1024;
+  std::uint32_t sack_bytes = Connection{}.sack_bytes;
   std::optional<std::uint32_t> first_psn;  ///< Absent: each QP draws its own.
-  bool timestamps = true;
-  std::uint16_t udp_port = 4971;
-  std::uint8_t hop_limit = 64;
+  bool timestamps = Connection{}.timestamps;
+  std::uint16_t udp_port = layout::NetworkOptions{}.udp_port;
+  std::uint8_t hop_limit = layout::NetworkOptions{}.hop_limit;
   DscpSettings dscp;
-  std::uint16_t control_pkey = 0xFFFF;
+  std::uint16_t control_pkey = layout::TransportOptions{}.control_pkey;
   bool send_control_pkey = false;
   bool swap_entropy = false;
   bool swap_pdcids = false;
@@ -79,9 +81,9 @@ struct TransportSettings {
   /// Absent: the driver derives them. A `reorder` of 0 is off.
   std::optional<Time> reorder, calm, probe_interval;
   std::optional<std::uint32_t> ecn_step;
-  std::uint32_t min_active = 0;
-  bool blame = true;
-  bool dynamic_mpr = true;
+  std::uint32_t min_active = Connection{}.min_active;
+  bool blame = Connection{}.blame;
+  bool dynamic_mpr = true;  ///< It needs both ends, and here every NIC is known to have it.
 
   [[nodiscard]] Time timeout() const { return kTimeoutUnit << timeout_exponent; }
 };

@@ -23,11 +23,10 @@ constexpr std::uint32_t kMaxMtu = 4096;
 constexpr std::uint32_t kMinTrimBytes = 60;
 constexpr std::uint32_t kMaxTrimBytes = 1024;
 constexpr std::uint32_t kBthBytes = 12;
-constexpr std::uint32_t kDefaultWimm = 256;
 constexpr std::uint32_t k16Bits = 0xFFFF;
-constexpr std::uint32_t kMaxDscp = 63;
-constexpr std::uint32_t kMaxHopLimit = 255;
-constexpr std::uint32_t kUsidBlockBits = 32;
+constexpr std::uint32_t kMaxDscp = layout::HeaderMarks::kMaxDscp;
+constexpr std::uint32_t kMaxHopLimit = layout::NetworkOptions::kMaxHopLimit;
+constexpr std::uint32_t kUsidBlockBits = 8 * address_plan::kBlockBytes;
 constexpr std::uint32_t kMaxOuterPrefixBits = 64;
 constexpr double kMinTrimmedShare = 0.01;
 
@@ -76,8 +75,9 @@ NsccSettings read_nscc(TableReader& table) {
           .eta = table.fraction("eta", 0, kMostBytes),
           .gamma = table.fraction("gamma", 0, 1),
           .max_md_jump = table.fraction("max_md_jump", 0, 1),
-          .first_window = table.size("first_window", 1, limits::k24Bits),
-          .adjust_bytes_threshold = table.size("adjust_bytes_threshold", 0, limits::k24Bits),
+          .first_window = table.size("first_window", 1, limits::kNsccWindow),
+          .adjust_bytes_threshold =
+              table.size("adjust_bytes_threshold", 0, layout::CcBatch::kMaxAdjustBytesThreshold),
           .qa_gate = table.integer("qa_gate", 0, 15),
           .disable_qa = table.flag("disable_qa")};
 }
@@ -200,7 +200,7 @@ TransportKeys::TransportKeys(TableReader table, TransportSettings& transport)
   take(transport.routing, table.choice("routing", kRoutingNames));
   take(transport.paths, table.integer("paths", 1, limits::kPaths));
   take(transport.mtu, table.size("mtu", kMinMtu, kMaxMtu));
-  take(transport.sack_bytes, table.size("sack_bytes", 0, limits::k24Bits));
+  take(transport.sack_bytes, table.size("sack_bytes", 0, layout::FeedbackSettings::kMaxSackBytes));
   take(transport.timestamps, table.flag("timestamps"));
   take(transport.udp_port, table.integer("udp_port", 1, k16Bits));
   take(transport.hop_limit, table.integer("hop_limit", 1, kMaxHopLimit));
@@ -218,7 +218,7 @@ TransportKeys::TransportKeys(TableReader table, TransportSettings& transport)
     transport.give_up =
         table.time_or("never", "give_up", kMicrosecond, limits::kTime).value_or(kNever);
   }
-  transport.first_psn = table.integer_or("random", "first_psn", limits::k24Bits);
+  transport.first_psn = table.integer_or("random", "first_psn", limits::kPsn);
   if (const auto retries = table.integer_or("infinite", "retries",
                                             limits::kLinearRetries + limits::kExponentialRetries)) {
     transport.linear_retries = std::min(*retries, limits::kLinearRetries);
@@ -273,38 +273,40 @@ void TransportKeys::check_classes(Scenario& scenario, Purpose purpose) const {
 void TransportKeys::resolve_pools(Scenario& scenario, std::uint32_t qps) const {
   // Firmware carves the pools in powers of two.
   const auto share = [&](std::string_view key, std::optional<std::uint32_t> given,
-                         std::uint32_t pool, std::uint32_t most) {
+                         std::uint32_t pool, std::uint32_t otherwise) {
     const std::uint32_t each = std::bit_floor(pool / qps);
     if (given > each) {
       table_.refuse(key, fmt::format("the busiest NIC has {} QP{}, and the pool of profile {} "
                                      "then has room for {} each",
                                      qps, qps == 1 ? "" : "s", scenario.profile.name, each));
     }
-    return given.value_or(std::min(each, most));
+    return given.value_or(otherwise);
   };
   if (window_.value_or(0) % limits::kMinWindow != 0) {
     table_.refuse("window", fmt::format("expected a multiple of {}", limits::kMinWindow));
   }
+  const Profile& profile = scenario.profile;
+  const Direction usual = equal_windows(
+      {.window_slots = profile.window_slots, .stash_entries = profile.stash_entries}, qps);
   scenario.transport.window =
-      share("window", window_, scenario.profile.window_slots, limits::kMaxWindow);
-  scenario.transport.max_wimm =
-      share("max_wimm", max_wimm_, scenario.profile.stash_entries, kDefaultWimm);
+      share("window", window_, profile.window_slots, usual.mpr * Limits::kPacketsPerMpr);
+  scenario.transport.max_wimm = share("max_wimm", max_wimm_, profile.stash_entries, usual.max_wimm);
 }
 
 void TransportKeys::resolve_timers(Scenario& scenario) const {
   TransportSettings& transport = scenario.transport;
-  transport.congestion_window = congestion_window_.value_or(default_congestion_window(scenario));
+  const TransportDefaults usual = transport_defaults(scenario);
+  transport.congestion_window = congestion_window_.value_or(usual.fixed_window);
   if (transport.congestion_window < full_frame_bytes(transport)) {
     table_.refuse("congestion_window",
                   fmt::format("it must hold a full packet, {} bytes", full_frame_bytes(transport)));
   }
-  if (transport.nscc && scenario.base_rtt > k16Bits * limits::kTick) {
+  if (transport.nscc && !usual.nscc_can_run) {
     if (runs_nscc_) table_.refuse("congestion", "the base RTT is longer than NSCC can measure");
     transport.nscc.reset();
   }
-  transport.fast_loss = fast_loss_.value_or(default_fast_loss(scenario));
-  transport.timeout_exponent =
-      timeout_ ? timeout_exponent_for(*timeout_) : default_timeout_exponent(scenario);
+  transport.fast_loss = fast_loss_.value_or(usual.fast_loss);
+  transport.timeout_exponent = timeout_ ? timeout_exponent_for(*timeout_) : usual.timeout_exponent;
   if (transport.timeout() < scenario.base_rtt) {
     scenario.warnings.push_back(table_.describe(
         "timeout",
@@ -328,9 +330,9 @@ EndpointKeys::EndpointKeys(TableReader table, Endpoint& endpoint) : table_{table
   take(endpoint.outer_prefix, table.ip("outer_prefix"));
   endpoint.outer_prefix_bits = table.integer("outer_prefix_bits", 0, kMaxOuterPrefixBits)
                                    .value_or(table.has("outer_prefix") ? kUsidBlockBits : 0);
-  take(endpoint.qpn, table.integer("qpn", 0, limits::k24Bits));
-  take(endpoint.peer_qpn, table.integer("peer_qpn", 0, limits::k24Bits));
-  take(endpoint.first_psn, table.integer("first_psn", 0, limits::k24Bits));
+  take(endpoint.qpn, table.integer("qpn", 0, limits::kQpn));
+  take(endpoint.peer_qpn, table.integer("peer_qpn", 0, limits::kQpn));
+  take(endpoint.first_psn, table.integer("first_psn", 0, limits::kPsn));
   take(endpoint.rkey, table.integer("rkey", 0, std::numeric_limits<std::uint32_t>::max()));
   take(endpoint.va, table.wide_integer("va"));
   take(endpoint.length, table.size("length", 1, limits::kMessageBytes));

@@ -22,8 +22,6 @@ constexpr std::uint32_t kSethAndCc = 36;
 constexpr std::uint32_t kIcrc = 4;
 
 constexpr std::uint32_t kMinQueuePackets = 4;
-// With fewer, a slow link would ask for a SACK on nearly every packet.
-constexpr std::uint32_t kMinWindowPackets = 16;
 
 Time scaled(Time time, double factor) { return std::llround(static_cast<double>(time) * factor); }
 
@@ -35,11 +33,8 @@ Time lane_time(const Profile& profile, std::uint32_t bytes) {
   return (bytes + profile.lane_bytes - 1) / profile.lane_bytes * profile.cycle();
 }
 
-/// The read of the payload at one end; its write, and the response to that, at the other.
-Time dma_time(const Scenario& scenario) { return 2 * scenario.host.dma_latency; }
-
-/// A round trip through one full queue, with DMA, bus stalls and the slowest link.
-Time loaded_round_trip(const Scenario& scenario) {
+/// What one full queue, bus stalls and the slowest link add to a round trip.
+Time delay_under_load(const Scenario& scenario) {
   const Profile& profile = scenario.profile;
   const std::uint32_t frame = full_frame_bytes(scenario.transport);
   double slowest = 1;
@@ -51,7 +46,7 @@ Time loaded_round_trip(const Scenario& scenario) {
   const Time slow_links = scaled(links * wire_time(frame, profile.port_mbps), 1 / slowest - 1);
   const Time stalls = scaled(2 * lane_time(profile, frame), 1 / (1 - scenario.host.stall) - 1);
   const Time queue = wire_time(scenario.fabric.queue_bytes, profile.port_mbps);
-  return scenario.base_rtt + dma_time(scenario) + queue + slow_links + stalls;
+  return queue + slow_links + stalls;
 }
 
 Time timeout_of(std::uint32_t exponent) {
@@ -110,24 +105,29 @@ std::uint64_t default_queue_bytes(const Scenario& scenario) {
                                  kMinQueuePackets * full_frame_bytes(scenario.transport));
 }
 
-std::uint32_t default_congestion_window(const Scenario& scenario) {
-  const Time loop = scenario.base_rtt + dma_time(scenario);
-  const std::uint64_t product = bytes_in(loop, scenario.profile.port_mbps * scenario.fabric.planes);
-  return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
-      product * 3 / 2, kMinWindowPackets * full_frame_bytes(scenario.transport),
-      limits::kCongestionWindow));
+FabricEstimate estimate_fabric(const Scenario& scenario) {
+  return {.port_mbps = scenario.profile.port_mbps,
+          .planes = scenario.fabric.planes,
+          .base_rtt = Picoseconds{scenario.base_rtt},
+          // The read of the payload at one end; its write, and the response to that, at the other.
+          .host_loop = Picoseconds{2 * scenario.host.dma_latency},
+          .queueing = Picoseconds{delay_under_load(scenario)},
+          .header_bytes = write_frame_bytes(scenario.transport, 0),
+          .trimming = scenario.fabric.trimming};
 }
 
-Time default_fast_loss(const Scenario& scenario) {
-  const Time age =
-      std::max(scaled(scenario.base_rtt, 2.75), scaled(loaded_round_trip(scenario), 1.25));
-  return std::min(age, limits::kFastLoss);
-}
-
-std::uint32_t default_timeout_exponent(const Scenario& scenario) {
-  // A step is the nearest one up to one and a half times its length.
-  const Time nearest_from = 5 * scenario.base_rtt * 2 / 3;
-  return exponent_reaching(std::max(nearest_from, scaled(loaded_round_trip(scenario), 1.5)));
+TransportDefaults transport_defaults(const Scenario& scenario) {
+  const FabricEstimate fabric = estimate_fabric(scenario);
+  const std::uint32_t mtu = scenario.transport.mtu;
+  const Connection fixed =
+      derive_settings({.mtu = mtu, .congestion = Congestion::kFixedWindow}, fabric);
+  const auto time_of = [](std::optional<std::chrono::nanoseconds> time) {
+    return Picoseconds{time.value_or(std::chrono::nanoseconds{})}.count();
+  };
+  return {.nscc_can_run = derive_settings({.mtu = mtu}, fabric).congestion == Congestion::kNscc,
+          .fixed_window = fixed.congestion_window.value_or(0),
+          .fast_loss = time_of(fixed.fast_loss),
+          .timeout_exponent = exponent_reaching(time_of(fixed.timeout))};
 }
 
 std::uint32_t timeout_exponent_for(Time timeout) {
@@ -140,8 +140,8 @@ Time default_no_progress(const Scenario& scenario) {
   const TransportSettings& transport = scenario.transport;
   // Room for the linear retries and seven doublings, even if the user's timeout is far too short.
   constexpr Time kTimeouts = 256;
-  Time limit =
-      kTimeouts * std::max(transport.timeout(), timeout_of(default_timeout_exponent(scenario)));
+  Time limit = kTimeouts * std::max(transport.timeout(),
+                                    timeout_of(transport_defaults(scenario).timeout_exponent));
 
   // Let a QP use up its retries, and so fail with a status.
   if (transport.exponential_retries != TransportSettings::kRetryForever) {

@@ -1,8 +1,9 @@
-// The sizes of packets and the times of round trips, and the defaults that follow from them.
+// The sizes of packets and the times of round trips, from which the driver derives its defaults.
 #pragma once
 
 #include <cstdint>
 
+#include "mrc/defaults.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
@@ -22,12 +23,20 @@ Time round_trip_over(const Scenario& scenario, std::uint32_t frame_bytes, std::u
 Time idle_round_trip(const Scenario& scenario, std::uint32_t frame_bytes, bool across_spine);
 Time base_round_trip(const Scenario& scenario);
 
-// These read `scenario.base_rtt`; the timers also read the queue size and the faults.
-
+/// Reads `scenario.base_rtt`.
 std::uint64_t default_queue_bytes(const Scenario& scenario);
-std::uint32_t default_congestion_window(const Scenario& scenario);
-Time default_fast_loss(const Scenario& scenario);
-std::uint32_t default_timeout_exponent(const Scenario& scenario);
+/// Reads the queue size and the faults as well.
+FabricEstimate estimate_fabric(const Scenario& scenario);
+
+/// What the driver makes of that estimate, in a scenario's units.
+struct TransportDefaults {
+  bool nscc_can_run = false;
+  std::uint32_t fixed_window = 0;
+  Time fast_loss = 0;
+  std::uint32_t timeout_exponent = 0;
+};
+TransportDefaults transport_defaults(const Scenario& scenario);
+
 /// Reads the timeout and the retry counts as well.
 Time default_no_progress(const Scenario& scenario);
 /// Reads `run.no_progress`.

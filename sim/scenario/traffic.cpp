@@ -314,7 +314,7 @@ TrafficEntry read_traffic(TableReader table) {
   Flow& flow = entry.flow;
   flow.size = table.size("size", 0, limits::kMessageBytes).value_or(flow.size);
   flow.count = table.integer("count", 1, limits::kMessages).value_or(flow.count);
-  flow.qps = table.integer("qps", 1, limits::k24Bits).value_or(flow.qps);
+  flow.qps = table.integer("qps", 1, limits::kQpn).value_or(flow.qps);
   flow.depth = table.integer("depth", 1, limits::kRingEntries).value_or(flow.depth);
   flow.start = table.time("start", 0, limits::kTime).value_or(flow.start);
   flow.immediate = table.flag("immediate").value_or(flow.immediate);

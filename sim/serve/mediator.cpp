@@ -7,7 +7,6 @@
 #include "mrc/serve_protocol.hpp"
 #include "sim/check/host_checkers.hpp"
 #include "sim/network/network.hpp"
-#include "sim/run/settings.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -68,11 +67,7 @@ Mediator::Mediator(Cluster& cluster, uint32_t host, Timeline& timeline, FirstPsn
       timeline_{&timeline},
       first_psns_{&first_psns},
       log_{cluster.log()},
-      info_{.host = host,
-            .hosts = cluster.scenario().fabric.hosts(),
-            .ip_version = cluster.scenario().transport.ip_version,
-            .network = network_config(cluster.scenario(), host),
-            .connection = connection_settings(cluster.scenario())},
+      info_{*host_->description()},
       connections_{cluster.checker().of(host), host, info_.network},
       objects_{cluster.driver(host).limits().qps} {
   host_->stop_logging_registers();

@@ -8,6 +8,9 @@
 #include <span>
 #include <vector>
 
+#include "mrc/layout/commands.hpp"
+#include "mrc/layout/registers.hpp"
+
 namespace mrc::sim::wire {
 
 using Bytes = std::vector<std::uint8_t>;
@@ -29,8 +32,8 @@ constexpr bool is_ipv4(const IpAddress& address) {
   return prefix == map_ipv4(0);
 }
 
-constexpr std::uint16_t kDefaultUdpPort = 4971;
-constexpr std::uint32_t kPsnMask = 0xFF'FFFF;
+constexpr std::uint16_t kDefaultUdpPort = mrc::layout::NetworkOptions{}.udp_port;
+constexpr std::uint32_t kPsnMask = mrc::layout::SendStart::kMaxPsn;
 /// The packets in one unit of MPR.
 constexpr std::uint32_t kMprUnit = 128;
 
@@ -98,12 +101,12 @@ enum class Ecn : std::uint8_t { kNotCapable = 0, kEct1 = 1, kEct0 = 2, kCongeste
 
 /// The specification names these and leaves their numbers to the operator (Table 7-7).
 struct CodePoints {
-  std::uint8_t no_trim = 0;
-  std::uint8_t trimmable = 26;
-  std::uint8_t resend = 34;
-  std::uint8_t trimmed = 49;
-  std::uint8_t trimmed_last_hop = 50;
-  std::uint8_t control = 48;
+  std::uint8_t no_trim = mrc::layout::DataCodePoints{}.no_trim;
+  std::uint8_t trimmable = mrc::layout::DataCodePoints{}.trimmable;
+  std::uint8_t resend = mrc::layout::DataCodePoints{}.resend;
+  std::uint8_t trimmed = mrc::layout::PriorityCodePoints{}.trimmed;
+  std::uint8_t trimmed_last_hop = mrc::layout::PriorityCodePoints{}.trimmed_last_hop;
+  std::uint8_t control = mrc::layout::PriorityCodePoints{}.control;
 };
 
 struct Ethernet {

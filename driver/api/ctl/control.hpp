@@ -18,7 +18,10 @@ inline constexpr const char* kNsccName = "uet-1.0-nscc";
 
 /// The NIC, for a caller with the controller's right.
 inline Nic& controlled_nic(Adapter& adapter) {
-  if (!adapter.device().is_controller()) throw Failure{EPERM, "it needs the controller's right"};
+  const Sharing* const sharing = adapter.device().sharing();
+  if (sharing != nullptr && !sharing->is_controller()) {
+    throw Failure{EPERM, "it needs the controller's right"};
+  }
   return adapter.nic();
 }
 

@@ -31,7 +31,7 @@ mrc_ctl_device_attr describe_control(const DeviceReport& report) {
 }
 
 uint32_t plane_of_port(const Control& control, uint32_t port) {
-  const size_t ports = control.adapter.device().info().network.ports.size();
+  const size_t ports = control.adapter.info().network.ports.size();
   require(port >= 1 && port <= ports, "there is no such port");
   return port - 1;
 }

@@ -20,7 +20,7 @@ class EvEventCq final : public Cq {
         event_bytes_{version < MRC_CTL_API_VER(1, 0, 1) ? offsetof(mrc_ctl_ev_event, state)
                                                         : sizeof(mrc_ctl_ev_event)},
         controller_{controlled_nic(adapter())} {
-    adapter().device().watch_ev_events();
+    if (Sharing* sharing = adapter().device().sharing()) sharing->watch_ev_events(true);
     fetch();
   }
 

@@ -145,7 +145,7 @@ NsccParameters nscc_from(const mrc_ctl_cc_nscc_cfg& config, const Adapter& adapt
   using std::chrono::nanoseconds;
   require(config.base_rtt != 0 && config.target_delay != 0 && config.max_cwnd != 0,
           "NSCC needs a base_rtt, a target_delay and a max_cwnd");
-  const DeviceInfo& info = adapter.device().info();
+  const DeviceInfo& info = adapter.info();
   NsccParameters nscc =
       NsccParameters::defaults({.mbps = adapter.limits().port_mbps * info.network.ports.size(),
                                 .base_rtt = nanoseconds{config.base_rtt},

@@ -46,10 +46,7 @@ class CompletionQueue {
  private:
   friend class QueuePair;
 
-  [[nodiscard]] bool phase_at(uint32_t index) const noexcept;
   [[nodiscard]] bool has_arrived(uint32_t index) noexcept;
-  /// Brings up to `most` new entries from a ring in the device's own memory.
-  void fetch(size_t most);
   void report_consumer();
   size_t flush_abandoned(std::span<Completion> completions);
   /// Removes the completions of a QP that has stopped, so that none outlives it.

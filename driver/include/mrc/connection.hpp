@@ -14,20 +14,28 @@ using Routing = layout::Routing;
 
 /// What the two ends of one direction must agree on. A QP's `send` is its peer's `receive`.
 struct Direction {
+  /// These leave a window to the driver: see `Connection::expected_qps`.
+  static constexpr uint32_t kDefaultMpr = 0;
+  static constexpr uint32_t kDefaultWimm = 0xFFFF;
+
   uint32_t first_psn = 0;
   uint16_t first_msn = 1;
   uint16_t first_rqmsn = 1;  ///< A responder takes whichever its peer starts with.
-  /// The responder's window, in units of 128 packets. Every QP can have 1; for speed ask for
-  /// Limits::largest_mpr(). A requester takes less if its NIC is short of window.
-  uint32_t mpr = 1;
+  /// The responder's window, in units of 128 packets. Every QP can have 1. A requester takes less
+  /// if its NIC is short of window.
+  uint32_t mpr = kDefaultMpr;
   /// Writes with immediate that the responder can hold. Every QP can have 16.
-  uint32_t max_wimm = 16;
+  uint32_t max_wimm = kDefaultWimm;
 };
 
 /// The parameters of a connection (OCP MRC 1.0, section 10.1.2). Only the peer needs to be given.
+/// Nic::settings_for() shows what the rest come to.
 struct Connection {
   static constexpr uint32_t kRetryForever = 25;
   static constexpr std::chrono::nanoseconds kNever = std::chrono::nanoseconds::max();
+  // A timeout is the unit, doubled up to so many times (OCP MRC 1.0, Table 7-1).
+  static constexpr std::chrono::nanoseconds kTimeoutUnit{1024};
+  static constexpr uint32_t kMaxTimeoutLog = 24;
 
   IpAddress peer_address{};
   uint32_t peer_qpn = 0;
@@ -49,10 +57,10 @@ struct Connection {
   std::optional<uint64_t> cc_profile_id;
 
   /// A full packet over the longest idle path, and its SACK back. The other times follow from it.
-  /// Default: that of a two-tier fabric at the ports' speed.
+  /// Default: the device's estimate, or else that of a two-tier fabric at the ports' speed.
   std::optional<std::chrono::nanoseconds> base_rtt;
 
-  /// Default: NSCC, unless `timestamps`, which it needs, is off.
+  /// Default: NSCC, if it can run. It needs `timestamps`, and a base RTT of under 8.39 ms.
   std::optional<Congestion> congestion;
   /// NSCC's parameters come from `profile`, else `nscc`, else the defaults. In the last two cases
   /// the driver makes a profile, which QPs with equal parameters share.
@@ -80,10 +88,11 @@ struct Connection {
   bool ev_events = false;    ///< Report EVs that fail and recover.
   bool dynamic_mpr = false;  ///< Only if both ends set it.
 
-  /// Rounded to the nearest 1.024 us x 2^n, n <= 24. Default: five round trips.
+  /// Rounded to the nearest 1.024 us x 2^n, n <= 24. Default: about five round trips, and at
+  /// least one and a half under load.
   std::optional<std::chrono::nanoseconds> timeout;
-  /// A packet this old, which a later one has overtaken, is resent. At most 67 ms. Default: half
-  /// the timeout, and at most six round trips.
+  /// A packet this old, which a later one has overtaken, is resent. At most 67 ms. Default: 2.75
+  /// round trips, and at least 1.25 under load.
   std::optional<std::chrono::nanoseconds> fast_loss;
   uint32_t linear_retries = 7;
   uint32_t exponential_retries = kRetryForever;
@@ -99,6 +108,14 @@ struct Connection {
   bool trimmable = true;
   bool service_time = true;
   bool timestamps = true;
+
+  /// Default windows leave room for so many QPs on a NIC, so fewer get larger ones. Give the same
+  /// at both ends. Default: WindowPlan::default_qps() on a device that describes its fabric, and on
+  /// any other the smallest windows, which every QP and every peer can have.
+  std::optional<uint32_t> expected_qps;
+  /// Whether a field that still has the value above takes the fabric's instead, on a device that
+  /// describes its fabric. It is off in the settings that the device and the driver hand out.
+  bool inherits = true;
 };
 
 }  // namespace mrc

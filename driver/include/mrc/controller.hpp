@@ -39,7 +39,7 @@ struct EndpointRequest {
   uint32_t plane = 0;
   std::optional<EvValue> value;  ///< Default: the address plan's path by `uplink`.
   uint32_t uplink = 0;
-  uint32_t dscp = layout::PriorityCodePoints{}.control;
+  std::optional<uint32_t> dscp;  ///< Default: the network's for control packets.
   std::optional<uint32_t> planes_up;
 };
 

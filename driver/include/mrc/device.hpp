@@ -1,13 +1,31 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 namespace mrc {
 
+struct DeviceInfo;
 struct NetworkConfig;
+
+/// What the owner of a NIC that several programs share does for each of them.
+class Sharing {
+ public:
+  virtual ~Sharing() = default;
+
+  /// Whether this program may run commands for the whole NIC.
+  [[nodiscard]] virtual bool is_controller() const noexcept = 0;
+  /// For controllers: also receive the EV events that concern other programs.
+  virtual void watch_ev_events(bool watch) = 0;
+  /// The first PSN of both directions, for a QP that is about to connect and whose program has
+  /// exchanged none. Ask once for each connection.
+  virtual uint32_t agree_first_psn(uint32_t qpn, const std::array<uint8_t, 16>& peer_address,
+                                   uint32_t peer_qpn) = 0;
+};
 
 /// The way to one NIC: its host register port, its view of memory, and its interrupt.
 /// The driver knows nothing else about where the NIC is.
@@ -35,8 +53,22 @@ class Device {
   /// Returns true as soon as the interrupt, a level, is high; false after `timeout` without it.
   virtual bool wait_for_interrupt(std::chrono::nanoseconds timeout) = 0;
 
-  /// The settings of a NIC that is shared, and so was configured by another. Otherwise null.
+  // A device need have none of the rest.
+
+  /// The NIC's place in its fabric, and the settings that suit it. Otherwise null.
+  [[nodiscard]] virtual const DeviceInfo* description() const { return nullptr; }
+
+  /// The settings of a NIC that was configured by another. Otherwise null.
   [[nodiscard]] virtual const NetworkConfig* configured_network() const { return nullptr; }
+
+  /// Readable while the interrupt is high, and once the device is gone. Otherwise -1.
+  [[nodiscard]] virtual int interrupt_fd() const { return -1; }
+
+  /// The time, if the NIC is simulated.
+  virtual std::optional<std::chrono::nanoseconds> simulated_clock() { return std::nullopt; }
+
+  /// Null if this program has the NIC to itself.
+  virtual Sharing* sharing() { return nullptr; }
 
   /// True if the NIC works on copies of mapped buffers, which the next two keep in step. They
   /// return when the bytes have been copied. The driver calls them for its rings.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "mrc/device.hpp"
+#include "mrc/layout/rings.hpp"
 
 namespace mrc {
 
@@ -73,19 +74,26 @@ class DmaRing {
     return &words_[(index & (size() - 1)) * Record::kSlotWords];
   }
 
-  [[nodiscard]] bool is_copy() const noexcept { return mapping_.is_copy(); }
-  /// `words` lie in the ring.
-  void copy_to_device(std::span<const uint32_t> words) const {
-    mapping_.copy_to_device((words.data() - words_.data()) * sizeof(uint32_t), words.size_bytes());
+  /// The phase bit of record `index` once the NIC has written it.
+  [[nodiscard]] bool phase_at(uint32_t index) const noexcept { return (index & size()) == 0; }
+
+  /// Hands `count` requests from `first` to the NIC, ahead of their doorbell.
+  void sync_for_device(uint32_t first, size_t count) {
+    if (mapping_.is_copy()) [[unlikely]]
+      copy_out(first, count);
   }
-  void copy_from_device(std::span<uint32_t> words) const {
-    mapping_.copy_from_device((words.data() - words_.data()) * sizeof(uint32_t),
-                              words.size_bytes());
+  /// Makes up to `most` new completions from `first` visible.
+  void sync_for_cpu(uint32_t first, size_t most) {
+    if (mapping_.is_copy()) [[unlikely]]
+      copy_in(first, most);
   }
 
  private:
   // On a page boundary, the NIC's bursts split in the same places on every run.
   static constexpr size_t kPageBytes = 4096;
+
+  void copy_out(uint32_t first, size_t count);
+  void copy_in(uint32_t first, size_t most);
 
   std::span<uint32_t> align_to_page() {
     const size_t skipped = -reinterpret_cast<uintptr_t>(storage_.data()) % kPageBytes;
@@ -96,6 +104,12 @@ class DmaRing {
   std::vector<uint32_t> storage_;
   std::span<uint32_t> words_;
   DmaMapping mapping_;
+  std::vector<uint32_t> copied_;  // What a device with its own memory holds.
 };
+
+template <>
+void DmaRing<layout::SendRequest>::copy_out(uint32_t first, size_t count);
+template <>
+void DmaRing<layout::Completion>::copy_in(uint32_t first, size_t most);
 
 }  // namespace mrc

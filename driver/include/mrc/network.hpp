@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "mrc/layout/address_plan.hpp"
 #include "mrc/layout/registers.hpp"
 
 namespace mrc {
@@ -28,7 +29,7 @@ struct PortConfig {
   std::optional<IpAddress> next_hop_address = std::nullopt;
 };
 
-/// Who the NIC is and what fabric it is in. docs/programming.md gives the address plan.
+/// Who the NIC is and what fabric it is in. mrc/layout/address_plan.hpp is the address plan.
 struct NetworkConfig {
   IpAddress address{};        ///< IPv6.
   uint32_t ipv4_address = 0;  ///< The source for IPv4 peers.
@@ -45,7 +46,7 @@ struct NetworkConfig {
   /// no address plan, which a stranger may not share.
   std::optional<layout::Routing> stranger_routing = layout::Routing::kEcmp;
 
-  uint32_t usid_block = 0xFCBB'BB00;
+  uint32_t usid_block = address_plan::kDefaultBlock;
   std::optional<IpAddress> outer_source;  ///< Of SRv6 packets. Default: `address`.
   std::optional<IpAddress> outer_prefix;  ///< Of SRv6 packets received. Default: the block.
   uint32_t outer_prefix_bits = 32;        ///< At most 64; 0 accepts any outer destination.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "mrc/congestion.hpp"
+#include "mrc/defaults.hpp"
 #include "mrc/device.hpp"
 #include "mrc/error.hpp"
 #include "mrc/layout/commands.hpp"
@@ -64,9 +65,10 @@ struct CounterValue {
 /// domains, regions, CQs and QPs made on it.
 class Nic {
  public:
+  static constexpr std::chrono::milliseconds kCommandTimeout{100};
+
   /// Waits until the NIC is ready, checks its identity and reads its sizes.
-  explicit Nic(Device& device,
-               std::chrono::nanoseconds command_timeout = std::chrono::milliseconds{100});
+  explicit Nic(Device& device, std::chrono::nanoseconds command_timeout = kCommandTimeout);
   Nic(const Nic&) = delete;
   Nic& operator=(const Nic&) = delete;
 
@@ -74,6 +76,15 @@ class Nic {
 
   /// Needed before a QP connects, and refused while one is connected.
   void configure_network(const NetworkConfig& config);
+
+  /// What QP `qpn` gets for `connection`: its own fields, then the fabric's, and then those that
+  /// follow from the path. Only `reorder`, `calm`, `probe_interval` and `ecn_step` may stay open.
+  [[nodiscard]] Connection settings_for(uint32_t qpn, Connection connection = {}) const;
+  /// The default windows, with room for `expected_qps`.
+  [[nodiscard]] WindowPlan window_plan(std::optional<uint32_t> expected_qps = std::nullopt) const;
+  /// How many QPs they leave room for if the program does not say.
+  [[nodiscard]] uint32_t default_qps() const;
+  [[nodiscard]] FabricEstimate fabric_estimate() const;
 
   /// Bit n is set while port n has a link.
   uint32_t links_up();

@@ -129,13 +129,13 @@ class QueuePair {
     std::shared_ptr<const CongestionProfile> shared_profile;
   };
 
-  Sending prepare_to_send(const Connection& connection);
+  [[nodiscard]] Connection settings_for(Connection connection) const;
+  Sending prepare_to_send(const Connection& settings);
   void use_profiles_of(const Connection& connection);
-  void enter_ready_to_receive(const Connection& connection);
+  void enter_ready_to_receive(const Connection& settings);
   void enter_ready_to_send(const Sending& sending);
   void check(const SendRequest& request) const;
   void write_request(const SendRequest& request);
-  void write_request_through(const SendRequest& request);
   void ring_doorbell(uint32_t address, uint16_t number);
   void discard_completions();
 
@@ -148,7 +148,7 @@ class QueuePair {
   uint32_t number_ = 0;
   QpState state_ = QpState::kInit;  // As last learnt: the NIC may since have moved it to ERROR.
   uint32_t peer_max_wimm_ = 0;
-  bool has_cc_profile_id_ = false;
+  std::optional<uint64_t> cc_profile_id_;
   std::shared_ptr<const CongestionProfile> shared_profile_;
 };
 

@@ -6,28 +6,12 @@
 #include <memory>
 #include <vector>
 
-#include "mrc/connection.hpp"
 #include "mrc/device.hpp"
+#include "mrc/device_info.hpp"
 #include "mrc/error.hpp"
 #include "mrc/network.hpp"
 
 namespace mrc {
-
-/// Where a served NIC stands, and what suits its fabric.
-struct DeviceInfo {
-  uint32_t host = 0;
-  uint32_t hosts = 0;       ///< In the fabric.
-  uint32_t ip_version = 6;  ///< Of the scenario's connections.
-  /// As the server applied it. `ports` has one entry for each plane in use.
-  NetworkConfig network;
-  /// The scenario's transport settings. The peer and the first PSNs are left to the caller.
-  Connection connection;
-
-  /// What peers give as `peer_address`.
-  [[nodiscard]] IpAddress address() const {
-    return ip_version == 4 ? map_ipv4(network.ipv4_address) : network.address;
-  }
-};
 
 /// A QP of any client of the same NIC.
 struct ServedQp {
@@ -40,7 +24,7 @@ struct ServedQp {
 /// One NIC of a running `mrcsim serve`, which looks like this client's own. Build a Nic on it; the
 /// network is already configured. Any thread may call it, but not the child of a fork.
 /// Calls throw DeviceLost once the server is gone. docs/serve.md has the rules.
-class SocketDevice final : public Device {
+class SocketDevice final : public Device, public Sharing {
  public:
   /// The server's user has the controller's right, unless `controller` gives it up. Commands that
   /// need it then fail with `not_permitted`. Throws Error if there is no such server or host.
@@ -61,23 +45,24 @@ class SocketDevice final : public Device {
   /// command times out on a slow simulator or under a debugger.
   bool wait_for_interrupt(std::chrono::nanoseconds timeout) override;
   [[nodiscard]] const NetworkConfig* configured_network() const override { return &info_.network; }
+  [[nodiscard]] const DeviceInfo* description() const override { return &info_; }
+  std::optional<std::chrono::nanoseconds> simulated_clock() override { return simulated_time(); }
+  Sharing* sharing() override { return this; }
 
   /// Readable while this client's interrupt is high, and once the server is gone. Only poll it.
   /// It shows the effect of a register write by the time that a later read returns.
-  [[nodiscard]] int interrupt_fd() const noexcept;
+  [[nodiscard]] int interrupt_fd() const noexcept override;
 
   /// The scenario's time, which is the same for every host.
   std::chrono::nanoseconds simulated_time();
 
   [[nodiscard]] const DeviceInfo& info() const noexcept { return info_; }
-  [[nodiscard]] bool is_controller() const noexcept { return controller_; }
+  [[nodiscard]] bool is_controller() const noexcept override { return controller_; }
 
-  /// The first PSN of both directions, for a QP that is about to connect and whose program has
-  /// exchanged none. Ask once for each connection. docs/api.md has the rule.
-  uint32_t agree_first_psn(uint32_t qpn, const IpAddress& peer_address, uint32_t peer_qpn);
+  uint32_t agree_first_psn(uint32_t qpn, const IpAddress& peer_address, uint32_t peer_qpn) override;
+  void watch_ev_events(bool watch) override;
+  void watch_ev_events() { watch_ev_events(true); }
 
-  /// For controllers: also receive the EV events that concern other clients.
-  void watch_ev_events(bool watch = true);
   /// For controllers, who may also query and probe these QPs.
   std::vector<ServedQp> queue_pairs();
 

@@ -1,33 +1,42 @@
-// The fabric's addresses. Firmware derives its routes from the same plan.
+// The simulated fabric's addresses, under the address plan.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
+#include "mrc/layout/address_plan.hpp"
 #include "sim/network/clos/settings.hpp"
 
 namespace mrc::sim {
 
-/// A host's address is a prefix with (leaf << 12) | downlink in its low 23 bits.
+using address_plan::make_usid;
+using address_plan::UsidRole;
+
+/// A host's address is one of these, with its place in the last three bytes.
 inline constexpr IpAddress kHostPrefixV6{0xfd, 0x00, 0x6d, 0x72, 0x63};
 inline constexpr IpAddress kHostPrefixV4{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 10};
-inline constexpr std::uint32_t kAddressLeafShift = 12;
-
-inline constexpr std::uint32_t kUsidBlock = 0xfcbb'bb00;
-/// The index of a spine's uSID is an uplink, so in three tiers it names the core beyond.
-enum class UsidRole : std::uint8_t { kLeaf = 1, kSpine = 2, kDownlink = 3 };
-
-constexpr std::uint16_t make_usid(UsidRole role, std::uint32_t plane, std::uint32_t index) {
-  return static_cast<std::uint16_t>(static_cast<std::uint32_t>(role) << 14 | plane << 11 | index);
-}
+inline constexpr std::uint32_t kUsidBlock = address_plan::kDefaultBlock;
 
 inline IpAddress host_address(const FabricSettings& fabric, std::uint32_t host,
                               std::uint32_t ip_version) {
-  const std::uint32_t place = fabric.leaf_of(host) << kAddressLeafShift | fabric.downlink_of(host);
+  const std::uint32_t place =
+      address_plan::place_of(fabric.leaf_of(host), fabric.downlink_of(host));
   IpAddress address = ip_version == 4 ? kHostPrefixV4 : kHostPrefixV6;
   address[13] = static_cast<std::uint8_t>(place >> 16);
   address[14] = static_cast<std::uint8_t>(place >> 8);
   address[15] = static_cast<std::uint8_t>(place);
   return address;
+}
+
+/// The host that has this address, of either IP version.
+inline std::optional<std::uint32_t> host_with(const FabricSettings& fabric,
+                                              const IpAddress& address) {
+  const std::uint32_t place = address[13] << 16 | address[14] << 8 | address[15];
+  const std::uint32_t host =
+      address_plan::leaf_of(place) * fabric.hosts_per_leaf + address_plan::downlink_of(place);
+  const bool is_its =
+      address == host_address(fabric, host, 6) || address == host_address(fabric, host, 4);
+  return host < fabric.hosts() && is_its ? std::optional{host} : std::nullopt;
 }
 
 enum class NodeKind : std::uint8_t { kHost, kLeaf, kSpine, kCore };

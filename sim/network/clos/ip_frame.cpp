@@ -39,8 +39,8 @@ constexpr std::uint8_t kProtocolIpv6 = 41;
 constexpr std::uint8_t kProtocolSrh = 43;
 
 constexpr std::size_t kAddressBytes = 16;
-constexpr std::size_t kBlockBytes = 4;
-constexpr std::size_t kUsidBytes = 2;
+using address_plan::kBlockBytes;
+using address_plan::kUsidBytes;
 constexpr std::uint8_t kEcnMask = 3;
 
 }  // namespace

@@ -6,7 +6,6 @@
 namespace mrc::sim {
 namespace {
 
-constexpr std::uint32_t kUsidIndexMask = 0x7FF;
 /// A structured EV's first hop has its top 10 bits.
 constexpr std::uint32_t kUplinkShift = 22;
 
@@ -68,7 +67,7 @@ Node Router::along(std::uint32_t uplink) const {
 std::optional<std::uint32_t> Router::named(IpFrame frame, UsidRole role,
                                            std::uint32_t count) const {
   const std::uint16_t usid = frame.active_usid().value_or(0);
-  const std::uint32_t index = usid & kUsidIndexMask;
+  const std::uint32_t index = address_plan::index_of(usid);
   if (usid != make_usid(role, plane_, index) || index >= count) return std::nullopt;
   return index;
 }
@@ -106,14 +105,12 @@ Router::Decision Router::follow_usids_at_leaf(IpFrame frame) const {
 Router::Decision Router::follow_address(IpFrame frame, Time now) const {
   const FabricSettings& fabric = settings_->fabric;
   const IpAddress address = frame.destination();
-  const std::uint32_t place = address[13] << 16 | address[14] << 8 | address[15];
-  const std::uint32_t leaf = place >> kAddressLeafShift;
-  const std::uint32_t port = place & ((1U << kAddressLeafShift) - 1);
-  const IpAddress& prefix = frame.is_ipv4() ? kHostPrefixV4 : kHostPrefixV6;
-  if (!std::equal(prefix.begin(), prefix.end() - 3, address.begin()) || leaf >= fabric.leaves ||
-      port >= fabric.hosts_per_leaf) {
+  const std::optional<std::uint32_t> host = host_with(fabric, address);
+  if (!host || address != host_address(fabric, *host, frame.is_ipv4() ? 4 : 6)) {
     return "no host has its destination address";
   }
+  const std::uint32_t leaf = fabric.leaf_of(*host);
+  const std::uint32_t port = fabric.downlink_of(*host);
 
   if (self_ == Node{NodeKind::kLeaf, leaf}) return downlink(port);
   if (is_above(self_, leaf)) return way_down(self_, leaf);

@@ -23,11 +23,6 @@ std::uint32_t points_for_links(const Scenario& scenario) {
   return links <= kDetailedLinks ? Series::kPoints : kCoarsePoints;
 }
 
-std::uint32_t host_at(const FabricSettings& fabric, const IpAddress& address) {
-  const std::uint32_t place = address[13] << 16 | address[14] << 8 | address[15];
-  return (place >> kAddressLeafShift) * fabric.hosts_per_leaf + place % (1U << kAddressLeafShift);
-}
-
 }  // namespace
 
 class Recorder::LinkRecorder final : public LinkObserver {
@@ -115,7 +110,8 @@ class Recorder::HostRecorder final : public HostObserver {
   using Key = std::pair<std::uint32_t, std::uint16_t>;
 
   [[nodiscard]] Key key_of(const IpAddress& peer, std::uint32_t qpn) const {
-    return {host_at(scenario_->fabric, peer), static_cast<std::uint16_t>(qpn)};
+    return {host_with(scenario_->fabric, peer).value_or(UINT32_MAX),
+            static_cast<std::uint16_t>(qpn)};
   }
   [[nodiscard]] std::uint16_t responder_of(const auto& feedback) const {
     return scenario_->transport.swap_pdcids ? feedback.spdcid : feedback.dpdcid;

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "mrc/layout/address_plan.hpp"
+
 namespace mrc::sim {
 namespace {
 
-constexpr std::uint32_t kUplinkMask = 0x7FF;
 constexpr std::uint8_t kSkipOnce = 1;
 
 }  // namespace
@@ -27,7 +28,7 @@ void SenderWatch::sent(std::uint32_t port, Time time, const wire::Packet& packet
   const std::uint32_t entropy = packet.entropy(transport_->swap_entropy);
   const bool in_label = transport_->swap_entropy && transport_->routing == RoutingMode::kStructured;
   const std::uint32_t tag = in_label ? packet.ip.flow_label : packet.udp.sport;
-  paths_.discover(entropy, port, tag & kUplinkMask, now_);
+  paths_.discover(entropy, port, tag & address_plan::kIndexMask, now_);
   if (packet.bth.opcode == wire::Opcode::kProbe) {
     paths_.probed(entropy, has_overtaken_write(entropy), now_);
   } else {

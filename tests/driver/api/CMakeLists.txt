@@ -14,7 +14,7 @@ endif()
 # The driver and the library again, each as one unit, for tests to link under a sanitizer.
 function(add_sanitized_api name sanitizers)
   add_library(${name} OBJECT)
-  foreach(original mrc_driver mrc_api)
+  foreach(original mrc_driver mrc_api_objects)
     get_target_property(folder ${original} SOURCE_DIR)
     get_target_property(sources ${original} SOURCES)
     list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
@@ -46,9 +46,15 @@ mrc_add_test(controller_api_test
 mrc_add_test(api_tsan_test
   SOURCES threads_test.cpp LIBRARIES mrc_api_tsan mrc_served_fabric PREFIX Tsan)
 
-mrc_add_test(api_programs_test SOURCES programs_test.cpp LIBRARIES mrc_served_fabric)
+mrc_add_test(api_device_test
+  SOURCES any_device_test.cpp LIBRARIES mrc_api_objects mrc_run mrc_served_fabric)
+
+mrc_add_test(api_programs_test
+  SOURCES examples_test.cpp programs_test.cpp LIBRARIES mrc_served_fabric)
 target_compile_definitions(api_programs_test PRIVATE
   MRC_LIBRARY="$<TARGET_FILE:mrc_api>" MRC_WRITE_SWEEP="$<TARGET_FILE:write_sweep>"
   MRC_SRV6_CONTROLLER="$<TARGET_FILE:srv6_controller>"
+  MRC_WRITE_WITH_IMMEDIATE="$<TARGET_FILE:write_with_immediate>"
   MRC_LOOPBACK_ONLY="$<TARGET_FILE:mrc_loopback_only>")
-add_dependencies(api_programs_test mrc_loopback_only mrc_api srv6_controller write_sweep)
+add_dependencies(api_programs_test
+  mrc_loopback_only mrc_api srv6_controller write_sweep write_with_immediate)

@@ -78,14 +78,14 @@ TEST_F(ApiAttributes, AFixedMrcAttributeMayBeRepeatedButNotChanged) {
   EXPECT_EQ(give([](Attr a) { --a.mpr.mpr; }), EINVAL);
   EXPECT_EQ(give([](Attr a) { --a.retry.exp_cnt; }), EINVAL);
   EXPECT_EQ(give([](Attr a) { a.qp_hint = nullptr; }), EINVAL);
-  EXPECT_EQ(give([](Attr a) { a.cap = MRC_QP_CAP_DYNAMIC_MPR; }), EINVAL);
+  EXPECT_EQ(give([](Attr a) { a.cap = 0; }), EINVAL);
 
   const mrc_qp_attr kept = attributes_of(qp);
-  EXPECT_THAT(kept.wimm, FieldsAre(128, 128));
-  EXPECT_THAT(kept.mpr, FieldsAre(8, 8));
+  EXPECT_THAT(kept.wimm, FieldsAre(256, 256));
+  EXPECT_THAT(kept.mpr, FieldsAre(32, 32));
   EXPECT_THAT(kept.retry, FieldsAre(7, 25));
   EXPECT_EQ(kept.qp_hint, hint);
-  EXPECT_EQ(kept.cap, 0U);
+  EXPECT_EQ(kept.cap, MRC_QP_CAP_DYNAMIC_MPR);
   EXPECT_EQ(give([](Attr) {}), 0);
 }
 
@@ -107,7 +107,7 @@ TEST_F(ApiAttributes, AnEndThatTakesNoImmediatesMayStillSendThem) {
   mrc_qp* const to = b.make_qp();
   connect(from, b, to, {{}, MRC_QP_MAX_WIMM_DEST});
   connect(to, a, from);
-  EXPECT_THAT(attributes_of(from).wimm, FieldsAre(128, 0));
+  EXPECT_THAT(attributes_of(from).wimm, FieldsAre(256, 0));
   must(post_receive(to, 1) == 0);
   ASSERT_EQ(Write(a, b, 8).with_immediate(5).post(from), 0);
   EXPECT_EQ(ntohl(completion(b.cq).imm_data), 5U);

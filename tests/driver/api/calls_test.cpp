@@ -360,7 +360,7 @@ TEST_F(Api, ARefusedChangeLeavesTheQpAsItWas) {
                                    {{.cap = 8}, MRC_QP_CAP},
                                    {{}, 1 << 10}};
   for (const Settings& bad : out_of_range) EXPECT_ERRNO(move_to(qp, IBV_QPS_INIT, bad), EINVAL);
-  ASSERT_EQ(move_to(qp, IBV_QPS_INIT), 0);
+  ASSERT_EQ(move_to(qp, IBV_QPS_INIT, {{.cap = 0}, MRC_QP_CAP}), 0);  // So the MPR is not dynamic.
   EXPECT_ERRNO(Write(host, host, 1).post(qp), EINVAL);
 
   const auto refusal = [&](int mask, auto change) {
@@ -390,8 +390,9 @@ TEST_F(Api, ARefusedChangeLeavesTheQpAsItWas) {
   ASSERT_EQ(mrc_query_qp(qp, &verbs, IBV_QP_STATE, &mrc, MRC_QP_MPR, &init), 0);
   EXPECT_EQ(verbs.qp_state, IBV_QPS_RTS);
   EXPECT_EQ(verbs.dest_qp_num, 77);
-  EXPECT_THAT(mrc.mpr, FieldsAre(8, 8));
-  EXPECT_THAT(mrc.wimm, FieldsAre(128, 128));
+  // A peer of that number has smaller windows than a first QP.
+  EXPECT_THAT(mrc.mpr, FieldsAre(4, 32));
+  EXPECT_THAT(mrc.wimm, FieldsAre(64, 256));
   EXPECT_THAT(mrc.retry, FieldsAre(7, 25));
   EXPECT_THAT(init.cap, FieldsAre(128, 128, 4, 4, 96));
 }

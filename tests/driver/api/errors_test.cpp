@@ -85,7 +85,7 @@ TEST_F(ApiErrors, ANicOutOfCcProfilesLeavesAQpInRtr) {
   const Settings narrower{{.mpr = {0, 1}}, MRC_QP_MPR_DEST};
   EXPECT_ERRNO(move_to(qp, IBV_QPS_RTS, narrower), ENOMEM);
   EXPECT_EQ(state_of(qp), IBV_QPS_RTR);
-  EXPECT_EQ(attributes_of(qp).mpr.mpr_dest, 8);
+  EXPECT_EQ(attributes_of(qp).mpr.mpr_dest, 32);
   taken.pop_back();
   EXPECT_EQ(move_to(qp, IBV_QPS_RTS, narrower), 0);
 }

@@ -59,7 +59,8 @@ struct Host {
   static constexpr uint32_t kHalf = 256 * 1024;
   static constexpr int kWritable = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE;
 
-  explicit Host(int number) : verbs{open_host(number)} {
+  explicit Host(int number) : Host{number, open_host(number)} {}
+  Host(int number, ibv_context* opened) : verbs{opened} {
     for (uint32_t i = 0; i < kHalf; ++i) memory[i] = static_cast<uint8_t>((i + number) % 251 + 1);
     must(ibv_query_gid(verbs, 1, 3, &gid) == 0);
     must(mrc_create_comp_channel(context, &channel) == 0);

@@ -116,8 +116,8 @@ TEST_P(Programs, TheExampleSweepsToOneMebibyte) {
   EXPECT_EQ(listener.wait(), 0) << read("0");
   std::string expected;
   for (int log = 0; log <= 20; ++log) expected += fmt::format("{:7} bytes: intact\n", 1 << log);
-  EXPECT_EQ(read("0"), expected);
-  EXPECT_EQ(read("1"), expected);
+  EXPECT_EQ(read("0"), expected + "4194304 bytes: intact\n");
+  EXPECT_THAT(read("1"), testing::StartsWith(expected + "4194304 bytes at a simulated "));
 }
 
 TEST_P(Programs, IbvDevicesAndDevinfoShowTheNic) {

@@ -141,7 +141,8 @@ TEST_F(ApiTraffic, UnderDynamicMprAShrunkenWindowStillCarriesData) {
   start();
   Host a{0};
   Host b{2};
-  const Link link{a, b, {{.cap = MRC_QP_CAP_DYNAMIC_MPR}, MRC_QP_CAP}};
+  const Link link{
+      a, b, {{.mpr = {0, 8}, .cap = MRC_QP_CAP_DYNAMIC_MPR}, MRC_QP_CAP | MRC_QP_MPR_DEST}};
   EXPECT_ERRNO(move_to(link.to, IBV_QPS_RTS, {{.mpr = {0, 9}}, MRC_QP_MPR_DEST}), EINVAL);
   ASSERT_EQ(move_to(link.to, IBV_QPS_RTS, {{.mpr = {0, 1}}, MRC_QP_MPR_DEST}), 0);
   EXPECT_EQ(attributes_of(link.to).mpr.mpr_dest, 1);

@@ -112,7 +112,7 @@ TEST_F(LargeControl, ConnectionDefaultsSuitTheFabric) {
   const auto word = [&](uint32_t address) { return device.nic.qp_word(qp.number(), address); };
   EXPECT_THAT(qp.query(), testing::FieldsAre(QpState::kReadyToSend, 1U, 1U, 32U, 0xFFU));
   EXPECT_THAT(layout::RetrySettings::unpack(word(layout::kQpsRetryAddr)),
-              testing::FieldsAre(5U, 7U, 25U, 128U));
+              testing::FieldsAre(5U, 7U, 25U, 136U));
   const auto congestion = layout::CongestionSettings::unpack(word(layout::kQpsCongestionAddr));
   EXPECT_NEAR(congestion.window, 913'000, 10'000);
   EXPECT_TRUE(congestion.nscc);
@@ -149,7 +149,7 @@ TEST_F(Control, ABadAttributeIsNamedAndLeavesTheQpInInit) {
       {{.fast_loss = 1s}, "fast-loss"},
       {{.congestion_window = 0}, "congestion window"},
       {{.base_rtt = 0ns}, "base RTT"},
-      {{.base_rtt = 9ms}, "NSCC can measure"},
+      {{.base_rtt = 9ms, .congestion = Congestion::kNscc}, "NSCC can measure"},
       {{.congestion = Congestion::kNscc, .timestamps = false}, "NSCC needs timestamps"},
       {{.reorder = 1us, .timestamps = false}, "reorder time needs timestamps"},
       {{.calm = 5ms}, "calm time"},

@@ -62,6 +62,8 @@ class FakeDevice final : public Device {
     return interrupt_stuck || (causes & nic[layout::kDeviceInterruptEnableAddr]) != 0;
   }
 
+  [[nodiscard]] const DeviceInfo* description() const override { return info ? &*info : nullptr; }
+
   /// The words of the request with this MSN.
   const uint32_t* request_words(const QueuePair& qp, uint32_t msn) {
     const auto queue =
@@ -89,6 +91,7 @@ class FakeDevice final : public Device {
   }
 
   FakeHardware nic;
+  std::optional<DeviceInfo> info;
   std::deque<uint32_t> fired_cqs;
   std::function<void()> while_firmware_waits;
   std::function<void()> while_driver_sleeps;

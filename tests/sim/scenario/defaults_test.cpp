@@ -51,7 +51,7 @@ TEST(Defaults, AnEmptyScenarioIsOneWriteAcrossASpine) {
   EXPECT_EQ(scenario.fabric.queue_bytes, kRtt / 80);
   EXPECT_EQ(scenario.fabric.ecn_min_bytes, kRtt / 80 / 5);
   EXPECT_EQ(scenario.transport.timeout(), 32'768 * kNanosecond);
-  EXPECT_EQ(scenario.transport.fast_loss, kRtt * 11 / 4);
+  EXPECT_EQ(scenario.transport.fast_loss, kRtt * 11 / 4 / kNanosecond * kNanosecond);
   EXPECT_EQ(scenario.transport.congestion_window, (kRtt + kMicrosecond) / 10 * 3 / 2);
   EXPECT_EQ(scenario.transport.exponential_retries, TransportSettings::kRetryForever);
 }

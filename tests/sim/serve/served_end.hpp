@@ -34,7 +34,7 @@ struct ServedEnd {
     peer = other;
     settings.peer_address = other.address;
     settings.peer_qpn = other.qpn;
-    settings.send = settings.receive = {};
+    settings.send = settings.receive = {.mpr = 1, .max_wimm = 16};
     qp.connect(settings);
   }
   void pair_with(ServedEnd& other) {

@@ -121,6 +121,8 @@ TEST_F(Serve, DescribesTheHostAndTheScenario) {
   EXPECT_EQ(info.connection.routing, Routing::kEcmp);
   EXPECT_EQ(info.connection.base_rtt, connection.base_rtt);
   EXPECT_EQ(info.connection.nscc, connection.nscc);
+  EXPECT_FALSE(info.connection.inherits);
+  EXPECT_EQ(info.fabric, device_info(scenario, 6, network).fabric);
   EXPECT_THROW(protocol::decode_info("mtu=big\n"), protocol::MalformedMessage);
 }
 

@@ -42,7 +42,7 @@ class Boards {
                             .address = board_address(n),
                             .qpn = BoardEnd::kQpn,
                             .routing = wire::Routing::kEcmp,
-                            .max_wimm = Direction{}.max_wimm};
+                            .max_wimm = 16};
     };
     checker.add_connection({.a = end(0), .b = end(1), .mtu = mtu});
     for (const auto& each : ends) each->connect(pair, mtu);

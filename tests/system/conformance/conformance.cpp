@@ -43,8 +43,8 @@ Conformance::Conformance()
   connection_.peer_address = ipv6_address(kPeerPlace);
   connection_.peer_qpn = kPeerQpn;
   connection_.mtu = kMtu;
-  connection_.send.first_psn = 0x65'4321;
-  connection_.receive.first_psn = 0x12'34F0;
+  connection_.send = {.first_psn = 0x65'4321, .mpr = 1, .max_wimm = 16};
+  connection_.receive = {.first_psn = 0x12'34F0, .mpr = 1, .max_wimm = 16};
   // No timer fires and no window shuts unless a test asks for it.
   connection_.timeout = 1s;
   connection_.fast_loss = 60ms;

@@ -20,7 +20,9 @@ TEST_P(Wraps, PsnMsnAndRqmsnTogetherWithEachNearbyPacketLost) {
   constexpr uint32_t kFirstPsn = wire::kPsnMask - 3;
   for (uint32_t lost = 0; lost < 8; ++lost) {
     PairPlan pair = pair_with(std::vector(4, kTwoPackets), 256);
-    pair.ends[0].terms.send = {.first_psn = kFirstPsn, .first_msn = 0xFFFE, .first_rqmsn = 0xFFFE};
+    Direction& send = pair.ends[0].terms.send;
+    send.first_psn = kFirstPsn;
+    send.first_msn = send.first_rqmsn = 0xFFFE;
     plan_.successions.push_back({pair});
   }
   std::map<uint32_t, uint32_t> lost_by_qp;

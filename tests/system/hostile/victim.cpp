@@ -20,7 +20,7 @@ Victim::Victim() : storage_(kGrantedBytes + 2 * kMarginBytes + kPage) {
   plan_.successions = {{bystanders}};
 
   terms_ = bystanders.ends[0].terms;
-  terms_.receive.first_psn = 0x65'4321;
+  terms_.receive = {.first_psn = 0x65'4321, .mpr = 1, .max_wimm = 16};
   // No timer fires unless a test asks for it.
   terms_.timeout = 1s;
   terms_.fast_loss = 60ms;

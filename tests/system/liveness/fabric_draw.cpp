@@ -155,7 +155,7 @@ class FabricDrawing {
     if (rng_.one_in(3)) mtu_ = 256U << rng_.pick({0, 0, 1, 2, 3});
     if (mtu_ != TransportSettings{}.mtu) transport_.set("mtu", mtu_);
     if (varies()) transport_.set("paths", rng_.scaled(1, 256));
-    if (varies()) transport_.set("first_psn", limits::k24Bits - rng_.scaled(0, 2000));
+    if (varies()) transport_.set("first_psn", limits::kNsccWindow - rng_.scaled(0, 2000));
     if (varies()) transport_.set("udp_port", rng_.between(1, 0xFFFF));
     if (varies()) transport_.set("swap_entropy", true);
     if (varies()) transport_.set("nack_beyond_window", true);
@@ -304,7 +304,8 @@ class FabricDrawing {
     }
     if (varies()) transport_.set("max_wimm", rng_.scaled(1, transport.max_wimm));
     if (varies()) {
-      const uint64_t most = std::min<uint64_t>(2 * transport.congestion_window, limits::k24Bits);
+      const uint64_t most =
+          std::min<uint64_t>(2 * transport.congestion_window, limits::kNsccWindow);
       transport_.set("congestion_window", rng_.scaled(full_frame_bytes(transport), most));
     }
   }
@@ -335,7 +336,7 @@ class FabricDrawing {
   void draw_nscc(const Scenario& scenario) {
     if (!scenario.transport.nscc) return;
     if (varies()) {
-      const uint32_t most = std::min(scenario.transport.congestion_window, limits::k24Bits);
+      const uint32_t most = std::min(scenario.transport.congestion_window, limits::kNsccWindow);
       transport_.set("first_window", rng_.scaled(1, most));
     }
     if (!rng_.one_in(4)) return;

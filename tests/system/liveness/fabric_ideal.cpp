@@ -248,7 +248,8 @@ class Model {
   /// A long timeout is no excuse, unless the scenario turns the quicker ways off.
   [[nodiscard]] double recovery_time() const {
     const TransportSettings& transport = scenario_->transport;
-    const Time usual = TransportSettings::kTimeoutUnit << default_timeout_exponent(*scenario_);
+    const Time usual = TransportSettings::kTimeoutUnit
+                       << transport_defaults(*scenario_).timeout_exponent;
     const bool only_timer = !transport.timestamps || transport.reorder == 0;
     return real(std::max({usual, transport.fast_loss, only_timer ? transport.timeout() : 0}));
   }

@@ -29,6 +29,7 @@ class PeerScoreboard : public testing::Test {
  protected:
   PeerScoreboard() {
     connection_.terms.mtu = 256;
+    connection_.terms.send = connection_.terms.receive = {.mpr = 1, .max_wimm = 16};
     connection_.from_nic.messages = connection_.to_nic.messages = {{300, true}, {16, true}};
   }
 

@@ -70,13 +70,14 @@ PairPlan plain_pair(const Plan& plan, uint32_t mtu) {
   const std::chrono::nanoseconds round_trip{plan.round_trip(mtu) / kNanosecond};
   PairPlan pair;
   for (uint32_t side = 0; side < 2; ++side) {
-    pair.ends[side] = {.host = side,
-                       .terms = {.send = {.first_psn = 0x12'34F0 + side * 0x40'0000},
-                                 .mtu = mtu,
-                                 .base_rtt = round_trip,
-                                 .congestion = Congestion::kFixedWindow,
-                                 .congestion_window = 1 << 20,
-                                 .timeout = 8 * round_trip}};
+    pair.ends[side] = {
+        .host = side,
+        .terms = {.send = {.first_psn = 0x12'34F0 + side * 0x40'0000, .mpr = 1, .max_wimm = 16},
+                  .mtu = mtu,
+                  .base_rtt = round_trip,
+                  .congestion = Congestion::kFixedWindow,
+                  .congestion_window = 1 << 20,
+                  .timeout = 8 * round_trip}};
   }
   return pair;
 }
