@@ -66,7 +66,8 @@ Nic::Nic(Device& device, std::chrono::nanoseconds command_timeout)
   qps_.resize(limits_.qps);
   cqs_.resize(limits_.cqs);
   const DeviceInfo* const info = device_.description();
-  if (const NetworkConfig* network = info ? &info->network : device_.configured_network()) {
+  if (const NetworkConfig* network =
+          info != nullptr ? &info->network : device_.configured_network()) {
     planes_in_use_ = static_cast<uint32_t>(network->ports.size());
     priority_dscp_ = network->priority_dscp;
   }

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <map>
@@ -40,6 +41,7 @@ class FakeDevice final : public Device {
   uint64_t map(std::span<std::byte> buffer) override {
     const uint64_t address = next_page_ + reinterpret_cast<uintptr_t>(buffer.data()) % 4096;
     next_page_ = (address + buffer.size() + 4095) / 4096 * 4096;
+    if (own_memory) buffer = copies_.emplace_back(buffer.begin(), buffer.end());
     mappings_[address] = buffer;
     return address;
   }
@@ -63,6 +65,16 @@ class FakeDevice final : public Device {
   }
 
   [[nodiscard]] const DeviceInfo* description() const override { return info ? &*info : nullptr; }
+
+  [[nodiscard]] bool has_own_memory() const noexcept override { return own_memory; }
+  void copy_to_device(uint64_t dma_address, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, byte_at(dma_address));
+    bytes_copied += bytes.size();
+  }
+  void copy_from_device(uint64_t dma_address, std::span<std::byte> bytes) override {
+    std::copy_n(byte_at(dma_address), bytes.size(), bytes.begin());
+    bytes_copied += bytes.size();
+  }
 
   /// The words of the request with this MSN.
   const uint32_t* request_words(const QueuePair& qp, uint32_t msn) {
@@ -98,6 +110,8 @@ class FakeDevice final : public Device {
   bool firmware_runs = true;
   bool interrupt_stuck = false;
   bool unplugged = false;
+  bool own_memory = false;  ///< For what is mapped from now on.
+  size_t bytes_copied = 0;
   uint32_t reads = 0;
   uint32_t writes = 0;
 
@@ -109,12 +123,18 @@ class FakeDevice final : public Device {
     ++count;
   }
 
+  std::byte* byte_at(uint64_t dma_address) {
+    const auto& [start, buffer] = *std::prev(mappings_.upper_bound(dma_address));
+    return &buffer[dma_address - start];
+  }
+
   uint32_t* memory(uint64_t dma_address) {
     return reinterpret_cast<uint32_t*>(mappings_.at(dma_address).data());
   }
 
   std::unique_ptr<firmware::Firmware> firmware_ = std::make_unique<firmware::Firmware>(nic);
   std::map<uint64_t, std::span<std::byte>> mappings_;
+  std::deque<std::vector<std::byte>> copies_;
   uint64_t next_page_ = 0x1000'0000;
   std::map<uint32_t, uint32_t> producers_;
 };

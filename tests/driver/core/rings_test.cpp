@@ -195,5 +195,29 @@ TEST_F(Rings, AFullCqNeverOverrunsAndIdsSurviveTheMsnWrap) {
   }
 }
 
+using OwnMemory = DriverTest;
+
+TEST_F(OwnMemory, RingsAreKeptInStepAndARepeatedRequestCostsNothing) {
+  device.own_memory = true;
+  CompletionQueue far_cq{nic, 2};
+  QueuePair far{domain, far_cq, far_cq, {.send_depth = 2}};
+  far.connect(connection);
+  for (uint32_t msn = 1; msn < 20; msn += 2) {
+    const uint32_t key = msn < 10 ? msn : 77;
+    const std::array<mrc::SendRequest, 2> requests{
+        {{.id = msn, .remote_key = key}, {.id = msn + 1, .remote_key = key + 1}}};
+    device.bytes_copied = 0;
+    ASSERT_EQ(far.post_send(requests), 2U);
+    EXPECT_EQ(device.bytes_copied == 0, msn > 11);
+    EXPECT_THAT(poll_ids(far_cq), testing::IsEmpty());
+    for (const uint32_t each : {0, 1}) {
+      const uint32_t* words = device.request_words(far, msn + each);
+      EXPECT_EQ(layout::RequestHeader::unpack(words).remote_key, key + each);
+      device.complete(far.number(), msn + each);
+    }
+    EXPECT_THAT(poll_ids(far_cq), testing::ElementsAre(msn, msn + 1));
+  }
+}
+
 }  // namespace
 }  // namespace mrc::test
