@@ -30,7 +30,10 @@ uint64_t frames_lost(const FabricOutcome& outcome) {
 std::string judge_blame(const FabricOutcome& outcome, size_t suspects) {
   if (suspects != 0) return fmt::format("with no fault, {} links are suspects", suspects);
   const uint64_t failed = outcome.counter("evs_failed");
-  if (failed == 0 || frames_lost(outcome) != 0) return {};
+  // A receiver's queue can be full too, and a probe that is trimmed short of its id is as good as
+  // lost.
+  const bool probes_lost = outcome.counter("rx_probe") < outcome.counter("tx_probe");
+  if (failed == 0 || frames_lost(outcome) != 0 || probes_lost) return {};
   return fmt::format("with no fault and no frame dropped, {} EVs failed", failed);
 }
 

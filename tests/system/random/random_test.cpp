@@ -26,6 +26,10 @@ TEST(Soak, ALateResendDoesNotSpeakForItsSlotsNextPsn) { expect_pass(1510); }
 
 TEST(Soak, ANakThatAFloodedLaneDropsIsSentAgain) { expect_pass(830); }
 
+TEST(Soak, AQpWithFewRetriesSpendsThemOnADeadPath) { expect_pass(617); }
+
+TEST(Soak, AQpThatHasSpentItsRetriesFailsItsPeer) { expect_pass(1378); }
+
 TEST(Soak, AWaveformShowsTheVeryRunThatItRepeats) {
   const std::filesystem::path file = "repeated-seed.fst";
   Plan plan = draw_plan(7);

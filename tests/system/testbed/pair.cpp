@@ -153,7 +153,8 @@ Time Pair::wait_to_give_up() const {
     const std::chrono::nanoseconds give_up = plan_->ends[side].terms.give_up;
     const bool unanswered = !down_[side] && (blacked_out_ || gone_[1 - side]);
     if (unanswered && give_up != Connection::kNever) {
-      longest = std::max(longest, give_up.count() * kNanosecond);
+      // In a silence the NIC looks at its timers less often, so it may be a sixteenth late.
+      longest = std::max(longest, give_up.count() * kNanosecond * 17 / 16);
     }
   }
   return longest;
@@ -217,9 +218,19 @@ void Pair::on_event(size_t side, EventKind kind) {
   down_[side] = true;
 }
 
+// A limit on retries that is meant for a blackout may run out before it, on other losses.
+void Pair::count_retries(size_t side, const wire::Packet& write) {
+  const Connection& terms = plan_->ends[side].terms;
+  if (terms.exponential_retries == Connection::kRetryForever) return;
+  if (++copies_[side][write.bth.psn] <= terms.linear_retries + terms.exponential_retries) return;
+  streams_[side].excuse(kRetryExceeded);
+  streams_[1 - side].excuse(kRemoteOperationError);
+}
+
 bool Pair::on_packet(size_t to_side, const wire::Packet& packet) {
   if (wire::is_write(packet.bth.opcode)) {
     streams_[1 - to_side].on_write_packet(packet, endpoints_[1 - to_side].first_msn);
+    count_retries(1 - to_side, packet);
   }
   // A NAK can fail end 0, and end 0's answer come back, before firmware has stopped end 1's sends.
   const bool refused =

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -59,6 +60,7 @@ class Pair {
  private:
   void take_seat(size_t side);
   void connect(uint32_t psn_shift);
+  void count_retries(size_t side, const wire::Packet& write);
   void strike();
   void fail(size_t side);
   void abandon(size_t side, bool keep_qp);
@@ -74,6 +76,7 @@ class Pair {
   std::array<bool, 2> down_{};  // As far as the application knows.
   std::array<bool, 2> gone_{};
   std::array<bool, 2> released_{};
+  std::array<std::map<uint32_t, uint32_t>, 2> copies_;  // Of each PSN, if retries are limited.
   std::optional<Time> strike_at_;
   bool struck_;
   bool blacked_out_ = false;
