@@ -29,8 +29,8 @@ module mrc_ingress
 
   output acknowledgement_t ack_o,
   output logic             ack_valid_o,
-  output refusal_t         refusal_o,
-  output logic             refusal_valid_o,
+  output nack_report_t         nack_o,
+  output logic             nack_valid_o,
   output path_feedback_t   feedback_o,
   output logic             feedback_valid_o,
 
@@ -155,9 +155,9 @@ module mrc_ingress
   assign negative = is_nack || (is_ack && !positive);
 
   always_ff @(posedge clk_i) begin
-    refusal_valid_o <= negative && understood;
+    nack_valid_o <= negative && understood;
     if (valid_q[2]) begin
-      refusal_o <= '{
+      nack_o <= '{
           qp: s2_q.qp, psn: packet2_q.bth.opcode == OpAck ? packet2_q.bth.psn : nack.nack_psn,
           status: status, nak: packet2_q.bth.opcode == OpAck, finished_msn: msn_t'(aeth.msn),
           trimmed: nack.reason inside {NackTrimmed, NackTrimmedLastHop},
@@ -168,10 +168,10 @@ module mrc_ingress
     end
     events_o <= '{sack: is_sack, ack: is_ack, nack: is_nack, reserved_code: negative && !understood,
                   no_qp: valid_q[2] && (is_endpoint_operation ? !to_endpoint_q : !known)};
-    if (rst_i) refusal_valid_o <= 1'b0;
+    if (rst_i) nack_valid_o <= 1'b0;
   end
 
-  assign idle_o = !look && valid_q == '0 && !refusal_valid_o;
+  assign idle_o = !look && valid_q == '0 && !nack_valid_o;
 
   logic unused;
   assign unused = ^{

@@ -322,7 +322,7 @@ module mrc_nic
   plane_t request_plane;
   logic [31:0] request_entropy;
   acknowledgement_t ack;
-  refusal_t refusal;
+  nack_report_t nack;
   ingress_events_t ingress_events;
   path_feedback_t path_feedback;
   loss_report_t loss_report;
@@ -330,7 +330,7 @@ module mrc_nic
   reply_t other_packet;
   logic path_feedback_valid, loss_report_valid, loss_report_room;
   logic endpoint_valid, other_valid, other_ready;
-  logic request_known, request_may_write, request_valid, ack_valid, ack_room, refusal_valid;
+  logic request_known, request_may_write, request_valid, ack_valid, ack_room, nack_valid;
 
   mrc_ingress #(.Lanes(Lanes), .Qps(Qps)) u_ingress (
     .clk_i, .rst_i, .qp_write_i(qp_write), .room_i(ready && ack_room && !init.hold),
@@ -341,7 +341,7 @@ module mrc_nic
     .request_may_write_o(request_may_write),
     .request_valid_o(request_valid), .endpoint_valid_o(endpoint_valid),
     .feedback_o(path_feedback), .feedback_valid_o(path_feedback_valid),
-    .ack_o(ack), .ack_valid_o(ack_valid), .refusal_o(refusal), .refusal_valid_o(refusal_valid),
+    .ack_o(ack), .ack_valid_o(ack_valid), .nack_o(nack), .nack_valid_o(nack_valid),
     .events_o(ingress_events), .idle_o(idle.ingress)
   );
 
@@ -384,7 +384,7 @@ module mrc_nic
     .report_i(report), .report_plane_i(plane_t'(report_lane)), .report_valid_i(report_valid),
     .report_ready_o(report_ready),
     .ack_i(ack), .ack_valid_i(ack_valid), .ack_room_o(ack_room),
-    .refusal_i(refusal), .refusal_valid_i(refusal_valid),
+    .nack_i(nack), .nack_valid_i(nack_valid),
     .outcome_o(send_outcome), .outcome_valid_o(send_outcome_valid),
     .outcome_room_i(send_outcome_room),
     .events_o(requester_events), .drained_o(drained.requester),
@@ -446,7 +446,7 @@ module mrc_nic
   logic [Lanes-1:0] route_request_valid, route_request_ready, route_valid;
 
   path_operation_t path_operation;
-  path_news_t path_job;
+  path_job_t path_job;
   path_result_t path_result;
   path_event_t path_event;
   probe_t probe;

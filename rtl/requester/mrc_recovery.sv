@@ -33,9 +33,9 @@ module mrc_recovery
   input  path_summary_write_t paths_i,
   output overload_write_t     overload_o,
 
-  input  refusal_t            refusal_i,
-  input  logic                refusal_valid_i,
-  output logic                refusal_ready_o,
+  input  nack_report_t            nack_i,
+  input  logic                nack_valid_i,
+  output logic                nack_ready_o,
 
   input  qp_t                 scan_qp_i,
   input  logic                scan_valid_i,
@@ -102,15 +102,15 @@ module mrc_recovery
   logic free, start, scanning_q, from_start_q, on_nack_q, take_nack;
   qp_t scan_qp_q, qp, qp_q;
   psn_t cursor_q;
-  refusal_t nack_q;
+  nack_report_t nack_q;
   logic [2:0] starved_q;  // A flood of NACKs still leaves the timers one step in eight.
 
   assign free = cycle_q == '0 && !retry_valid_o && !fault_valid_o && room_i && !init_i.hold;
-  assign take_nack = refusal_valid_i && !(scanning_q && starved_q == '1);
+  assign take_nack = nack_valid_i && !(scanning_q && starved_q == '1);
   assign start = free && (take_nack || scanning_q);
-  assign refusal_ready_o = free && take_nack;
+  assign nack_ready_o = free && take_nack;
   assign scan_ready_o = !scanning_q && !keep_o;
-  assign qp = take_nack ? refusal_i.qp : scan_qp_q;
+  assign qp = take_nack ? nack_i.qp : scan_qp_q;
   assign keep_qp_o = scan_qp_q;
 
   qp_settings_t settings;
@@ -269,7 +269,7 @@ module mrc_recovery
       deferred: deferred_q,
       held_back: held_q,
       probed: attempt_q.probed,
-      path_suspected: attempt_q.blamed,
+      path_suspected: attempt_q.suspect,
       first_try: first_try_q,
       retries_spent: spent_q,
       retries_saturated: saturated_q,
@@ -331,8 +331,8 @@ module mrc_recovery
     if (start) begin
       qp_q <= qp;
       on_nack_q <= take_nack;
-      nack_q <= refusal_i;
-      asked_q   <= take_nack ? refusal_i.psn : cursor_q;
+      nack_q <= nack_i;
+      asked_q   <= take_nack ? nack_i.psn : cursor_q;
       starved_q <= take_nack && scanning_q ? starved_q + 1'b1 : '0;
     end
 
@@ -436,8 +436,8 @@ module mrc_recovery
       // A NACKed packet takes its own place in the window, unless that has shrunk since.
       fits_q <= wants_ack_q ||
                 ((peer_q.mpr == '0 || depth_q[12:7] < peer_q.mpr) &&
-                 (on_nack_q ? in_flight_q <= signed'(cwnd_q + 20'(identity_q.size))
-                               : covered_q == '0 || covered_q + 20'(identity_q.size) <= cwnd_q));
+                 (on_nack_q ? 21'(in_flight_q) <= signed'(21'(cwnd_q) + 21'(identity_q.size))
+                            : covered_q == '0 || covered_q + 20'(identity_q.size) <= cwnd_q));
     end
 
     if (cycle_q[6]) begin
@@ -451,8 +451,8 @@ module mrc_recovery
       loss_valid_o <= decision.congestion;
       loss_report_o <= '{
           qp: qp_q, plane: decision.sends_probe ? probe_plane_q : attempt_q.plane, ev: attempt_q.ev,
-          trimmed: decision.path_trimmed, blamed: decision.suspects_path,
-          wants_probe: decision.sends_probe, tend: probe_groups
+          trimmed: decision.path_trimmed, suspect: decision.suspects_path,
+          wants_probe: decision.sends_probe, reprobe: probe_groups
       };
       loss_report_valid_o <= decision.path_trimmed || decision.suspects_path ||
                              decision.sends_probe || probe_groups != '0;
@@ -480,7 +480,7 @@ module mrc_recovery
       attempt_q.queued <= resends;
       attempt_q.lost   <= attempt_q.lost || declares;
       attempt_q.probed <= attempt_q.probed || decision.action inside {ActionAwaitAck, ActionProbe};
-      attempt_q.blamed <= attempt_q.blamed || decision.suspects_path;
+      attempt_q.suspect <= attempt_q.suspect || decision.suspects_path;
       if (declares) begin
         attempt_q.tries <= '{
             resends: saturating_next(attempt_q.tries.resends),

@@ -59,8 +59,8 @@ module mrc_requester
   input  acknowledgement_t        ack_i,
   input  logic                    ack_valid_i,
   output logic                    ack_room_o,
-  input  refusal_t                refusal_i,
-  input  logic                    refusal_valid_i,
+  input  nack_report_t                nack_i,
+  input  logic                    nack_valid_i,
 
   input  path_summary_write_t     paths_i,
   output loss_report_t            loss_report_o,
@@ -221,27 +221,27 @@ module mrc_requester
 
   localparam int unsigned QueuedNacks = 16 * Resends;
 
-  refusal_t nack;
+  nack_report_t nack;
   logic nack_valid, nack_ready, nack_room;
   logic [$clog2(QueuedNacks):0] nacks;
 
   // The wire is never stalled: a NACK that finds this full is left to the timer.
-  mrc_fifo #(.data_t(refusal_t), .Depth(QueuedNacks)) u_nacks (
-    .clk_i, .rst_i, .in_i(refusal_i), .in_valid_i(refusal_valid_i), .in_ready_o(nack_room),
+  mrc_fifo #(.data_t(nack_report_t), .Depth(QueuedNacks)) u_nacks (
+    .clk_i, .rst_i, .in_i(nack_i), .in_valid_i(nack_valid_i), .in_ready_o(nack_room),
     .out_o(nack), .out_valid_o(nack_valid), .out_ready_i(nack_ready), .count_o(nacks)
   );
-  assign events_o.nack_overflow = refusal_valid_i && !nack_room;
+  assign events_o.nack_overflow = nack_valid_i && !nack_room;
 
   qp_t scan_qp, keep_qp;
   logic scan_valid, scan_ready, keep, reported;
 
   mrc_scan_timer #(.Qps(Qps)) u_scan_timer (
     .clk_i, .rst_i, .clear_i(qp_write_i), .time_i, .scan_ticks_i,
-    .activity_i(allocation.valid || reported || ack_valid_i || refusal_valid_i),
+    .activity_i(allocation.valid || reported || ack_valid_i || nack_valid_i),
     .watch_qp_i(sent.qp), .watch_i(allocation.valid), .watch_room_o(watch_room),
     .keep_qp_i(keep_qp), .keep_i(keep),
     .qp_o(scan_qp), .qp_valid_o(scan_valid), .qp_ready_i(scan_ready),
-    .deadline_o, .deadline_valid_o, .idle_o(idle.scan_timer)
+    .deadline_o, .deadline_valid_o, .armed_o(sending_o), .idle_o(idle.scan_timer)
   );
 
   qp_t read_qp;
@@ -272,7 +272,7 @@ module mrc_requester
   mrc_recovery #(.Qps(Qps), .WindowSlots(WindowSlots)) u_recovery (
     .clk_i, .rst_i, .qp_write_i, .option_write_i, .init_i, .epoch_i, .time_i, .link_up_i,
     .sent_i(sent), .acked_i(acked), .mark_i(mark), .cwnd_i(cwnd), .paths_i, .overload_o(overload),
-    .refusal_i(nack), .refusal_valid_i(nack_valid), .refusal_ready_o(nack_ready),
+    .nack_i(nack), .nack_valid_i(nack_valid), .nack_ready_o(nack_ready),
     .scan_qp_i(scan_qp), .scan_valid_i(scan_valid), .scan_ready_o(scan_ready),
     .keep_qp_o(keep_qp), .keep_o(keep),
     .slot_read_o(slot_read), .slot_qp_o(read_qp),
@@ -304,7 +304,7 @@ module mrc_requester
   assign report_ready_o = slot_free && fault_room[FromLane];
   assign reported = report_valid_i && report_ready_o;
   assign reported_attempt = '{
-      queued: 1'b0, lost: !link_up_i[report_plane_i] && !report_i.rtx, blamed: 1'b0, probed: 1'b0,
+      queued: 1'b0, lost: !link_up_i[report_plane_i] && !report_i.rtx, suspect: 1'b0, probed: 1'b0,
       lap: report_i.cookie.lap, tries: report_i.cookie.tries,
       sent_at: send_time_t'(time_i), plane: report_plane_i, ev: report_i.report.ev,
       entropy_check: report_i.report.entropy_check
@@ -349,7 +349,6 @@ module mrc_requester
     .drained_o(jobs_drained), .empty_o(no_jobs)
   );
 
-  assign sending_o = !no_jobs;
   assign drained_o = fetches_drained && jobs_drained && held_valid == '0 && !fault_valid;
   assign idle_o = idle == '1 && no_jobs && nacks == '0 && held_valid == '0 && !fault_valid;
 endmodule

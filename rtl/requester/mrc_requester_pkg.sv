@@ -127,7 +127,7 @@ package mrc_requester_pkg;
     logic       queued;   // Still inside the NIC, so no timer runs.
     // A dead link swallowed it or, if it counts a resend, that awaits the window.
     logic       lost;
-    logic       blamed;   // Its EV has been reported as suspect.
+    logic       suspect;   // Its EV has been reported as suspect.
     logic       probed;   // A probe has asked after it, or a scan has found its transport ACK late.
     logic       lap;      // A late report can outlive its PSN, and land on the slot's next user.
     tries_t     tries;
@@ -199,7 +199,7 @@ package mrc_requester_pkg;
     logic               overrun;  // The peer had no room for it.
     logic               rtx;
     logic [7:0]         entropy_check;
-  } refusal_t;
+  } nack_report_t;
 
   typedef struct packed {
     qp_t                qp;

@@ -27,6 +27,7 @@ module mrc_scan_timer import mrc_lane_pkg::*, mrc_core_pkg::*; #(
 
   output logic [31:0]     deadline_o,
   output logic            deadline_valid_o,
+  output logic            armed_o,  // Some QP has packets outstanding.
   output logic            idle_o
 );
   localparam int unsigned SilenceFractionLog = 4;
@@ -82,6 +83,7 @@ module mrc_scan_timer import mrc_lane_pkg::*, mrc_core_pkg::*; #(
     end
   end
 
+  assign armed_o = armed_q;
   assign deadline_valid_o = watched != '0;
   assign idle_o = settled && !due_q && left_q == '0 && planning_q == '0;
 

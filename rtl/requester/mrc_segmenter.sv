@@ -4,8 +4,9 @@
 // PSN and its plane, and keeps the MPR, immediate, congestion and overload limits. A turn is up to
 // four packets of one message, which is what one SACK covers however many QPs share the wire.
 //
-// One packet a cycle, and one in six cycles for a single QP. A packet's allocation comes four
-// cycles after its QP is picked, and its job a cycle or more later.
+// One packet a cycle for messages of one packet, five in six cycles for longer ones, and one in six
+// for a single QP. A packet's allocation comes four cycles after its QP is picked, and its job a
+// cycle or more later.
 module mrc_segmenter
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
   import mrc_congestion_pkg::*, mrc_path_pkg::*;

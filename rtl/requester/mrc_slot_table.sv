@@ -39,7 +39,7 @@ module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg
     if (allocation_i.valid) begin
       written.queued = 1'b1;
       written.lost = '0;
-      written.blamed = '0;
+      written.suspect = '0;
       written.probed = '0;
       written.lap = span_lap(allocation_i.span.size_log, allocation_i.psn);
       written.tries = '0;

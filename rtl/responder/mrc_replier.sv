@@ -49,7 +49,7 @@ module mrc_replier
   localparam logic [3:0] TimestampCcType = 4'd2;
   localparam logic [5:0] NakSyndromeHigh = 6'(SyndromeInvalidRequest >> $bits(nak_e));
   localparam int unsigned NackDelayLog = $clog2(AckDelay / 4);
-  localparam int unsigned DeferralLog = $clog2(32 * AckDelay);
+  localparam int unsigned DeferralLog = $clog2(256 * AckDelay);
 
   typedef struct packed {
     psn_t        psn;

@@ -28,7 +28,7 @@ module mrc_responder
   input  logic             swap_entropy_i,
   input  logic             ack_first_i,
   input  plane_mask_t      link_up_i,
-  input  logic             sending_i,  // The requester has packets on their way to the wire.
+  input  logic             sending_i,  // The requester has packets outstanding.
 
   input  doorbell_t        doorbell_i,
   output logic             doorbell_room_o,

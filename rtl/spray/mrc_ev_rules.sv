@@ -52,7 +52,7 @@ module mrc_ev_rules import mrc_regs_pkg::*, mrc_path_pkg::*; (
       PathRelax: if (!bad) begin
         ev_o.throttle = ev_i.throttle > settings_i.step ? ev_i.throttle - settings_i.step : '0;
       end
-      PathBlame: begin
+      PathLoss: begin
         if (current && good && may_demote_i && settings_i.blame) begin
           ev_o.state = EvStateSuspect;
           ev_o.misses = 2'd1;
@@ -69,14 +69,14 @@ module mrc_ev_rules import mrc_regs_pkg::*, mrc_path_pkg::*; (
         ev_o.misses = 2'd1;
         probes_o = 1'b1;
       end
-      PathCondemn: fails_o = current && (suspect || (good && may_demote_i));
+      PathPeerFailed: fails_o = current && (suspect || (good && may_demote_i));
       PathEcho: if (current && !good) begin
         ev_o.misses = '0;
         revives_o = bad && earns && ev_i.throttle[1:0] == CreditToRevive;
         if (bad && earns) ev_o.throttle = revives_o ? '0 : ev_i.throttle + 1'b1;
         if (suspect || revives_o) ev_o.state = EvStateGood;
       end
-      PathTend: begin
+      PathProbeRound: begin
         probes_o = 1'b1;
         fails_o = suspect && ev_i.misses == FatalMisses;
         if (bad && ev_i.misses != '0) ev_o.throttle = '0;

@@ -19,8 +19,8 @@ module mrc_path_health
   input  timestamp_t          time_i,
   input  plane_mask_t         mirror_planes_i,
 
-  // For a pick, `news_i` has only the kind, QP and plane, and the hint is the route request's.
-  input  path_news_t          news_i,
+  // For a pick, `job_i` has only the kind, QP and plane, and the hint is the route request's.
+  input  path_job_t          job_i,
   input  logic                strict_i,
   input  uplink_t             hint_i,
   input  logic                valid_i,
@@ -46,7 +46,7 @@ module mrc_path_health
   typedef struct packed {plane_mask_t groups, healthy_planes;} usable_t;
 
   typedef struct packed {
-    path_news_t       job;
+    path_job_t       job;
     logic             strict;
     uplink_t          hint;
     path_settings_t   paths;
@@ -61,7 +61,7 @@ module mrc_path_health
   // ---- Stages 1 and 2: find the group ----
 
   qp_settings_t settings;
-  path_news_t job_q;
+  path_job_t job_q;
   logic strict_q;
   uplink_t hint_q;
   members_t present_q, avoided_q;
@@ -72,16 +72,16 @@ module mrc_path_health
     .entry_t(qp_settings_t), .Depth(Qps),
     .Words(qp_words(QpsPathsAddr, 1) | qp_words(QpsHealthAddr, 1))
   ) u_settings (
-    .clk_i, .write_i(qp_write_i), .read_i(valid_i), .read_index_i(news_i.qp), .entry_o(settings)
+    .clk_i, .write_i(qp_write_i), .read_i(valid_i), .read_index_i(job_i.qp), .entry_o(settings)
   );
 
   assign new_usable_paths = '{groups: summary_o.summary.usable,
-                              healthy_planes: summary_o.summary.sound};
+                              healthy_planes: summary_o.summary.healthy};
 
   mrc_table #(.data_t(usable_t), .index_t(qp_t), .Depth(Qps)) u_usable (
     .clk_i, .write_i(summary_o.valid), .write_index_i(summary_o.qp),
     .write_data_i(new_usable_paths),
-    .read_i(valid_i), .read_index_i(news_i.qp), .data_o(usable_paths)
+    .read_i(valid_i), .read_index_i(job_i.qp), .data_o(usable_paths)
   );
 
   // A new packet's hint is its PSN, whose bits above the plane's walk the plane's groups. A resend
@@ -175,7 +175,7 @@ module mrc_path_health
   always_ff @(posedge clk_i) begin
     valid_q <= {valid_q[6:3], grouped_valid, valid_i};
     if (valid_i) begin
-      job_q <= news_i;
+      job_q <= job_i;
       strict_q <= strict_i;
       hint_q <= hint_i;
     end
@@ -211,21 +211,21 @@ module mrc_path_health
                        time_i - word.group.probed_at >= s3_q.health.probe_ticks;
       unique case (s3_q.job.kind)
         PathPickReply, PathPickProbe: later_q <= bits_from(word.group.last_reply) << 1;
-        PathTend: later_q <= word.group.probing ? bits_from(word.group.last_probed) << 1 : '1;
+        PathProbeRound: later_q <= word.group.probing ? bits_from(word.group.last_probed) << 1 : '1;
         default: later_q <= bits_from(word.group.last_data) << 1;
       endcase
     end
 
     if (valid_q[4]) begin : narrow
       members_t usable, now, next;
-      usable = s4_q.job.kind == PathTend ? degraded_q : any_good_q ? good_q : allowed_q;
+      usable = s4_q.job.kind == PathProbeRound ? degraded_q : any_good_q ? good_q : allowed_q;
       now = usable & later_q & (s4_q.job.kind == PathPickData && any_good_q ? this_round_q : '1);
       next = usable & next_round_q;
       s5_q <= s4_q;
       word5_q <= word4_q;
       later5_q <= later_q;
       wraps5_q <= now == '0;
-      if (now != '0 || s4_q.job.kind == PathTend) chosen_q <= now;
+      if (now != '0 || s4_q.job.kind == PathProbeRound) chosen_q <= now;
       else if (next != '0 && any_good_q) chosen_q <= next;
       else chosen_q <= (usable & later_q) != '0 ? usable & later_q : usable;
       mirrors5_q <= s4_q.job.kind == PathPickReply &&
@@ -242,14 +242,14 @@ module mrc_path_health
       wraps6_q <= wraps5_q;
       mirrors6_q <= mirrors5_q;
       later6_q <= later5_q;
-      found_q <= !(s5_q.job.kind == PathTend && (wraps5_q || probes_early_q || skips_round_q));
+      found_q <= !(s5_q.job.kind == PathProbeRound && (wraps5_q || probes_early_q || skips_round_q));
       unique case (s5_q.job.kind)
-        PathPickData, PathPickReply, PathPickProbe, PathTend:
+        PathPickData, PathPickReply, PathPickProbe, PathProbeRound:
           member_q <= member_t'(lowest_set_bit(chosen_q));
         PathRelax: member_q <= word5_q.group.last_data;
         default: member_q <= s5_q.job.member;
       endcase
-      if (s5_q.job.kind == PathTend && !probes_early_q) begin
+      if (s5_q.job.kind == PathProbeRound && !probes_early_q) begin
         word6_q.group.probing <= !wraps5_q && !skips_round_q;
         if (!word5_q.group.probing) begin
           word6_q.group.probed_at   <= time_i;
@@ -294,7 +294,7 @@ module mrc_path_health
       end
       // In exact rotation, SACKs and ACKs that alternate would each keep to half of the EVs.
       if (s6_q.job.kind == PathPickReply && rng_q[6:5] != '0) word7_q.group.last_reply <= member_q;
-      if (s6_q.job.kind == PathTend && found_q) word7_q.group.last_probed <= member_q;
+      if (s6_q.job.kind == PathProbeRound && found_q) word7_q.group.last_probed <= member_q;
     end
 
     valid_o <= valid_q[7];

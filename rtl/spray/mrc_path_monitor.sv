@@ -38,7 +38,7 @@ module mrc_path_monitor
   input  logic                operation_valid_i,
   output logic                operation_ready_o,
 
-  output path_news_t          job_o,
+  output path_job_t          job_o,
   output logic                job_valid_o,
   input  logic                job_ready_i,
 
@@ -124,7 +124,7 @@ module mrc_path_monitor
   );
 
   assign new_summary = '{throttled: summary_i.summary.throttled,
-                         degraded: summary_i.summary.degraded, healthy: summary_i.summary.sound};
+                         degraded: summary_i.summary.degraded, healthy: summary_i.summary.healthy};
 
   mrc_table #(.data_t(summary_t), .index_t(qp_t), .Depth(Qps)) u_summaries (
     .clk_i, .write_i(summary_i.valid), .write_index_i(summary_i.qp),
@@ -195,9 +195,9 @@ module mrc_path_monitor
         spare_q <= loss_report.ev[8];
         k_q <= 12'(loss_report.ev[7:0]);
         todo_q.trimmed <= loss_report.trimmed;
-        todo_q.loss <= loss_report.blamed;
+        todo_q.loss <= loss_report.suspect;
         todo_q.probe <= loss_report.wants_probe;
-        todo_q.reprobe <= loss_report.tend;
+        todo_q.reprobe <= loss_report.reprobe;
       end else if (feedback.audits) begin
         plane_q <= feedback.plane;
         k_q <= 12'(rng_q[14:7]);
@@ -252,7 +252,7 @@ module mrc_path_monitor
     if (cycle_q == '0 && todo_q != '0 && !job_valid_o) begin
       // An entropy that is none of ours is no verdict on any path.
       job_valid_o <= ours;
-      job_o <= '{kind: PathTend, qp: qp_q, plane: plane_q, group: group,
+      job_o <= '{kind: PathProbeRound, qp: qp_q, plane: plane_q, group: group,
                   member: member_t'(k_q[7:0] >> health_q.group_log), spare: spare_q};
       if (todo_q.order) begin
         todo_q.order <= 1'b0;
@@ -269,7 +269,7 @@ module mrc_path_monitor
       end else if (todo_q.peer_failed || todo_q.loss) begin
         todo_q.peer_failed <= '0;
         todo_q.loss <= '0;
-        job_o.kind <= todo_q.loss ? PathBlame : PathCondemn;
+        job_o.kind <= todo_q.loss ? PathLoss : PathPeerFailed;
       end else if (todo_q.audit) begin
         todo_q.audit <= 1'b0;
         job_o.kind <= PathAudit;

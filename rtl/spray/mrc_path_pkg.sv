@@ -40,11 +40,11 @@ package mrc_path_pkg;
     PathMarked,
     PathTrimmed,
     PathRelax,      // Eases the throttle of the EV that was picked last.
-    PathBlame,      // A packet is missing.
+    PathLoss,      // A packet is missing.
     PathAudit,      // Replies may be going missing, which only a probe can show.
-    PathCondemn,    // The peer says so.
+    PathPeerFailed,    // The peer says so.
     PathEcho,       // A probe came back.
-    PathTend,       // Time has passed: probe what is not good.
+    PathProbeRound,       // Time has passed: probe what is not good.
     PathQuery,
     PathDeny,
     PathAllow
@@ -58,7 +58,7 @@ package mrc_path_pkg;
     group_t    group;
     member_t   member;
     logic      spare;
-  } path_news_t;
+  } path_job_t;
 
   // What the recovery engine has learnt in one step.
   typedef struct packed {
@@ -66,9 +66,9 @@ package mrc_path_pkg;
     plane_t      plane;
     ev_index_t   ev;
     logic        trimmed;
-    logic        blamed;
+    logic        suspect;
     logic        wants_probe;
-    plane_mask_t tend;  // Groups.
+    plane_mask_t reprobe;  // Groups.
   } loss_report_t;
 
   // What a SACK says of a path, or that a write has come and will be answered.
@@ -80,7 +80,7 @@ package mrc_path_pkg;
     // A bit for each plane.
     plane_mask_t closed;  // Every EV is denied.
     plane_mask_t dead;    // Or has lost packets.
-    plane_mask_t sound;   // No EV needs probing.
+    plane_mask_t healthy;   // No EV needs probing.
     // A bit for each group.
     plane_mask_t usable;  // Its plane has none better.
     plane_mask_t degraded;  // Some EV needs probing.

@@ -97,7 +97,7 @@ module mrc_path_summary
   assign summary_o = '{
       valid: valid_q[3], qp: qp3_q,
       summary: '{closed: closed, dead: dead,
-                 sound: throughout_plane(~groups_q.degraded, group_log3_q),
+                 healthy: throughout_plane(~groups_q.degraded, group_log3_q),
                  usable: ~groups_q.dead | (dead & ~groups_q.closed) | closed,
                  degraded: groups_q.degraded, throttled: groups_q.throttled}
   };

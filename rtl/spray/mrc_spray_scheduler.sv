@@ -34,7 +34,7 @@ module mrc_spray_scheduler
   output route_t              route_o,
   output logic [Lanes-1:0]    route_valid_o,
 
-  input  path_news_t          job_i,
+  input  path_job_t          job_i,
   input  logic                job_valid_i,
   output logic                job_ready_o,
   output path_summary_write_t summary_o,
@@ -50,7 +50,7 @@ module mrc_spray_scheduler
 );
   localparam int unsigned Spacing = 6;
 
-  typedef struct packed {path_news_t job; logic strict; uplink_t hint;} offer_t;
+  typedef struct packed {path_job_t job; logic strict; uplink_t hint;} offer_t;
 
   offer_t offers[Lanes+1], offer;
   logic [Lanes:0] eligible, taken;
@@ -109,7 +109,7 @@ module mrc_spray_scheduler
 
   mrc_path_health #(.Qps(Qps), .ExtraStage(GroupStage)) u_health (
     .clk_i, .rst_i, .qp_write_i, .init_i, .time_i, .mirror_planes_i(options_i.mirror_planes),
-    .news_i(offer.job), .strict_i(offer.strict), .hint_i(offer.hint), .valid_i(offer_valid),
+    .job_i(offer.job), .strict_i(offer.strict), .hint_i(offer.hint), .valid_i(offer_valid),
     .kind_o(kind), .qp_o(qp), .plane_o(plane), .ev_o(ev), .uplink_o(uplink), .record_o(record),
     .valid_o(done), .probes_o(probe_valid_o), .fails_o(failed_o), .revives_o(revives),
     .reports_o(reports), .summary_o, .idle_o(health_idle)

@@ -58,7 +58,7 @@ class HostRows {
     heading("An answer comes back");
     signal("ack_valid");
     field("acknowledged_psn", kAck, 154, kPsnBits);
-    signal("refusal_valid");
+    signal("nack_valid");
     heading("The completion is written");
     signal("ring_wvalid_o");
     text_ += fmt::format("@1000200\n-host{}\n", host_);

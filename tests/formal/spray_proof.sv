@@ -31,7 +31,7 @@ module spray_proof
   mrc_path_health #(.Qps(32)) dut (
     .clk_i, .rst_i, .qp_write_i('0),
     .init_i('{receive: rst_i, step: 7'(Group), default: '0}), .time_i,
-    .news_i('{kind: kind_i, qp: '0, plane: '0, group: group_i, member: member_i, spare: spare_i}),
+    .job_i('{kind: kind_i, qp: '0, plane: '0, group: group_i, member: member_i, spare: spare_i}),
     .strict_i, .hint_i, .valid_i,
     .kind_o(kind), .qp_o(), .plane_o(), .ev_o(ev), .uplink_o(), .record_o(), .valid_o(done),
     .probes_o(), .fails_o(), .revives_o(), .reports_o(), .summary_o(), .idle_o()

@@ -23,9 +23,9 @@ module mrc_recovery_bench
   input  logic        left_i, lost_i,
   input  int unsigned resends_i, timeouts_i, plane_i, ev_i, entropy_check_i,
 
-  input  logic        refusal_valid_i, nak_i, trimmed_i, last_hop_i, overrun_i, rtx_i,
+  input  logic        nack_valid_i, nak_i, trimmed_i, last_hop_i, overrun_i, rtx_i,
   input  int unsigned refusal_qp_i, refusal_psn_i, status_i, finished_msn_i, refusal_check_i,
-  output logic        refusal_ready_o,
+  output logic        nack_ready_o,
 
   input  logic        scan_valid_i, room_i, slots_busy_i,
   input  int unsigned scan_qp_i,
@@ -66,7 +66,7 @@ module mrc_recovery_bench
   cwnd_write_t cwnd;
   path_summary_write_t paths;
   attempt_t left;
-  refusal_t refusal;
+  nack_report_t refusal;
 
   always_comb begin
     {sent, allocation, acked, mark, cwnd, paths, left, refusal} = '0;
@@ -167,7 +167,7 @@ module mrc_recovery_bench
     .clk_i, .rst_i, .qp_write_i(qp_write), .option_write_i(option_write), .init_i(init),
     .epoch_i(epoch), .time_i, .link_up_i,
     .sent_i(sent), .acked_i(acked), .mark_i(mark), .cwnd_i(cwnd), .paths_i(paths),
-    .overload_o(overload), .refusal_i(refusal), .refusal_valid_i, .refusal_ready_o,
+    .overload_o(overload), .nack_i(refusal), .nack_valid_i, .nack_ready_o,
     .scan_qp_i, .scan_valid_i, .scan_ready_o, .keep_qp_o, .keep_o,
     .slot_read_o(slot_read), .slot_qp_o(slot_qp), .slot_o(slot),
     .identity_i(identity), .attempt_i(attempt),
@@ -214,9 +214,9 @@ module mrc_recovery_bench
     report_plane_o = report.plane;
     ev_o = report.ev;
     trimmed_o = report.trimmed;
-    blamed_o = report.blamed;
+    blamed_o = report.suspect;
     wants_probe_o = report.wants_probe;
-    tend_o = report.tend;
+    tend_o = report.reprobe;
 
     overload_valid_o = overload.valid;
     overload_qp_o = overload.qp;

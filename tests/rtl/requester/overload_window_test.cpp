@@ -198,7 +198,7 @@ TEST(OverloadWindow, LossesBlameNoPathUntilFourRoundsHavePassed) {
     bench.set_paths(0, 0, 1);
     const Actions actions = bench.scan(101);
     EXPECT_EQ(actions.resent, Values{lost});
-    EXPECT_EQ(actions.blamed, rounds < 4 ? Values{} : Values{path_of(lost)});
+    EXPECT_EQ(actions.suspect, rounds < 4 ? Values{} : Values{path_of(lost)});
     EXPECT_EQ(actions.tended, rounds < 4 ? Values{} : Values{1});
   }
 }
@@ -216,7 +216,7 @@ TEST(OverloadWindow, LossesBlameNoPathUntilAllThatWasSentBeforeTheNackHasArrived
     bench.send(2);
     bench.ack(lost);
     bench.sack({101});
-    EXPECT_EQ(bench.scan(200).blamed, lost < 100 ? Values{} : Values{path_of(100)});
+    EXPECT_EQ(bench.scan(200).suspect, lost < 100 ? Values{} : Values{path_of(100)});
   }
 }
 
@@ -234,7 +234,7 @@ TEST(OverloadWindow, EachQpHasItsOwnAndAResetOpensIt) {
   EXPECT_EQ(bench.overload(), kOpen);
   bench.send(20);
   bench.sack({19});
-  EXPECT_EQ(bench.scan(101).blamed.size(), 19U);
+  EXPECT_EQ(bench.scan(101).suspect.size(), 19U);
 }
 
 }  // namespace

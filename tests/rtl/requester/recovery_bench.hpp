@@ -83,10 +83,10 @@ struct Actions {
   std::vector<Resend> resends;
   std::vector<Fault> faults;
   std::vector<Loss> losses;
-  Values trimmed, blamed;  // Paths, as path_of gives them.
-  Values probes;           // Planes.
-  Values tended;           // Masks of groups.
-  Values kept;             // QPs that are to be scanned again.
+  Values trimmed, suspect;  // Paths, as path_of gives them.
+  Values probes;            // Planes.
+  Values tended;            // Masks of groups.
+  Values kept;              // QPs that are to be scanned again.
   std::uint32_t by_nack = 0, by_fast_loss = 0, by_timeout = 0, stale = 0, cycles = 0;
 };
 
@@ -404,8 +404,8 @@ class Bench final : public EngineBench<Vrecovery_bench> {
     pins.slots_busy_i = stalls(slots_stall_);
     pins.scan_valid_i = scans_.offer(stalls(scan_stall_));
     if (pins.scan_valid_i != 0) pins.scan_qp_i = scans_.front();
-    pins.refusal_valid_i = refusals_.offer(stalls(refusal_stall_));
-    if (pins.refusal_valid_i == 0) return;
+    pins.nack_valid_i = refusals_.offer(stalls(refusal_stall_));
+    if (pins.nack_valid_i == 0) return;
 
     const auto& [qp, refusal] = refusals_.front();
     pins.refusal_qp_i = qp;
@@ -423,7 +423,7 @@ class Bench final : public EngineBench<Vrecovery_bench> {
   void sample() override {
     const auto& pins = rtl();
     scans_.advance(pins.scan_ready_o != 0);
-    refusals_.advance(pins.refusal_ready_o != 0);
+    refusals_.advance(pins.nack_ready_o != 0);
     actions_.by_nack += pins.by_nack_o;
     actions_.by_fast_loss += pins.by_fast_loss_o;
     actions_.by_timeout += pins.by_timeout_o;
@@ -442,7 +442,7 @@ class Bench final : public EngineBench<Vrecovery_bench> {
               "a loss report is of a QP that has sent");
       const std::uint32_t path = 1000 * pins.report_plane_o + pins.ev_o;
       if (pins.trimmed_o != 0) actions_.trimmed.push_back(path);
-      if (pins.blamed_o != 0) actions_.blamed.push_back(path);
+      if (pins.blamed_o != 0) actions_.suspect.push_back(path);
       if (pins.wants_probe_o != 0) actions_.probes.push_back(pins.report_plane_o);
       if (pins.tend_o != 0) actions_.tended.push_back(pins.tend_o);
     }

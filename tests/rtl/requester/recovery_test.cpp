@@ -18,7 +18,7 @@ TEST(Recovery, ResendsANackedPacketAtOnceAndSaysWhichPathToLeave) {
     EXPECT_EQ((Values{actions.by_nack, actions.by_fast_loss, actions.by_timeout, actions.stale}),
               (Values{1, 0, 0, 0}));
     EXPECT_EQ(actions.trimmed, Values{path_of(3, copy)});
-    EXPECT_EQ(actions.blamed, Values{});
+    EXPECT_EQ(actions.suspect, Values{});
   }
 }
 
@@ -75,7 +75,13 @@ TEST(Recovery, ANackedPacketWaitsForAScanIfTheWindowHasShrunk) {
 
   const Actions scanned = bench.scan(0);
   EXPECT_EQ(only(scanned.resends).resends, 1U) << "it is counted once";
-  EXPECT_EQ(scanned.losses.size() + scanned.blamed.size() + scanned.by_fast_loss, 0U);
+  EXPECT_EQ(scanned.losses.size() + scanned.suspect.size() + scanned.by_fast_loss, 0U);
+}
+
+TEST(Recovery, ANackedPacketFitsTheLargestWindow) {
+  Bench bench{{.cwnd = layout::CongestionSettings::kMaxWindow}};
+  bench.send(1);
+  EXPECT_EQ(bench.trim(0).resent, Values{0});
 }
 
 TEST(Recovery, ResendsWaitUntilTheyFitAShrunkenMpr) {
@@ -134,10 +140,10 @@ TEST(Recovery, ATimeoutBlamesThePathAndTellsCongestionControl) {
   bench.send(2);
   const Actions actions = bench.scan(65);
   EXPECT_EQ(actions.resent, (Values{0, 1}));
-  EXPECT_EQ(actions.blamed, (Values{path_of(0), path_of(1)}));
+  EXPECT_EQ(actions.suspect, (Values{path_of(0), path_of(1)}));
   EXPECT_EQ(each(actions.losses, &Loss::trim), Values(2, false));
   EXPECT_EQ((Values{actions.by_nack, actions.by_fast_loss, actions.by_timeout}), (Values{0, 0, 2}));
-  EXPECT_EQ(bench.scan(130).blamed, (Values{path_of(0, 1), path_of(1, 1)}));
+  EXPECT_EQ(bench.scan(130).suspect, (Values{path_of(0, 1), path_of(1, 1)}));
 }
 
 TEST(Recovery, TheTimerStartsWhenThePacketLeaves) {
@@ -208,7 +214,7 @@ TEST(Recovery, AnOvertakenPacketIsResentOnceWhenItIsOlderThanFastLoss) {
   EXPECT_EQ(bench.time_of(&Actions::resent, 0, 200), 101U);
   const Actions actions = bench.latest();
   EXPECT_EQ(actions.resent, (Values{0, 2}));
-  EXPECT_EQ(actions.blamed, (Values{path_of(0), path_of(2)}));
+  EXPECT_EQ(actions.suspect, (Values{path_of(0), path_of(2)}));
   EXPECT_EQ(each(actions.losses, &Loss::trim), Values(2, false));
   EXPECT_EQ((Values{actions.by_nack, actions.by_fast_loss, actions.by_timeout}), (Values{0, 2, 0}));
   EXPECT_EQ(bench.time_of(&Actions::resent, 102, 600), kNever);
@@ -316,7 +322,7 @@ TEST(Recovery, WhatADeadLinkSwallowedIsResentAtOnceAndIsNoSignOfCongestion) {
   bench.send(1);
   const Actions actions = bench.scan(0);
   EXPECT_EQ(actions.resent, (Values{0, 1}));
-  EXPECT_EQ(actions.losses.size() + actions.blamed.size(), 0U);
+  EXPECT_EQ(actions.losses.size() + actions.suspect.size(), 0U);
 }
 
 // ---- Probes ----
@@ -401,7 +407,7 @@ TEST(Recovery, WhenAllIsSackedTheLastPacketGoesAgainAfterHalfOfFastLoss) {
   EXPECT_EQ(bench.time_of(&Actions::resent, 0, 100), 50U);
   const Actions actions = bench.latest();
   EXPECT_EQ((Values{only(actions.resent), only(actions.resends).wants_ack}), (Values{2, true}));
-  EXPECT_EQ(actions.losses.size() + actions.blamed.size(), 0U);
+  EXPECT_EQ(actions.losses.size() + actions.suspect.size(), 0U);
   EXPECT_EQ(bench.time_of(&Actions::resent, 51, 300), kNever);
 }
 

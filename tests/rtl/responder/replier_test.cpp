@@ -4,7 +4,7 @@ namespace mrc::test::replier {
 namespace {
 
 constexpr std::uint32_t kPrompt = 16;  // Cycles within which a reply that need not wait is out.
-constexpr std::uint32_t kDeferral = 32 * kAckDelay;
+constexpr std::uint32_t kDeferral = 256 * kAckDelay;
 
 TEST(Replier, AnAckNamesTheLastPsnThatIsDoneAndANakTheFirstThatIsNot) {
   Bench bench;

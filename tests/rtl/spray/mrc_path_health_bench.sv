@@ -23,7 +23,7 @@ module mrc_path_health_bench import mrc_core_pkg::*, mrc_path_pkg::*, mrc_bench_
     .qp_write_o(qp_write), .option_write_o(option_write), .init_o(init), .epoch_o(epoch), .*
   );
 
-  path_news_t news;
+  path_job_t news;
 
   always_comb begin
     news.kind = path_job_e'(kind_i);
@@ -44,7 +44,7 @@ module mrc_path_health_bench import mrc_core_pkg::*, mrc_path_pkg::*, mrc_bench_
 
   mrc_path_health #(.Qps(Qps)) u_health (
     .clk_i, .rst_i, .qp_write_i(qp_write), .init_i(init), .time_i, .mirror_planes_i,
-    .news_i(news), .strict_i, .hint_i, .valid_i,
+    .job_i(news), .strict_i, .hint_i, .valid_i,
     .kind_o(kind), .qp_o(qp), .plane_o(plane), .ev_o(ev), .uplink_o(uplink), .record_o(record),
     .valid_o, .probes_o, .fails_o, .revives_o, .reports_o, .summary_o(summary), .idle_o
   );
@@ -62,7 +62,7 @@ module mrc_path_health_bench import mrc_core_pkg::*, mrc_path_pkg::*, mrc_bench_
     summary_qp_o = summary.qp;
     closed_o = summary.summary.closed;
     dead_o = summary.summary.dead;
-    sound_o = summary.summary.sound;
+    sound_o = summary.summary.healthy;
     usable_o = summary.summary.usable;
     degraded_o = summary.summary.degraded;
     throttled_o = summary.summary.throttled;

@@ -60,7 +60,7 @@ struct Result {
 };
 
 struct Summary {
-  std::uint32_t closed, dead, sound, usable, degraded, throttled;
+  std::uint32_t closed, dead, healthy, usable, degraded, throttled;
 };
 
 class Bench final : public EngineBench<Vpath_health_bench> {

@@ -177,7 +177,7 @@ TEST(PathHealth, TheFloorOfGoodEvsIsEachGroupsOwn) {
 // ---- The summary ----
 
 Values rows(const Summary& summary) {
-  return {summary.closed, summary.dead, summary.sound, summary.degraded, summary.throttled};
+  return {summary.closed, summary.dead, summary.healthy, summary.degraded, summary.throttled};
 }
 
 TEST(PathSummary, HasABitForEachPlane) {
@@ -222,10 +222,10 @@ TEST(PathSummary, APlaneIsDeadOrClosedOnlyWhenAllOfItsGroupsAre) {
       };
       bench.use_plane(plane);
       for (std::uint32_t other = 1; other < evs; ++other) bench.tell(kDeny, survivor ^ other);
-      EXPECT_EQ((Values{bit(&Summary::closed), bit(&Summary::dead), bit(&Summary::sound)}),
+      EXPECT_EQ((Values{bit(&Summary::closed), bit(&Summary::dead), bit(&Summary::healthy)}),
                 (Values{0, 0, 1}));
       bench.tell(kCondemn, survivor);
-      EXPECT_EQ((Values{bit(&Summary::closed), bit(&Summary::dead), bit(&Summary::sound)}),
+      EXPECT_EQ((Values{bit(&Summary::closed), bit(&Summary::dead), bit(&Summary::healthy)}),
                 (Values{0, 1, 0}));
       EXPECT_EQ(bench.summary().degraded, 1U << (plane + survivor * (8U >> group_log)));
       bench.tell(kDeny, survivor);
@@ -364,8 +364,8 @@ TEST(PathHealth, RandomNewsOfManyQpsChangesEvsAsTheModelDoes) {
       bench.use(place / 8);
       Values bits = rows(bench.summary());
       for (std::uint32_t& mask : bits) mask = mask >> place % 8 & 1U;
-      const bool sound = good + denied == plane.size();
-      ASSERT_EQ(bits, (Values{denied == plane.size(), good == 0, sound, !sound, false}));
+      const bool healthy = good + denied == plane.size();
+      ASSERT_EQ(bits, (Values{denied == plane.size(), good == 0, healthy, !healthy, false}));
     }
   }
 }

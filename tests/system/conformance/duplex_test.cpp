@@ -50,21 +50,24 @@ TEST_P(Duplex, AmongItsOwnKindOnlyAcksThatFinishAMessageHoldUpItsData) {
   std::vector<Packet> packets = message({0, 12 * kMtu});
   for (int half = 0; half < 2; ++half) post(request(kRegionBytes));
   const Time step = to_time(period()) / 16;
-  bench_->run_for(4 * step);
-
-  std::size_t acks = 0;
+  std::size_t writes = 0;
+  const auto expect_no_ack_for = [&](Time time) {
+    const Traffic traffic = bench_->run_for(time);
+    EXPECT_THAT(traffic.acks, testing::IsEmpty());
+    writes += traffic.writes.size();
+  };
+  expect_no_ack_for(4 * step);
   for (Packet& packet : std::span{packets}.first(6)) {
     packet.bth.ar = true;
     send(packet);
-    acks += bench_->run_for(step).acks.size();
+    expect_no_ack_for(step);
   }
-  EXPECT_EQ(acks, 0U);
-  // One leaves all the same, before the NIC's own data has ended.
-  const Traffic rest = settle();
-  EXPECT_EQ(only(rest.acks).bth.psn, peer_psn(5));
-  EXPECT_LT(only(rest.acks).time, rest.writes.back().time - step);
+  for (int steps = 0; steps < 1000 && writes < 1024; ++steps) expect_no_ack_for(step);
 
-  exchange(peer_.ack(nic_psn(1023), 2));
+  // The one that is owed leaves once the NIC's own data has been acknowledged.
+  send(peer_.ack(nic_psn(1023), 2));
+  EXPECT_EQ(only(bench_->run_for(6 * step).acks).bth.psn, peer_psn(5));
+
   post(request(kRegionBytes));
   bench_->run_for(2 * step);
   for (const Packet& packet : std::span{packets}.subspan(6)) send(packet);
