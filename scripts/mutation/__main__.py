@@ -24,14 +24,17 @@ def _write_if_changed(file: Path, contents: bytes) -> None:
         file.write_bytes(contents)
 
 
-def _changed_lines(files: list[Path], revision: str) -> set[tuple[Path, int]]:
+def _changed_lines(revision: str) -> set[tuple[Path, int]]:
+    # One comparison of the whole folder, so that a file that has only moved does not count as new.
+    options = ["--unified=0", "--find-renames", "--no-prefix", "--end-of-options"]
+    command = ["git", "diff", *options, revision, "--", "rtl"]
+    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if result.returncode:
+        raise SystemExit(f"mutate: git cannot compare with '{revision}'")
     lines: set[tuple[Path, int]] = set()
-    for file in files:
-        command = ["git", "diff", "--unified=0", "--end-of-options", revision, "--", str(file)]
-        result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-        if result.returncode:
-            raise SystemExit(f"mutate: git cannot compare with '{revision}'")
-        for first, count in re.findall(r"^@@ \S+ \+(\d+),?(\d*)", result.stdout, re.MULTILINE):
+    for changes in result.stdout.split("\n+++ ")[1:]:
+        file = Path(changes.partition("\n")[0])
+        for first, count in re.findall(r"^@@ \S+ \+(\d+),?(\d*)", changes, re.MULTILINE):
             lines |= {(file, int(first) + offset) for offset in range(int(count or 1))}
     return lines
 
@@ -66,7 +69,7 @@ def main() -> int:
         parser.error("--count and --jobs must be positive")
 
     files = [file for file in sorted(Path("rtl").rglob("*.sv")) if not _LEFT_OUT.match(str(file))]
-    lines = _changed_lines(files, arguments.since) if arguments.since else None
+    lines = _changed_lines(arguments.since) if arguments.since else None
     drawn = mutants.draw(files, arguments.count, arguments.seed, lines)
     if unknown := set(arguments.names) - {mutant.name for mutant in drawn}:
         parser.error(f"this draw has no mutant {min(unknown)}: see --list")

@@ -442,7 +442,7 @@ class Bench final : public EngineBench<Vrecovery_bench> {
               "a loss report is of a QP that has sent");
       const std::uint32_t path = 1000 * pins.report_plane_o + pins.ev_o;
       if (pins.trimmed_o != 0) actions_.trimmed.push_back(path);
-      if (pins.blamed_o != 0) actions_.suspect.push_back(path);
+      if (pins.suspect_o != 0) actions_.suspect.push_back(path);
       if (pins.wants_probe_o != 0) actions_.probes.push_back(pins.report_plane_o);
       if (pins.tend_o != 0) actions_.tended.push_back(pins.tend_o);
     }

@@ -300,9 +300,9 @@ TEST(Recovery, AResendThatLaterDataHasPassedBlamesItsPathOnceAndOnlyInACalmFabri
     bench.sack({1});
     bench.set(&Peer::calm, calm);
     const Actions actions = bench.scan(20);
-    EXPECT_EQ(actions.blamed, calm ? Values{path_of(0, 1)} : Values{});
+    EXPECT_EQ(actions.suspect, calm ? Values{path_of(0, 1)} : Values{});
     EXPECT_EQ(actions.resent, Values{}) << "section 7.4.5 allows one resend for what SACKs show";
-    EXPECT_EQ(bench.scan(21).blamed, Values{});
+    EXPECT_EQ(bench.scan(21).suspect, Values{});
   }
 }
 
@@ -436,7 +436,7 @@ TEST(Recovery, AnAckGetsOneMoreScanAfterTheTimerRunsOut) {
   EXPECT_EQ(bench.scan(9).resent, Values{});
   const Actions actions = bench.scan(9);
   EXPECT_EQ((Values{only(actions.resends).wants_ack, actions.by_timeout}), (Values{true, 1}));
-  EXPECT_EQ(actions.blamed, Values{path_of(0)});
+  EXPECT_EQ(actions.suspect, Values{path_of(0)});
   EXPECT_TRUE(actions.losses.empty());
 }
 
