@@ -59,7 +59,8 @@ function(mrc_parse_profile variable file)
     elseif(parameters MATCHES "(^|;)${parameter}=")
       mrc_refuse_profile("${place}" "${parameter} is set twice")
     elseif(NOT value MATCHES "^[0-9]+$" OR digits GREATER 9)
-      mrc_refuse_profile("${place}" "${parameter} must be a number of 1 to 9 digits, not '${value}'")
+      mrc_refuse_profile("${place}"
+        "${parameter} must be a number of 1 to 9 digits, not '${value}'")
     endif()
     math(EXPR value "${value}")  # To C++, a leading zero would mean octal.
     # mrc_nic checks the sizes itself.

@@ -9,7 +9,8 @@ target_link_libraries(mrc_rtl_nic
 
 include(GNUInstallDirs)
 set(MRC_MODEL_FOLDER ${PROJECT_BINARY_DIR}/lib/mrc-models)
-file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH libraries_from_programs
+  ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set(places MRC_CMAKE="${CMAKE_COMMAND}" MRC_BUILD_TREE="${CMAKE_BINARY_DIR}"
   MRC_MODEL_FOLDER="${MRC_MODEL_FOLDER}" MRC_INSTALLED_LIBRARIES="${libraries_from_programs}")
 set_source_files_properties(model_loader.cpp PROPERTIES COMPILE_DEFINITIONS "${places}")
