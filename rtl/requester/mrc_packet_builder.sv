@@ -41,7 +41,7 @@ module mrc_packet_builder
 );
   typedef logic [DmaAddrWidth-1:0] addr_t;
 
-  localparam int unsigned InlineOffset = $bits(request_header_t) / 8;  // It follows the header.
+  localparam int unsigned InlineOffset = 32;  // In a request, where the gather list would begin.
 
   // ---- Stage 0: step through the header and the gather list ----
 
