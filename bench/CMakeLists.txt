@@ -1,11 +1,12 @@
 # The benchmarks. They are not installed.
 find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
 
-add_executable(mrcbench mrcbench.cpp serve_benchmark.cpp speed_benchmark.cpp timed_runs.cpp)
-target_link_libraries(mrcbench PRIVATE
-  mrc_console mrc_mpirun mrc_serve nlohmann_json::nlohmann_json fmt::fmt mrc_warnings)
+add_executable(mrcbench mrcbench.cpp serve_benchmark.cpp speed_benchmark.cpp tail_benchmark.cpp
+  tail_measures.cpp targets.cpp timed_runs.cpp)
+set_target_properties(mrcbench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_definitions(mrcbench PRIVATE MRC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(mrcbench PRIVATE mrc_console mrc_mpirun mrc_serve
+  nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus fmt::fmt mrc_warnings)
 # `mrcbench speed` runs these, and must not time their build.
 add_dependencies(mrcbench mrcsim mrc_model_1x100g mrc_model_8x100g)
-
-add_executable(mrctail mrctail.cpp)
-target_link_libraries(mrctail PRIVATE mrc_console mrc_run fmt::fmt mrc_warnings)

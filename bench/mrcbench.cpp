@@ -1,16 +1,22 @@
-// Measures the 8x100g NIC against its targets, in simulated time and with default settings.
+// Measures the NIC and the simulator against targets.toml. README.md gives the methods.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <charconv>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "bench/serve_benchmark.hpp"
 #include "bench/speed_benchmark.hpp"
+#include "bench/tail_benchmark.hpp"
 #include "driver/console/process.hpp"
+#include "sim/kernel/input_error.hpp"
 #include "sim/run/run.hpp"
 #include "sim/wire/codec.hpp"
 
@@ -19,15 +25,18 @@ namespace {
 
 class Benchmarks {
  public:
-  explicit Benchmarks(ScoreCard& card) : card_{&card} {}
+  Benchmarks(ScoreCard& card, const Targets& targets) : card_{&card}, targets_{&targets} {}
 
   void run_serve() { compare_serve(); }
   void run_all() {
     ScoreCard::heading("8x100g, host to host across a spine, in simulated time");
-    card_->at_least("One 128 MiB write on one QP", goodput(), "Gb/s", 760);
-    card_->at_least("50,000 writes of 64 bytes on one QP", message_rate(1), "M/s", 30);
-    card_->at_least("50,000 writes of 64 bytes over 16 QPs", message_rate(16), "M/s", 55);
-    card_->at_most("The two NICs' share of a 2-byte write", own_cycles(), "cycles", 200);
+    card_->judge("One 128 MiB write on one QP", goodput(), "Gb/s", targets_->nic.goodput_gbps);
+    card_->judge("50,000 writes of 64 bytes on one QP", message_rate(1), "M/s",
+                 targets_->nic.million_writes_on_one_qp);
+    card_->judge("50,000 writes of 64 bytes over 16 QPs", message_rate(16), "M/s",
+                 targets_->nic.million_writes_on_16_qps);
+    card_->judge("The two NICs' share of a 2-byte write", own_cycles(), "cycles",
+                 targets_->nic.own_cycles);
     compare_serve();
     fmt::print("\nThe simulator evaluated {} NIC-cycles in {:.1f} s: {:.0f} a second.\n", cycles_,
                wall_s_, static_cast<double>(cycles_) / wall_s_);
@@ -66,10 +75,10 @@ class Benchmarks {
       ScoreCard::note(fmt::format("In {}: wall time", name), cost.wall_s, "s");
       ScoreCard::note(fmt::format("In {}: processor time", name), cost.cpu_s, "s");
     }
-    card_->at_least("Speed of serve against run, by wall time", 100 * direct.wall_s / served.wall_s,
-                    "%", 70);
-    card_->at_least("Speed of serve against run, by processor time",
-                    100 * direct.cpu_s / served.cpu_s, "%", 70);
+    card_->judge("Speed of serve against run, by wall time", 100 * direct.wall_s / served.wall_s,
+                 "%", targets_->serve.wall_speed_percent);
+    card_->judge("Speed of serve against run, by processor time", 100 * direct.cpu_s / served.cpu_s,
+                 "%", targets_->serve.processor_speed_percent);
   }
 
   double message_rate(int qps) {
@@ -98,19 +107,36 @@ class Benchmarks {
   }
 
   ScoreCard* card_;
+  const Targets* targets_;
   uint64_t cycles_ = 0;
   double wall_s_ = 0;
 };
 
+unsigned parallel_jobs() {
+  const char* setting = std::getenv("MRC_JOBS");
+  const std::string_view text = setting != nullptr ? setting : "";
+  if (text.empty()) return std::max(std::thread::hardware_concurrency(), 1U);
+  unsigned jobs = 0;
+  if (std::from_chars(text.begin(), text.end(), jobs).ptr != text.end() || jobs == 0) {
+    throw InputError{fmt::format("MRC_JOBS must be a positive number, not \"{}\"", text)};
+  }
+  return jobs;
+}
+
 /// Returns false if there is none of that name.
 bool run_benchmark(const std::vector<std::string_view>& words, ScoreCard& card) {
   using Words = std::vector<std::string_view>;
+  const std::filesystem::path source = MRC_SOURCE_DIR;
+  const Targets targets = load_targets(source / "bench/targets.toml");
   if (words.empty()) {
-    Benchmarks{card}.run_all();
+    Benchmarks{card, targets}.run_all();
   } else if (words == Words{"serve"}) {
-    Benchmarks{card}.run_serve();
+    Benchmarks{card, targets}.run_serve();
   } else if (words == Words{"speed"} || words == Words{"speed", "quick"}) {
-    measure_speed(card, words.size() == 2);
+    measure_speed(card, targets, words.size() == 2);
+  } else if (words.front() == "tail" && words.size() <= 2) {
+    measure_tails(card, targets.experiments, source / "examples", words.size() == 2 ? words[1] : "",
+                  parallel_jobs());
   } else {
     return false;
   }
@@ -130,8 +156,12 @@ int main(int argc, char** argv) {
     std::fputs(
         "mrcbench                measures the NIC against its targets\n"
         "mrcbench serve          only the speed of mrcsim serve\n"
-        "mrcbench speed [quick]  the simulator's speed and memory, with threads and ranks\n",
+        "mrcbench speed [quick]  the simulator's speed and memory, with threads and ranks\n"
+        "mrcbench tail [TEXT]    the congestion and failure experiments whose titles hold TEXT\n",
         stderr);
+    return mrc::kExitBadInput;
+  } catch (const mrc::sim::InputError& error) {
+    mrc::complain(error.what());
     return mrc::kExitBadInput;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "A benchmark's run failed:\n%s\n", mrc::explain(error).c_str());

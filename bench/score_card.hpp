@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <span>
 #include <string_view>
+
+#include "bench/targets.hpp"
 
 namespace mrc::sim {
 
@@ -14,21 +17,25 @@ class ScoreCard {
   static void note(std::string_view name, double value, std::string_view unit, int decimals = 2) {
     print_row(name, fmt::format("{:.{}f}", value, decimals), unit);
   }
-  void at_least(std::string_view name, double value, std::string_view unit, double target) {
-    judge(name, value, unit, fmt::format(">= {:g}", target), value >= target);
+  void judge(std::string_view name, double value, std::string_view unit, const Target& target) {
+    print_row(name, fmt::format("{:.{}f}", value, value < 20 ? 2 : 1), unit, target.text(),
+              verdict_on(value, target));
   }
-  void at_most(std::string_view name, double value, std::string_view unit, double target) {
-    judge(name, value, unit, fmt::format("<= {:g}", target), value <= target);
+  void judge_median(std::string_view title, std::string_view name, std::span<const double> sorted,
+                    const Target& target) {
+    const double median = sorted[sorted.size() / 2];
+    fmt::print("{}\n  {:<24}{:7.3f}  ({:.3f} to {:.3f})  target {}  {}\n", title, name, median,
+               sorted.front(), sorted.back(), target.text(), verdict_on(median, target));
+    std::fflush(stdout);
   }
 
   [[nodiscard]] bool all_met() const { return all_met_; }
 
  private:
-  void judge(std::string_view name, double value, std::string_view unit, std::string_view target,
-             bool met) {
+  std::string_view verdict_on(double value, const Target& target) {
+    const bool met = target.is_met_by(value);
     all_met_ = all_met_ && met;
-    print_row(name, fmt::format("{:.{}f}", value, value < 20 ? 2 : 1), unit, target,
-              met ? "met" : "MISSED");
+    return met ? "met" : "MISSED";
   }
   static void print_row(std::string_view name, std::string_view value, std::string_view unit,
                         std::string_view target = "", std::string_view verdict = "") {

@@ -19,7 +19,7 @@ Overrides permutation(std::string_view profile, int kibibytes) {
 
 double percent_more(double value, double base) { return 100 * (value / base - 1); }
 
-void measure_busy_run(ScoreCard& card, int kibibytes) {
+void measure_busy_run(ScoreCard& card, const Targets& targets, int kibibytes) {
   ScoreCard::heading(fmt::format("A permutation of {} KiB among 16 8x100g NICs", kibibytes));
   const Overrides busy = permutation("8x100g", kibibytes);
   const ProgramCost alone = time_program(busy);
@@ -29,19 +29,22 @@ void measure_busy_run(ScoreCard& card, int kibibytes) {
   };
   ScoreCard::note("On one thread", alone.wall_s, "s");
   ScoreCard::note("NIC-cycles a second", alone.nic_cycles / alone.wall_s, "", 0);
-  card.at_least("Speed on two threads", speed_up(time_program(busy, 2)), "times", 1.6);
+  card.judge("Speed on two threads", speed_up(time_program(busy, 2)), "times",
+             targets.speed.two_threads);
   if (has_mpi()) {
-    card.at_least("Speed on two ranks, with mpirun's start", speed_up(time_program(busy, 1, 2)),
-                  "times", 1.5);
+    card.judge("Speed on two ranks, with mpirun's start", speed_up(time_program(busy, 1, 2)),
+               "times", targets.speed.two_ranks);
   } else {
     fmt::print("Ranks are not measured: this was built without MPI\n");
   }
   const Overrides among_idle = busy + Overrides{"fabric.leaves=32", "traffic.hosts=0-15"};
-  card.at_most("112 more hosts with no traffic add",
-               percent_more(time_program(among_idle).wall_s, alone.wall_s), "%", 10);
+  card.judge("112 more hosts with no traffic add",
+             percent_more(time_program(among_idle).wall_s, alone.wall_s), "%",
+             targets.speed.idle_hosts_percent);
 
   const InnerCost inside = time_inside(busy);
-  card.at_least("Time inside the models", 100 * inside.models_s / inside.wall_s, "%", 75);
+  card.judge("Time inside the models", 100 * inside.models_s / inside.wall_s, "%",
+             targets.speed.in_models_percent);
   // A host with no traffic is never made. These are, and fall idle after their first microseconds.
   const InnerCost beside =
       time_inside(among_idle + Overrides{"traffic.1.pattern=permutation", "traffic.1.hosts=16-127",
@@ -53,26 +56,26 @@ void measure_busy_run(ScoreCard& card, int kibibytes) {
                   "ms");
 }
 
-void measure_growth(ScoreCard& card, int kibibytes) {
+void measure_growth(ScoreCard& card, const Targets& targets, int kibibytes) {
   ScoreCard::heading(fmt::format("A permutation of {} KiB among 16 1x100g NICs", kibibytes));
   const Overrides small = permutation("1x100g", kibibytes);
   const ProgramCost base = time_program(small);
   ScoreCard::note("On one thread", base.wall_s, "s");
   ScoreCard::note("NIC-cycles a second", base.nic_cycles / base.wall_s, "", 0);
-  card.at_most("Time for ten times the hosts",
-               time_program(small + Overrides{"fabric.leaves=40"}).wall_s / base.wall_s, "times",
-               12);
-  card.at_most("Time for ten times the bytes",
-               time_program(permutation("1x100g", 10 * kibibytes)).wall_s / base.wall_s, "times",
-               12);
+  card.judge("Time for ten times the hosts",
+             time_program(small + Overrides{"fabric.leaves=40"}).wall_s / base.wall_s, "times",
+             targets.speed.ten_times_the_hosts);
+  card.judge("Time for ten times the bytes",
+             time_program(permutation("1x100g", 10 * kibibytes)).wall_s / base.wall_s, "times",
+             targets.speed.ten_times_the_bytes);
 }
 
-void measure_memory(ScoreCard& card, bool quick) {
+void measure_memory(ScoreCard& card, const Targets& targets, bool quick) {
   ScoreCard::heading("Peak memory");
   const Overrides full{"fabric.leaves=512", "fabric.hosts_per_leaf=256", "fabric.spines=256",
                        "traffic.dst=131071"};
-  card.at_most("Two 8x100g NICs in the fabric of 131,072 hosts", time_program(full).peak_mib, "MiB",
-               1024);
+  card.judge("Two 8x100g NICs in the fabric of 131,072 hosts", time_program(full).peak_mib, "MiB",
+             targets.memory.full_fabric_mib);
 
   // Both runs are long enough to have used every slot of the QP's window.
   const auto lossy_stream = [](int messages) {
@@ -82,26 +85,28 @@ void measure_memory(ScoreCard& card, bool quick) {
         .peak_mib;
   };
   const int messages = quick ? 300 : 1000;
-  card.at_most("A lossy stream that lasts ten times as long adds",
-               percent_more(lossy_stream(10 * messages), lossy_stream(messages)), "%", 10);
+  card.judge("A lossy stream that lasts ten times as long adds",
+             percent_more(lossy_stream(10 * messages), lossy_stream(messages)), "%",
+             targets.memory.longer_stream_percent);
   if (quick) return;
 
   const ProgramCost many = time_program(
       permutation("1x100g", 64) +
           Overrides{"fabric.leaves=32", "fabric.hosts_per_leaf=32", "fabric.spines=32"},
       2);
-  card.at_most("1,024 1x100g NICs in a permutation of 64 KiB", many.peak_mib, "MiB", 8192);
+  card.judge("1,024 1x100g NICs in a permutation of 64 KiB", many.peak_mib, "MiB",
+             targets.memory.many_nics_mib);
   ScoreCard::note("That run, on two threads", many.wall_s, "s");
 }
 
 }  // namespace
 
-void measure_speed(ScoreCard& card, bool quick) {
-  measure_busy_run(card, quick ? 1024 : 12'288);
+void measure_speed(ScoreCard& card, const Targets& targets, bool quick) {
+  measure_busy_run(card, targets, quick ? 1024 : 12'288);
   fmt::print("\n");
-  measure_growth(card, quick ? 64 : 512);
+  measure_growth(card, targets, quick ? 64 : 512);
   fmt::print("\n");
-  measure_memory(card, quick);
+  measure_memory(card, targets, quick);
 }
 
 }  // namespace mrc::sim
