@@ -58,7 +58,12 @@ foreach(profile IN LISTS MRC_PROFILES)
   install(FILES ${generated}/${profile}.params DESTINATION ${data_folder}/rtl/profiles)
 endforeach()
 install(DIRECTORY abi/ DESTINATION ${data_folder}/rtl/regs
-  FILES_MATCHING REGEX "\.(rdl|sv)$" PATTERN include EXCLUDE)
+  FILES_MATCHING REGEX "\.(rdl|sv|core)$" PATTERN include EXCLUDE)
+
+# The FuseSoC core, with the cores that its targets use. FuseSoC is to skip copies in a build tree.
+install(FILES rtl/mrc_nic.core DESTINATION ${data_folder}/rtl)
+install(DIRECTORY constraints/xilinx tests/rtl/loopback DESTINATION ${data_folder}/rtl)
+file(TOUCH ${PROJECT_BINARY_DIR}/FUSESOC_IGNORE)
 
 install(DIRECTORY examples DESTINATION ${data_folder} PATTERN CMakeLists.txt EXCLUDE)
 install(FILES sim/wireshark/mrc.lua DESTINATION ${data_folder}/wireshark)
