@@ -18,7 +18,7 @@
     always_ff @(posedge clk_i) begin \
       stalled_q <= (valid) && !(ready) && !rst_i; \
       if ((valid) && !(ready)) offered_q <= (payload); \
-      if (stalled_q && !rst_i) assert ((valid) && offered_q == (payload)); \
+      if (stalled_q && !rst_i) UntilTaken: assert ((valid) && offered_q == (payload)); \
     end \
   end
 `endif
