@@ -126,7 +126,7 @@ void WorkCq::arm(bool solicited_only) {
   solicited_only_ = solicited_only;
   try {
     queue_->arm(solicited_only);
-  } catch (const DeviceLost&) {
+  } catch (const DeviceLost&) {  // NOLINT(bugprone-empty-catch)
     // Success lets the caller go on to poll its flushed requests. Its next wait fails.
   }
 }

@@ -77,7 +77,7 @@ void in_batches(Request* list, Request** refused, Prepare prepare, Post post) {
   const auto flush = [&] {
     try {
       if (count != 0) post(std::exchange(count, 0));
-    } catch (const DeviceLost&) {
+    } catch (const DeviceLost&) {  // NOLINT(bugprone-empty-catch)
       // Only the doorbell was lost. The driver holds the requests, and will flush them.
     }
   };

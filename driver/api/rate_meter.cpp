@@ -36,7 +36,7 @@ void RateMeter::after_poll(std::span<const Completion> completions) {
     const std::chrono::nanoseconds time = now() - began_;
     Totals& totals = by_size_[std::bit_ceil(burst_.bytes / burst_.messages)];
     totals = {totals.messages + burst_.messages, totals.bytes + burst_.bytes, totals.time + time};
-  } catch (const DeviceLost&) {
+  } catch (const DeviceLost&) {  // NOLINT(bugprone-empty-catch)
     // The burst has no end time.
   }
 }

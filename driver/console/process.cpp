@@ -46,7 +46,8 @@ void on_terminate() {
     if (std::current_exception()) throw;
   } catch (const std::bad_alloc&) {
     exit_for_lack_of_memory();
-  } catch (...) {
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
+    // The usual handler reports any other exception.
   }
   usual_terminate();
 }

@@ -148,7 +148,7 @@ void Nic::destroy(CommandOpcode opcode, uint32_t subject,
     std::erase_if(events_, [&](const AsyncEvent& event) {
       return names_it(event.kind) && event.subject == subject;
     });
-  } catch (...) {
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
     // A destructor has nobody to tell. It goes on to unmap its memory, which ends the NIC's access.
   }
 }

@@ -100,7 +100,7 @@ void CompletionQueue::report_consumer() {
         layout::kCqDoorbellsConsumerAddr + number_ * layout::kCqDoorbellsStride,
         consumer_ & kIndexMask);
     reported_ = consumer_;
-  } catch (const Error&) {
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // The device is gone, which must not cost the caller the completions just read.
   }
 }

@@ -73,7 +73,7 @@ QueuePair::~QueuePair() {
   nic_.qps_[nic_.qp_entry(number_)] = nullptr;
   try {
     discard_completions();
-  } catch (...) {
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
     // Only a device that is gone can throw, and it no longer needs this.
   }
 }

@@ -179,7 +179,7 @@ uint64_t SocketDevice::map(std::span<std::byte> buffer) {
 void SocketDevice::unmap(uint64_t dma_address) noexcept {
   try {
     channel_->call({.operation = Operation::kUnmap, .address = dma_address});
-  } catch (const std::exception&) {
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // A server that is gone touches no memory.
   }
 }

@@ -114,10 +114,10 @@ size_t BoardPair::Stream::read(std::span<uint8_t> bytes, nanoseconds timeout) {
   for (const nanoseconds end = now() + timeout; line_.from_board.empty() && now() < end;) {
     pair_.step();
   }
-  const size_t count = std::min(bytes.size(), line_.from_board.size());
+  const std::ptrdiff_t count = std::min(std::ssize(bytes), std::ssize(line_.from_board));
   std::copy_n(line_.from_board.begin(), count, bytes.begin());
   line_.from_board.erase(line_.from_board.begin(), line_.from_board.begin() + count);
-  return count;
+  return static_cast<size_t>(count);
 }
 
 }  // namespace mrc::sim

@@ -138,7 +138,7 @@ class CaptureFile {
 /// Nothing if it is too long after the first. At this precision `tv_usec` holds nanoseconds.
 std::optional<Time> time_since(const timeval& first, const timeval& stamp) {
   const double seconds = static_cast<double>(stamp.tv_sec) - static_cast<double>(first.tv_sec);
-  if (seconds * kSecond > kMaxSpan) return std::nullopt;
+  if (seconds * kSecond > static_cast<double>(kMaxSpan)) return std::nullopt;
   if (seconds < 0) return 0;
   return std::llround(seconds) * kSecond + (stamp.tv_usec - first.tv_usec) * kNanosecond;
 }

@@ -17,7 +17,7 @@ class OrderedCapture {
   struct Record {
     uint32_t host = 0;
     uint32_t port = 0;
-    PcapngWriter::Direction direction{};
+    PcapngWriter::Direction direction = PcapngWriter::Direction::kInbound;
     Time time = 0;
     std::vector<uint8_t> frame;
 

@@ -49,7 +49,8 @@ GrowingFile::~GrowingFile() {
   }
   try {
     close();
-  } catch (const std::system_error&) {  // The old file is back.
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // The old file is back.
   }
 }
 

@@ -168,7 +168,7 @@ class Cluster {
 
  private:
   class Node;
-  enum class Phase { kBringUp, kRunning, kStopped };
+  enum class Phase : uint8_t { kBringUp, kRunning, kStopped };
 
   void load_models() const;
   void make_network();

@@ -15,7 +15,7 @@ namespace mrc::sim {
 namespace {
 
 /// A rank's last exchange says how it ended, so the others never wait for one that has given up.
-enum Tag : int { kData, kDone, kBadInput, kFailed };
+enum Tag : std::uint8_t { kData, kDone, kBadInput, kFailed };
 
 struct Ending {
   int tag = kDone;

@@ -58,9 +58,8 @@ class Words {
 template <typename Number>
 std::optional<Number> parse_whole_word(std::string_view word) {
   Number number{};
-  const char* end = word.data() + word.size();
-  const auto [rest, error] = std::from_chars(word.data(), end, number);
-  if (error != std::errc{} || rest != end) return std::nullopt;
+  const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  if (error != std::errc{} || rest != word.data() + word.size()) return std::nullopt;
   return number;
 }
 

@@ -11,6 +11,7 @@ namespace mrc::sim {
 
 /// What one host's application tells another's, off the fabric.
 struct Word {
+  // NOLINTNEXTLINE(performance-enum-size): words pass between ranks as bytes, so have no padding.
   enum class Kind : uint32_t {
     // The subject is a stream.
     kStreamReady,   ///< The QP's number; and the receiver's key, shifted up, and address.

@@ -109,11 +109,11 @@ uint32_t FakeHardware::read_register(uint32_t address) {
     event.valid = true;
     return event.pack();
   }
-  if (address == kControlPathResultAddr && path_busy_reads_ > 0 && --path_busy_reads_ > 0) {
-    return PathResult{.busy = true}.pack();
+  if (address == kControlPathResultAddr && path_busy_reads_ > 0) {
+    if (--path_busy_reads_ > 0) return PathResult{.busy = true}.pack();
   }
-  if (address == kControlEndpointSendAddr && send_busy_reads_ > 0 && --send_busy_reads_ > 0) {
-    return EndpointSend{.busy = true}.pack();
+  if (address == kControlEndpointSendAddr && send_busy_reads_ > 0) {
+    if (--send_busy_reads_ > 0) return EndpointSend{.busy = true}.pack();
   }
   if (address >= kControlEndpointArrivalAddr && address < kControlEndpointTakenAddr) {
     return read_arrival(address);

@@ -76,7 +76,8 @@ bool run(ByteView input) {
       wire::reseal(frame);
       mended = true;
     }
-  } catch (const std::invalid_argument&) {  // It has no IP header, and goes as it is.
+  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch)
+    // It has no IP header, and goes as it is.
   }
 
   test::Bench bench{test::kProfiles[(options & kWideLane) != 0 ? 1 : 0]};

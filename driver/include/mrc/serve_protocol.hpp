@@ -14,7 +14,7 @@ namespace mrc::protocol {
 
 inline constexpr uint64_t kVersion = 0x4D52'4353'0000'0001;  // "MRCS", 1
 
-enum class Operation : uint32_t {
+enum class Operation : uint32_t {  // NOLINT(performance-enum-size): the protocol fixes its size.
   kOpen = 1,
   kOpenAsController,
   kRead,
@@ -31,6 +31,7 @@ enum class Operation : uint32_t {
 };
 
 struct Request {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): 0 stands for none.
   Operation operation{};
   uint32_t value = 0;
   uint64_t address = 0;

@@ -34,7 +34,7 @@ struct LinkEnds {
 };
 
 /// What the fabric's parts draw random numbers for.
-enum class Draw : std::uint64_t { kFault = 0x6661'6200, kQueue, kHashSalt };
+enum class Draw : std::uint32_t { kFault = 0x6661'6200, kQueue, kHashSalt };
 
 /// A frame inside the fabric.
 struct Packet {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kResetCycles = 8;
 
-enum Bus : uint64_t { kHostRegisters, kFirmwareRegisters, kFirstSlave };
+enum Bus : uint8_t { kHostRegisters, kFirmwareRegisters, kFirstSlave };
 
 /// From the response to one of the firmware's accesses to the next one's address.
 constexpr Cycle kFirmwareAccessCycles = 2;

@@ -45,7 +45,7 @@ class RegisterMaster {
     Cycle due = 0;
     bool is_write = false;
   };
-  enum class Phase { kWaiting, kOffered, kTaken };
+  enum class Phase : std::uint8_t { kWaiting, kOffered, kTaken };
 
   [[nodiscard]] bool may_start(const Access& access, Cycle now) const;
   void take_response(uint8_t response, bool is_write);

@@ -11,7 +11,7 @@ namespace mrc::sim {
 /// skipping idle cycles cannot change it.
 class Stalls {
  public:
-  enum Channel : unsigned { kAr = 1, kR = 2, kAw = 4, kW = 8, kB = 16 };
+  enum Channel : std::uint8_t { kAr = 1, kR = 2, kAw = 4, kW = 8, kB = 16 };
 
   Stalls() = default;
   Stalls(uint64_t seed, double probability)

@@ -19,7 +19,7 @@ void Trace::randomise_contents(int seed) { models_->randomise_contents(seed); }
 
 std::unique_ptr<NicModel> Trace::make_model(const std::string& name) {
   if (started_) throw std::logic_error{"a traced host must exist before time starts"};
-  const MakingModel making;
+  const MakingModel scope;
   return models_->make_model(name);
 }
 

@@ -1,6 +1,5 @@
 #include "sim/report/page/records.hpp"
 
-#include <cstring>
 #include <functional>
 #include <stdexcept>
 #include <type_traits>
@@ -37,7 +36,7 @@ struct Archive {
       packed->append(reinterpret_cast<const char*>(&value), sizeof value);
     } else {
       if (unread.size() < sizeof value) throw std::runtime_error{"packed records end too soon"};
-      std::memcpy(&value, unread.data(), sizeof value);
+      unread.copy(reinterpret_cast<char*>(&value), sizeof value);
       unread.remove_prefix(sizeof value);
     }
   }

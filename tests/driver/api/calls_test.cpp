@@ -255,6 +255,7 @@ TEST_F(Api, ARegionIsAddressedByItsIovaOrFromZero) {
   const Link link{a, b};
   const auto arrives = [&](uint32_t offset, int access, uint64_t remote_address) {
     // The brackets avoid the header's macro, as programs built with an older header do.
+    // NOLINTNEXTLINE(readability-redundant-parentheses)
     const ibv_mr* const mr = must((ibv_reg_mr_iova)(b.pd, &b.memory[Host::kHalf + offset], 8,
                                                     0x5000, Host::kWritable | access));
     Write write{a, b, 8, offset};

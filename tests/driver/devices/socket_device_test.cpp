@@ -108,7 +108,7 @@ TEST_F(PlayedServer, AnOverlongReplyLosesTheDeviceForGood) {
 TEST_F(PlayedServer, MailboxWritesAreHeldBackButNotWithoutLimit) {
   open();
   device->write_register(layout::kMailboxAddr, 0);
-  EXPECT_EQ(next_request(MSG_DONTWAIT).operation, Operation{});
+  EXPECT_EQ(next_request(MSG_DONTWAIT).operation, Request{}.operation);
   for (uint32_t value = 1; value < 200; ++value) {
     device->write_register(layout::kMailboxAddr, value);
   }

@@ -23,7 +23,7 @@ struct Profile {
   static Profile defaults(double gigabits, double rtt_us, double packet = 4160);
 };
 
-enum class Kind { kAck, kTrim, kLoss };
+enum class Kind : std::uint8_t { kAck, kTrim, kLoss };
 
 struct Event {
   Kind kind = Kind::kAck;

@@ -28,6 +28,7 @@ class Mrcsim : public InScratchFolder {
   [[nodiscard]] int run(std::string_view arguments, std::string_view program = MRC_MRCSIM) const {
     const std::string command =
         fmt::format("cd '{}' && '{}' {} >out 2>err", path("").string(), program, arguments);
+    // NOLINTNEXTLINE(bugprone-command-processor): the command needs a shell's redirections.
     const int status = std::system(command.c_str());
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   }

@@ -32,6 +32,7 @@ class Mpirun : public InScratchFolder {
     const std::string command =
         fmt::format("cd '{}' && {} '{}' run s.toml {} </dev/null >out 2>err", path("").string(),
                     launcher, MRC_MRCSIM, arguments);
+    // NOLINTNEXTLINE(bugprone-command-processor): the command needs a shell's redirections.
     const int status = std::system(command.c_str());
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   }

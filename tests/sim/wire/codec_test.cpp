@@ -69,7 +69,7 @@ TEST_P(Codec, OneVlanTagIsReadAndEveryEditLooksPastIt) {
 
 TEST_P(Codec, EveryShortenedFrameIsMalformed) {
   for (std::size_t size = 0; size < frame_.size(); ++size) {
-    const Bytes cut(frame_.begin(), frame_.begin() + size);
+    const Bytes cut(frame_.data(), frame_.data() + size);
     EXPECT_EQ(decode(cut).outcome, Outcome::kMalformed) << size;
   }
 }

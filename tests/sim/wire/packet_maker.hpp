@@ -43,7 +43,7 @@ class PacketMaker {
       packet.meth = {.rqmsn = immediate ? rqmsn_ : std::uint16_t{0}, .msn = msn_};
       packet.reth = {va + offset, rkey, static_cast<std::uint32_t>(data.size())};
       if (last) packet.immediate = immediate.value_or(0);
-      packet.payload.assign(data.begin() + offset, data.begin() + offset + size);
+      packet.payload.assign(data.data() + offset, data.data() + offset + size);
       packets.push_back(packet);
       offset += size;
     } while (offset < data.size());

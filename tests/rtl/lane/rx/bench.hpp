@@ -26,7 +26,14 @@ struct Profile {
 
 inline constexpr std::array kProfiles{Profile{4, 32, 16384, 16, 2}, Profile{64, 48, 32768, 64, 16}};
 
-enum class Outcome { kDelivered, kBadFcs, kNotOurs, kMalformed, kBadIcrc, kOverflow };
+enum class Outcome : std::uint8_t {
+  kDelivered,
+  kBadFcs,
+  kNotOurs,
+  kMalformed,
+  kBadIcrc,
+  kOverflow
+};
 
 struct Descriptor {
   Address source;

@@ -58,7 +58,7 @@ TEST_P(Parsing, DropsAFrameCutAtAnyLengthAndTakesTheNext) {
   std::vector<Outcome> expected;
   for (const Envelope& envelope : kEnvelopes) {
     const Bytes frame = encode(make_write(random, envelope, 70));
-    for (std::size_t size = 1; size < frame.size(); ++size) {
+    for (std::ptrdiff_t size = 1; size < std::ssize(frame); ++size) {
       bench.send({frame.begin(), frame.begin() + size});
       send(make_write(random, kEnvelopes[random() % kEnvelopes.size()], random() % 80));
       expected.insert(expected.end(), {kMalformed, kDelivered});
@@ -244,7 +244,8 @@ TEST_P(Parsing, HoldsAWriteOfImpossibleLengthWithoutItsPayload) {
 }
 
 TEST_P(Parsing, DescribesWhatTrimmingLeft) {
-  enum Cut { kFrame, kLength, kBoth };  // A cut length alone stands for a padded frame.
+  // A cut length alone stands for a padded frame.
+  enum Cut : std::uint8_t { kFrame, kLength, kBoth };
   for (const Envelope& envelope : kEnvelopes) {
     Packet packet = make_write(random, envelope, 16, kWriteOnly, true);
     const std::size_t whole = encode(packet).size();

@@ -113,7 +113,8 @@ void expect_headers(const Descriptor& descriptor, const Vector& vector, const En
   }
   // The lane passes on a control packet's body as it stands.
   if (!is_write(descriptor.bth[0])) {
-    const Bytes body{vector.bytes.begin() + envelope.body_offset(), vector.bytes.end() - 4};
+    const auto offset = static_cast<std::ptrdiff_t>(envelope.body_offset());
+    const Bytes body{vector.bytes.begin() + offset, vector.bytes.end() - 4};
     EXPECT_EQ(wire_body(descriptor, body.size()), body);
   }
 }
@@ -138,7 +139,7 @@ TEST_P(Vectors, AgreesWithEveryReferenceFrame) {
     if (is_write(descriptor.bth[0]) && !descriptor.trimmed) {
       const std::size_t length = number(vector.fields.at("payload_len"));
       const std::size_t before_icrc = vector.bytes.size() - 4 - length - (-length % 4);
-      const auto payload = vector.bytes.begin() + number(vector, "payload_offset", before_icrc);
+      const auto* payload = vector.bytes.data() + number(vector, "payload_offset", before_icrc);
       ASSERT_TRUE(descriptor.held);
       EXPECT_EQ(bench.commits.back().placed, Bytes(payload, payload + length));
     }
