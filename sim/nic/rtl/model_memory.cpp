@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kRoom = 16 << 20;
 
-thread_local bool making = false;
+thread_local bool in_constructor = false;
 
 }  // namespace
 
@@ -19,11 +19,11 @@ MakingModel::MakingModel() {
       mmap(nullptr, kRoom, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (room == MAP_FAILED) throw std::bad_alloc{};
   munmap(room, kRoom);
-  making = true;
+  in_constructor = true;
 }
 
-MakingModel::~MakingModel() { making = false; }
+MakingModel::~MakingModel() { in_constructor = false; }
 
-bool MakingModel::on_this_thread() { return making; }
+bool MakingModel::on_this_thread() { return in_constructor; }
 
 }  // namespace mrc::sim
