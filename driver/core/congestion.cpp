@@ -95,7 +95,7 @@ NsccParameters NsccParameters::defaults(const PathEstimate& path) {
     return fit("max_cwnd", round_trips * bytes_in(path.base_rtt + path.host_loop, path.mbps), least,
                layout::CcCeiling::kMaxMaxCwnd);
   };
-  // docs/congestion.md says why the target, two gains and the first window are not UET's.
+  // docs/concepts/congestion.md says why the target, two gains and the first window are not UET's.
   return {.base_rtt = path.base_rtt,
           .target_delay = target,
           .max_cwnd = window_of(kHeadroom),

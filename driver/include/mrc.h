@@ -1,4 +1,4 @@
-/* The application half of the OCP MRC API 1.0.1. docs/api.md is its manual.
+/* The application half of the OCP MRC API 1.0.1. docs/reference/api.md is its manual.
  *
  * Devices, protection domains and memory regions come from libibverbs. A call that returns a
  * pointer fails with NULL. One marked "errno" returns 0 or an error number, as its libibverbs twin

@@ -30,7 +30,7 @@ package mrc_board_pkg;
     return failed ? 2'b11 : 2'b00;  // DECERR or OKAY.
   endfunction
 
-  // ---- The UART's frames. docs/boards.md describes them. ----
+  // ---- The UART's frames. docs/reference/board-design.md describes them. ----
 
   localparam logic [7:0] FrameFlag = 8'h7E, FrameEscape = 8'h7D, FrameEscapedBit = 8'h20;
   localparam logic [31:0] FrameCrcResidue = 32'hDEBB_20E3;

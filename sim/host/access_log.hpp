@@ -1,4 +1,4 @@
-// What a driver and its NIC do to each other, by name and cycle. docs/serve.md shows the lines.
+// What a driver and its NIC do to each other, by name and cycle. See docs/guides/serve.md.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// The arithmetic of folded Clos fabrics at full bisection. docs/analysis.md gives the formulas.
+// The arithmetic of folded Clos fabrics at full bisection. See docs/guides/analysis.md.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The bounds of a scenario. docs/scenarios.md states them.
+// The bounds of a scenario. docs/reference/scenarios.md states them.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// htsim's connection matrices. docs/scenarios.md describes the format.
+// htsim's connection matrices. docs/reference/scenarios.md describes the format.
 #pragma once
 
 #include <cstdint>

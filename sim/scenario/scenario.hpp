@@ -1,5 +1,5 @@
 // Everything that a run needs to know, checked and with every default filled in.
-// docs/scenarios.md describes the keys.
+// docs/reference/scenarios.md describes the keys.
 #pragma once
 
 #include <cstdint>

@@ -7,7 +7,7 @@
 
 namespace mrc::sim {
 
-/// Moves a served cluster's time by the rule of docs/serve.md.
+/// Moves a served cluster's time by the rule of docs/guides/serve.md.
 class Timeline {
  public:
   using Clock = Pace::Clock;

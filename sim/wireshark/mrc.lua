@@ -1,6 +1,6 @@
 -- A Wireshark dissector for MRC (OCP Multipath Reliable Connection 1.0).
 -- Load it with `-X lua_script:mrc.lua`, or copy it to Wireshark's folder of Lua plugins.
--- Fields are mrc.<header>.<field>; docs/analysis.md lists the others.
+-- Fields are mrc.<header>.<field>; docs/guides/analysis.md lists the others.
 
 local mrc = Proto("mrc", "Multipath Reliable Connection")
 mrc.prefs.udp_ports = Pref.range("UDP ports", "4791,4971", "Destination ports of MRC", 65535)

@@ -5,6 +5,7 @@ import unittest
 from pathlib import Path
 
 from pages import MANUAL, PAGES, ROOT, prose
+from test_layout import FILES
 
 LINK = re.compile(r"\]\(([^)\s]+)\)")
 TOPS = "abi|bench|cmake|constraints|docs|driver|examples|firmware|requirements|rtl|scripts|sim"
@@ -52,6 +53,16 @@ class References(unittest.TestCase):
         self.assertGreater(len(found), 100)
         missing = [f"{page.name}: {path}" for page, path in found if not any(ROOT.glob(path))]
         self.assertEqual(missing, [])
+
+    def test_the_source_names_real_pages(self) -> None:
+        sources = [file for file in FILES if file.suffix not in {".md", ".png"}]
+        named = {
+            (str(file), page.decode())
+            for file in sources
+            for page in re.findall(rb"\bdocs/[\w/-]+\.md", (ROOT / file).read_bytes())
+        }
+        self.assertGreater(len(named), 20)
+        self.assertEqual([each for each in sorted(named) if not (ROOT / each[1]).exists()], [])
 
     def test_the_index_lists_every_page(self) -> None:
         index = ROOT / "docs/README.md"

@@ -33,7 +33,7 @@ inline constexpr firmware::Sizes kSmallNic{.ports = 2,
                                            .stash_entries = 512};
 
 /// The NIC's register file, with no transport behind it. It fails the test when firmware breaks a
-/// rule of docs/registers.md: writing a word that is in use, starting an operation too early, or
+/// rule of the register map: writing a word that is in use, starting an operation too early, or
 /// giving two QPs the same part of a pool.
 class FakeHardware final : public firmware::Hardware {
  public:

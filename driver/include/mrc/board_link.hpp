@@ -1,4 +1,4 @@
-// The protocol of a board's UART bridge, which docs/boards.md describes.
+// The protocol of a board's UART bridge, which docs/reference/board-design.md describes.
 #pragma once
 
 #include <chrono>

@@ -1,4 +1,4 @@
-// The whole driver. docs/programming.md shows how the parts fit.
+// The whole driver. docs/guides/cpp-driver.md shows how the parts fit.
 #pragma once
 
 #include "mrc/completion_queue.hpp"

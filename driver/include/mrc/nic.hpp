@@ -102,7 +102,7 @@ class Nic {
   /// Bit n is set while port n is disabled, by whomever.
   uint32_t disabled_ports();
 
-  /// Counters have the names of docs/registers.md. Each costs two register reads.
+  /// Counters have the names of docs/reference/registers.md. Each costs two register reads.
   uint64_t counter(std::string_view name);
   uint64_t port_counter(uint32_t port, std::string_view name);
   std::vector<CounterValue> counters();

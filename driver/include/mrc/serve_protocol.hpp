@@ -1,4 +1,4 @@
-// What SocketDevice and `mrcsim serve` say to each other. docs/serve.md describes it.
+// What SocketDevice and `mrcsim serve` say to each other. docs/reference/server.md describes it.
 #pragma once
 
 #include <cstddef>

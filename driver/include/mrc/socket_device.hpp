@@ -23,7 +23,7 @@ struct ServedQp {
 
 /// One NIC of a running `mrcsim serve`, which looks like this client's own. Build a Nic on it; the
 /// network is already configured. Any thread may call it, but not the child of a fork.
-/// Calls throw DeviceLost once the server is gone. docs/serve.md has the rules.
+/// Calls throw DeviceLost once the server is gone. docs/reference/server.md has the rules.
 class SocketDevice final : public Device, public Sharing {
  public:
   /// The server's user has the controller's right, unless `controller` gives it up. Commands that

@@ -3,7 +3,7 @@
 // Carries out the requests that come over the UART, once their CRC has passed, and replies.
 //
 // A request with the sequence number of the one before it is a retry. It gets the same reply and
-// has no effect, except that memory is read afresh. docs/boards.md describes the protocol.
+// has no effect, except that memory is read afresh. See docs/reference/board-design.md.
 module mrc_bridge_engine #(
   parameter int unsigned MemoryBytes = 32768
 ) (

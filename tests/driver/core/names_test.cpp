@@ -1,4 +1,4 @@
-// The names that messages and mrcctl print are those that a reader finds in docs/registers.md.
+// The names that messages and mrcctl print are those in docs/reference/registers.md.
 #include <gmock/gmock.h>
 
 #include <fstream>

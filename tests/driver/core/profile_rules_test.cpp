@@ -1,4 +1,4 @@
-// What each state of a named profile needs and lets change, as docs/controller.md lists it.
+// What each state of a named profile needs and lets change, as docs/guides/controller.md lists it.
 #include "tests/driver/core/fake_device.hpp"
 
 namespace mrc::test {

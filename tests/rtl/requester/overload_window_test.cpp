@@ -1,4 +1,4 @@
-// The window in packets, as recovery shows it: "Overload" in docs/congestion.md.
+// The window in packets, as recovery shows it: "Overload" in docs/concepts/congestion.md.
 #include "tests/rtl/requester/recovery_bench.hpp"
 
 namespace mrc::test::recovery {

@@ -1,4 +1,4 @@
-// When a packet is resent, and when a QP fails: "Resending" in docs/congestion.md.
+// When a packet is resent, and when a QP fails: docs/concepts/reliability.md.
 #include "tests/rtl/requester/recovery_bench.hpp"
 
 namespace mrc::test::recovery {

@@ -1,4 +1,4 @@
-// Backing off and giving up, as recovery shows them: "Stalls" in docs/congestion.md.
+// Backing off and giving up, as recovery shows them: "Stalls" in docs/concepts/reliability.md.
 #include "tests/rtl/requester/recovery_bench.hpp"
 
 namespace mrc::test::recovery {

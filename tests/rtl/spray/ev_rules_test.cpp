@@ -1,4 +1,4 @@
-// How news changes an EV's state: "Path health" in docs/congestion.md.
+// How news changes an EV's state: "The states of an EV" in docs/concepts/paths.md.
 #include <algorithm>
 
 #include "tests/rtl/spray/path_health_bench.hpp"

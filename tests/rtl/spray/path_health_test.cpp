@@ -280,7 +280,7 @@ TEST(PathHealth, AssertsTheSpacingOfAPlanesJobs) {
 
 // ---- Random news ----
 
-/// The states of one plane's EVs, as docs/congestion.md gives them, and the rotation over them.
+/// The states of one plane's EVs, as docs/concepts/paths.md gives them, and the rotation over them.
 class Plane {
  public:
   Plane(const Settings& settings, std::uint32_t plane)

@@ -13,7 +13,7 @@
 
 namespace mrc::sim {
 
-/// A driver that follows docs/programming.md, and checks nothing.
+/// A driver that follows docs/guides/programming.md, and checks nothing.
 struct RawClient {
   using Opcode = layout::CommandOpcode;
   static constexpr uint32_t kRingLog = 4;

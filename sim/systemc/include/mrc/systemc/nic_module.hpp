@@ -20,7 +20,7 @@ struct NicOptions {
 };
 
 /// The NIC's RTL and firmware, clocked from within and only while they have work.
-/// docs/systemc.md gives the rules of each socket.
+/// docs/guides/systemc.md gives the rules of each socket.
 class NicModule final : public sc_core::sc_module {
  public:
   static constexpr uint64_t kRegisterBytes = uint64_t{1} << 20;
