@@ -3,7 +3,7 @@ set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Each part may use those before it.
-foreach(part kernel wire network scenario output capture check report nic host run workload serve
-    plan sweep cli board systemc)
+foreach(part kernel wire network job scenario output capture check report nic host run workload
+    serve plan sweep cli board systemc)
   add_subdirectory(${part})
 endforeach()

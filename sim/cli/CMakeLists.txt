@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(mrcsim commands.cpp exec.cpp mrcsim.cpp trace_options.cpp)
+add_executable(mrcsim baseline.cpp commands.cpp exec.cpp mrcsim.cpp trace_options.cpp)
 target_link_libraries(mrcsim PRIVATE
   mrc_console mrc_plan mrc_ranks mrc_serve mrc_sweep CLI11::CLI11 fmt::fmt mrc_warnings)
 add_dependencies(mrcsim mrc_api)  # `mrcsim exec` preloads it.

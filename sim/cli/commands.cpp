@@ -6,15 +6,16 @@
 #include <cstdio>
 #include <filesystem>
 #include <initializer_list>
+#include <iterator>
 #include <set>
 #include <span>
 #include <utility>
 
 #include "driver/console/process.hpp"
+#include "sim/cli/baseline.hpp"
 #include "sim/cli/trace_options.hpp"
 #include "sim/output/output_files.hpp"
 #include "sim/output/progress_line.hpp"
-#include "sim/report/comparison.hpp"
 #include "sim/report/page/page.hpp"
 #include "sim/report/page/recorder.hpp"
 #include "sim/report/wave_layout.hpp"
@@ -51,7 +52,7 @@ Scenario prepare(const Arguments& arguments, Purpose purpose) {
   Scenario scenario = load_scenario(arguments.scenario, arguments.overrides, purpose);
   if (!speaks(arguments)) return scenario;
   std::vector<std::filesystem::path> inputs = given({arguments.scenario, arguments.capture});
-  inputs.insert(inputs.end(), scenario.matrix_files.begin(), scenario.matrix_files.end());
+  std::ranges::move(input_files(scenario), std::back_inserter(inputs));
   check_outputs(given({arguments.json, arguments.pcap, arguments.trace, arguments.trace_layout,
                        arguments.dump, arguments.log, arguments.report, arguments.csv}),
                 inputs);
@@ -84,12 +85,6 @@ int exit_status(const Outputs& outputs, bool succeeded, bool cut_short = false) 
   return succeeded && !cut_short ? kExitSuccess : kExitFailure;
 }
 
-std::set<uint32_t> hosts_with_traffic(const Scenario& scenario) {
-  std::set<uint32_t> hosts;
-  for (const Flow& flow : scenario.flows) hosts.insert({flow.src, flow.dst});
-  return hosts;
-}
-
 void write_layout(const Arguments& arguments, const Scenario& scenario,
                   const std::set<uint32_t>& hosts, Outputs& outputs) {
   if (!arguments.trace_layout) return;
@@ -111,40 +106,23 @@ Result run_with_progress(const Scenario& scenario, const ClusterOptions& options
   return result;
 }
 
-void report(const Arguments& arguments, const Scenario& scenario, const Result& result,
-            Outputs& outputs) {
+void print_summary(const Scenario& scenario, const Result& result, Outputs& outputs) {
   // The scenario's own come first, and were shown before the run.
   warn(std::span{result.warnings}.subspan(scenario.warnings.size()));
   outputs.print(summarize(scenario, result));
-  if (arguments.json) outputs.write(*arguments.json, to_json(result));
 }
 
-/// Returns whether the further runs were sound, or nothing if they were interrupted. That a single
-/// path gets stuck is only a finding.
-std::optional<bool> compare_with_baseline(const Arguments& arguments, Scenario scenario,
-                                          const Result& result, Outputs& outputs) {
-  ProgressLine line = progress_line(arguments, scenario.faults.empty() ? 1 : 3);
-  bool cut_short = false;
-  const auto run = [&](const Scenario& variant) {
-    Result outcome = run_with_progress(variant, plain_options(arguments), line);
-    cut_short |= outcome.interrupted;
-    return outcome;
-  };
-  const auto run_without_faults = [&](Scenario variant) -> std::optional<Result> {
-    if (variant.faults.empty()) return std::nullopt;
-    variant.faults.clear();
-    return run(variant);
-  };
-  const Trial sprayed{result, run_without_faults(scenario)};
-  scenario.transport.routing = RoutingMode::kEcmp;
-  scenario.transport.paths = 1;
-  const Trial single_path{run(scenario), run_without_faults(scenario)};
+std::optional<Baseline> compare_with_baseline(const Arguments& arguments, const Scenario& scenario,
+                                              Result& result, Outputs& outputs) {
+  ProgressLine line = progress_line(arguments, count_baseline_runs(scenario));
+  std::optional<Baseline> baseline = run_baseline(scenario, result, [&](const Scenario& variant) {
+    return run_with_progress(variant, plain_options(arguments), line);
+  });
   if (speaks(arguments)) {
-    outputs.print("\n" + (cut_short ? "The comparison with a single path was interrupted\n"
-                                    : compare(sprayed, single_path)));
+    outputs.print(
+        "\n" + (baseline ? baseline->text : "The comparison with a single path was interrupted\n"));
   }
-  if (cut_short) return std::nullopt;
-  return sprayed.sound() && single_path.sound();
+  return baseline;
 }
 
 Arguments arguments_at(Arguments arguments, const SweepPoint& point) {
@@ -193,28 +171,42 @@ void report(const Arguments& arguments, const Sweep& sweep, Outputs& outputs) {
 
 int run_command(const Arguments& arguments) {
   const Scenario scenario = prepare(arguments, Purpose::kRun);
-  const std::set<uint32_t> hosts = hosts_with_traffic(scenario);
+  const std::vector<uint32_t> active = active_hosts(scenario);
+  const std::set<uint32_t> hosts{active.begin(), active.end()};
   ClusterOptions options = cluster_options(arguments, hosts);
   Recorder recorder{scenario};
   if (arguments.report) options.observer = &recorder;
   catch_interrupts();
   ProgressLine line = progress_line(arguments);
-  const Result result = run_with_progress(scenario, options, line);
+  Result result = run_with_progress(scenario, options, line);
 
   Outputs outputs;
-  if (speaks(arguments)) {
-    report(arguments, scenario, result, outputs);
+  const auto write_files = [&] {
+    if (!speaks(arguments)) return;
+    if (arguments.json) outputs.write(*arguments.json, to_json(result));
     write_layout(arguments, scenario, hosts, outputs);
     if (arguments.report) {
       const PageHeading heading{arguments.scenario.value_or(kNoScenario), arguments.overrides};
       outputs.write(*arguments.report, run_page(heading, scenario, result, recorder.records()));
     }
-  }
+  };
+  if (speaks(arguments)) print_summary(scenario, result, outputs);
   if (!arguments.baseline || result.interrupted) {
+    write_files();
     return exit_status(outputs, result.succeeded(), result.interrupted);
   }
-  const std::optional<bool> sound = compare_with_baseline(arguments, scenario, result, outputs);
-  return exit_status(outputs, result.succeeded() && sound == true, !sound.has_value());
+  // The files wait for the comparison only if it adds to them, as it does to each job.
+  const bool files_wait = !result.jobs.empty();
+  if (!files_wait) write_files();
+  std::optional<Baseline> baseline;
+  try {
+    baseline = compare_with_baseline(arguments, scenario, result, outputs);
+  } catch (const std::exception&) {
+    if (files_wait) write_files();
+    throw;
+  }
+  if (files_wait) write_files();
+  return exit_status(outputs, result.succeeded() && baseline && baseline->sound, !baseline);
 }
 
 int sweep_command(const Arguments& arguments) {
@@ -273,7 +265,8 @@ int replay_command(const Arguments& arguments) {
   catch_interrupts();
   const Result result = replay(scenario, std::move(frames), cluster_options(arguments, {0}), dump);
   write_layout(arguments, scenario, {0}, outputs);
-  report(arguments, scenario, result, outputs);
+  print_summary(scenario, result, outputs);
+  if (arguments.json) outputs.write(*arguments.json, to_json(result));
   return exit_status(outputs, result.succeeded(), result.interrupted);
 }
 

@@ -133,19 +133,20 @@ int dispatch(int argc, char** argv) {
   CLI::App app{"Simulates MRC NICs cycle by cycle, with their driver, firmware and fabric.",
                "mrcsim"};
   app.footer(
-      "Exit status: 0 if every flow finished and every byte is right, 1 if not, "
+      "Exit status: 0 if every flow and job finished and every byte is right, 1 if not, "
       "2 for bad input, 128 plus the signal's number if interrupted.");
   app.set_version_flag("--version", MRC_VERSION);
   app.require_subcommand(0, 1);
 
-  CLI::App& run = *app.add_subcommand("run", "Run a scenario's traffic and check every byte");
+  CLI::App& run =
+      *app.add_subcommand("run", "Run a scenario's traffic and jobs, and check every byte");
   run.add_option("scenario", arguments.scenario, "Without one, every key has its default")
       ->type_name("SCENARIO.toml");
   add_batch_options(run, arguments);
   run.add_option("--report", arguments.report, "Write a page of plots, which works offline")
       ->type_name("FILE.html");
   run.add_flag("--baseline", arguments.baseline,
-               "Also run it on a single path, and without its faults, and compare");
+               "Also run it on a single path, without its faults, and each job alone");
   add_threads(run, arguments);
 
   CLI::App& replay = *app.add_subcommand("replay", "Feed a capture to one NIC");

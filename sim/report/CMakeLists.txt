@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 add_library(mrc_report STATIC
-  comparison.cpp json.cpp names.cpp result.cpp summary.cpp wave_layout.cpp)
+  comparison.cpp job_summary.cpp json.cpp names.cpp result.cpp summary.cpp wave_layout.cpp)
 target_link_libraries(mrc_report
   PUBLIC mrc_scenario mrc_output PRIVATE fmt::fmt nlohmann_json::nlohmann_json mrc_warnings)
 

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <string_view>
 
+#include "sim/kernel/text.hpp"
+#include "sim/output/text_table.hpp"
+
 namespace mrc::sim {
 namespace {
 
@@ -16,9 +19,7 @@ std::string slowest(const Result& result) {
   return result.succeeded() ? microseconds(result.completion) : "never";
 }
 
-std::string slowest_without_faults(const Trial& trial) {
-  return slowest(trial.without_faults.value_or(trial.result));
-}
+std::string slowest_without_faults(const Trial& trial) { return slowest(trial.healthy()); }
 
 std::string cost_of_faults(const Trial& trial) {
   const auto& healthy = trial.without_faults;
@@ -43,6 +44,11 @@ std::string finished(const Trial& trial) {
   const auto& flows = trial.result.flows;
   return fmt::format("{} of {}", std::ranges::count(flows, "ok", &FlowResult::status),
                      flows.size());
+}
+
+std::string jobs_finished(const Trial& trial) {
+  const auto& jobs = trial.result.jobs;
+  return fmt::format("{} of {}", std::ranges::count(jobs, "ok", &JobResult::status), jobs.size());
 }
 
 std::string checks(const Trial& trial) { return trial.sound() ? "passed" : "FAILED"; }
@@ -78,9 +84,27 @@ std::string compare(const Trial& sprayed, const Trial& single_path) {
         row("Time lost to the faults", cost_of_faults) +
         row("Time from a fault to its last loss", time_spent_losing);
   }
-  return text + row("Packets sent again", resent) + row("Flows finished", finished) +
-         row("Checks of every byte and frame", checks) + violations(sprayed) +
+  text += row("Packets sent again", resent);
+  if (!sprayed.result.flows.empty()) text += row("Flows finished", finished);
+  if (!sprayed.result.jobs.empty()) text += row("Jobs finished", jobs_finished);
+  return text + row("Checks of every byte and frame", checks) + violations(sprayed) +
          violations(single_path);
+}
+
+std::string compare_jobs(const Result& result, std::span<const Trial> alone) {
+  TextRows rows{
+      {"Job", "As run", "Alone", "Without faults", "Alone, without faults", "Single path"}};
+  for (const JobResult& job : result.jobs) {
+    const JobBaseline& other = job.baseline.value();
+    std::vector<std::string>& cells = rows.emplace_back(1, printable(job.name));
+    for (const std::optional<Time> time : {job.step_time(), other.alone, other.without_faults,
+                                           other.alone_without_faults, other.single_path}) {
+      cells.push_back(time ? microseconds(*time) : "never");
+    }
+  }
+  std::string text = "Each job's step time (simulated)\n" + align_columns(rows);
+  for (const Trial& trial : alone) text += violations(trial);
+  return text;
 }
 
 }  // namespace mrc::sim

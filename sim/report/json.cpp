@@ -48,6 +48,81 @@ Json json_of(const PacketTotals& packets) {
           {"corrupted", packets.corrupted}, {"ecn_marked", packets.ecn_marked}};
 }
 
+Json json_of(const CollectiveResult& collective) {
+  return {{"kind", name_of(collective.kind)},
+          {"ranks", collective.ranks},
+          {"size", collective.size},
+          {"time_ns", nanoseconds(collective.time)},
+          {"algbw_gbytes_s", collective.algorithm_bandwidth()},
+          {"busbw_gbytes_s", collective.bus_bandwidth()},
+          {"start_ns", nanoseconds(collective.start)},
+          {"iteration", collective.iteration},
+          {"first_rank", collective.first_rank},
+          {"node", collective.node}};
+}
+
+Json json_of_wait(const JobResult& job) {
+  if (!job.finish) return nullptr;
+  const CriticalPath& path = job.critical_path;
+  Json json{{"rank", path.rank},
+            {"host", job.hosts.at(path.rank)},
+            {"time_ns", nanoseconds(path.rank_time)},
+            {"flow", nullptr}};
+  if (!path.flow) return json;
+  json["flow"] = {{"src_rank", path.flow->from},
+                  {"dst_rank", path.flow->to},
+                  {"src", job.hosts.at(path.flow->from)},
+                  {"dst", job.hosts.at(path.flow->to)},
+                  {"time_ns", nanoseconds(path.flow->time)}};
+  return json;
+}
+
+Json json_of(const JobResult& job) {
+  Json json{{"name", job.name},
+            {"status", job.status},
+            {"scale", job.scale},
+            {"start_ns", nanoseconds(job.start)},
+            {"finish_ns", nanoseconds(job.finish)},
+            {"step_ns", nanoseconds(job.step_time())},
+            {"iterations_ns", Json::array()},
+            {"bytes", job.bytes},
+            {"fabric_bytes", job.fabric_bytes},
+            {"exposed_ns", nanoseconds(job.exposed())},
+            {"slowest_rank", job.finish ? Json(job.slowest_rank) : Json()},
+            {"critical_path", nullptr},
+            {"waited_for", json_of_wait(job)},
+            {"collectives", Json::array()},
+            {"ranks", Json::array()}};
+  // The ends are rounded, and not the lengths, so that those add up to the whole.
+  auto last = nanoseconds(job.start).get<Time>();
+  for (const Time end : job.iteration_ends) {
+    const auto next = nanoseconds(end).get<Time>();
+    json["iterations_ns"].push_back(next - std::exchange(last, next));
+  }
+  if (job.finish) {
+    json["critical_path"] = {{"compute_ns", nanoseconds(job.critical_path.compute)},
+                             {"network_ns", nanoseconds(job.critical_path.network)}};
+  }
+  for (const CollectiveResult& each : job.collectives) json["collectives"].push_back(json_of(each));
+  for (std::uint32_t rank = 0; rank < job.ranks.size(); ++rank) {
+    const RankRecord& record = job.ranks[rank];
+    json["ranks"].push_back(
+        {{"host", job.hosts[rank]},
+         {"finish_ns", record.finish == kNever ? Json() : nanoseconds(record.finish)},
+         {"compute_ns", nanoseconds(record.compute_time())},
+         {"exposed_ns", nanoseconds(job.exposed(rank))},
+         {"bytes", record.bytes}});
+  }
+  if (job.baseline) {
+    json["baseline"] = {
+        {"alone_ns", nanoseconds(job.baseline->alone)},
+        {"without_faults_ns", nanoseconds(job.baseline->without_faults)},
+        {"alone_without_faults_ns", nanoseconds(job.baseline->alone_without_faults)},
+        {"single_path_ns", nanoseconds(job.baseline->single_path)}};
+  }
+  return json;
+}
+
 /// An entry for each link. Those of one suspicion share their `group`.
 Json json_of(const std::vector<Suspicion>& suspicions) {
   Json array = Json::array();
@@ -90,6 +165,7 @@ std::string to_json(const Result& result) {
                           {"p99", nanoseconds(result.flow_time_percentile(99))},
                           {"p100", nanoseconds(result.flow_time_percentile(100))}};
   json["flows"] = json_of(result.flows);
+  json["jobs"] = json_of(result.jobs);
   json["goodput_series"] = {{"interval_ns", nanoseconds(result.goodput_series.interval())},
                             {"bytes", result.goodput_series.bytes()}};
   json["packets"] = json_of(result.fabric.packets);

@@ -7,10 +7,10 @@ namespace {
 
 bool is_ok(const FlowResult& flow) { return flow.status == "ok"; }
 
-/// How much of `amount` the flows that are "ok" did in each second of the run.
-double per_second(const Result& result, std::uint64_t FlowResult::*amount) {
+/// How much of `amount` the flows that are "ok" did in each second of the run, on top of `total`.
+double per_second(const Result& result, std::uint64_t FlowResult::*amount, double total = 0) {
   Time first_start = kNever;
-  double total = 0;
+  for (const JobResult& job : result.jobs) first_start = std::min(first_start, job.start);
   for (const FlowResult& flow : result.flows) {
     if (flow.started) first_start = std::min(first_start, flow.start);
     if (is_ok(flow)) total += static_cast<double>(flow.*amount);
@@ -21,11 +21,19 @@ double per_second(const Result& result, std::uint64_t FlowResult::*amount) {
 
 }  // namespace
 
-bool Result::succeeded() const {
-  return verified && !interrupted && stuck.empty() && std::ranges::all_of(flows, is_ok);
+bool Result::all_ok() const {
+  return std::ranges::all_of(flows, is_ok) &&
+         std::ranges::all_of(jobs, [](const JobResult& job) { return job.finish.has_value(); });
 }
 
-double Result::goodput_gbps() const { return per_second(*this, &FlowResult::bytes) * 8 / 1e9; }
+bool Result::succeeded() const { return verified && !interrupted && stuck.empty() && all_ok(); }
+
+double Result::goodput_gbps() const {
+  double of_jobs = 0;
+  for (const JobResult& job : jobs)
+    of_jobs += job.finish ? static_cast<double>(job.fabric_bytes) : 0;
+  return per_second(*this, &FlowResult::bytes, of_jobs) * 8 / 1e9;
+}
 
 double Result::messages_per_second() const { return per_second(*this, &FlowResult::messages); }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "sim/job/result.hpp"
 #include "sim/network/clos/statistics.hpp"
 #include "sim/report/goodput_series.hpp"
 #include "sim/report/suspicion.hpp"
@@ -48,6 +49,7 @@ struct Result {
   Time base_rtt = 0;
   Time trigger_latency = 0;
   std::vector<FlowResult> flows;
+  std::vector<JobResult> jobs;
   GoodputSeries goodput_series;
   FabricStatistics fabric;
   std::vector<Suspicion> suspects;
@@ -58,9 +60,12 @@ struct Result {
   std::vector<std::string> warnings;
   SimulatorCost simulator;
 
-  /// Whether the exit status is 0: verified, not stuck or interrupted, and every flow "ok".
+  /// Every flow and every job is "ok".
+  [[nodiscard]] bool all_ok() const;
+  /// Whether the exit status is 0: verified, not stuck or interrupted, and all "ok".
   [[nodiscard]] bool succeeded() const;
-  /// Payload of the flows that are "ok", from the first start to the last completion.
+  /// What the flows and jobs that are "ok" sent over the fabric, from the first start to the last
+  /// completion.
   [[nodiscard]] double goodput_gbps() const;
   [[nodiscard]] double messages_per_second() const;
   /// Nearest-rank percentile of the time from start to finish, over the flows that are "ok".

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
+#include "sim/report/job_summary.hpp"
 #include "sim/report/names.hpp"
 #include "sim/report/result.hpp"
 #include "sim/scenario/text.hpp"
@@ -36,13 +36,19 @@ std::string listed(std::string_view label, const std::vector<std::string>& lines
 std::string setting_rows(const Scenario& scenario) {
   const FabricSettings& fabric = scenario.fabric;
   const TransportSettings& transport = scenario.transport;
-  std::set<std::uint32_t> hosts;
   std::uint64_t bytes = 0;
   std::uint64_t messages = 0;
   for (const Flow& flow : scenario.flows) {
-    hosts.insert({flow.src, flow.dst});
     bytes += flow.bytes();
     messages += flow.count;
+  }
+  std::string traffic;
+  if (!scenario.flows.empty()) {
+    traffic = fmt::format("{} in {}, {}", format_size(bytes), counted(messages, "message"),
+                          counted(scenario.flows.size(), "flow"));
+  }
+  if (!scenario.jobs.empty()) {
+    traffic += (traffic.empty() ? "" : " and ") + counted(scenario.jobs.size(), "job");
   }
   std::string spines = counted(fabric.all_spines(), "spine");
   if (fabric.pods > 1) {
@@ -56,10 +62,8 @@ std::string setting_rows(const Scenario& scenario) {
              fmt::format("{}, MTU {}, base RTT {}, timeout {}", name_of(transport.routing),
                          transport.mtu, format_time(scenario.base_rtt),
                          format_time(transport.timeout()))) +
-         row("Traffic",
-             fmt::format("{} in {}, {} among {} {} NICs", format_size(bytes),
-                         counted(messages, "message"), counted(scenario.flows.size(), "flow"),
-                         hosts.size(), scenario.profile.name));
+         row("Traffic", fmt::format("{} among {} {} NICs", traffic, active_hosts(scenario).size(),
+                                    scenario.profile.name));
 }
 
 std::string format_message_rate(double rate) {
@@ -70,7 +74,8 @@ std::string format_message_rate(double rate) {
 
 std::string speed_rows(const Result& result) {
   const std::optional<Time> slowest = result.flow_time_percentile(100);
-  if (!slowest) return row("Completion", "no flow finished");
+  if (!slowest && result.jobs.empty()) return row("Completion", "no flow finished");
+  if (!slowest && !result.all_ok()) return row("Completion", "not everything finished");
   std::string completion = format_time(result.completion);
   // The ideal is for all the flows, so it says nothing of a run that left some undone.
   if (result.succeeded() && result.ideal > 0) {
@@ -83,8 +88,9 @@ std::string speed_rows(const Result& result) {
     return format_time(result.flow_time_percentile(percent).value_or(0));
   };
   const double goodput = result.goodput_gbps();
-  return row("Goodput", fmt::format("{:.{}f} Gb/s in all, {}", goodput, goodput < 10 ? 3 : 1,
-                                    format_message_rate(result.messages_per_second()))) +
+  const std::string rate = fmt::format("{:.{}f} Gb/s in all", goodput, goodput < 10 ? 3 : 1);
+  if (!slowest) return row("Goodput", rate) + row("Completion", completion);
+  return row("Goodput", rate + ", " + format_message_rate(result.messages_per_second())) +
          row("Completion", completion) +
          row("Flow times", fmt::format("P50 {}, P99 {}, P100 {}", percentile(50), percentile(99),
                                        format_time(*slowest)));
@@ -161,6 +167,14 @@ std::string failed_flow_rows(const Result& result) {
   return listed("Not done", lines);
 }
 
+std::string job_rows(const Scenario& scenario, const Result& result) {
+  std::string text;
+  for (std::size_t i = 0; i < result.jobs.size(); ++i) {
+    text += "\n" + summarize_job(*scenario.jobs.at(i), result.jobs[i]);
+  }
+  return text.empty() ? text : text + "\n";
+}
+
 std::string replay_rows(const Scenario& scenario, const Result& result) {
   std::vector<std::string> counters;
   for (const auto& [name, value] : result.counters) {
@@ -175,8 +189,10 @@ std::string replay_rows(const Scenario& scenario, const Result& result) {
 
 std::string verdict(const Result& result) {
   if (result.succeeded()) {
-    return result.purpose == Purpose::kReplay ? "OK"
-                                              : "OK: every flow finished and every byte is right";
+    if (result.purpose == Purpose::kReplay) return "OK";
+    const char* const with_jobs = result.flows.empty() ? "job" : "flow and job";
+    return fmt::format("OK: every {} finished and every byte is right",
+                       result.jobs.empty() ? "flow" : with_jobs);
   }
   std::map<std::string_view, std::uint64_t> failures;
   for (const FlowResult& flow : result.flows) {
@@ -187,6 +203,9 @@ std::string verdict(const Result& result) {
   if (!result.stuck.empty()) causes.emplace_back("progress stopped");
   for (const auto& [status, flows] : failures) {
     causes.push_back(fmt::format("{} {}", counted(flows, "flow"), status));
+  }
+  for (const JobResult& job : result.jobs) {
+    if (!job.finish) causes.push_back(fmt::format("job {} {}", printable(job.name), job.status));
   }
   if (!result.verified) causes.emplace_back("not verified");
   return fmt::format("FAILED: {}", fmt::join(causes, "; "));
@@ -201,7 +220,8 @@ std::string summarize(const Scenario& scenario, const Result& result) {
     text += replay_rows(scenario, result);
   } else {
     text += setting_rows(scenario) + speed_rows(result) + packet_rows(result.fabric) +
-            fault_rows(scenario, result) + suspect_rows(result) + failed_flow_rows(result);
+            fault_rows(scenario, result) + suspect_rows(result) + failed_flow_rows(result) +
+            job_rows(scenario, result);
   }
   text += row("Simulator", fmt::format("{} NIC cycles in {:.2f} s of wall time, {} of memory",
                                        result.simulator.nic_cycles, result.simulator.wall_s,

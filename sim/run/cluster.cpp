@@ -27,9 +27,8 @@ namespace {
 std::map<uint32_t, uint32_t> deal_hosts(const Scenario& scenario, uint32_t ranks) {
   std::map<uint32_t, uint32_t> dealt;
   if (ranks == 1) return dealt;
-  for (const Flow& flow : scenario.flows) dealt.insert({{flow.src, 0}, {flow.dst, 0}});
   uint32_t turn = 0;
-  for (auto& [host, rank] : dealt) rank = turn++ % ranks;
+  for (const uint32_t host : active_hosts(scenario)) dealt[host] = turn++ % ranks;
   return dealt;
 }
 

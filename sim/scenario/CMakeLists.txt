@@ -16,11 +16,11 @@ endforeach()
 configure_file(profile.cpp.in profile.cpp @ONLY)
 
 add_library(mrc_scenario STATIC
-  collectives.cpp document.cpp faults.cpp ideal.cpp matrix.cpp number_list.cpp reader.cpp
+  collectives.cpp document.cpp faults.cpp ideal.cpp jobs.cpp matrix.cpp number_list.cpp reader.cpp
   scenario.cpp settings.cpp text.cpp timing.cpp traffic.cpp ${CMAKE_CURRENT_BINARY_DIR}/profile.cpp)
 # Apart, so that a new profile recompiles only this.
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/profile.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(mrc_scenario PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mrc_scenario
-  PUBLIC mrc_driver PRIVATE fmt::fmt tomlplusplus::tomlplusplus mrc_warnings)
+  PUBLIC mrc_driver mrc_job PRIVATE fmt::fmt tomlplusplus::tomlplusplus mrc_warnings)

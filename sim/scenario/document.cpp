@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <span>
 
 #include "sim/kernel/input_error.hpp"
 #include "sim/scenario/text.hpp"
@@ -44,6 +45,20 @@ Table convert_table(const toml::table& source, std::string_view name) {
     table.values.emplace(key.str(), convert_value(node, origin_of(key.source(), name)));
   }
   return table;
+}
+
+/// With the lists of tables inside it.
+Table convert_entry(const toml::table& source, std::string_view name) {
+  Table entry = convert_table(source, name);
+  for (const auto& [key, node] : source) {
+    std::vector<Table>& tables = entry.values[std::string{key.str()}].tables;
+    if (node.is_table()) tables.push_back(convert_table(*node.as_table(), name));
+    if (!node.is_array_of_tables()) continue;
+    for (const toml::node& item : *node.as_array()) {
+      tables.push_back(convert_table(*item.as_table(), name));
+    }
+  }
+  return entry;
 }
 
 void refuse_long_lines(std::string_view text, std::string_view name) {
@@ -118,6 +133,42 @@ Value shell_value(std::string_view text, const std::string& origin) {
   return value;
 }
 
+/// Tables are too much for a shell's loose syntax, so they are written as in a file.
+Value shell_steps(std::string_view text, const std::string& origin) {
+  Document parsed = parse_document(fmt::format("[job]\nsteps = {}", unquoted(text)), origin);
+  Value steps = parsed.tables["job"].front().values["steps"];
+  steps.origin = origin;
+  for (Table& step : steps.tables) {
+    step.origin = origin;
+    for (auto& [key, value] : step.values) value.origin = origin;
+  }
+  return steps;
+}
+
+/// Entry `index` of a list, which may be the next, or else all. An empty list gets a first.
+std::span<Table> choose_entries(std::vector<Table>& entries, std::string_view name,
+                                std::optional<std::string_view> index, const std::string& origin) {
+  const std::optional<std::uint64_t> number = index ? parse_integer(*index) : 0;
+  if (!number || *number > entries.size()) {
+    throw InputError{fmt::format("{}: entries count from 0, and the next new one of {} is {}",
+                                 origin, printable(name), entries.size())};
+  }
+  if (*number == entries.size()) entries.push_back({.origin = origin});
+  return index ? std::span{entries}.subspan(*number, 1) : std::span{entries};
+}
+
+void set_in_steps(Table& job, std::optional<std::string_view> index, const std::string& key,
+                  const Value& value) {
+  Value& list = job.values["steps"];
+  if (list.tables.empty()) list = {Value::Shape::kTable, "[...]", {}, value.origin};
+  const std::span<Table> steps = choose_entries(list.tables, "job.steps", index, value.origin);
+  const auto has_key = [&](const Table& step) { return step.values.contains(key); };
+  const bool some_have_it = std::ranges::any_of(steps, has_key);
+  for (Table& step : steps) {
+    if (has_key(step) || !some_have_it) step.values[key] = value;
+  }
+}
+
 }  // namespace
 
 Document parse_document(std::string_view text, std::string_view name) {
@@ -138,11 +189,11 @@ Document parse_document(std::string_view text, std::string_view name) {
   document.root.origin = name;
   for (const auto& [key, node] : root) {
     if (const auto* table = node.as_table()) {
-      document.tables[std::string{key.str()}].push_back(convert_table(*table, name));
+      document.tables[std::string{key.str()}].push_back(convert_entry(*table, name));
     } else if (node.is_array_of_tables()) {
       auto& entries = document.tables[std::string{key.str()}];
       for (const toml::node& entry : *node.as_array()) {
-        entries.push_back(convert_table(*entry.as_table(), name));
+        entries.push_back(convert_entry(*entry.as_table(), name));
       }
     }
   }
@@ -158,35 +209,37 @@ void apply_override(Document& document, std::string_view assignment) {
   std::erase(path, ']');
   std::ranges::replace(path, '[', '.');
   const std::vector<std::string_view> parts = split(path, '.');
-  if (equals == std::string_view::npos || parts.size() > 3 ||
+  // The parts before the key name a table, and perhaps then its steps, each with an index or not.
+  const std::span<const std::string_view> before{parts.begin(), parts.end() - 1};
+  const auto steps = parts.front() == "job" ? std::ranges::find(before, "steps") : before.end();
+  const std::span<const std::string_view> outer{before.begin(), steps};
+  const std::span<const std::string_view> inner{steps, before.end()};
+  if (equals == std::string_view::npos || outer.size() > 2 || inner.size() > 2 ||
       std::ranges::any_of(parts, &std::string_view::empty)) {
     throw InputError{origin + ": expected table.key=value or table.N.key=value"};
   }
 
-  const Value value = shell_value(assignment.substr(equals + 1), origin);
   const std::string key{parts.back()};
-  if (parts.size() == 1) {
+  const std::string name{parts.front()};
+  const Value value = name == "job" && key == "steps"
+                          ? shell_steps(assignment.substr(equals + 1), origin)
+                          : shell_value(assignment.substr(equals + 1), origin);
+  if (outer.empty()) {
     document.root.values[key] = value;
     return;
   }
-
-  const std::string name{parts.front()};
   document.root.values.try_emplace(
       name, Value{.shape = Value::Shape::kTable, .text = "{...}", .origin = origin});
-  std::vector<Table>& entries = document.tables[name];
-  if (parts.size() == 2) {
-    if (entries.empty()) entries.push_back({.origin = origin});
-    for (Table& entry : entries) entry.values[key] = value;
-    return;
+  const auto index_in = [](std::span<const std::string_view> list) {
+    return list.size() == 2 ? std::optional{list[1]} : std::nullopt;
+  };
+  for (Table& entry : choose_entries(document.tables[name], name, index_in(outer), origin)) {
+    if (inner.empty()) {
+      entry.values[key] = value;
+    } else {
+      set_in_steps(entry, index_in(inner), key, value);
+    }
   }
-
-  const std::optional<std::uint64_t> index = parse_integer(parts[1]);
-  if (!index || *index > entries.size()) {
-    throw InputError{fmt::format("{}: entries count from 0, and the next new one of {} is {}",
-                                 origin, printable(name), entries.size())};
-  }
-  if (*index == entries.size()) entries.push_back({.origin = origin});
-  entries[*index].values[key] = value;
 }
 
 }  // namespace mrc::sim

@@ -10,6 +10,8 @@
 
 namespace mrc::sim {
 
+struct Table;
+
 struct Value {
   enum class Shape : std::uint8_t { kScalar, kList, kTable };
 
@@ -17,6 +19,7 @@ struct Value {
   std::string text;
   std::vector<std::string> items;  ///< Of a list.
   std::string origin;              ///< "file:line", or the `--set` argument.
+  std::vector<Table> tables;       ///< Of a list of tables inside an entry, such as a job's steps.
 };
 
 struct Table {
@@ -35,7 +38,9 @@ struct Document {
 Document parse_document(std::string_view text, std::string_view name);
 
 /// Applies "key=value", "table.key=value" (to every entry, or to a first one) or
-/// "table.N.key=value" (to entry N, which may be the next). Throws InputError.
+/// "table.N.key=value" (to entry N, which may be the next). A job's key may in turn be
+/// "steps.key" (to the steps that have the key, or else to all) or "steps.N.key".
+/// Throws InputError.
 void apply_override(Document& document, std::string_view assignment);
 
 }  // namespace mrc::sim

@@ -13,6 +13,7 @@ inline constexpr std::size_t kFileBytes = 1 << 20;
 inline constexpr std::size_t kMatrixBytes = 64 << 20;
 inline constexpr std::uint32_t kFlows = 1U << 20;
 inline constexpr std::size_t kTrafficEntries = 16384;
+inline constexpr std::size_t kJobs = 256;
 inline constexpr std::size_t kFaults = 256;
 
 /// Leaves, cores, spines in a pod, or hosts on a leaf, as many as a uSID can name.

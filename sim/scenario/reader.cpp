@@ -95,6 +95,12 @@ std::optional<std::uint32_t> TableReader::size(std::string_view key, std::uint32
               [&](std::string_view text) { return within(parse_size(text), min, max); });
 }
 
+std::optional<std::uint64_t> TableReader::wide_size(std::string_view key, std::uint64_t max) {
+  return read(
+      key, fmt::format("a size up to {}, in B, KB, MB, GB, KiB, MiB or GiB", format_size(max)),
+      [&](std::string_view text) { return within(parse_size(text), std::uint64_t{0}, max); });
+}
+
 std::optional<std::pair<std::uint64_t, std::uint64_t>> TableReader::size_pair(
     std::string_view key) {
   const Value* value = find(key);
@@ -155,6 +161,41 @@ std::optional<Time> TableReader::time_or(std::string_view word, std::string_view
 std::optional<double> TableReader::fraction(std::string_view key, double min, double max) {
   return read(key, fmt::format("a number from {} to {}, or a percentage like \"5%\"", min, max),
               [&](std::string_view text) { return within(parse_fraction(text), min, max); });
+}
+
+std::optional<double> TableReader::number(std::string_view key, double min, double max) {
+  return read(key, fmt::format("a number from {} to {}", min, max), [&](std::string_view text) {
+    const bool plain = text.find('%') == std::string_view::npos;
+    return within(plain ? parse_fraction(text) : std::nullopt, min, max);
+  });
+}
+
+std::optional<double> TableReader::rate(std::string_view key, double min, double max) {
+  return read(
+      key,
+      fmt::format(R"(a rate from {} to {} GB/s, like "450GB/s" for bytes or "3.6Tb/s" for bits)",
+                  min / 1e9, max / 1e9),
+      [&](std::string_view text) { return within(parse_rate(text), min, max); });
+}
+
+std::optional<std::string> TableReader::text(std::string_view key) {
+  return read(key, "some text", [](std::string_view given) {
+    return given.empty() ? std::nullopt : std::optional{std::string{given}};
+  });
+}
+
+std::vector<TableReader> TableReader::entries(std::string_view key, std::string_view name) {
+  const Value* value = find(key);
+  if (value == nullptr) return {};
+  if (value->tables.empty()) {
+    document_->errors_.push_back(describe(key, "expected a list of tables, like [{ key = 1 }]"));
+  }
+  std::vector<TableReader> readers;
+  for (const Table& entry : value->tables) {
+    readers.emplace_back(*document_, name, entry);
+    document_->nested_.emplace_back(name, &entry);
+  }
+  return readers;
 }
 
 std::optional<bool> TableReader::flag(std::string_view key) {
@@ -280,6 +321,7 @@ void DocumentReader::finish() {
     if (!known_.contains({"", name})) continue;
     for (const Table& table : tables) note_unknown_keys(name, table);
   }
+  for (const auto& [name, table] : nested_) note_unknown_keys(name, *table);
   if (errors_.empty()) return;
 
   if (errors_.size() > kMaxErrorsShown) {

@@ -30,6 +30,7 @@ class TableReader {
   std::optional<std::uint32_t> integer_or(std::string_view word, std::string_view key,
                                           std::uint32_t max);
   std::optional<std::uint32_t> size(std::string_view key, std::uint32_t min, std::uint32_t max);
+  std::optional<std::uint64_t> wide_size(std::string_view key, std::uint64_t max);
   std::optional<std::pair<std::uint64_t, std::uint64_t>> size_pair(std::string_view key);
   /// At most `most` different numbers up to `max`, in the order given. "4-7" stands for four.
   std::vector<std::uint32_t> numbers(std::string_view key, std::uint32_t max, std::size_t most);
@@ -37,6 +38,10 @@ class TableReader {
   /// As `time`, but `word` is allowed too, and gives nothing.
   std::optional<Time> time_or(std::string_view word, std::string_view key, Time min, Time max);
   std::optional<double> fraction(std::string_view key, double min, double max);
+  std::optional<double> number(std::string_view key, double min, double max);
+  /// In bytes a second.
+  std::optional<double> rate(std::string_view key, double min, double max);
+  std::optional<std::string> text(std::string_view key);
   std::optional<bool> flag(std::string_view key);
   /// The index of the name, in any case, within `names`.
   std::optional<std::size_t> choice(std::string_view key, std::span<const std::string_view> names);
@@ -44,7 +49,10 @@ class TableReader {
   std::optional<IpAddress> ip(std::string_view key);
   /// Relative to the scenario's file, or to the working directory if `--set` gave it.
   std::optional<std::filesystem::path> path(std::string_view key);
+  /// The tables that a key lists, which messages call `name`.
+  std::vector<TableReader> entries(std::string_view key, std::string_view name);
   bool has(std::string_view key);
+  [[nodiscard]] const std::string& origin() const { return table_->origin; }
 
   /// "file:line: table.key = value: remark", or as much of that as the user gave.
   [[nodiscard]] std::string describe(std::string_view key, std::string_view remark) const;
@@ -86,6 +94,7 @@ class DocumentReader {
   const Document* document_;
   Table empty_;
   std::set<std::pair<std::string_view, std::string_view>> known_;  ///< Table and key.
+  std::vector<std::pair<std::string_view, const Table*>> nested_;  ///< With their names.
   std::vector<std::string> errors_;
 };
 

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "sim/scenario/document.hpp"
 #include "sim/scenario/faults.hpp"
 #include "sim/scenario/ideal.hpp"
+#include "sim/scenario/jobs.hpp"
 #include "sim/scenario/limits.hpp"
 #include "sim/scenario/reader.hpp"
 #include "sim/scenario/settings.hpp"
@@ -50,7 +52,13 @@ Scenario build_scenario(const Document& document, Purpose purpose) {
   for (const TableReader& table : reader.entries("traffic", limits::kTrafficEntries)) {
     traffic.push_back(read_traffic(table));
   }
-  if (traffic.empty()) traffic.push_back(read_traffic(reader.default_entry("traffic")));
+  std::vector<JobKeys> jobs;
+  for (const TableReader& table : reader.entries("job", limits::kJobs)) {
+    jobs.emplace_back(table, jobs.size());
+  }
+  if (traffic.empty() && jobs.empty()) {
+    traffic.push_back(read_traffic(reader.default_entry("traffic")));
+  }
   std::vector<TableReader> faults = reader.entries("fault", limits::kFaults);
   for (TableReader& table : faults) scenario.faults.push_back(read_fault(table));
   reader.finish();
@@ -63,17 +71,38 @@ Scenario build_scenario(const Document& document, Purpose purpose) {
   transport.check_classes(scenario, purpose);
   for (std::size_t i = 0; i < faults.size(); ++i)
     check_fault(scenario.faults[i], faults[i], scenario);
-  transport.resolve_pools(scenario, replay ? 1 : expand_traffic(traffic, scenario));
   scenario.base_rtt = base_round_trip(scenario);
+  std::map<std::uint32_t, std::uint32_t> job_qps;
+  if (replay) jobs.clear();
+  for (JobKeys& job : jobs) job.resolve(scenario, job_qps);
+  transport.resolve_pools(scenario, replay ? 1 : expand_traffic(traffic, job_qps, scenario));
   fabric.resolve_queues(scenario);
   transport.resolve_timers(scenario);
   scenario.run.no_progress = no_progress.value_or(default_no_progress(scenario));
   if (!no_progress) scenario.run.no_answer = default_no_answer(scenario);
   scenario.ideal = ideal_completion(scenario);
+  for (const auto& job : scenario.jobs) scenario.ideal = std::max(scenario.ideal, job->ideal);
   return scenario;
 }
 
 }  // namespace
+
+std::vector<std::uint32_t> active_hosts(const Scenario& scenario) {
+  std::set<std::uint32_t> hosts;
+  for (const Flow& flow : scenario.flows) hosts.insert({flow.src, flow.dst});
+  for (const auto& job : scenario.jobs) {
+    hosts.insert(job->settings.hosts.begin(), job->settings.hosts.end());
+  }
+  return {hosts.begin(), hosts.end()};
+}
+
+std::vector<std::filesystem::path> input_files(const Scenario& scenario) {
+  std::vector<std::filesystem::path> files = scenario.matrix_files;
+  for (const auto& job : scenario.jobs) {
+    files.insert(files.end(), job->graph.files.begin(), job->graph.files.end());
+  }
+  return files;
+}
 
 Scenario parse_scenario(std::string_view text, const std::vector<std::string>& overrides,
                         Purpose purpose, std::string_view name) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -166,6 +167,8 @@ struct Endpoint {
   std::uint16_t pkey = 0xFFFF;
 };
 
+struct Job;
+
 struct RunLimits {
   /// A run ends as stuck when, with work outstanding, nothing new was placed for this long.
   Time no_progress = 0;
@@ -183,6 +186,7 @@ struct Scenario {
   std::vector<Trigger> triggers;
   std::vector<Ring> rings;
   std::vector<std::filesystem::path> matrix_files;
+  std::vector<std::shared_ptr<const Job>> jobs;  ///< Empty in a replay.
   std::vector<Fault> faults;
   Endpoint endpoint;  ///< In a replay, `transport.ip_version` is that of its addresses.
   RunLimits run;
@@ -194,6 +198,11 @@ struct Scenario {
   /// Word from one host to another. Hosts run up to this far apart, so it can be no quicker.
   [[nodiscard]] Time trigger_latency() const { return fabric.link_latency; }
 };
+
+/// Those with a flow or a job's rank, in rising order.
+std::vector<std::uint32_t> active_hosts(const Scenario& scenario);
+/// The files that its traffic and jobs were read from.
+std::vector<std::filesystem::path> input_files(const Scenario& scenario);
 
 enum class Purpose : std::uint8_t { kRun, kReplay };
 

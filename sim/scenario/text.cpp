@@ -1,15 +1,11 @@
 #include "sim/scenario/text.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
-#include <cstring>
-#include <fstream>
 #include <numeric>
 #include <span>
 
@@ -46,6 +42,11 @@ constexpr std::array<Unit, 9> kTimeUnits{{{"", 1e3},
                                           {"s", 1e12}}};
 
 constexpr std::array<Unit, 2> kFractionUnits{{{"", 1}, {"%", 0.01}}};
+
+// Rates are quoted in bits as often as in bytes, so here the case of the B counts.
+constexpr std::array<Unit, 4> kRateUnits{
+    {{"B/s", 1}, {"b/s", 0.125}, {"bit/s", 0.125}, {"bps", 0.125}}};
+constexpr std::array<Unit, 4> kPrefixes{{{"m", 1e6}, {"g", 1e9}, {"t", 1e12}, {"gi", 0x1p30}}};
 
 // No-break spaces come with text that was pasted from a document.
 constexpr std::array<std::string_view, 6> kSpaces{" ", "\t", "\r", "\n", "\u00a0", "\u202f"};
@@ -87,23 +88,7 @@ std::optional<Quantity> parse_quantity(std::string_view text, std::span<const Un
   return Quantity{number, unit->scale};
 }
 
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
-
 }  // namespace
-
-std::string read_text(const std::filesystem::path& path, std::size_t limit) {
-  std::ifstream file{path, std::ios::binary};
-  std::string text;
-  std::array<char, 1 << 16> block{};
-  while (file && text.size() <= limit) {
-    file.read(block.data(), block.size());
-    text.append(block.data(), file.gcount());
-  }
-  if (!file.is_open() || file.bad()) {
-    throw InputError{fmt::format("{}: cannot read it: {}", path.string(), std::strerror(errno))};
-  }
-  return text;
-}
 
 std::string_view trim(std::string_view text) {
   for (std::size_t before = 0; before != text.size();) {
@@ -132,17 +117,6 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     if (end == std::string_view::npos) return parts;
     text.remove_prefix(end + 1);
   }
-}
-
-std::string printable(std::string_view text) {
-  constexpr std::size_t kMaxBytes = 80;
-  std::string shown;
-  for (const char byte : text) {
-    if (shown.size() >= kMaxBytes && !continues_character(byte)) return shown + "...";
-    const auto code = static_cast<unsigned char>(byte);
-    shown += code < 0x20 || code == 0x7F ? fmt::format("\\x{:02x}", code) : std::string(1, byte);
-  }
-  return shown;
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -193,6 +167,18 @@ std::optional<double> parse_fraction(std::string_view text) {
   return fraction->scale == 1 ? fraction->number : fraction->number / 100;
 }
 
+std::optional<double> parse_rate(std::string_view text) {
+  text = trim(text);
+  for (const Unit& unit : kRateUnits) {
+    if (!text.ends_with(unit.name)) continue;
+    const std::string_view amount = text.substr(0, text.size() - unit.name.size());
+    const auto rate = parse_quantity(amount, kPrefixes);
+    // One who writes "gb/s" may mean either.
+    if (rate && amount != lower_case(amount)) return rate->value() * unit.scale;
+  }
+  return std::nullopt;
+}
+
 std::optional<MacAddress> parse_mac(std::string_view text) {
   text = trim(text);
   const auto parts = split(text, text.find('-') == std::string_view::npos ? ':' : '-');
@@ -214,22 +200,6 @@ std::optional<IpAddress> parse_ip(std::string_view text) {
   address = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
   if (inet_pton(AF_INET, spelled.c_str(), &address[12]) != 1) return std::nullopt;
   return address;
-}
-
-std::string format_size(std::uint64_t bytes) {
-  const auto real = static_cast<double>(bytes);
-  if (bytes >= 1U << 30) return fmt::format("{:.4g} GiB", real / 0x1p30);
-  if (bytes >= 1U << 20) return fmt::format("{:.4g} MiB", real / 0x1p20);
-  if (bytes >= 1U << 10) return fmt::format("{:.4g} KiB", real / 0x1p10);
-  return fmt::format("{} B", bytes);
-}
-
-std::string format_time(Time time) {
-  const auto real = static_cast<double>(time);
-  if (time >= kSecond) return fmt::format("{:.5g} s", real / kSecond);
-  if (time >= kMillisecond) return fmt::format("{:.5g} ms", real / kMillisecond);
-  if (time >= kMicrosecond) return fmt::format("{:.5g} us", real / kMicrosecond);
-  return fmt::format("{:.5g} ns", real / kNanosecond);
 }
 
 }  // namespace mrc::sim

@@ -184,7 +184,13 @@ void warn_of_unused_keys(TrafficEntry& entry, std::vector<std::string>& warnings
 /// Adds up what the flows need, and refuses the first one that is too much.
 class Budget {
  public:
-  explicit Budget(const Profile& profile) : profile_{&profile} {}
+  Budget(const Profile& profile, const std::map<std::uint32_t, std::uint32_t>& job_qps)
+      : profile_{&profile} {
+    for (const auto& [host, qps] : job_qps) {
+      hosts_[host].qps = qps;
+      most_qps_ = std::max(most_qps_, qps);
+    }
+  }
 
   void charge(const Flow& flow, const TableReader& table) {
     messages_ += flow.count;
@@ -326,8 +332,10 @@ TrafficEntry read_traffic(TableReader table) {
   return entry;
 }
 
-std::uint32_t expand_traffic(std::vector<TrafficEntry>& entries, Scenario& scenario) {
-  Budget budget{scenario.profile};
+std::uint32_t expand_traffic(std::vector<TrafficEntry>& entries,
+                             const std::map<std::uint32_t, std::uint32_t>& job_qps,
+                             Scenario& scenario) {
+  Budget budget{scenario.profile, job_qps};
   for (TrafficEntry& entry : entries) {
     auto next = static_cast<std::uint32_t>(scenario.flows.size());
     add_flows(entry, scenario);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -27,8 +28,11 @@ struct TrafficEntry {
 
 TrafficEntry read_traffic(TableReader table);
 
-/// Fills `scenario.flows` and returns the number of QPs on the busiest NIC. Throws InputError.
-std::uint32_t expand_traffic(std::vector<TrafficEntry>& entries, Scenario& scenario);
+/// Fills `scenario.flows` and returns the number of QPs on the busiest NIC, counting those that
+/// `job_qps` gives for each host. Throws InputError.
+std::uint32_t expand_traffic(std::vector<TrafficEntry>& entries,
+                             const std::map<std::uint32_t, std::uint32_t>& job_qps,
+                             Scenario& scenario);
 
 /// Throws InputError if the fabric has no such host.
 void check_host(const TableReader& table, std::string_view key, std::optional<std::uint32_t> host,

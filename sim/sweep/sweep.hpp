@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,8 +16,11 @@ namespace mrc::sim {
 struct SweepRun {
   std::uint64_t seed = 0;
   bool succeeded = false;
-  /// Times and rates are absent unless it succeeded.
-  std::vector<std::optional<double>> measures;
+  /// By their columns in the CSV. Times and rates are absent unless it succeeded, or for a job's,
+  /// unless that finished.
+  std::map<std::string, double> measures;
+  std::vector<std::string> jobs;  ///< Their names.
+  bool has_flows = false;
 };
 
 struct SweepPoint {

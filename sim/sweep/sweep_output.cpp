@@ -17,20 +17,25 @@ using Value = std::optional<double>;
 double microseconds(Time time) { return static_cast<double>(time) / kMicrosecond; }
 
 template <std::uint32_t Percent>
-double flow_time(const Result& result) {
+Value flow_time(const Result& result) {
+  if (result.flows.empty() && !result.jobs.empty()) return std::nullopt;
   return microseconds(result.flow_time_percentile(Percent).value_or(0));
 }
 
 template <std::uint64_t PacketTotals::*Count>
-double packets(const Result& result) {
+Value packets(const Result& result) {
   return static_cast<double>(result.fabric.packets.*Count);
 }
 
-double completion(const Result& result) { return microseconds(result.completion); }
-double over_ideal(const Result& result) { return completion(result) / microseconds(result.ideal); }
-double goodput(const Result& result) { return result.goodput_gbps(); }
+Value completion(const Result& result) { return microseconds(result.completion); }
+Value goodput(const Result& result) { return result.goodput_gbps(); }
 
-double time_losing(const Result& result) {
+Value over_ideal(const Result& result) {
+  if (result.ideal == 0) return std::nullopt;
+  return microseconds(result.completion) / microseconds(result.ideal);
+}
+
+Value time_losing(const Result& result) {
   Time longest = 0;
   for (const FaultRecord& fault : result.fabric.faults) {
     longest = std::max(longest, fault.time_losing());
@@ -38,30 +43,96 @@ double time_losing(const Result& result) {
   return microseconds(longest);
 }
 
+// These three are for a job that finished.
+
+Value job_step(const JobResult& job) { return microseconds(job.step_time().value()); }
+
+Value job_exposed(const JobResult& job) {
+  return microseconds(job.exposed().value()) / static_cast<double>(job.iteration_ends.size());
+}
+
+/// Of the collectives that took the most time in all.
+Value job_bus_bandwidth(const JobResult& job) {
+  const auto means = job.mean_collectives();
+  if (means.empty()) return std::nullopt;
+  const auto total_time = [](const auto& each) { return each.first.time * each.second; };
+  return std::ranges::max_element(means, {}, total_time)->first.bus_bandwidth();
+}
+
+template <typename Subject>
 struct Measure {
   const char* column;  ///< In the CSV.
   const char* title;
-  double (*of)(const Result&);
+  Value (*of)(const Subject&);
   int decimals;         ///< In the table. The CSV has three more, unless it is a count.
   int worst_if_failed;  ///< +1 or -1 for the end at which a failed run sorts; 0 if it has a value.
+  bool needs_flows = false;
 };
 
-constexpr std::array kMeasures{Measure{"completion_us", "Done (us)", completion, 1, +1},
-                               Measure{"over_ideal", "Over ideal", over_ideal, 3, +1},
-                               Measure{"flow_p50_us", "P50 (us)", flow_time<50>, 1, +1},
-                               Measure{"flow_p100_us", "P100 (us)", flow_time<100>, 1, +1},
-                               Measure{"goodput_gbps", "Gb/s", goodput, 2, -1},
-                               Measure{"resent", "Resent", packets<&PacketTotals::resent>, 0, 0},
-                               Measure{"trimmed", "Trimmed", packets<&PacketTotals::trimmed>, 0, 0},
-                               Measure{"lost", "Lost", packets<&PacketTotals::lost>, 0, 0},
-                               Measure{"losing_us", "Losing (us)", time_losing, 1, 0}};
+constexpr std::array<Measure<Result>, 9> kMeasures{
+    {{"completion_us", "Done (us)", completion, 1, +1},
+     {"over_ideal", "Over ideal", over_ideal, 3, +1},
+     {"flow_p50_us", "P50 (us)", flow_time<50>, 1, +1, true},
+     {"flow_p100_us", "P100 (us)", flow_time<100>, 1, +1, true},
+     {"goodput_gbps", "Gb/s", goodput, 2, -1},
+     {"resent", "Resent", packets<&PacketTotals::resent>, 0, 0},
+     {"trimmed", "Trimmed", packets<&PacketTotals::trimmed>, 0, 0},
+     {"lost", "Lost", packets<&PacketTotals::lost>, 0, 0},
+     {"losing_us", "Losing (us)", time_losing, 1, 0}}};
+
+constexpr std::array<Measure<JobResult>, 3> kJobMeasures{
+    {{"step_us", "step (us)", job_step, 1, +1},
+     {"exposed_us", "exposed (us)", job_exposed, 1, +1},
+     {"busbw_gbytes_s", "busbw (GB/s)", job_bus_bandwidth, 2, -1}}};
+
+struct Column {
+  std::string name;
+  std::string title;
+  int decimals = 0;
+  int worst_if_failed = 0;
+};
+
+std::string job_column(const std::string& job, const Measure<JobResult>& measure) {
+  return fmt::format("{}.{}", job, measure.column);
+}
+
+/// The measures of a whole run, and then those of each job that any run had. Unless `all`, those
+/// of flows are left out of a sweep of jobs alone.
+std::vector<Column> columns_of(const Sweep& sweep, bool all) {
+  std::vector<std::string> jobs;
+  for (const SweepPoint& point : sweep.points) {
+    for (const SweepRun& run : point.runs) {
+      all |= run.has_flows;
+      for (const std::string& job : run.jobs) {
+        if (std::ranges::count(jobs, job) == 0) jobs.push_back(job);
+      }
+    }
+  }
+  std::vector<Column> columns;
+  for (const auto& measure : kMeasures) {
+    if (measure.needs_flows && !all && !jobs.empty()) continue;
+    columns.push_back({measure.column, measure.title, measure.decimals, measure.worst_if_failed});
+  }
+  for (const std::string& job : jobs) {
+    for (const auto& measure : kJobMeasures) {
+      columns.push_back({job_column(job, measure), fmt::format("{} {}", job, measure.title),
+                         measure.decimals, measure.worst_if_failed});
+    }
+  }
+  return columns;
+}
+
+Value value_of(const SweepRun& run, const std::string& column) {
+  const auto found = run.measures.find(column);
+  return found == run.measures.end() ? std::nullopt : Value{found->second};
+}
 
 /// Of an even number of runs, the worse of the middle two.
-Value median(const SweepPoint& point, std::size_t measure) {
-  const double sign = kMeasures[measure].worst_if_failed < 0 ? -1 : 1;
+Value median(const SweepPoint& point, const Column& column) {
+  const double sign = column.worst_if_failed < 0 ? -1 : 1;
   std::vector<double> badness;
   for (const SweepRun& run : point.runs) {
-    if (const Value value = run.measures[measure]) badness.push_back(sign * *value);
+    if (const Value value = value_of(run, column.name)) badness.push_back(sign * *value);
   }
   std::ranges::sort(badness);
   const std::size_t middle = point.runs.size() / 2;
@@ -75,24 +146,25 @@ std::string text_of(Value value, int decimals, std::string_view absent) {
 std::string spread_of_completion(const SweepPoint& point) {
   std::vector<double> times;
   for (const SweepRun& run : point.runs) {
-    if (const Value time = run.measures.front()) times.push_back(*time);
+    if (const Value time = value_of(run, kMeasures.front().column)) times.push_back(*time);
   }
   if (times.empty()) return "-";
   return fmt::format("{:.1f}-{:.1f}", std::ranges::min(times), std::ranges::max(times));
 }
 
 TextRows medians(const Sweep& sweep) {
+  const std::vector<Column> columns = columns_of(sweep, false);
   TextRows rows{sweep.keys};
   rows.front().emplace_back("OK");
-  for (const Measure& measure : kMeasures) rows.front().emplace_back(measure.title);
+  for (const Column& column : columns) rows.front().push_back(column.title);
   if (sweep.seeds.size() > 1) rows.front().emplace_back("Done, all seeds");
   for (const SweepPoint& point : sweep.points) {
     if (point.runs.empty()) continue;
     std::vector<std::string>& row = rows.emplace_back(point.values);
     row.push_back(fmt::format("{}/{}", std::ranges::count(point.runs, true, &SweepRun::succeeded),
                               point.runs.size()));
-    for (std::size_t i = 0; i < kMeasures.size(); ++i) {
-      row.push_back(text_of(median(point, i), kMeasures[i].decimals, "-"));
+    for (const Column& column : columns) {
+      row.push_back(text_of(median(point, column), column.decimals, "-"));
     }
     if (sweep.seeds.size() > 1) row.push_back(spread_of_completion(point));
   }
@@ -111,10 +183,17 @@ Json json_of(Value value) { return value ? Json(*value) : Json(); }
 }  // namespace
 
 SweepRun measure_run(std::uint64_t seed, const Result& result) {
-  SweepRun run{seed, result.succeeded()};
-  for (const Measure& measure : kMeasures) {
-    const bool has_value = run.succeeded || measure.worst_if_failed == 0;
-    run.measures.push_back(has_value ? Value{measure.of(result)} : std::nullopt);
+  SweepRun run{.seed = seed, .succeeded = result.succeeded(), .has_flows = !result.flows.empty()};
+  for (const auto& measure : kMeasures) {
+    if (!run.succeeded && measure.worst_if_failed != 0) continue;
+    if (const Value value = measure.of(result)) run.measures[measure.column] = *value;
+  }
+  for (const JobResult& job : result.jobs) {
+    run.jobs.push_back(job.name);
+    if (!job.finish || !result.violations.empty()) continue;
+    for (const auto& measure : kJobMeasures) {
+      if (const Value value = measure.of(job)) run.measures[job_column(job.name, measure)] = *value;
+    }
   }
   return run;
 }
@@ -130,14 +209,15 @@ std::string to_table(const Sweep& sweep) {
 std::string to_csv(const Sweep& sweep) {
   TextRows rows{sweep.keys};
   rows.front().insert(rows.front().end(), {"seed", "succeeded"});
-  for (const Measure& measure : kMeasures) rows.front().emplace_back(measure.column);
+  const std::vector<Column> columns = columns_of(sweep, true);
+  for (const Column& column : columns) rows.front().push_back(column.name);
   for (const SweepPoint& point : sweep.points) {
     for (const SweepRun& run : point.runs) {
       std::vector<std::string>& row = rows.emplace_back(point.values);
       row.insert(row.end(), {std::to_string(run.seed), run.succeeded ? "true" : "false"});
-      for (std::size_t i = 0; i < kMeasures.size(); ++i) {
-        const int decimals = kMeasures[i].decimals;
-        row.push_back(text_of(run.measures[i], decimals == 0 ? 0 : decimals + 3, ""));
+      for (const Column& column : columns) {
+        const int decimals = column.decimals == 0 ? 0 : column.decimals + 3;
+        row.push_back(text_of(value_of(run, column.name), decimals, ""));
       }
     }
   }
@@ -153,16 +233,18 @@ std::string sweep_page(const PageHeading& heading, const Sweep& sweep) {
             {"keys", sweep.keys},
             {"interruption", interruption(sweep)},
             {"table", medians(sweep)}};
-  for (const Measure& measure : kMeasures) data["measures"].push_back(measure.title);
+  const std::vector<Column> columns = columns_of(sweep, false);
+  for (const Column& column : columns) data["measures"].push_back(column.title);
+  // The page opens on the first job's step time, which follows the measures of the whole run.
+  const auto last = std::ranges::find(columns, kMeasures.back().column, &Column::name);
+  data["first"] = last + 1 == columns.end() ? 0 : last + 1 - columns.begin();
   for (const SweepPoint& point : sweep.points) {
     if (point.runs.empty()) continue;
     Json& entry = data["points"].emplace_back(Json{{"values", point.values}});
-    for (std::size_t i = 0; i < kMeasures.size(); ++i) {
-      entry["medians"].push_back(json_of(median(point, i)));
-    }
+    for (const Column& column : columns) entry["medians"].push_back(json_of(median(point, column)));
     for (const SweepRun& run : point.runs) {
       Json& measures = entry["runs"].emplace_back(Json::array());
-      for (const Value value : run.measures) measures.push_back(json_of(value));
+      for (const Column& column : columns) measures.push_back(json_of(value_of(run, column.name)));
     }
   }
   return make_page(data.dump(-1, ' ', false, Json::error_handler_t::replace), assets::kSweep);

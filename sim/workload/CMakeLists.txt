@@ -5,6 +5,7 @@ target_link_libraries(mrc_traffic
   PUBLIC mrc_check mrc_scenario PRIVATE mrc_driver fmt::fmt mrc_warnings)
 
 add_library(mrc_run STATIC
-  exchange.cpp exchange_host.cpp out_of_band.cpp run.cpp stream.cpp stream_host.cpp stuck.cpp
-  workload.cpp)
-target_link_libraries(mrc_run PUBLIC mrc_cluster mrc_traffic PRIVATE fmt::fmt mrc_warnings)
+  exchange.cpp exchange_host.cpp jobs.cpp out_of_band.cpp run.cpp stream.cpp stream_host.cpp
+  stuck.cpp workload.cpp)
+target_link_libraries(mrc_run
+  PUBLIC mrc_cluster mrc_traffic PRIVATE mrc_job_engine fmt::fmt mrc_warnings)

@@ -18,6 +18,7 @@ struct Application {
   uint64_t completions = 0;
   /// Work begun here less work ended here. Only the sum over all hosts means anything.
   int64_t unfinished = 0;
+  Time busy_until = 0;  ///< With work that needs no NIC, such as compute.
 
   [[nodiscard]] const Scenario& scenario() const { return cluster->scenario(); }
   [[nodiscard]] SimulatedNic& nic() const { return cluster->host(host).nic(); }

@@ -1,6 +1,7 @@
 #include "sim/workload/out_of_band.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace mrc::sim {
@@ -8,7 +9,7 @@ namespace mrc::sim {
 void OutOfBand::deliver(const Hear& hear) {
   std::vector<Word> words;
   for (auto& [host, outbox] : outboxes_) {
-    words.insert(words.end(), outbox.begin(), outbox.end());
+    std::ranges::move(outbox, std::back_inserter(words));
     outbox.clear();
   }
   words = cluster_->ranks().route(std::move(words),

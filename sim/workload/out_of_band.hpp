@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include "sim/run/cluster.hpp"
@@ -25,6 +27,10 @@ struct Word {
     kFlowSent,      ///< The message, and whether it succeeded.
     // The subject is a trigger.
     kActivated,
+    // The subject is a job.
+    kJobReady,   ///< The rank, shifted up, and its QP's index; its key, shifted up, and the number.
+    kJobInNode,  ///< A slice or credits, in `bytes`.
+    kJobFailed,
   };
 
   uint32_t from = 0;
@@ -34,6 +40,9 @@ struct Word {
   Time time = 0;  ///< When it was sent.
   uint64_t first = 0;
   uint64_t second = 0;
+  std::string bytes;
+
+  auto fields() { return std::tie(from, to, kind, subject, time, first, second, bytes); }
 };
 
 /// Holds words until the end of a step, so that hosts on different threads or ranks never touch
@@ -47,7 +56,10 @@ class OutOfBand {
 
   void add_host(uint32_t host) { outboxes_.try_emplace(host); }
   /// Called on the sender's thread.
-  void tell(const Word& word) { outboxes_.at(word.from).push_back(word); }
+  void tell(Word word) {
+    std::vector<Word>& outbox = outboxes_.at(word.from);
+    outbox.push_back(std::move(word));
+  }
   /// Collective. Each host hears its words in the order of their senders, and then of sending.
   void deliver(const Hear& hear);
 

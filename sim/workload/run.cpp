@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "sim/job/job.hpp"
 #include "sim/run/outcome.hpp"
 #include "sim/run/suspects.hpp"
 #include "sim/workload/watchdog.hpp"
@@ -24,7 +25,9 @@ double count_packets(const Scenario& scenario) {
   for (const Flow& flow : scenario.flows) {
     packets += flow.count * std::max<uint64_t>(1, (flow.size + mtu - 1) / mtu);
   }
-  return static_cast<double>(std::max<uint64_t>(packets, 1));
+  auto all = static_cast<double>(packets);
+  for (const auto& job : scenario.jobs) all += job->fabric_bytes / mtu;
+  return std::max(all, 1.0);
 }
 
 /// Returns why the traffic is stuck, if it is.
@@ -35,9 +38,12 @@ std::optional<std::string> run_traffic(Cluster& cluster, Workload& workload,
   Workload::Tally tally;
   const auto ended = [&] {
     tally = workload.catch_up();
+    watchdog.excuse_until(tally.busy_until);
     watchdog.observe(cluster.now(), tally.packets_delivered + tally.completions,
                      tally.answers_received);
-    if (observer) observer(cluster.now(), static_cast<double>(tally.packets_delivered) / packets);
+    // A job's credits and short slices are not in the count.
+    const double share = std::min(static_cast<double>(tally.packets_delivered) / packets, 1.0);
+    if (observer) observer(cluster.now(), share);
     return tally.unfinished == 0 || tally.interrupted || cluster.quiet();
   };
   while (!cluster.run_until(ended, watchdog.deadline() - cluster.now())) {
@@ -78,14 +84,12 @@ Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
   cluster.stop();
   workload.report(result);
   if (stuck) {
-    result.stuck = workload.describe_stuck();
+    result.stuck = workload.describe_stuck(result);
     result.stuck.insert(result.stuck.begin(), *stuck);
   }
   result.suspects = find_suspects(cluster);
   collect_outcome(cluster, began, result);
-  result.verified =
-      result.violations.empty() &&
-      std::ranges::all_of(result.flows, [](const FlowResult& flow) { return flow.status == "ok"; });
+  result.verified = result.violations.empty() && result.all_ok();
   return result;
 }
 

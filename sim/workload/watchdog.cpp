@@ -24,6 +24,12 @@ void Watchdog::observe(Time now, uint64_t progress, uint64_t answers) {
   answers_ = answers;
 }
 
+void Watchdog::excuse_until(Time time) {
+  if (time <= last_start_) return;
+  last_start_ = time;
+  verdict_ = kNever;
+}
+
 Time Watchdog::deadline() const {
   if (scenario_->run.no_answer == 0) return due();
   if (verdict_ != kNever) return verdict_;

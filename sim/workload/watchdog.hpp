@@ -15,6 +15,8 @@ class Watchdog {
   /// `progress` is any count that rises when useful work is done, and `answers` one that rises when
   /// a QP hears from its peer.
   void observe(Time now, uint64_t progress, uint64_t answers = 0);
+  /// Hosts have work that shows no progress until then, as when they compute.
+  void excuse_until(Time time);
   /// When to give up, unless there is progress first.
   [[nodiscard]] Time deadline() const;
   [[nodiscard]] Time last_progress() const { return last_progress_; }

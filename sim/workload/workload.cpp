@@ -1,22 +1,12 @@
 #include "sim/workload/workload.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "sim/check/host_checkers.hpp"
 #include "sim/run/outcome.hpp"
 #include "sim/workload/stuck.hpp"
 
 namespace mrc::sim {
-namespace {
-
-std::vector<uint32_t> active_hosts(const Scenario& scenario) {
-  std::set<uint32_t> hosts;
-  for (const Flow& flow : scenario.flows) hosts.insert({flow.src, flow.dst});
-  return {hosts.begin(), hosts.end()};
-}
-
-}  // namespace
 
 Workload::Workload(Cluster& cluster, const std::vector<StreamPlan>& plans)
     : cluster_{&cluster},
@@ -24,7 +14,8 @@ Workload::Workload(Cluster& cluster, const std::vector<StreamPlan>& plans)
       hosts_{active_hosts(cluster.scenario())},
       post_{cluster},
       applications_{make_applications()},
-      exchange_{cluster, applications_} {
+      exchange_{cluster, applications_},
+      jobs_{cluster, applications_} {
   for (auto& [host, application] : applications_) streams_.try_emplace(host, application);
   for (uint32_t stream = 0; stream < plans.size(); ++stream) {
     for (const uint32_t host : {plans[stream].flow.src, plans[stream].flow.dst}) {
@@ -58,9 +49,10 @@ bool Workload::set_up() {
   for (auto& [host, streams] : streams_) {
     ready[host] = false;
     SimulatedNic& nic = cluster_->host(host).nic();
-    nic.on_completion([&nic, own = &streams, shared = exchange_.at(host)] {
+    nic.on_completion([this, &nic, index = host, own = &streams, shared = exchange_.at(host)] {
       own->poll(nic.now());
       if (shared != nullptr) shared->poll(nic.now());
+      jobs_.poll(index);
     });
   }
   std::vector<uint32_t> waiting = cluster_->hosts();
@@ -69,6 +61,7 @@ bool Workload::set_up() {
     cluster_->for_each_host(waiting, [&](uint32_t host) {
       ExchangeHost* shared = exchange_.at(host);
       if (!streams_.at(host).set_up() || (shared != nullptr && !shared->set_up())) return;
+      if (!jobs_.set_up(host)) return;
       cluster_->host(host).flush_writes();
       ready.at(host) = true;
     });
@@ -81,8 +74,10 @@ bool Workload::set_up() {
 void Workload::hear(const Word& word) {
   if (word.kind < Word::Kind::kChannelReady) {
     streams_.at(word.to).hear(word);
-  } else {
+  } else if (word.kind < Word::Kind::kJobReady) {
     exchange_.at(word.to)->hear(word);
+  } else {
+    jobs_.hear(word);
   }
 }
 
@@ -93,6 +88,7 @@ Workload::Tally Workload::catch_up() {
   for (const auto& [host, application] : applications_) {
     own.unfinished += application.unfinished;
     own.completions += application.completions;
+    own.busy_until = std::max(own.busy_until, application.busy_until);
   }
   own.interrupted = cluster_->options().interrupted();
   Tally all;
@@ -102,6 +98,7 @@ Workload::Tally Workload::catch_up() {
     all.completions += tally.completions;
     all.packets_delivered += tally.packets_delivered;
     all.answers_received += tally.answers_received;
+    all.busy_until = std::max(all.busy_until, tally.busy_until);
   }
   return all;
 }
@@ -110,6 +107,7 @@ void Workload::report(Result& result) {
   gather_streams();
   report_streams(result);
   exchange_.report(result);
+  jobs_.report(result);
   report_violations(result);
 }
 
@@ -168,7 +166,7 @@ void Workload::report_violations(Result& result) {
   all.append_to(result.violations, "data");
 }
 
-std::vector<std::string> Workload::describe_stuck() {
+std::vector<std::string> Workload::describe_stuck(const Result& result) {
   std::vector<StuckConnection> stuck = exchange_.stuck();
   for (size_t index = 0; index < outcomes_.size(); ++index) {
     const StreamOutcome& stream = outcomes_[index];
@@ -178,7 +176,10 @@ std::vector<std::string> Workload::describe_stuck() {
                      {plan.flow.src, stream.qps[0]},
                      {plan.flow.dst, stream.qps[1]}});
   }
-  return describe_connections(*cluster_, stuck);
+  std::ranges::move(jobs_.stuck(), std::back_inserter(stuck));
+  std::vector<std::string> lines = jobs_.describe_stuck(result);
+  std::ranges::move(describe_connections(*cluster_, stuck), std::back_inserter(lines));
+  return lines;
 }
 
 }  // namespace mrc::sim

@@ -8,11 +8,12 @@
 #include "sim/report/result.hpp"
 #include "sim/run/cluster.hpp"
 #include "sim/workload/exchange.hpp"
+#include "sim/workload/jobs.hpp"
 #include "sim/workload/stream_host.hpp"
 
 namespace mrc::sim {
 
-/// A scenario's traffic on a cluster. Each host's application wakes on the edge on which a
+/// A scenario's traffic and jobs on a cluster. Each host's application wakes on the edge on which a
 /// completion reaches its memory, as one that polls would, and takes no time.
 ///
 /// Every call is collective.
@@ -25,6 +26,7 @@ class Workload {
     uint64_t completions = 0;
     uint64_t packets_delivered = 0;
     uint64_t answers_received = 0;
+    Time busy_until = 0;
   };
 
   /// `plans` must outlive it.
@@ -39,10 +41,10 @@ class Workload {
   /// Call after every step of the cluster: the hosts' applications hear from each other.
   Tally catch_up();
 
-  /// Gives each flow's outcome, and adds the wrong bytes and completions that were seen.
+  /// Gives each flow's and job's outcome, and adds the wrong bytes and completions that were seen.
   void report(Result& result);
   /// After report(): each unfinished QP, as the driver, firmware, NIC and wire have it.
-  std::vector<std::string> describe_stuck();
+  std::vector<std::string> describe_stuck(const Result& result);
 
  private:
   /// The sender's and the receiver's.
@@ -66,6 +68,7 @@ class Workload {
   std::map<uint32_t, Application> applications_;
   std::map<uint32_t, StreamHost> streams_;
   Exchange exchange_;
+  Jobs jobs_;
   std::vector<StreamOutcome> outcomes_;
 };
 

@@ -5,7 +5,7 @@ find_file(MRC_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRE
   DOC "Chart.js 3, from the package libjs-chart.js")
 file(READ ${MRC_CHART_JS} chart_js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${MRC_CHART_JS})
-foreach(file style.css charts.js run.js sweep.js)
+foreach(file style.css charts.js jobs.js run.js sweep.js)
   string(MAKE_C_IDENTIFIER ${file} variable)
   file(READ ${file} ${variable})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
@@ -15,7 +15,7 @@ configure_file(assets.cpp.in assets.cpp @ONLY)
 add_library(mrc_page_assets STATIC ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 
 add_library(mrc_page STATIC
-  page.cpp path_watch.cpp recorder.cpp records.cpp run_page.cpp sender_watch.cpp)
+  job_data.cpp page.cpp path_watch.cpp recorder.cpp records.cpp run_page.cpp sender_watch.cpp)
 target_link_libraries(mrc_page
   PUBLIC mrc_report mrc_fabric mrc_wire
   PRIVATE mrc_page_assets fmt::fmt nlohmann_json::nlohmann_json mrc_warnings)

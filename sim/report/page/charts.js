@@ -53,6 +53,15 @@ function addTable(parent, head, rows) {
   }
 }
 
+function addKey(section, namesAndShades) {
+  const legend = add(section, "div", "", "key");
+  for (const [name, shade] of namesAndShades) {
+    const entry = add(legend, "span");
+    add(entry, "i").style.cssText = `background: ${shade}; outline: 1px solid #dfe3ea`;
+    entry.append(name);
+  }
+}
+
 /** Calls `show` with the index of the choice, now and whenever it changes. */
 function addChoice(section, label, names, first, show) {
   const select = section.insertBefore(document.createElement("select"), section.firstChild);

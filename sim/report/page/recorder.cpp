@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/job/job.hpp"
 #include "sim/report/page/sender_watch.hpp"
 #include "sim/wire/codec.hpp"
 
@@ -13,12 +14,26 @@ namespace {
 constexpr std::uint64_t kDetailedLinks = 32'768;
 constexpr std::uint32_t kCoarsePoints = Series::kPoints / 8;
 
+/// The sending and the receiving host of each flow, and of each job's channel over the fabric.
+std::vector<std::pair<std::uint32_t, std::uint32_t>> sending_pairs(const Scenario& scenario) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
+  pairs.reserve(scenario.flows.size());
+  for (const Flow& flow : scenario.flows) pairs.emplace_back(flow.src, flow.dst);
+  for (const auto& job : scenario.jobs) {
+    const std::vector<std::uint32_t>& hosts = job->settings.hosts;
+    for (const Channel& channel : job->channels) {
+      if (!channel.in_node) pairs.emplace_back(hosts[channel.from], hosts[channel.to]);
+    }
+  }
+  return pairs;
+}
+
 std::uint32_t points_for_links(const Scenario& scenario) {
   const FabricSettings& fabric = scenario.fabric;
   const std::uint64_t cables = std::uint64_t{fabric.hosts()} + fabric.leaves * fabric.spines +
                                (fabric.pods > 1 ? fabric.pods * fabric.cores : 0);
   const std::uint64_t of_flows =
-      scenario.flows.size() * (4 * scenario.transport.paths + 2 * fabric.planes);
+      sending_pairs(scenario).size() * (4 * scenario.transport.paths + 2 * fabric.planes);
   const std::uint64_t links = 2 * std::min(cables * fabric.planes, of_flows);
   return links <= kDetailedLinks ? Series::kPoints : kCoarsePoints;
 }
@@ -131,10 +146,11 @@ class Recorder::HostRecorder final : public HostObserver {
 
 Recorder::Recorder(const Scenario& scenario)
     : scenario_{&scenario}, link_points_{points_for_links(scenario)} {
-  const std::size_t count = std::min(scenario.flows.size(), kFollowedPairs);
+  const auto pairs = sending_pairs(scenario);
+  const std::size_t count = std::min(pairs.size(), kFollowedPairs);
   for (std::size_t i = 0; i < count; ++i) {
-    const Flow& flow = scenario.flows[i * scenario.flows.size() / count];
-    followed_peers_[flow.src].insert(flow.dst);
+    const auto [src, dst] = pairs[i * pairs.size() / count];
+    followed_peers_[src].insert(dst);
   }
 }
 

@@ -72,12 +72,7 @@ function overTime(datasets, scales, pitch = 4) {
 /** Returns a function that draws rows of { plane, series, describe } in the colours of `paint`. */
 function addHeatMap(section, key, paint) {
   const draw = addPlot(section);
-  const legend = add(section, "div", "", "key");
-  for (const [name, shade] of key) {
-    const entry = add(legend, "span");
-    add(entry, "i").style.cssText = `background: ${shade}; outline: 1px solid #dfe3ea`;
-    entry.append(name);
-  }
+  addKey(section, key);
   const readout = add(section, "p", "Point at a row to name it.", "readout");
 
   return (rows) => {
@@ -127,14 +122,18 @@ function showOutcome() {
     add(box, "strong", value);
     box.append(text);
   };
-  const finished = `${figure(outcome.finished)} of ${counted(outcome.flows, "flow")} finished`;
+  const jobsDone = data.jobs.filter(({ status }) => status === "ok").length;
+  const counts = [[outcome.finished, outcome.flows, "flow"], [jobsDone, data.jobs.length, "job"]]
+    .filter(([, all]) => all > 0).map(([done, all, word]) => `${figure(done)} of ${counted(all, word)}`);
+  const finished = `${counts.join(" and ")} finished`;
   if (outcome.succeeded) {
     tile("Verified", finished, "good");
-    tile(micros(outcome.completion), `${(outcome.completion / outcome.ideal).toFixed(3)} × the ideal`);
+    tile(micros(outcome.completion), outcome.ideal > 0
+      ? `${(outcome.completion / outcome.ideal).toFixed(3)} × the ideal` : "until all was done");
   } else {
     tile(outcome.interrupted ? "Interrupted" : "Failed", finished, "bad");
   }
-  tile(`${figure(outcome.goodput_gbps)} Gb/s`, "goodput of the finished flows");
+  tile(`${figure(outcome.goodput_gbps)} Gb/s`, "goodput of what finished");
   tile(figure(outcome.resent), `resent, of ${counted(outcome.data, "write packet")}`);
   tile(`${figure(outcome.lost)} / ${figure(outcome.trimmed)}`, "lost / trimmed");
 }
@@ -235,7 +234,6 @@ function showConnections(main) {
     paths.flatMap(({ states: { values } }) => values).reduce((sum, state) => sum + state ** 4, 0));
   const worst = trouble.indexOf(Math.max(...trouble));
   const names = data.connections.map(({ name }) => name);
-  if (names.length === 0) return;
   for (const section of [states, windows]) addChoice(section, "QP", names, worst, show);
 }
 
@@ -276,10 +274,10 @@ function showEvidence(main) {
 
 showOutcome();
 const main = add(document.body, "main");
+if (data.jobs.length > 0) showJobs(main);
 showGoodput(main);
 if (data.links.length > 0) showLinks(main);
-for (const show of [showConnections, showFinishes, showQueues, showUnhealthy, showFaults,
-                    showEvidence]) {
-  show(main);
-}
+if (data.connections.length > 0) showConnections(main);
+if (outcome.flows > 0) showFinishes(main);
+for (const show of [showQueues, showUnhealthy, showFaults, showEvidence]) show(main);
 document.body.dataset.drawn = "yes";

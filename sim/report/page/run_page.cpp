@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "sim/report/names.hpp"
+#include "sim/report/page/job_data.hpp"
 #include "sim/report/page/page.hpp"
 
 namespace mrc::sim {
@@ -30,6 +31,11 @@ class RunData {
   RunData(const Scenario& scenario, const Result& result, const Records& records)
       : scenario_{scenario}, result_{result}, records_{records}, end_{result.completion} {
     if (result.succeeded()) return;
+    for (const JobResult& job : result.jobs) {
+      for (const RankRecord& rank : job.ranks) {
+        if (!rank.computing.empty()) end_ = std::max(end_, rank.computing.back().finish);
+      }
+    }
     for (const auto& [id, link] : records.links) {
       for (const Series* series : {&link.wire_bytes, &link.queue_bytes, &link.swallowed}) {
         end_ = std::max(end_, series->interval * static_cast<Time>(series->values.size()) - 1);
@@ -44,7 +50,7 @@ class RunData {
             {"faults", faults()},           {"goodput", goodput()},
             {"finishes", finishes()},       {"links", links()},
             {"connections", connections()}, {"unhealthy", unhealthy()},
-            {"evidence", evidence()}};
+            {"evidence", evidence()},       {"jobs", job_page_data(scenario_, result_, end_)}};
   }
 
  private:

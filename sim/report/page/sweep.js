@@ -50,7 +50,7 @@ const section = addSection(main, "comparison", "Comparison",
   "Bars are medians over the seeds, and dots are single runs.", true);
 const draw = addPlot(section);
 section.querySelector(".plot").style.height = "380px";
-addChoice(section, "Measure", data.measures, 0, (measure) => draw(comparison(measure)));
+addChoice(section, "Measure", data.measures, data.first, (measure) => draw(comparison(measure)));
 addTable(addSection(main, "table", "Medians", "A failed run counts as the slowest.", true),
          data.table[0], data.table.slice(1));
 document.body.dataset.drawn = "yes";
