@@ -38,6 +38,8 @@ endfunction()
 
 mrc_add_fuzzer(scenario LIBRARIES mrc_scenario)
 mrc_add_fuzzer(matrix LIBRARIES mrc_scenario)
+mrc_add_fuzzer(goal LIBRARIES mrc_job)
+mrc_add_fuzzer(chakra LIBRARIES mrc_job)
 mrc_add_fuzzer(firmware LIBRARIES mrc_fake_hardware GTest::gmock)
 mrc_add_fuzzer(serve LIBRARIES mrc_serve
   PARTS driver/devices/serve_protocol.cpp sim/serve/virtual_registers.cpp)

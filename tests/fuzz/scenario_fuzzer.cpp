@@ -1,4 +1,5 @@
 // A scenario's TOML, then any overrides, each after a zero byte.
+#include <array>
 #include <bit>
 #include <string>
 
@@ -16,8 +17,12 @@ using namespace sim;
 bool names_a_file(std::string_view text, const std::vector<std::string>& overrides) {
   Document document = parse_document(text, "scenario");
   for (const std::string& assignment : overrides) apply_override(document, assignment);
-  return std::ranges::any_of(document.tables["traffic"],
-                             [](const Table& table) { return table.values.contains("file"); });
+  const auto has_path = [](const Table& table) {
+    return std::ranges::any_of(std::array{"file", "goal", "chakra"},
+                               [&](const char* key) { return table.values.contains(key); });
+  };
+  return std::ranges::any_of(document.tables["traffic"], has_path) ||
+         std::ranges::any_of(document.tables["job"], has_path);
 }
 
 void check(const Scenario& scenario) {
@@ -73,6 +78,7 @@ bool run(ByteView input) {
 std::vector<Bytes> seeds() {
   std::vector<Bytes> all = examples(".", ".toml");
   std::ranges::move(examples("failures", ".toml"), std::back_inserter(all));
+  std::ranges::move(examples("jobs", ".toml"), std::back_inserter(all));
   std::erase_if(all, [](const Bytes& seed) { return names_a_file(text_of(seed), {}); });
   for (const std::string_view assignment :
        {"transport.mtu=256", "transport.window=512", "transport.timeout=500us",
@@ -81,6 +87,8 @@ std::vector<Bytes> seeds() {
         "host.dma_latency=2us", "fabric.link_latency=1e3ns", "fabric.hosts_per_leaf=2", "seed=7"}) {
     all.push_back(bytes_of(std::string{"transport.routing = 'ecmp'"} + '\0' + assignment.data()));
   }
+  all.push_back(bytes_of(std::string{"job.ranks = 2"} + '\0' + "job.steps=[{compute = 5}]" + '\0' +
+                         "job.0.steps.1.collective=barrier"));
   return all;
 }
 

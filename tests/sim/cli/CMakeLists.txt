@@ -9,7 +9,7 @@ target_compile_definitions(mrcsim_test PRIVATE
   MRC_EXAMPLE_PROGRAM="$<TARGET_FILE:write_with_immediate>"
   MRC_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
-foreach(part commands interrupts outputs pages traces)
+foreach(part commands interrupts jobs outputs pages traces)
   add_test(NAME Mrcsim.${part}
     COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${part}.py)
   set_tests_properties(Mrcsim.${part} PROPERTIES ENVIRONMENT MRC_MRCSIM=$<TARGET_FILE:mrcsim>)

@@ -100,6 +100,25 @@ class Pages(MrcsimCase):
         for mtu, bar in zip((256, 4096), bars, strict=True):
             self.assertIn(f"{mtu}\t{matrix}\t2/2\t{bar:.1f}\t", sections["table"]["text"])
 
+    def test_a_job_and_its_sweep(self) -> None:
+        label = "<img>&amp;"
+        ranks = f"rank 0 {{ a: calc 9000 {label}: send 9b to 1 {label} requires a }}"
+        (self.folder / "s.goal").write_text(f"num_ranks 2 {ranks} rank 1 {{ recv 9b from 0 }}")
+        options = ["--set=nic.profile=1x100g", "--set=job.goal=s.goal", f"--set=job.name={HOSTILE}"]
+        self.mrcsim("run", *options, "--set=fault.factor=0.5", "--report=r.html", "--json=r.json")
+        (job,) = json.loads((self.folder / "r.json").read_text())["jobs"]
+        seen = self.open("r.html")
+        self.assertIn("1 of 1 job finished", seen["header"])
+        self.assertGreater(seen["sections"]["timeline"]["coloured"], 0.05)
+        self.assertIn("<img src=x", seen["sections"]["jobs"]["text"])
+        self.assertIn("rank 0 (host 0) → rank 1 (host 1)", seen["sections"]["jobs"]["text"])
+        self.assertNotIn(label, (self.folder / "r.html").read_text())
+
+        self.mrcsim("sweep", *options, "--vary=job.scale=1,3", "--report=s.html")
+        (bars,) = self.open("s.html")["sections"]["comparison"]["series"].values()
+        self.assertAlmostEqual(bars[0], job["step_ns"] / 1e3, delta=0.1)
+        self.assertAlmostEqual(bars[0] - bars[1], 6, delta=0.1)
+
     def test_a_name_that_is_not_utf_8(self) -> None:
         (self.folder / "caf\udce9.toml").touch()
         self.mrcsim("run", "caf\udce9.toml", *SMALL, "--report=r.html")

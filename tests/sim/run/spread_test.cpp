@@ -106,6 +106,26 @@ class Spread : public InScratchFolder {
   ClusterOptions options_;
 };
 
+TEST_F(Spread, JobsInNodesBesideTrafficAndUnderLoss) {
+  write("s.goal", R"(num_ranks 3
+    rank 0 { recv 9000b from -1  recv 9000b from -1 }
+    rank 1 { a: calc 1001  b: send 9000b to 0  b requires a }
+    rank 2 { send 9000b to 0 })");
+  const Result result = expect_identical(
+      {"job.0.steps=[{compute = 777}, {collective = 'all-reduce', size = 50001},"
+       " {collective = 'all-to-all', size = 20000}]",
+       "job.0.ranks_per_node=2", "job.0.qps=2", "job.1.goal=" + path("s.goal").string(),
+       "job.iterations=2", "traffic.size=9000", "fault.rate=3%"});
+  EXPECT_TRUE(result.succeeded());
+}
+
+TEST_F(Spread, AJobWhoseBytesAreSpoilt) {
+  break_nics({.spoils_writes = true});
+  const Result result = expect_identical({"job.steps=[{collective = 'all-reduce', size = 4000}]"});
+  EXPECT_THAT(result.violations, Contains(HasSubstr("what came from rank 0 is wrong at byte 0")));
+  EXPECT_FALSE(result.verified);
+}
+
 TEST_F(Spread, APermutationUnderEveryKindOfFault) {
   const Result result = expect_identical(
       {"traffic.pattern=permutation", "traffic.size=20000", "traffic.count=4", "traffic.qps=2",
