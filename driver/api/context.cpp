@@ -27,6 +27,7 @@ Owner::Owner(Adapter& adapter, ibv_context& verbs) : adapter_{adapter}, verbs_{v
   adapter_.add(*this);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): lock() throws only in a fork's child, which keeps it.
 Owner::~Owner() {
   const auto lock = adapter_.lock();
   adapter_.remove(*this);
