@@ -277,6 +277,7 @@ TEST_F(ControllerApi, EventsReachEveryCqAndAFullOneCountsItsDrops) {
 
   EXPECT_EQ(own_->next_fired(), small);
   mrc_ack_cq_events(small, 1);
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the library fills them.
   std::array<mrc_ctl_ev_event, 2> events{};
   ASSERT_EQ(mrc_ctl_poll_ev_event(small, 2, events.data()), 1);
   EXPECT_EQ(events[0].state, MRC_CTL_EV_ASSUMED_BAD);
@@ -297,6 +298,7 @@ TEST_F(ControllerApi, EventsReachEveryCqAndAFullOneCountsItsDrops) {
 TEST_F(ControllerApi, ABatchOfProbesReturnsWhatCameInTime) {
   open(std::string{kFourSpines} + "[[fault]]\nspine = 1\n");
   const Host peer{1};
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): C programs begin with zeros.
   std::array<mrc_ctl_ep_req, 3> requests{};
   for (uint16_t spine = 0; spine < 3; ++spine) {
     requests[spine] = {static_cast<uint16_t>(70 + spine), own_->gid,       peer.gid,

@@ -111,10 +111,11 @@ TEST_F(Spread, JobsInNodesBesideTrafficAndUnderLoss) {
     rank 0 { recv 9000b from -1  recv 9000b from -1 }
     rank 1 { a: calc 1001  b: send 9000b to 0  b requires a }
     rank 2 { send 9000b to 0 })");
+  const std::string steps =
+      "job.0.steps=[{compute = 777}, {collective = 'all-reduce', size = 50001},"
+      " {collective = 'all-to-all', size = 20000}]";
   const Result result = expect_identical(
-      {"job.0.steps=[{compute = 777}, {collective = 'all-reduce', size = 50001},"
-       " {collective = 'all-to-all', size = 20000}]",
-       "job.0.ranks_per_node=2", "job.0.qps=2", "job.1.goal=" + path("s.goal").string(),
+      {steps, "job.0.ranks_per_node=2", "job.0.qps=2", "job.1.goal=" + path("s.goal").string(),
        "job.iterations=2", "traffic.size=9000", "fault.rate=3%"});
   EXPECT_TRUE(result.succeeded());
 }
