@@ -57,7 +57,7 @@ std::vector<uint32_t> ring_through(const std::vector<std::vector<uint32_t>>& nod
     if (index % 2 == 1) std::ranges::reverse(node);
     order.insert(order.end(), node.begin(), node.end());
   }
-  std::ranges::rotate(order, std::ranges::find(order, root));
+  std::rotate(order.begin(), std::ranges::find(order, root), order.end());
   return order;
 }
 
@@ -73,7 +73,7 @@ std::vector<Pipe> ring_pipes(Collective kind, uint64_t size, std::span<const uin
   std::vector<Pipe> pipes;
   for (uint32_t ring = 0; ring < rings; ++ring) {
     std::vector<uint32_t> order = ring_through(nodes, ring, members.front());
-    if (kind == kReduce) std::ranges::rotate(order, order.begin() + 1);
+    if (kind == kReduce) std::rotate(order.begin(), order.begin() + 1, order.end());
     Pipe pipe{.id = ring,
               .ring = ring,
               .place = static_cast<uint32_t>(std::ranges::find(order, rank) - order.begin()),
