@@ -17,6 +17,7 @@ lib/mrc_fifo.sv
 lib/mrc_merge.sv
 lib/mrc_ram.sv
 lib/mrc_table.sv
+lib/mrc_large_table.sv
 core/mrc_settings_table.sv
 core/mrc_work_queue.sv
 wire/mrc_crc32.sv

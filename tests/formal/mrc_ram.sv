@@ -4,6 +4,7 @@
 module mrc_ram #(
   parameter type         data_t = logic [31:0],
   parameter int unsigned Depth  = 512,
+  parameter bit          Ultra  = 1'b0,
   localparam int unsigned AddrWidth = Depth > 1 ? $clog2(Depth) : 1
 ) (
   input  logic                 clk_i,
