@@ -8,6 +8,7 @@ module mrc_lane
   parameter int unsigned DmaAddrWidth     = 48,
   parameter int unsigned BufferBytes      = 32768,
   parameter int unsigned InFlight         = 64,
+  parameter int unsigned ControlFrames    = 64,
   parameter bit          Ipv4             = 1'b1,
   parameter bit          Srh              = 1'b1,
   parameter type         read_request_t   = logic,
@@ -31,6 +32,9 @@ module mrc_lane
   input  tx_fragment_t       fragment_i,
   input  plane_t             fragment_plane_i,
   input  logic               fragment_valid_i,
+  input  inline_row_t        inline_row_i,
+  input  plane_t             inline_plane_i,
+  input  logic               inline_valid_i,
   output logic               room_o,
   output logic               almost_empty_o,
 
@@ -85,27 +89,31 @@ module mrc_lane
 );
   tx_events_t tx_events;
   rx_events_t rx_events;
+  control_count_t unused_control_backlog;
   logic reply_valid, tx_idle, rx_idle;
 
   assign reply_valid = reply_valid_i && reply_i.plane == plane_i;
 
   // A control frame gets its addresses as it leaves, and must not get those of the entry's next QP.
-  mrc_order_fence u_reply_fence (
+  mrc_order_fence #(.Width($clog2(ControlFrames) + 1)) u_reply_fence (
     .clk_i, .rst_i, .epoch_i, .begun_i(reply_valid && reply_ready_o),
     .ended_i(route_request_ready_i && route_request_valid_o && route_request_o.control), .drained_o
   );
 
   mrc_lane_tx #(
     .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
-    .cookie_t(tx_cookie_t), .read_request_t(read_request_t), .read_response_t(read_response_t)
+    .Controls(ControlFrames), .cookie_t(tx_cookie_t),
+    .read_request_t(read_request_t), .read_response_t(read_response_t)
   ) u_tx (
     .clk_i, .rst_i, .network_i, .port_i, .link_up_i, .time_i,
     .packet_i(tx_packet_i), .packet_cookie_i(tx_cookie_i),
     .packet_valid_i(tx_packet_valid_i && tx_packet_plane_i == plane_i),
     .fragment_i, .fragment_valid_i(fragment_valid_i && fragment_plane_i == plane_i),
+    .inline_row_i, .inline_valid_i(inline_valid_i && inline_plane_i == plane_i),
     .room_o, .almost_empty_o,
     .control_i(reply_i.control), .control_valid_i(reply_valid),
     .control_ready_o(reply_ready_o), .control_quiet_o(reply_quiet_o),
+    .control_backlog_o(unused_control_backlog),
     .route_request_o, .route_request_valid_o, .route_request_ready_i, .route_i, .route_valid_i,
     .report_o(report_o.report), .report_qp_o(report_o.qp), .report_rtx_o(report_o.rtx),
     .report_cookie_o(report_o.cookie), .report_valid_o, .report_ready_i,

@@ -35,6 +35,8 @@ module mrc_nic
   parameter int unsigned Resends         = LaneBytes > 8 ? InFlight / 2 : 1,
   // NACKs that may wait for their lanes.
   parameter int unsigned QueuedNacks     = LaneBytes > 8 ? 8 : 1,
+  // Control frames that may wait in each lane.
+  parameter int unsigned ControlFrames   = LaneBytes > 8 ? 64 : 32,
   // Cycles for which a transport ACK leaves a busy lane to SACKs: the time of 8 KiB.
   parameter int unsigned AckDelay        = 8192 / LaneBytes,
   // The period of the budget for probes, as a power of two ticks.
@@ -514,7 +516,7 @@ module mrc_nic
   for (genvar lane = 0; lane < Lanes; lane++) begin : gen_lane
     mrc_lane #(
       .Bytes(LaneBytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes),
-      .InFlight(InFlight), .Ipv4(Ipv4), .Srh(Srh),
+      .InFlight(InFlight), .ControlFrames(ControlFrames), .Ipv4(Ipv4), .Srh(Srh),
       .read_request_t(dma_read_request_t), .read_response_t(dma_read_response_t),
       .write_request_t(dma_write_request_t), .write_response_t(dma_write_response_t)
     ) u_lane (
@@ -523,6 +525,7 @@ module mrc_nic
       .tx_packet_i(tx_packet), .tx_cookie_i(tx_cookie), .tx_packet_plane_i(tx_packet_plane),
       .tx_packet_valid_i(tx_packet_valid),
       .fragment_i(fragment), .fragment_plane_i(fragment_plane), .fragment_valid_i(fragment_valid),
+      .inline_row_i('0), .inline_plane_i('0), .inline_valid_i(1'b0),
       .room_o(room[lane]), .almost_empty_o(almost_empty[lane]),
       .report_o(reports[lane]), .report_valid_o(reports_valid[lane]),
       .report_ready_i(reports_ready[lane]),

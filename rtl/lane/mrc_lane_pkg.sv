@@ -68,11 +68,17 @@ package mrc_lane_pkg;
   // An outcome other than TxSent reads nothing and withholds the whole packet; otherwise the
   // lengths add up to the packet's.
   typedef struct packed {
+    logic         is_inline;  // Its bytes open the next inline row, and addr means nothing.
     dma_addr_t    addr;
     payload_len_t length;
     logic         last;
     tx_outcome_e  outcome;
   } tx_fragment_t;
+
+  // Data that came with its request, first byte in bits 7:0. Each inline fragment uses up one row,
+  // even if it is empty or has failed. A packet has at most three.
+  localparam int unsigned InlineRowBytes = 32, MaxInlineRows = 3;
+  typedef logic [8*InlineRowBytes-1:0] inline_row_t;
 
   // One for every tx_packet_t, in order: when it starts on the wire, or is withheld and its reads
   // have ended. The outcome is that of the first fragment to fail.
@@ -95,6 +101,8 @@ package mrc_lane_pkg;
     uplink_t     uplink;
     body_t       body;
   } tx_control_t;
+
+  typedef logic [6:0] control_count_t;  // Control frames that wait in a lane: 0 to 64.
 
   // A write's hint is its PSN or, if strict, the EV that its last attempt took, which this one
   // avoids. A control frame's is the uplink that its cause came by or, if strict, the one that it

@@ -145,7 +145,7 @@ module mrc_gather
     fragment_valid_o <= valid_q[6];
     if (valid_q[6]) begin
       fragment_o <= '{addr: s6_q.is_inline ? inline6_q : dma_addr, length: length6_q,
-                      last: s6_q.last, outcome: outcome};
+                      last: s6_q.last, outcome: outcome, is_inline: 1'b0};
       fragment_plane_o <= s6_q.plane;
     end
     if (rst_i) fragment_valid_o <= 1'b0;

@@ -12,6 +12,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned BufferBytes  = 32768,
   parameter int unsigned InFlight     = 64,
+  parameter int unsigned Controls     = 64,
   parameter type         cookie_t     = logic [29:0],
   parameter type         read_request_t  = logic,
   parameter type         read_response_t = logic
@@ -23,12 +24,14 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   input  logic                    link_up_i,
   input  timestamp_t              time_i,
 
-  // Neither can be refused. Four packets, with their fragments, may follow a cycle with room_o.
+  // None can be refused. Eight packets, with their fragments, may follow a cycle with room_o.
   input  tx_packet_t              packet_i,
   input  cookie_t                 packet_cookie_i,
   input  logic                    packet_valid_i,
   input  tx_fragment_t            fragment_i,  // No earlier than its packet.
   input  logic                    fragment_valid_i,
+  input  inline_row_t             inline_row_i,  // No later than its fragment.
+  input  logic                    inline_valid_i,
   output logic                    room_o,
   output logic                    almost_empty_o,  // There is room, and reads are about to run out.
 
@@ -36,6 +39,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   input  logic                    control_valid_i,
   output logic                    control_ready_o,  // Falls only after a frame is taken.
   output logic                    control_quiet_o,  // At most one waits to be chosen.
+  output control_count_t          control_backlog_o,  // How many do. It is a register.
 
   output route_request_t          route_request_o,
   output logic                    route_request_valid_o,
@@ -64,12 +68,14 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
 );
   localparam int unsigned Words = Bytes / 4;
   localparam int unsigned MaxWaiting = 16;  // Packets whose reads have not all been issued.
+  localparam int unsigned Promised = 8;
   localparam int unsigned Packets = 2 ** $clog2(InFlight + MaxWaiting);
   localparam int unsigned Ahead = Bytes < 32 ? 1 : 2;  // A narrow frame outlasts a route's delay.
   localparam int unsigned RingDepth =
-      2 ** $clog2(Ahead + (InFlight + MaxWaiting > ControlDepth ? InFlight + MaxWaiting
-                                                                : ControlDepth));
+      2 ** $clog2(Ahead + (InFlight + MaxWaiting > Controls ? InFlight + MaxWaiting : Controls));
   localparam int unsigned Pieces = Bytes < 32 ? InFlight : 2 * InFlight;  // Fragments being read.
+  // Rows wait with their packets, then with their pieces. One packet more may be between the two.
+  localparam int unsigned Rows = 2 ** $clog2(MaxInlineRows * (MaxWaiting + 1) + Pieces);
   localparam int unsigned OutputBeats = 16;
   localparam int unsigned CookieWidth = $bits(write_notes_t) - $bits(qp_t);
 
@@ -78,6 +84,9 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   end
   if (InFlight < 2) begin : gen_bad_in_flight
     $error("InFlight must be at least 2");
+  end
+  if (Controls >= 2 ** $bits(control_count_t)) begin : gen_bad_controls
+    $error("Controls must be at most 64");
   end
   if ($bits(cookie_t) > CookieWidth) begin : gen_bad_cookie
     $error("cookie_t does not fit in a descriptor");
@@ -91,8 +100,8 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   logic short_q, room, backlog, packet_issued;
   logic control_taken, scheduler_room, descriptor_room;
 
-  // Beside the four promised, one packet may arrive in each cycle by which room_o trails the count.
-  assign room = 32'(waiting_q) <= MaxWaiting - 6;
+  // Beside those promised, one packet may arrive in each cycle by which room_o trails the count.
+  assign room = 32'(waiting_q) <= MaxWaiting - Promised - 2;
   assign control_taken = control_valid_i && control_ready_o;
 
   // Short packets leave faster than their fragments can follow them here, so two are too few.
@@ -135,11 +144,23 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .count_o(unused_pieces)
   );
 
+  inline_row_t row;
+  logic row_room, row_valid, row_ready;
+  logic [$clog2(Rows):0] unused_rows;
+
+  mrc_fifo #(.data_t(inline_row_t), .Depth(Rows), .BlockRam(1'b1)) u_rows (
+    .clk_i, .rst_i,
+    .in_i(inline_row_i), .in_valid_i(inline_valid_i), .in_ready_o(row_room),
+    .out_o(row), .out_valid_o(row_valid), .out_ready_i(row_ready),
+    .count_o(unused_rows)
+  );
+
   mrc_tx_aligner #(.Bytes(Bytes)) u_aligner (
     .clk_i, .rst_i,
     .piece_i(piece), .piece_valid_i(piece_valid), .piece_ready_o(piece_ready),
     .rdata_i(dma_response_i.r.data), .rerror_i(dma_response_i.r.resp[1]),
     .rvalid_i(dma_response_i.r_valid), .rready_o(dma_request_o.r_ready),
+    .row_i(row), .row_valid_i(row_valid), .row_ready_o(row_ready),
     .beat_o(packed_beat), .beat_valid_o(packed_valid),
     .payload_o(payload), .payload_valid_o(payload_valid)
   );
@@ -171,12 +192,15 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   assign control_request =
       '{qp: control_i.qp, control: 1'b1, strict: control_i.exact, hint: control_i.uplink};
 
-  mrc_tx_scheduler #(.Packets(Packets), .InFlight(InFlight), .Ahead(Ahead)) u_scheduler (
+  mrc_tx_scheduler #(
+    .Packets(Packets), .InFlight(InFlight), .Controls(Controls), .Ahead(Ahead)
+  ) u_scheduler (
     .clk_i, .rst_i,
     .packet_i(packet_request), .packet_valid_i,
     .payload_i(payload), .payload_valid_i(payload_valid),
     .control_i(control_request), .control_valid_i(control_taken),
-    .control_room_o(scheduler_room), .control_quiet_o, .packet_chosen_o(packet_chosen),
+    .control_room_o(scheduler_room), .control_quiet_o, .control_backlog_o,
+    .packet_chosen_o(packet_chosen),
     .job_o(job), .job_valid_o(job_valid), .job_ready_i(job_ready),
     .request_o(route_request_o), .request_valid_o(route_request_valid_o),
     .request_ready_i(route_request_ready_i),
@@ -257,9 +281,12 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
 
   // Beats are counted, so bursts need no end mark; EXOKAY is as good as OKAY.
   logic unused_bits;
-  assign unused_bits = ^{dma_response_i.r.last, dma_response_i.r.resp[0], packed_ready, route_room};
+  assign unused_bits = ^{
+      dma_response_i.r.last, dma_response_i.r.resp[0], packed_ready, route_room, row_room
+  };
 
   `MRC_ASSERT(RoomIsRespected, 32'(waiting_q) <= MaxWaiting)
   `MRC_ASSERT_IF(ReservedSpaceIsThere, packed_valid, packed_ready)
+  `MRC_ASSERT_IF(RowsFit, inline_valid_i, row_room)
   `MRC_ASSERT_IF(RoutesWereAskedFor, route_valid_i, route_room)
 endmodule

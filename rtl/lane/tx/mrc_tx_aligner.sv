@@ -1,7 +1,7 @@
 `include "mrc_assert.svh"
 
-// Packs the read data of a packet's fragments, whatever their alignment, into whole beats that
-// start with the payload's first byte and end with zeros. It rests one cycle between fragments.
+// Packs the bytes of a packet's fragments, read or inline and at any alignment, into whole beats
+// that start with the payload's first byte and end with zeros. It rests a cycle between fragments.
 module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   parameter int unsigned Bytes = 64
 ) (
@@ -17,6 +17,10 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   input  logic               rvalid_i,
   output logic               rready_o,
 
+  input  inline_row_t        row_i,  // There no later than its piece.
+  input  logic               row_valid_i,
+  output logic               row_ready_o,
+
   // Neither can be refused. payload_o may come one cycle before the packet's last beat.
   output logic [8*Bytes-1:0] beat_o,
   output logic               beat_valid_o,
@@ -24,6 +28,8 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   output logic               payload_valid_o
 );
   localparam int unsigned OffsetWidth = $clog2(Bytes);
+  localparam int unsigned SliceBytes = Bytes < InlineRowBytes ? Bytes : InlineRowBytes;
+  localparam int unsigned Slices = InlineRowBytes / SliceBytes;
 
   typedef logic [8*Bytes-1:0] beat_t;
   typedef logic [OffsetWidth-1:0] offset_t;
@@ -41,7 +47,15 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   offset_t rotation_q, kept_q;
   logic data_valid_q, emit_q;
 
-  assign piece_ready_o = !rready_o;
+  // A narrow lane takes a row a slice at a time.
+  logic [Slices-1:0][8*SliceBytes-1:0] slices;
+  logic [(Slices > 1 ? $clog2(Slices) : 1)-1:0] slice_q;
+  logic copying_q, take_piece;
+
+  assign slices = row_i;
+  assign piece_ready_o = !rready_o && !copying_q;
+  assign take_piece = piece_ready_o && piece_valid_i;
+  assign row_ready_o = copying_q ? final_q : take_piece && piece_i.is_inline && piece_i.empty;
   assign total = total_t'(fill_q) + total_t'(offset_t'((final_q ? last_q : '1) - first_q)) + 1'b1;
 
   always_ff @(posedge clk_i) begin
@@ -58,8 +72,10 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       outcome_q <= TxSent;
     end
 
-    if (!rready_o && piece_valid_i) begin
-      rready_o      <= !piece_i.empty;
+    if (take_piece) begin
+      rready_o      <= !piece_i.empty && !piece_i.is_inline;
+      copying_q     <= !piece_i.empty && piece_i.is_inline;
+      slice_q       <= '0;
       closing_q     <= piece_i.empty && piece_i.last;
       ends_packet_q <= piece_i.last;
       first_q       <= offset_t'(piece_i.first_byte);
@@ -69,8 +85,10 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       if (closing_q || outcome_q == TxSent) outcome_q <= piece_i.outcome;
     end
 
-    if (rready_o && rvalid_i) begin
-      data_q       <= rdata_i;
+    if (rready_o && rvalid_i || copying_q) begin
+      data_q <= rdata_i;
+      if (copying_q) data_q[8*SliceBytes-1:0] <= slices[32'(slice_q)%Slices];
+      slice_q      <= slice_q + 1'b1;
       data_valid_q <= 1'b1;
       rotation_q   <= first_q - fill_q;
       kept_q       <= fill_q;
@@ -79,13 +97,15 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       first_q      <= '0;
       beats_left_q <= beats_left_q - 1'b1;
       final_q      <= beats_left_q == beats_t'(1);
-      rready_o     <= !final_q;
+      rready_o     <= rready_o && !final_q;
+      copying_q    <= copying_q && !final_q;
       closing_q    <= final_q && ends_packet_q;
-      if (rerror_i) outcome_q <= TxBusError;
+      if (rready_o && rerror_i) outcome_q <= TxBusError;
     end
 
     if (rst_i) begin
       rready_o <= '0;
+      copying_q <= '0;
       closing_q <= '0;
       data_valid_q <= '0;
       emit_q <= '0;
@@ -119,7 +139,8 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   end
 
   logic unused_bits;
-  assign unused_bits = ^piece_i.first_byte;
+  assign unused_bits = ^{piece_i.first_byte, row_valid_i};
 
+  `MRC_ASSERT_IF(RowIsThere, copying_q || row_ready_o, row_valid_i)
   `MRC_ASSERT_IF(FailedFragmentsAreNotRead, rready_o, outcome_q inside {TxSent, TxBusError})
 endmodule

@@ -7,12 +7,12 @@ package mrc_tx_pkg;
   import mrc_lane_pkg::*;
 
   localparam int unsigned MaxPayloadBytes = 4096;
-  localparam int unsigned ControlDepth = 32;
 
   typedef logic [10:0] count_t;  // The words, or the beats, of any frame.
 
   // A fragment, as its read data will arrive.
   typedef struct packed {
+    logic         is_inline;
     logic         empty;
     logic [5:0]   first_byte;  // Both count from the start of the first beat.
     payload_len_t last_byte;

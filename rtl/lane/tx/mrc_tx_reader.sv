@@ -39,6 +39,7 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   typedef logic [$clog2(BufferBytes / Bytes):0] space_t;
 
   typedef struct packed {
+    logic         is_inline;
     beat_addr_t   beat;
     offset_t      offset;
     payload_len_t length;
@@ -53,7 +54,8 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
 
   assign failing = failed_q || fragment_i.outcome != TxSent;
   assign arriving = '{
-      beat: fragment_i.addr[DmaAddrWidth-1:$bits(offset_t)], offset: offset_t'(fragment_i.addr),
+      is_inline: fragment_i.is_inline, beat: fragment_i.addr[DmaAddrWidth-1:$bits(offset_t)],
+      offset: fragment_i.is_inline ? '0 : offset_t'(fragment_i.addr),
       length: failing ? '0 : fragment_i.length, last: fragment_i.last, outcome: fragment_i.outcome
   };
 
@@ -88,6 +90,7 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       first_beat_q       <= queued.beat;
       needed_q           <= beats_t'(tail >> OffsetWidth);
       tail_q             <= queued.last ? '1 : offset_t'(tail);
+      piece_o.is_inline  <= queued.is_inline;
       piece_o.empty      <= queued.length == '0;
       piece_o.first_byte <= 6'(queued.offset);
       piece_o.last_byte  <= queued.length + payload_len_t'(queued.offset) - 1'b1;
@@ -139,7 +142,7 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       left_q     <= left_q + ~to_boundary;
     end
     if (reserve_q) begin
-      bursting_q <= !piece_o.empty;
+      bursting_q <= !piece_o.empty && !piece_o.is_inline;
       beat_q     <= first_beat_q;
       left_q     <= beats_t'(piece_o.last_byte >> OffsetWidth);
     end
@@ -153,6 +156,8 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   assign unused_bits = ^{queue_ready, fragment_i.addr};
 
   `MRC_ASSERT_IF(FragmentsFit, fragment_valid_i, queue_ready)
+  `MRC_ASSERT_IF(InlineDataFitsARow, fragment_valid_i && fragment_i.is_inline && !failing,
+                 32'(fragment_i.length) <= InlineRowBytes)
   `MRC_ASSERT_IF(PieceIsTaken, piece_valid_o, piece_ready_i)
   `MRC_ASSERT_HELD(AddressHeld, arvalid_o, arready_i, {araddr_o, arlen_o})
 endmodule

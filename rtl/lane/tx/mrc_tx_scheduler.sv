@@ -5,6 +5,7 @@
 module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   parameter int unsigned Packets  = 128,
   parameter int unsigned InFlight = 64,
+  parameter int unsigned Controls = 64,
   parameter int unsigned Ahead    = 2  // Jobs chosen but not started.
 ) (
   input  logic           clk_i,
@@ -20,6 +21,7 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
 
   output logic           control_room_o,  // For one more in the next cycle.
   output logic           control_quiet_o,
+  output control_count_t control_backlog_o,
   output logic           packet_chosen_o,
 
   output job_t           job_o,
@@ -37,7 +39,7 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   localparam int unsigned ControlRun = 8;  // Control frames in a row before a waiting write goes.
   localparam int unsigned LeadBeats = 8;  // Covers the cycles from a choice to its first beat.
 
-  typedef logic [$clog2(ControlDepth):0] controls_t;
+  typedef logic [$clog2(Controls):0] controls_t;
 
   route_request_t packet;
   payload_t payload;
@@ -62,7 +64,7 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
     .count_o(unused_payloads)
   );
 
-  mrc_fifo #(.data_t(route_request_t), .Depth(ControlDepth), .BlockRam(1'b0)) u_controls (
+  mrc_fifo #(.data_t(route_request_t), .Depth(Controls), .BlockRam(1'b0)) u_controls (
     .clk_i, .rst_i,
     .in_i(control_i), .in_valid_i(control_valid_i), .in_ready_o(control_ready),
     .out_o(control), .out_valid_o(control_valid), .out_ready_i(choose_control),
@@ -70,7 +72,8 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   );
 
   assign control_room_o = control_ready &&
-                          !(control_valid_i && controls == controls_t'(ControlDepth - 1));
+                          !(control_valid_i && controls == controls_t'(Controls - 1));
+  assign control_backlog_o = control_count_t'(controls);
 
   logic [$clog2(Ahead):0] ahead_q;
   logic [$clog2(ControlRun):0] run_q;

@@ -6,7 +6,7 @@ list(APPEND sources ${lane} ${CMAKE_CURRENT_SOURCE_DIR}/mrc_lane_tx_bench.sv)
 
 mrc_verilate(lane_tx_wide TOP mrc_lane_tx_bench SOURCES ${sources})
 mrc_verilate(lane_tx_narrow TOP mrc_lane_tx_bench SOURCES ${sources}
-  PARAMETERS Bytes=4 DmaAddrWidth=32 BufferBytes=16384 InFlight=16)
+  PARAMETERS Bytes=4 DmaAddrWidth=32 BufferBytes=16384 InFlight=16 Controls=32)
 
 mrc_add_test(lane_tx_test
   SOURCES bench.cpp job.cpp traffic.cpp lane_tx_test.cpp vectors_test.cpp

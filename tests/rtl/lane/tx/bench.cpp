@@ -39,7 +39,7 @@ class ModelBench final : public Bench {
     context_.randSeed(static_cast<int>(seed) + 1);
     model_ = std::make_unique<Model>(&context_);
     m().packet_valid_i = m().fragment_valid_i = m().control_valid_i = 0;
-    m().route_valid_i = m().dma_rvalid_i = 0;
+    m().route_valid_i = m().dma_rvalid_i = m().inline_valid_i = 0;
     m().rst_i = 1;
     for (int i = 0; i < 2; ++i) edge();
     m().rst_i = 0;
@@ -71,6 +71,7 @@ class ModelBench final : public Bench {
     m().time_i = conditions.time;
     m().link_up_i = conditions.link_up;
     admit_packet();
+    push_row();
     push_fragment();
     push_control();
     answer_route();
@@ -88,6 +89,7 @@ class ModelBench final : public Bench {
     record.room = m().room_o;
     record.almost_empty = m().almost_empty_o;
     record.quiet = m().control_quiet_o;
+    record.control_backlog = m().control_backlog_o;
     require(record.room || !record.almost_empty, "almost empty without room");
     const bool sending = record.mid_frame && !frame_saw_link_down_;
     require(!record.idle || (unreported_.empty() && unrouted_controls_.empty() && !sending),
@@ -101,6 +103,7 @@ class ModelBench final : public Bench {
   struct DueFragment {
     Cycle due;
     std::size_t job, index, start;
+    bool operator==(const DueFragment&) const = default;
   };
   /// The beats that one fragment needs read. Bytes outside it are noise.
   struct Read {
@@ -133,7 +136,7 @@ class ModelBench final : public Bench {
   }
 
   void admit_packet() {
-    if (m().room_o) allowance_ = 4;  // Besides this cycle's.
+    if (m().room_o) allowance_ = 8;  // Besides this cycle's.
     m().packet_valid_i = 0;
     const bool allowed = conditions.wait_for_almost_empty ? m().almost_empty_o : allowance_ > 0;
     if (writes_.empty() || !allowed || !willing()) return;
@@ -166,12 +169,25 @@ class ModelBench final : public Bench {
     if (job.outcome() == Outcome::kSent) unrouted_writes_.push_back(number);
     for (std::size_t i = 0, start = 0; i < job.fragments.size(); ++i) {
       fragments_.push_back({record.now + conditions.fragment_delay, number, i, start});
+      if (job.fragments[i].is_inline) rows_.push_back(fragments_.back());
       start += job.fragments[i].length;
     }
   }
 
+  void push_row() {
+    const auto row = bytes_of(m().inline_row_i);
+    std::ranges::fill(row, 0x5A);
+    m().inline_valid_i = !rows_.empty() && willing();
+    if (!m().inline_valid_i) return;
+    const auto [due, number, index, start] = rows_.front();
+    rows_.pop_front();
+    const Job& job = record.jobs[number];
+    std::copy_n(job.packet.payload.begin() + start, job.fragments[index].length, row.begin());
+  }
+
   void push_fragment() {
-    m().fragment_valid_i = !fragments_.empty() && fragments_.front().due <= record.now && willing();
+    m().fragment_valid_i = !fragments_.empty() && fragments_.front().due <= record.now &&
+                           (rows_.empty() || rows_.front() != fragments_.front()) && willing();
     if (!m().fragment_valid_i) return;
     const auto [due, number, index, start] = fragments_.front();
     fragments_.pop_front();
@@ -183,12 +199,13 @@ class ModelBench final : public Bench {
     if (chance(0.2)) page |= (kAddressMask >> 2) & ~(kPage - 1);
     m().fragment_addr_i = page + fragment.page_offset;
     m().fragment_length_i = static_cast<std::uint16_t>(fragment.length);
+    m().fragment_inline_i = fragment.is_inline;
     m().fragment_last_i = index + 1 == job.fragments.size();
     m().fragment_outcome_i = static_cast<std::uint8_t>(fragment.outcome);
 
     if (index == 0) record.timelines[number].first_fragment = record.now;
     refused_ = (index != 0 && refused_) || fragment.outcome != Outcome::kSent;
-    if (refused_ || fragment.length == 0) return;
+    if (refused_ || fragment.length == 0 || fragment.is_inline) return;
 
     const std::size_t lead = fragment.page_offset % kBytes;
     Read read{number, m().fragment_addr_i - lead,
@@ -382,7 +399,7 @@ class ModelBench final : public Bench {
 
   std::deque<std::size_t> writes_, controls_, unrouted_writes_, unrouted_controls_;
   std::deque<std::size_t> routes_, unreported_;
-  std::deque<DueFragment> fragments_;
+  std::deque<DueFragment> fragments_, rows_;
   std::deque<Read> reads_;
   std::deque<Beat> beats_;
   std::optional<wire::Bytes> refused_beat_;

@@ -62,6 +62,7 @@ struct Record {
   std::size_t link_down_events = 0;
   Cycle longest_data_wait = 0;  ///< The longest that rready kept a beat waiting.
   Cycle now = 0;
+  std::size_t control_backlog = 0;
   bool idle = true, room = true, almost_empty = true, quiet = true, mid_frame = false;
 };
 

@@ -21,11 +21,14 @@ enum class Outcome : std::uint8_t {
   kBusError
 };
 
+inline constexpr std::size_t kRowBytes = 32;
+
 struct Fragment {
   std::size_t length = 0;
   std::size_t page_offset = 0;
   Outcome outcome = Outcome::kSent;
   std::optional<std::size_t> faulty_byte;  ///< The beat that holds it is answered with an error.
+  bool is_inline = false;                  ///< At most kRowBytes, and never faulty.
 };
 
 /// Something to send. The lane's inputs are worked back from the packet that should come out.

@@ -83,6 +83,42 @@ TEST_P(LaneTx, JoinsFragmentsAtEveryAlignment) {
   expect_all_sent();
 }
 
+TEST_P(LaneTx, SendsInlineDataOfEveryLengthWithoutARead) {
+  for (std::size_t length = 0; length <= 3 * kRowBytes; ++length) {
+    bench->send(traffic.inline_write(Envelope::kSrv6, length));
+  }
+  expect_all_sent();
+  EXPECT_TRUE(std::ranges::all_of(record.timelines, [](auto& t) { return t.first_read < 0; }));
+}
+
+TEST_P(LaneTx, EmptyAndFailedInlineFragmentsUseUpTheirRows) {
+  conditions.dma_latency = 30;
+  for (int i = 0; i < 400; ++i) {
+    std::vector<Fragment> fragments(1 + traffic.below(3));
+    std::size_t length = 0;
+    for (Fragment& fragment : fragments) {
+      fragment = {.length = traffic.below(3) == 0 ? 0 : traffic.below(kRowBytes + 1),
+                  .page_offset = traffic.below(4096),
+                  .outcome = traffic.below(6) == 0 ? Outcome::kCancelled : Outcome::kSent,
+                  .is_inline = traffic.below(4) != 0};
+      length += fragment.length;
+    }
+    Job job = traffic.write(Envelope::kIpv6, length);
+    job.fragments = fragments;
+    bench->send(job);
+  }
+  expect_all_sent();
+}
+
+TEST_P(LaneTx, HoldsTheRowsOfEveryPacketBehindASlowRead) {
+  conditions.dma_latency = 3000;
+  bench->send(traffic.write(Envelope::kIpv6, 1));
+  for (int i = 0; i < 300; ++i) bench->send(traffic.inline_write(Envelope::kIpv6, 3 * kRowBytes));
+  bench->run(2900);
+  EXPECT_FALSE(record.room);
+  expect_all_sent();
+}
+
 TEST_P(LaneTx, Ipv4ChecksumCarriesTwice) {
   // These addresses take the header's sum through a multiple of 2^16.
   Job zero = traffic.control(Envelope::kIpv4, Opcode::kAck);
@@ -106,7 +142,7 @@ TEST_P(LaneTx, MixedTrafficSurvivesStallsAndFaults) {
       Job job = traffic.below(3) == 0 ? traffic.any_control() : traffic.any_write();
       for (Fragment& fragment : job.fragments) {
         if (traffic.below(25) == 0) fragment.outcome = static_cast<Outcome>(1 + traffic.below(4));
-        if (traffic.below(25) == 0 && fragment.length > 0) {
+        if (traffic.below(25) == 0 && fragment.length > 0 && !fragment.is_inline) {
           fragment.faulty_byte = traffic.below(fragment.length);
         }
       }
@@ -169,11 +205,13 @@ TEST_P(LaneTx, KeepsItsPromisesWhileTheMacIsStopped) {
     if (record.jobs[i].is_write() && timeline.first_read < 0) ++unread;
   }
   EXPECT_GE(unread, 8U);
-  EXPECT_EQ(controls, 32U);
+  EXPECT_EQ(controls, wide() ? 64U : 32U);
+  EXPECT_EQ(record.control_backlog, controls);
 
   conditions.mac_stall = 0;
   expect_all_sent();
   EXPECT_TRUE(record.almost_empty && record.quiet);
+  EXPECT_EQ(record.control_backlog, 0U);
 }
 
 TEST_P(LaneTx, HungerKeepsTheQueueOfLargePacketsShort) {

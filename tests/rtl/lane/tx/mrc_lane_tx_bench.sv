@@ -5,7 +5,8 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   parameter int unsigned Bytes        = 64,
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned BufferBytes  = 32768,
-  parameter int unsigned InFlight     = 64
+  parameter int unsigned InFlight     = 64,
+  parameter int unsigned Controls     = 64
 ) (
   input  logic                    clk_i, rst_i, link_up_i,
   input  timestamp_t              time_i,
@@ -31,7 +32,9 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   input  dma_addr_t               fragment_addr_i,
   input  payload_len_t            fragment_length_i,
   input  logic [2:0]              fragment_outcome_i,
-  input  logic                    fragment_last_i, fragment_valid_i,
+  input  logic                    fragment_inline_i, fragment_last_i, fragment_valid_i,
+  input  inline_row_t             inline_row_i,
+  input  logic                    inline_valid_i,
   output logic                    room_o, almost_empty_o,
 
   input  qp_t                     control_qp_i,
@@ -43,6 +46,7 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   input  logic                    control_rtx_i, control_add_time_i, control_exact_i,
   input  logic                    control_valid_i,
   output logic                    control_ready_o, control_quiet_o,
+  output control_count_t          control_backlog_o,
 
   output qp_t                     request_qp_o,
   output uplink_t                 request_hint_o,
@@ -122,7 +126,7 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   };
   assign fragment = '{
     addr: fragment_addr_i, length: fragment_length_i, last: fragment_last_i,
-    outcome: tx_outcome_e'(fragment_outcome_i)
+    outcome: tx_outcome_e'(fragment_outcome_i), is_inline: fragment_inline_i
   };
   assign control = '{
     qp: control_qp_i, opcode: control_opcode_i, rtx: control_rtx_i, psn: control_psn_i,
@@ -150,7 +154,7 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
 
   mrc_lane_tx #(
     .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
-    .read_request_t(dma_read_request_t), .read_response_t(dma_read_response_t)
+    .Controls(Controls), .read_request_t(dma_read_request_t), .read_response_t(dma_read_response_t)
   ) u_lane (
     .dma_request_o(dma_request), .dma_response_i(dma_response),
     .network_i(network), .port_i(port), .packet_i(packet), .fragment_i(fragment),

@@ -137,8 +137,20 @@ Job Traffic::scatter(Job job) {
   return job;
 }
 
+Job Traffic::inline_write(Envelope envelope, std::size_t length) {
+  Job job = write(envelope, length);
+  job.fragments.clear();
+  do {
+    const std::size_t part = std::min(length, kRowBytes);
+    job.fragments.push_back({.length = part, .page_offset = below(4096), .is_inline = true});
+    length -= part;
+  } while (length > 0);
+  return job;
+}
+
 Job Traffic::any_write() {
   const std::size_t kind = below(16);
+  if (kind >= 13) return inline_write(static_cast<Envelope>(below(kEnvelopes)), below(97));
   const std::size_t length = kind == 0 ? 4096 - below(5) : below(kind == 1 ? 4097 : 200);
   return scatter(write(static_cast<Envelope>(below(kEnvelopes)), length));
 }

@@ -28,6 +28,9 @@ class Traffic {
   /// Splits a write's payload into one to four fragments, at any address.
   Job scatter(Job job);
 
+  /// A write of at most three rows, all inline.
+  Job inline_write(Envelope envelope, std::size_t length);
+
   Job any_write();
   Job any_control();
   std::size_t below(std::size_t limit) { return random_() % limit; }
