@@ -63,7 +63,7 @@ module mrc_large_table #(
     assign read_addr = addr_t'(read_index_i);
   end
 
-  data_t outputs_q[Banks];
+  (* ram_style = "registers" *) data_t outputs_q[Banks];
   data_t written1_q, written2_q, joined;
   bank_t bank1_q, bank2_q;
   logic read1_q, collided1_q, collided2_q;
