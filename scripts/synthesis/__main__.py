@@ -32,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
 
     area = add("area", "synthesise a profile and count its resources", profile, overrides)
     area.add_argument("--modules", action="store_true", help="give each module's share")
-    xilinx = add("xilinx", "give the 100G profiles' area and logic depth, block by block")
+    xilinx = add("xilinx", "check the fast profiles' area, logic depth and RAM fan-out")
     xilinx.add_argument("profile", nargs="?", choices=core.MOST_LUT6, help="only this one")
     add("export", "write a profile as plain Verilog-2005", profile, overrides)
     add("netlist", "write the ECP5 netlist of 2x1g as Verilog that Verilator can run")

@@ -2,7 +2,7 @@
 
 Registers and RAMs keep the names of the instances that they came from, but logic does not. So a LUT
 belongs to the first block whose register or RAM it is found to feed, and a path to the block in
-which it ends.
+which it ends. It also finds how many RAMs each address or data net drives.
 """
 
 import itertools
@@ -17,6 +17,9 @@ from typing import Any
 from .families import ULTRASCALE_PLUS
 
 _OUTPUTS = "(outputs)"
+# Block RAM and UltraRAM. Distributed RAM is LUTs, which can be placed beside what drives them.
+_LARGE_RAMS = ("RAMB", "URAM")
+_ADDRESS_OR_DATA = re.compile(r"ADDR(?!EN)|DIN")
 
 
 @dataclass(eq=False)
@@ -34,7 +37,7 @@ class _Cell:
 
 def _is_clocked(cell: dict[str, Any], port: str) -> bool:
     kind = cell["type"]
-    if kind.startswith(("FD", "RAMB")):
+    if kind.startswith(("FD", *_LARGE_RAMS)):
         return True
     if kind.startswith("DSP"):
         return any(int(cell["parameters"].get(stage, "1"), 2) for stage in ("MREG", "PREG"))
@@ -67,6 +70,9 @@ class Blocks:
         }
         self._nets = itertools.count()
         self._cells: list[_Cell] = []
+        self._constants: set[int] = set()
+        self._net_names: dict[int, str] = {}
+        self._ram_inputs: list[set[int]] = []  # The address and data nets of each large RAM.
         ports = self._add(top, "")
         outputs = [
             net
@@ -112,6 +118,11 @@ class Blocks:
                 inputs = added.clocked if _is_clocked(cell, port) else added.through
                 (added.outputs if port in driven else inputs).extend(pin_nets)
             self._cells.append(added)
+            if cell["type"].startswith(_LARGE_RAMS):
+                ports = filter(_ADDRESS_OR_DATA.match, pins)
+                self._ram_inputs.append({net for port in ports for net in pins[port]})
+        self._constants |= {net for bit, net in nets.items() if isinstance(bit, str)}
+        self._net_names |= {nets[bit]: prefix + name for bit, name in names.items()}
         return {port: [nets[bit] for bit in it["bits"]] for port, it in module["ports"].items()}
 
     def _arrival(self, net: int, block: str) -> int:
@@ -128,6 +139,25 @@ class Blocks:
         while (cell := self._driver.get(net)) and cell.through:
             net = max(cell.through, key=lambda source: self._arrival(source, ""))
         return cell.name if cell else "an input"
+
+    def _origin(self, net: int) -> int:
+        """The same net in the module that drives it."""
+        while (cell := self._driver.get(net)) and not cell.kind:
+            net = cell.through[0]
+        return net
+
+    def _name(self, net: int) -> str:
+        return self._net_names.get(net) or f"that comes through logic from {self._source(net)}"
+
+    def ram_fan_outs(self) -> list[tuple[int, str]]:
+        """How many large RAMs each address or data net drives, most first. A bus counts once."""
+        rams: Counter[int] = Counter()
+        for nets in self._ram_inputs:
+            rams.update(set(map(self._origin, nets)) - self._constants)
+        buses: dict[str, int] = {}
+        for net, count in rams.most_common():
+            buses.setdefault(self._name(net), count)
+        return [(count, name) for name, count in buses.items()]
 
     def depth(self) -> int:
         return max(depth for ends in self._ends.values() for depth, _, _ in ends)

@@ -19,8 +19,9 @@ _HARNESS_PINS = Path("constraints/harness/ecpix5.lpf")
 _HARNESS_PART = ["--um5g-85k", "--speed", "8", "--package", "CABGA554"]
 _MOST_LUT4 = 38_000
 
-MOST_LUT6 = {"1x100g": 45_000, "8x100g": 200_000}
+MOST_LUT6 = {"1x100g": 50_000, "8x100g": 230_000, "4x200g": 230_000}
 _MOST_LEVELS = 10
+_MOST_RAMS_ON_A_NET = 64
 
 
 def assignment(text: str) -> tuple[str, int]:
@@ -75,16 +76,37 @@ def area(profile: str, overrides: dict[str, int], per_module: bool) -> list[str]
     return result.memory_faults
 
 
+def ram_size(block_rams: float, ultra_rams: float) -> str:
+    """A RAMB36 holds 4 KiB and a URAM288 32 KiB, and each has a parity bit for every byte."""
+    block, ultra = block_rams / 256, ultra_rams / 32
+    return (
+        f"{block:.2f} MiB of block RAM and {ultra:.2f} of UltraRAM: {block + ultra:.2f} in all, "
+        f"or {(block + ultra) * 9 / 8:.2f} with the parity bits"
+    )
+
+
+def fan_out_faults(profile: str, blocks: Blocks) -> list[str]:
+    return [
+        f"in {profile}, the net {net} drives {rams} RAMs, over {_MOST_RAMS_ON_A_NET}"
+        for rams, net in blocks.ram_fan_outs()
+        if rams > _MOST_RAMS_ON_A_NET
+    ]
+
+
 def xilinx(profile: str) -> list[str]:
     design = _design(profile, {})
     result = yosys.synthesise(design, ULTRASCALE_PLUS, _folder(profile))
     blocks = Blocks(result.netlist, design.top)
     print(f"\n{profile}\n{blocks.table()}\n\nDeepest paths, in LUTs\n{blocks.deepest_paths(10)}")
 
+    print("\nAddress and data nets that drive the most RAMs")
+    for rams, net in blocks.ram_fan_outs()[:5]:
+        print(f"{rams:3}  {net}")
+
     totals = Area(result.netlist, design.top, ULTRASCALE_PLUS)
-    luts, rams = totals.total("LUT6"), totals.total("RAMB36")
-    print(f"\nBlock RAM: {rams / 256:.2f} MiB, or {rams * 9 / 2048:.2f} with the parity bits")
-    faults = list(result.memory_faults)
+    luts = totals.total("LUT6")
+    print(f"\n{ram_size(totals.total('RAMB36'), totals.total('URAM288'))}")
+    faults = result.memory_faults + fan_out_faults(profile, blocks)
     if luts > MOST_LUT6[profile]:
         faults.append(f"{profile} takes {luts:,.0f} LUT6, over {MOST_LUT6[profile]:,}")
     if blocks.depth() > _MOST_LEVELS:

@@ -32,6 +32,8 @@ ECP5 = Family(
         "EBR": {"DP16KD": 1, "PDPW16KD": 1},
         "DSP": {"MULT18X18D": 1},
     },
+    # It has no UltraRAM, and Yosys stops at a style that it cannot honour.
+    settings=('setattr -set ram_style "block" a:ram_style=ultra',),
 )
 
 _XILINX_RAM_LUTS = {
@@ -50,6 +52,7 @@ ULTRASCALE_PLUS = Family(
         "as RAM": {**_XILINX_RAM_LUTS},
         "flip-flops": dict.fromkeys(["FDRE", "FDSE", "FDCE", "FDPE"], 1),
         "RAMB36": {"RAMB36E2": 1, "RAMB18E2": 0.5},
+        "URAM288": {"URAM288": 1},
         "DSP": {"DSP48E2": 1},
     },
     # Yosys's own script, with `-t`. Without it ABC saves area by stretching every path to the

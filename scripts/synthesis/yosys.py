@@ -12,6 +12,7 @@ from .hierarchy import Hierarchy
 _LANES_WORTH_SHARING = 4
 # With one of these as its ram_style, an array is meant to be flip-flops.
 _REGISTER_STYLES = ("registers", "logic")
+_RAM_STYLES = "a:ram_style=block a:ram_style=distributed %u a:ram_style=ultra %u"
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def synthesise(design: Design, family: Family, folder: Path, per_module: bool = 
     synth = f"{family.command} -top {design.top}"
     commands += [
         *family.settings,
-        f"select -write {not_inferred} w:* a:ram_style=block a:ram_style=distributed %u %i",
+        f"select -write {not_inferred} w:* {_RAM_STYLES} %i",
         # This stops with an error if a memory cannot go in the kind of RAM that it asks for.
         f"{synth} -run :map_ffram",
         "opt_clean",
