@@ -169,8 +169,16 @@ package mrc_regs_pkg;
     logic spare;
     logic [7:0] ev;
     logic [2:0] plane;
-    logic [9:0] qp;
+    logic [9:0] entry;
   } path_event_t;
+
+  typedef struct packed {
+    logic [13:0] reserved18;
+    logic fresh;
+    logic joins;
+    logic [5:0] reserved10;
+    logic [9:0] entry;
+  } health_choice_t;
 
   typedef struct packed {
     logic [15:0] timestamp;
@@ -607,6 +615,7 @@ package mrc_regs_pkg;
   localparam int unsigned ControlPathOperationAddr = 'h8080;
   localparam int unsigned ControlPathResultAddr = 'h8084;
   localparam int unsigned ControlPathEventAddr = 'h8088;
+  localparam int unsigned ControlInitReceiveHealthAddr = 'h808C;
   localparam int unsigned ControlEndpointSendTagAddr = 'h80A0;
   localparam int unsigned ControlEndpointSendMaskAddr = 'h80A4;
   localparam int unsigned ControlEndpointSendAddr = 'h80A8;

@@ -118,12 +118,12 @@ void PathPolicy::take_path_events() {
 void PathPolicy::on_path_event(layout::PathEvent event) {
   if (event.after_drop && reporting_qps_ != 0) events_.raise_ev_events_dropped();
   if (event.after_drop) log_.note_drop();
-  const Route* route = peers_.route(event.qp);
+  const Route* route = peers_.route(event.entry);
   if (route == nullptr || !has_bit(route->planes, event.plane)) return;
   if (route->reports_events) {
     events_.offer_ev_event(
         event.good ? layout::EventKind::kEvRecovered : layout::EventKind::kEvFailed,
-        {.qp = event.qp, .plane = event.plane, .ev = event.ev});
+        {.qp = event.entry, .plane = event.plane, .ev = event.ev});
   }
   if (route->profile != nullptr) log_path_event(*route, event);
 

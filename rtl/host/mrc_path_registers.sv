@@ -67,7 +67,7 @@ module mrc_path_registers
   logic event_room, event_valid, arrival_room, arrival_valid, is_response, dropped_q;
   logic [$clog2(Depth):0] unused_events, unused_arrivals;
 
-  assign new_event = '{qp: event_i.qp, plane: event_i.plane, ev: event_i.ev, spare: event_i.spare,
+  assign new_event = '{qp: event_i.entry, plane: event_i.plane, ev: event_i.ev, spare: event_i.spare,
                        good: event_i.good, after_drop: dropped_q};
 
   mrc_fifo #(.data_t(event_t), .Depth(Depth)) u_events (
@@ -176,7 +176,7 @@ module mrc_path_registers
       ControlPathResultAddr: read_data_o = result_q;
       ControlPathEventAddr: begin
         read_data_o = !event_valid ? '0 : path_event_t'{
-            valid: 1'b1, qp: path_event.qp, plane: path_event.plane, ev: path_event.ev,
+            valid: 1'b1, entry: path_event.qp, plane: path_event.plane, ev: path_event.ev,
             spare: path_event.spare, good: path_event.good, after_drop: path_event.after_drop,
             default: '0};
       end

@@ -120,7 +120,7 @@ module mrc_spray_scheduler
   assign result_valid_o = done && kind inside {PathQuery, PathDeny, PathAllow};
   assign result_o = '{state: record.state, spare: record.spare, throttle: record.throttle,
                       default: '0};
-  assign event_o = '{valid: reports && (failed_o || revives), qp: qp, plane: plane, ev: ev[7:0],
+  assign event_o = '{valid: reports && (failed_o || revives), entry: qp, plane: plane, ev: ev[7:0],
                      spare: ev[8], good: revives, default: '0};
 
   qp_settings_t settings;

@@ -71,7 +71,7 @@ class Policy : public testing::Test, public Bench {
     for (const bool good : {true, false}) {
       for (uint32_t plane = 0; plane < 8; ++plane) {
         if ((in_planes >> plane & 1) == 0) continue;
-        path_event({.qp = entry(qpn), .plane = plane, .ev = ev % 4, .good = good});
+        path_event({.entry = entry(qpn), .plane = plane, .ev = ev % 4, .good = good});
       }
     }
   }
@@ -313,7 +313,7 @@ TEST_F(Policy, ALossyPlaneIsHeldOffForLongerEachTimeAndThenForgiven) {
 TEST_F(Policy, OutagesOneBadSpineAndLossEverywhereHoldNothingOff) {
   for (uint32_t outage = 0; outage < 10; ++outage) {
     for (const bool good : {false, true}) {
-      for (uint32_t ev = 0; ev < 4; ++ev) path_event({.qp = entry(qpn), .ev = ev, .good = good});
+      for (uint32_t ev = 0; ev < 4; ++ev) path_event({.entry = entry(qpn), .ev = ev, .good = good});
       wait(10 * kInterval);
     }
   }
@@ -385,8 +385,8 @@ TEST_F(Policy, OnlyADisabledPortIsToldToPeers) {
 
 TEST_F(Policy, EvEventsGoOnlyToThoseWhoAskAndLeaveRoomForErrors) {
   const uint32_t asking = connect_to(kPeer, 256, true);
-  path_event({.qp = entry(qpn)});
-  for (int i = 0; i < 200; ++i) path_event({.qp = entry(asking), .plane = 1, .ev = 2});
+  path_event({.entry = entry(qpn)});
+  for (int i = 0; i < 200; ++i) path_event({.entry = entry(asking), .plane = 1, .ev = 2});
   nic.events.push_back({.index = entry(qpn)});
   service();
 
@@ -395,7 +395,7 @@ TEST_F(Policy, EvEventsGoOnlyToThoseWhoAskAndLeaveRoomForErrors) {
   expected.emplace_back(EventKind::kEvEventsDropped, 0);
   EXPECT_EQ(take_events(), expected);
 
-  path_event({.qp = entry(asking), .good = true, .after_drop = true});
+  path_event({.entry = entry(asking), .good = true, .after_drop = true});
   EXPECT_THAT(take_events(), ElementsAre(Event{EventKind::kEvEventsDropped, 0},
                                          Event{EventKind::kEvRecovered, entry(asking)}));
 }

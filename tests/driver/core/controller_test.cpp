@@ -68,7 +68,7 @@ class Named : public DriverTest {
     device.nic.assumed_bad.insert(slot(qp, plane, number));
     if (good) device.nic.assumed_bad.erase(slot(qp, plane, number));
     device.nic.path_events.push_back(
-        {.qp = qp.number() % 1024, .plane = plane, .ev = number, .good = good});
+        {.entry = qp.number() % 1024, .plane = plane, .ev = number, .good = good});
     device.wait_for_interrupt(0ns);
   }
 

@@ -141,6 +141,7 @@ inline constexpr RegisterName kRegisterNames[] = {
     {"control.path_operation", 0x8080, 0x4, 1},
     {"control.path_result", 0x8084, 0x4, 1},
     {"control.path_event", 0x8088, 0x4, 1},
+    {"control.init_receive_health", 0x808C, 0x4, 1},
     {"control.endpoint_send_tag", 0x80A0, 0x4, 1},
     {"control.endpoint_send_mask", 0x80A4, 0x4, 1},
     {"control.endpoint_send", 0x80A8, 0x4, 1},

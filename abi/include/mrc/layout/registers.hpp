@@ -468,10 +468,10 @@ struct PathResult {
 };
 
 struct PathEvent {
-  static constexpr uint32_t kMaxQp = 0x3FFU;
+  static constexpr uint32_t kMaxEntry = 0x3FFU;
   static constexpr uint32_t kMaxPlane = 0x7U;
   static constexpr uint32_t kMaxEv = 0xFFU;
-  uint32_t qp{};
+  uint32_t entry{};
   uint32_t plane{};
   uint32_t ev{};
   bool spare{};
@@ -481,7 +481,7 @@ struct PathEvent {
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
-    word |= (static_cast<uint32_t>(qp) & 0x3FFU) << 0;
+    word |= (static_cast<uint32_t>(entry) & 0x3FFU) << 0;
     word |= (static_cast<uint32_t>(plane) & 0x7U) << 10;
     word |= (static_cast<uint32_t>(ev) & 0xFFU) << 13;
     word |= (static_cast<uint32_t>(spare) & 0x1U) << 21;
@@ -492,13 +492,35 @@ struct PathEvent {
   }
   static constexpr PathEvent unpack(uint32_t word) {
     return {
-        .qp = (word >> 0) & 0x3FFU,
+        .entry = (word >> 0) & 0x3FFU,
         .plane = (word >> 10) & 0x7U,
         .ev = (word >> 13) & 0xFFU,
         .spare = ((word >> 21) & 0x1U) != 0,
         .good = ((word >> 22) & 0x1U) != 0,
         .after_drop = ((word >> 30) & 0x1U) != 0,
         .valid = ((word >> 31) & 0x1U) != 0,
+    };
+  }
+};
+
+struct HealthChoice {
+  static constexpr uint32_t kMaxEntry = 0x3FFU;
+  uint32_t entry{};
+  bool joins{};
+  bool fresh{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(entry) & 0x3FFU) << 0;
+    word |= (static_cast<uint32_t>(joins) & 0x1U) << 16;
+    word |= (static_cast<uint32_t>(fresh) & 0x1U) << 17;
+    return word;
+  }
+  static constexpr HealthChoice unpack(uint32_t word) {
+    return {
+        .entry = (word >> 0) & 0x3FFU,
+        .joins = ((word >> 16) & 0x1U) != 0,
+        .fresh = ((word >> 17) & 0x1U) != 0,
     };
   }
 };
@@ -1374,6 +1396,7 @@ inline constexpr uint32_t kControlRepliesAddr = 0x8074;
 inline constexpr uint32_t kControlPathOperationAddr = 0x8080;
 inline constexpr uint32_t kControlPathResultAddr = 0x8084;
 inline constexpr uint32_t kControlPathEventAddr = 0x8088;
+inline constexpr uint32_t kControlInitReceiveHealthAddr = 0x808C;
 inline constexpr uint32_t kControlEndpointSendTagAddr = 0x80A0;
 inline constexpr uint32_t kControlEndpointSendMaskAddr = 0x80A4;
 inline constexpr uint32_t kControlEndpointSendAddr = 0x80A8;
