@@ -77,7 +77,7 @@ package mrc_lane_pkg;
 
   // Data that came with its request, first byte in bits 7:0. Each inline fragment uses up one row,
   // even if it is empty or has failed. A packet has at most three.
-  localparam int unsigned InlineRowBytes = 32, MaxInlineRows = 3;
+  localparam int unsigned InlineRowBytes = 32;
   typedef logic [8*InlineRowBytes-1:0] inline_row_t;
 
   // One for every tx_packet_t, in order: when it starts on the wire, or is withheld and its reads

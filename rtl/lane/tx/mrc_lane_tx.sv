@@ -74,6 +74,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   localparam int unsigned RingDepth =
       2 ** $clog2(Ahead + (InFlight + MaxWaiting > Controls ? InFlight + MaxWaiting : Controls));
   localparam int unsigned Pieces = Bytes < 32 ? InFlight : 2 * InFlight;  // Fragments being read.
+  localparam int unsigned MaxInlineRows = 3;  // Of one packet.
   // Rows wait with their packets, then with their pieces. One packet more may be between the two.
   localparam int unsigned Rows = 2 ** $clog2(MaxInlineRows * (MaxWaiting + 1) + Pieces);
   localparam int unsigned OutputBeats = 16;
