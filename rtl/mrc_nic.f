@@ -75,6 +75,7 @@ requester/mrc_recovery_rules.sv
 requester/mrc_requester.sv
 requester/mrc_resend_queue.sv
 requester/mrc_sack_marker.sv
+requester/mrc_turns.sv
 requester/mrc_segmenter.sv
 requester/mrc_identity_table.sv
 requester/mrc_slot_table.sv

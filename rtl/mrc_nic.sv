@@ -10,7 +10,7 @@ module mrc_nic
 #(
   parameter int unsigned Lanes        = 8,
   parameter int unsigned LaneBytes    = 64,
-  parameter int unsigned RingBytes    = 32,
+  parameter int unsigned RingBytes    = 64,
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned Qps          = 1024,
   parameter int unsigned Cqs          = 1024,
@@ -30,7 +30,9 @@ module mrc_nic
   // The rest trade area or clock rate for packet rate. Their defaults suit a gigabit lane of up to
   // 8 bytes on a small FPGA, and otherwise a lane of 100 Gb/s.
   //
-  // Send requests being read from the host at once, and how many of those may be for resends.
+  // One QP sends, and one CQ completes, in every second cycle. A single lane has no use for it.
+  parameter bit          BackToBack      = Lanes * LaneBytes > 64,
+  // Reads of the send rings in flight, and how many of those may be for resends.
   parameter int unsigned Fetches         = LaneBytes > 8 ? 2 * InFlight : InFlight,
   parameter int unsigned Resends         = LaneBytes > 8 ? InFlight / 2 : 1,
   // NACKs that may wait for their lanes.
@@ -350,13 +352,14 @@ module mrc_nic
   tx_packet_t tx_packet;
   tx_cookie_t tx_cookie;
   tx_fragment_t fragment;
+  inline_row_t inline_row;
   lane_report_t reports[Lanes], report;
   logic [(Lanes > 1 ? $clog2(Lanes) : 1)-1:0] report_lane;
   logic [Lanes-1:0] almost_empty, room, reports_valid, reports_ready;
-  plane_t tx_packet_plane, fragment_plane;
+  plane_t tx_packet_plane, fragment_plane, inline_plane;
   outcome_t send_outcome, receive_outcome;
   requester_events_t requester_events;
-  logic tx_packet_valid, fragment_valid, report_valid, report_ready, sending;
+  logic tx_packet_valid, fragment_valid, inline_valid, report_valid, report_ready, sending;
   logic send_outcome_valid, send_outcome_room, receive_outcome_valid, receive_outcome_room;
 
   mrc_merge #(.data_t(lane_report_t), .Inputs(Lanes)) u_reports (
@@ -368,7 +371,7 @@ module mrc_nic
   mrc_requester #(
     .Qps(Qps), .Keys(Keys), .WindowSlots(WindowSlots), .CacheEntries(CacheEntries),
     .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .Nscc(Nscc),
-    .Fetches(Fetches), .Resends(Resends), .CompleterStage(CompleterStage),
+    .Fetches(Fetches), .Resends(Resends), .BackToBack(BackToBack), .CompleterStage(CompleterStage),
     .read_request_t(ring_read_request_t), .read_response_t(ring_read_response_t)
   ) u_requester (
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
@@ -383,6 +386,7 @@ module mrc_nic
     .packet_o(tx_packet), .packet_cookie_o(tx_cookie), .packet_plane_o(tx_packet_plane),
     .packet_valid_o(tx_packet_valid),
     .fragment_o(fragment), .fragment_plane_o(fragment_plane), .fragment_valid_o(fragment_valid),
+    .inline_row_o(inline_row), .inline_plane_o(inline_plane), .inline_valid_o(inline_valid),
     .report_i(report), .report_plane_i(plane_t'(report_lane)), .report_valid_i(report_valid),
     .report_ready_o(report_ready),
     .ack_i(ack), .ack_valid_i(ack_valid), .ack_room_o(ack_room),
@@ -427,7 +431,8 @@ module mrc_nic
   );
 
   mrc_completions #(
-    .Qps(Qps), .Cqs(Cqs), .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .InFlight(InFlight),
+    .Qps(Qps), .Cqs(Cqs), .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth),
+    .InFlight(BackToBack ? 4 * InFlight : InFlight), .BackToBack(BackToBack),
     .write_request_t(ring_write_request_t), .write_response_t(ring_write_response_t)
   ) u_completions (
     .clk_i, .rst_i, .cq_write_i(cq_write), .init_i(init), .epoch_i(epoch),
@@ -525,7 +530,7 @@ module mrc_nic
       .tx_packet_i(tx_packet), .tx_cookie_i(tx_cookie), .tx_packet_plane_i(tx_packet_plane),
       .tx_packet_valid_i(tx_packet_valid),
       .fragment_i(fragment), .fragment_plane_i(fragment_plane), .fragment_valid_i(fragment_valid),
-      .inline_row_i('0), .inline_plane_i('0), .inline_valid_i(1'b0),
+      .inline_row_i(inline_row), .inline_plane_i(inline_plane), .inline_valid_i(inline_valid),
       .room_o(room[lane]), .almost_empty_o(almost_empty[lane]),
       .report_o(reports[lane]), .report_valid_o(reports_valid[lane]),
       .report_ready_i(reports_ready[lane]),

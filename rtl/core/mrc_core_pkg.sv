@@ -111,6 +111,11 @@ package mrc_core_pkg;
 
   // ---- Sizes ----
 
+  // The cycles that a table of this many words takes to read. See mrc_large_table.
+  function automatic int unsigned table_latency(int unsigned depth);
+    return depth < 4096 ? 1 : depth <= 16384 ? 2 : 4;
+  endfunction
+
   function automatic payload_len_t mtu_bytes(logic [2:0] mtu_log);
     localparam payload_len_t SmallestMtu = 256;
     return SmallestMtu << mtu_log;

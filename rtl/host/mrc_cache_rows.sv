@@ -1,58 +1,63 @@
-// The RAM behind the request cache, for one column of its rows.
+// The RAM behind the request cache, for one column of its rows. A read takes two cycles.
 module mrc_cache_rows import mrc_requester_pkg::*; #(
   parameter int unsigned Entries       = 4096,
   parameter int unsigned ResendEntries = 64,
-  parameter int unsigned Width         = 256
+  parameter int unsigned Rows          = 2,  // Of each request.
+  parameter int unsigned Width         = 512
 ) (
   input  logic             clk_i,
 
   input  logic             write_i,
-  input  cache_row_t       write_row_i,
+  input  cache_place_t     write_place_i,
   input  logic [Width-1:0] data_i,
 
   input  logic             read_i,
-  input  cache_row_t       read_row_i,
+  input  cache_place_t     read_place_i,
   output logic [Width-1:0] data_o
 );
-  if (4 * ResendEntries > Entries) begin : gen_too_small
-    $error("The cache needs four entries for each of the resends'");
+  if (ResendEntries > Entries) begin : gen_too_small
+    $error("The cache needs an entry for each of the resends'");
   end
 
-  localparam int unsigned EntryWidth = $clog2(Entries);
-  typedef logic [EntryWidth+1:0] index_t;
+  localparam int unsigned BlockRamDepth = 512;
+  localparam int unsigned Depth = Entries * Rows;
+
+  typedef logic [$clog2(Depth)-1:0] index_t;
   typedef logic [Width-1:0] data_t;
 
-  // Three quarters hold each request's three rows. The resends take the start of the fourth.
-  function automatic index_t index(cache_row_t at);
-    return at.resend ? {2'd3, EntryWidth'({at.entry, at.row})} : {at.row, EntryWidth'(at.entry)};
-  endfunction
+  localparam int unsigned QuartersLog = $clog2(RequestQuarters / Rows);  // In a row.
 
-  if (Entries < 1024) begin : gen_one_ram
-    mrc_table #(.data_t(data_t), .index_t(index_t), .Depth(4 * Entries), .Forward(1'b0)) u_rows (
-      .clk_i, .write_i, .write_index_i(index(write_row_i)), .write_data_i(data_i),
-      .read_i, .read_index_i(index(read_row_i)), .data_o
+  index_t write_index, read_index;
+
+  assign write_index = index_t'({write_place_i.entry, write_place_i.quarter} >> QuartersLog);
+  assign read_index = index_t'({read_place_i.entry, read_place_i.quarter} >> QuartersLog);
+
+  if (2 * Depth <= BlockRamDepth) begin : gen_one_ram
+    mrc_large_table #(.data_t(data_t), .Depth(2 * Depth)) u_rows (
+      .clk_i, .write_i, .write_index_i({write_place_i.resend, write_index}),
+      .write_data_i(data_i),
+      .read_i, .read_index_i({read_place_i.resend, read_index}), .data_o
     );
-  end else begin : gen_quarters
-    data_t quarters[4];
-    logic [1:0] quarter_q;
-    index_t write_index, read_index;
+  end else begin : gen_two_rams
+    data_t rows[2];
+    logic read_q, resend1_q, resend2_q;
 
-    assign write_index = index(write_row_i);
-    assign read_index = index(read_row_i);
-
-    for (genvar i = 0; i < 4; i++) begin : gen_quarter
-      mrc_table #(
-        .data_t(data_t), .index_t(index_t), .Depth(i == 3 ? 4 * ResendEntries : Entries),
-        .Forward(1'b0)
+    for (genvar resend = 0; resend < 2; resend++) begin : gen_ram
+      mrc_large_table #(
+        .data_t(data_t), .index_t(index_t), .Depth(resend == 1 ? ResendEntries * Rows : Depth)
       ) u_rows (
-        .clk_i, .write_i(write_i && write_index[EntryWidth+:2] == 2'(i)),
+        .clk_i, .write_i(write_i && write_place_i.resend == 1'(resend)),
         .write_index_i(write_index), .write_data_i(data_i),
-        .read_i(read_i && read_index[EntryWidth+:2] == 2'(i)), .read_index_i(read_index),
-        .data_o(quarters[i])
+        .read_i(read_i && read_place_i.resend == 1'(resend)), .read_index_i(read_index),
+        .data_o(rows[resend])
       );
     end
 
-    always_ff @(posedge clk_i) if (read_i) quarter_q <= read_index[EntryWidth+:2];
-    assign data_o = quarters[quarter_q];
+    always_ff @(posedge clk_i) begin
+      read_q <= read_i;
+      if (read_i) resend1_q <= read_place_i.resend;
+      if (read_q) resend2_q <= resend1_q;
+    end
+    assign data_o = rows[resend2_q];
   end
 endmodule

@@ -1,11 +1,13 @@
 `include "mrc_assert.svh"
 
 // Writes completions to their rings, many at a time. A ring that is full has overrun: it takes no
-// more. One completion in two cycles on a wide bus, and one in three for a single CQ.
+// more. With BackToBack, one completion a cycle on a wide bus. Otherwise one in two cycles, and one
+// in three for a single CQ.
 module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned Cqs          = 1024,
-  parameter int unsigned RingBytes    = 32,
-  parameter int unsigned DmaAddrWidth = 48
+  parameter int unsigned RingBytes    = 64,
+  parameter int unsigned DmaAddrWidth = 48,
+  parameter bit          BackToBack   = 1'b1
 ) (
   input  logic                    clk_i,
   input  logic                    rst_i,
@@ -43,17 +45,17 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   outcome_t s1_q, s2_q;
   logic [2:1] valid_q;
-  logic advance, look;
+  logic advance, look, address_room, entry_room, same_cq_q;
 
-  assign advance = !init_i.hold && (!valid_q[2] || (!awvalid_o && !wvalid_o && written_room_i));
+  assign advance = !init_i.hold && (!valid_q[2] || (address_room && entry_room && written_room_i));
   assign look = advance && outcome_valid_i;
-  assign outcome_ready_o = advance && !(valid_q[1] && s1_q.cq == outcome_i.cq) &&
-                           !(valid_q[2] && s2_q.cq == outcome_i.cq);
+  assign outcome_ready_o = advance && (BackToBack || !((valid_q[1] && s1_q.cq == outcome_i.cq) ||
+                                                       (valid_q[2] && s2_q.cq == outcome_i.cq)));
 
   cq_settings_t settings;
-  state_t state, state_q;
+  state_t stored, state, state_q, next;
   cq_index_t consumer, used_q, slot_q, ring_mask, beyond_q;
-  entry_addr_t ring_q, address_q;
+  entry_addr_t ring_q, address;
   logic enabled_q, phase_q, wanted, full, writes;
 
   mrc_settings_table #(
@@ -67,13 +69,15 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
     .write_data_i(consumer_i.index), .read_i(look), .read_index_i(outcome_i.cq), .data_o(consumer)
   );
 
-  mrc_table #(.data_t(state_t), .index_t(cq_t), .Depth(Cqs), .Forward(1'b0)) u_state (
+  mrc_table #(.data_t(state_t), .index_t(cq_t), .Depth(Cqs), .Forward(BackToBack)) u_state (
     .clk_i, .write_i(init_i.cq || (written_valid_o && wanted)),
     .write_index_i(init_i.cq ? init_i.index : s2_q.cq),
-    .write_data_i(init_i.cq ? '0 : {state_q.producer + 1'b1, full}),
-    .read_i(look), .read_index_i(outcome_i.cq), .data_o(state)
+    .write_data_i(init_i.cq ? '0 : next),
+    .read_i(look), .read_index_i(outcome_i.cq), .data_o(stored)
   );
 
+  assign next = '{producer: state_q.producer + 1'b1, overrun: full};
+  assign state = BackToBack && same_cq_q && wanted ? next : stored;
   assign ring_mask = ~(24'hFF_FFFF << settings.ring.size_log);
   assign wanted = s2_q.write && enabled_q && !state_q.overrun;
   assign full = (used_q & beyond_q) != '0;
@@ -88,24 +92,27 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   assign completed_o = written_valid_o && writes;
   assign dropped_o = written_valid_o && s2_q.write && !writes;
 
-  completion_t entry, entry_q;
+  completion_t new_entry, entry;
   logic [1:0] beat_q;
 
   always_comb begin
-    entry = '0;
-    entry.immediate = s2_q.immediate;
-    entry.length = s2_q.length;
-    entry.source.qp = s2_q.qp;
-    entry.source.index = s2_q.index;
-    entry.result.status = s2_q.status;
-    entry.result.phase = phase_q;
-    entry.result.receive = s2_q.receive;
-    entry.result.solicited = s2_q.solicited;
+    new_entry = '0;
+    new_entry.immediate = s2_q.immediate;
+    new_entry.length = s2_q.length;
+    new_entry.source.qp = s2_q.qp;
+    new_entry.source.index = s2_q.index;
+    new_entry.result.status = s2_q.status;
+    new_entry.result.phase = phase_q;
+    new_entry.result.receive = s2_q.receive;
+    new_entry.result.solicited = s2_q.solicited;
   end
 
   always_ff @(posedge clk_i) begin
     if (advance) valid_q <= {valid_q[1], outcome_valid_i && outcome_ready_o};
-    if (look) s1_q <= outcome_i;
+    if (look) begin
+      s1_q <= outcome_i;
+      same_cq_q <= valid_q[1] && s1_q.cq == outcome_i.cq;
+    end
 
     if (advance && valid_q[1]) begin
       s2_q <= s1_q;
@@ -118,42 +125,57 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
       ring_q   <= entry_addr_t'({settings.address_high, settings.address_low} >> 4);
     end
 
-    if (awready_i) awvalid_o <= 1'b0;
-    if (wvalid_o && wready_i) begin
-      wvalid_o <= !wlast_o;
-      beat_q <= beat_q + 1'b1;
-    end
-    if (written_valid_o) begin
-      awvalid_o <= writes;
-      wvalid_o <= writes;
-      beat_q <= 2'b0;
-      address_q <= ring_q + entry_addr_t'(slot_q);
-      entry_q   <= entry;
-    end
+    if (wvalid_o && wready_i) beat_q <= wlast_o ? '0 : beat_q + 1'b1;
     if (rst_i) begin
       valid_q <= '0;
-      awvalid_o <= '0;
-      wvalid_o <= '0;
+      beat_q <= '0;
     end
   end
 
+  // ---- The two channels, each of which the bus may hold up ----
+
+  localparam int unsigned Queued = BackToBack ? 4 : 1;
+
+  typedef struct packed {completion_t entry; logic [1:0] place;} data_t;  // Its place in 64 bytes.
+
+  entry_addr_t new_address;
+  data_t new_data, data;
+  logic [$clog2(Queued):0] unused_addresses, unused_entries;
+
+  assign new_address = ring_q + entry_addr_t'(slot_q);
+  assign new_data = '{entry: new_entry, place: 2'(new_address)};
+  assign entry = data.entry;
+
+  mrc_fifo #(.data_t(entry_addr_t), .Depth(Queued)) u_addresses (
+    .clk_i, .rst_i, .in_i(new_address), .in_valid_i(completed_o), .in_ready_o(address_room),
+    .out_o(address), .out_valid_o(awvalid_o), .out_ready_i(awready_i), .count_o(unused_addresses)
+  );
+
+  mrc_fifo #(.data_t(data_t), .Depth(Queued)) u_entries (
+    .clk_i, .rst_i, .in_i(new_data), .in_valid_i(completed_o), .in_ready_o(entry_room),
+    .out_o(data), .out_valid_o(wvalid_o), .out_ready_i(wready_i && wlast_o),
+    .count_o(unused_entries)
+  );
+
+  assign awaddr_o = {address, 4'b0} & ('1 << $clog2(RingBytes));
   assign awlen_o = 8'(Beats - 1);
   assign wlast_o = beat_q == 2'(Beats - 1);
 
   if (RingBytes > EntryBytes) begin : gen_wide
-    assign awaddr_o = {address_q[$bits(entry_addr_t)-1:1], 5'b0};
-    assign wdata_o = {2{entry_q}};
-    assign wstrb_o = {{EntryBytes{address_q[0]}}, {EntryBytes{!address_q[0]}}};
+    localparam int unsigned Places = RingBytes / EntryBytes;
+
+    assign wdata_o = {Places{entry}};
+    assign wstrb_o = RingBytes'({EntryBytes{1'b1}}) << EntryBytes * (32'(data.place) % Places);
   end else begin : gen_narrow
-    assign awaddr_o = {address_q, 4'b0};
-    assign wdata_o = entry_q[8*RingBytes*(32'(beat_q)%Beats)+:8*RingBytes];
+    assign wdata_o = entry[8*RingBytes*(32'(beat_q)%Beats)+:8*RingBytes];
     assign wstrb_o = '1;
   end
 
   logic unused;
   assign unused = ^{
       init_i.send, init_i.receive, init_i.step, init_i.send_psn, init_i.send_numbers,
-      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, consumer_i.solicited_only
+      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, consumer_i.solicited_only,
+      data.place
   };
 
   `MRC_ASSERT_HELD(AddressHeld, awvalid_o, awready_i, awaddr_o)

@@ -3,9 +3,10 @@
 module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned Qps          = 1024,
   parameter int unsigned Cqs          = 1024,
-  parameter int unsigned RingBytes    = 32,
+  parameter int unsigned RingBytes    = 64,
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned InFlight     = 128,
+  parameter bit          BackToBack   = 1'b1,
   parameter type         write_request_t  = logic,
   parameter type         write_response_t = logic
 ) (
@@ -76,7 +77,9 @@ module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   written_t written;
   logic written_valid, written_room, ended, ended_epoch, notifier_idle, none_left;
 
-  mrc_completion_writer #(.Cqs(Cqs), .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth)) u_writer (
+  mrc_completion_writer #(
+    .Cqs(Cqs), .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .BackToBack(BackToBack)
+  ) u_writer (
     .clk_i, .rst_i, .cq_write_i, .init_i, .consumer_i(doorbell_i), .consumer_valid_i,
     .outcome_i(outcome), .outcome_valid_i(outcome_valid), .outcome_ready_o(outcome_ready),
     .awaddr_o(ring_request_o.aw.addr), .awlen_o(ring_request_o.aw.len),
@@ -88,7 +91,7 @@ module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
     .completed_o, .dropped_o
   );
 
-  mrc_notifier #(.Qps(Qps), .Cqs(Cqs), .InFlight(InFlight)) u_notifier (
+  mrc_notifier #(.Qps(Qps), .Cqs(Cqs), .InFlight(InFlight), .BackToBack(BackToBack)) u_notifier (
     .clk_i, .rst_i, .clear_i(cq_write_i), .init_i,
     .written_i(written), .written_valid_i(written_valid), .written_room_o(written_room),
     .bresp_i(ring_response_i.b_resp), .bvalid_i(ring_response_i.b_valid),

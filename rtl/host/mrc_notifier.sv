@@ -1,9 +1,10 @@
 // Follows completions into memory. Then, and no sooner, it fires an armed CQ and passes on the
-// events for firmware. One a cycle, and one in three cycles for a single CQ.
+// events for firmware. One a cycle. Without BackToBack, one in three cycles for a single CQ.
 module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
-  parameter int unsigned Qps      = 1024,
-  parameter int unsigned Cqs      = 1024,
-  parameter int unsigned InFlight = 128
+  parameter int unsigned Qps        = 1024,
+  parameter int unsigned Cqs        = 1024,
+  parameter int unsigned InFlight   = 128,
+  parameter bit          BackToBack = 1'b1
 ) (
   input  logic              clk_i,
   input  logic              rst_i,
@@ -45,7 +46,7 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
   written_t written, s1_q, s2_q;
   cq_doorbell_t arm, arm_q;
   logic written_valid, arm_valid, no_writes, no_arms, fired_room, event_room;
-  logic look, ready, arming_q, failed_q, newly_broken_q;
+  logic look, ready, arming_q, same_cq_q, failed_q, newly_broken_q;
   logic [2:1] valid_q;
   cq_t cq;
 
@@ -62,18 +63,19 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   assign cq = arm_valid ? arm.cq : written.cq;
   assign look = arm_valid || (written_valid && (bvalid_i || !written.posted));
-  assign ready = fired_room && event_room && !init_i.hold && !(valid_q[1] && s1_q.cq == cq) &&
-                 !(valid_q[2] && s2_q.cq == cq);
+  assign ready = fired_room && event_room && !init_i.hold &&
+                 (BackToBack || !((valid_q[1] && s1_q.cq == cq) || (valid_q[2] && s2_q.cq == cq)));
   assign bready_o = ready && !arm_valid && written_valid && written.posted;
 
-  state_t state, state_q, next;
+  state_t stored, state, state_q, next;
   logic fires, lands;
 
-  mrc_table #(.data_t(state_t), .index_t(cq_t), .Depth(Cqs), .Forward(1'b0)) u_state (
+  mrc_table #(.data_t(state_t), .index_t(cq_t), .Depth(Cqs), .Forward(BackToBack)) u_state (
     .clk_i, .write_i(init_i.cq || valid_q[2]), .write_index_i(init_i.cq ? init_i.index : s2_q.cq),
-    .write_data_i(next), .read_i(look), .read_index_i(cq), .data_o(state)
+    .write_data_i(next), .read_i(look), .read_index_i(cq), .data_o(stored)
   );
 
+  assign state = BackToBack && same_cq_q ? next : stored;
   assign lands = !arming_q && s1_q.posted;
   assign fires = valid_q[2] && state_q.armed &&
                  1'((state_q.seen -
@@ -92,6 +94,7 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
       arm_q <= arm;
       arming_q <= arm_valid;
       failed_q <= bresp_i[1];
+      same_cq_q <= valid_q[1] && s1_q.cq == cq;
       s1_q.cq <= cq;
     end
 

@@ -1,12 +1,14 @@
 `include "mrc_assert.svh"
 
 // Holds fetched send requests until their packets are built, and checks each one as it arrives.
+// It takes a beat a cycle, and announces a request two cycles after its last beat.
 module mrc_request_cache
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
   parameter int unsigned CacheEntries  = 4096,
   parameter int unsigned ResendEntries = 64,
-  parameter int unsigned RingBytes     = 32
+  parameter int unsigned RingBytes     = 64,
+  localparam int unsigned RowBytes     = cache_row_bytes(RingBytes)
 ) (
   input  logic                   clk_i,
   input  logic                   rst_i,
@@ -22,70 +24,94 @@ module mrc_request_cache
   input  logic                   rvalid_i,
   output logic                   rready_o,
 
-  output fetch_t                 loaded_o,
+  output fetch_t                 loaded_o,  // One for each request of a fetch.
   output summary_t               summary_o,
   output logic                   loaded_valid_o,
 
+  // The row that holds that place comes two cycles later.
   input  logic                   read_i,
-  input  cache_row_t             read_row_i,
-  output logic [255:0]           row_o,
+  input  cache_place_t           read_place_i,
+  output logic [8*RowBytes-1:0]  row_o,
 
   output logic                   idle_o
 );
-  if (!(RingBytes inside {4, 8, 16, 32})) begin : gen_bad_width
-    $error("RingBytes must be 4, 8, 16 or 32");
+  if (!(RingBytes inside {4, 8, 16, 32, 64})) begin : gen_bad_width
+    $error("RingBytes must be 4, 8, 16, 32 or 64");
   end
 
-  localparam int unsigned BeatWords = RingBytes / 4;
-  localparam int unsigned MaxInline = 96;
+  localparam int unsigned BeatWords = RingBytes / 4, RowWords = RowBytes / 4;
+  localparam int unsigned MaxInline = RequestBytes - QuarterBytes;
 
-  logic beat, last;
-  logic [4:0] next_word_q;  // Of the request: row and column.
+  typedef logic [$clog2(RequestBytes / 4)-1:0] word_t;  // Of a request.
+
+  logic beat, ends_request;
+  word_t next_word_q;
+  fetch_count_t arrived_q;  // Requests of this fetch.
 
   assign rready_o = fetch_valid_i && room_i;
   assign beat = rvalid_i && rready_o;
-  assign last = next_word_q == 5'(RequestBytes / 4 - BeatWords);
-  assign fetch_ready_o = beat && last;
+  assign ends_request = next_word_q == word_t'(RequestBytes / 4 - BeatWords);
+  assign fetch_ready_o = beat && ends_request && arrived_q == fetch_i.more;
 
   logic [BeatWords-1:0][31:0] data_q;
-  logic [4:0] word_q;
+  word_t word_q;
   logic valid_q, last_q, failed_q;
   fetch_t fetch_q;
 
   always_ff @(posedge clk_i) begin
     valid_q <= beat;
     if (beat) begin
-      next_word_q <= last ? '0 : next_word_q + 5'(BeatWords);
+      next_word_q <= next_word_q + word_t'(BeatWords);
+      // Nothing is counted where every fetch is of one request, which lets this fold away there.
+      if (ends_request) arrived_q <= fetch_i.more == '0 || fetch_ready_o ? '0 : arrived_q + 1'b1;
       data_q <= rdata_i;
       word_q <= next_word_q;
-      last_q <= last;
-      fetch_q <= fetch_i;
+      last_q <= ends_request;
       failed_q <= rresp_i[1] || (failed_q && next_word_q != '0);
+
+      // A fetch stays within an aligned group of requests, so nothing carries out of these bits.
+      fetch_q <= fetch_i;
+      fetch_q.more <= fetch_i.more - arrived_q;
+      fetch_q.msn[$bits(arrived_q)-1:0] <= fetch_count_t'(fetch_i.msn) + arrived_q;
+      fetch_q.entry[$bits(arrived_q)-1:0] <= fetch_count_t'(fetch_i.entry) + arrived_q;
     end
     if (rst_i) begin
       valid_q <= '0;
       next_word_q <= '0;
+      arrived_q <= '0;
     end
   end
 
-  for (genvar column = 0; column < 8; column += BeatWords) begin : gen_column
+  cache_place_t write_place;
+  assign write_place = '{entry: fetch_q.entry, resend: fetch_q.resend, quarter: word_q[4:3]};
+
+  for (genvar column = 0; column < RowWords; column += BeatWords) begin : gen_column
     mrc_cache_rows #(
-      .Entries(CacheEntries), .ResendEntries(ResendEntries), .Width(32 * BeatWords)
+      .Entries(CacheEntries), .ResendEntries(ResendEntries), .Rows(RequestBytes / RowBytes),
+      .Width(32 * BeatWords)
     ) u_rows (
-      .clk_i, .write_i(valid_q && word_q[2:0] == 3'(column)),
-      .write_row_i(cache_row_t'{entry: fetch_q.entry, resend: fetch_q.resend, row: word_q[4:3]}),
+      .clk_i, .write_i(valid_q && 32'(word_q) % RowWords == column), .write_place_i(write_place),
       .data_i(data_q),
-      .read_i, .read_row_i, .data_o(row_o[32*column+:32*BeatWords])
+      .read_i, .read_place_i, .data_o(row_o[32*column+:32*BeatWords])
     );
   end
 
   request_control_t control_q;
   logic [31:0] length_q;
   tx_outcome_e outcome;
+  logic is_inline;
+  logic [1:0] last_quarter;
+
+  // A request with no gather list is as good as one with no inline data.
+  assign is_inline = control_q.is_inline || control_q.entries == '0;
+  assign last_quarter = 2'(length_q[6:0] > 7'(QuarterBytes)) +
+                        2'(length_q[6:0] > 7'(2 * QuarterBytes));
 
   always_comb begin
     outcome = TxSent;
-    if (length_q > (control_q.is_inline ? MaxInline : 32'h8000_0000)) outcome = TxBadLength;
+    if (length_q > (control_q.is_inline ? MaxInline : is_inline ? '0 : 32'h8000_0000)) begin
+      outcome = TxBadLength;
+    end
     if (control_q.opcode > 8'(RequestOpcodeWriteWithImmediate)) outcome = TxBadRequest;
     if (!control_q.is_inline && control_q.entries > 8'd4) outcome = TxBadRequest;
     if (failed_q) outcome = TxBusError;
@@ -93,7 +119,7 @@ module mrc_request_cache
 
   always_ff @(posedge clk_i) begin
     if (valid_q && word_q == '0) control_q <= data_q[0];
-    if (valid_q && word_q == 5'(BeatWords > 1 ? 0 : 1)) length_q <= data_q[1%BeatWords];
+    if (valid_q && word_q == word_t'(BeatWords > 1 ? 0 : 1)) length_q <= data_q[1%BeatWords];
 
     loaded_valid_o <= valid_q && last_q;
     if (valid_q && last_q) begin
@@ -103,8 +129,9 @@ module mrc_request_cache
           length: outcome == TxSent ? length_q : '0,
           immediate: control_q.opcode[0] && outcome == TxSent,
           signalled: control_q.signalled,
-          last_gather: control_q.is_inline || control_q.entries[2:0] == '0
-                           ? '0 : control_q.entries[1:0] - 1'b1,
+          is_inline: is_inline,
+          last_gather: outcome != TxSent ? '0
+                     : is_inline ? last_quarter : control_q.entries[1:0] - 1'b1,
           outcome: outcome
       };
     end
@@ -116,5 +143,5 @@ module mrc_request_cache
   logic unused;
   assign unused = ^{rresp_i[0], rlast_i, control_q.reserved19, control_q.solicited};
 
-  `MRC_ASSERT_IF(BurstsHaveTheirLength, beat, rlast_i == last)
+  `MRC_ASSERT_IF(BurstsHaveTheirLength, beat, rlast_i == fetch_ready_o)
 endmodule

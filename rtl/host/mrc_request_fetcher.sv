@@ -1,11 +1,17 @@
 // Turns doorbells into reads of the send rings, as far ahead as each QP's share of the cache
-// allows, and reads a request again when one of its packets is to be resent. One request a cycle.
+// allows, and reads a request again when one of its packets is to be resent. One read a cycle, and
+// one in five cycles for a single QP.
+//
+// With Batches, a read takes what has been posted of an aligned group of four requests. It waits
+// for room for all of them, so that a long queue is read in bursts of 512 bytes.
 module mrc_request_fetcher
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
   parameter int unsigned Qps          = 1024,
   parameter int unsigned DmaAddrWidth = 48,
-  parameter int unsigned InFlight     = 128
+  parameter int unsigned RingBytes    = 64,
+  parameter int unsigned InFlight     = 128,
+  parameter bit          Batches      = 1'b1
 ) (
   input  logic                    clk_i,
   input  logic                    rst_i,
@@ -23,6 +29,7 @@ module mrc_request_fetcher
   output logic                    refetch_ready_o,
 
   output logic [DmaAddrWidth-1:0] araddr_o,
+  output logic [7:0]              arlen_o,
   output logic                    arvalid_o,
   input  logic                    arready_i,
 
@@ -38,6 +45,7 @@ module mrc_request_fetcher
   fetch_t s0, s1_q, s2_q, s3_q;
   logic [3:1] valid_q;
   logic go, again;
+  fetch_count_t more;
 
   // ---- Stage 0: pick a QP ----
 
@@ -90,7 +98,7 @@ module mrc_request_fetcher
 
   mrc_table #(.data_t(msn_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_fetched (
     .clk_i, .write_i(init_i.send || go), .write_index_i(init_i.send ? init_i.index : s2_q.qp),
-    .write_data_i(init_i.send ? init_i.send_numbers.msn : s2_q.msn + 1'b1),
+    .write_data_i(init_i.send ? init_i.send_numbers.msn : s2_q.msn + msn_t'(more) + 1'b1),
     .read_i(look), .read_index_i(s0.qp), .data_o(fetched)
   );
 
@@ -101,10 +109,19 @@ module mrc_request_fetcher
   logic [7:0] cached_q;
   send_queue_t queue_q;
   line_t ring_q, line_q;
+  fetch_count_t group_mask, in_group_q;
+
+  // A group takes at most half of the QP's cache, and crosses neither its ring's end nor a page.
+  assign group_mask =
+      !Batches || settings.send_ring_low[$clog2(RequestBytes)+:$bits(fetch_count_t)] != '0 ? '0
+      : {settings.send_queue.cache_log > 3'd2 && settings.send_queue.ring_log > 4'd1,
+         settings.send_queue.cache_log > 3'd1 && settings.send_queue.ring_log > 4'd0};
+  assign more = !Batches || s2_q.resend ? '0
+              : waiting_q > msn_t'(in_group_q) ? in_group_q : fetch_count_t'(waiting_q) - 1'b1;
 
   assign go = valid_q[2] && !s2_q.resend && enabled_q && signed'(waiting_q) > 0 &&
-              (cached_q >> queue_q.cache_log) == '0;
-  assign again = go && waiting_q != 16'd1;
+              ((cached_q + 8'(more)) >> queue_q.cache_log) == '0;
+  assign again = go && waiting_q != msn_t'(more) + 1'b1;
 
   always_ff @(posedge clk_i) begin
     valid_q <= {go || (valid_q[2] && s2_q.resend), valid_q[1],
@@ -118,12 +135,14 @@ module mrc_request_fetcher
       waiting_q <= posted - fetched;
       cached_q  <= 8'(fetched - released);
       queue_q   <= settings.send_queue;
+      in_group_q <= ~fetch_count_t'(fetched) & group_mask;
       ring_q    <= line_t'({settings.send_ring_high, settings.send_ring_low} >> 7);
     end
 
     if (valid_q[2]) begin
       s3_q <= s2_q;
       s3_q.epoch <= epoch_i;
+      s3_q.more <= more;
       if (!s2_q.resend) begin
         s3_q.entry <= cache_entry(queue_q.cache_base, queue_q.cache_log, 7'(s2_q.msn));
       end
@@ -136,18 +155,30 @@ module mrc_request_fetcher
 
   // ---- Stage 3: issue ----
 
-  line_t line;
+  typedef struct packed {line_t line; fetch_count_t more;} burst_t;
+
+  burst_t burst, new_burst;
   logic no_fetches, unused_no_addresses;
 
-  mrc_credit_fifo #(.data_t(line_t), .Depth(16), .Slack(4)) u_addresses (
-    .clk_i, .rst_i, .in_i(line_q), .push_i(valid_q[3]), .room_o(address_room),
-    .out_o(line), .out_valid_o(arvalid_o), .out_ready_i(arready_i), .empty_o(unused_no_addresses)
+  assign new_burst = '{line: line_q, more: s3_q.more};
+
+  mrc_credit_fifo #(.data_t(burst_t), .Depth(16), .Slack(4)) u_addresses (
+    .clk_i, .rst_i, .in_i(new_burst), .push_i(valid_q[3]), .room_o(address_room),
+    .out_o(burst), .out_valid_o(arvalid_o), .out_ready_i(arready_i), .empty_o(unused_no_addresses)
   );
-  assign araddr_o = {line, 7'b0};
+  assign araddr_o = {burst.line, 7'b0};
+  assign arlen_o = 8'({Batches ? burst.more : fetch_count_t'(0), 7'h7F} >> $clog2(RingBytes));
+
+  fetch_t fetch;
+
+  always_comb begin
+    fetch_o = fetch;
+    if (!Batches) fetch_o.more = '0;  // A constant does not pass through a RAM.
+  end
 
   mrc_credit_fifo #(.data_t(fetch_t), .Depth(InFlight), .Slack(4)) u_fetches (
     .clk_i, .rst_i, .in_i(s3_q), .push_i(valid_q[3]), .room_o(fetch_room),
-    .out_o(fetch_o), .out_valid_o(fetch_valid_o), .out_ready_i(fetch_ready_i), .empty_o(no_fetches)
+    .out_o(fetch), .out_valid_o(fetch_valid_o), .out_ready_i(fetch_ready_i), .empty_o(no_fetches)
   );
 
   assign idle_o = settled && queued == '0 && valid_q == '0 && no_fetches;
@@ -160,6 +191,6 @@ module mrc_request_fetcher
       settings.receive_window, settings.retry, settings.send_owner, settings.congestion,
       settings.send_limits, init_i.receive, init_i.cq, init_i.step, init_i.send_psn,
       init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, queue_q.reserved21,
-      queue_q.timestamps, queue_q.reserved15, released, s2_q.epoch
+      queue_q.timestamps, queue_q.reserved15, released, s2_q.epoch, s2_q.more
   };
 endmodule

@@ -19,8 +19,8 @@ module mrc_gather
   input  logic               last_i,
   input  gather_entry_t      entry_i,
   input  job_t               job_i,
-  input  logic               is_inline_i,
   input  logic [15:0]        domain_i,
+  // One cycle after the others.
   input  payload_len_t       length_i,     // Of the packet.
   input  logic signed [32:0] remaining_i,  // Of the message, from the packet's first byte.
 
@@ -53,11 +53,9 @@ module mrc_gather
   logic [6:1] valid_q;
   piece_t s1_q, s2_q, s3_q, s4_q, s5_q, s6_q;
   position_t start, start_q, end_q;
-  logic signed [32:0] remaining_q;
   logic [63:0] address1_q, address2_q, address3_q;
   logic [31:0] key1_q, key2_q, key3_q, skip_q;
-  payload_len_t limit_q, from_q, to_q, length3_q, length4_q, length5_q, length6_q;
-  dma_addr_t inline4_q, inline5_q, inline6_q;
+  payload_len_t from_q, to_q, length3_q, length4_q, length5_q, length6_q;
 
   assign start = first_i ? -position_t'({job_i.identity.offset, 8'b0}) : end_q;
 
@@ -66,25 +64,23 @@ module mrc_gather
 
     if (valid_i) begin
       s1_q <= '{qp: job_i.qp, plane: job_i.plane, rtx: job_i.rtx, last: last_i,
-                is_inline: is_inline_i, outcome: job_i.outcome, domain: domain_i};
+                is_inline: job_i.is_inline, outcome: job_i.outcome, domain: domain_i};
       start_q <= start;
       end_q <= start + position_t'(entry_i.length);
       address1_q <= {entry_i.address_high, entry_i.address_low};
       key1_q <= entry_i.key;
-      limit_q <= length_i;
-      remaining_q <= remaining_i;
     end
 
     if (valid_q[1]) begin
       s2_q <= s1_q;
       address2_q <= address1_q;
       key2_q <= key1_q;
-      from_q <= clamp(start_q, limit_q);
-      to_q   <= clamp(end_q, limit_q);
+      from_q <= clamp(start_q, length_i);
+      to_q   <= clamp(end_q, length_i);
       skip_q <= start_q[34] ? -start_q[31:0] : '0;
       // The gather list must end where the message does.
       if (s1_q.outcome == TxSent && s1_q.last &&
-          (end_q != position_t'(remaining_q) || remaining_q[32])) begin
+          ((!s1_q.is_inline && end_q != position_t'(remaining_i)) || remaining_i[32])) begin
         s2_q.outcome <= TxBadLength;
       end
     end
@@ -99,17 +95,14 @@ module mrc_gather
     if (valid_q[3]) begin
       s4_q <= s3_q;
       length4_q <= length3_q;
-      inline4_q <= dma_addr_t'(DmaAddrWidth'(address3_q));
     end
     if (valid_q[4]) begin
       s5_q <= s4_q;
       length5_q <= length4_q;
-      inline5_q <= inline4_q;
     end
     if (valid_q[5]) begin
       s6_q <= s5_q;
       length6_q <= length5_q;
-      inline6_q <= inline5_q;
     end
     if (rst_i) valid_q <= '0;
   end
@@ -144,8 +137,8 @@ module mrc_gather
 
     fragment_valid_o <= valid_q[6];
     if (valid_q[6]) begin
-      fragment_o <= '{addr: s6_q.is_inline ? inline6_q : dma_addr, length: length6_q,
-                      last: s6_q.last, outcome: outcome, is_inline: 1'b0};
+      fragment_o <= '{addr: dma_addr, length: length6_q, is_inline: s6_q.is_inline,
+                      last: s6_q.last, outcome: outcome};
       fragment_plane_o <= s6_q.plane;
     end
     if (rst_i) fragment_valid_o <= 1'b0;

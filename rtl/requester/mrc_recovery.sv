@@ -515,7 +515,7 @@ module mrc_recovery
   assign resend_wants_ack_o = wants_ack_q;
   assign resend_o = '{
       qp: qp_q, psn: psn_q, identity: identity_q, releases: 1'b0, ar: 1'b1, rtx: 1'b1,
-      mtu_log: window_q.mtu_log, entry: '0, last_gather: '0, outcome: TxSent,
+      mtu_log: window_q.mtu_log, entry: '0, is_inline: 1'b0, last_gather: '0, outcome: TxSent,
       planes: planes_q, plane: attempt_q.plane, ev_hint: attempt_q.ev[7:0],
       cookie: '{slot: retry_slot_o, lap: lap_q, tries: attempt_q.tries, epoch: epoch_i}
   };

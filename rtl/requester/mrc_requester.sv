@@ -14,11 +14,12 @@ module mrc_requester
   parameter int unsigned Keys         = 2048,
   parameter int unsigned WindowSlots  = 131072,
   parameter int unsigned CacheEntries = 4096,
-  parameter int unsigned RingBytes    = 32,
+  parameter int unsigned RingBytes    = 64,
   parameter int unsigned DmaAddrWidth = 48,
   parameter bit          Nscc         = 1'b1,
-  parameter int unsigned Fetches      = 128,  // Requests being read from the host at once.
+  parameter int unsigned Fetches      = 128,  // Reads of the send rings in flight.
   parameter int unsigned Resends      = 32,   // How many of those may be for resends.
+  parameter bit          BackToBack   = 1'b1,
   parameter bit          CompleterStage = 1'b0,
   parameter type         read_request_t  = logic,
   parameter type         read_response_t = logic
@@ -50,6 +51,9 @@ module mrc_requester
   output tx_fragment_t            fragment_o,
   output plane_t                  fragment_plane_o,
   output logic                    fragment_valid_o,
+  output inline_row_t             inline_row_o,
+  output plane_t                  inline_plane_o,
+  output logic                    inline_valid_o,
 
   input  lane_report_t            report_i,
   input  plane_t                  report_plane_i,
@@ -78,8 +82,8 @@ module mrc_requester
   output logic                    deadline_valid_o,
   output logic                    idle_o
 );
-  if (CacheEntries < 8 * Resends) begin : gen_bad_cache
-    $error("CacheEntries must be at least 8 x Resends");
+  if (CacheEntries < 2 * Resends) begin : gen_bad_cache
+    $error("CacheEntries must be at least 2 x Resends");
   end
 
   typedef struct packed {
@@ -94,21 +98,23 @@ module mrc_requester
   fetch_t refetch, fetch, loaded;
   summary_t summary;
   index_write_t released;
-  cache_row_t cache_row_index;
-  logic [255:0] cache_data;
+  cache_place_t cache_place;
+  logic [8*cache_row_bytes(RingBytes)-1:0] cache_row;
   logic refetch_valid, refetch_ready, fetch_valid, fetch_ready, fetch_begun, loaded_valid;
   logic loaded_room, released_room, cache_read, fetcher_room, completer_room;
 
   assign doorbell_room_o = fetcher_room && completer_room;
-  assign ring_request_o.ar.len = 8'(RequestBytes / RingBytes - 1);
 
-  mrc_request_fetcher #(.Qps(Qps), .DmaAddrWidth(DmaAddrWidth), .InFlight(Fetches)) u_fetcher (
+  mrc_request_fetcher #(
+    .Qps(Qps), .DmaAddrWidth(DmaAddrWidth), .RingBytes(RingBytes), .InFlight(Fetches),
+    .Batches(RingBytes >= QuarterBytes)
+  ) u_fetcher (
     .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i,
     .doorbell_i, .doorbell_room_o(fetcher_room),
     .released_i(released), .released_room_o(released_room),
     .refetch_i(refetch), .refetch_valid_i(refetch_valid), .refetch_ready_o(refetch_ready),
-    .araddr_o(ring_request_o.ar.addr), .arvalid_o(ring_request_o.ar_valid),
-    .arready_i(ring_response_i.ar_ready),
+    .araddr_o(ring_request_o.ar.addr), .arlen_o(ring_request_o.ar.len),
+    .arvalid_o(ring_request_o.ar_valid), .arready_i(ring_response_i.ar_ready),
     .fetch_o(fetch), .fetch_valid_o(fetch_valid), .fetch_ready_i(fetch_ready),
     .begun_o(fetch_begun), .idle_o(idle.fetcher)
   );
@@ -122,7 +128,7 @@ module mrc_requester
     .rlast_i(ring_response_i.r.last), .rvalid_i(ring_response_i.r_valid),
     .rready_o(ring_request_o.r_ready),
     .loaded_o(loaded), .summary_o(summary), .loaded_valid_o(loaded_valid),
-    .read_i(cache_read), .read_row_i(cache_row_index), .row_o(cache_data), .idle_o(idle.cache)
+    .read_i(cache_read), .read_place_i(cache_place), .row_o(cache_row), .idle_o(idle.cache)
   );
 
   sent_write_t sent;
@@ -137,7 +143,7 @@ module mrc_requester
   logic ack_wakes_segmenter, ack_wakes_completer, completion_wakes_segmenter;
   logic segmenter_ack_room, completer_ack_room, segmenter_completion_room, watch_room;
 
-  mrc_segmenter #(.Qps(Qps), .CacheEntries(CacheEntries)) u_segmenter (
+  mrc_segmenter #(.Qps(Qps), .CacheEntries(CacheEntries), .BackToBack(BackToBack)) u_segmenter (
     .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i, .time_i(timestamp_t'(time_i)), .link_up_i,
     .loaded_i(loaded), .summary_i(summary), .loaded_valid_i(loaded_valid && !loaded.resend),
     .loaded_room_o(loaded_room),
@@ -158,13 +164,16 @@ module mrc_requester
     .job_o(job), .job_valid_o(job_valid), .job_ready_i(job_ready)
   );
 
-  mrc_packet_builder #(.Qps(Qps), .Keys(Keys), .DmaAddrWidth(DmaAddrWidth)) u_builder (
+  mrc_packet_builder #(
+    .Qps(Qps), .Keys(Keys), .DmaAddrWidth(DmaAddrWidth), .RowBytes(cache_row_bytes(RingBytes))
+  ) u_builder (
     .clk_i, .rst_i, .qp_write_i, .key_write_i, .init_i,
     .job_i(job), .job_valid_i(job_valid), .job_ready_o(job_ready),
-    .cache_read_o(cache_read), .cache_row_o(cache_row_index), .cache_data_i(cache_data),
+    .cache_read_o(cache_read), .cache_place_o(cache_place), .cache_row_i(cache_row),
     .released_o(released), .released_room_i(released_room),
     .packet_o, .packet_cookie_o, .packet_plane_o, .packet_valid_o,
-    .fragment_o, .fragment_plane_o, .fragment_valid_o, .idle_o(idle.builder)
+    .fragment_o, .fragment_plane_o, .fragment_valid_o,
+    .inline_row_o, .inline_plane_o, .inline_valid_o, .idle_o(idle.builder)
   );
 
   // ---- From acknowledgement to completion ----
@@ -209,7 +218,10 @@ module mrc_requester
     .write_o(mark), .idle_o(idle.marker)
   );
 
-  mrc_completer #(.Qps(Qps), .WindowSlots(WindowSlots), .ExtraStage(CompleterStage)) u_completer (
+  mrc_completer #(
+    .Qps(Qps), .WindowSlots(WindowSlots), .Latency(table_latency(WindowSlots)),
+    .ExtraStage(CompleterStage)
+  ) u_completer (
     .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i, .doorbell_i, .doorbell_room_o(completer_room),
     .acked_i(acked), .acked_wake_i(ack_wakes_completer), .acked_room_o(completer_ack_room),
     .sent_i(sent), .allocation_i(allocation), .completed_o(completed),
@@ -339,7 +351,7 @@ module mrc_requester
 
   mrc_epoch_counter #(.Width($clog2(Fetches) + 2)) u_fetch_count (
     .clk_i, .rst_i, .epoch_i, .begun_i(2'(fetch_begun)),
-    .ended_i(loaded_valid && !loaded.resend), .ended_epoch_i(loaded.epoch),
+    .ended_i(loaded_valid && !loaded.resend && loaded.more == '0), .ended_epoch_i(loaded.epoch),
     .drained_o(fetches_drained), .empty_o(unused_no_fetches)
   );
 

@@ -11,11 +11,16 @@ package mrc_requester_pkg;
   typedef logic [22:0] offset_t;  // Into a message, in units of 256 bytes.
   typedef logic [27:0] send_time_t;  // Spans twice the longest timeout, which is 2^27 ticks.
 
-  localparam int unsigned RequestBytes = 96;  // The part that is fetched: header and gather list.
+  // A request's first quarter is its header. The others hold its gather list or its inline data.
+  localparam int unsigned RequestBytes = 128, RequestQuarters = 4;
+  localparam int unsigned QuarterBytes = RequestBytes / RequestQuarters;
 
-  // A request is cached as three rows of 32 bytes. One fetched again for a resend has its own
-  // entry.
-  typedef struct packed {cache_entry_t entry; logic resend; logic [1:0] row;} cache_row_t;
+  // A request that is fetched again for a resend has an entry of its own.
+  typedef struct packed {cache_entry_t entry; logic resend; logic [1:0] quarter;} cache_place_t;
+
+  function automatic int unsigned cache_row_bytes(int unsigned ring_bytes);
+    return ring_bytes > QuarterBytes ? ring_bytes : QuarterBytes;
+  endfunction
 
   function automatic cache_entry_t cache_entry(cache_entry_t base, logic [2:0] size_log,
                                                logic [6:0] msn);
@@ -31,14 +36,19 @@ package mrc_requester_pkg;
     logic [31:0] length;
     logic        immediate;
     logic        signalled;
-    logic [1:0]  last_gather;
+    logic        is_inline;
+    logic [1:0]  last_gather;  // The last gather entry, or the last quarter of inline data.
     tx_outcome_e outcome;
   } summary_t;
 
+  typedef logic [1:0] fetch_count_t;
+
+  // One read of a send ring.
   typedef struct packed {
     qp_t          qp;
     msn_t         msn;
     cache_entry_t entry;
+    fetch_count_t more;  // Requests that follow this one in the same burst.
     logic         resend;
     logic         epoch;
   } fetch_t;
@@ -162,6 +172,7 @@ package mrc_requester_pkg;
     logic         rtx;
     logic [2:0]   mtu_log;
     cache_entry_t entry;
+    logic         is_inline;
     logic [1:0]   last_gather;
     tx_outcome_e  outcome;
     plane_mask_t  planes;

@@ -37,7 +37,9 @@ module mrc_resend_queue
   typedef struct packed {job_t job; logic wants_ack;} waiting_t;
   // Twice as many cache entries as jobs, as the builder still reads an entry after taking its job.
   typedef logic [$clog2(Depth):0] entry_t;
-  typedef struct packed {entry_t entry; logic [1:0] last_gather; tx_outcome_e outcome;} loaded_t;
+  typedef struct packed {
+    entry_t entry; logic is_inline; logic [1:0] last_gather; tx_outcome_e outcome;
+  } loaded_t;
 
   waiting_t waiting, new_waiting;
   loaded_t loaded, new_loaded;
@@ -48,8 +50,8 @@ module mrc_resend_queue
   logic [$clog2(Depth):0] count, unused_loaded_count;
 
   assign new_waiting = '{job: resend_i, wants_ack: wants_ack_i};
-  assign new_loaded = '{entry: entry_t'(loaded_entry_i), last_gather: summary_i.last_gather,
-                        outcome: summary_i.outcome};
+  assign new_loaded = '{entry: entry_t'(loaded_entry_i), is_inline: summary_i.is_inline,
+                        last_gather: summary_i.last_gather, outcome: summary_i.outcome};
   assign room_o = waiting_ready && !refetch_valid_o;
   assign taken = job_valid_o && job_ready_i;
   assign look = waiting_valid && loaded_valid && !looked_q && !job_valid_o;
@@ -87,7 +89,7 @@ module mrc_resend_queue
     if (resend_valid_i) begin
       refetch_valid_o <= 1'b1;
       refetch_o <= '{qp: resend_i.qp, msn: resend_i.identity.msn,
-                     entry: cache_entry_t'(next_entry_q), resend: 1'b1, epoch: 1'b0};
+                     entry: cache_entry_t'(next_entry_q), more: '0, resend: 1'b1, epoch: 1'b0};
       next_entry_q <= next_entry_q + 1'b1;
     end
 
@@ -97,6 +99,7 @@ module mrc_resend_queue
       job_valid_o <= 1'b1;
       job_o <= waiting.job;
       job_o.entry <= cache_entry_t'(loaded.entry);
+      job_o.is_inline <= loaded.is_inline;
       job_o.last_gather <= loaded.last_gather;
       job_o.planes <= others != '0 ? others : waiting.job.planes;
       job_o.outcome <= msn_before(waiting.job.identity.msn, oldest_msn) ||

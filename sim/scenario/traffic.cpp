@@ -308,6 +308,8 @@ void check_host(const TableReader& table, std::string_view key, std::optional<st
 
 TrafficEntry read_traffic(TableReader table) {
   constexpr std::uint32_t kAny = limits::kHosts - 1;
+  // At a message in every second cycle, a round trip across a spine holds over 1,000.
+  constexpr std::uint32_t kDefaultFlowDepth = 2048;
   TrafficEntry entry{.table = table,
                      .pattern = read_pattern(table),
                      .src = table.integer("src", 0, kAny),
@@ -321,7 +323,8 @@ TrafficEntry read_traffic(TableReader table) {
   flow.size = table.size("size", 0, limits::kMessageBytes).value_or(flow.size);
   flow.count = table.integer("count", 1, limits::kMessages).value_or(flow.count);
   flow.qps = table.integer("qps", 1, limits::kQpn).value_or(flow.qps);
-  flow.depth = table.integer("depth", 1, limits::kRingEntries).value_or(flow.depth);
+  flow.depth = table.integer("depth", 1, limits::kRingEntries)
+                   .value_or(std::max(flow.depth, kDefaultFlowDepth / flow.qps));
   flow.start = table.time("start", 0, limits::kTime).value_or(flow.start);
   flow.immediate = table.flag("immediate").value_or(flow.immediate);
   flow.inline_data = table.flag("inline").value_or(flow.inline_data);

@@ -1,6 +1,6 @@
 `include "proof.svh"
 
-// The ring master's read address channel. Each read is one request of 128 bytes.
+// The ring master's read address channel. Each read is up to four requests of 128 bytes.
 module ring_read_proof import mrc_core_pkg::*, mrc_requester_pkg::*; (
   input logic            clk_i,
   input settings_write_t qp_write_i,
@@ -12,16 +12,19 @@ module ring_read_proof import mrc_core_pkg::*, mrc_requester_pkg::*; (
   `RESET_FIRST
 
   logic [12:0] araddr;
+  logic [7:0] arlen;
   logic arvalid;
 
   mrc_request_fetcher #(.Qps(2), .DmaAddrWidth(13), .InFlight(8)) dut (
     .*, .init_i('0), .epoch_i(1'b0), .doorbell_room_o(), .released_room_o(), .refetch_ready_o(),
-    .araddr_o(araddr), .arvalid_o(arvalid), .fetch_o(), .fetch_valid_o(), .begun_o(), .idle_o()
+    .araddr_o(araddr), .arlen_o(arlen), .arvalid_o(arvalid),
+    .fetch_o(), .fetch_valid_o(), .begun_o(), .idle_o()
   );
 
-  `CLAIM(AlignedSoInItsPage, arvalid, araddr[6:0] == '0)
+  `CLAIM(StaysInItsPage, dut.u_addresses.push_i, 3'(dut.line_q[1:0]) + 3'(dut.s3_q.more) < 3'd4)
+  `CLAIM(ReadsWholeRequests, arvalid, araddr[6:0] == '0 && arlen[0] && arlen < 8)
   `CLAIM(LosesNoRead, dut.u_addresses.push_i, dut.u_addresses.in_ready && dut.u_fetches.in_ready)
-  `HELD(assert, AddressHeld, arvalid, arready_i, araddr)
+  `HELD(assert, AddressHeld, arvalid, arready_i, {araddr, arlen})
   `FIFO_LEMMA(Addresses, dut.u_addresses.u_fifo)
   `FIFO_LEMMA(Fetches, dut.u_fetches.u_fifo)
 

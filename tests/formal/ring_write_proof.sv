@@ -2,7 +2,8 @@
 
 // The ring master's write channels. The RTL's own assertions are that address and data are held.
 module ring_write_proof import mrc_regs_pkg::*, mrc_core_pkg::*; #(
-  parameter int unsigned RingBytes = 4
+  parameter int unsigned RingBytes = 4,
+  parameter int unsigned BackToBack = 0
 ) (
   input logic            clk_i,
   input settings_write_t cq_write_i,
@@ -18,10 +19,12 @@ module ring_write_proof import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   logic [15:0] awaddr;
   logic [7:0] awlen, beat_q;
   logic [RingBytes-1:0] wstrb;
-  logic [1:0] addresses_owed_q, bursts_owed_q;
+  logic [3:0] addresses_owed_q, bursts_owed_q;
   logic awvalid, wlast, wvalid, completed;
 
-  mrc_completion_writer #(.Cqs(32), .RingBytes(RingBytes), .DmaAddrWidth(16)) dut (
+  mrc_completion_writer #(
+    .Cqs(32), .RingBytes(RingBytes), .DmaAddrWidth(16), .BackToBack(BackToBack != 0)
+  ) dut (
     .*, .outcome_ready_o(), .awaddr_o(awaddr), .awlen_o(awlen), .awvalid_o(awvalid),
     .wdata_o(), .wstrb_o(wstrb), .wlast_o(wlast), .wvalid_o(wvalid),
     .written_o(), .written_valid_o(), .completed_o(completed), .dropped_o()
@@ -37,9 +40,16 @@ module ring_write_proof import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   `CLAIM(AlignedSoInItsPage, awvalid,
          awaddr[$clog2(BurstBytes)-1:0] == '0 && awlen == BurstBytes / RingBytes - 1)
   `CLAIM(LastEndsEachBurst, wvalid, wlast == (beat_q == awlen))
-  `CLAIM(OneBurstForEachCompletion, 1'b1, addresses_owed_q == awvalid && bursts_owed_q == wvalid)
+  `CLAIM(OneBurstForEachCompletion, 1'b1,
+         addresses_owed_q == dut.unused_addresses && bursts_owed_q == dut.unused_entries &&
+         awvalid == (addresses_owed_q != 0) && wvalid == (bursts_owed_q != 0))
   `HELD(assert, FramingHeld, wvalid, wready_i, {wstrb, wlast})
-  `LEMMA(CountsBeats, 1'b1, beat_q == (wvalid ? dut.beat_q : '0) && beat_q <= awlen)
+  `LEMMA(CountsBeats, 1'b1, beat_q == dut.beat_q && beat_q <= awlen)
+
+  if (BackToBack != 0) begin : gen_queues
+    `FIFO_LEMMA(Addresses, dut.u_addresses)
+    `FIFO_LEMMA(Entries, dut.u_entries)
+  end
 
   `COVER(DataEndsBeforeItsAddress, awvalid && !wvalid)
 endmodule

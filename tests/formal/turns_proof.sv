@@ -1,4 +1,5 @@
 `include "proof.svh"
+`define TURNS dut.u_turns.u_in_turn
 
 // The segmenter lets a QP keep its turn for a few packets, ahead of its work queue. Whatever its
 // tables hold, that delays the head of the queue only so long.
@@ -13,7 +14,7 @@ module turns_proof import mrc_regs_pkg::*, mrc_requester_pkg::*; (
 
   logic [3:0] overtaken_q;
 
-  mrc_segmenter #(.Qps(Qps), .CacheEntries(32)) dut (
+  mrc_segmenter #(.Qps(Qps), .CacheEntries(32), .BackToBack(1'b0)) dut (
     .*, .qp_write_i('0), .init_i('0), .epoch_i(1'b0), .time_i('0), .link_up_i('1), .summary_i('0),
     .acked_i('0), .acked_wake_i(1'b0), .completed_i('0), .completed_wake_i(1'b0),
     .cwnd_i('0), .cwnd_wake_i(1'b0), .overload_i('0), .paths_i('0),
@@ -22,13 +23,13 @@ module turns_proof import mrc_regs_pkg::*, mrc_requester_pkg::*; (
   );
 
   always_ff @(posedge clk_i) begin
-    if (dut.admit) overtaken_q <= dut.u_queue.ready_i ? '0 : overtaken_q + 1'b1;
+    if (dut.admit) overtaken_q <= dut.u_turns.u_queue.ready_i ? '0 : overtaken_q + 1'b1;
     if (rst_i) overtaken_q <= '0;
   end
 
   `CLAIM(EveryTurnEnds, 1'b1, overtaken_q <= Qps * FurtherPackets)
 
-  `COVER(KeepsAWholeTurn, overtaken_q == FurtherPackets && dut.woken_valid)
+  `COVER(KeepsAWholeTurn, overtaken_q == FurtherPackets && dut.u_turns.woken_valid)
 
   localparam int unsigned BitsBelowOffset = 65;  // In the segmenter's state_t.
 
@@ -42,8 +43,8 @@ module turns_proof import mrc_regs_pkg::*, mrc_requester_pkg::*; (
 
     assign in_stage =
         dut.valid_q & {dut.s4_q.qp == i, dut.s3_q.qp == i, dut.s2_q.qp == i, dut.qp1_q == i};
-    assign waits = {dut.u_turns.count > 1 && `FIFO_ENTRY(dut.u_turns.u_fifo, 1) == i,
-                    dut.u_turns.count > 0 && `FIFO_ENTRY(dut.u_turns.u_fifo, 0) == i};
+    assign waits = {`TURNS.count > 1 && `FIFO_ENTRY(`TURNS.u_fifo, 1) == i,
+                    `TURNS.count > 0 && `FIFO_ENTRY(`TURNS.u_fifo, 0) == i};
     assign offset = dut.u_state.gen_shallow.memory[i] >> BitsBelowOffset;
     assign window = dut.u_settings.gen_word[0].gen_kept.u_table.gen_shallow.memory[i];
     assign place = 2'(offset >> window.mtu_log) + in_stage[4];
@@ -53,8 +54,8 @@ module turns_proof import mrc_regs_pkg::*, mrc_requester_pkg::*; (
                              (waits == '0 || place != '0))
   end
 
-  `FIFO_LEMMA(Turns, dut.u_turns.u_fifo)
-  `LEMMA(KnownQps, 1'b1, dut.u_turns.count == $countones({gen_qp[0].waits, gen_qp[1].waits}) &&
+  `FIFO_LEMMA(Turns, `TURNS.u_fifo)
+  `LEMMA(KnownQps, 1'b1, `TURNS.count == $countones({gen_qp[0].waits, gen_qp[1].waits}) &&
                          dut.valid_q == (gen_qp[0].in_stage | gen_qp[1].in_stage))
   `LEMMA(TurnsRunOut, 1'b1, 5'(overtaken_q) + 5'(left[0]) + 5'(left[1]) <= Qps * FurtherPackets)
 endmodule

@@ -154,8 +154,8 @@ TEST(Completer, AQpThatIsResetAfterAFailureCompletesAndFailsAfresh) {
   }
 }
 
-TEST(Completer, CompletesARequestInEachCycleAndOneInFiveForAQp) {
-  for (const std::uint32_t qps : {1, 16}) {
+TEST(Completer, CompletesARequestInEverySecondCycleOrSooner) {
+  for (const std::uint32_t qps : {1, 2, 16}) {
     Bench bench{{}, kNoStalls};
     for (std::uint32_t qp = 0; qp < qps; ++qp) {
       bench.connect(qp);
@@ -168,8 +168,44 @@ TEST(Completer, CompletesARequestInEachCycleAndOneInFiveForAQp) {
     const auto completions = bench.drain().completions;
     ASSERT_EQ(completions.size(), 100 * qps);
     EXPECT_LE(completions[90UL * qps].cycle - completions[10UL * qps].cycle,
-              80 * std::max(qps, 5U));
+              80 * std::max(qps, 2U));
   }
+}
+
+TEST(Completer, ARunOfRequestsStopsAtTheFirstThatHasNoAckAndCountsItsImmediates) {
+  for (const Stimulus& stimulus : {kNoStalls, Stimulus{}}) {
+    Bench bench{{.mpr = 32}, stimulus};
+    Values ends;  // The packets, and the immediates, up to the end of each request.
+    Values immediates{0};
+    for (std::uint32_t i = 0, packets = 0; i < 600; ++i) {
+      const std::uint32_t length = bench.one_in(3) ? bench.random(2, 12) : 1;
+      const bool immediate = bench.one_in(2);
+      bench.send({.packets = length, .immediate = immediate});
+      ends.push_back(packets += length);
+      immediates.push_back(immediates.back() + (immediate ? 1 : 0));
+    }
+    for (std::uint32_t undone = 0, done = 0; done < ends.size();) {
+      undone = std::min(undone + bench.random(1, 40), ends.back());
+      const std::uint32_t before = done;
+      while (done < ends.size() && ends[done] <= undone) ++done;
+      ASSERT_EQ(msns(bench.ack(undone)), sequence(before, done - before));
+      ASSERT_EQ(bench.completed(), (Values{done, immediates[done]}));
+    }
+  }
+}
+
+TEST(Completer, ALongRunOfOneQpLetsAnotherIn) {
+  Bench bench{{}, kNoStalls};
+  for (const std::uint32_t qp : {0, 1, 2}) {
+    bench.connect(qp);
+    bench.send({}, qp < 2 ? 100 : 1);
+  }
+  for (const std::uint32_t qp : {0, 1, 2}) {
+    bench.use(qp);
+    bench.queue_ack(qp < 2 ? 100 : 1);
+  }
+  const Values qps = each(bench.drain().completions, &Completion::qp);
+  EXPECT_LT(std::find(qps.begin(), qps.end(), 2) - qps.begin(), 30);
 }
 
 }  // namespace

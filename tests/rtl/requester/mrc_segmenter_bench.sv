@@ -1,11 +1,11 @@
-// mrc_segmenter with its structs taken apart.
+// mrc_segmenter with its structs taken apart. Of the two here, back_to_back_i picks one.
 /* verilator lint_off WIDTH */
 /* verilator lint_off UNUSEDSIGNAL */
 module mrc_segmenter_bench
   import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*, mrc_congestion_pkg::*;
   import mrc_path_pkg::*, mrc_bench_pkg::*;
 (
-  input  logic        clk_i, rst_i, write_i,
+  input  logic        clk_i, rst_i, write_i, back_to_back_i,
   input  int unsigned address_i, data_i, time_i, link_up_i,
   output logic        busy_o, idle_o,
 
@@ -86,24 +86,34 @@ module mrc_segmenter_bench
     paths.summary.dead = dead_i;
   end
 
-  sent_write_t sent;
-  allocation_t allocation;
-  job_t job;
-  logic acked_room, completed_room, cwnd_room;
+  sent_write_t sents[2], sent;
+  allocation_t allocations[2], allocation;
+  job_t jobs[2], job;
+  logic [1:0] loaded_room, acked_room, completed_room, cwnd_room, job_valid, idle;
 
-  mrc_segmenter #(.Qps(Qps), .CacheEntries(128 * Qps)) u_segmenter (
-    .clk_i, .rst_i, .qp_write_i(qp_write), .init_i(init), .epoch_i(epoch), .time_i, .link_up_i,
-    .loaded_i(loaded), .summary_i(summary), .loaded_valid_i, .loaded_room_o,
-    .acked_i(acked), .acked_wake_i(acked_i), .acked_room_o(acked_room),
-    .completed_i(completed), .completed_wake_i(completed_i), .completed_room_o(completed_room),
-    .cwnd_i(cwnd), .cwnd_wake_i(cwnd_i), .cwnd_room_o(cwnd_room),
-    .overload_i(overload), .paths_i(paths),
-    .sent_o(sent), .allocation_o(allocation), .allocation_room_i,
-    .job_o(job), .job_valid_o, .job_ready_i, .idle_o
-  );
+  for (genvar i = 0; i < 2; i++) begin : gen_segmenter
+    mrc_segmenter #(.Qps(Qps), .CacheEntries(128 * Qps), .BackToBack(i == 1)) u_segmenter (
+      .clk_i, .rst_i, .qp_write_i(qp_write), .init_i(init), .epoch_i(epoch), .time_i, .link_up_i,
+      .loaded_i(loaded), .summary_i(summary),
+      .loaded_valid_i(loaded_valid_i && back_to_back_i == i), .loaded_room_o(loaded_room[i]),
+      .acked_i(acked), .acked_wake_i(acked_i && back_to_back_i == i), .acked_room_o(acked_room[i]),
+      .completed_i(completed), .completed_wake_i(completed_i && back_to_back_i == i),
+      .completed_room_o(completed_room[i]),
+      .cwnd_i(cwnd), .cwnd_wake_i(cwnd_i && back_to_back_i == i), .cwnd_room_o(cwnd_room[i]),
+      .overload_i(overload), .paths_i(paths),
+      .sent_o(sents[i]), .allocation_o(allocations[i]), .allocation_room_i,
+      .job_o(jobs[i]), .job_valid_o(job_valid[i]), .job_ready_i, .idle_o(idle[i])
+    );
+  end
 
   always_comb begin
-    wake_room_o = acked_room && completed_room && cwnd_room;
+    sent = sents[back_to_back_i];
+    allocation = allocations[back_to_back_i];
+    job = jobs[back_to_back_i];
+    job_valid_o = job_valid[back_to_back_i];
+    idle_o = idle[back_to_back_i];
+    loaded_room_o = loaded_room[back_to_back_i];
+    wake_room_o = &{acked_room, completed_room, cwnd_room};
 
     sent_valid_o = sent.valid;
     sent_qp_o = sent.qp;

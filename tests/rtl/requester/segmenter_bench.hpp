@@ -56,12 +56,16 @@ struct Packet {
   std::uint32_t cycle;
 };
 
+/// Each test runs without and with BackToBack.
+class Segmenter : public testing::TestWithParam<bool> {};
+
 class Bench final : public EngineBench<Vsegmenter_bench> {
  public:
   explicit Bench(const Settings& settings = {}, const Stimulus& stimulus = {})
       : EngineBench{stimulus} {
     auto& pins = rtl();
     pins.acked_i = pins.completed_i = pins.cwnd_i = pins.overload_i = pins.paths_i = 0;
+    pins.back_to_back_i = Segmenter::GetParam();
     set_time(0);
     set_links(0xFF);
     power_up();

@@ -21,7 +21,9 @@ std::vector<Packet> first_burst(const Settings& settings) {
   return bench.drain();
 }
 
-TEST(Segmenter, CutsMessagesAtEveryMtu) {
+INSTANTIATE_TEST_SUITE_P(BackToBack, Segmenter, testing::Bool());
+
+TEST_P(Segmenter, CutsMessagesAtEveryMtu) {
   for (std::uint32_t mtu_log = 0; mtu_log <= 4; ++mtu_log) {
     const std::uint32_t mtu = 256U << mtu_log;
     Bench bench{{.mtu_log = mtu_log}};
@@ -38,7 +40,7 @@ TEST(Segmenter, CutsMessagesAtEveryMtu) {
   }
 }
 
-TEST(Segmenter, EveryBitOfALengthCounts) {
+TEST_P(Segmenter, EveryBitOfALengthCounts) {
   for (std::uint32_t bit = 11; bit < 32; ++bit) {
     Bench bench{{.cwnd = 0}};
     bench.post({1U << bit});
@@ -46,7 +48,7 @@ TEST(Segmenter, EveryBitOfALengthCounts) {
   }
 }
 
-TEST(Segmenter, OnlyImmediatesAdvanceTheRqmsn) {
+TEST_P(Segmenter, OnlyImmediatesAdvanceTheRqmsn) {
   Bench bench;
   bench.post({.length = 2 * kMtu, .immediate = true});
   bench.post({.signalled = true});
@@ -58,7 +60,7 @@ TEST(Segmenter, OnlyImmediatesAdvanceTheRqmsn) {
   EXPECT_EQ(where(packets, &Packet::signalled), Values{2});
 }
 
-TEST(Segmenter, PassesOnWhatTheCacheFound) {
+TEST_P(Segmenter, PassesOnWhatTheCacheFound) {
   Bench bench{{.cache_log = 1}};
   bench.post({.last_gather = 3});
   bench.post({.last_gather = 1, .outcome = kTxBadLength});
@@ -71,7 +73,7 @@ TEST(Segmenter, PassesOnWhatTheCacheFound) {
   EXPECT_EQ(each(packets, &Packet::outcome), (Values{0, kTxBadLength, 0}));
 }
 
-TEST(Segmenter, SlotsFormARingWhoseLapAlternates) {
+TEST_P(Segmenter, SlotsFormARingWhoseLapAlternates) {
   Bench bench{{.first_psn = 254, .mpr = 2}};
   bench.post({4 * kMtu});
 
@@ -82,7 +84,7 @@ TEST(Segmenter, SlotsFormARingWhoseLapAlternates) {
   EXPECT_EQ(each(packets, &Packet::ev_hint), (Values{254, 255, 0, 1}));
 }
 
-TEST(Segmenter, PacketsCarryTheCurrentEpoch) {
+TEST_P(Segmenter, PacketsCarryTheCurrentEpoch) {
   Bench bench;
   bench.post({});
   EXPECT_FALSE(only(bench.drain()).epoch);
@@ -91,7 +93,7 @@ TEST(Segmenter, PacketsCarryTheCurrentEpoch) {
   EXPECT_TRUE(only(bench.drain()).epoch);
 }
 
-TEST(Segmenter, CountsNominalBytesAndRoundsOnlyTheTotal) {
+TEST_P(Segmenter, CountsNominalBytesAndRoundsOnlyTheTotal) {
   for (const bool timestamps : {false, true}) {
     Bench bench{{.mpr = 2, .max_wimm = 64, .timestamps = timestamps}};
     // With 64 messages, each 4 bytes of one make a unit of 256.
@@ -106,13 +108,13 @@ TEST(Segmenter, CountsNominalBytesAndRoundsOnlyTheTotal) {
   }
 }
 
-TEST(Segmenter, GivesEachPacketItsSizeInUnitsOf256Bytes) {
+TEST_P(Segmenter, GivesEachPacketItsSizeInUnitsOf256Bytes) {
   Bench bench{{.mtu_log = 4}};
   for (const std::uint32_t length : {0, 255, 256, 296, 320, 384, 512, 4096}) bench.post({length});
   EXPECT_EQ(each(bench.drain(), &Packet::size), (Values{1, 1, 1, 1, 2, 2, 2, 16}));
 }
 
-TEST(Segmenter, SaysWhenAMessageIsPartlySent) {
+TEST_P(Segmenter, SaysWhenAMessageIsPartlySent) {
   Bench bench;
   EXPECT_FALSE(bench.sent().partial);
   bench.post({129 * kMtu});
@@ -129,7 +131,7 @@ TEST(Segmenter, SaysWhenAMessageIsPartlySent) {
 
 // ---- Limits ----
 
-TEST(Segmenter, FillsTheMprWindowExactlyAndAsksAtItsEdge) {
+TEST_P(Segmenter, FillsTheMprWindowExactlyAndAsksAtItsEdge) {
   for (const std::uint32_t mpr : {1, 3, 32}) {
     Bench bench{{.mpr = mpr}};
     bench.post(kEndless);
@@ -144,7 +146,7 @@ TEST(Segmenter, FillsTheMprWindowExactlyAndAsksAtItsEdge) {
   }
 }
 
-TEST(Segmenter, FollowsThePeersDynamicMpr) {
+TEST_P(Segmenter, FollowsThePeersDynamicMpr) {
   Bench bench{{.mpr = 2}};
   bench.post(kEndless);
   EXPECT_EQ(psns(bench), sequence(0, 256));
@@ -156,7 +158,7 @@ TEST(Segmenter, FollowsThePeersDynamicMpr) {
   EXPECT_EQ(psns(bench), sequence(257, 129));
 }
 
-TEST(Segmenter, NoMoreMessagesAwaitCompletionThanTheWindowHasSlots) {
+TEST_P(Segmenter, NoMoreMessagesAwaitCompletionThanTheWindowHasSlots) {
   Bench bench;
   bench.post({}, 130);
   EXPECT_EQ(psns(bench), sequence(0, 128));
@@ -166,7 +168,7 @@ TEST(Segmenter, NoMoreMessagesAwaitCompletionThanTheWindowHasSlots) {
   EXPECT_EQ(psns(bench), Values{128});
 }
 
-TEST(Segmenter, MaxWimmHoldsBackOnlyTheStartOfAnImmediate) {
+TEST_P(Segmenter, MaxWimmHoldsBackOnlyTheStartOfAnImmediate) {
   Bench bench{{.max_wimm = 2}};
   bench.post({.length = 2 * kMtu, .immediate = true}, 2);
   bench.post({});
@@ -178,26 +180,26 @@ TEST(Segmenter, MaxWimmHoldsBackOnlyTheStartOfAnImmediate) {
   EXPECT_EQ(psns(bench), Values{5});
 }
 
-TEST(Segmenter, AnImmediateToAPeerThatTakesNoneIsABadRequest) {
+TEST_P(Segmenter, AnImmediateToAPeerThatTakesNoneIsABadRequest) {
   Bench bench{{.max_wimm = 0}};
   bench.post({});
   bench.post({.immediate = true});
   EXPECT_EQ(each(bench.drain(), &Packet::outcome), (Values{0, kTxBadRequest}));
 }
 
-TEST(Segmenter, AFixedWindowNeedsRoomForOneByte) {
+TEST_P(Segmenter, AFixedWindowNeedsRoomForOneByte) {
   for (const std::uint32_t packets : {3, 100}) {
     EXPECT_EQ(first_burst({.cwnd = packets * kNominal}).size(), packets);
     EXPECT_EQ(first_burst({.cwnd = packets * kNominal + 1}).size(), packets + 1);
   }
 }
 
-TEST(Segmenter, NsccNeedsRoomForMoreThanAnMtu) {
+TEST_P(Segmenter, NsccNeedsRoomForMoreThanAnMtu) {
   EXPECT_EQ(first_burst({.cwnd = 3 * kNominal + kMtu, .nscc = true}).size(), 3U);
   EXPECT_EQ(first_burst({.cwnd = 3 * kNominal + kMtu + 1, .nscc = true}).size(), 4U);
 }
 
-TEST(Segmenter, ReceivedBytesOpenTheWindow) {
+TEST_P(Segmenter, ReceivedBytesOpenTheWindow) {
   Bench bench{{.cwnd = 4 * kNominal - 256}};
   bench.post(kEndless);
   EXPECT_EQ(psns(bench), sequence(0, 4));
@@ -207,7 +209,7 @@ TEST(Segmenter, ReceivedBytesOpenTheWindow) {
   EXPECT_EQ(psns(bench), Values{4});
 }
 
-TEST(Segmenter, AShutWindowStillLetsOnePacketBeOutstanding) {
+TEST_P(Segmenter, AShutWindowStillLetsOnePacketBeOutstanding) {
   Bench bench{{.cwnd = 0}};
   bench.post(kEndless);
   EXPECT_EQ(psns(bench), Values{0});
@@ -215,7 +217,7 @@ TEST(Segmenter, AShutWindowStillLetsOnePacketBeOutstanding) {
   EXPECT_EQ(psns(bench), Values{1});
 }
 
-TEST(Segmenter, NsccsWindowReplacesTheFirstUntilTheQpIsReset) {
+TEST_P(Segmenter, NsccsWindowReplacesTheFirstUntilTheQpIsReset) {
   const Settings settings{.cwnd = 2 * kNominal, .nscc = true};
   Bench bench{settings};
   bench.post(kEndless);
@@ -228,7 +230,7 @@ TEST(Segmenter, NsccsWindowReplacesTheFirstUntilTheQpIsReset) {
   EXPECT_EQ(psns(bench), sequence(0, 2));
 }
 
-TEST(Segmenter, FillsTheOverloadWindowExactlyAndAsksAtItsEdge) {
+TEST_P(Segmenter, FillsTheOverloadWindowExactlyAndAsksAtItsEdge) {
   Bench bench;
   bench.set_overload(6);
   bench.post(kEndless);
@@ -243,7 +245,7 @@ TEST(Segmenter, FillsTheOverloadWindowExactlyAndAsksAtItsEdge) {
   EXPECT_EQ(psns(bench), sequence(7, 122));
 }
 
-TEST(Segmenter, AFaultedOrDisabledQpSendsNothing) {
+TEST_P(Segmenter, AFaultedOrDisabledQpSendsNothing) {
   Bench bench;
   bench.report({.faulted = true});
   bench.post({});
@@ -255,7 +257,7 @@ TEST(Segmenter, AFaultedOrDisabledQpSendsNothing) {
   EXPECT_EQ(psns(bench), Values{});
 }
 
-TEST(Segmenter, AllocatesNothingWithoutRoom) {
+TEST_P(Segmenter, AllocatesNothingWithoutRoom) {
   Bench bench;
   bench.withhold_room(true);
   bench.post({});
@@ -265,7 +267,7 @@ TEST(Segmenter, AllocatesNothingWithoutRoom) {
   EXPECT_EQ(psns(bench), Values{0});
 }
 
-TEST(Segmenter, AQpThatIsResetInMidMessageStartsAfresh) {
+TEST_P(Segmenter, AQpThatIsResetInMidMessageStartsAfresh) {
   Bench bench;
   bench.post({.immediate = true});
   bench.post(kEndless);
@@ -282,7 +284,7 @@ TEST(Segmenter, AQpThatIsResetInMidMessageStartsAfresh) {
 
 // ---- Asking for SACKs ----
 
-TEST(Segmenter, AsksWhenThePacketMayCloseTheWindow) {
+TEST_P(Segmenter, AsksWhenThePacketMayCloseTheWindow) {
   const auto asks = [](std::uint32_t cwnd, bool nscc) {
     return where(first_burst({.cwnd = cwnd, .nscc = nscc}), &Packet::ar);
   };
@@ -293,7 +295,7 @@ TEST(Segmenter, AsksWhenThePacketMayCloseTheWindow) {
   EXPECT_EQ(asks(0, false), Values{0});
 }
 
-TEST(Segmenter, From32KibInFlightItAsksOnlyIfNoAnswerIsDue) {
+TEST_P(Segmenter, From32KibInFlightItAsksOnlyIfNoAnswerIsDue) {
   constexpr std::uint32_t kUnits = 277;  // 64 packets, exactly.
   for (const std::uint32_t in_flight : {127, 128}) {
     Bench bench{{.cwnd = 256 * kUnits}};
@@ -307,7 +309,7 @@ TEST(Segmenter, From32KibInFlightItAsksOnlyIfNoAnswerIsDue) {
   }
 }
 
-TEST(Segmenter, AsksAtTheEndOfATurnOnceTheIntervalHasPassed) {
+TEST_P(Segmenter, AsksAtTheEndOfATurnOnceTheIntervalHasPassed) {
   constexpr std::uint32_t kStart = 0xFFF0;
   Bench bench{{.ack_request_ticks = 100}};
   bench.set_time(kStart);
@@ -323,7 +325,7 @@ TEST(Segmenter, AsksAtTheEndOfATurnOnceTheIntervalHasPassed) {
   EXPECT_EQ(asking(bench), (Values{3, 9}));  // Turns count from the start of the message.
 }
 
-TEST(Segmenter, AsksASparsePeerAfterEachQuarterOfWhatIsOutstanding) {
+TEST_P(Segmenter, AsksASparsePeerAfterEachQuarterOfWhatIsOutstanding) {
   Bench bench;
   bench.report({.sparse = true});
   bench.post({42 * kMtu});
@@ -332,7 +334,7 @@ TEST(Segmenter, AsksASparsePeerAfterEachQuarterOfWhatIsOutstanding) {
 
 // ---- Planes and turns ----
 
-TEST(Segmenter, TakesItsPlanesInTurnFromOneThatItsNumberGives) {
+TEST_P(Segmenter, TakesItsPlanesInTurnFromOneThatItsNumberGives) {
   Bench bench;
   bench.post({5 * kMtu});
   EXPECT_EQ(each(bench.drain(), &Packet::plane), (Values{5, 6, 7, 0, 1}));
@@ -342,7 +344,7 @@ TEST(Segmenter, TakesItsPlanesInTurnFromOneThatItsNumberGives) {
   EXPECT_EQ(each(bench.drain(), &Packet::plane), (Values{4, 7, 1, 4, 7}));
 }
 
-TEST(Segmenter, PassesOverBadPlanesWhileAnyIsBetter) {
+TEST_P(Segmenter, PassesOverBadPlanesWhileAnyIsBetter) {
   struct Case {
     std::uint32_t links, closed, dead, usable;
   };
@@ -377,7 +379,7 @@ std::vector<Packet> all_at_once(std::uint32_t length, std::uint32_t messages,
   return bench.drain();
 }
 
-TEST(Segmenter, QpsTakeTurnsOfFourPackets) {
+TEST_P(Segmenter, QpsTakeTurnsOfFourPackets) {
   const auto packets = all_at_once(12 * kMtu, 1, {});
   std::array<Values, kQps> places;
   for (std::uint32_t i = 0; i < packets.size(); ++i) places[packets[i].qp].push_back(i);
@@ -393,28 +395,43 @@ TEST(Segmenter, QpsTakeTurnsOfFourPackets) {
   }
 }
 
-TEST(Segmenter, SendsAPacketInSixCyclesForOneQp) {
-  Bench bench{{}, kNoStalls};
-  bench.post({64 * kMtu});
-  bench.post({}, 64);
-  const auto packets = bench.drain();
-  ASSERT_EQ(packets.size(), 128U);
-  EXPECT_LE(packets.back().cycle - packets.front().cycle, 6U * 127);
+TEST_P(Segmenter, OnePacketMessagesShareATurnOnlyBackToBack) {
+  Values qps = each(all_at_once(kMtu, 8, kNoStalls), &Packet::qp);
+  qps.resize(kQps);
+  EXPECT_EQ(std::ranges::count(qps, qps.front()), GetParam() ? 2 : 1);  // Up to a multiple of 4.
 }
 
-TEST(Segmenter, SendsAOnePacketMessageInEachCycleForManyQps) {
+TEST_P(Segmenter, SendsAPacketInSixCyclesOrInTwoHoweverFewItsQps) {
+  for (const std::uint32_t qps : {1, 2, 3}) {
+    for (const std::uint32_t packets_each : {1, 3, 120}) {
+      Bench bench{{}, kNoStalls};
+      for (std::uint32_t qp = 0; qp < qps; ++qp) bench.connect(qp, {.cache_log = 7});
+      for (std::uint32_t qp = 0; qp < qps; ++qp) {
+        bench.use(qp);
+        bench.post({packets_each * kMtu}, 120 / packets_each);
+      }
+      const auto packets = bench.drain();
+      ASSERT_EQ(packets.size(), 120 * qps);
+      EXPECT_LE(packets[110].cycle - packets[10].cycle, GetParam() ? 200U : 600U)
+          << qps << " QPs, messages of " << packets_each;
+    }
+  }
+}
+
+TEST_P(Segmenter, SendsOnePacketMessagesOfManyQpsNearlyInEachCycle) {
   const auto packets = all_at_once(kMtu, 32, kNoStalls);
   ASSERT_EQ(packets.size(), 32 * kQps);
-  EXPECT_EQ(packets[700].cycle - packets[100].cycle, 600U);
+  // A turn's last packet is followed by a visit that is dropped.
+  EXPECT_LE(packets[700].cycle - packets[100].cycle, GetParam() ? 600U * 5 / 4 + 2 : 600U);
 }
 
-TEST(Segmenter, SendsFivePacketsOfLongMessagesInSixCyclesForManyQps) {
+TEST_P(Segmenter, SendsLongMessagesOfManyQpsNearlyInEachCycle) {
   const auto packets = all_at_once(32 * kMtu, 1, kNoStalls);
   ASSERT_EQ(packets.size(), 32 * kQps);
-  EXPECT_LE(packets[900].cycle - packets[100].cycle, 800U * 6 / 5);
+  EXPECT_LE(packets[900].cycle - packets[100].cycle, GetParam() ? 800U * 5 / 4 + 2 : 800U * 6 / 5);
 }
 
-TEST(Segmenter, AssertsThatItIsHeldWhileAQpIsLoaded) {
+TEST_P(Segmenter, AssertsThatItIsHeldWhileAQpIsLoaded) {
   Bench bench{{}, kNoStalls};
   bench.never_hold();
   bench.post(kEndless);
@@ -480,7 +497,7 @@ class Flow {
   std::uint32_t unacked_ = 0;
 };
 
-TEST(Segmenter, RandomTrafficKeepsEveryLimitAndAllOfItIsSent) {
+TEST_P(Segmenter, RandomTrafficKeepsEveryLimitAndAllOfItIsSent) {
   for (const std::uint32_t qps : {1, 3, 24}) {
     Bench bench{{}, {.seed = qps}};
     std::vector<Flow> flows;
