@@ -7,6 +7,10 @@ module mrc_lane
   parameter int unsigned Bytes            = 64,
   parameter int unsigned DmaAddrWidth     = 48,
   parameter int unsigned BufferBytes      = 32768,
+  parameter int unsigned TxBufferBytes    = 131072,
+  parameter int unsigned TxPackets        = 96,
+  parameter bit          LimitReads       = 1'b1,
+  parameter int unsigned FramesAhead      = 4,
   parameter int unsigned InFlight         = 64,
   parameter int unsigned ControlFrames    = 64,
   parameter bit          Ipv4             = 1'b1,
@@ -101,8 +105,8 @@ module mrc_lane
   );
 
   mrc_lane_tx #(
-    .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
-    .Controls(ControlFrames), .cookie_t(tx_cookie_t),
+    .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(TxBufferBytes), .InFlight(TxPackets),
+    .Controls(ControlFrames), .Ahead(FramesAhead), .LimitReads(LimitReads), .cookie_t(tx_cookie_t),
     .read_request_t(read_request_t), .read_response_t(read_response_t)
   ) u_tx (
     .clk_i, .rst_i, .network_i, .port_i, .link_up_i, .time_i,

@@ -32,6 +32,8 @@ lane/rx/mrc_rx_dma.sv
 lane/rx/mrc_rx_commit.sv
 lane/rx/mrc_lane_rx.sv
 lane/tx/mrc_tx_pkg.sv
+lane/tx/mrc_tx_demand.sv
+lane/tx/mrc_tx_read_limit.sv
 lane/tx/mrc_tx_reader.sv
 lane/tx/mrc_tx_aligner.sv
 lane/tx/mrc_tx_scheduler.sv

@@ -19,8 +19,8 @@ module mrc_nic
   parameter int unsigned CacheEntries = 4096,
   parameter int unsigned StashEntries = 16384,
   parameter int unsigned PoolEvs      = 2048,   // For explicit and generated EVs, or 0 for none.
-  parameter int unsigned BufferBytes  = 32768,  // Of payload, each way in each lane.
-  parameter int unsigned InFlight     = 64,     // Packets whose DMA each lane overlaps, each way.
+  parameter int unsigned BufferBytes  = 32768,  // Of received payload, in each lane.
+  parameter int unsigned InFlight     = 64,     // Received packets whose DMA each lane overlaps.
   parameter bit          Ipv4         = 1'b1,   // A small FPGA may do without these three.
   parameter bit          Srh          = 1'b1,
   parameter bit          Nscc         = 1'b1,
@@ -37,6 +37,14 @@ module mrc_nic
   parameter int unsigned Resends         = LaneBytes > 8 ? InFlight / 2 : 1,
   // NACKs that may wait for their lanes.
   parameter int unsigned QueuedNacks     = LaneBytes > 8 ? 8 : 1,
+  // The payload and the packets that each lane may be reading or have waiting to leave, and whether
+  // it uses only as much of that buffer as the host's latency calls for. A read is a round trip,
+  // and so takes longer than the peer's write.
+  parameter int unsigned TxBufferBytes   = LaneBytes > 8 ? 4 * BufferBytes : BufferBytes,
+  parameter int unsigned TxPackets       = LaneBytes > 8 ? 3 * InFlight / 2 : InFlight,
+  parameter bit          LimitReads      = LaneBytes > 8,
+  // Frames whose routes a lane awaits at once. A narrow lane's frame outlasts a route's delay.
+  parameter int unsigned FramesAhead     = LaneBytes > 8 ? 4 : 1,
   // Control frames that may wait in each lane.
   parameter int unsigned ControlFrames   = LaneBytes > 8 ? 64 : 32,
   // Cycles for which a transport ACK leaves a busy lane to SACKs: the time of 8 KiB.
@@ -521,6 +529,8 @@ module mrc_nic
   for (genvar lane = 0; lane < Lanes; lane++) begin : gen_lane
     mrc_lane #(
       .Bytes(LaneBytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes),
+      .TxBufferBytes(TxBufferBytes), .TxPackets(TxPackets), .LimitReads(LimitReads),
+      .FramesAhead(FramesAhead),
       .InFlight(InFlight), .ControlFrames(ControlFrames), .Ipv4(Ipv4), .Srh(Srh),
       .read_request_t(dma_read_request_t), .read_response_t(dma_read_response_t),
       .write_request_t(dma_write_request_t), .write_response_t(dma_write_response_t)

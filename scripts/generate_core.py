@@ -45,6 +45,12 @@ targets:
     parameters: &8x100g
 {profiles[8x100g]}
 
+  lint_4x200g:
+    <<: *lint
+    description: Lints the 4x200g profile with Verilator
+    parameters: &4x200g
+{profiles[4x200g]}
+
   lint_1x100g:
     <<: *lint
     description: Lints the 1x100g profile with Verilator
@@ -76,6 +82,11 @@ targets:
     flow_options: {{part: xcu50-fsvh2104-2-e, pnr: none}}
     parameters: *8x100g
 
+  vivado_4x200g:
+    <<: *vivado
+    description: Synthesises the 4x200g profile out of context. It has never been run
+    parameters: *4x200g
+
   vivado_1x100g:
     <<: *vivado
     description: Synthesises the 1x100g profile out of context. It has never been run
@@ -104,7 +115,7 @@ def items(entries: list[str]) -> str:
 
 
 def core() -> str:
-    profiles = {name: profile(name) for name in ("8x100g", "1x100g", "2x1g")}
+    profiles = {name: profile(name) for name in ("8x100g", "4x200g", "1x100g", "2x1g")}
     names = dict.fromkeys(name for values in profiles.values() for name in values)
     project = (ROOT / "CMakeLists.txt").read_text("utf-8")
     return TEMPLATE.format(

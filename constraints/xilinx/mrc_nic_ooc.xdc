@@ -2,7 +2,7 @@
 #
 #   synth_design -top mrc_nic -mode out_of_context -part xcu50-fsvh2104-2-e -generic Lanes=1 ...
 #
-# The generics are the lines of rtl/profiles/1x100g.params or 8x100g.params.
+# The generics are the lines of rtl/profiles/1x100g.params, 8x100g.params or 4x200g.params.
 
 # 250 MHz is the design target.
 create_clock -name core_clk -period 4.000 [get_ports clk_i]

@@ -1,8 +1,8 @@
 // Ethernet's CRC-32 over whole 32-bit words, one beat a cycle, with frames back to back.
 //
-// done_o follows the last beat by one cycle when Bytes is 4, two when it is 8 or 16, and three when
-// it is 32 or 64. crc_o is the reflected register, not inverted, and is valid with done_o. The
-// inputs feed the XOR tree directly, so drive them from registers.
+// done_o follows the last beat by one cycle when Bytes is 4, two when it is 8 or 16, three when it
+// is 32 or 64, and four when it is 128. crc_o is the reflected register, not inverted, and is valid
+// with done_o. The inputs feed the XOR tree directly, so drive them from registers.
 //
 // Without Rewind the latency is always one cycle and crc_o holds until the next beat, but it also
 // covers the zeros that fill a short last beat. That is enough for checking a frame.
@@ -23,8 +23,8 @@ module mrc_crc32 #(
   output logic                   done_o,
   output logic [31:0]            crc_o
 );
-  if (!(Bytes inside {4, 8, 16, 32, 64})) begin : gen_bad_bytes
-    $error("Bytes must be a power of two from 4 to 64");
+  if (!(Bytes inside {4, 8, 16, 32, 64, 128})) begin : gen_bad_bytes
+    $error("Bytes must be a power of two from 4 to 128");
   end
 
   localparam logic [31:0] Polynomial = 32'hEDB88320;
@@ -99,7 +99,7 @@ module mrc_crc32 #(
       assign done = done_q;
     end else begin : gen_rewind
       localparam rewind_masks_t Near = rewind_masks(1 << (2 * s - 2));
-      localparam rewind_masks_t Far = rewind_masks(2 << (2 * s - 2));
+      localparam rewind_masks_t Far = rewind_masks(2 * s <= Rewinds ? 2 << (2 * s - 2) : 0);
 
       always_ff @(posedge clk_i) begin
         done <= gen_stage[s-1].done;

@@ -22,6 +22,7 @@ class ForeignBuffer {
 class HostMemory {
  public:
   static constexpr uint64_t kPageBytes = 4096;
+  static constexpr size_t kMaxWriteBytes = 64;
   /// What the NIC reads in a mapped page outside its buffer.
   static constexpr uint8_t kFiller = 0xDB;
 
@@ -46,7 +47,7 @@ class HostMemory {
 
   /// Aligned bus words within one page. False is an error response.
   bool read(uint64_t address, std::span<uint8_t> words);
-  /// One aligned bus word of at most 64 bytes. A foreign buffer may not get it before end_burst().
+  /// At most kMaxWriteBytes of one bus word. A foreign buffer may not get them before end_burst().
   bool write(uint64_t address, std::span<const uint8_t> word, uint64_t strobes);
   /// False if a foreign buffer refused any of the burst.
   bool end_burst();

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "mrc/error.hpp"
+#include "sim/kernel/bits.hpp"
 #include "sim/nic/host_memory.hpp"
-#include "sim/nic/rtl/pins.hpp"
 #include "sim/systemc/glue.hpp"
 
 namespace mrc::systemc {
@@ -29,7 +29,7 @@ struct TlmDevice::Mappings {
       : memory{address_bits, violations}, warnings{kReportType, device} {}
 
   bool transfer(bool is_write, uint64_t address, std::span<uint8_t> bytes) {
-    const uint64_t unit = is_write ? sim::kMaxBusBytes : sim::HostMemory::kPageBytes;
+    const uint64_t unit = is_write ? sim::HostMemory::kMaxWriteBytes : sim::HostMemory::kPageBytes;
     while (!bytes.empty()) {
       const std::span part = bytes.first(std::min<uint64_t>(bytes.size(), unit - address % unit));
       const bool okay = is_write ? memory.write(address, part, sim::low_bits(part.size()))

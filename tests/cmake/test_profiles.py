@@ -62,7 +62,8 @@ class ExtraProfile(unittest.TestCase):
             ("Qps=4294967312\n", ":1: Qps must be a number"),
             ("ClockKhz=0\n", ":1: ClockKhz must not be 0"),
             ("Nscc=2\n", ":1: Nscc must be 0 or 1"),
-            ("LaneBytes=128\n", ":1: LaneBytes must be"),
+            ("LaneBytes=256\n", ":1: LaneBytes must be"),
+            ("RingBytes=128\n", ":1: RingBytes must be"),
             (PLAIN.encode("utf-16"), ": it looks like UTF-16"),
         ):
             with self.subTest(cause):

@@ -6,7 +6,7 @@ module lane_read_proof import mrc_lane_pkg::*; #(
 ) (
   input logic         clk_i,
   input tx_fragment_t fragment_i,
-  input logic         fragment_valid_i, arready_i, beat_freed_i, packet_freed_i
+  input logic         fragment_valid_i, arready_i, allowed_i, beat_freed_i, packet_freed_i
 );
   `RESET_FIRST
 
@@ -16,12 +16,13 @@ module lane_read_proof import mrc_lane_pkg::*; #(
 
   mrc_tx_reader #(.Bytes(Bytes), .DmaAddrWidth(16), .Fragments(2)) dut (
     .*, .backlog_o(), .packet_issued_o(), .araddr_o(araddr), .arlen_o(arlen), .arvalid_o(arvalid),
-    .piece_o(), .piece_valid_o(), .piece_ready_i(1'b1)
+    .piece_o(), .piece_valid_o(), .piece_ready_i(1'b1), .space_o(), .wanted_o()
   );
 
   assign burst_end = 16'(araddr[11:0]) + ((16'(arlen) + 1'b1) << $clog2(Bytes));
 
   `ASSUME(!fragment_valid_i || dut.queue_ready)
+  `ASSUME(!fragment_i.is_inline || 32'(fragment_i.length) <= InlineRowBytes)
 
   `CLAIM(Aligned, arvalid, araddr[$clog2(Bytes)-1:0] == '0)
   `CLAIM(StaysInItsPage, arvalid, burst_end <= 16'd4096)

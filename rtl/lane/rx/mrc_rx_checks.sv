@@ -48,7 +48,7 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
     logic       lost_tseth;
     logic       request;
     logic       write;  // And not trimmed.
-    logic [3:0] payload_word;
+    logic [4:0] payload_word;
   } facts_t;
 
   // ---- Measure ----
@@ -100,7 +100,7 @@ module mrc_rx_checks import mrc_wire_pkg::*, mrc_rx_pkg::*; (
         lost_tseth:   envelope_i.trimmed && !(peth_or_erth ? kept_four : kept_two),
         request:      probe || !envelope_i.trimmed && is_request(bth_i.opcode),
         write:        !envelope_i.trimmed && is_write(bth_i.opcode),
-        payload_word: 4'(udp) + write_words
+        payload_word: 5'(udp) + 5'(write_words)
       };
       udp_words_q   <= parse_result_i.icrc_word - (udp - 16'sd1);
       udp_length_q  <= udp_length_i;

@@ -107,7 +107,9 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
     logic [7:0] srh_length;
   } notes_t;
 
-  // Counts words from SegmentsWord, so that the end of an SRH is twice its length field.
+  // Counts words from the beat that holds SegmentsWord. On all but the widest lane that word opens
+  // its beat, so the end of an SRH is just twice its length field.
+  localparam int SegmentsOffset = SegmentsWord % int'(Words);
   typedef logic signed [10:0] position_t;
 
   notes_t notes_q;
@@ -128,7 +130,7 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
       vlan_q    <= next_vlan_q;
       // It stops beyond the longest SRH.
       if (position_q[10:9] != 2'b01) position_q <= position_q + position_t'(Words);
-      if (next_at_q[0]) position_q <= position_t'(-SegmentsWord);
+      if (next_at_q[0]) position_q <= position_t'(SegmentsOffset - SegmentsWord);
     end
     if (rst_i) valid_q <= 1'b0;
   end
@@ -193,7 +195,7 @@ module mrc_rx_envelope import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #
       untagged_start = srh ? {2'b00, notes_q.srh_length, 1'b0}
                            : position_t'((encapsulated ? SrhWord : IpWord) - SegmentsWord);
       // Without a tag the start is even, so adding one needs no carry.
-      start   = untagged_start | position_t'(vlan_q);
+      start   = (untagged_start + position_t'(SegmentsOffset)) | position_t'(vlan_q);
       reached = (position_q | position_t'(Words - 1)) >= start;
 
       // The longest shift goes first, which leaves the others less to move.

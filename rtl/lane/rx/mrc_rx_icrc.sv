@@ -17,13 +17,14 @@ module mrc_rx_icrc import mrc_rx_pkg::*; #(
 );
   localparam int unsigned Bits = 8 * Bytes;
   localparam int unsigned Words = Bytes / 4;
-  localparam int unsigned MaskedBeats = 64 / Bytes;
+  localparam int unsigned MaskedBeats = (64 + Bytes - 1) / Bytes;
 
   // The bits that switches may change, which count as ones. Byte 0 is on the right.
   localparam logic [63:0] UdpOnes = 64'hFFFF_0000_0000_0000;
   localparam logic [63:0] BthOnes = 64'h0000_00FF_0000_0000;
-  localparam logic [511:0] Ipv4Ones = 512'({BthOnes, UdpOnes, 160'hFFFF00FF_00000000_0000FF00});
-  localparam logic [511:0] Ipv6Ones = 512'({BthOnes, UdpOnes, 320'hFF000000_FFFFFF0F});
+  typedef logic [MaskedBeats*Bits-1:0] ones_t;
+  localparam ones_t Ipv4Ones = ones_t'({BthOnes, UdpOnes, 160'hFFFF00FF_00000000_0000FF00});
+  localparam ones_t Ipv6Ones = ones_t'({BthOnes, UdpOnes, 320'hFF000000_FFFFFF0F});
 
   // The zeros that fill the last beat move the residue on, so it depends on where the iCRC was.
   function automatic logic [Words-1:0][31:0] residues();
@@ -38,7 +39,7 @@ module mrc_rx_icrc import mrc_rx_pkg::*; #(
 
   logic [MaskedBeats-1:0] at_q;
   logic [Bits-1:0] data_q;
-  logic [3:0] icrc_word_q;
+  logic [4:0] icrc_word_q;
   logic [31:0] residue_q;
   logic valid_q, first_q;
 
@@ -47,15 +48,15 @@ module mrc_rx_icrc import mrc_rx_pkg::*; #(
     if (valid_i) begin : mask
       logic [MaskedBeats-1:0] at;
       logic [Bits-1:0] data;
-      logic [3:0] icrc_word;
+      logic [4:0] icrc_word;
 
       at        = first_i ? MaskedBeats'(1) : at_q;
-      icrc_word = 4'(icrc_word_i) & 4'(Words - 1);
+      icrc_word = 5'(icrc_word_i) & 5'(Words - 1);
       data      = data_i;
       for (int b = 0; b < MaskedBeats; b++) begin
         if (at[b]) data |= ipv4_i ? Ipv4Ones[Bits*b+:Bits] : Ipv6Ones[Bits*b+:Bits];
       end
-      if (icrc_i) for (int w = 1; w < Words; w++) if (4'(w - 1) >= icrc_word) data[32*w+:32] = '0;
+      if (icrc_i) for (int w = 1; w < Words; w++) if (5'(w - 1) >= icrc_word) data[32*w+:32] = '0;
 
       at_q        <= at << 1;
       data_q      <= data;

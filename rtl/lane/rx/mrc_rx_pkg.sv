@@ -65,7 +65,7 @@ package mrc_rx_pkg;
     logic        request;      // Wants a place: it is whole, or a probe.
     logic        has_payload;  // Wants room for 1 to MaxPayload bytes too.
     logic [15:0] payload_length;
-    logic [3:0]  payload_word;  // Where the payload starts, modulo the widest beat.
+    logic [4:0]  payload_word;  // Where the payload starts.
   } summary_t;
 
   // Where the UDP header starts.

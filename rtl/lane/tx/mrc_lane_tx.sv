@@ -6,13 +6,16 @@
 //   packets, control -> scheduler -> descriptors -> header -> framer -> envelope -> iCRC -> port
 //                           '------> route ----------^
 //
-// A write is chosen only once its whole payload is in the buffer, so a frame never pauses.
+// A write is chosen only once its whole payload is in the buffer, so a frame never pauses. Frames
+// leave at a beat a cycle with one cycle between them, or as fast as their routes come.
 module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   parameter int unsigned Bytes        = 64,
   parameter int unsigned DmaAddrWidth = 48,
-  parameter int unsigned BufferBytes  = 32768,
-  parameter int unsigned InFlight     = 64,
+  parameter int unsigned BufferBytes  = 131072,
+  parameter int unsigned InFlight     = 96,    // Packets that are being read, or wait to leave.
   parameter int unsigned Controls     = 64,
+  parameter int unsigned Ahead        = 4,     // Frames that are chosen, and await their routes.
+  parameter bit          LimitReads   = 1'b1,  // Use only as much of the buffer as the host needs.
   parameter type         cookie_t     = logic [29:0],
   parameter type         read_request_t  = logic,
   parameter type         read_response_t = logic
@@ -68,12 +71,12 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
 );
   localparam int unsigned Words = Bytes / 4;
   localparam int unsigned MaxWaiting = 16;  // Packets whose reads have not all been issued.
-  localparam int unsigned Promised = 8;
   localparam int unsigned Packets = 2 ** $clog2(InFlight + MaxWaiting);
-  localparam int unsigned Ahead = Bytes < 32 ? 1 : 2;  // A narrow frame outlasts a route's delay.
+  localparam int unsigned Beats = BufferBytes / Bytes;
   localparam int unsigned RingDepth =
       2 ** $clog2(Ahead + (InFlight + MaxWaiting > Controls ? InFlight + MaxWaiting : Controls));
-  localparam int unsigned Pieces = Bytes < 32 ? InFlight : 2 * InFlight;  // Fragments being read.
+  // Fragments being read.
+  localparam int unsigned Pieces = 2 ** $clog2(Bytes < 32 ? InFlight : 2 * InFlight);
   localparam int unsigned MaxInlineRows = 3;  // Of one packet.
   // Rows wait with their packets, then with their pieces. One packet more may be between the two.
   localparam int unsigned Rows = 2 ** $clog2(MaxInlineRows * (MaxWaiting + 1) + Pieces);
@@ -97,23 +100,17 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
 
   // ---- Admission ----
 
-  logic [$clog2(MaxWaiting):0] waiting_q;
-  logic short_q, room, backlog, packet_issued;
-  logic control_taken, scheduler_room, descriptor_room;
+  logic backlog, packet_issued, control_taken, scheduler_room, descriptor_room;
 
-  // Beside those promised, one packet may arrive in each cycle by which room_o trails the count.
-  assign room = 32'(waiting_q) <= MaxWaiting - Promised - 2;
+  mrc_tx_demand #(.Bytes(Bytes), .MaxWaiting(MaxWaiting)) u_demand (
+    .clk_i, .rst_i,
+    .length_i(packet_i.length), .arrived_i(packet_valid_i), .issued_i(packet_issued),
+    .backlog_i(backlog), .room_o, .almost_empty_o
+  );
+
   assign control_taken = control_valid_i && control_ready_o;
 
-  // Short packets leave faster than their fragments can follow them here, so two are too few.
-  always_ff @(posedge clk_i) begin
-    if (packet_valid_i != packet_issued) waiting_q <= waiting_q + (packet_issued ? '1 : 1);
-    if (packet_valid_i) short_q <= packet_i.length >> $clog2(8 * Bytes) == '0;
-    room_o          <= room;
-    almost_empty_o        <= room && (waiting_q >> 1 == '0 || short_q && !backlog);
-    control_ready_o <= scheduler_room && descriptor_room;
-    if (rst_i) waiting_q <= '0;
-  end
+  always_ff @(posedge clk_i) control_ready_o <= scheduler_room && descriptor_room;
 
   // ---- Payload ----
 
@@ -122,9 +119,9 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   payload_t payload;
   logic new_piece_valid, new_piece_ready, piece_valid, piece_ready;
   logic packed_valid, packed_ready, payload_beat_valid, payload_beat_ready, payload_valid;
-  logic beat_freed_q, packet_chosen;
+  logic beat_freed_q, packet_chosen, read_wanted, read_allowed, starved;
   logic [$clog2(Pieces):0] unused_pieces;
-  logic [$clog2(BufferBytes / Bytes):0] unused_beats;
+  logic [$clog2(Beats):0] space, stored;
 
   mrc_tx_reader #(
     .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
@@ -135,10 +132,25 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .araddr_o(dma_request_o.ar.addr), .arlen_o(dma_request_o.ar.len),
     .arvalid_o(dma_request_o.ar_valid), .arready_i(dma_response_i.ar_ready),
     .piece_o(new_piece), .piece_valid_o(new_piece_valid), .piece_ready_i(new_piece_ready),
+    .space_o(space), .wanted_o(read_wanted), .allowed_i(read_allowed),
     .beat_freed_i(beat_freed_q), .packet_freed_i(packet_chosen)
   );
 
-  mrc_fifo #(.data_t(piece_t), .Depth(Pieces), .BlockRam(1'b0)) u_pieces (
+  if (LimitReads) begin : gen_read_limit
+    mrc_tx_read_limit #(.Bytes(Bytes), .Beats(Beats)) u_read_limit (
+      .clk_i, .rst_i,
+      .reserved_i($bits(space)'(Beats) - space), .stored_i(stored),
+      .wanted_i(read_wanted), .starved_i(starved),
+      .awaiting_i(dma_request_o.r_ready), .arrived_i(dma_response_i.r_valid),
+      .allowed_o(read_allowed)
+    );
+  end else begin : gen_whole_buffer
+    logic unused_measures;
+    assign unused_measures = ^{space, stored, read_wanted, starved};
+    assign read_allowed = 1'b1;
+  end
+
+  mrc_fifo #(.data_t(piece_t), .Depth(Pieces)) u_pieces (
     .clk_i, .rst_i,
     .in_i(new_piece), .in_valid_i(new_piece_valid), .in_ready_o(new_piece_ready),
     .out_o(piece), .out_valid_o(piece_valid), .out_ready_i(piece_ready),
@@ -166,24 +178,25 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .payload_o(payload), .payload_valid_o(payload_valid)
   );
 
-  mrc_fifo #(.data_t(beat_t), .Depth(BufferBytes / Bytes), .BlockRam(1'b1)) u_buffer (
+  mrc_fifo #(.data_t(beat_t), .Depth(Beats), .BlockRam(1'b1)) u_buffer (
     .clk_i, .rst_i,
     .in_i(packed_beat), .in_valid_i(packed_valid), .in_ready_o(packed_ready),
     .out_o(payload_beat), .out_valid_o(payload_beat_valid), .out_ready_i(payload_beat_ready),
-    .count_o(unused_beats)
+    .count_o(stored)
   );
 
   always_ff @(posedge clk_i) beat_freed_q <= payload_beat_ready && !rst_i;
 
   // ---- Headers ----
 
-  job_t job;
+  job_t chosen, job;
   draft_t draft;
   route_t route;
   plan_t plan;
   header_t header;
   logic [15:0] ipv4_checksum;
-  logic job_valid, job_ready, draft_valid, route_room, route_valid, route_ready;
+  logic chosen_valid, chosen_ready, job_valid, job_ready;
+  logic draft_valid, route_room, route_valid, route_ready;
   logic start, scheduler_idle, framer_free;
   logic [$clog2(Ahead):0] unused_routes;
   route_request_t packet_request, control_request;
@@ -201,12 +214,28 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .payload_i(payload), .payload_valid_i(payload_valid),
     .control_i(control_request), .control_valid_i(control_taken),
     .control_room_o(scheduler_room), .control_quiet_o, .control_backlog_o,
-    .packet_chosen_o(packet_chosen),
-    .job_o(job), .job_valid_o(job_valid), .job_ready_i(job_ready),
+    .packet_chosen_o(packet_chosen), .starved_o(starved),
+    .job_o(chosen), .job_valid_o(chosen_valid), .job_ready_i(chosen_ready),
     .request_o(route_request_o), .request_valid_o(route_request_valid_o),
     .request_ready_i(route_request_ready_i),
     .job_started_i(start), .beat_freed_i(beat_freed_q), .idle_o(scheduler_idle)
   );
+
+  // The descriptors hold two jobs.
+  if (Ahead > 2) begin : gen_job_queue
+    logic [$clog2(Ahead):0] unused_jobs;
+
+    mrc_fifo #(.data_t(job_t), .Depth(Ahead)) u_jobs (
+      .clk_i, .rst_i,
+      .in_i(chosen), .in_valid_i(chosen_valid), .in_ready_o(chosen_ready),
+      .out_o(job), .out_valid_o(job_valid), .out_ready_i(job_ready),
+      .count_o(unused_jobs)
+    );
+  end else begin : gen_direct_jobs
+    assign job = chosen;
+    assign job_valid = chosen_valid;
+    assign chosen_ready = job_ready;
+  end
 
   write_notes_t notes;
   assign notes = '{qp: packet_i.qp, cookie: CookieWidth'(packet_cookie_i)};
@@ -286,7 +315,6 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
       dma_response_i.r.last, dma_response_i.r.resp[0], packed_ready, route_room, row_room
   };
 
-  `MRC_ASSERT(RoomIsRespected, 32'(waiting_q) <= MaxWaiting)
   `MRC_ASSERT_IF(ReservedSpaceIsThere, packed_valid, packed_ready)
   `MRC_ASSERT_IF(RowsFit, inline_valid_i, row_room)
   `MRC_ASSERT_IF(RoutesWereAskedFor, route_valid_i, route_room)

@@ -21,12 +21,14 @@ module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
 );
   localparam int unsigned Bits = 8 * Bytes;
   localparam int unsigned Words = Bytes / 4;
+  localparam int unsigned ImageWords = image_words(Words);
 
   // How far an envelope reaches into its last beat. The outer header and an SRH come to 64 bytes,
-  // so together they reach no further than Ethernet alone.
+  // so on all but the widest lane they reach no further than Ethernet alone.
   localparam int unsigned PlainBits = 8 * (14 % Bytes);
   localparam int unsigned OuterBits = 8 * (54 % Bytes);
-  localparam int unsigned LongerBits = OuterBits > PlainBits ? OuterBits : PlainBits;
+  localparam int unsigned SrhBits = 8 * (78 % Bytes);
+  localparam int unsigned LongerBits = OuterBits > SrhBits ? OuterBits : SrhBits;
 
   localparam logic [7:0] SrhLength = 8'd2, SrhRoutingType = 8'd4;  // RFC 8754, with one segment.
 
@@ -42,10 +44,12 @@ module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       logic [Words-1:0][31:0] words;
       beat_t opening;
       logic [7:0] protocol;
-      logic outer;
+      logic outer, srh;
 
       outer   = header_i.srv6 && !header_i.srh;
+      srh     = SrhBits != PlainBits && header_i.srh;
       opening = beat_t'(previous_q[Bits-1-:PlainBits]);
+      if (srh) opening = beat_t'(previous_q[Bits-1-:SrhBits]);
       if (outer) opening = beat_t'(previous_q[Bits-1-:OuterBits]);
       if (inner_first_i) begin
         // A shorter envelope is a prefix of the longest.
@@ -58,13 +62,14 @@ module mrc_tx_envelope import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
           network_i.outer_source, header_i.container,
 
           protocol, SrhLength, SrhRoutingType, 8'(header_i.segments_left), 32'd0, header_i.segment,
-          400'd0
+          (32 * ImageWords - 8 * 78)'(0)
         };
         words = beats[{~index_q}];
         for (int w = 0; w < Words; w++) opening[32*w+:32] = swap_bytes(words[Words-1-w]);
       end
       if (!envelope_only_i) begin
         if (outer) opening[Bits-1:OuterBits] = inner_i[Bits-OuterBits-1:0];
+        else if (srh) opening[Bits-1:SrhBits] = inner_i[Bits-SrhBits-1:0];
         else opening[Bits-1:PlainBits] = inner_i[Bits-PlainBits-1:0];
       end
 

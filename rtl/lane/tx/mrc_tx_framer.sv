@@ -39,6 +39,7 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
 );
   localparam int unsigned Bits = 8 * Bytes;
   localparam int unsigned WordShift = $clog2(Words);
+  localparam int unsigned ImageWords = image_words(Words);
   localparam int unsigned Ipv4Skip = Ipv6Words - Ipv4Words;
 
   typedef logic [Bits-1:0] beat_t;
@@ -54,8 +55,9 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   localparam logic [159:0] UdpBthVariant = {48'd0, 16'hFFFF, 32'd0, 8'hFF, 56'd0};
   localparam logic [319:0] Ipv6Variant = {64'h0FFFFFFF_000000FF, 256'd0};
   localparam logic [319:0] Ipv4Variant = {160'd0, 96'h00FF0000_00000000_FF00FFFF, 64'd0};
-  localparam image_t Ipv6Ones = reverse_bytes({Ipv6Variant, UdpBthVariant, 544'd0});
-  localparam image_t Ipv4Ones = reverse_bytes({Ipv4Variant, UdpBthVariant, 544'd0} << Ipv4Shift);
+  localparam logic [32*(ImageWords-Ipv6Words-UdpBthWords)-1:0] Fixed = '0;
+  localparam image_t Ipv6Ones = reverse_bytes({Ipv6Variant, UdpBthVariant, Fixed});
+  localparam image_t Ipv4Ones = reverse_bytes({Ipv4Variant, UdpBthVariant, Fixed} << Ipv4Shift);
 
   function automatic image_t reverse_bytes(logic [32*ImageWords-1:0] image);
     logic [ImageWords-1:0][31:0] words;
@@ -73,7 +75,7 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   logic [$clog2(Credits):0] outstanding_q;
   logic [4:0] envelope_left_q, header_left_q;
   count_t payload_left_q, covered_left_q, frame_left_q;
-  logic [3:0] header_rest_q, frame_rest_q;  // The words in a part's last beat.
+  logic [4:0] header_rest_q, frame_rest_q;  // The words in a part's last beat.
   logic [WordShift:0] covered_rest_q;
   logic in_envelope_q, in_header_q, header_only_q, in_covered_q, first_q, payload_remains_q;
   logic ipv4_q;
@@ -134,14 +136,14 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
       in_header_q       <= 1'b1;
       header_only_q     <= Words < 16 || plan_i.header_words >> WordShift != '0;
       header_left_q     <= plan_i.header_words >> WordShift;
-      header_rest_q     <= 4'(plan_i.header_words) & 4'(Words - 1);
+      header_rest_q     <= plan_i.header_words & 5'(Words - 1);
       payload_remains_q <= plan_i.payload_beats != '0;
       payload_left_q    <= plan_i.payload_beats;
       in_covered_q      <= 1'b1;
       covered_left_q    <= plan_i.last_covered_word >> WordShift;
       covered_rest_q    <= (WordShift + 1)'(plan_i.last_covered_word & count_t'(Words - 1));
       frame_left_q      <= plan_i.frame_words >> WordShift;
-      frame_rest_q      <= 4'(plan_i.frame_words) & 4'(Words - 1);
+      frame_rest_q      <= 5'(plan_i.frame_words) & 5'(Words - 1);
     end
 
     if (rst_i) begin
@@ -183,13 +185,13 @@ module mrc_tx_framer import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
                         network_i.ipv4_address};
         end
         image = {ip, header_i.source_port, network_i.udp_port, header_i.udp_length, 16'd0,
-                 header_i.bth, header_i.body, 256'd0};
+                 header_i.bth, header_i.body, ($bits(Fixed) - $bits(header_i.body))'(0)};
         if (ipv4_q) image <<= Ipv4Shift;
         words = image[{~index_q}];
         for (int w = 0; w < Words; w++) opening[32*w+:32] = swap_bytes(words[Words-1-w]);
       end
 
-      late = header_only_q ? '0 : '1 << {header_rest_q & 4'(Words - 1), 5'd0};
+      late = header_only_q ? '0 : '1 << {header_rest_q & 5'(Words - 1), 5'd0};
       opening = opening & ~late | rotated & late;
       inner_o <= opening;
       if (in_header_q) opening |= ipv4_q ? Ipv4Ones[index_q] : Ipv6Ones[index_q];

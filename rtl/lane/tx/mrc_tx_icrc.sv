@@ -72,15 +72,15 @@ module mrc_tx_icrc import mrc_tx_pkg::*; #(
     if (ready_i) valid_o <= 1'b0;
     if (pop) begin : append
       beat_t beat;
-      logic [3:0] words;
+      logic [4:0] words;
       beat  = beats[head_q];
-      words = place.last_words & 4'(Words - 1);
+      words = place.last_words & 5'(Words - 1);
 
       // A frame is two bytes more than whole words, so the iCRC straddles two words of the bus.
       if (place.last || place.icrc_begins) begin
         for (int w = 0; w < Words; w++) begin
-          if (place.last && 4'(w) == words) beat[32*w+:16] = ~crc[31:16];
-          if (w == Words - 1 ? place.icrc_begins : place.last && 4'(w + 1) == words) begin
+          if (place.last && 5'(w) == words) beat[32*w+:16] = ~crc[31:16];
+          if (w == Words - 1 ? place.icrc_begins : place.last && 5'(w + 1) == words) begin
             beat[32*w+16+:16] = ~crc[15:0];
           end
         end

@@ -14,7 +14,7 @@ package mrc_tx_pkg;
   typedef struct packed {
     logic         is_inline;
     logic         empty;
-    logic [5:0]   first_byte;  // Both count from the start of the first beat.
+    logic [6:0]   first_byte;  // Both count from the start of the first beat.
     payload_len_t last_byte;
     logic         last;
     tx_outcome_e  outcome;
@@ -105,7 +105,7 @@ package mrc_tx_pkg;
   // The place of one beat in its frame.
   typedef struct packed {
     logic       last;
-    logic [3:0] last_words;  // The last beat holds this many words and two bytes.
+    logic [4:0] last_words;  // The last beat holds this many words and two bytes.
     logic       icrc_begins;  // The beat before the last ends with half of the iCRC.
   } beat_place_t;
 
@@ -119,8 +119,11 @@ package mrc_tx_pkg;
   localparam logic [7:0] Ipv4VersionIhl = 8'h45;
   localparam logic [15:0] Ipv4DoNotFragment = 16'h4000;
 
-  // Headers are laid out in an image, first byte uppermost, from which beats are then cut.
-  localparam int unsigned ImageWords = 32;
+  // Headers are laid out in an image, first byte uppermost, from which beats are then cut. It holds
+  // the longest headers, and at least two beats.
+  function automatic int unsigned image_words(int unsigned beat_words);
+    return beat_words < 16 ? 32 : 2 * beat_words;
+  endfunction
 
   function automatic logic [31:0] swap_bytes(logic [31:0] word);
     return {word[7:0], word[15:8], word[23:16], word[31:24]};

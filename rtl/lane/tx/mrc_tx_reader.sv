@@ -1,13 +1,14 @@
 `include "mrc_assert.svh"
 
-// Turns fragments into AXI read bursts, one fragment every three cycles at most. A fragment's place
-// in the payload buffer is reserved before it is read, so read data never waits for room.
+// Turns fragments into AXI read bursts: a fragment in three cycles, or in two if it needs no read.
+// Its place in the payload buffer is reserved before it is read, so read data never waits for room.
 module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   parameter int unsigned Bytes        = 64,
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned BufferBytes  = 32768,
   parameter int unsigned InFlight     = 64,
-  parameter int unsigned Fragments    = 64
+  parameter int unsigned Fragments    = 64,
+  localparam int unsigned SpaceWidth  = $clog2(BufferBytes / Bytes) + 1
 ) (
   input  logic                    clk_i,
   input  logic                    rst_i,
@@ -26,6 +27,9 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   output logic                    piece_valid_o,
   input  logic                    piece_ready_i,
 
+  output logic [SpaceWidth-1:0]   space_o,   // The beats of the buffer that are not reserved.
+  output logic                    wanted_o,  // A fragment waits for its place,
+  input  logic                    allowed_i,  // and may have it if there is space.
   input  logic                    beat_freed_i,
   input  logic                    packet_freed_i
 );
@@ -36,7 +40,7 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   typedef logic [OffsetWidth-1:0] offset_t;
   typedef logic [DmaAddrWidth-OffsetWidth-1:0] beat_addr_t;
   typedef logic [$bits(payload_len_t)-OffsetWidth-1:0] beats_t;
-  typedef logic [$clog2(BufferBytes / Bytes):0] space_t;
+  typedef logic [SpaceWidth-1:0] space_t;
 
   typedef struct packed {
     logic         is_inline;
@@ -64,12 +68,14 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
     if (rst_i) failed_q <= 1'b0;
   end
 
-  logic sized_q, reserve_q, bursting_q;
+  logic sized_q, reserve_q, bursting_q, may_size;
+
+  assign may_size = !sized_q || reserve_q;
 
   mrc_fifo #(.data_t(fragment_t), .Depth(Fragments), .BlockRam(Bytes < 32)) u_fragments (
     .clk_i, .rst_i,
     .in_i(arriving), .in_valid_i(fragment_valid_i), .in_ready_o(queue_ready),
-    .out_o(queued), .out_valid_o(queued_valid), .out_ready_i(!sized_q),
+    .out_o(queued), .out_valid_o(queued_valid), .out_ready_i(may_size),
     .count_o(queued_count)
   );
 
@@ -85,20 +91,22 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   assign tail = queued.length + payload_len_t'(tail_q);
 
   always_ff @(posedge clk_i) begin
-    if (!sized_q && queued_valid) begin
-      sized_q            <= 1'b1;
+    if (may_size) sized_q <= queued_valid;
+    if (may_size && queued_valid) begin
       first_beat_q       <= queued.beat;
       needed_q           <= beats_t'(tail >> OffsetWidth);
       tail_q             <= queued.last ? '1 : offset_t'(tail);
       piece_o.is_inline  <= queued.is_inline;
       piece_o.empty      <= queued.length == '0;
-      piece_o.first_byte <= 6'(queued.offset);
+      piece_o.first_byte <= 7'(queued.offset);
       piece_o.last_byte  <= queued.length + payload_len_t'(queued.offset) - 1'b1;
       piece_o.last       <= queued.last;
       piece_o.outcome    <= queued.outcome;
     end
-    if (reserve_q || rst_i) sized_q <= 1'b0;
-    if (rst_i) tail_q <= '1;
+    if (rst_i) begin
+      sized_q <= 1'b0;
+      tail_q  <= '1;
+    end
   end
 
   // Reserve its space. The decision is a cycle old when it takes effect, which is safe because
@@ -107,12 +115,14 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   logic [$clog2(InFlight):0] in_flight_q;
   logic issue;
 
+  assign space_o = space_q;
+  assign wanted_o = sized_q;
   assign piece_valid_o = reserve_q;
   assign packet_issued_o = reserve_q && piece_o.last;
 
   always_ff @(posedge clk_i) begin
-    reserve_q <= sized_q && !reserve_q && !bursting_q && piece_ready_i &&
-                 space_t'(needed_q) <= space_q && !in_flight_q[$clog2(InFlight)];
+    reserve_q <= sized_q && !reserve_q && !bursting_q && piece_ready_i && allowed_i &&
+                 space_t'(needed_q) <= space_q && 32'(in_flight_q) < InFlight;
     if (reserve_q || beat_freed_i) begin
       space_q <= space_q - (reserve_q ? space_t'(needed_q) : '0) + space_t'(beat_freed_i);
     end

@@ -6,7 +6,7 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   parameter int unsigned Packets  = 128,
   parameter int unsigned InFlight = 64,
   parameter int unsigned Controls = 64,
-  parameter int unsigned Ahead    = 2  // Jobs chosen but not started.
+  parameter int unsigned Ahead    = 4  // Jobs chosen but not started.
 ) (
   input  logic           clk_i,
   input  logic           rst_i,
@@ -23,6 +23,7 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   output logic           control_quiet_o,
   output control_count_t control_backlog_o,
   output logic           packet_chosen_o,
+  output logic           starved_o,  // It is time to choose, and there is nothing to send.
 
   output job_t           job_o,
   output logic           job_valid_o,
@@ -37,7 +38,8 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   output logic           idle_o
 );
   localparam int unsigned ControlRun = 8;  // Control frames in a row before a waiting write goes.
-  localparam int unsigned LeadBeats = 8;  // Covers the cycles from a choice to its first beat.
+  // With the queue of finished beats, this much payload covers the time from a choice to its frame.
+  localparam int unsigned LeadBeats = Ahead > 2 ? 16 : 8;
 
   typedef logic [$clog2(Controls):0] controls_t;
 
@@ -50,14 +52,14 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   logic [$clog2(InFlight):0] unused_payloads;
   controls_t controls;
 
-  mrc_fifo #(.data_t(route_request_t), .Depth(Packets), .BlockRam(1'b0)) u_packets (
+  mrc_fifo #(.data_t(route_request_t), .Depth(Packets)) u_packets (
     .clk_i, .rst_i,
     .in_i(packet_i), .in_valid_i(packet_valid_i), .in_ready_o(packet_ready),
     .out_o(packet), .out_valid_o(packet_valid), .out_ready_i(choose_write),
     .count_o(packets)
   );
 
-  mrc_fifo #(.data_t(payload_t), .Depth(InFlight), .BlockRam(1'b0)) u_payloads (
+  mrc_fifo #(.data_t(payload_t), .Depth(2 ** $clog2(InFlight)), .BlockRam(1'b0)) u_payloads (
     .clk_i, .rst_i,
     .in_i(payload_i), .in_valid_i(payload_valid_i), .in_ready_o(payload_ready),
     .out_o(payload), .out_valid_o(payload_valid), .out_ready_i(choose_write),
@@ -85,6 +87,8 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   assign write_due = payload_valid && (!control_valid || run_q[$clog2(ControlRun)]);
   assign choose_write = may_choose && write_due;
   assign choose_control = may_choose && control_valid && !write_due;
+
+  assign starved_o = may_choose && !payload_valid && !control_valid;
 
   logic job_taken;
   assign job_taken = job_valid_o && job_ready_i;

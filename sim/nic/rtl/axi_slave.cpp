@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <bit>
+#include <algorithm>
 #include <cstring>
 
 namespace mrc::sim {
@@ -63,9 +63,7 @@ void AxiSlave::land_writes(Cycle now) {
     const Burst& burst = writes_.front();
     bool okay = true;
     for (size_t index = 0; index < burst.beats; ++index) {
-      const Beat& beat = beats_[index];
-      okay &= memory_->write(burst.address + index * pins_.bus_bytes,
-                             {beat.data.data(), pins_.bus_bytes}, beat.strobes);
+      okay &= write_word(burst.address + index * pins_.bus_bytes, beats_[index]);
     }
     okay &= memory_->end_burst();
     if (!observers_.empty()) report_write(burst, okay);
@@ -76,12 +74,22 @@ void AxiSlave::land_writes(Cycle now) {
   }
 }
 
+bool AxiSlave::write_word(uint64_t address, const Beat& beat) {
+  static_assert(ByteMask::kPartBytes == HostMemory::kMaxWriteBytes);
+  const size_t bytes = std::min(pins_.bus_bytes, ByteMask::kPartBytes);
+  bool okay = true;
+  for (size_t start = 0; start < pins_.bus_bytes; start += bytes) {
+    okay &= memory_->write(address + start, {&beat.data[start], bytes},
+                           beat.strobes.parts[start / ByteMask::kPartBytes]);
+  }
+  return okay;
+}
+
 void AxiSlave::report_write(const Burst& burst, bool okay) {
-  const uint64_t first_strobes = beats_.front().strobes;
-  const size_t skipped = first_strobes == 0 ? 0 : std::countr_zero(first_strobes);
+  const size_t skipped = beats_.front().strobes.first() % kMaxBusBytes;
   DmaBurst seen{.bus = name_, .is_write = true, .address = burst.address + skipped, .okay = okay};
   for (size_t index = 0; index < burst.beats; ++index) {
-    seen.bytes += std::popcount(beats_[index].strobes);
+    seen.bytes += beats_[index].strobes.count();
   }
   std::array<uint32_t, layout::Completion::kWords> words{};
   const auto bytes = std::as_writable_bytes(std::span{words});

@@ -59,7 +59,7 @@ class AxiSlave {
   };
   struct Beat {
     std::array<uint8_t, kMaxBusBytes> data{};
-    uint64_t strobes = 0;
+    ByteMask strobes;
     bool last = false;
     bool operator==(const Beat&) const = default;
   };
@@ -74,6 +74,7 @@ class AxiSlave {
   void drive_read_data(Cycle now, bool stalled);
   void fetch(const Burst& burst);
   void land_writes(Cycle now);
+  bool write_word(uint64_t address, const Beat& beat);
   void report_write(const Burst& burst, bool okay);
   void sample_channels(Cycle now);
   void sample_address(const AxiAddressPins& pins, std::string_view channel, Cycle due,

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -27,11 +26,12 @@ void EthernetPort::take_beat(Time now) {
     first_bit_ = std::max(now, wire_free_);
     leaving_mbps_ = cables_->mbps(index_, first_bit_);
   }
-  const uint64_t keep = pins_.tx.keep.get();
-  const size_t bytes = std::countr_one(keep);
+  const ByteMask keep = pins_.tx.keep.get();
+  const size_t bytes = keep.count();
   const bool last = *pins_.tx.last != 0;
-  if (keep != low_bits(bytes) || bytes == 0 || (!last && bytes != pins_.bus_bytes)) {
-    violations_->record(fmt::format("port {}: tkeep {:#x} leaves a hole in a frame", index_, keep));
+  if (keep != ByteMask::low(bytes) || bytes == 0 || (!last && bytes != pins_.bus_bytes)) {
+    violations_->record(fmt::format("port {}: tkeep 0x{:016x}{:016x} leaves a hole in a frame",
+                                    index_, keep.parts[1], keep.parts[0]));
   }
   leaving_.insert(leaving_.end(), pins_.tx.data, pins_.tx.data + bytes);
 
@@ -84,7 +84,7 @@ void EthernetPort::feed(Cycle cycle, Time now) {
   std::memcpy(pins_.rx.data, &frame[fed_bytes_], bytes);
   fed_bytes_ += bytes;
   const bool last = fed_bytes_ == frame.size();
-  pins_.rx.keep.set(low_bits(bytes));
+  pins_.rx.keep.set(ByteMask::low(bytes));
   *pins_.rx.last = last;
   *pins_.rx_bad_fcs = last && entering_.bad_fcs;
   if (last) {

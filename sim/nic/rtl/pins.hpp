@@ -1,6 +1,8 @@
 // Where a NIC's ports are. The bus models see only these, so one copy serves every profile.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +15,54 @@ namespace mrc::sim {
 
 static_assert(std::endian::native == std::endian::little, "Bus words are copied as bytes");
 
-inline constexpr size_t kMaxBusBytes = 64;
+inline constexpr size_t kMaxBusBytes = 128;
+
+/// A bit for each byte of a bus word.
+struct ByteMask {
+  static constexpr size_t kPartBytes = 64;
+
+  static constexpr ByteMask low(size_t count) {
+    return {{low_bits(count), low_bits(count - std::min(count, kPartBytes))}};
+  }
+  [[nodiscard]] size_t count() const { return std::popcount(parts[0]) + std::popcount(parts[1]); }
+  /// The lowest byte that is set, or kMaxBusBytes.
+  [[nodiscard]] size_t first() const {
+    return parts[0] != 0 ? std::countr_zero(parts[0]) : kPartBytes + std::countr_zero(parts[1]);
+  }
+  bool operator==(const ByteMask&) const = default;
+
+  std::array<uint64_t, kMaxBusBytes / kPartBytes> parts{};
+};
+
+/// A port that carries a ByteMask.
+class MaskPin {
+ public:
+  MaskPin() = default;
+  template <typename Port>
+  explicit MaskPin(Port* port) : port_{port}, bytes_{sizeof(Port)} {
+    static_assert(sizeof(Port) <= sizeof(ByteMask));
+  }
+
+  [[nodiscard]] ByteMask get() const {
+    ByteMask mask;
+    copy(mask.parts.data(), port_);
+    return mask;
+  }
+  void set(const ByteMask& mask) const { copy(port_, mask.parts.data()); }
+
+ private:
+  // The usual size is spelt out, which saves a call for every beat.
+  void copy(void* to, const void* from) const {
+    if (bytes_ == sizeof(uint64_t)) {
+      std::memcpy(to, from, sizeof(uint64_t));
+    } else {
+      std::memcpy(to, from, bytes_);
+    }
+  }
+
+  void* port_ = nullptr;
+  size_t bytes_ = 0;
+};
 
 /// A port of up to 64 bits whose width depends on the profile.
 class NumberPin {
@@ -29,13 +78,6 @@ class NumberPin {
     if (bytes_ == 4) return *static_cast<uint32_t*>(port_);
     if (bytes_ == 2) return *static_cast<uint16_t*>(port_);
     return *static_cast<uint8_t*>(port_);
-  }
-  void set(uint64_t value) const {
-    if (bytes_ == 8) {
-      *static_cast<uint64_t*>(port_) = value;
-    } else {
-      std::memcpy(port_, &value, bytes_);
-    }
   }
 
  private:
@@ -53,7 +95,7 @@ struct AxiPins {
   AxiAddressPins ar, aw;
   uint8_t *rdata, *rresp, *rlast, *rvalid, *rready;
   uint8_t* wdata;
-  NumberPin wstrb;
+  MaskPin wstrb;
   uint8_t *wlast, *wvalid, *wready;
   uint8_t *bresp, *bvalid, *bready;
 };
@@ -66,7 +108,7 @@ struct AxiLitePins {
 
 struct StreamPins {
   uint8_t* data;
-  NumberPin keep;
+  MaskPin keep;
   uint8_t *last, *valid;
 };
 

@@ -20,8 +20,8 @@ using testing::HasSubstr;
 constexpr size_t kBus = 4;
 
 struct Bench {
-  explicit Bench(const AxiSlave::Settings& settings)
-      : slave{"bus", wires.pins(kBus), memory, violations, settings} {}
+  explicit Bench(const AxiSlave::Settings& settings, size_t bus_bytes = kBus)
+      : slave{"bus", wires.pins(bus_bytes), memory, violations, settings} {}
 
   /// One cycle. Offers that were taken are withdrawn.
   void tick() {
@@ -43,7 +43,7 @@ struct Bench {
   }
   void offer_data(uint8_t value, bool last) {
     wires.wdata.fill(value);
-    wires.wstrb = low_bits(kBus);
+    wires.wstrb = ByteMask::low(kBus);
     wires.wlast = last;
     wires.wvalid = 1;
   }
@@ -96,6 +96,17 @@ TEST(AxiSlave, WriteLandsWithItsResponseAndNoEarlier) {
   EXPECT_THAT(std::span{bench.bytes}.first(5), ElementsAre(9, 9, 9, 9, 0));
   EXPECT_THAT(bench.responses, ElementsAre(std::pair{60, 0}));
   EXPECT_TRUE(bench.slave.take_landed());
+}
+
+TEST(AxiSlave, WidestBusWritesOnlyItsStrobedBytes) {
+  Bench bench{{}, kMaxBusBytes};
+  bench.wires.aw = {.addr = bench.base, .valid = 1};
+  bench.offer_data(7, true);
+  bench.wires.wstrb.parts = {uint64_t{1} << 63, uint64_t{1} << 63 | 1};
+  bench.run(5);
+  EXPECT_EQ(std::ranges::count(bench.bytes, 7), 3);
+  for (const size_t byte : {63, 64, 127}) EXPECT_EQ(bench.bytes.at(byte), 7);
+  EXPECT_THAT(bench.responses, ElementsAre(std::pair{1, 0}));
 }
 
 TEST(AxiSlave, FailingMemoryAnswersWithErrors) {

@@ -42,8 +42,7 @@ class EthernetPortTest : public testing::TestWithParam<Shape> {
     port.sample(clock.edge(cycle));
     if (wires.rx.valid != 0) {
       if (feeding.bytes.empty()) feeding.first = cycle;
-      std::copy_n(wires.rx.data.begin(), std::popcount(wires.rx.keep),
-                  std::back_inserter(feeding.bytes));
+      std::copy_n(wires.rx.data.begin(), wires.rx.keep.count(), std::back_inserter(feeding.bytes));
       feeding.last = cycle;
       feeding.bad_fcs = wires.rx_bad_fcs != 0;
       if (wires.rx.last != 0) fed.push_back(std::exchange(feeding, {}));
@@ -58,7 +57,7 @@ class EthernetPortTest : public testing::TestWithParam<Shape> {
     for (size_t done = 0; done < frame.size();) {
       const size_t bytes = std::min(shape.bus_bytes, frame.size() - done);
       std::memcpy(wires.tx.data.data(), &frame[done], bytes);
-      wires.tx.keep = low_bits(bytes);
+      wires.tx.keep = ByteMask::low(bytes);
       wires.tx.last = done + bytes == frame.size();
       wires.tx.valid = 1;
       if (tick()) done += bytes;
@@ -79,7 +78,8 @@ class EthernetPortTest : public testing::TestWithParam<Shape> {
 
 TEST_P(EthernetPortTest, FramesBackToBackLoseNoPicosecond) {
   Time expected = 0;
-  for (size_t size = 122; size < 4300; size += 7) {
+  // At 200G some frames of two or three beats take longer on the bus than on the wire.
+  for (size_t size = shape.bus_bytes == 128 ? 276 : 122; size < 4300; size += 7) {
     send(frame_of(size));
     expected += wire_time(size, shape.mbps);
     ASSERT_EQ(cables.frames.back().last_bit, expected) << size;
@@ -98,7 +98,7 @@ TEST_P(EthernetPortTest, FrameOnAnIdleWireStartsWithItsFirstBeat) {
 }
 
 TEST_P(EthernetPortTest, ReportsAPauseOrAHoleInAFrame) {
-  wires.tx = {.keep = 1, .valid = 1};
+  wires.tx = {.keep = ByteMask::low(1), .valid = 1};
   tick();
   wires.tx.valid = 0;
   tick();
@@ -136,7 +136,8 @@ TEST_P(EthernetPortTest, ArrivalsAreOrderedAndPacedToTheWire) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Rates, EthernetPortTest,
-                         testing::Values(Shape{250'000, 64, 100'000}, Shape{75'000, 4, 1'000}),
+                         testing::Values(Shape{250'000, 128, 200'000}, Shape{250'000, 64, 100'000},
+                                         Shape{75'000, 4, 1'000}),
                          [](const auto& test) { return std::to_string(test.param.mbps); });
 
 }  // namespace

@@ -22,15 +22,15 @@ struct AxiWires {
 
   Address ar, aw;
   BusWord rdata{}, wdata{};
-  uint64_t wstrb = 0;
+  ByteMask wstrb;
   uint8_t rresp = 0, rlast = 0, rvalid = 0, rready = 1;
   uint8_t wlast = 0, wvalid = 0, wready = 0;
   uint8_t bresp = 0, bvalid = 0, bready = 1;
 
   AxiPins pins(size_t bus_bytes) {
-    return {bus_bytes, ar.pins(),    aw.pins(),         rdata.data(), &rresp,  &rlast,  &rvalid,
-            &rready,   wdata.data(), NumberPin{&wstrb}, &wlast,       &wvalid, &wready, &bresp,
-            &bvalid,   &bready};
+    return {bus_bytes, ar.pins(), aw.pins(),    rdata.data(),    &rresp, &rlast,
+            &rvalid,   &rready,   wdata.data(), MaskPin{&wstrb}, &wlast, &wvalid,
+            &wready,   &bresp,    &bvalid,      &bready};
   }
 };
 
@@ -48,9 +48,9 @@ struct AxiLiteWires {
 struct EthernetWires {
   struct Stream {
     BusWord data{};
-    uint64_t keep = 0;
+    ByteMask keep;
     uint8_t last = 0, valid = 0;
-    StreamPins pins() { return {data.data(), NumberPin{&keep}, &last, &valid}; }
+    StreamPins pins() { return {data.data(), MaskPin{&keep}, &last, &valid}; }
   };
 
   Stream tx, rx;

@@ -144,7 +144,7 @@ TEST_P(SystemcProfile, FramesAndCompletionsEqualThoseOfThePlainHarness) {
   EXPECT_EQ(warnings(NicModule::kReportType) + warnings(TlmDevice::kReportType), 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(All, SystemcProfile, testing::Values("2x1g", "1x100g", "8x100g"),
+INSTANTIATE_TEST_SUITE_P(All, SystemcProfile, testing::Values("2x1g", "1x100g", "8x100g", "4x200g"),
                          [](const auto& row) { return row.param; });
 
 TEST_F(Systemc, AnIdleNicMakesNoEvents) {

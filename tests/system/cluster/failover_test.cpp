@@ -187,7 +187,7 @@ TEST_P(Survival, WithNoLimitTrafficResumesAfterALongOutage) {
 }
 
 using SurvivalOfPlanes = Survival;
-MRC_ON_PROFILES(SurvivalOfPlanes, "8x100g", "2x1g");
+MRC_ON_PROFILES(SurvivalOfPlanes, "8x100g", "4x200g", "2x1g");
 
 TEST_P(SurvivalOfPlanes, ALeafDies) {
   survive(traffic(6) + fault(0, {"kind=down", "plane=1", "leaf=0", "at=" + time(2)}));

@@ -8,7 +8,7 @@ namespace mrc::sim {
 namespace {
 
 using Transfer = OnProfile;
-MRC_ON_EVERY_PROFILE(Transfer);
+MRC_ON_PROFILES(Transfer, "8x100g", "4x200g", "1x100g", "2x1g");
 
 TEST_P(Transfer, ALargeWriteLoadsThePlanesEquallyAndIsSentOnce) {
   const Result result = deliver({packets_a_port(64)});

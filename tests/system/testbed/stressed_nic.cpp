@@ -29,7 +29,7 @@ StressedNic::StressedNic(NicModel& nic, const HostPlan& plan, uint64_t seed)
     requests_.push_back({port.tx_ready, port.link_up, draw_rhythm(bus_stress_.ethernet_out)});
     Beat& beat =
         inlets_.emplace_back(Inlet{.rhythm = draw_rhythm(bus_stress_.ethernet_in)}).from_mac;
-    shown_.ports[lane].rx = {beat.data.data(), NumberPin{&beat.keep}, &beat.last, &beat.valid};
+    shown_.ports[lane].rx = {beat.data.data(), MaskPin{&beat.keep}, &beat.last, &beat.valid};
     shown_.ports[lane].rx_bad_fcs = &beat.bad_fcs;
   }
 }
@@ -84,12 +84,14 @@ void StressedNic::feed(Inlet& inlet, const EthernetPins& port) {
   inlet.was_valid = valid;
 
   const uint64_t noise = rng_.next();
-  Beat beat{.keep = noise & low_bits(port.bus_bytes), .last = static_cast<uint8_t>(noise >> 8 & 1)};
+  ByteMask keep = ByteMask::low(port.bus_bytes);
+  for (uint64_t& part : keep.parts) part &= noise;
+  Beat beat{.keep = keep, .last = static_cast<uint8_t>(noise >> 8 & 1)};
   size_t bytes = 0;
   if (valid) {
     beat = inlet.waiting.front();
     inlet.waiting.pop_front();
-    bytes = std::countr_one(beat.keep);
+    bytes = beat.keep.count();
   }
   rng_.fill(std::span{beat.data}.subspan(bytes, port.bus_bytes - bytes));
   std::copy_n(beat.data.data(), port.bus_bytes, port.rx.data);

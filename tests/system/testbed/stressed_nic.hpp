@@ -46,7 +46,7 @@ class StressedNic final : public NicModel {
   };
   struct Beat {
     std::array<uint8_t, kMaxBusBytes> data{};
-    uint64_t keep = 0;
+    ByteMask keep;
     uint8_t last = 0;
     uint8_t valid = 0;
     uint8_t bad_fcs = 0;

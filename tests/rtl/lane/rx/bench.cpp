@@ -2,6 +2,7 @@
 
 #include <Vlane_rx_narrow.h>
 #include <Vlane_rx_wide.h>
+#include <Vlane_rx_widest.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -34,8 +35,8 @@ struct Burst {
 };
 
 struct Beat {
-  std::array<std::uint8_t, 64> data;
-  std::uint64_t strobes;
+  std::array<std::uint8_t, 128> data;
+  std::array<std::uint8_t, 16> strobes;
   bool last;
   bool operator==(const Beat&) const = default;
 };
@@ -124,7 +125,7 @@ struct Bench::LaneOf final : Lane {
     const auto data = bytes_of(model->rx_tdata_i);
     std::copy_n(&frame.bytes[sent_bytes], count, data.begin());
     for (auto& unkept : data.subspan(count)) unkept = static_cast<std::uint8_t>(bench.random());
-    set_bits(model->rx_tkeep_i, 0, width, ~std::uint64_t{0} >> (64 - count));
+    for (std::size_t i = 0; i < width; ++i) set_bits(model->rx_tkeep_i, i, 1, i < count ? 1 : 0);
     sent_bytes += count;
     model->rx_tlast_i = sent_bytes == frame.bytes.size();
     model->rx_tuser_i = model->rx_tlast_i ? frame.bad_fcs : bench.random() % 2;
@@ -213,7 +214,8 @@ struct Bench::LaneOf final : Lane {
   void take_data() {
     std::optional<Beat> beat;
     if (model->dma_wvalid_o) {
-      beat = Beat{.strobes = model->dma_wstrb_o, .last = model->dma_wlast_o != 0};
+      beat = Beat{.last = model->dma_wlast_o != 0};
+      std::ranges::copy(bytes_of(model->dma_wstrb_o), beat->strobes.begin());
       std::ranges::copy(bytes_of(model->dma_wdata_o), beat->data.begin());
     }
     require(!refused_beat || beat == refused_beat, "W holds until it is taken");
@@ -222,7 +224,7 @@ struct Bench::LaneOf final : Lane {
     refused_beat = model->dma_wready_i ? std::nullopt : beat;
     if (!beat || refused_beat) return;
 
-    require(beat->strobes != 0, "Every beat writes something");
+    require(beat->strobes != Beat{}.strobes, "Every beat writes something");
     beats.push_back(*beat);
     bench.timeline.data = bench.now;
   }
@@ -252,7 +254,7 @@ struct Bench::LaneOf final : Lane {
     std::size_t offset = responses.front().offset;
     for (const Beat& beat : responses.front().beats) {
       for (std::size_t i = 0; i < width; ++i, ++offset) {
-        if ((beat.strobes >> i & 1U) != 0) {
+        if (get_bits(beat.strobes, i, 1) != 0) {
           memory[offset] = beat.data[i];
           ++bench.bytes_written;
         } else {
@@ -287,13 +289,16 @@ struct Bench::LaneOf final : Lane {
 Bench::Bench(const Profile& profile) {
   if (profile.bytes == 4) {
     lane_ = std::make_unique<LaneOf<Vlane_rx_narrow>>(*this, profile);
+  } else if (profile.bytes == 128) {
+    lane_ = std::make_unique<LaneOf<Vlane_rx_widest>>(*this, profile);
   } else {
     lane_ = std::make_unique<LaneOf<Vlane_rx_wide>>(*this, profile);
   }
   configure({});
-  place = [this](const Descriptor& descriptor) -> std::optional<std::size_t> {
+  place = [this, span = std::max<std::size_t>(64, profile.bytes)](
+              const Descriptor& descriptor) -> std::optional<std::size_t> {
     if (descriptor.payload_length > 4096) return std::nullopt;
-    const std::size_t offset = next_offset_ + random() % 64;
+    const std::size_t offset = next_offset_ + random() % span;
     next_offset_ = offset + descriptor.payload_length;
     return offset;
   };

@@ -24,7 +24,8 @@ struct Profile {
   }
 };
 
-inline constexpr std::array kProfiles{Profile{4, 32, 16384, 16, 2}, Profile{64, 48, 32768, 64, 16}};
+inline constexpr std::array kProfiles{Profile{4, 32, 16384, 16, 2}, Profile{64, 48, 32768, 64, 16},
+                                      Profile{128, 48, 65536, 128, 16}};
 
 enum class Outcome : std::uint8_t {
   kDelivered,

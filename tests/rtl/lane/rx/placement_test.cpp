@@ -8,10 +8,13 @@ using enum Outcome;
 
 class Placement : public LaneTest {
  protected:
-  /// Its payload starts a beat at either width, so it takes no more of the buffer than its length.
+  /// Its payload starts a beat of up to 64 bytes, and so takes no more of the buffer than its
+  /// length.
   Packet aligned_write(std::size_t length) {
     return make_write(random, kIpv4, length, kWriteOnly, true);
   }
+  /// What the headers of such a write take of its first beat, on a wider lane.
+  [[nodiscard]] std::size_t header_bytes() const { return 64 % profile.bytes; }
 
   void send_random_frame() {
     Envelope envelope = kEnvelopes[random() % kEnvelopes.size()];
@@ -32,7 +35,9 @@ class Placement : public LaneTest {
 
 TEST_P(Placement, WritesEveryAlignmentAndLength) {
   std::size_t alignment = 0;
-  bench.place = [&](const Descriptor&) { return 256 * bench.descriptors.size() + alignment; };
+  bench.place = [&](const Descriptor&) {
+    return 512 * (bench.descriptors.size() % 4096) + alignment;
+  };
   for (; alignment < profile.bytes; ++alignment) {
     for (std::size_t length = 0; length <= 2 * profile.bytes + 1; ++length) {
       send(make_write(random, random() % 2 == 0 ? kIpv4 : kIpv6, length));
@@ -83,8 +88,8 @@ TEST_P(Placement, TheBufferFillsExactlyAndThenRefuses) {
     bench.stalls.verdict = 100;
     const std::size_t before = count_held();
     const std::size_t packets = profile.buffer_bytes / 4096;
-    for (std::size_t i = 1; i < packets; ++i) send(aligned_write(4096));
-    send(aligned_write(4096 - 64));
+    for (std::size_t i = 1; i < packets; ++i) send(aligned_write(4096 - header_bytes()));
+    send(aligned_write(4096 - 64 - 2 * header_bytes()));
     for (const std::size_t length : {65, 4096, 64, 1, 0}) send(aligned_write(length));
     bench.finish_sending();
     bench.run(4);
@@ -130,7 +135,7 @@ TEST_P(Placement, AFrameThatOverflowsReservesNothing) {
   bench.drain();
   bench.stalls.verdict = 100;
   for (std::size_t i = 0; i < profile.in_flight; ++i) {
-    send(aligned_write(profile.buffer_bytes / profile.in_flight));
+    send(aligned_write(profile.buffer_bytes / profile.in_flight - header_bytes()));
   }
   bench.finish_sending();
   bench.stalls.verdict = 0;
@@ -164,7 +169,9 @@ TEST_P(Placement, EveryPlaceCanHaveABurstInFlight) {
 TEST_P(Placement, KeepsUpWithBackToBackFrames) {
   bench.response_latency = 50;
   for (const Envelope& envelope : {kIpv4, kIpv6, kSrv6Srh}) {
-    for (const std::size_t length : {0, 1, 64, 4096}) {
+    for (const std::size_t length : {0, 1, 64, 256, 512, 4096}) {
+      // The widest lane's shortest frames are single beats, and a packet takes two cycles.
+      bench.cycles_between_frames = profile.bytes == 128 && length <= 256 ? 1 : 0;
       for (int i = 0; i < (length == 4096 ? 60 : 400); ++i) {
         send(make_write(random, envelope, length));
       }
@@ -176,7 +183,7 @@ TEST_P(Placement, KeepsUpWithBackToBackFrames) {
 }
 
 TEST_P(Placement, EachStepTakesAFewCycles) {
-  bench.place = [](const Descriptor&) { return 0; };
+  bench.place = [&](const Descriptor&) { return header_bytes(); };
   send(aligned_write(4));
   bench.drain();
   const Timeline& at = bench.timeline;

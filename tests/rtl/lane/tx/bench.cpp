@@ -2,6 +2,7 @@
 
 #include <Vlane_tx_narrow.h>
 #include <Vlane_tx_wide.h>
+#include <Vlane_tx_widest.h>
 
 #include <algorithm>
 #include <bit>
@@ -15,8 +16,6 @@ namespace {
 
 constexpr std::size_t kPage = 4096;
 constexpr std::size_t kQps = 1024;
-constexpr Cycle kRouteLatency = 4;
-constexpr Cycle kRouteSpacing = 3;  // As if every request were for one QP.
 
 void require(bool holds, const char* rule) {
   if (!holds) throw std::logic_error{rule};
@@ -70,6 +69,7 @@ class ModelBench final : public Bench {
   void tick() override {
     m().time_i = conditions.time;
     m().link_up_i = conditions.link_up;
+    choose_packet();
     admit_packet();
     push_row();
     push_fragment();
@@ -135,12 +135,21 @@ class ModelBench final : public Bench {
     m().eval();
   }
 
-  void admit_packet() {
+  void choose_packet() {
     if (m().room_o) allowance_ = 8;  // Besides this cycle's.
-    m().packet_valid_i = 0;
     const bool allowed = conditions.wait_for_almost_empty ? m().almost_empty_o : allowance_ > 0;
-    if (writes_.empty() || !allowed || !willing()) return;
+    if (writes_.size() == chosen_.size() || !allowed || record.now < next_choice_ || !willing()) {
+      return;
+    }
     if (!m().room_o) --allowance_;
+    chosen_.push_back(record.now + conditions.choice_to_packet);
+    next_choice_ = record.now + conditions.choice_spacing;
+  }
+
+  void admit_packet() {
+    m().packet_valid_i = 0;
+    if (chosen_.empty() || chosen_.front() > record.now) return;
+    chosen_.pop_front();
 
     const std::size_t number = writes_.front();
     writes_.pop_front();
@@ -243,7 +252,7 @@ class ModelBench final : public Bench {
     const std::uint16_t qp = m().request_qp_o;
     const bool rested =
         record.route_order.empty() ||
-        record.timelines[record.route_order.back()].routed + kRouteSpacing <= record.now;
+        record.timelines[record.route_order.back()].routed + conditions.route_spacing <= record.now;
     m().request_ready_i = rested && willing();
     if (!m().request_valid_o || !m().request_ready_i) return;
 
@@ -263,7 +272,8 @@ class ModelBench final : public Bench {
 
   void answer_route() {
     m().route_valid_i =
-        !routes_.empty() && record.timelines[routes_.front()].routed + kRouteLatency == record.now;
+        !routes_.empty() &&
+        record.timelines[routes_.front()].routed + conditions.route_latency <= record.now;
     if (!m().route_valid_i) {
       // Another lane's route is on the bus.
       m().route_ipv4_i ^= 1;
@@ -342,8 +352,8 @@ class ModelBench final : public Bench {
   }
 
   void answer_read() {
-    m().dma_rvalid_i =
-        data_wait_ > 0 || (!beats_.empty() && beats_.front().due <= record.now && willing());
+    m().dma_rvalid_i = data_wait_ > 0 || (!beats_.empty() && beats_.front().due <= record.now &&
+                                          willing() && !chance(conditions.read_stall));
     if (!m().dma_rvalid_i) return;
     const Beat& beat = beats_.front();
     std::ranges::copy(beat.data, bytes_of(m().dma_rdata_i).begin());
@@ -368,9 +378,14 @@ class ModelBench final : public Bench {
       return;
     }
 
-    const std::uint64_t keep = m().tx_tkeep_o;
-    const auto size = static_cast<std::size_t>(std::countr_one(keep));
-    require(size > 0 && std::popcount(keep) == std::countr_one(keep), "tkeep has a hole");
+    std::size_t size = 0;
+    for (std::size_t byte = 0; const std::uint8_t keep : bytes_of(m().tx_tkeep_o)) {
+      require(keep == 0 || (size == byte && std::popcount(keep) == std::countr_one(keep)),
+              "tkeep has a hole");
+      size += std::popcount(keep);
+      byte += 8;
+    }
+    require(size > 0, "an empty beat");
     require(m().tx_tlast_o || size == kBytes, "a short beat within a frame");
     const auto data = bytes_of(m().tx_tdata_o).first(size);
     require(!steady || !refused_beat_ || std::ranges::equal(data, *refused_beat_),
@@ -400,12 +415,13 @@ class ModelBench final : public Bench {
   std::deque<std::size_t> writes_, controls_, unrouted_writes_, unrouted_controls_;
   std::deque<std::size_t> routes_, unreported_;
   std::deque<DueFragment> fragments_, rows_;
+  std::deque<Cycle> chosen_;  // When each of the first of writes_ arrives.
   std::deque<Read> reads_;
   std::deque<Beat> beats_;
   std::optional<wire::Bytes> refused_beat_;
   int allowance_ = 0;
   bool refused_ = false, control_was_ready_ = false, frame_saw_link_down_ = false;
-  Cycle data_wait_ = 0, link_up_for_ = 0;
+  Cycle next_choice_ = 0, data_wait_ = 0, link_up_for_ = 0;
   double wire_free_ = 0;
 };
 
@@ -413,6 +429,7 @@ class ModelBench final : public Bench {
 
 std::unique_ptr<Bench> Bench::make(std::size_t bytes, std::uint64_t seed) {
   if (bytes == 4) return std::make_unique<ModelBench<Vlane_tx_narrow>>(seed);
+  if (bytes == 128) return std::make_unique<ModelBench<Vlane_tx_widest>>(seed);
   return std::make_unique<ModelBench<Vlane_tx_wide>>(seed);
 }
 

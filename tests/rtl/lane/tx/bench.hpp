@@ -33,8 +33,14 @@ struct Conditions {
   double wire_bytes_per_cycle = 0;  ///< Paces the MAC, with FCS, preamble and gap; 0 for no limit.
   Cycle dma_latency = 1;
   Cycle fragment_delay = 0;
-  bool wait_for_almost_empty =
-      false;  ///< Admit on almost_empty_o, rather than strain the promise of room_o.
+  Cycle route_latency = 4;
+  Cycle route_spacing = 3;
+  double read_stall = 0;  ///< The chance of a further pause in read data.
+
+  /// Choose a packet on almost_empty_o, rather than strain the promise of room_o.
+  bool wait_for_almost_empty = false;
+  Cycle choice_spacing = 1;
+  Cycle choice_to_packet = 0;
 };
 
 struct Frame {
@@ -68,7 +74,7 @@ struct Record {
 
 class Bench {
  public:
-  /// `bytes` is the lane's width: 4 or 64.
+  /// `bytes` is the lane's width: 4, 64 or 128.
   static std::unique_ptr<Bench> make(std::size_t bytes, std::uint64_t seed);
   virtual ~Bench() = default;
 

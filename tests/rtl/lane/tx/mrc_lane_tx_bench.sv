@@ -4,9 +4,11 @@
 module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   parameter int unsigned Bytes        = 64,
   parameter int unsigned DmaAddrWidth = 48,
-  parameter int unsigned BufferBytes  = 32768,
-  parameter int unsigned InFlight     = 64,
-  parameter int unsigned Controls     = 64
+  parameter int unsigned BufferBytes  = 131072,
+  parameter int unsigned InFlight     = 96,
+  parameter int unsigned Controls     = 64,
+  parameter int unsigned Ahead        = 4,
+  parameter bit          LimitReads   = 1'b1
 ) (
   input  logic                    clk_i, rst_i, link_up_i,
   input  timestamp_t              time_i,
@@ -154,7 +156,8 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
 
   mrc_lane_tx #(
     .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
-    .Controls(Controls), .read_request_t(dma_read_request_t), .read_response_t(dma_read_response_t)
+    .Controls(Controls), .Ahead(Ahead), .LimitReads(LimitReads),
+    .read_request_t(dma_read_request_t), .read_response_t(dma_read_response_t)
   ) u_lane (
     .dma_request_o(dma_request), .dma_response_i(dma_response),
     .network_i(network), .port_i(port), .packet_i(packet), .fragment_i(fragment),

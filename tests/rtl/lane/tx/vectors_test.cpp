@@ -67,7 +67,7 @@ wire::Bytes without_free_bits(wire::Bytes frame, const wire::Packet& packet) {
 }
 
 class LaneTxVectors : public testing::TestWithParam<std::size_t> {};
-INSTANTIATE_TEST_SUITE_P(Bytes, LaneTxVectors, testing::Values(4, 64),
+INSTANTIATE_TEST_SUITE_P(Bytes, LaneTxVectors, testing::Values(4, 64, 128),
                          testing::PrintToStringParamName());
 
 TEST_P(LaneTxVectors, ReproducesEveryFrameThatItCouldSend) {
