@@ -1,11 +1,13 @@
 // Takes the lanes' packets in turn, finds each one's QP, and hands it to the half that it is for.
-// Nothing stalls behind it: it keeps the packets that one half gets of one QP three cycles apart.
+// Nothing stalls behind it: it keeps the packets that one half gets of one QP three cycles apart,
+// except requests if BackToBack. One packet a cycle.
 module mrc_ingress
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
   import mrc_path_pkg::*;
 #(
-  parameter int unsigned Lanes = 8,
-  parameter int unsigned Qps   = 1024
+  parameter int unsigned Lanes      = 8,
+  parameter int unsigned Qps        = 1024,
+  parameter bit          BackToBack = 1'b0
 ) (
   input  logic             clk_i,
   input  logic             rst_i,
@@ -43,7 +45,7 @@ module mrc_ingress
   sorted_t s0, s1_q, s2_q;
   logic [(Lanes > 1 ? $clog2(Lanes) : 1)-1:0] lane;
   logic [2:1] valid_q;
-  logic look, ready;
+  logic look, ready, too_close;
 
   mrc_merge #(.data_t(rx_packet_t), .Inputs(Lanes)) u_merge (
     .clk_i, .rst_i, .in_i(packet_i), .in_valid_i(packet_valid_i), .in_ready_o(packet_ready_o),
@@ -52,8 +54,9 @@ module mrc_ingress
 
   assign s0 = '{qp: qp_t'(packet.bth.dqp[$clog2(Qps)-1:0]), plane: plane_t'(lane),
                 request: is_request(packet.bth.opcode)};
-  assign ready = room_i && !(valid_q[1] && s1_q.qp == s0.qp && s1_q.request == s0.request) &&
-                 !(valid_q[2] && s2_q.qp == s0.qp && s2_q.request == s0.request);
+  assign too_close = (valid_q[1] && s1_q.qp == s0.qp && s1_q.request == s0.request) ||
+                     (valid_q[2] && s2_q.qp == s0.qp && s2_q.request == s0.request);
+  assign ready = room_i && (!too_close || (BackToBack && s0.request));
 
   qp_settings_t settings;
 

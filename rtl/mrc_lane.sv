@@ -11,8 +11,10 @@ module mrc_lane
   parameter int unsigned TxPackets        = 96,
   parameter bit          LimitReads       = 1'b1,
   parameter int unsigned FramesAhead      = 4,
-  parameter int unsigned InFlight         = 64,
   parameter int unsigned ControlFrames    = 64,
+  parameter int unsigned ReceivePlaces    = 256,
+  parameter int unsigned QueuedRefusals   = 2048,
+  parameter int unsigned ReceiveBacklog   = 32,
   parameter bit          Ipv4             = 1'b1,
   parameter bit          Srh              = 1'b1,
   parameter type         read_request_t   = logic,
@@ -50,6 +52,8 @@ module mrc_lane
   input  logic               reply_valid_i,
   output logic               reply_ready_o,
   output logic               reply_quiet_o,
+  output logic               sack_room_o,
+  input  logic               nack_room_i,
 
   output route_request_t     route_request_o,
   output logic               route_request_valid_o,
@@ -93,10 +97,17 @@ module mrc_lane
 );
   tx_events_t tx_events;
   rx_events_t rx_events;
-  control_count_t unused_control_backlog;
-  logic reply_valid, tx_idle, rx_idle;
+  control_count_t control_backlog;
+  logic reply_valid, nack_room_q, tx_idle, rx_idle;
 
   assign reply_valid = reply_valid_i && reply_i.plane == plane_i;
+
+  // SACKs for data give way first, since they merge while they wait, and then NACKs. The rest of
+  // the queue is for those that are on their way, and for the answers to probes.
+  always_ff @(posedge clk_i) begin
+    sack_room_o <= 32'(control_backlog) < ControlFrames / 4;
+    nack_room_q <= 32'(control_backlog) < ControlFrames / 2 && nack_room_i;
+  end
 
   // A control frame gets its addresses as it leaves, and must not get those of the entry's next QP.
   mrc_order_fence #(.Width($clog2(ControlFrames) + 1)) u_reply_fence (
@@ -117,7 +128,7 @@ module mrc_lane
     .room_o, .almost_empty_o,
     .control_i(reply_i.control), .control_valid_i(reply_valid),
     .control_ready_o(reply_ready_o), .control_quiet_o(reply_quiet_o),
-    .control_backlog_o(unused_control_backlog),
+    .control_backlog_o(control_backlog),
     .route_request_o, .route_request_valid_o, .route_request_ready_i, .route_i, .route_valid_i,
     .report_o(report_o.report), .report_qp_o(report_o.qp), .report_rtx_o(report_o.rtx),
     .report_cookie_o(report_o.cookie), .report_valid_o, .report_ready_i,
@@ -127,13 +138,15 @@ module mrc_lane
   );
 
   mrc_lane_rx #(
-    .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
+    .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes),
+    .InFlight(ReceivePlaces), .Refusals(QueuedRefusals), .Backlog(ReceiveBacklog),
     .Ipv4(Ipv4), .Srh(Srh), .cookie_t(commit_t),
     .write_request_t(write_request_t), .write_response_t(write_response_t)
   ) u_rx (
     .clk_i, .rst_i, .network_i, .mac_i(port_i.mac), .time_i,
     .rx_tdata_i, .rx_tkeep_i, .rx_tlast_i, .rx_tuser_i, .rx_tvalid_i,
     .packet_o(rx_packet_o), .packet_valid_o(rx_packet_valid_o), .packet_ready_i(rx_packet_ready_i),
+    .nack_room_i(nack_room_q),
     .verdict_i, .verdict_cookie_i, .verdict_valid_i(verdict_valid_i && verdict_plane_i == plane_i),
     .commit_cookie_o(commit_o), .commit_error_o, .commit_valid_o, .commit_ready_i,
     .dma_request_o(write_request_o), .dma_response_i(write_response_i),

@@ -30,6 +30,8 @@ lane/rx/mrc_rx_checks.sv
 lane/rx/mrc_rx_buffer.sv
 lane/rx/mrc_rx_dma.sv
 lane/rx/mrc_rx_commit.sv
+lane/rx/mrc_rx_admission.sv
+lane/rx/mrc_rx_queues.sv
 lane/rx/mrc_lane_rx.sv
 lane/tx/mrc_tx_pkg.sv
 lane/tx/mrc_tx_demand.sv
@@ -84,10 +86,13 @@ requester/mrc_slot_table.sv
 requester/mrc_stall_timer.sv
 requester/mrc_scan_timer.sv
 responder/mrc_acceptor.sv
+responder/mrc_recorder.sv
 responder/mrc_reorder_buffer.sv
 responder/mrc_replier.sv
 responder/mrc_responder.sv
 responder/mrc_sack_generator.sv
+responder/mrc_sack_pacer.sv
+responder/mrc_step_queue.sv
 responder/mrc_window_init.sv
 spray/mrc_ev_finder.sv
 spray/mrc_ev_rules.sv

@@ -30,13 +30,21 @@ module mrc_nic
   // The rest trade area or clock rate for packet rate. Their defaults suit a gigabit lane of up to
   // 8 bytes on a small FPGA, and otherwise a lane of 100 Gb/s.
   //
-  // One QP sends, and one CQ completes, in every second cycle. A single lane has no use for it.
+  // One QP sends, and one CQ completes, in every second cycle, and one QP receives in every cycle.
+  // A single lane has no use for it.
   parameter bit          BackToBack      = Lanes * LaneBytes > 64,
   // Reads of the send rings in flight, and how many of those may be for resends.
   parameter int unsigned Fetches         = LaneBytes > 8 ? 2 * InFlight : InFlight,
   parameter int unsigned Resends         = LaneBytes > 8 ? InFlight / 2 : 1,
+  // Received packets that each lane can hold until they are in memory.
+  parameter int unsigned ReceivePlaces   = LaneBytes > 8 ? 4 * InFlight : InFlight,
+  // Trimmed and refused packets that may wait in each lane for their NACKs. With 0, a lane queues
+  // two packets of any kind.
+  parameter int unsigned QueuedRefusals  = LaneBytes > 4 ? 2048 : 0,
+  // Record packets apart from the reorder buffer, which takes six cycles for one of the same QP.
+  parameter bit          Recorder        = LaneBytes > 8 || BackToBack,
   // NACKs that may wait for their lanes.
-  parameter int unsigned QueuedNacks     = LaneBytes > 8 ? 8 : 1,
+  parameter int unsigned QueuedNacks     = LaneBytes > 8 ? 32 : 1,
   // The payload and the packets that each lane may be reading or have waiting to leave, and whether
   // it uses only as much of that buffer as the host's latency calls for. A read is a round trip,
   // and so takes longer than the peer's write.
@@ -344,7 +352,7 @@ module mrc_nic
   logic endpoint_valid, other_valid, other_ready;
   logic request_known, request_may_write, request_valid, ack_valid, ack_room, nack_valid;
 
-  mrc_ingress #(.Lanes(Lanes), .Qps(Qps)) u_ingress (
+  mrc_ingress #(.Lanes(Lanes), .Qps(Qps), .BackToBack(BackToBack)) u_ingress (
     .clk_i, .rst_i, .qp_write_i(qp_write), .room_i(ready && ack_room && !init.hold),
     .swap_entropy_i(options.swap_entropy), .control_pkey_i(options.control_pkey),
     .packet_i(rx_packets), .packet_valid_i(rx_packet_valid), .packet_ready_o(rx_packet_ready),
@@ -409,13 +417,14 @@ module mrc_nic
   commit_t verdict_cookie, commits[Lanes];
   plane_t verdict_plane;
   reply_t reply;
-  logic [Lanes-1:0] commit_error, commit_valid, commit_ready, reply_ready, reply_quiet;
+  logic [Lanes-1:0] commit_error, commit_valid, commit_ready, reply_ready, reply_quiet, sack_room;
   acceptor_events_t acceptor_events;
   reply_events_t reply_events;
-  logic verdict_valid, reply_valid, bus_error, completed, completion_dropped;
+  logic verdict_valid, reply_valid, nack_room, bus_error, completed, completion_dropped;
 
   mrc_responder #(
-    .Lanes(Lanes), .InFlight(InFlight), .Qps(Qps), .Keys(Keys),
+    .Lanes(Lanes), .InFlight(ReceivePlaces), .Qps(Qps), .Keys(Keys),
+    .Recorder(Recorder), .BackToBack(BackToBack),
     .WindowSlots(WindowSlots), .StashEntries(StashEntries), .DmaAddrWidth(DmaAddrWidth),
     .QueuedNacks(QueuedNacks), .AckDelay(AckDelay), .SteersReplies(PoolEvs != 0 && Lanes > 1)
   ) u_responder (
@@ -432,6 +441,7 @@ module mrc_nic
     .commit_ready_o(commit_ready),
     .reply_o(reply), .reply_valid_o(reply_valid),
     .reply_ready_i(plane_mask_t'(reply_ready)), .reply_quiet_i(plane_mask_t'(reply_quiet)),
+    .sack_room_i(plane_mask_t'(sack_room)), .nack_room_o(nack_room),
     .outcome_o(receive_outcome), .outcome_valid_o(receive_outcome_valid),
     .outcome_room_i(receive_outcome_room),
     .acceptor_events_o(acceptor_events), .reply_events_o(reply_events), .bus_error_o(bus_error),
@@ -531,7 +541,9 @@ module mrc_nic
       .Bytes(LaneBytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes),
       .TxBufferBytes(TxBufferBytes), .TxPackets(TxPackets), .LimitReads(LimitReads),
       .FramesAhead(FramesAhead),
-      .InFlight(InFlight), .ControlFrames(ControlFrames), .Ipv4(Ipv4), .Srh(Srh),
+      .ControlFrames(ControlFrames), .Ipv4(Ipv4), .Srh(Srh),
+      .ReceivePlaces(ReceivePlaces), .QueuedRefusals(QueuedRefusals),
+      .ReceiveBacklog(ReceivePlaces / Lanes),
       .read_request_t(dma_read_request_t), .read_response_t(dma_read_response_t),
       .write_request_t(dma_write_request_t), .write_response_t(dma_write_response_t)
     ) u_lane (
@@ -546,6 +558,7 @@ module mrc_nic
       .report_ready_i(reports_ready[lane]),
       .reply_i(reply), .reply_valid_i(reply_valid),
       .reply_ready_o(reply_ready[lane]), .reply_quiet_o(reply_quiet[lane]),
+      .sack_room_o(sack_room[lane]), .nack_room_i(nack_room),
       .route_request_o(route_requests[lane]), .route_request_valid_o(route_request_valid[lane]),
       .route_request_ready_i(route_request_ready[lane]),
       .route_i(route), .route_valid_i(route_valid[lane]),

@@ -231,7 +231,7 @@ module mrc_requester
 
   // ---- Loss and faults ----
 
-  localparam int unsigned QueuedNacks = 16 * Resends;
+  localparam int unsigned QueuedNacks = Resends > 1 ? 64 * Resends : 16;
 
   nack_report_t nack;
   logic nack_valid, nack_ready, nack_room;

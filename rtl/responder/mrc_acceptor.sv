@@ -3,8 +3,8 @@
 // Decides what becomes of each request, before any of it touches memory (sections 6.3.1, 6.3.5 and
 // 7.5.3). A PSN that it accepts is a duplicate from then on, on every lane; the reorder buffer
 // hears of it once it is in memory. A QP that has failed answers every request with its reason. One
-// request a cycle, those of one QP at least three cycles apart. The verdict, and any NACK, follow
-// in four.
+// request a cycle, those of one QP at least three cycles apart unless BackToBack. The verdict, and
+// any NACK, follow in four.
 module mrc_acceptor
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
 #(
@@ -12,7 +12,8 @@ module mrc_acceptor
   parameter int unsigned Keys         = 2048,
   parameter int unsigned WindowSlots  = 131072,
   parameter int unsigned DmaAddrWidth = 48,
-  parameter bit          SteersReplies = 1'b1
+  parameter bit          SteersReplies = 1'b1,
+  parameter bit          BackToBack   = 1'b0  // Each decision is forwarded to the two behind it.
 ) (
   input  logic             clk_i,
   input  logic             rst_i,
@@ -82,7 +83,7 @@ module mrc_acceptor
 
   qp_settings_t settings;
   progress_t expected;
-  earliest_t earliest, new_earliest;
+  earliest_t stored_earliest, earliest, new_earliest;
   logic granted;
   dma_addr_t dma_addr;
 
@@ -106,7 +107,7 @@ module mrc_acceptor
     .clk_i, .write_i(init_i.receive || (stash_o.valid && stash_o.earliest)),
     .write_index_i(init_i.receive ? init_i.index : stash_o.qp),
     .write_data_i(new_earliest),
-    .read_i(valid_i), .read_index_i(qp_i), .data_o(earliest)
+    .read_i(valid_i), .read_index_i(qp_i), .data_o(stored_earliest)
   );
 
   mrc_key_check #(.Keys(Keys), .DmaAddrWidth(DmaAddrWidth), .RemoteWrite(1'b1)) u_key (
@@ -120,23 +121,26 @@ module mrc_acceptor
   request_t s1_q, s2_q, s3_q;
   logic [3:1] valid_q;
   word_index_t word_index, word_index2_q, word_index3_q;
-  bitmap_word_t word, word_q;
+  bitmap_word_t word, word_q, accepted_word;
   refused_t refused, new_refused;
   span_t span;
-  logic accept, refuse;
+  logic accept, refuse, sets_earliest;
 
   assign span = '{base: settings.receive_window.base, size_log: settings.receive_window.size_log};
   assign word_index = span_word(span, window_index_t'(s1_q.psn));
+  assign accepted_word = word_q ^ (32'b1 << s3_q.psn[4:0]);
   assign new_refused = '{valid: !init_i.receive, psn: s3_q.psn};
+  assign sets_earliest = BackToBack && stash_o.valid && stash_o.earliest;
+  assign earliest = sets_earliest && s3_q.qp == s1_q.qp ? {1'b1, s3_q.rqmsn} : stored_earliest;
 
-  mrc_table #(.index_t(word_index_t), .Depth(WindowSlots / 32), .Forward(1'b0)) u_accepted (
+  mrc_table #(.index_t(word_index_t), .Depth(WindowSlots / 32), .Forward(BackToBack)) u_accepted (
     .clk_i, .write_i(window_init_i.valid || accept),
     .write_index_i(window_init_i.valid ? window_init_i.index : word_index3_q),
-    .write_data_i(window_init_i.valid ? window_init_i.word : word_q ^ (32'b1 << s3_q.psn[4:0])),
+    .write_data_i(window_init_i.valid ? window_init_i.word : accepted_word),
     .read_i(valid_q[1]), .read_index_i(word_index), .data_o(word)
   );
 
-  mrc_table #(.data_t(refused_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_refused (
+  mrc_table #(.data_t(refused_t), .index_t(qp_t), .Depth(Qps), .Forward(BackToBack)) u_refused (
     .clk_i, .write_i(init_i.receive || refuse),
     .write_index_i(init_i.receive ? init_i.index : s3_q.qp),
     .write_data_i(new_refused),
@@ -146,7 +150,7 @@ module mrc_acceptor
   // ---- Stage 2: run the checks ----
 
   psn_t distance_q;
-  msn_t stashed_q;
+  msn_t stashed_q, rqmsn_gap_q, stashed;
   stash_settings_t stash_q;
   stash_index_t stash_index_q;
   payload_len_t mtu_q, below_mtu_q, rest;
@@ -158,6 +162,14 @@ module mrc_acceptor
   logic runs2_q, lap_q, service_time_q, trim_nack2_q;
   logic runs_q, trim_nack_q, beyond_q, seen_q, after_refused_q, length_ok_q, stash_full_q;
   logic behind, one_packet, full_size, length_ok;
+  logic same_qp_q, follows, follows_in_word, follows_earliest, has_earliest;
+
+  // What the request just ahead decides is in no table yet.
+  assign follows = BackToBack && same_qp_q;
+  assign follows_in_word = follows && accept && word_index2_q == word_index3_q;
+  assign follows_earliest = follows && sets_earliest && !anchored_q;
+  assign has_earliest = has_earliest_q || follows_earliest;
+  assign stashed = follows_earliest ? rqmsn_gap_q : stashed_q;
 
   // Section 6.3.1: exactly half way round counts as ahead.
   assign behind = distance_q[23] && distance_q[22:0] != '0;
@@ -234,6 +246,8 @@ module mrc_acceptor
       failure2_q     <= expected.failure;
       distance_q     <= s1_q.psn - expected.psn;
       stashed_q      <= s1_q.rqmsn - (expected.anchored ? expected.peer_rqmsn : earliest.rqmsn);
+      same_qp_q      <= s1_q.qp == s2_q.qp;
+      rqmsn_gap_q    <= s1_q.rqmsn - s2_q.rqmsn;
       anchored_q     <= expected.anchored;
       has_earliest_q <= earliest.valid;
       stash_q        <= settings.stash;
@@ -256,18 +270,19 @@ module mrc_acceptor
       s3_q <= s2_q;
       runs_q <= runs2_q;
       trim_nack_q <= trim_nack2_q;
-      word_q <= word;
+      word_q <= follows_in_word ? accepted_word : word;
       word_index3_q <= word_index2_q;
       beyond_q        <= !behind && (distance_q[23:13] != '0 || distance_q[12:7] >= mpr_q);
-      seen_q          <= behind || word[s2_q.psn[4:0]] == lap_q;
-      after_refused_q <= refused.valid && !psn_before(s2_q.psn, refused.psn);
+      seen_q          <= behind || word[s2_q.psn[4:0]] == lap_q ||
+                         (follows && accept && s2_q.psn == s3_q.psn);
+      after_refused_q <= (refused.valid && !psn_before(s2_q.psn, refused.psn)) ||
+                         (follows && refuse && !psn_before(s2_q.psn, s3_q.psn));
       length_ok_q     <= length_ok;
       reply_plane_q   <= reply_plane(reply_planes_q, s2_q.plane);
       failed_q        <= failed2_q;
       failure_q       <= failure2_q;
-      earliest_q      <= !anchored_q && (!has_earliest_q || stashed_q[15]);
-      stash_full_q    <= (!has_earliest_q ? '0
-                          : !anchored_q && stashed_q[15] ? ~stashed_q : stashed_q) >=
+      earliest_q      <= !anchored_q && (!has_earliest || stashed[15]);
+      stash_full_q    <= (!has_earliest ? '0 : !anchored_q && stashed[15] ? ~stashed : stashed) >=
                          16'(stash_q.max_wimm);
       stash_index_q   <= stash_index(stash_q.base, stash_q.size_log, 15'(s2_q.rqmsn));
       // Section 7.5.5.8. The lane adds the time of the reply, which leaves the service time.
@@ -344,7 +359,7 @@ module mrc_acceptor
       probe_body.reserved1, probe_body.spdcid, probe_body.dpdcid, probe_body.beyond
   };
 
-  `MRC_ASSERT_IF(OneQpAtATime, valid_i,
+  `MRC_ASSERT_IF(OneQpAtATime, valid_i && !BackToBack,
                  !(valid_q[1] && s1_q.qp == qp_i) && !(valid_q[2] && s2_q.qp == qp_i))
   `MRC_ASSERT_IF(OnlyAProbeIsHeldTrimmed, valid_i && packet_i.trimmed && !probe, !packet_i.held)
   `MRC_ASSERT_IF(PlacesOnlyWhatTheKeyGrants, accept && s3_q.payload != '0, granted)

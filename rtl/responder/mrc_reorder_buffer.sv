@@ -7,13 +7,17 @@
 // A step takes six cycles and covers at most one word of the bitmap and one immediate; a longer run
 // goes round again. Steps of different QPs follow each other every cycle. The progress and any
 // outcome come five cycles after a step starts, and the arrival six.
+//
+// Behind a recorder, a commit of data only names a QP. Its step starts at the head of the window
+// and takes the QP's tally, and such a commit merges with a step that is under way.
 module mrc_reorder_buffer
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
 #(
   parameter int unsigned Qps          = 1024,
   parameter int unsigned WindowSlots  = 131072,
   parameter int unsigned StashEntries = 32768,
-  parameter bit          SteersReplies = 1'b1
+  parameter bit          SteersReplies = 1'b1,
+  parameter bit          Recorder     = 1'b0
 ) (
   input  logic            clk_i,
   input  logic            rst_i,
@@ -29,6 +33,13 @@ module mrc_reorder_buffer
   input  plane_t          commit_plane_i,
   input  logic            commit_valid_i,
   output logic            commit_ready_o,
+
+  input  arrivals_write_t recorded_i,  // These six are only used behind a recorder.
+  output logic            take_o,
+  output qp_t             take_qp_o,
+  input  tally_t          tally_i,
+  input  cause_t          cause_i,
+  output logic            again_o,  // progress_o.qp needs another step.
 
   output bitmap_write_t   committed_o,
   output progress_write_t progress_o,
@@ -50,9 +61,6 @@ module mrc_reorder_buffer
     psn_t          fault_psn;
   } state_t;
 
-  // A flagged packet has an immediate if it ends a message, and otherwise `ar`.
-  typedef struct packed {bitmap_word_t committed, ends_message, flagged;} word_t;
-
   // What goes round.
   typedef struct packed {
     commit_t commit;
@@ -71,6 +79,7 @@ module mrc_reorder_buffer
     span_t      span;
     cq_t        cq;
     bit_index_t cursor;
+    tally_t     tally;
     logic       frozen;  // It only goes round, as its results would have nowhere to go.
     logic       live, flushes, has_receive, at_head, behind, at_fault, lowest_fault;
   } step_t;
@@ -79,17 +88,24 @@ module mrc_reorder_buffer
   step_t s2_q, s3_q, s4_q, s5_q;
   plane_mask_t reply_planes_q;
   logic [5:1] valid_q;
-  logic again_valid_q, frozen, frozen_q, look, in_use;
+  logic [5:1] same_qp;
+  logic [5:2] stale_q;  // More has been recorded than the step has seen.
+  logic again_valid_q, frozen, frozen_q, look, in_use, starts, merges;
+
+  function automatic logic tallied(commit_e kind);
+    return Recorder && kind == CommitData;
+  endfunction
 
   // ---- Stage 0: admit ----
 
   assign frozen = !room_i || init_i.hold;
-  assign in_use = (valid_q[1] && job1_q.commit.qp == commit_i.qp) ||
-                  (valid_q[2] && s2_q.job.commit.qp == commit_i.qp) ||
-                  (valid_q[3] && s3_q.job.commit.qp == commit_i.qp) ||
-                  (valid_q[4] && s4_q.job.commit.qp == commit_i.qp) ||
-                  (valid_q[5] && s5_q.job.commit.qp == commit_i.qp);
-  assign commit_ready_o = !frozen && !again_valid_q && !in_use;
+  assign same_qp = valid_q & {s5_q.job.commit.qp == commit_i.qp, s4_q.job.commit.qp == commit_i.qp,
+                              s3_q.job.commit.qp == commit_i.qp, s2_q.job.commit.qp == commit_i.qp,
+                              job1_q.commit.qp == commit_i.qp};
+  assign in_use = same_qp != '0;
+  assign starts = !frozen && !again_valid_q && !in_use;
+  assign merges = commit_valid_i && tallied(commit_i.kind);
+  assign commit_ready_o = starts || (merges && in_use);
   assign look = again_valid_q || commit_valid_i;
   assign admitted = '{commit: commit_i, plane: commit_plane_i, resumed: 1'b0, answers: 1'b0,
                       moved: 1'b0, passed_ar: 1'b0, owes_ack: 1'b0};
@@ -125,44 +141,49 @@ module mrc_reorder_buffer
   // ---- Stage 1: read the bitmap at the packet or, going round, at the head of the window ----
 
   span_t span;
-  psn_t cursor, cursor_q;
+  psn_t cursor, cursor_q, cursor3_q;
   word_index_t word_index, word_index_q, word_index3_q;
-  word_t word, recorded, word3_q, new_word;
-  immediate_t stashed, stashed3_q, stashed4_q, stashed5_q;
+  arrivals_t word, recorded, word3_q, new_word;
+  immediate_t stashed3, stashed4_q, stashed5_q;
+  logic live, from_head;
 
   assign span = '{base: settings.receive_window.base, size_log: settings.receive_window.size_log};
-  assign cursor = job1_q.resumed ? state.progress.psn : job1_q.commit.psn;
+  assign live = !frozen_q && settings.receive_window.enable && state.progress.failure == NakNone;
+  assign from_head = Recorder ? tallied(job1_q.commit.kind) : job1_q.resumed;
+  assign take_o = valid_q[1] && live && tallied(job1_q.commit.kind);
+  assign take_qp_o = job1_q.commit.qp;
+  assign cursor = from_head ? state.progress.psn : job1_q.commit.psn;
   assign word_index = span_word(span, window_index_t'(cursor));
   // Everything before the head of the window has been accepted, so a first immediate there is the
   // earliest.
   assign peer_rqmsn = state.progress.anchored ? state.progress.peer_rqmsn : earliest_rqmsn;
-  assign new_word = '{committed: committed_o.word, ends_message: word3_q.ends_message,
-                      flagged: word3_q.flagged};
+  assign new_word = Recorder ? recorded_i.word
+                             : {committed_o.word, word3_q.ends_message, word3_q.flagged};
 
   mrc_table #(
-    .data_t(word_t), .index_t(word_index_t), .Depth(WindowSlots / 32), .Forward(1'b0)
+    .data_t(arrivals_t), .index_t(word_index_t), .Depth(WindowSlots / 32), .Forward(Recorder)
   ) u_words (
     .clk_i, .write_i(committed_o.valid), .write_index_i(committed_o.index),
     .write_data_i(new_word),
     .read_i(valid_q[1]), .read_index_i(word_index), .data_o(word)
   );
 
-  mrc_table #(
-    .data_t(immediate_t), .index_t(stash_index_t), .Depth(StashEntries), .Forward(1'b0)
-  ) u_stash (
+  mrc_large_table #(.data_t(immediate_t), .index_t(stash_index_t), .Depth(StashEntries)) u_stash (
     .clk_i, .write_i(stash_i.valid), .write_index_i(stash_i.index), .write_data_i(stash_i.entry),
     .read_i(valid_q[1]),
     .read_index_i(stash_index(settings.stash.base, settings.stash.size_log,
                               stash_index_t'(peer_rqmsn))),
-    .data_o(stashed)
+    .data_o(stashed3)
   );
 
   // ---- Stage 2: record the packet ----
 
-  logic records, flags, records3_q, lap_q, in_sequence3_q;
+  logic records, flags, records3_q, lap_q, takes;
   bitmap_word_t own_bit;
 
-  assign records = s2_q.live && !s2_q.job.resumed && s2_q.job.commit.kind == CommitData;
+  assign takes = s2_q.live && tallied(s2_q.job.commit.kind);
+  assign records = !Recorder && s2_q.live && !s2_q.job.resumed &&
+                   s2_q.job.commit.kind == CommitData;
   assign flags = s2_q.job.commit.ends_message ? s2_q.job.commit.immediate : s2_q.job.commit.ar;
   assign own_bit = bitmap_word_t'(records) << s2_q.cursor;
   assign recorded = '{
@@ -185,6 +206,7 @@ module mrc_reorder_buffer
   always_comb begin
     committed_o = '{valid: valid_q[3] && records3_q, index: word_index3_q, word: word3_q.committed};
     if (window_init_i.valid) committed_o = window_init_i;
+    if (Recorder) committed_o = {recorded_i.valid, recorded_i.index, recorded_i.word.committed};
   end
 
   // ---- Stage 4: measure it ----
@@ -207,16 +229,24 @@ module mrc_reorder_buffer
 
   // ---- Stage 5: commit ----
 
-  logic goes_round, ends_any, passed_ar;
+  localparam int unsigned TurnLog = 4;
+
+  logic goes_round, runs_on, yields, ends_any, passed_ar;
+  tally_t tally_q;
   span_t span_q;
   psn_t cack_psn_q;
   packet_count_t ooo_count_q;
 
   assign ends_any = ends_in_byte_q != '0;
   assign passed_ar = s5_q.job.passed_ar || (advances_q && (asks_at_head_q || asks_in_run_q != '0));
+  assign runs_on = more_q && s5_q.state.ooo_count != packet_count_t'(run_q);
+  // A recorder can keep a run of immediates going for ever. So after every 16 the run is answered,
+  // and gives way to other QPs.
+  assign yields = Recorder && delivers_q && s5_q.state.progress.rqmsn[TurnLog-1:0] == '1;
   assign goes_round = s5_q.frozen || s5_q.flushes || takes_fault_q ||
-                      (advances_q && (s5_q.state.fault != NakNone ||
-                                      (more_q && s5_q.state.ooo_count != packet_count_t'(run_q))));
+                      (advances_q && (s5_q.state.fault != NakNone || (runs_on && !yields)));
+  assign again_o = Recorder && valid_q[5] && !(goes_round && tallied(s5_q.job.commit.kind)) &&
+                   (stale_q[5] || (merges && same_qp[5]) || (yields && runs_on));
 
   always_comb begin
     next = s5_q.state;
@@ -257,7 +287,8 @@ module mrc_reorder_buffer
   };
 
   always_ff @(posedge clk_i) begin
-    valid_q <= {valid_q[4:1], again_valid_q || (commit_valid_i && commit_ready_o)};
+    valid_q <= {valid_q[4:1], again_valid_q || (commit_valid_i && starts)};
+    stale_q <= {stale_q[4:2], 1'b0} | (merges ? same_qp[4:1] : '0);
     if (look) begin
       job1_q <= job0;
       frozen_q <= frozen;
@@ -267,11 +298,10 @@ module mrc_reorder_buffer
       reply_planes_q <= SteersReplies ? settings.receive_window.planes : '0;
       s2_q <= '{
           job: job1_q, state: state, span: span, cq: settings.receive_owner.cq, cursor: cursor[4:0],
-          frozen: frozen_q,
-          live: !frozen_q && settings.receive_window.enable && state.progress.failure == NakNone,
+          tally: '0, frozen: frozen_q, live: live,
           flushes: !frozen_q && settings.receive_window.flush,
           has_receive: msn_before(state.progress.rqmsn, posted),
-          at_head: job1_q.resumed || job1_q.commit.psn == state.progress.psn,
+          at_head: from_head || (!Recorder && job1_q.commit.psn == state.progress.psn),
           behind: psn_before(job1_q.commit.psn, state.progress.psn),
           at_fault: state.fault != NakNone && state.fault_psn == state.progress.psn,
           lowest_fault: state.fault == NakNone || psn_before(job1_q.commit.psn, state.fault_psn)
@@ -283,28 +313,34 @@ module mrc_reorder_buffer
 
     if (valid_q[2]) begin
       s3_q <= s2_q;
-      s3_q.job.plane <= reply_plane(reply_planes_q, s2_q.job.plane);
+      s3_q.job.plane <= reply_plane(reply_planes_q, takes ? cause_i.plane : s2_q.job.plane);
       s3_q.flushes <= s2_q.flushes && s2_q.has_receive;
-      s3_q.state.ooo_count <= s2_q.state.ooo_count + packet_count_t'(records);
-      word3_q <= recorded;
+      s3_q.state.ooo_count <= s2_q.state.ooo_count +
+                              (takes ? tally_i.packets : packet_count_t'(records));
+      if (takes) begin
+        s3_q.tally <= tally_i;
+        s3_q.job.commit.psn <= cause_i.psn;
+        s3_q.job.commit.congested <= cause_i.congested;
+        s3_q.job.commit.echo <= cause_i.echo;
+      end
+      word3_q <= Recorder ? word : recorded;
       word_index3_q <= word_index_q;
       records3_q <= records;
       lap_q <= span_lap(s2_q.span.size_log, cursor_q);
-      stashed3_q <= stashed;
-      in_sequence3_q <= stashed.psn == cursor_q;
+      cursor3_q <= cursor_q;
     end
 
     if (valid_q[3]) begin
       s4_q <= s3_q;
-      stashed4_q <= stashed3_q;
-      in_sequence_q <= in_sequence3_q;
+      stashed4_q <= stashed3;
+      in_sequence_q <= stashed3.psn == cursor3_q;
       arrived_q <= arrived;
       stop_q <= lowest_set_bit((~arrived | immediates) & (bits_from(s3_q.cursor) << 1));
       ends_q <= word3_q.ends_message & bits_from(s3_q.cursor);
       head_arrived_q <= arrived[s3_q.cursor];
       head_immediate_q <= immediates[s3_q.cursor];
       asking_q <= asking & (bits_from(s3_q.cursor) << 1);
-      head_asks_q <= s3_q.job.resumed ? asking[s3_q.cursor] : s3_q.job.commit.ar;
+      head_asks_q <= Recorder || s3_q.job.resumed ? asking[s3_q.cursor] : s3_q.job.commit.ar;
     end
 
     if (valid_q[4]) begin
@@ -343,13 +379,14 @@ module mrc_reorder_buffer
     end
 
     again_valid_q <= valid_q[5] && goes_round;
-    arrival_valid_o <= valid_q[5] && !goes_round && s5_q.live && s5_q.job.answers &&
-                       failure_q == NakNone;
+    arrival_valid_o <= valid_q[5] && s5_q.live && failure_q == NakNone &&
+                       (tallied(s5_q.job.commit.kind) || (!goes_round && s5_q.job.answers));
     if (valid_q[5]) begin
       again_q <= '{commit: s5_q.job.commit, plane: s5_q.job.plane, resumed: 1'b1,
                    answers: s5_q.job.answers, moved: s5_q.job.moved || advances_q,
                    passed_ar: passed_ar, owes_ack: s5_q.job.owes_ack || ends_any};
       span_q <= s5_q.span;
+      tally_q <= s5_q.tally;
       cack_psn_q <= s5_q.state.progress.psn + psn_t'(signed'(7'(run_q) - 7'd1));
       ooo_count_q <= next.ooo_count;
     end
@@ -362,7 +399,7 @@ module mrc_reorder_buffer
 
   assign arrival_o = '{commit: again_q.commit, plane: again_q.plane, span: span_q,
                        cack_psn: cack_psn_q, moved: again_q.moved, passed_ar: again_q.passed_ar,
-                       ooo_count: ooo_count_q};
+                       ooo_count: ooo_count_q, tally: tally_q, midway: Recorder && again_valid_q};
   assign idle_o = valid_q == '0 && !again_valid_q && !arrival_valid_o;
 
   logic unused;

@@ -4,8 +4,9 @@
 // endpoint packets that others hand it.
 //
 // Receive never waits on transmit, so a SACK that finds its lane full is dropped; a later one says
-// more. A NACK waits a little for the next place, since nothing stands in for it. A transport ACK
-// is never dropped. It waits as a wake in a queue, where it merges with later ones, and takes the
+// more. A NACK waits a little for the next place, since nothing stands in for it. On wide lanes,
+// those who send both see to it that there is room. A transport ACK is never dropped.
+// It waits as a wake in a queue, where it merges with later ones, and takes the
 // contents of the latest when its turn comes. Among NICs like this one, an ACK that finishes no
 // message waits in a second queue, which is served slowly while the NIC's own data needs the wire.
 //
@@ -15,6 +16,7 @@ module mrc_replier
 #(
   parameter int unsigned Qps         = 1024,
   parameter int unsigned Nacks       = 8,
+  parameter int unsigned AckGap      = 0,  // The least cycles between ACKs of one QP in a row.
   parameter int unsigned AckDelay    = 128  // Cycles for which an ACK leaves a busy lane to SACKs.
 ) (
   input  logic            clk_i,
@@ -29,6 +31,7 @@ module mrc_replier
   input  logic            sack_valid_i,
   input  nack_t           nack_i,
   input  logic            nack_valid_i,
+  output logic            nack_room_o,  // Its queue is less than a quarter full.
   input  progress_write_t progress_i,
   input  logic            wake_ack_i,
   input  logic            ack_can_wait_i,
@@ -68,13 +71,14 @@ module mrc_replier
   nack_t nack;
   logic nack_room, nack_valid, nack_goes;
   logic [NackDelayLog:0] nack_waited_q;
-  logic [$clog2(Nacks):0] unused_nack_count;
+  logic [$clog2(Nacks):0] nacks;
 
   mrc_fifo #(.data_t(nack_t), .Depth(Nacks)) u_nacks (
     .clk_i, .rst_i, .in_i(nack_i), .in_valid_i(nack_valid_i), .in_ready_o(nack_room),
-    .out_o(nack), .out_valid_o(nack_valid), .out_ready_i(nack_goes), .count_o(unused_nack_count)
+    .out_o(nack), .out_valid_o(nack_valid), .out_ready_i(nack_goes), .count_o(nacks)
   );
 
+  assign nack_room_o = 32'(nacks) * 4 < Nacks;
   assign nack_goes = nack_valid && !sack_valid_i &&
                      (quiet_i[nack.plane] || (ready_i[nack.plane] && !reply_valid_o) ||
                       nack_waited_q[NackDelayLog]);
@@ -85,7 +89,8 @@ module mrc_replier
   state_t state, new_state;
   logic [1:0] owed_valid, owed_room, settled, none_owed;
   logic look, ack_valid_q, ack_goes, delivered, is_sack_q, is_ack_q, is_nack_q, is_nak_q;
-  logic deferred_due_q, takes_deferred;
+  logic deferred_due_q, takes_deferred, too_soon;
+  logic [$clog2(AckGap + 2)-1:0] gap_q;
   logic [$clog2(AckDelay):0] waited_q;
   logic [DeferralLog:0] deferred_q;
 
@@ -94,7 +99,8 @@ module mrc_replier
   assign delivered = reply_valid_o && ready_i[reply_o.plane];
   assign takes_deferred = owed_valid[Deferred] &&
                           (deferred_q[DeferralLog] || (deferred_due_q && !owed_valid[Prompt]));
-  assign look = (owed_valid[Prompt] || takes_deferred) && !ack_valid_q;
+  assign too_soon = AckGap != 0 && gap_q != '0 && woken == ack_qp_q;
+  assign look = (owed_valid[Prompt] || takes_deferred) && !ack_valid_q && !too_soon;
   assign woken = owed[takes_deferred];
 
   for (genvar i = 0; i < 2; i++) begin : gen_owed
@@ -163,7 +169,9 @@ module mrc_replier
   always_ff @(posedge clk_i) begin
     if (ack_valid_q && !waited_q[$clog2(AckDelay)]) waited_q <= waited_q + 1'b1;
     if ((is_ack_q && delivered) || state.fresh) ack_valid_q <= 1'b0;
+    if (gap_q != '0) gap_q <= gap_q - 1'b1;
     if (look) begin
+      gap_q <= AckGap != 0 ? $bits(gap_q)'(AckGap - 1) : '0;
       ack_valid_q <= 1'b1;
       ack_qp_q <= woken;
       waited_q <= '0;
@@ -214,6 +222,7 @@ module mrc_replier
       is_ack_q <= '0;
       is_nak_q <= '0;
       deferred_q <= '0;
+      gap_q <= '0;
       nack_waited_q <= '0;
     end
   end
@@ -224,7 +233,8 @@ module mrc_replier
       nack_dropped: (is_nack_q && !delivered) || (nack_valid_i && !nack_room)
   };
 
-  assign idle_o = settled == '1 && none_owed == '1 && !ack_valid_q && !nack_valid && !reply_valid_o;
+  assign idle_o = settled == '1 && none_owed == '1 && !ack_valid_q && !nack_valid &&
+                  !reply_valid_o && (AckGap == 0 || gap_q == '0);
 
   logic unused;
   assign unused = ^{

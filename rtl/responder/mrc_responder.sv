@@ -4,6 +4,9 @@
 //                 |                             |      +------ transport ACK ------^ ^
 //                 |                             +-> completions                      |
 //                 +------------------------------ NACK ------------------------------+
+//
+// With a Recorder, data passes it and the step queue on its way to the reorder buffer, and the SACK
+// generator has a pacer.
 module mrc_responder
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
 #(
@@ -16,6 +19,8 @@ module mrc_responder
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned QueuedNacks  = 8,
   parameter int unsigned AckDelay     = 128,
+  parameter bit          Recorder     = 1'b1,
+  parameter bit          BackToBack   = 1'b1,
   parameter bit          SteersReplies = 1'b1  // They keep to the ports on which their QP has EVs.
 ) (
   input  logic             clk_i,
@@ -58,6 +63,8 @@ module mrc_responder
   output logic             reply_valid_o,
   input  plane_mask_t      reply_ready_i,
   input  plane_mask_t      reply_quiet_i,
+  input  plane_mask_t      sack_room_i,
+  output logic             nack_room_o,
 
   output outcome_t         outcome_o,
   output logic             outcome_valid_o,
@@ -70,7 +77,7 @@ module mrc_responder
   output logic             idle_o
 );
   typedef struct packed {
-    logic acceptor, reorder_buffer, sack_generator, replier;
+    logic acceptor, recorder, step_queue, reorder_buffer, sack_generator, sack_pacer, replier;
   } idle_t;
 
   idle_t idle;
@@ -84,7 +91,7 @@ module mrc_responder
 
   mrc_acceptor #(
     .Qps(Qps), .Keys(Keys), .WindowSlots(WindowSlots), .DmaAddrWidth(DmaAddrWidth),
-    .SteersReplies(SteersReplies)
+    .SteersReplies(SteersReplies), .BackToBack(BackToBack)
   ) u_acceptor (
     .clk_i, .rst_i, .qp_write_i, .key_write_i, .init_i, .window_init_i(window_init), .epoch_i,
     .nack_beyond_window_i, .packet_i, .qp_i, .plane_i, .entropy_i, .known_i, .may_write_i, .valid_i,
@@ -151,29 +158,84 @@ module mrc_responder
 
   assign from_lane = 32'(source) != Lanes;
 
+  commit_t step;
+  arrivals_write_t recorded;
+  tally_t tally;
+  cause_t cause;
+  sack_request_t sack_request;
+  qp_t take_qp;
+  logic step_valid, step_ready, take, again, may_sack;
+
+  if (Recorder) begin : gen_recorder
+    qp_t recorded_qp, retry_qp;
+    logic record, recorded_wake, retry, retry_room;
+
+    mrc_recorder #(.Qps(Qps), .WindowSlots(WindowSlots)) u_recorder (
+      .clk_i, .rst_i, .qp_write_i, .init_i, .window_init_i(window_init),
+      .commit_i(commit), .plane_i(plane_t'(source)), .valid_i(record),
+      .recorded_o(recorded), .wake_qp_o(recorded_qp), .wake_o(recorded_wake),
+      .take_i(take), .take_qp_i(take_qp), .tally_o(tally), .cause_o(cause), .idle_o(idle.recorder)
+    );
+
+    mrc_step_queue #(.Qps(Qps)) u_steps (
+      .clk_i, .rst_i, .clear_i(qp_write_i), .hold_i(init_i.hold),
+      .commit_i(commit), .commit_valid_i(commit_valid), .commit_ready_o(commit_ready),
+      .record_o(record), .recorded_qp_i(recorded_qp), .recorded_i(recorded_wake),
+      .retry_qp_i(retry_qp), .retry_i(retry), .retry_room_o(retry_room),
+      .again_qp_i(progress.qp), .again_i(again),
+      .step_o(step), .step_valid_o(step_valid), .step_ready_i(step_ready), .idle_o(idle.step_queue)
+    );
+
+    mrc_sack_pacer #(.Qps(Qps)) u_pacer (
+      .clk_i, .rst_i, .clear_i(qp_write_i), .lane_room_i(sack_room_i),
+      .request_i(sack_request), .may_send_o(may_sack),
+      .retry_qp_o(retry_qp), .retry_o(retry), .retry_room_i(retry_room), .idle_o(idle.sack_pacer)
+    );
+  end else begin : gen_direct
+    assign step = commit;
+    assign step_valid = commit_valid;
+    assign commit_ready = step_ready;
+    assign recorded = '0;
+    assign tally = '0;
+    assign cause = '0;
+    assign may_sack = 1'b1;
+    assign idle.recorder = 1'b1;
+    assign idle.step_queue = 1'b1;
+    assign idle.sack_pacer = 1'b1;
+
+    logic unused_outputs;
+    assign unused_outputs = ^{take, take_qp, again, sack_request, sack_room_i};
+  end
+
   mrc_reorder_buffer #(
-    .Qps(Qps), .WindowSlots(WindowSlots), .StashEntries(StashEntries), .SteersReplies(SteersReplies)
+    .Qps(Qps), .WindowSlots(WindowSlots), .StashEntries(StashEntries),
+    .SteersReplies(SteersReplies), .Recorder(Recorder)
   ) u_reorder (
     .clk_i, .rst_i, .qp_write_i, .init_i, .window_init_i(window_init), .epoch_i,
     .doorbell_i, .stash_i(stash),
-    .commit_i(commit), .commit_plane_i(plane_t'(source)),
-    .commit_valid_i(commit_valid), .commit_ready_o(commit_ready),
-    .committed_o(committed), .progress_o(progress),
+    .commit_i(step), .commit_plane_i(plane_t'(source)),
+    .commit_valid_i(step_valid), .commit_ready_o(step_ready),
+    .recorded_i(recorded), .take_o(take), .take_qp_o(take_qp), .tally_i(tally), .cause_i(cause),
+    .again_o(again), .committed_o(committed), .progress_o(progress),
     .arrival_o(arrival), .arrival_valid_o(arrival_valid),
     .wake_ack_o(wake_ack), .ack_can_wait_o(ack_can_wait), .outcome_o, .outcome_valid_o,
     .room_i(outcome_room_i && wake_room), .idle_o(idle.reorder_buffer)
   );
 
-  mrc_sack_generator #(.Qps(Qps), .WindowSlots(WindowSlots)) u_sacks (
+  mrc_sack_generator #(.Qps(Qps), .WindowSlots(WindowSlots), .Recorder(Recorder)) u_sacks (
     .clk_i, .rst_i, .qp_write_i, .init_i, .committed_i(committed),
     .arrival_i(arrival), .arrival_valid_i(arrival_valid),
+    .request_o(sack_request), .may_send_i(may_sack),
     .sack_o(sack), .sack_valid_o(sack_valid), .idle_o(idle.sack_generator)
   );
 
-  mrc_replier #(.Qps(Qps), .Nacks(QueuedNacks), .AckDelay(AckDelay)) u_replier (
+  // A recorder lets one QP finish messages faster than a requester should hear of them.
+  mrc_replier #(
+    .Qps(Qps), .Nacks(QueuedNacks), .AckGap(Recorder ? 16 : 0), .AckDelay(AckDelay)
+  ) u_replier (
     .clk_i, .rst_i, .clear_i(qp_write_i), .swap_entropy_i, .ack_first_i, .link_up_i, .sending_i,
     .other_i, .other_valid_i, .other_ready_o, .sack_i(sack), .sack_valid_i(sack_valid),
-    .nack_i(nack), .nack_valid_i(nack_valid),
+    .nack_i(nack), .nack_valid_i(nack_valid), .nack_room_o,
     .progress_i(progress), .wake_ack_i(wake_ack), .ack_can_wait_i(ack_can_wait),
     .wake_room_o(wake_room),
     .reply_o, .reply_valid_o, .ready_i(reply_ready_i), .quiet_i(reply_quiet_i),

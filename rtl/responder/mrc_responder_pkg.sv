@@ -75,6 +75,42 @@ package mrc_responder_pkg;
 
   typedef struct packed {logic valid; word_index_t index; bitmap_word_t word;} bitmap_write_t;
 
+  // A word of each of a window's bitmaps. A flagged packet has an immediate if it ends a message,
+  // and otherwise `ar`.
+  typedef struct packed {bitmap_word_t committed, ends_message, flagged;} arrivals_t;
+  typedef struct packed {logic valid; word_index_t index; arrivals_t word;} arrivals_write_t;
+
+  // The low bits of a PSN that lies within a window of those that it is compared with.
+  typedef logic signed [13:0] near_t;
+
+  function automatic logic near_before(near_t a, near_t b);
+    return near_t'(a - b) < 0;
+  endfunction
+
+  // What a packet adds to the count that triggers a SACK (section 7.5.2).
+  function automatic payload_len_t sack_volume(payload_len_t payload);
+    localparam payload_len_t MinAckPacketSize = 13'd1024;
+    return payload < MinAckPacketSize ? MinAckPacketSize : payload;
+  endfunction
+
+  function automatic payload_len_t nominal_size(payload_len_t payload, logic [1:0] options);
+    localparam payload_len_t PadMask = 3;  // A payload is padded to whole words.
+    return (payload + (nominal_overhead(options) | PadMask)) & ~PadMask;
+  endfunction
+
+  typedef logic [24:0] window_bytes_t;
+
+  // The packets of a QP that have been recorded since its last step.
+  typedef struct packed {
+    packet_count_t packets;
+    window_bytes_t volume, nominal;
+    near_t         lowest, highest;  // Void without packets.
+    logic          asks;  // One of them draws a SACK.
+  } tally_t;
+
+  // The one of them that a reply describes.
+  typedef struct packed {psn_t psn; plane_t plane; logic congested; echo_t echo;} cause_t;
+
   // How far a QP has come: everything before `psn` is in memory and has been delivered.
   typedef struct packed {
     psn_t        psn;
@@ -103,7 +139,13 @@ package mrc_responder_pkg;
     logic        moved;
     logic        passed_ar;  // The cumulative PSN has reached a packet that asked for an answer.
     logic [12:0] ooo_count;
+    // Only behind a recorder, where an arrival of data stands for any number of packets.
+    tally_t      tally;
+    logic        midway;  // Through a run, so another arrival follows.
   } arrival_t;
+
+  // A SACK for data that has fallen due.
+  typedef struct packed {logic valid; qp_t qp; plane_t plane; logic marked, waited;} sack_request_t;
 
   // A NACK or, from a QP that has failed, its NAK once more.
   typedef struct packed {

@@ -3,11 +3,15 @@
 // Decides which arrivals draw a SACK (section 7.5.2) and which 64 PSNs it reports (section
 // 7.5.2.2). One arrival a cycle, those of one QP at least five cycles apart; the SACK follows in
 // seven.
+//
+// Behind a recorder, an arrival of data is a tally of any number of packets, and its SACK leaves
+// only if the pacer lets it. Otherwise the SACK is owed, and falls due again at the next arrival.
 module mrc_sack_generator
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
 #(
   parameter int unsigned Qps         = 1024,
-  parameter int unsigned WindowSlots = 131072
+  parameter int unsigned WindowSlots = 131072,
+  parameter bit          Recorder    = 1'b0
 ) (
   input  logic            clk_i,
   input  logic            rst_i,
@@ -18,17 +22,14 @@ module mrc_sack_generator
   input  arrival_t        arrival_i,
   input  logic            arrival_valid_i,
 
+  output sack_request_t   request_o,
+  input  logic            may_send_i,
+
   output reply_t          sack_o,
   output logic            sack_valid_o,
 
   output logic            idle_o
 );
-  localparam payload_len_t MinAckPacketSize = 13'd1024;
-  localparam payload_len_t PadMask = 3;  // A payload is padded to whole words.
-
-  // All of these lie within a window of the cumulative PSN, so their low bits are enough.
-  typedef logic signed [13:0] near_t;
-
   localparam near_t SackBits = 64;
 
   typedef struct packed {
@@ -36,6 +37,7 @@ module mrc_sack_generator
     near_t       lowest_unsacked_psn;
     logic [23:0] trigger_count;
     logic [31:0] rcvd_bytes;
+    logic        owes;
   } state_t;
 
   arrival_t s1_q, s2_q, s3_q, s4_q, s5_q, s6_q;
@@ -59,17 +61,31 @@ module mrc_sack_generator
   // ---- Stages 1 to 4: the triggers. Here the PSNs of a state_t count from the cumulative PSN ----
 
   state_t state2_q, state3_q, state4_q;
-  payload_len_t volume_q, nominal_q;
+  window_bytes_t volume_q, nominal_q;
+  logic [25:0] trigger_count;
   psn_t offset2_q;
   logic [15:0] offset3_q, offset4_q, offset5_q, offset6_q;
   logic [23:0] threshold_q;
-  near_t base_q, base5_q, base6_q, cack1, cack4;
-  logic fires3_q, fires4_q, data0, data2;
+  near_t base_q, base5_q, base6_q, cack1, cack4, lowest2_q, lowest3_q, lowest, highest2_q, highest, reach;
+  logic fires3_q, fires4_q, data0, data2, brings2, brings3_q, paced, merged2, merged3_q;
 
   assign cack1 = near_t'(s1_q.cack_psn);
   assign cack4 = near_t'(s4_q.cack_psn);
   assign data0 = arrival_i.commit.kind == CommitData;
   assign data2 = s2_q.commit.kind == CommitData;
+  assign brings2 = data2 && (!Recorder || s2_q.tally.packets != '0);
+  assign highest = Recorder ? highest2_q : near_t'(offset2_q);
+  assign lowest = Recorder ? lowest3_q : near_t'(offset3_q);
+  assign trigger_count = 26'(state.trigger_count) + 26'(volume_q);
+
+  // A SACK names only one packet. If it stands for more, the others must be in its bitmap, which
+  // then reaches down to the lowest of them, or up to and including the highest.
+  assign merged2 = Recorder && data2 && (s2_q.tally.packets >> 1 != '0 || state2_q.owes);
+  assign reach = SackBits - near_t'(merged3_q);
+
+  assign paced = Recorder && s3_q.commit.kind == CommitData;
+  assign request_o = '{valid: valid_q[3] && paced && fires3_q && !s3_q.midway, qp: s3_q.commit.qp,
+                       plane: s3_q.plane, marked: s3_q.commit.congested, waited: state3_q.owes};
 
   always_comb begin
     next = state4_q;
@@ -127,12 +143,14 @@ module mrc_sack_generator
 
     if (arrival_valid_i) begin
       s1_q <= arrival_i;
-      volume_q <= !data0 ? '0
-                : arrival_i.commit.payload < MinAckPacketSize ? MinAckPacketSize
-                                                              : arrival_i.commit.payload;
-      nominal_q <= !data0 ? '0 : (arrival_i.commit.payload +
-                                  (nominal_overhead(arrival_i.commit.options) | PadMask)) &
-                                  ~PadMask;
+      if (Recorder) begin
+        volume_q  <= arrival_i.tally.volume;
+        nominal_q <= arrival_i.tally.nominal;
+      end else begin
+        volume_q  <= data0 ? window_bytes_t'(sack_volume(arrival_i.commit.payload)) : '0;
+        nominal_q <= data0 ? window_bytes_t'(nominal_size(arrival_i.commit.payload,
+                                                          arrival_i.commit.options)) : '0;
+      end
     end
 
     if (valid_q[1]) begin
@@ -140,9 +158,12 @@ module mrc_sack_generator
       state2_q <= '{
           max_rcv_psn: state.max_rcv_psn - cack1,
           lowest_unsacked_psn: state.lowest_unsacked_psn - cack1,
-          trigger_count: state.trigger_count + 24'(volume_q),
-          rcvd_bytes: state.rcvd_bytes + 32'(nominal_q)
+          trigger_count: 24'(trigger_count),
+          rcvd_bytes: state.rcvd_bytes + 32'(nominal_q),
+          owes: Recorder && (state.owes || trigger_count[25:24] != '0)
       };
+      lowest2_q   <= s1_q.tally.lowest - cack1;
+      highest2_q  <= s1_q.tally.highest - cack1;
       offset2_q   <= s1_q.commit.psn - s1_q.cack_psn;
       threshold_q <= settings.feedback.sack_bytes;
     end
@@ -151,16 +172,24 @@ module mrc_sack_generator
       s3_q <= s2_q;
       state3_q <= state2_q;
       offset3_q <= s2_q.commit.kind == CommitProbe ? 16'(s2_q.commit.psn) : 16'(offset2_q);
-      if (data2 && near_t'(offset2_q) > state2_q.max_rcv_psn) begin
-        state3_q.max_rcv_psn <= near_t'(offset2_q);
+      lowest3_q <= lowest2_q;
+      brings3_q <= brings2;
+      merged3_q <= merged2;
+      if (brings2 && highest > state2_q.max_rcv_psn) state3_q.max_rcv_psn <= highest;
+      if (merged2 && brings2 && lowest2_q < state2_q.lowest_unsacked_psn) begin
+        state3_q.lowest_unsacked_psn <= lowest2_q;
       end
-      if (state2_q.lowest_unsacked_psn < 0) state3_q.lowest_unsacked_psn <= '0;
+      if (state2_q.lowest_unsacked_psn < 0 || (merged2 && brings2 && lowest2_q < 0)) begin
+        state3_q.lowest_unsacked_psn <= '0;
+      end
 
       unique case (s2_q.commit.kind)
         // An offset that does not fit its field leaves a duplicate with only the transport ACK.
         CommitDuplicate: fires3_q <= offset2_q[23:15] inside {9'h000, 9'h1FF};
         CommitData: begin
-          fires3_q <= s2_q.commit.ar || s2_q.commit.congested || s2_q.commit.echo.rtx ||
+          fires3_q <= (Recorder ? s2_q.tally.asks || state2_q.owes
+                                : s2_q.commit.ar || s2_q.commit.congested ||
+                                  s2_q.commit.echo.rtx) ||
                       state2_q.trigger_count > threshold_q || s2_q.passed_ar;
         end
         default: fires3_q <= 1'b1;
@@ -172,14 +201,18 @@ module mrc_sack_generator
       state4_q <= state3_q;
       offset4_q <= offset3_q;
       fires4_q <= fires3_q;
-      if (state3_q.lowest_unsacked_psn + SackBits < state3_q.max_rcv_psn) begin
+      if (paced) begin
+        fires4_q <= request_o.valid && may_send_i;
+        state4_q.owes <= fires3_q && !(request_o.valid && may_send_i);
+      end
+      if (state3_q.lowest_unsacked_psn + reach < state3_q.max_rcv_psn) begin
         base_q <= state3_q.lowest_unsacked_psn;
       end else begin
-        base_q <= state3_q.max_rcv_psn > SackBits ? state3_q.max_rcv_psn - SackBits : '0;
+        base_q <= state3_q.max_rcv_psn > reach ? state3_q.max_rcv_psn - reach : '0;
       end
-      if (s3_q.commit.kind == CommitData && !s3_q.moved &&
-          near_t'(offset3_q) < state3_q.lowest_unsacked_psn) begin
-        state4_q.lowest_unsacked_psn <= near_t'(offset3_q);
+      if (brings3_q && (Recorder ? lowest > 0 : !s3_q.moved) &&
+          lowest < state3_q.lowest_unsacked_psn) begin
+        state4_q.lowest_unsacked_psn <= lowest;
       end
     end
 
@@ -260,7 +293,7 @@ module mrc_sack_generator
       terms.send_ring_high, terms.send_ring_low, terms.send_queue, terms.congestion,
       terms.send_limits, terms.send_window, init_i.hold, init_i.send, init_i.cq, init_i.step,
       init_i.send_psn, init_i.send_numbers, init_i.receive_numbers, init_i.receive_window,
-      s7_q.span, s7_q.moved, s7_q.passed_ar
+      s7_q.span, s7_q.moved, s7_q.passed_ar, s7_q.tally, s7_q.midway
   };
 
   `MRC_ASSERT_IF(OneQpAtATime, arrival_valid_i,

@@ -5,7 +5,9 @@
 // of it.
 module acceptor_proof
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*;
-(
+#(
+  parameter bit BackToBack = 1'b0
+) (
   input logic       clk_i,
   input rx_packet_t packet_i,
   input logic [4:0] moved_i,
@@ -35,7 +37,9 @@ module acceptor_proof
 
   mrc_window_init u_window_init (.clk_i, .init_i(init), .write_o(window_init));
 
-  mrc_acceptor #(.Qps(32), .Keys(32), .WindowSlots(1024), .DmaAddrWidth(32)) dut (
+  mrc_acceptor #(
+    .Qps(32), .Keys(32), .WindowSlots(1024), .DmaAddrWidth(32), .BackToBack(BackToBack)
+  ) dut (
     .clk_i, .rst_i, .qp_write_i('0), .key_write_i('0), .init_i(init), .window_init_i(window_init),
     .epoch_i(1'b0), .nack_beyond_window_i(1'b0),
     .packet_i, .qp_i('0), .plane_i('0), .entropy_i('0), .known_i, .may_write_i, .valid_i,
@@ -68,7 +72,7 @@ module acceptor_proof
   end
 
   // The RTL's own assertions demand these two of its neighbours.
-  `ASSUME(!valid_i || (running && dut.valid_q[2:1] == '0))
+  `ASSUME(!valid_i || (running && (BackToBack || dut.valid_q[2:1] == '0)))
   `ASSUME(!(packet_i.trimmed && packet_i.held) || packet_i.bth.opcode == OpProbe)
   `ASSUME(!passes || placed_q)
   `ASSUME(dut.settings.receive_window.base == '0 && dut.settings.receive_window.size_log == '0 &&

@@ -36,6 +36,7 @@ module reorder_buffer_proof
   mrc_reorder_buffer #(.Qps(Qps), .WindowSlots(128 * Qps), .StashEntries(32)) dut (
     .clk_i, .rst_i, .qp_write_i('0), .init_i(init), .window_init_i(window_init), .epoch_i(1'b0),
     .doorbell_i, .stash_i, .commit_i, .commit_plane_i('0), .commit_valid_i, .commit_ready_o(ready),
+    .recorded_i('0), .take_o(), .take_qp_o(), .tally_i('0), .cause_i('0), .again_o(),
     .committed_o(), .progress_o(progress), .arrival_o(), .arrival_valid_o(), .wake_ack_o(),
     .ack_can_wait_o(),
     .outcome_o(outcome), .outcome_valid_o(outcome_valid), .room_i, .idle_o()

@@ -8,4 +8,6 @@ mrc_rx_checks.sv
 mrc_rx_buffer.sv
 mrc_rx_dma.sv
 mrc_rx_commit.sv
+mrc_rx_admission.sv
+mrc_rx_queues.sv
 mrc_lane_rx.sv

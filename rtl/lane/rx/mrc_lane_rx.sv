@@ -3,7 +3,7 @@
 // The receive side of one lane. It checks each frame, describes the good ones to the transport,
 // keeps their payload until the transport's verdict, and then writes it to memory or discards it.
 //
-//   envelope -> parser -> iCRC, checks -> descriptor queue        -> packet_o
+//   envelope -> parser -> iCRC, checks -> admission -> descriptor queues -> packet_o
 //                     \-> buffer -> DMA (on verdict_i) -> commit  -> commit_*_o
 //
 // The wire is never stalled. No output depends combinationally on an input.
@@ -12,6 +12,8 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned BufferBytes  = 32768,  // A payload takes up every beat that it touches.
   parameter int unsigned InFlight     = 64,     // Places for held packets.
+  parameter int unsigned Refusals     = 2048,   // 0 for one queue of two, and no sharing of places.
+  parameter int unsigned Backlog      = 32,     // Held packets that may wait for the transport.
   parameter bit          Ipv4         = 1'b1,
   parameter bit          Srh          = 1'b1,
   parameter type         cookie_t     = logic [129:0],
@@ -35,6 +37,7 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   output rx_packet_t              packet_o,
   output logic                    packet_valid_o,
   input  logic                    packet_ready_i,
+  input  logic                    nack_room_i,  // Otherwise refusals wait.
 
   // One for each held packet, in order.
   input  rx_verdict_t             verdict_i,
@@ -55,6 +58,9 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
 );
   if (BufferBytes < 2 * MaxPayload) begin : gen_bad_buffer
     $error("BufferBytes must be at least 8192");
+  end
+  if (Refusals != 0 && Refusals < 2 * InFlight) begin : gen_bad_refusals
+    $error("Refusals must be 0, or at least 2 x InFlight");
   end
 
   localparam int unsigned Words = Bytes / 4;
@@ -139,8 +145,8 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
 
   // ---- Admit ----
 
-  logic [$clog2(InFlight):0] places_q;  // Taken, from when a packet is held until its commit.
-  logic good, queue_ready, fits, held, released;
+  // A place is taken from when a packet is held until its commit.
+  logic good, queue_ready, has_place, fits, held, released;
   rx_packet_t packet;
   probe_body_t cut_stamp;
 
@@ -151,8 +157,7 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   end
 
   assign good = judged && summary.outcome == RxGood;
-  assign held = good && queue_ready && summary.request && !places_q[$clog2(InFlight)] &&
-                (fits || !summary.has_payload);
+  assign held = good && summary.request && has_place && (fits || !summary.has_payload);
   assign released = commit_valid_o && commit_ready_i;
 
   assign packet = '{
@@ -171,7 +176,6 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   };
 
   always_ff @(posedge clk_i) begin
-    if (held != released) places_q <= places_q + (released ? '1 : $bits(places_q)'(1));
     events_o <= '0;
     if (judged) begin
       events_o <= '{
@@ -183,15 +187,12 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
         rx_frames:    1'b1
       };
     end
-    if (rst_i) begin
-      places_q <= '0;
-      events_o <= '0;
-    end
+    if (rst_i) events_o <= '0;
   end
 
-  logic queue_idle;
+  logic queue_idle, places_idle;
 
-  if (Words == 1) begin : gen_registers
+  if (Refusals == 0) begin : gen_registers
     // Frames are slow to arrive here, and two registers in a row need no multiplexer.
     rx_packet_t waiting;
     logic waiting_valid, waiting_ready, unused_first_count, unused_second_count;
@@ -210,18 +211,35 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
       .count_o(unused_second_count)
     );
 
-    assign queue_idle = !waiting_valid && !packet_valid_o;
-  end else begin : gen_queue
-    logic [4:0] unused_count;
+    logic [$clog2(InFlight):0] places_q;
 
-    mrc_fifo #(.data_t(rx_packet_t), .Depth(16)) u_queue (
+    always_ff @(posedge clk_i) begin
+      if (held != released) places_q <= places_q + (released ? '1 : $bits(places_q)'(1));
+      if (rst_i) places_q <= '0;
+    end
+
+    assign has_place = queue_ready && !places_q[$clog2(InFlight)];
+    assign queue_idle = !waiting_valid && !packet_valid_o;
+    assign places_idle = places_q == '0;
+
+    logic unused_nack_room;
+    assign unused_nack_room = nack_room_i;
+  end else begin : gen_queues
+    logic behind;
+
+    mrc_rx_admission #(.Places(InFlight)) u_admission (
       .clk_i, .rst_i,
-      .in_i(packet), .in_valid_i(good), .in_ready_o(queue_ready),
-      .out_o(packet_o), .out_valid_o(packet_valid_o), .out_ready_i(packet_ready_i),
-      .count_o(unused_count)
+      .qpn_i(header.bth.dqp), .probe_i(header.bth.opcode == OpProbe),
+      .length_i(summary.payload_length), .behind_i(behind), .grant_o(has_place), .take_i(held),
+      .release_i(released), .idle_o(places_idle)
     );
 
-    assign queue_idle = !packet_valid_o;
+    mrc_rx_queues #(.Refusals(Refusals), .Backlog(Backlog)) u_queues (
+      .clk_i, .rst_i,
+      .packet_i(packet), .valid_i(good), .ready_o(queue_ready), .behind_o(behind),
+      .nack_room_i, .packet_o, .valid_o(packet_valid_o), .ready_i(packet_ready_i),
+      .idle_o(queue_idle)
+    );
   end
 
   // ---- Keep the payload until its verdict ----
@@ -260,14 +278,14 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   };
   assign new_order = '{place: verdict_i.place, addr: DmaAddrWidth'(verdict_i.addr)};
 
-  mrc_fifo #(.data_t(place_t), .Depth(InFlight), .BlockRam(1'b0)) u_places (
+  mrc_fifo #(.data_t(place_t), .Depth(InFlight)) u_places (
     .clk_i, .rst_i,
     .in_i(new_place), .in_valid_i(held), .in_ready_o(unused_place_room),
     .out_o(place), .out_valid_o(place_valid), .out_ready_i(order_valid && job_ready),
     .count_o(place_count)
   );
 
-  mrc_fifo #(.data_t(order_t), .Depth(InFlight), .BlockRam(1'b0)) u_orders (
+  mrc_fifo #(.data_t(order_t), .Depth(InFlight)) u_orders (
     .clk_i, .rst_i,
     .in_i(new_order), .in_valid_i(verdict_valid_i), .in_ready_o(unused_order_room),
     .out_o(order), .out_valid_o(order_valid), .out_ready_i(job_ready),
@@ -304,7 +322,7 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
   );
 
   assign idle_o = envelope_idle && !parsed_valid && checks_idle && !events_o.rx_frames &&
-                  queue_idle && places_q == '0;
+                  queue_idle && places_idle;
 
   logic unused_bits;
   assign unused_bits = ^{dma_response_i.b_resp[0], verdict_i.addr, place_valid, place_count,

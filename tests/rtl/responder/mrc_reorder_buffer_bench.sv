@@ -71,6 +71,8 @@ module mrc_reorder_buffer_bench import mrc_core_pkg::*, mrc_responder_pkg::*, mr
   progress_write_t progress;
   arrival_t arrival;
   outcome_t outcome;
+  logic take, again;
+  logic [9:0] take_qp;
 
   mrc_window_init u_window_init (.clk_i, .init_i(init), .write_o(window_init));
 
@@ -78,6 +80,8 @@ module mrc_reorder_buffer_bench import mrc_core_pkg::*, mrc_responder_pkg::*, mr
     .clk_i, .rst_i, .qp_write_i(qp_write), .init_i(init), .window_init_i(window_init),
     .epoch_i(epoch), .doorbell_i(doorbell), .stash_i(stash),
     .commit_i(commit), .commit_plane_i(plane_i), .commit_valid_i, .commit_ready_o,
+    .recorded_i('0), .take_o(take), .take_qp_o(take_qp), .tally_i('0), .cause_i('0),
+    .again_o(again),
     .committed_o(committed), .progress_o(progress), .arrival_o(arrival), .arrival_valid_o,
     .wake_ack_o, .ack_can_wait_o, .outcome_o(outcome), .outcome_valid_o, .room_i, .idle_o
   );

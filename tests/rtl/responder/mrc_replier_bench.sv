@@ -16,7 +16,7 @@ module mrc_replier_bench
   input  logic        ack_can_wait_i, rtx_i,
   input  int unsigned qp_i, plane_i, psn_i, entropy_i, nak_i, finished_msn_i, reason_i,
   input  int unsigned timestamp_i, udp_length_i,
-  output logic        wake_room_o, other_ready_o,
+  output logic        wake_room_o, other_ready_o, nack_room_o,
 
   output logic        reply_valid_o, rtx_o,
   output int unsigned qp_o, plane_o, opcode_o, psn_o, uplink_o, syndrome_o, msn_o,
@@ -72,7 +72,7 @@ module mrc_replier_bench
 
   mrc_replier #(.Qps(Qps), .Nacks(4), .AckDelay(32)) u_replier (
     .clk_i, .rst_i, .clear_i(qp_write), .swap_entropy_i, .ack_first_i, .link_up_i, .sending_i,
-    .sack_i(sack), .sack_valid_i, .nack_i(nack), .nack_valid_i,
+    .sack_i(sack), .sack_valid_i, .nack_i(nack), .nack_valid_i, .nack_room_o,
     .progress_i(progress), .wake_ack_i, .ack_can_wait_i, .wake_room_o,
     .other_i(other), .other_valid_i, .other_ready_o,
     .reply_o(reply), .reply_valid_o, .ready_i, .quiet_i, .events_o(events), .idle_o

@@ -6,5 +6,5 @@ target_link_libraries(mrc_fabric_trial
   PUBLIC mrc_run PRIVATE mrc_trial fmt::fmt mrc_warnings)
 
 mrc_add_test(liveness_test
-  SOURCES overload_test.cpp outage_test.cpp seeds_test.cpp waiting_test.cpp
+  SOURCES overload_test.cpp overrun_test.cpp outage_test.cpp seeds_test.cpp waiting_test.cpp
   LIBRARIES mrc_fabric_trial)

@@ -75,6 +75,7 @@ struct Bench::LaneOf final : Lane {
     model->rst_i = 1;
     for (int i = 0; i < 2; ++i) clock();
     model->rst_i = 0;
+    for (int i = 0; i < 32; ++i) clock();  // It clears its counts of places.
   }
 
   void configure(const Network& network) override {
@@ -150,6 +151,7 @@ struct Bench::LaneOf final : Lane {
   }
 
   void take_descriptor() {
+    model->nack_room_i = bench.nack_room;
     model->packet_ready_i = goes(bench.stalls.packet);
     if (!model->packet_valid_o || !model->packet_ready_i) return;
 

@@ -16,16 +16,16 @@ struct Profile {
   std::size_t bytes;
   std::size_t address_width;
   std::size_t buffer_bytes;
-  std::size_t in_flight;
-  std::size_t queue_depth;
+  std::size_t in_flight;    ///< The places that one QP can take.
+  std::size_t queue_depth;  ///< The requests of 1 KiB that can wait, held or not.
 
   friend std::ostream& operator<<(std::ostream& out, const Profile& profile) {
     return out << profile.bytes << "_bytes";
   }
 };
 
-inline constexpr std::array kProfiles{Profile{4, 32, 16384, 16, 2}, Profile{64, 48, 32768, 64, 16},
-                                      Profile{128, 48, 65536, 128, 16}};
+inline constexpr std::array kProfiles{Profile{4, 32, 16384, 16, 2}, Profile{64, 48, 32768, 96, 288},
+                                      Profile{128, 48, 65536, 96, 312}};
 
 enum class Outcome : std::uint8_t {
   kDelivered,
@@ -79,6 +79,7 @@ class Bench {
   } stalls{};
   std::size_t cycles_between_frames = 0;
   std::size_t response_latency = 0;
+  bool nack_room = true;
   bool address_waits_for_data = false;
   bool data_waits_for_address = false;
 

@@ -26,7 +26,7 @@ module lane_rx_bench import mrc_wire_pkg::*, mrc_lane_pkg::*; #(
   output body_t                   body_o,
   output logic [15:0]             payload_length_o, arrival_o,
   output logic                    packet_valid_o,
-  input  logic                    packet_ready_i,
+  input  logic                    packet_ready_i, nack_room_i,
 
   input  dma_addr_t               verdict_addr_i,
   input  logic [31:0]             verdict_cookie_i,
@@ -78,7 +78,7 @@ module lane_rx_bench import mrc_wire_pkg::*, mrc_lane_pkg::*; #(
 
   mrc_lane_rx #(
     .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
-    .cookie_t(logic [31:0]),
+    .Refusals(Bytes > 4 ? 256 : 0), .Backlog(16), .cookie_t(logic [31:0]),
     .write_request_t(dma_write_request_t), .write_response_t(dma_write_response_t)
   ) u_lane (
     .dma_request_o(dma_request), .dma_response_i(dma_response),

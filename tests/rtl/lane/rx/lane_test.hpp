@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <list>
+#include <utility>
 
 #include "tests/rtl/lane/rx/bench.hpp"
 
@@ -31,6 +33,11 @@ inline void expect_describes(const Descriptor& descriptor, const Packet& packet)
   EXPECT_EQ(descriptor.payload_length, packet.payload.size());
 }
 
+inline Packet of_qp(int qp, Packet packet) {
+  packet.bth[7] = static_cast<std::uint8_t>(qp);
+  return packet;
+}
+
 class LaneTest : public testing::TestWithParam<Profile> {
  protected:
   void send(const Packet& packet) {
@@ -39,19 +46,27 @@ class LaneTest : public testing::TestWithParam<Profile> {
   }
 
   /// Each packet given to send() was described or overflowed, and memory got the payloads of the
-  /// held ones and nothing else.
+  /// held ones and nothing else. The held ones keep their order.
   void expect_all_accounted_for() {
     ASSERT_EQ(bench.descriptors.size() + count(Outcome::kOverflow), sent.size());
-    auto packet = sent.begin();
-    auto descriptor = bench.descriptors.begin();
+    std::list<const Packet*> waiting;
+    auto next = sent.begin();
+    for (const Outcome outcome : bench.outcomes) {
+      if (outcome == Outcome::kDelivered) waiting.push_back(&*next);
+      if (outcome == Outcome::kDelivered || outcome == Outcome::kOverflow) ++next;
+    }
+    const Packet* last_held = sent.data();
     std::size_t held = 0;
     std::size_t bytes = 0;
-    for (const Outcome outcome : bench.outcomes) {
-      if (outcome == Outcome::kOverflow) ++packet;
-      if (outcome != Outcome::kDelivered) continue;
-      SCOPED_TRACE(packet - sent.begin());
-      expect_describes(*descriptor, *packet);
-      if (descriptor->held) {
+    for (const Descriptor& descriptor : bench.descriptors) {
+      const auto found = std::ranges::find(waiting, descriptor.bth, &Packet::bth);
+      ASSERT_NE(found, waiting.end());
+      const Packet* const packet = *found;
+      waiting.erase(found);
+      SCOPED_TRACE(packet - sent.data());
+      expect_describes(descriptor, *packet);
+      if (descriptor.held) {
+        EXPECT_LE(std::exchange(last_held, packet), packet);
         const Commit& commit = bench.commits.at(held);
         EXPECT_FALSE(commit.error);
         EXPECT_EQ(commit.placed, discarded(held) ? Bytes{} : packet->payload);
@@ -59,8 +74,6 @@ class LaneTest : public testing::TestWithParam<Profile> {
         ++held;
       }
       if (HasFailure()) return;
-      ++packet;
-      ++descriptor;
     }
     EXPECT_EQ(bench.commits.size(), held);
     EXPECT_EQ(bench.bytes_written, bytes);

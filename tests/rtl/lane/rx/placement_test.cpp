@@ -1,4 +1,6 @@
 // How a lane holds payloads, writes them to memory and reports back.
+#include <bit>
+
 #include "tests/rtl/lane/rx/lane_test.hpp"
 
 namespace mrc::test {
@@ -11,7 +13,7 @@ class Placement : public LaneTest {
   /// Its payload starts a beat of up to 64 bytes, and so takes no more of the buffer than its
   /// length.
   Packet aligned_write(std::size_t length) {
-    return make_write(random, kIpv4, length, kWriteOnly, true);
+    return of_qp(1, make_write(random, kIpv4, length, kWriteOnly, true));
   }
   /// What the headers of such a write take of its first beat, on a wider lane.
   [[nodiscard]] std::size_t header_bytes() const { return 64 % profile.bytes; }
@@ -78,7 +80,11 @@ TEST_P(Placement, RandomTrafficSurvivesRandomStalls) {
   }
   bench.drain();
   expect_all_accounted_for();
-  EXPECT_GT(count(kOverflow), 0);
+  // A narrow lane drops what a wide one refuses.
+  const auto refused = std::ranges::count_if(bench.descriptors, [](const Descriptor& descriptor) {
+    return !descriptor.held && is_write(descriptor.bth[0]);
+  });
+  EXPECT_GT(profile.bytes == 4 ? count(kOverflow) : refused, 0);
   EXPECT_GT(count_held(), sent.size() / 4);
 }
 
@@ -92,7 +98,7 @@ TEST_P(Placement, TheBufferFillsExactlyAndThenRefuses) {
     send(aligned_write(4096 - 64 - 2 * header_bytes()));
     for (const std::size_t length : {65, 4096, 64, 1, 0}) send(aligned_write(length));
     bench.finish_sending();
-    bench.run(4);
+    bench.run(8);
 
     std::vector<bool> held;
     for (const auto& descriptor : std::span{bench.descriptors}.last(5)) {
@@ -133,14 +139,15 @@ TEST_P(Placement, AFrameThatOverflowsReservesNothing) {
 
   bench.stalls.packet = 0;
   bench.drain();
+  const std::size_t held = count_held();
   bench.stalls.verdict = 100;
   for (std::size_t i = 0; i < profile.in_flight; ++i) {
-    send(aligned_write(profile.buffer_bytes / profile.in_flight - header_bytes()));
+    send(aligned_write(profile.buffer_bytes / std::bit_ceil(profile.in_flight) - header_bytes()));
   }
   bench.finish_sending();
   bench.stalls.verdict = 0;
   bench.drain();
-  EXPECT_EQ(count_held(), profile.queue_depth + profile.in_flight);
+  EXPECT_EQ(count_held(), held + profile.in_flight);
   expect_all_accounted_for();
 }
 
@@ -187,9 +194,10 @@ TEST_P(Placement, EachStepTakesAFewCycles) {
   send(aligned_write(4));
   bench.drain();
   const Timeline& at = bench.timeline;
-  EXPECT_LE(at.descriptor - at.last_beat, 9);
-  EXPECT_LE(at.address - at.verdict, 3);
-  EXPECT_LE(at.data - at.verdict, 6);
+  const int block_ram = profile.bytes > 4 ? 1 : 0;  // A wide lane's queues are in it.
+  EXPECT_LE(at.descriptor - at.last_beat, 9 + block_ram);
+  EXPECT_LE(at.address - at.verdict, 3 + block_ram);
+  EXPECT_LE(at.data - at.verdict, 6 + block_ram);
   EXPECT_LE(at.commit - at.response, 2);
   EXPECT_EQ(bench.descriptors.at(0).arrival, at.last_beat + 7);
 }
