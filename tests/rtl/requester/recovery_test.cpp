@@ -603,6 +603,20 @@ TEST(Recovery, AFloodOfNacksLeavesTheTimersOneStepInEight) {
   for (std::uint32_t i = 0; i < 4; ++i) EXPECT_LE(places[i], 8 * (i + 1));
 }
 
+TEST(Recovery, TheTimersGetTheSameStepsAfterAnyPowerUp) {
+  for (std::uint32_t seed = 0; seed < 8; ++seed) {
+    Bench bench{{}, {.seed = seed, .stall_probability = 0}};
+    bench.withhold_room(true);
+    bench.send(1, {.dead_link = true});
+    bench.queue_scan();
+    bench.connect(6);
+    bench.send(10);
+    for (std::uint32_t psn = 0; psn < 10; ++psn) bench.queue(bench.trim_of(psn));
+    bench.withhold_room(false);
+    EXPECT_EQ(bench.drain().resends.at(7).qp, kDefaultQp);
+  }
+}
+
 TEST(Recovery, AssertsThatItIsHeldWhileAQpIsLoaded) {
   Bench bench{{}, kNoStalls};
   bench.never_hold();
