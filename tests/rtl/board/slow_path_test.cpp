@@ -48,6 +48,39 @@ class SlowPath : public testing::Test {
   std::vector<Bytes> taken;
 };
 
+TEST(Port, StartsCleanAfterAnyPowerUpOrReset) {
+  for (uint32_t seed = 1; seed <= 48; ++seed) {
+    PortBench bench{50, 0, seed};
+    if (seed % 3 == 0) {
+      bench.write_register(port::kHoldAddr, seed % 2);
+      bench.write_register(port::kHeadAddr, seed);
+      bench.run_us(30);
+      bench.reset(32);
+      ASSERT_FALSE(bench.interrupt() || bench.link_up());
+      bench.run_us(1);
+    }
+    ASSERT_FALSE(bench.interrupt() || bench.link_up());
+    ASSERT_EQ(bench.status(), 0U);
+
+    const Bytes for_nic = bench.frame(60);
+    const Bytes from_nic = bench.frame(seed % 2 == 0 ? 60 : 200);
+    bench.from_wire.send(on_the_wire(for_nic));
+    bench.from_wire.send(on_the_wire(bench.frame(61, 0x0806)));
+    bench.from_nic.push_back(from_nic);
+    bench.drain();
+    ASSERT_EQ(bench.to_nic, (std::vector<PortBench::Received>{{for_nic}}));
+    ASSERT_EQ(bench.to_wire.bursts.size(), 1U);
+    ASSERT_EQ(bench.to_wire.bursts[0].bytes, on_the_wire(from_nic));
+    ASSERT_EQ(bench.read_register(port::kBufferAddr) & 0xFFFF, 61U);
+    for (const port::Counter counter : {kRxNic, kRxCpu, kTxFrames}) {
+      ASSERT_EQ(bench.count(counter), 1U);
+    }
+    for (const port::Counter counter : {kRxCpuDropped, kRxBadFcs, kRxRunt, kRxGiant, kRxError}) {
+      ASSERT_EQ(bench.count(counter), 0U);
+    }
+  }
+}
+
 TEST_F(SlowPath, TakesArpAndIcmpAndLeavesTheRestToTheNic) {
   struct Kind {
     uint16_t ether_type;
