@@ -22,13 +22,13 @@ _PROGRAMS = {
     "rtl/lane/rx/": ["lane_rx_test", *WHOLE_NIC],
     "rtl/lane/tx/": ["lane_tx_test", *WHOLE_NIC],
     "rtl/congestion/mrc_nscc": ["nscc_test", *WHOLE_NIC],
-    "rtl/requester/": ["requester_test", *WHOLE_NIC],
+    "rtl/host/": ["register_test", "rings_test", *WHOLE_NIC],
+    "rtl/requester/": ["requester_test", "resend_test", *WHOLE_NIC],
     "rtl/responder/": ["responder_test", *WHOLE_NIC],
     "rtl/spray/": ["spray_test", *WHOLE_NIC],
-    "rtl/board/ethernet/": ["ethernet_test", "board_test"],
-    "rtl/board/": ["board_test"],
-    "rtl/core/": ["requester_test", "responder_test", "spray_test", *WHOLE_NIC],
-    "rtl/": WHOLE_NIC,
+    "rtl/board/ethernet/": ["board_parts_test", "ethernet_test", "board_test"],
+    "rtl/board/": ["board_parts_test", "board_test"],
+    "rtl/": ["requester_test", "responder_test", "spray_test", "register_test", *WHOLE_NIC],
 }
 _TIMEOUT_S = 1800
 
