@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "driver/core/words.hpp"
+#include "mrc/gid.hpp"
 #include "mrc/nic.hpp"
 
 namespace mrc {
@@ -168,7 +169,7 @@ layout::ReceiveArguments receive_arguments(const Connection& connection,
       .feedback = feedback.pack(),
       .health = health_request(connection, derived(connection.base_rtt)),
       .marks = header_marks(connection, priority_dscp).pack()};
-  copy_address(connection.peer_address, arguments.peer_address);
+  copy_address(address_of_gid(connection.peer_address), arguments.peer_address);
   return arguments;
 }
 

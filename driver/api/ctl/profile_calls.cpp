@@ -230,7 +230,9 @@ int mrc_ctl_modify_ev_profile(mrc_context* context, uint64_t id, mrc_ctl_ev_prof
     Control control{context};
     const Named named = named_in_ev_profile(mask);
     EvProfile change = ev_change(need(attr), named);
-    change.state = named.state(*attr, control.ev_profile(id).state);
+    if (named(MRC_CTL_EV_PROFILE_STATE | MRC_CTL_EV_PROFILE_CUR_STATE)) {
+      change.state = named.state(*attr, control.ev_profile(id).state);
+    }
     if (!named(MRC_CTL_EV_PROFILE_EV_OP)) return control.modify(id, change);
 
     const bool replaces = number_in(attr->ev_op.op) == MRC_CTL_EV_OP_REPLACE_EV;
@@ -240,7 +242,7 @@ int mrc_ctl_modify_ev_profile(mrc_context* context, uint64_t id, mrc_ctl_ev_prof
     // The batch may fill in the EVs that the step to ONLINE needs.
     const bool then_online = change.state == ProfileState::kOnline;
     if (then_online) change.state.reset();
-    control.modify(id, change);
+    if (mask != MRC_CTL_EV_PROFILE_EV_OP) control.modify(id, change);
     change_evs(control, id, replaces, batch);
     if (then_online) control.modify(id, EvProfile{ProfileState::kOnline});
   });
