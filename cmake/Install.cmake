@@ -16,6 +16,11 @@ if(TARGET mrcctl)
 endif()
 install(TARGETS ${MRC_PUBLIC_TARGETS} EXPORT mrc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES $<TARGET_FILE_DIR:mrc_api>/libmrc.so TYPE LIB)
+# In a folder of their own, so that they take libibverbs' place only under `mrcsim exec`.
+set(verbs_folder ${CMAKE_INSTALL_LIBDIR}/mrc-verbs)
+install(TARGETS mrc_sysfs LIBRARY DESTINATION ${verbs_folder})
+install(FILES $<TARGET_FILE_DIR:mrc_sysfs>/libibverbs.so $<TARGET_FILE_DIR:mrc_sysfs>/libibverbs.so.1
+  DESTINATION ${verbs_folder})
 if(MRC_SIMULATOR)
   get_property(models GLOBAL PROPERTY MRC_MODEL_MODULES)
   install(TARGETS ${models} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/mrc-models)

@@ -43,6 +43,8 @@ Adapter::Adapter(std::unique_ptr<Device> device)
     : device_{std::move(device)},
       info_{&description_of(*device_)},
       nic_{*device_},
+      ports_{info_->network.ports.size(), is_switched_on("MRC_ONE_PORT")},
+      links_up_{nic_.links_up()},
       windows_{nic_.window_plan(std::min(kQpsAtDefaults, nic_.default_qps()))},
       settings_{nic_.settings_for(0)},
       fired_actions_(nic_.limits().cqs) {
@@ -83,12 +85,25 @@ void Adapter::deliver_events() {
     while (const CompletionQueue* cq = nic_.next_completion_event()) {
       if (const auto& action = fired_actions_[cq->number()]) action();
     }
-    while (const std::optional<AsyncEvent> event = nic_.next_async_event()) {
-      for (Listener* listener : listeners_) listener->on_event(*event);
-    }
+    while (const std::optional<AsyncEvent> event = nic_.next_async_event()) deliver(*event);
   } catch (const Error& error) {
     lose(error);
   }
+}
+
+void Adapter::deliver(const AsyncEvent& event) {
+  const bool up = event.kind == EventKind::kPortUp;
+  if (!up && event.kind != EventKind::kPortDown) {
+    for (Listener* listener : listeners_) listener->on_event(event);
+    return;
+  }
+  const uint32_t link = 1U << event.subject;
+  links_up_ = up ? links_up_ | link : links_up_ & ~link;
+  // A port of several planes changes only when none of its others works.
+  const uint32_t port = ports_.port_of(event.subject);
+  const uint32_t others = ports_.planes_of(port) & links_up_ & ~link;
+  if (others != 0 && (others & ~nic_.disabled_ports()) != 0) return;
+  for (Listener* listener : listeners_) listener->on_port_change(port, up);
 }
 
 void Adapter::lose(const std::exception& cause) {

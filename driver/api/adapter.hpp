@@ -9,6 +9,7 @@
 
 #include "driver/api/event_queue.hpp"
 #include "driver/api/origin.hpp"
+#include "driver/api/ports.hpp"
 #include "driver/api/rate_meter.hpp"
 #include "mrc/device_info.hpp"
 #include "mrc/nic.hpp"
@@ -24,6 +25,7 @@ class Listener {
   virtual ~Listener() = default;
   /// Every listener hears every event, and picks out its own.
   virtual void on_event(const AsyncEvent& /*event*/) {}
+  virtual void on_port_change(uint32_t /*port*/, bool /*up*/) {}
   virtual void on_loss() {}
 };
 
@@ -43,6 +45,7 @@ class Adapter {
   [[nodiscard]] Device& device() const noexcept { return *device_; }
   [[nodiscard]] const Limits& limits() const noexcept { return nic_.limits(); }
   [[nodiscard]] const DeviceInfo& info() const noexcept { return *info_; }
+  [[nodiscard]] const Ports& ports() const noexcept { return ports_; }
   /// The default windows, which leave room for `max_qp` QPs.
   [[nodiscard]] const WindowPlan& windows() const noexcept { return windows_; }
   /// The rest of a QP's defaults.
@@ -63,6 +66,7 @@ class Adapter {
   void deliver_events();
 
  private:
+  void deliver(const AsyncEvent& event);
   void lose(const std::exception& cause);
   void take_interrupts();
   void poll_for_interrupts();
@@ -72,6 +76,8 @@ class Adapter {
   std::unique_ptr<Device> device_;
   const DeviceInfo* info_;
   Nic nic_;
+  Ports ports_;
+  uint32_t links_up_;  // As of the last event.
   WindowPlan windows_;
   Connection settings_;
   std::optional<RateMeter> meter_;

@@ -1,6 +1,8 @@
 // Asynchronous events, in the two like forms of ibv_async_event and mrc_async_event.
 #pragma once
 
+#include <type_traits>
+
 #include "driver/api/guard.hpp"
 #include "driver/api/qp.hpp"
 
@@ -19,18 +21,23 @@ void take_async(const Owner& owner, bool may_wait, Record& record) {
   }
 }
 
+/// To the queue from which a record of its kind came.
 template <typename Record>
 void acknowledge_async(const Record& record) {
+  const auto acknowledge = [](const Owner& owner, const void* subject) {
+    constexpr bool kOfVerbs = std::is_same_v<Record, ibv_async_event>;
+    (kOfVerbs ? VerbsContext::of(&owner.verbs()).owner() : owner).events()->acknowledge(subject, 1);
+  };
   switch (record.event_type) {
     case IBV_EVENT_CQ_ERR: {
       ibv_cq* const cq = record.element.cq;
-      return as<Cq>(cq).owner().events()->acknowledge(cq, 1);
+      return acknowledge(as<Cq>(cq).owner(), cq);
     }
     case IBV_EVENT_QP_FATAL:
     case IBV_EVENT_QP_REQ_ERR:
     case IBV_EVENT_QP_ACCESS_ERR: {
       ibv_qp* const qp = record.element.qp;
-      return as<Qp>(qp).owner().events()->acknowledge(qp, 1);
+      return acknowledge(as<Qp>(qp).owner(), qp);
     }
     default:
       return;

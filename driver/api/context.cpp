@@ -21,7 +21,8 @@ uint32_t version_in_use(const mrc_context_attr* versions) {
 
 }  // namespace
 
-Owner::Owner(Adapter& adapter, ibv_context& verbs) : adapter_{adapter}, verbs_{verbs} {
+Owner::Owner(Adapter& adapter, ibv_context& verbs, EventQueue* also)
+    : adapter_{adapter}, verbs_{verbs}, also_{also} {
   const auto lock = adapter_.lock();
   adapter_.nic();  // It would never hear of a loss that came before it.
   adapter_.add(*this);
@@ -31,6 +32,10 @@ Owner::Owner(Adapter& adapter, ibv_context& verbs) : adapter_{adapter}, verbs_{v
 Owner::~Owner() {
   const auto lock = adapter_.lock();
   adapter_.remove(*this);
+  for (const auto& entry : objects_) {
+    const void* const subject = entry.second->event_subject();
+    if (also_ != nullptr && subject != nullptr) also_->abandon(subject);
+  }
   while (!objects_.empty()) {
     std::erase_if(objects_, [](const auto& entry) { return entry.first->users_ == 0; });
   }
@@ -46,17 +51,27 @@ void Owner::destroy(Object& object) {
   object.stop();
   lock.unlock();
   object.wait_for_acknowledgements();
+  if (const void* const subject = object.event_subject()) {
+    owner.events_->forget(subject);
+    if (owner.also_ != nullptr) owner.also_->forget(subject);
+  }
   lock.lock();
   owner.objects_.erase(&object);
 }
 
+void Owner::post_error(Object& object, ibv_event_type type) {
+  const Event event{.subject = object.event_subject(), .type = type};
+  if (also_ != nullptr) also_->post(event);
+  events_->post(event);
+}
+
 void Owner::on_event(const AsyncEvent& event) {
-  if (event.kind == EventKind::kPortUp || event.kind == EventKind::kPortDown) {
-    const bool up = event.kind == EventKind::kPortUp;
-    events_->post({.type = up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR,
-                   .port = static_cast<int>(event.subject + 1)});
-  }
   for (const auto& entry : objects_) entry.second->on_event(event);
+}
+
+void Owner::on_port_change(uint32_t port, bool up) {
+  events_->post(
+      {.type = up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR, .port = static_cast<int>(port)});
 }
 
 void Owner::on_loss() {
@@ -66,15 +81,15 @@ void Owner::on_loss() {
   events_->close();
 }
 
-VerbsContext* VerbsContext::open(std::unique_ptr<Device> nic) {
+ibv_context* VerbsContext::open(std::unique_ptr<Device> nic) {
   const auto made = std::make_shared<VerbsContext>(std::move(nic));
   made->while_open_ = made;
-  return made.get();
+  return &made->context;
 }
 
 VerbsContext* VerbsContext::find(ibv_context* verbs) {
-  const bool ours = need(verbs).ops.poll_cq == inline_verbs().poll_cq;
-  return ours ? static_cast<VerbsContext*>(verbs) : nullptr;
+  const bool ours = need(verbs).device == &listed_device();
+  return ours ? static_cast<VerbsContext*>(verbs_get_ctx(verbs)) : nullptr;
 }
 
 VerbsContext& VerbsContext::of(ibv_context* verbs) {
@@ -83,15 +98,9 @@ VerbsContext& VerbsContext::of(ibv_context* verbs) {
   return *found;
 }
 
-// With no `abi_compat`, libibverbs' inline extensions all fail by themselves with EOPNOTSUPP.
 VerbsContext::VerbsContext(std::unique_ptr<Device> nic)
-    : ibv_context{.device = &listed_device(),
-                  .ops = inline_verbs(),
-                  .cmd_fd = -1,
-                  .num_comp_vectors = 1},
-      adapter_{std::move(nic)},
-      owner_{adapter_, *this} {
-  async_fd = owner_.events()->fd();
+    : verbs_context{blank_context()}, adapter_{std::move(nic)}, owner_{adapter_, context} {
+  context.async_fd = owner_.events()->fd();
 }
 
 void VerbsContext::close() {
@@ -102,6 +111,6 @@ void VerbsContext::close() {
 Context::Context(VerbsContext& verbs, const mrc_context_attr* versions)
     : version_{version_in_use(versions)},
       verbs_{verbs.while_open_},
-      owner_{verbs.adapter_, verbs} {}
+      owner_{verbs.adapter_, verbs.context, verbs.owner_.events().get()} {}
 
 }  // namespace mrc::api

@@ -34,6 +34,8 @@ class Object : public Listener {
   /// lock, waits until the program has acknowledged them.
   virtual void stop() {}
   virtual void wait_for_acknowledgements() {}
+  /// How asynchronous events name it, if it has any.
+  virtual void* event_subject() { return nullptr; }
   /// Follows every object's on_loss(), and so their last events.
   virtual void after_loss() {}
 
@@ -67,7 +69,8 @@ class Use {
 /// What both kinds of context are: the owner of some objects, and of their asynchronous events.
 class Owner : public Listener {
  public:
-  Owner(Adapter& adapter, ibv_context& verbs);
+  /// An mrc_context gives the queue of its verbs context as `also`.
+  Owner(Adapter& adapter, ibv_context& verbs, EventQueue* also = nullptr);
   Owner(const Owner&) = delete;
   Owner& operator=(const Owner&) = delete;
   /// Destroys the objects that are left, users first, and waits for no acknowledgement.
@@ -77,6 +80,8 @@ class Owner : public Listener {
   [[nodiscard]] ibv_context& verbs() const noexcept { return verbs_; }
   /// Shared, so that a thread which waits there outlasts the context.
   [[nodiscard]] std::shared_ptr<EventQueue> events() const { return events_; }
+  /// An object's error goes to the verbs context too, where libraries such as NCCL's wait for it.
+  void post_error(Object& object, ibv_event_type type);
 
   /// It takes the lock, as does the next.
   template <typename Made, typename... Arguments>
@@ -93,19 +98,21 @@ class Owner : public Listener {
 
  private:
   void on_event(const AsyncEvent& event) final;
+  void on_port_change(uint32_t port, bool up) final;
   void on_loss() final;
 
   Adapter& adapter_;
   ibv_context& verbs_;
+  EventQueue* also_;
   std::shared_ptr<EventQueue> events_ = std::make_shared<EventQueue>();
   std::unordered_map<const Object*, std::unique_ptr<Object>> objects_;
 };
 
 /// An ibv_context. It lasts until it is closed and its last Context is destroyed.
-class VerbsContext : public ibv_context {
+class VerbsContext : public verbs_context {
  public:
   /// As mrc0, on any device.
-  static VerbsContext* open(std::unique_ptr<Device> nic);
+  static ibv_context* open(std::unique_ptr<Device> nic);
   /// Null for a context that the real libibverbs made.
   static VerbsContext* find(ibv_context* verbs);
   /// Fails with EINVAL for such a one.
@@ -147,7 +154,8 @@ inline Adapter& Object::adapter() const noexcept { return owner_.adapter(); }
 /// mrc0, as ibv_get_device_list gives it.
 ibv_device& listed_device();
 
-/// The calls that libibverbs' header makes inline through a context.
+/// The calls that libibverbs' header makes inline through a context: the first ones, and all.
 const ibv_context_ops& inline_verbs();
+verbs_context blank_context();
 
 }  // namespace mrc::api

@@ -64,7 +64,6 @@ void Cq::fire() {
 
 void Cq::wait_for_acknowledgements() {
   if (channel != nullptr) channel_->events_->forget(static_cast<ibv_cq*>(this));
-  owner().events()->forget(static_cast<ibv_cq*>(this));
 }
 
 WorkCq::WorkCq(Owner& owner, int entries, void* user_context, ibv_comp_channel* to, int vector)
@@ -135,7 +134,7 @@ void WorkCq::on_event(const AsyncEvent& event) {
   const bool of_cq = event.kind == EventKind::kCqOverrun || event.kind == EventKind::kCqBusError;
   if (!of_cq || !queue_ || event.subject != queue_->number()) return;
   failed_ = true;
-  owner().events()->post({.subject = static_cast<ibv_cq*>(this), .type = IBV_EVENT_CQ_ERR});
+  owner().post_error(*this, IBV_EVENT_CQ_ERR);
   fire();
 }
 

@@ -1,6 +1,8 @@
 // CQs and their channels. One class serves both as libibverbs' object and as the OCP API's.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <memory>
 #include <optional>
 
@@ -8,7 +10,10 @@
 #include "mrc/completion_queue.hpp"
 
 struct mrc_comp_channel : ibv_comp_channel {};  // NOLINT(readability-identifier-naming)
-struct mrc_cq : ibv_cq {};                      // NOLINT(readability-identifier-naming)
+struct mrc_cq : ibv_cq {                        // NOLINT(readability-identifier-naming)
+  /// Room for the rest of an ibv_cq_ex, which begins as an ibv_cq does.
+  std::array<std::byte, sizeof(ibv_cq_ex) - sizeof(ibv_cq)> extension;
+};
 
 namespace mrc::api {
 
@@ -48,12 +53,13 @@ class Cq : public mrc_cq, public Object {
 
  private:
   void wait_for_acknowledgements() override;
+  void* event_subject() override { return static_cast<ibv_cq*>(this); }
 
   Use<Channel> channel_;
 };
 
 /// A CQ of work completions.
-class WorkCq final : public Cq {
+class WorkCq : public Cq {
  public:
   WorkCq(Owner& owner, int entries, void* user_context, ibv_comp_channel* to, int vector);
   ~WorkCq() override;

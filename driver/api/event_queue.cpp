@@ -67,6 +67,13 @@ void EventQueue::forget(const void* subject) {
   acknowledged_.wait(lock, [&] { return !unacknowledged_.contains(subject); });
 }
 
+void EventQueue::abandon(const void* subject) {
+  const std::lock_guard lock{mutex_};
+  unacknowledged_.erase(subject);
+  std::erase_if(events_, [&](const Event& event) { return event.subject == subject; });
+  show_level();
+}
+
 void EventQueue::close() {
   const std::lock_guard lock{mutex_};
   closed_ = true;

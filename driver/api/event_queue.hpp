@@ -36,6 +36,8 @@ class EventQueue {
   void acknowledge(const void* subject, unsigned count);
   /// Drops the subject's events that wait, and sleeps until those taken have been acknowledged.
   void forget(const void* subject);
+  /// The same for a subject that is about to go whether or not they are.
+  void abandon(const void* subject);
   /// Once the events that wait are gone, take() fails with EIO.
   void close();
 

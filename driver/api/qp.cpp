@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <optional>
+#include <vector>
 
 #include "driver/api/guard.hpp"
+#include "driver/api/kernel_rules.hpp"
 
 namespace mrc::api {
 namespace {
@@ -64,12 +66,26 @@ bool may_move(ibv_qp_state from, ibv_qp_state to) {
   }
 }
 
+// OCP's recipe always gives both ids, which are 0 where nobody has chosen any. So 0 stands for the
+// defaults, unless a controller has brought such a profile online. Only a trial can tell.
 void use_profiles(QueuePair& queue, const QpAttributes& attributes) {
-  const auto id = [&](int bit, uint64_t value) {
-    return attributes.has(bit) ? std::optional{value} : std::nullopt;
+  using Id = std::optional<uint64_t>;
+  const auto meanings = [&](int bit, uint64_t id) {
+    if (!attributes.has(bit)) return std::vector<Id>{std::nullopt};
+    return id == 0 ? std::vector<Id>{id, std::nullopt} : std::vector<Id>{id};
   };
-  queue.use_profiles(id(MRC_QP_EV_PROFILE_ID, attributes.mrc().profile.ev_profile_id),
-                     id(MRC_QP_CC_PROFILE_ID, attributes.mrc().profile.cc_profile_id));
+  const auto evs = meanings(MRC_QP_EV_PROFILE_ID, attributes.mrc().profile.ev_profile_id);
+  const auto ccs = meanings(MRC_QP_CC_PROFILE_ID, attributes.mrc().profile.cc_profile_id);
+  for (const Id& ev : evs) {
+    for (const Id& cc : ccs) {
+      try {
+        return queue.use_profiles(ev, cc);
+      } catch (const CommandError& error) {
+        const bool last = ev == evs.back() && cc == ccs.back();
+        if (last || error.status() != CommandStatus::kNoSuchName) throw;
+      }
+    }
+  }
 }
 
 /// A failed send tells of itself in its completion.
@@ -132,8 +148,6 @@ void Qp::stop() {
   adapter().deliver_events();
 }
 
-void Qp::wait_for_acknowledgements() { owner().events()->forget(static_cast<ibv_qp*>(this)); }
-
 void Qp::leave_meter() {
   if (RateMeter* meter = adapter().meter(); meter != nullptr && queue_) meter->forget(*queue_);
 }
@@ -167,6 +181,9 @@ void Qp::modify(const QpChange& change) {
   const ibv_qp_state next = state_in(IBV_QP_STATE, &ibv_qp_attr::qp_state);
   if (next == IBV_QPS_SQD) throw Failure{EOPNOTSUPP, "MRC has no SQD state"};
   require(may_move(state_, next), "the QP cannot go from its state to that one");
+  if (change.from_verbs) {
+    require_as_kernel_does(change, state_, next, attributes_.verbs().port_num, adapter());
+  }
 
   if (next == IBV_QPS_RESET) {
     reset();
@@ -267,9 +284,7 @@ void Qp::on_event(const AsyncEvent& event) {
   if (state_ == IBV_QPS_RESET) return;
   state_ = IBV_QPS_ERR;
   queue_->query();  // Now the driver, too, takes requests only to flush them.
-  if (const auto type = to_verbs_event(event.kind)) {
-    owner().events()->post({.subject = static_cast<ibv_qp*>(this), .type = *type});
-  }
+  if (const auto type = to_verbs_event(event.kind)) owner().post_error(*this, *type);
 }
 
 void Qp::on_loss() {

@@ -1,6 +1,8 @@
 // QPs and their hints. One class serves both as libibverbs' RC QP and as the OCP API's.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <memory>
 #include <optional>
 
@@ -9,12 +11,17 @@
 #include "driver/api/qp_attributes.hpp"
 #include "mrc/queue_pair.hpp"
 
-struct mrc_qp : ibv_qp {};  // NOLINT(readability-identifier-naming)
-struct mrc_qp_hint {};      // NOLINT(readability-identifier-naming)
+struct mrc_qp : ibv_qp {  // NOLINT(readability-identifier-naming)
+  /// Room for the rest of an ibv_qp_ex, which begins with an ibv_qp.
+  std::array<std::byte, sizeof(ibv_qp_ex) - sizeof(ibv_qp)> extension;
+};
+struct mrc_qp_hint {};  // NOLINT(readability-identifier-naming)
 
 namespace mrc::api {
 
 inline constexpr uint32_t kMaxGather = std::tuple_size_v<decltype(SendRequest::gather)>;
+
+using InlineBytes = std::array<std::byte, kMaxInlineBytes>;
 
 class Hint final : public mrc_qp_hint, public Object {
  public:
@@ -32,7 +39,7 @@ class Hint final : public mrc_qp_hint, public Object {
 };
 
 /// Its public calls take the lock.
-class Qp final : public mrc_qp, public Object {
+class Qp : public mrc_qp, public Object {
  public:
   /// Writes the sizes that it got back to `initial`.
   Qp(Owner& owner, mrc_qp_init_attr& initial);
@@ -45,6 +52,8 @@ class Qp final : public mrc_qp, public Object {
   /// On failure the requests before `*refused` have been posted.
   void post_send(ibv_send_wr* list, ibv_send_wr** refused);
   void post_receive(ibv_recv_wr* list, ibv_recv_wr** refused);
+  /// On failure none has been posted.
+  void post_send_whole(ibv_send_wr* list);
 
  private:
   struct AgreedPsn {
@@ -53,7 +62,7 @@ class Qp final : public mrc_qp, public Object {
   };
 
   void stop() override;
-  void wait_for_acknowledgements() override;
+  void* event_subject() override { return static_cast<ibv_qp*>(this); }
   void on_event(const AsyncEvent& event) override;
   void on_loss() override;
 
@@ -63,6 +72,9 @@ class Qp final : public mrc_qp, public Object {
   void advance(ibv_qp_state next, const QpChange& change);
   void agree_psns(QpAttributes& attributes);
   void reset();
+  /// These two need the lock. The first checks that a request can follow `ahead` unposted ones.
+  SendRequest admit(const ibv_send_wr& wr, InlineBytes& bytes, size_t ahead) const;
+  void send(ibv_send_wr* list, ibv_send_wr** refused);
   void leave_meter();
 
   mrc_qp_init_attr initial_;

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "driver/api/guard.hpp"
+#include "mrc/gid.hpp"
 
 namespace mrc::api {
 namespace {
@@ -46,7 +47,9 @@ void require_range(const char* name, uint32_t value, uint32_t least, uint32_t mo
   }
 }
 
-IpAddress address_in(const ibv_ah_attr& path) { return std::to_array(path.grh.dgid.raw); }
+IpAddress address_in(const ibv_ah_attr& path) {
+  return address_of_gid(std::to_array(path.grh.dgid.raw));
+}
 
 /// The RC timeout that comes nearest to `give_up` with the default retry count.
 uint8_t rc_timeout_for(std::chrono::nanoseconds give_up) {

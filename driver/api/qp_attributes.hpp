@@ -17,7 +17,7 @@ struct QpChange {
   int verbs_mask = 0;
   const mrc_qp_attr* mrc = nullptr;
   int mrc_mask = 0;
-  /// Only ibv_modify_qp's timeout and retry count have an effect. The OCP API has its own.
+  /// ibv_modify_qp keeps a kernel's rules, and only its timeout and retry count have an effect.
   bool from_verbs = false;
 };
 

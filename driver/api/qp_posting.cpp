@@ -12,7 +12,6 @@ namespace mrc::api {
 namespace {
 
 constexpr size_t kBatch = 16;
-using InlineBytes = std::array<std::byte, kMaxInlineBytes>;
 
 std::span<const ibv_sge> entries_of(const ibv_sge* list, int count) {
   require(count == 0 || (count > 0 && count <= int{kMaxGather} && list != nullptr),
@@ -97,16 +96,33 @@ void in_batches(Request* list, Request** refused, Prepare prepare, Post post) {
 }  // namespace
 
 void Qp::post_send(ibv_send_wr* list, ibv_send_wr** refused) {
+  const auto lock = lock_to_post(adapter(), list, refused);
+  send(list, refused);
+}
+
+void Qp::post_send_whole(ibv_send_wr* list) {
+  const auto lock = adapter().lock();
+  InlineBytes bytes;
+  size_t count = 0;
+  for (const ibv_send_wr* wr = list; wr != nullptr; wr = wr->next) admit(*wr, bytes, count++);
+  send(list, nullptr);
+}
+
+SendRequest Qp::admit(const ibv_send_wr& wr, InlineBytes& bytes, size_t ahead) const {
+  require(state_ == IBV_QPS_RTS || state_ == IBV_QPS_ERR, "the QP is not ready to send");
+  SendRequest request = translate(wr, bytes);
+  request.signalled = request.signalled || initial_.sq_sig_all != 0;
+  require(!request.immediate || attributes_.mrc().wimm.max_wimm != 0,
+          "a request has an immediate, but max_wimm is 0");
+  if (ahead >= queue().send_room()) throw Failure{ENOMEM, "the send queue is full"};
+  return request;
+}
+
+void Qp::send(ibv_send_wr* list, ibv_send_wr** refused) {
   std::array<SendRequest, kBatch> requests;
   std::array<InlineBytes, kBatch> inline_bytes;
-  const auto lock = lock_to_post(adapter(), list, refused);
   const auto prepare = [&](const ibv_send_wr& wr, size_t place) {
-    require(state_ == IBV_QPS_RTS || state_ == IBV_QPS_ERR, "the QP is not ready to send");
-    SendRequest& request = requests[place] = translate(wr, inline_bytes[place]);
-    request.signalled = request.signalled || initial_.sq_sig_all != 0;
-    require(!request.immediate || attributes_.mrc().wimm.max_wimm != 0,
-            "a request has an immediate, but max_wimm is 0");
-    if (place >= queue().send_room()) throw Failure{ENOMEM, "the send queue is full"};
+    requests[place] = admit(wr, inline_bytes[place], place);
   };
   in_batches(list, refused, prepare, [&](size_t count) {
     const std::span batch = std::span{requests}.first(count);

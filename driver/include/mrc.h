@@ -36,6 +36,11 @@ enum mrc_device_cap {
   MRC_DEVICE_CAP_SVC_TIME = 1 << 2
 };
 
+#ifndef __cplusplus
+/* The structure's name before version 1.0, which Microsoft's NCCL plugin still uses. */
+#define mrc_attr mrc_device_attr
+#endif
+
 /* The most that one QP can have. An MPR counts windows of 128 packets. */
 struct mrc_device_attr {
   uint32_t mrc_protocol_version; /* Bits of mrc_protocol_version. */

@@ -38,7 +38,8 @@ def count_rtl(build: Path, lines: Tally, branches: Tally) -> None:
 def count_software(build: Path, lines: Tally, branches: Tally) -> None:
     merged = build / "merged.profdata"
     subprocess.run(["llvm-profdata", "merge", "-o", merged, *build.glob("profiles/*")], check=True)
-    programs = [*build.glob("bin/*"), *build.glob("tests/bin/*"), build / "lib/lib_mrc.so"]
+    libraries = [build / "lib/lib_mrc.so", build / "lib/mrc-verbs/libmrc_sysfs.so"]
+    programs = [*build.glob("bin/*"), *build.glob("tests/bin/*"), *libraries]
     # One at a time: of a function that several programs hold, llvm-cov reads only the first copy.
     for program in programs:
         command = ["llvm-cov", "export", "-format=lcov", f"-instr-profile={merged}", str(program)]

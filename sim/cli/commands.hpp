@@ -28,6 +28,7 @@ struct Arguments {
   std::string server;
   uint32_t host = 0;
   bool unprivileged = false;
+  bool one_port = false;
   std::vector<std::string> program;
   bool baseline = false;
   std::optional<std::string> trace_hosts;

@@ -115,6 +115,7 @@ CLI::App& add_exec(CLI::App& app, Arguments& arguments) {
       ->type_name("N")
       ->required();
   exec.add_flag("--unprivileged", arguments.unprivileged, "Withhold the controller's right");
+  exec.add_flag("--one-port", arguments.one_port, "Show the planes as one verbs port");
   exec.footer("Then -- PROGRAM [ARG...]. The exit status is the program's.");
   return exec;
 }

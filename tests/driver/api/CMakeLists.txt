@@ -3,7 +3,7 @@ add_test(NAME ApiHeadersMatchThePublishedAbi
           ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR}/driver/include)
 set_tests_properties(ApiHeadersMatchThePublishedAbi PROPERTIES SKIP_RETURN_CODE 77)
 
-add_test(NAME ApiLibraryExportsItsCallsAndShadowsLibibverbs
+add_test(NAME ApiLibraryExportsItsCallsAndThoseOfLibibverbs
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_exports.py ${CMAKE_NM}
           $<TARGET_FILE:mrc_api> ${MRC_VERBS_LIBRARY} ${PROJECT_SOURCE_DIR}/driver/include)
 
@@ -58,3 +58,22 @@ target_compile_definitions(api_programs_test PRIVATE
   MRC_LOOPBACK_ONLY="$<TARGET_FILE:mrc_loopback_only>")
 add_dependencies(api_programs_test
   mrc_loopback_only mrc_api srv6_controller write_sweep write_with_immediate)
+
+# A client that knows only the real libibverbs: as it is linked to it, and as it loads it.
+foreach(client linked_client loading_client)
+  add_executable(${client} verbs/client.c)
+  target_include_directories(${client} SYSTEM PRIVATE ${MRC_VERBS_INCLUDE})
+  target_link_libraries(${client} PRIVATE mrc_warnings ${CMAKE_DL_LIBS})
+  set_target_properties(${client} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endforeach()
+target_compile_definitions(linked_client PRIVATE LINKED)
+target_link_libraries(linked_client PRIVATE ${MRC_VERBS_LIBRARY})
+
+mrc_add_test(verbs_test
+  SOURCES verbs/device_test.cpp verbs/extended_test.cpp verbs/kernel_rules_test.cpp
+          verbs/loading_test.cpp verbs/recipes_test.cpp
+  LIBRARIES mrc_api_asan mrc_served_fabric)
+target_compile_definitions(verbs_test PRIVATE
+  MRC_LINKED_CLIENT="$<TARGET_FILE:linked_client>" MRC_LOADING_CLIENT="$<TARGET_FILE:loading_client>"
+  MRC_LIBRARY="$<TARGET_FILE:mrc_api>" MRC_REAL_VERBS="${MRC_VERBS_LIBRARY}")
+add_dependencies(verbs_test linked_client loading_client)

@@ -147,6 +147,10 @@ TEST_F(AnyDevice, EveryWayInGivesTheNicTheSettingsOfARun) {
     const bool long_path = cluster.scenario().base_rtt > 100 * sim::kMicrosecond;
     of_run.send.mpr = of_run.receive.mpr = std::min(of_run.send.mpr, long_path ? 32U : 16U);
     EXPECT_EQ(by_driver({}), by_driver(of_run));
+    // A verbs program must give a timeout and a retry count, and ours gives 18 and 7.
+    Connection of_verbs = sim::connection_settings(cluster.scenario());
+    of_verbs.give_up = std::chrono::nanoseconds{4096} * (1 << 18) * 8;
+    const Commands expected_of_verbs = by_driver(of_verbs);
 
     const Host program{0, open(host)};
     ibv_qp_attr attr = towards(program.gid, kPeerQpn);
@@ -158,11 +162,10 @@ TEST_F(AnyDevice, EveryWayInGivesTheNicTheSettingsOfARun) {
     ibv_cq* const cq = must(ibv_create_cq(program.verbs, 1, nullptr, nullptr, 0));
     ibv_qp_init_attr init{.send_cq = cq, .recv_cq = cq, .qp_type = IBV_QPT_RC};
     ibv_qp* const rc = must(ibv_create_qp(program.pd, &init));
-    for (const ibv_qp_state state : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS}) {
-      attr.qp_state = state;
-      must(ibv_modify_qp(rc, &attr, state == IBV_QPS_RTR ? kRtrMask : IBV_QP_STATE) == 0);
-    }
-    EXPECT_EQ(settings_given(), expected) << "verbs";
+    attr = verbs_towards(program.gid, kPeerQpn);
+    attr.path_mtu = static_cast<ibv_mtu>(std::bit_width(of_run.mtu / 256));
+    bring_to(rc, IBV_QPS_RTS, attr);
+    EXPECT_EQ(settings_given(), expected_of_verbs) << "verbs";
   }
 }
 

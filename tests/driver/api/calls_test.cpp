@@ -199,12 +199,9 @@ TEST_F(Api, WhatMrcLacksIsNotSupported) {
   EXPECT_EQ(ibv_query_qp_data_in_order(qp, IBV_WR_RDMA_WRITE, 0), 0);
 
   // Every inline call of verbs.h that needs no object which cannot be made.
-  ibv_qp_init_attr_ex extended{.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS};
   ibv_srq_init_attr_ex extended_srq{};
   ibv_wq_init_attr wq{};
-  EXPECT_FAILS(ibv_create_qp_ex(host.verbs, &extended), nullptr, EOPNOTSUPP);
   EXPECT_FAILS(ibv_create_srq_ex(host.verbs, &extended_srq), nullptr, EOPNOTSUPP);
-  EXPECT_FAILS(ibv_create_cq_ex(host.verbs, nullptr), nullptr, EOPNOTSUPP);
   EXPECT_FAILS(ibv_create_wq(host.verbs, &wq), nullptr, EOPNOTSUPP);
   EXPECT_FAILS(ibv_create_rwq_ind_table(host.verbs, nullptr), nullptr, EOPNOTSUPP);
   EXPECT_FAILS(ibv_create_counters(host.verbs, nullptr), nullptr, EOPNOTSUPP);

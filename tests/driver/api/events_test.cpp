@@ -29,10 +29,9 @@ struct VerbsLink {
       : from{a.make_qp()}, cq{must(ibv_create_cq(b.verbs, 1, nullptr, nullptr, 0))} {
     ibv_qp_init_attr init{.send_cq = cq, .recv_cq = cq, .cap = {1, 16}, .qp_type = IBV_QPT_RC};
     to = must(ibv_create_qp(b.pd, &init));
-    ibv_qp_attr attr{.qp_state = IBV_QPS_INIT, .path_mtu = mtu_at_b};
-    must(ibv_modify_qp(to, &attr, IBV_QP_STATE | IBV_QP_PATH_MTU) == 0);
-    attr = towards(a.gid, number_of(from));
-    must(ibv_modify_qp(to, &attr, kRtrMask) == 0);
+    ibv_qp_attr attr = verbs_towards(a.gid, number_of(from));
+    attr.path_mtu = mtu_at_b;
+    bring_to(to, IBV_QPS_RTR, attr);
     attr = towards(b.gid, to->qp_num);
     must(move_to(from, IBV_QPS_INIT) == 0 && mrc_modify_qp(from, &attr, kRtrMask, nullptr, 0) == 0);
     must(move_to(from, IBV_QPS_RTS) == 0);

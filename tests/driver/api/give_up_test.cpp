@@ -14,15 +14,11 @@ struct VerbsQp {
   /// RESET to RTS. Returns what the last step does.
   [[nodiscard]] int connect(const Host& peer, uint32_t qpn, uint8_t timeout,
                             uint8_t retries) const {
-    ibv_qp_attr attr = towards(peer.gid, qpn);
+    ibv_qp_attr attr = verbs_towards(peer.gid, qpn);
     attr.timeout = timeout;
     attr.retry_cnt = retries;
-    for (const ibv_qp_state state : {IBV_QPS_INIT, IBV_QPS_RTR}) {
-      attr.qp_state = state;
-      must(ibv_modify_qp(qp, &attr, kRtrMask) == 0);
-    }
-    attr.qp_state = IBV_QPS_RTS;
-    return ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT);
+    bring_to(qp, IBV_QPS_RTR, attr);
+    return step_to(qp, IBV_QPS_RTS, attr);
   }
   void post(Write write) const { must(ibv_post_send(qp, write.request(), &write.refused) == 0); }
   [[nodiscard]] ibv_wc_status outcome() const {
@@ -77,11 +73,9 @@ TEST_F(ApiGiveUp, TheVerbsTimeoutHasADefaultARangeAndIsFixedInRts) {
   EXPECT_THAT(sender.timeout_and_retries(), testing::Pair(18, 7));  // The nearest to 10 s.
   EXPECT_ERRNO(sender.connect(host, 5000, 32, 7), EINVAL);
   ibv_qp_attr attr{.qp_state = IBV_QPS_RTS, .timeout = 31, .retry_cnt = 255};
-  constexpr int kMask = IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT;
-  ASSERT_EQ(ibv_modify_qp(sender.qp, &attr, kMask), 0);
-  EXPECT_EQ(ibv_modify_qp(sender.qp, &attr, kMask), 0);
+  ASSERT_EQ(step_to(sender.qp, IBV_QPS_RTS, attr), 0);
   attr.timeout = 30;
-  EXPECT_ERRNO(ibv_modify_qp(sender.qp, &attr, kMask), EINVAL);
+  EXPECT_ERRNO(ibv_modify_qp(sender.qp, &attr, IBV_QP_TIMEOUT), EINVAL);
   EXPECT_THAT(sender.timeout_and_retries(), testing::Pair(31, 255));
 }
 

@@ -218,6 +218,42 @@ inline void connect(mrc_qp* qp, const Host& peer, mrc_qp* peer_qp, Settings sett
   connect(qp, towards(peer.gid, number_of(peer_qp)), 0, settings);
 }
 
+/// What ibv_modify_qp needs for the step to `state`.
+constexpr int mask_for(ibv_qp_state state) {
+  if (state == IBV_QPS_INIT) {
+    return IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
+  }
+  if (state == IBV_QPS_RTR) {
+    return kRtrMask | IBV_QP_PATH_MTU | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+           IBV_QP_MIN_RNR_TIMER;
+  }
+  return IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
+         IBV_QP_MAX_QP_RD_ATOMIC;
+}
+
+/// For all three steps of a verbs QP, with the timeout that it has by default.
+inline ibv_qp_attr verbs_towards(const ibv_gid& gid, uint32_t qpn) {
+  ibv_qp_attr attr = towards(gid, qpn);
+  attr.path_mtu = IBV_MTU_4096;
+  attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
+  attr.port_num = attr.ah_attr.port_num = 1;
+  attr.timeout = 18;
+  attr.retry_cnt = 7;
+  return attr;
+}
+
+inline int step_to(ibv_qp* qp, ibv_qp_state state, ibv_qp_attr attr) {
+  attr.qp_state = state;
+  return ibv_modify_qp(qp, &attr, mask_for(state));
+}
+
+/// From RESET.
+inline void bring_to(ibv_qp* qp, ibv_qp_state last, const ibv_qp_attr& attr) {
+  for (const ibv_qp_state state : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS}) {
+    if (state <= last) must(step_to(qp, state, attr) == 0);
+  }
+}
+
 /// Two connected QPs.
 struct Link {
   Link(const Host& a, const Host& b, Settings settings = {}, mrc_cq* at_a = nullptr,

@@ -47,6 +47,8 @@ class Programs : public sim::InScratchFolder, public testing::WithParamInterface
         fs::create_directories(folder);
         fs::copy(built, folder);
       }
+      fs::copy(fs::path{MRC_LIBRARY}.replace_filename("mrc-verbs"), path("lib/mrc-verbs"),
+               fs::copy_options::recursive | fs::copy_options::copy_symlinks);
       fs::permissions(path(""), fs::perms::owner_all);
       must(chown(path("").c_str(), kNobody, kNobody) == 0);
     }
@@ -128,6 +130,12 @@ TEST_P(Programs, IbvDevicesAndDevinfoShowTheNic) {
                            "active_mtu:\\s+4096", "GID\\[  3\\]:\\s+fd00:.*RoCE v2"}) {
     EXPECT_THAT(read("1"), ContainsRegex(line));
   }
+}
+
+TEST_P(Programs, SysfsShowsTheNic) {
+  const Words cat{"cat", "/sys/class/infiniband/mrc0/ports/1/gid_attrs/types/3"};
+  EXPECT_EQ(on_host("0", cat).wait(), 0);
+  EXPECT_EQ(read("0"), "RoCE v2\n");
 }
 
 TEST_P(Programs, IbWriteBwRuns) {

@@ -289,15 +289,8 @@ TEST_F(ApiTraffic, VerbsQpsHaveChannelsAndEventsToo) {
   ibv_qp_init_attr init{.send_cq = cq, .recv_cq = cq, .cap = {1, 1}, .qp_type = IBV_QPT_RC};
   ibv_qp* const qp = must(ibv_create_qp(b.pd, &init));
   mrc_qp* const from = a.make_qp();
-  for (const ibv_qp_state state : {IBV_QPS_INIT, IBV_QPS_RTR}) {
-    ibv_qp_attr attr = towards(a.gid, number_of(from));
-    attr.qp_state = state;
-    ASSERT_EQ(ibv_modify_qp(qp, &attr, kRtrMask), 0);
-    attr.dest_qp_num = qp->qp_num;
-    attr.ah_attr.grh.dgid = b.gid;
-    ASSERT_EQ(mrc_modify_qp(from, &attr, kRtrMask, nullptr, 0), 0);
-  }
-  ASSERT_EQ(move_to(from, IBV_QPS_RTS), 0);
+  bring_to(qp, IBV_QPS_RTR, verbs_towards(a.gid, number_of(from)));
+  connect(from, towards(b.gid, qp->qp_num));
   ibv_recv_wr receive{.wr_id = 5};
   ASSERT_EQ(ibv_post_recv(qp, &receive, nullptr), 0);
   ASSERT_EQ(ibv_req_notify_cq(cq, 0), 0);

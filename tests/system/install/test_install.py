@@ -109,9 +109,13 @@ class MovedPrefix(InScratchFolder):
         for program in PROGRAMS:
             self.assertIn(program, run(self.prefix / "bin" / program, "--help"))
 
-    def test_exec_preloads_the_installed_library(self) -> None:
+    def test_exec_provides_the_installed_libraries(self) -> None:
+        folder = self.prefix.resolve() / LIBDIR
         preloaded = self.on_a_served_nic("printenv", "LD_PRELOAD").strip()
-        self.assertEqual(Path(preloaded), self.prefix.resolve() / LIBDIR / "lib_mrc.so")
+        self.assertEqual(preloaded, f"{folder}/mrc-verbs/libmrc_sysfs.so:{folder}/lib_mrc.so")
+        for name in ("libibverbs.so", "libibverbs.so.1"):
+            self.assertEqual((folder / "mrc-verbs" / name).resolve(), folder / "lib_mrc.so")
+        self.assertEqual(self.on_a_served_nic("ls", "/sys/class/infiniband"), "mrc0\n")
 
     def test_the_file_list_is_whole(self) -> None:
         self.need_simulator()
@@ -150,6 +154,7 @@ class DebianPackage(InScratchFolder):
         files = [
             *(f"bin/{program}" for program in PROGRAMS),
             *(f"{LIBDIR}/{name}" for name in ("lib_mrc.so", "libmrc.so", "libmrc_driver.a")),
+            *(f"{LIBDIR}/mrc-verbs/{name}" for name in ("libibverbs.so.1", "libmrc_sysfs.so")),
             f"{LIBDIR}/cmake/mrc/mrc-config.cmake",
             f"{LIBDIR}/pkgconfig/mrc.pc",
             "include/mrc.h",

@@ -3,13 +3,17 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <cstddef>
 #include <cstdio>
 #include <cstring>
 
 #include "driver/api/guard.hpp"
+#include "driver/api/kernel_rules.hpp"
 #include "driver/api/qp.hpp"
+#include "driver/api/verbs/extensions.hpp"
+#include "mrc/gid.hpp"
 #include "mrc/open_device.hpp"
 
 #undef ibv_query_port
@@ -19,11 +23,17 @@ using namespace mrc::api;
 
 namespace {
 
+// "MR" after the bit that marks an identifier as local, so that the IEEE gives it to no vendor.
+constexpr uint32_t kVendorId = 0x02'4D52;
+constexpr uint32_t kPartId = 0x4D52;
+
 struct ListedDevice {
   ibv_device device{.node_type = IBV_NODE_CA,
                     .transport_type = IBV_TRANSPORT_IB,
                     .name = "mrc0",
-                    .dev_name = "mrc0"};
+                    .dev_name = "mrc0",
+                    .dev_path = "/sys/class/infiniband_verbs/mrc0",
+                    .ibdev_path = "/sys/class/infiniband/mrc0"};
   // A vendor's library looks just past a device to see whether it is one of its own.
   std::array<void*, 16> no_provider{};
 };
@@ -58,17 +68,17 @@ const DeviceInfo& info_of(ibv_context* context) {
   return VerbsContext::of(context).adapter().info();
 }
 
-/// Ports count from 1, and are the planes in use.
+const Ports& ports_of(ibv_context* context) { return VerbsContext::of(context).adapter().ports(); }
+
 const DeviceInfo& info_of(ibv_context* context, uint32_t port) {
-  const DeviceInfo& info = info_of(context);
-  require(port >= 1 && port <= info.network.ports.size(), "there is no such port");
-  return info;
+  require(ports_of(context).has(port), "there is no such port");
+  return info_of(context);
 }
 
 ibv_gid_entry gid_entry(ibv_context* context, uint32_t port, uint32_t index) {
   const DeviceInfo& info = info_of(context, port);
   require(index < kGidCount, "there is no such GID");
-  return {.gid = std::bit_cast<ibv_gid>(info.address()),
+  return {.gid = std::bit_cast<ibv_gid>(gid_of(info.address())),
           .gid_index = index,
           .port_num = port,
           .gid_type = IBV_GID_TYPE_ROCE_V2};
@@ -81,12 +91,14 @@ void describe_speed(uint32_t mbps, ibv_port_attr& attr) {
     uint8_t width;
     uint8_t speed;
   };
-  constexpr std::array<Link, 6> kLinks{{{0, 1, 1},
+  constexpr std::array<Link, 8> kLinks{{{0, 1, 1},
                                         {10'000, 1, 4},
                                         {25'000, 1, 32},
+                                        {50'000, 1, 64},
                                         {100'000, 2, 32},
                                         {200'000, 2, 64},
-                                        {400'000, 2, 128}}};
+                                        {400'000, 2, 128},
+                                        {800'000, 4, 128}}};
   for (const Link& link : kLinks) {
     if (link.mbps > mbps) break;
     attr.active_width = link.width;
@@ -94,10 +106,23 @@ void describe_speed(uint32_t mbps, ibv_port_attr& attr) {
   }
 }
 
-bool port_is_up(Adapter& adapter, uint32_t port) {
+uint32_t mbps_of(const Adapter& adapter, uint32_t planes) {
+  return adapter.limits().port_mbps * std::popcount(planes);
+}
+
+uint32_t working_planes(Adapter& adapter, uint32_t port) {
+  require(adapter.ports().has(port), "there is no such port");
   const auto lock = adapter.lock();
   Nic& nic = adapter.nic();
-  return ((nic.links_up() & ~nic.disabled_ports()) >> (port - 1) & 1) != 0;
+  return adapter.ports().planes_of(port) & nic.links_up() & ~nic.disabled_ports();
+}
+
+/// The caller's structure may be of an older and shorter kind, or of a newer one.
+template <typename Attributes>
+void give(const Attributes& attributes, void* to, size_t size) {
+  require(to != nullptr, "an argument is null");
+  std::memset(to, 0, size);
+  std::memcpy(to, &attributes, std::min(size, sizeof attributes));
 }
 
 }  // namespace
@@ -144,6 +169,8 @@ int ibv_query_device(ibv_context* context, ibv_device_attr* device_attr) {
                          .sys_image_guid = guid_of(info),
                          .max_mr_size = (uint64_t{1} << (limits.dma_address_bits - 1)),
                          .page_size_cap = ~uint64_t{4095},
+                         .vendor_id = kVendorId,
+                         .vendor_part_id = kPartId,
                          .max_qp = static_cast<int>(qps),
                          .max_qp_wr = QueuePair::kMaxDepth,
                          .device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD |
@@ -154,19 +181,34 @@ int ibv_query_device(ibv_context* context, ibv_device_attr* device_attr) {
                          .max_cqe = CompletionQueue::kMaxCapacity,
                          .max_mr = static_cast<int>(limits.keys),
                          .max_pd = static_cast<int>(limits.qps),
+                         .max_qp_rd_atom = kMaxReadDepth,
+                         .max_qp_init_rd_atom = kMaxReadDepth,
                          .max_pkeys = 1,
-                         .phys_port_cnt = static_cast<uint8_t>(info.network.ports.size())};
+                         .phys_port_cnt = static_cast<uint8_t>(ports_of(context).count())};
   });
 }
 
-int ibv_query_port(ibv_context* context, uint8_t port_num, _compat_ibv_port_attr* port_attr) {
+int mrc::api::query_extended_device(ibv_context* context, const ibv_query_device_ex_input* input,
+                                    ibv_device_attr_ex* device_attr, size_t size) {
+  ibv_device_attr_ex attr{};
+  if (const int error = ibv_query_device(context, &attr.orig_attr)) return error;
+  return errno_of([&] {
+    require(input == nullptr || input->comp_mask == 0, "the mask has an unknown bit");
+    require(size >= sizeof attr.orig_attr, "the structure is too short");
+    attr.device_cap_flags_ex = attr.orig_attr.device_cap_flags;
+    attr.phys_port_cnt_ex = attr.orig_attr.phys_port_cnt;
+    give(attr, device_attr, size);
+  });
+}
+
+int mrc::api::query_port(ibv_context* context, uint8_t port_num, ibv_port_attr* port_attr,
+                         size_t size) {
   constexpr uint8_t kPhysicallyDisabled = 3;
   constexpr uint8_t kPhysicallyUp = 5;
   return errno_of([&] {
     const DeviceInfo& info = info_of(context, port_num);
-    require(port_attr != nullptr, "an argument is null");
     Adapter& adapter = VerbsContext::of(context).adapter();
-    const bool up = port_is_up(adapter, port_num);
+    const bool up = working_planes(adapter, port_num) != 0;
     ibv_port_attr attr{.state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
                        .max_mtu = IBV_MTU_4096,
                        .active_mtu = to_verbs_mtu(info.connection.mtu),
@@ -178,9 +220,20 @@ int ibv_query_port(ibv_context* context, uint8_t port_num, _compat_ibv_port_attr
                        .phys_state = up ? kPhysicallyUp : kPhysicallyDisabled,
                        .link_layer = IBV_LINK_LAYER_ETHERNET,
                        .flags = IBV_QPF_GRH_REQUIRED};
-    describe_speed(adapter.limits().port_mbps, attr);
-    // This call's structure is the older and shorter one.
-    std::memcpy(port_attr, &attr, offsetof(ibv_port_attr, port_cap_flags2));
+    describe_speed(mbps_of(adapter, adapter.ports().planes_of(port_num)), attr);
+    give(attr, port_attr, size);
+  });
+}
+
+int ibv_query_port(ibv_context* context, uint8_t port_num, _compat_ibv_port_attr* port_attr) {
+  return query_port(context, port_num, reinterpret_cast<ibv_port_attr*>(port_attr),
+                    offsetof(ibv_port_attr, port_cap_flags2));
+}
+
+int mrc::api::query_port_speed(ibv_context* context, uint32_t port, uint64_t* hundreds_of_mbps) {
+  return errno_of([&] {
+    Adapter& adapter = VerbsContext::of(context).adapter();
+    need(hundreds_of_mbps) = mbps_of(adapter, working_planes(adapter, port)) / 100;
   });
 }
 
@@ -203,7 +256,7 @@ ssize_t _ibv_query_gid_table(ibv_context* context, ibv_gid_entry* entries, size_
   uint32_t count = 0;
   const int error = errno_of([&] {
     require(flags == 0 && entry_size == sizeof(ibv_gid_entry), "unknown flags or entry size");
-    count = static_cast<uint32_t>(info_of(context).network.ports.size()) * kGidCount;
+    count = ports_of(context).count() * kGidCount;
     require(entries != nullptr && max_entries >= count, "there is no room for every GID");
     for (uint32_t i = 0; i < count; ++i) {
       entries[i] = gid_entry(context, i / kGidCount + 1, i % kGidCount);

@@ -7,6 +7,7 @@
 #include "driver/api/async_event.hpp"
 #include "driver/api/guard.hpp"
 #include "driver/api/qp.hpp"
+#include "driver/api/verbs/extensions.hpp"
 
 #undef ibv_reg_mr
 #undef ibv_reg_mr_iova
@@ -71,6 +72,20 @@ const ibv_context_ops& mrc::api::inline_verbs() {
   return kOps;
 }
 
+// libibverbs' header refuses the extensions that stay null, and those that are newer than `sz`.
+verbs_context mrc::api::blank_context() {
+  return {.query_port = query_port,
+          .create_cq_ex = create_extended_cq,
+          .query_device_ex = query_extended_device,
+          .create_qp_ex = create_extended_qp,
+          .sz = sizeof(verbs_context),
+          .context = {.device = &listed_device(),
+                      .ops = inline_verbs(),
+                      .cmd_fd = -1,
+                      .num_comp_vectors = 1,
+                      .abi_compat = __VERBS_ABI_IS_EXTENDED}};
+}
+
 int ibv_get_async_event(ibv_context* context, ibv_async_event* event) {
   return status_of([&] { take_async(VerbsContext::of(context).owner(), true, need(event)); });
 }
@@ -98,6 +113,19 @@ ibv_mr* ibv_reg_mr_iova(ibv_pd* pd, void* addr, size_t length, uint64_t iova, in
 
 ibv_mr* ibv_reg_mr(ibv_pd* pd, void* addr, size_t length, int access) {
   return ibv_reg_mr_iova2(pd, addr, length, reinterpret_cast<uintptr_t>(addr), access);
+}
+
+ibv_mr* mrc::api::register_described(ibv_pd* pd, const RegionDescription* description) {
+  return result_of([&] {
+    const auto& [length, access, given, iova, addr] = need(description);
+    if ((given & ~(RegionDescription::kIova | RegionDescription::kAddress)) != 0) {
+      throw Failure{EOPNOTSUPP, "a region can only be plain memory"};
+    }
+    require((given & RegionDescription::kAddress) != 0, "a region needs an address");
+    const bool has_iova = (given & RegionDescription::kIova) != 0;
+    return register_region(pd, addr, length, has_iova ? iova : reinterpret_cast<uintptr_t>(addr),
+                           access);
+  });
 }
 
 int ibv_dereg_mr(ibv_mr* mr) {
@@ -136,15 +164,7 @@ void ibv_ack_cq_events(ibv_cq* cq, unsigned int nevents) {
 ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
   return result_of([&] {
     ibv_qp_init_attr& asked = need(qp_init_attr);
-    if (asked.qp_type != IBV_QPT_RC || asked.srq != nullptr) {
-      throw Failure{EOPNOTSUPP, "there are only RC QPs, with receive queues of their own"};
-    }
-    mrc_qp_init_attr initial{.qp_context = asked.qp_context,
-                             .send_cq = static_cast<mrc_cq*>(asked.send_cq),
-                             .recv_cq = static_cast<mrc_cq*>(asked.recv_cq),
-                             .cap = asked.cap,
-                             .sq_sig_all = asked.sq_sig_all,
-                             .pd = pd};
+    mrc_qp_init_attr initial = initial_attributes(asked, pd);
     Qp* const qp = as<Domain>(pd).owner().make<Qp>(initial);
     asked.cap = initial.cap;
     return qp;
