@@ -101,6 +101,7 @@ spray/mrc_path_monitor.sv
 spray/mrc_path_summary.sv
 spray/mrc_plane_picker.sv
 spray/mrc_probe_budget.sv
+spray/mrc_qp_silence.sv
 spray/mrc_route_table.sv
 spray/mrc_spray_scheduler.sv
 mrc_ingress.sv

@@ -61,6 +61,10 @@ module mrc_nic
   parameter int unsigned ProbePeriodLog  = LaneBytes > 8 ? 6 : 12,
   // Path events, and endpoint packets, that may wait for firmware.
   parameter int unsigned PathQueueDepth  = LaneBytes > 8 ? 128 : 16,
+  // SACKs that may wait for the path monitor. All but 16 places are for the answers to probes.
+  parameter int unsigned PathSacks       = LaneBytes > 8 ? 512 : 16,
+  // One more pipeline stage in path health, for a table that spans many RAMs.
+  parameter bit          LargePathTable  = Qps >= 512,
   // Read a frame's route a word at a time, which saves block RAM.
   parameter bit          SerialRoutes    = LaneBytes <= 8,
   // One more pipeline stage in path health, and one in the completer, for slow block RAM.
@@ -474,19 +478,22 @@ module mrc_nic
   path_job_t path_job;
   path_result_t path_result;
   path_event_t path_event;
+  health_choice_t health_choice;
   probe_t probe;
   logic path_operation_valid, path_operation_ready, path_job_valid, path_job_ready;
-  logic path_result_valid, probe_valid, probe_room, endpoint_arrived;
+  logic path_result_valid, probe_valid, probe_room, probe_queue_room, endpoint_arrived;
   logic endpoint_dropped, probed, ev_failed;
 
   mrc_probe_budget #(.PeriodLog(ProbePeriodLog)) u_probe_budget (
     .clk_i, .rst_i, .time_i(time_q), .probe_i(probe_valid), .room_o(probe_room)
   );
 
-  mrc_path_monitor #(.Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs)) u_path_monitor (
+  mrc_path_monitor #(
+    .Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs), .Depth(PathSacks)
+  ) u_path_monitor (
     .clk_i, .rst_i, .qp_write_i(qp_write), .pool_write_i(pool_write), .summary_i(path_summary),
     .swap_entropy_i(options.swap_entropy), .mirror_planes_i(options.mirror_planes),
-    .probe_room_i(probe_room),
+    .time_i(time_q), .probe_room_i(probe_room && probe_queue_room),
     .feedback_i(path_feedback), .feedback_valid_i(path_feedback_valid),
     .loss_report_i(loss_report), .loss_report_valid_i(loss_report_valid),
     .loss_report_room_o(loss_report_room),
@@ -504,7 +511,8 @@ module mrc_nic
     .operation_ready_i(path_operation_ready),
     .result_i(path_result), .result_valid_i(path_result_valid), .event_i(path_event),
     .arrival_i(request), .arrival_plane_i(request_plane), .arrival_valid_i(endpoint_valid),
-    .probe_i(probe), .probe_valid_i(probe_valid),
+    .probe_i(probe), .probe_valid_i(probe_valid), .probe_room_o(probe_queue_room),
+    .health_choice_o(health_choice),
     .packet_o(other_packet), .packet_valid_o(other_valid), .packet_ready_i(other_ready),
     .arrived_o(endpoint_arrived), .arrival_dropped_o(endpoint_dropped), .probed_o(probed),
     .idle_o(idle.path_registers)
@@ -512,10 +520,10 @@ module mrc_nic
 
   mrc_spray_scheduler #(
     .Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs), .Ipv4(Ipv4), .Srh(Srh),
-    .Serial(SerialRoutes), .GroupStage(PathGroupStage)
+    .Serial(SerialRoutes), .GroupStage(PathGroupStage), .LargeTable(LargePathTable)
   ) u_spray (
     .clk_i, .rst_i, .qp_write_i(qp_write), .pool_write_i(pool_write), .init_i(init),
-    .time_i(time_q),
+    .health_choice_i(health_choice), .time_i(time_q),
     .job_i(path_job), .job_valid_i(path_job_valid), .job_ready_o(path_job_ready),
     .summary_o(path_summary), .probe_o(probe), .probe_valid_o(probe_valid),
     .result_o(path_result), .result_valid_o(path_result_valid), .event_o(path_event),

@@ -122,6 +122,18 @@ PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& ra
   return plan;
 }
 
+void line_up(PathPlan& plan, uint32_t origin) {
+  layout::PathSettings& paths = plan.paths;
+  if (!plan.names_spines) {
+    if (paths.last_ev + 1 >= 1U << kGroupSizeLog) paths.first_uplink = origin;
+    return;
+  }
+  // The whole laps keep both differences above zero.
+  const uint32_t first = paths.first_uplink + kMaxUplinks * paths.uplinks;
+  const uint32_t distance = (first - origin) % paths.uplinks;
+  paths.first_uplink = (first - distance % (paths.last_ev + 1)) % paths.uplinks;
+}
+
 void write_route(Registers& registers, uint32_t entry, layout::PeerQp peer,
                  const uint32_t (&address)[4], const PathPlan& plan) {
   const auto write = [&](uint32_t word, uint32_t value) {

@@ -51,6 +51,10 @@ struct PathPlan {
 };
 
 PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& random);
+/// Lets the QPs to a peer have the same EVs. Where these name spines, the set moves back to a whole
+/// number of such sets from `origin`, so sets still spread but seldom overlap unless they are the
+/// same. Where switches hash, a set that is large enough to spread by itself moves to `origin`.
+void line_up(PathPlan& plan, uint32_t origin);
 /// For the plan's planes and number of EVs, with no spares and no mirror.
 layout::HealthSettings plan_health(const PathRequest& request, const PathPlan& plan);
 

@@ -138,6 +138,8 @@ void QueuePairs::load_receive_half(const Qp& qp, uint32_t psn, layout::MessageNu
 void QueuePairs::load_unconnected_state(const Qp& qp) {
   write_send_queue(qp, false);
   load_send_half(qp, 0, kDefaultNumbers);
+  // The health entry that it had may be another QP's too.
+  registers_.write(layout::kControlInitReceiveHealthAddr, layout::HealthChoice{}.pack());
   load_receive_half(qp, 0, kDefaultNumbers, 0);
   registers_.fence();
 }

@@ -179,17 +179,18 @@ Status QueuePairs::ready_to_receive(uint32_t number, layout::ReceiveArguments ar
   qp->planes = static_cast<uint8_t>(plan.planes);
   qp->evs = static_cast<uint16_t>((plan.paths.last_ev + 1) * count_ones(plan.planes));
   qp->reply_planes = static_cast<uint8_t>(list != nullptr ? list->open_planes() : 0);
+  Route& route = policy_.add_route({.profile = qp->ev_profile,
+                                    .list = list,
+                                    .window = send_window_word(*qp, Mode::kStopped),
+                                    .receive_window = receive_window_word(*qp, Mode::kRunning),
+                                    .entry = static_cast<uint16_t>(qps_.entry_of(number))},
+                                   arguments, plan);
   write_peer(*qp, arguments, plan, list != nullptr);
   write_terms(*qp, {.pkey = arguments.paths.pkey,
                     .mpr = arguments.peer.dynamic_mpr ? qp->receive_mpr : 0U,
                     .no_remote_write = arguments.peer.no_remote_write});
   start_receive_half(*qp, arguments);
-  policy_.attach({.profile = qp->ev_profile,
-                  .list = list,
-                  .window = send_window_word(*qp, Mode::kStopped),
-                  .receive_window = receive_window_word(*qp, Mode::kRunning),
-                  .entry = static_cast<uint16_t>(qps_.entry_of(number))},
-                 arguments, plan);
+  policy_.attach(route);
   return Status::kOk;
 }
 

@@ -66,10 +66,6 @@ void PathPolicy::set_bad(const Named& profile, ListedEv& ev, bool bad) {
 }
 
 void PathPolicy::log_path_event(const Route& route, layout::PathEvent event) {
-  if (!route.listed()) {
-    return log_.add(*route.profile, {route.uplink_of(event.ev, event.spare)}, event.plane,
-                    event.good);
-  }
   ListedEv* ev = route.list->find(event.plane, event.ev);
   if (ev == nullptr || ev->denied) return;
   if (event.good) {

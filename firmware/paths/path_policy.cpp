@@ -4,24 +4,46 @@
 
 namespace mrc::firmware {
 
-void PathPolicy::attach(Route route, const layout::ReceiveArguments& arguments,
-                        const PathPlan& plan) {
+Route& PathPolicy::add_route(const Route& from, const layout::ReceiveArguments& arguments,
+                             PathPlan& plan) {
+  Route& route = peers_.add(from, arguments.peer_address, plan.paths.first_uplink);
   route.evs = static_cast<uint16_t>(plan.paths.last_ev + 1);
+  if (!route.listed()) line_up(plan, route.peer->first_uplink);
   route.first_uplink = static_cast<uint16_t>(plan.paths.first_uplink);
+  route.health = plan.health.pack();
+  route.marks = static_cast<uint16_t>(plan.marks.pack());
   route.uplinks = static_cast<uint16_t>(plan.paths.uplinks);
   route.planes = static_cast<uint8_t>(plan.planes);
   route.routing = static_cast<layout::Routing>(arguments.peer.routing);
   route.names_spines = plan.names_spines;
   route.moves_to_spares = plan.health.spares && plan.health.blame;
   route.reports_events = arguments.health.events;
+  route.peer->interval = static_cast<uint16_t>(plan.health.probe_ticks);
+  choose_health_entry(route);
+  return route;
+}
 
-  Route& added = peers_.add(route, arguments.peer_address);
-  added.peer->interval = plan.health.probe_ticks;
-  if (added.reports_events) ++reporting_qps_;
-  if (added.listed()) apply_list(added);
-  denylist_.apply_all(added);
+void PathPolicy::choose_health_entry(Route& route) {
+  // The newest route is its peer's first.
+  const Route* twin = route.next;
+  while (twin != nullptr && !twin->has_paths_of(route)) twin = twin->next;
+  const uint32_t entry = twin != nullptr
+                             ? twin->health_entry
+                             : health_entries_.find_free(route.entry, registers_.sizes().qps);
+  route.health_entry = static_cast<uint16_t>(entry);
+  health_entries_.join(entry);
+  registers_.write(
+      layout::kControlInitReceiveHealthAddr,
+      layout::HealthChoice{.entry = entry, .joins = true, .fresh = twin == nullptr}.pack());
+}
+
+void PathPolicy::attach(Route& route) {
+  if (route.reports_events) ++reporting_qps_;
+  if (route.listed()) apply_list(route);
+  denylist_.apply_all(route);
   choose_replies();
-  start_sending(added.entry, added.window);
+  start_sending(route.entry, route.window);
+  if (health_entries_.has_failed(route.health_entry)) announce_earlier_failures(route);
 }
 
 void PathPolicy::start_sending(uint32_t entry, uint32_t send_window) {
@@ -42,8 +64,12 @@ void PathPolicy::choose_replies() {
 }
 
 void PathPolicy::detach(uint32_t entry, bool still_answers) {
+  const bool answered = answering_[entry];
   answering_[entry] = still_answers;
   Route* route = peers_.route(entry);
+  if (!still_answers && (answered || route != nullptr)) {
+    health_entries_.leave(peers_.health_entry(entry));
+  }
   if (route == nullptr) return;
   if (route->reports_events) --reporting_qps_;
   peers_.remove(*route);
@@ -118,14 +144,17 @@ void PathPolicy::take_path_events() {
 void PathPolicy::on_path_event(layout::PathEvent event) {
   if (event.after_drop && reporting_qps_ != 0) events_.raise_ev_events_dropped();
   if (event.after_drop) log_.note_drop();
-  const Route* route = peers_.route(event.entry);
-  if (route == nullptr || !has_bit(route->planes, event.plane)) return;
-  if (route->reports_events) {
-    events_.offer_ev_event(
-        event.good ? layout::EventKind::kEvRecovered : layout::EventKind::kEvFailed,
-        {.qp = event.entry, .plane = event.plane, .ev = event.ev});
+  const Route* route = nullptr;
+  for (const Peer& peer : peers_) {
+    for (const Route* user = peer.routes; user != nullptr; user = user->next) {
+      if (user->health_entry != event.entry || !has_bit(user->planes, event.plane)) continue;
+      announce(*user, event);
+      route = user;
+    }
   }
-  if (route->profile != nullptr) log_path_event(*route, event);
+  if (route == nullptr) return;
+  health_entries_.note_failure(event.entry);
+  if (route->listed()) log_path_event(*route, event);
 
   Peer& peer = *route->peer;
   if (event.good) return peer.lossy.on_revival(event.plane, clock_.now());
@@ -137,6 +166,30 @@ void PathPolicy::on_path_event(layout::PathEvent event) {
   if (peer.lossy.on_failure(failure, peer.interval, clock_.now())) {
     steer(peer);
     unsettled_ = true;
+  }
+}
+
+void PathPolicy::announce(const Route& route, layout::PathEvent event) {
+  if (route.reports_events) {
+    events_.offer_ev_event(
+        event.good ? layout::EventKind::kEvRecovered : layout::EventKind::kEvFailed,
+        {.qp = route.entry, .plane = event.plane, .ev = event.ev});
+  }
+  if (route.profile != nullptr && !route.listed()) {
+    log_.add(*route.profile, {route.uplink_of(event.ev, event.spare)}, event.plane, event.good);
+  }
+}
+
+// The QP will never find these out for itself.
+void PathPolicy::announce_earlier_failures(const Route& route) {
+  if (!route.reports_events && (route.profile == nullptr || route.listed())) return;
+  for (uint32_t plane = 0; plane < kMaxPorts; ++plane) {
+    layout::EvReport report;
+    for (uint32_t ev = 0; query_ev(route.entry, {.ev = ev, .plane = plane}, report) == Status::kOk;
+         ++ev) {
+      if (report.state != static_cast<uint32_t>(layout::EvState::kAssumedBad)) continue;
+      announce(route, {.plane = plane, .ev = ev});
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include "firmware/network/network.hpp"
 #include "firmware/paths/denylist.hpp"
 #include "firmware/paths/ev_log.hpp"
+#include "firmware/paths/health_entries.hpp"
 #include "firmware/paths/peers.hpp"
 #include "firmware/paths/requests.hpp"
 #include "firmware/platform/clock.hpp"
@@ -22,11 +23,15 @@ class PathPolicy {
                        EvLog& log)
       : registers_{registers}, network_{network}, events_{events}, pool_{pool}, log_{log} {}
 
-  /// The QP at `entry` has reached RTR. Until it is detached, this class writes its `send_window`.
-  /// `route` has its entry, profile and windows.
-  void attach(Route route, const layout::ReceiveArguments& arguments, const PathPlan& plan);
+  /// A QP is going to RTR, and `route` has its entry, profile and windows. This lines `plan` up
+  /// with the peer's other QPs, and names the health entry for the receive half that is loaded
+  /// next.
+  Route& add_route(const Route& from, const layout::ReceiveArguments& arguments, PathPlan& plan);
+  /// Its receive half runs. Until it is detached, this class writes its `send_window`.
+  void attach(Route& route);
   void start_sending(uint32_t entry, uint32_t send_window);
-  /// It need not be attached. A QP that still answers its peer keeps its entry's route.
+  /// It need not be attached. A QP that still answers its peer keeps its route and its health
+  /// entry.
   void detach(uint32_t entry, bool still_answers);
 
   Status set_denied(layout::Denial denial, bool denied);
@@ -64,7 +69,11 @@ class PathPolicy {
   void steer(Peer& peer);
   void write_window(Route& route, uint32_t window);
   [[nodiscard]] uint32_t steered(const Route& route, uint32_t window) const;
+  void choose_health_entry(Route& route);
   void on_path_event(layout::PathEvent event);
+  /// Tells the QP and its automatic profile, if they ask.
+  void announce(const Route& route, layout::PathEvent event);
+  void announce_earlier_failures(const Route& route);
 
   // These are in listed_paths.cpp.
   void apply_list(Route& route);
@@ -103,6 +112,7 @@ class PathPolicy {
   uint32_t disabled_ports_ = 0;
   uint32_t reporting_qps_ = 0;
   bool unsettled_ = false;
+  HealthEntries health_entries_;
   Peers peers_;
 };
 

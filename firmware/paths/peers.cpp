@@ -9,7 +9,7 @@ Peer* Peers::find(const Address& address) {
   return nullptr;
 }
 
-Route& Peers::add(const Route& route, const Address& address) {
+Route& Peers::add(const Route& route, const Address& address, uint32_t first_uplink) {
   Peer* peer = find(address);
   if (peer == nullptr) {
     // There is a record for every QP, so one is free.
@@ -17,6 +17,7 @@ Route& Peers::add(const Route& route, const Address& address) {
     while (peer->routes != nullptr) ++peer;
     if (peer == end()) ++used_;
     *peer = {};
+    peer->first_uplink = static_cast<uint16_t>(first_uplink);
     for (uint32_t i = 0; i < 4; ++i) peer->address[i] = address[i];
   }
   Route& added = routes_[route.entry];

@@ -28,6 +28,9 @@ struct Route {
   EvList* list = nullptr;  // The profile's, unless its EVs are automatic.
   uint32_t window = 0;     // Its `send_window`, as last written.
   uint32_t receive_window = 0;
+  uint32_t health = 0;  // Its `health` and `marks`, as written.
+  uint16_t marks = 0;
+  uint16_t health_entry = 0;
   uint16_t entry = 0;
   uint16_t evs = 0;  // In each plane.
   uint16_t first_uplink = 0;
@@ -43,6 +46,13 @@ struct Route {
   [[nodiscard]] uint32_t uplink_of(uint32_t ev, bool spare) const {
     return (first_uplink + ev + (spare ? evs : 0U)) % uplinks;
   }
+  /// Whether what it learns of its EVs holds for another QP to its peer. Another traffic class or
+  /// hop limit may fare differently on the same links.
+  [[nodiscard]] bool has_paths_of(const Route& other) const {
+    return (!kHasPool || list == other.list) && health == other.health && marks == other.marks &&
+           evs == other.evs && first_uplink == other.first_uplink && planes == other.planes &&
+           routing == other.routing;
+  }
 };
 
 /// A NIC to which at least one QP is connected.
@@ -50,9 +60,10 @@ struct Peer {
   Address address{};
   Route* routes = nullptr;  // Null if the record is free.
   /// A QP's probe interval, a little over a round trip. Every short time is a multiple of it.
-  uint32_t interval = 0;
-  uint8_t ports_down = 0;  // By its own word.
-  uint16_t rechecks = 0;   // Of those ports, since it last spoke.
+  uint16_t interval = 0;
+  uint16_t first_uplink = 0;  // Of its first QP. The others count whole sets of EVs from here.
+  uint8_t ports_down = 0;     // By its own word.
+  uint16_t rechecks = 0;      // Of those ports, since it last spoke.
   uint32_t recheck_at = 0;
   PortStatusSender status;
   LossyPlanes lossy;
@@ -65,9 +76,12 @@ class Peers {
   Route* route(uint32_t entry) {
     return entry < kMaxQps && routes_[entry].peer != nullptr ? &routes_[entry] : nullptr;
   }
+  /// Of the QP's latest connection, which may have ended.
+  [[nodiscard]] uint32_t health_entry(uint32_t entry) const { return routes_[entry].health_entry; }
   Peer* find(const Address& address);
 
-  Route& add(const Route& route, const Address& address);
+  /// A new peer takes `first_uplink` as its own.
+  Route& add(const Route& route, const Address& address, uint32_t first_uplink);
   void remove(Route& route);
 
   /// Free records are among these.

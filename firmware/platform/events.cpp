@@ -86,7 +86,7 @@ bool Events::post(EventKind kind, uint32_t subject) {
 }
 
 uint8_t Events::post_kinds(uint8_t kinds, uint32_t subject) {
-  while (kinds != 0 && post(static_cast<EventKind>(__builtin_ctz(kinds)), subject)) {
+  while (kinds != 0 && post(static_cast<EventKind>(floor_log2(kinds & -kinds)), subject)) {
     kinds &= static_cast<uint8_t>(kinds - 1);
   }
   return kinds;

@@ -61,7 +61,9 @@ void Registers::run(uint32_t address, uint32_t value, uint32_t busy_address) {
 }
 
 bool Registers::can_reach(uint64_t dma_address, uint64_t length) const {
-  const uint64_t highest = ~uint64_t{0} >> (64 - sizes_.dma_address_bits);
+  // In halves, since a shift of 64 bits would take a routine of its own.
+  const uint32_t spare = 64 - sizes_.dma_address_bits;
+  const uint64_t highest = spare < 32 ? join(~0U >> spare, ~0U) : ~0U >> (spare - 32);
   return dma_address <= highest && (length == 0 || length - 1 <= highest - dma_address);
 }
 

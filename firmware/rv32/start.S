@@ -5,8 +5,9 @@ _start:
         .option push
         .option norelax
         la      gp, __global_pointer$
-        .option pop
+        // Relaxing this fails to link when it lies just at the end of gp's reach.
         la      sp, __stack_top
+        .option pop
 
         la      t0, __bss_start
         la      t1, __bss_end

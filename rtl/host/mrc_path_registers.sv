@@ -23,6 +23,7 @@ module mrc_path_registers
   input  path_result_t    result_i,
   input  logic            result_valid_i,
   input  path_event_t     event_i,
+  output health_choice_t  health_choice_o,
 
   input  rx_packet_t      arrival_i,
   input  plane_t          arrival_plane_i,
@@ -30,6 +31,7 @@ module mrc_path_registers
 
   input  probe_t          probe_i,  // Best effort.
   input  logic            probe_valid_i,
+  output logic            probe_room_o,  // For a probe of each group, and those under way.
 
   output reply_t          packet_o,
   output logic            packet_valid_o,
@@ -41,7 +43,7 @@ module mrc_path_registers
   output logic            idle_o
 );
   typedef struct packed {
-    qp_t qp; plane_t plane; logic [7:0] ev; logic spare, good, after_drop;
+    health_entry_t entry; plane_t plane; logic [7:0] ev; logic spare, good, after_drop;
   } event_t;
 
   typedef struct packed {
@@ -67,8 +69,8 @@ module mrc_path_registers
   logic event_room, event_valid, arrival_room, arrival_valid, is_response, dropped_q;
   logic [$clog2(Depth):0] unused_events, unused_arrivals;
 
-  assign new_event = '{qp: event_i.entry, plane: event_i.plane, ev: event_i.ev, spare: event_i.spare,
-                       good: event_i.good, after_drop: dropped_q};
+  assign new_event = '{entry: event_i.entry, plane: event_i.plane, ev: event_i.ev,
+                       spare: event_i.spare, good: event_i.good, after_drop: dropped_q};
 
   mrc_fifo #(.data_t(event_t), .Depth(Depth)) u_events (
     .clk_i, .rst_i,
@@ -107,12 +109,14 @@ module mrc_path_registers
   logic [31:0] send_mask_q;
   probe_t probe;
   logic probe_valid, unused_probe_room;
-  logic [4:0] unused_probes;
+  logic [4:0] probes;
 
   mrc_fifo #(.data_t(probe_t), .Depth(16)) u_probes (
     .clk_i, .rst_i, .in_i(probe_i), .in_valid_i(probe_valid_i), .in_ready_o(unused_probe_room),
-    .out_o(probe), .out_valid_o(probe_valid), .out_ready_i(probed_o), .count_o(unused_probes)
+    .out_o(probe), .out_valid_o(probe_valid), .out_ready_i(probed_o), .count_o(probes)
   );
+
+  assign probe_room_o = probes < 5'd4;
 
   always_ff @(posedge clk_i) begin
     if (event_i.valid) dropped_q <= !event_room;
@@ -127,6 +131,7 @@ module mrc_path_registers
           operation_valid_o <= 1'b1;
           result_q.busy <= 1'b1;
         end
+        ControlInitReceiveHealthAddr: health_choice_o <= access_i.data;
         ControlEndpointSendTagAddr:  send_tag_q <= access_i.data;
         ControlEndpointSendMaskAddr: send_mask_q <= access_i.data;
         ControlEndpointSendAddr: begin
@@ -176,7 +181,7 @@ module mrc_path_registers
       ControlPathResultAddr: read_data_o = result_q;
       ControlPathEventAddr: begin
         read_data_o = !event_valid ? '0 : path_event_t'{
-            valid: 1'b1, entry: path_event.qp, plane: path_event.plane, ev: path_event.ev,
+            valid: 1'b1, entry: path_event.entry, plane: path_event.plane, ev: path_event.ev,
             spare: path_event.spare, good: path_event.good, after_drop: path_event.after_drop,
             default: '0};
       end

@@ -2,25 +2,29 @@
 
 // Keeps every EV's health, and picks the EV for each frame.
 //
-// A QP walks each group in exact rotation, passing over EVs that are not good. A throttled EV sits
-// out some rounds in sixteen, evenly spaced, so a slow path can carry just the share that it has
-// room for. One job a cycle; those of one QP and plane must be six cycles apart. A job's result
-// follows in seven cycles, or eight with ExtraStage, and its summary two later.
+// The QPs of an entry together walk each group in exact rotation, passing over EVs that are not
+// good. A throttled EV sits out some rounds in sixteen, evenly spaced, so a slow path can carry
+// just the share that it has room for. One job a cycle; those of one entry and plane must be six
+// cycles apart. A job's result follows in seven cycles, and one more for each of ExtraStage and
+// LargeTable, and its summary two later.
 module mrc_path_health
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
 #(
   parameter int unsigned Qps        = 1024,
-  parameter bit          ExtraStage = 1'b0  // One more cycle, in which to find the group.
+  parameter bit          ExtraStage = 1'b0,  // One more cycle, in which to find the group.
+  parameter bit          LargeTable = 1'b0   // And one in which to read it.
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
   input  settings_write_t     qp_write_i,
   input  init_t               init_i,
+  input  health_choice_t      choice_i,  // For init_i.receive.
   input  timestamp_t          time_i,
   input  plane_mask_t         mirror_planes_i,
 
   // For a pick, `job_i` has only the kind, QP and plane, and the hint is the route request's.
   input  path_job_t          job_i,
+  input  health_entry_t       entry_i,  // The QP's.
   input  logic                strict_i,
   input  uplink_t             hint_i,
   input  logic                valid_i,
@@ -28,6 +32,7 @@ module mrc_path_health
   // Seven cycles later.
   output path_job_e           kind_o,
   output qp_t                 qp_o,
+  output health_entry_t       entry_o,
   output plane_t              plane_o,
   output ev_index_t           ev_o,
   output uplink_t             uplink_o,
@@ -41,27 +46,34 @@ module mrc_path_health
   output path_summary_write_t summary_o,
   output logic                idle_o
 );
+  // QPs that take turns could each keep to a few EVs, so a rotation that they share gives one EV
+  // twice in every so many picks. It moves on by a prime above 32 in between, and so the extra
+  // picks go round the EVs too.
+  localparam logic [5:0] StepsBetweenSlips = 6'd37;
+
   typedef struct packed {ev_record_t [31:0] evs; group_record_t group;} word_t;
-  typedef struct packed {qp_t qp; group_t group;} group_index_t;
+  typedef struct packed {health_entry_t entry; group_t group;} group_index_t;
   typedef struct packed {plane_mask_t groups, healthy_planes;} usable_t;
 
   typedef struct packed {
     path_job_t       job;
+    health_entry_t    entry;
     logic             strict;
     uplink_t          hint;
     path_settings_t   paths;
     health_settings_t health;
   } stage_t;
 
-  stage_t s2, grouped, s3_q, s4_q, s5_q, s6_q, s7_q;
+  stage_t s2, grouped, reading, s3_q, s4_q, s5_q, s6_q, s7_q;
   logic [7:2] valid_q;
-  logic grouped_valid;
+  logic grouped_valid, reading_valid;
   word_t word, word4_q, word5_q, word6_q, word7_q, written;
 
   // ---- Stages 1 and 2: find the group ----
 
   qp_settings_t settings;
   path_job_t job_q;
+  health_entry_t entry_q;
   logic strict_q;
   uplink_t hint_q;
   members_t present_q, avoided_q;
@@ -78,24 +90,30 @@ module mrc_path_health
   assign new_usable_paths = '{groups: summary_o.summary.usable,
                               healthy_planes: summary_o.summary.healthy};
 
-  mrc_table #(.data_t(usable_t), .index_t(qp_t), .Depth(Qps)) u_usable (
-    .clk_i, .write_i(summary_o.valid), .write_index_i(summary_o.qp),
+  mrc_table #(.data_t(usable_t), .index_t(health_entry_t), .Depth(Qps)) u_usable (
+    .clk_i, .write_i(summary_o.valid), .write_index_i(summary_o.entry),
     .write_data_i(new_usable_paths),
-    .read_i(valid_i), .read_index_i(job_i.qp), .data_o(usable_paths)
+    .read_i(valid_i), .read_index_i(entry_i), .data_o(usable_paths)
   );
 
-  // A new packet's hint is its PSN, whose bits above the plane's walk the plane's groups. A resend
-  // goes on to the group after its last. Anything else takes any, as does a packet whose own is not
-  // usable.
+  // Tells the QPs of an entry apart. It is 0 for the QP that the entry is numbered after.
+  function automatic qp_t sender_of(qp_t qp, health_entry_t entry);
+    return (qp ^ entry) & qp_t'(Qps - 1);
+  endfunction
+
+  // A new packet's hint is its PSN, whose bits above the plane's walk the plane's groups, in an
+  // order of the QP's own. A resend goes on to the group after its last. Anything else takes any,
+  // as does a packet whose own is not usable.
   always_comb begin
     group_t in_turn, from;
     logic is_data;
     is_data = job_q.kind == PathPickData;
-    in_turn = job_q.plane | (hint_q[2:0] & ~(3'd7 >> settings.health.group_log));
+    in_turn = job_q.plane | ((hint_q[2:0] ^ group_t'(sender_of(job_q.qp, entry_q))) &
+                             ~(3'd7 >> settings.health.group_log));
     from = group_of(3'd7 >> settings.health.group_log, hint_q[2:0], settings.health.group_log) +
            1'b1;
     if (!(is_data && strict_q)) from = rng_q[2:0];
-    s2 = '{job: job_q, strict: strict_q, hint: hint_q, paths: settings.paths,
+    s2 = '{job: job_q, entry: entry_q, strict: strict_q, hint: hint_q, paths: settings.paths,
            health: settings.health};
     s2.health.mirror = settings.health.mirror && mirror_planes_i[job_q.plane] &&
                        usable_paths.healthy_planes[job_q.plane];
@@ -118,16 +136,41 @@ module mrc_path_health
   end
 
   group_index_t read_index, write_index;
+  logic joins, clears, write;
 
-  assign read_index = '{qp: grouped.job.qp, group: grouped.job.group};
-  assign write_index = '{qp: init_i.receive ? init_i.index : s7_q.job.qp,
+  assign joins = init_i.receive && choice_i.joins;
+  assign clears = joins && choice_i.fresh;
+  assign read_index = '{entry: grouped.entry, group: grouped.job.group};
+  assign write_index = '{entry: init_i.receive ? choice_i.entry : s7_q.entry,
                          group: init_i.receive ? group_t'(init_i.step) : s7_q.job.group};
+  // A reply that names its uplink changes nothing. Its route may be one that firmware has borrowed
+  // from an unconnected QP, which has no entry.
+  assign write = clears || (valid_q[7] && !(s7_q.job.kind == PathPickReply && s7_q.strict));
 
-  mrc_table #(.data_t(word_t), .index_t(group_index_t), .Depth(8 * Qps), .Forward(1'b0)) u_groups (
-    .clk_i, .write_i(init_i.receive || valid_q[7]),
-    .write_index_i(write_index), .write_data_i(written),
-    .read_i(grouped_valid), .read_index_i(read_index), .data_o(word)
-  );
+  if (LargeTable) begin : gen_large
+    // A plane's next job reads its group in the very cycle in which this one writes it.
+    mrc_large_table #(
+      .data_t(word_t), .index_t(group_index_t), .Depth(8 * Qps), .Latency(2), .Forward(1'b1)
+    ) u_groups (
+      .clk_i, .write_i(write), .write_index_i(write_index), .write_data_i(written),
+      .read_i(grouped_valid), .read_index_i(read_index), .data_o(word)
+    );
+
+    always_ff @(posedge clk_i) begin
+      reading_valid <= grouped_valid && !rst_i;
+      if (grouped_valid) reading <= grouped;
+    end
+  end else begin : gen_small
+    mrc_table #(
+      .data_t(word_t), .index_t(group_index_t), .Depth(8 * Qps), .Forward(1'b0)
+    ) u_groups (
+      .clk_i, .write_i(write), .write_index_i(write_index), .write_data_i(written),
+      .read_i(grouped_valid), .read_index_i(read_index), .data_o(word)
+    );
+
+    assign reading_valid = grouped_valid;
+    assign reading = grouped;
+  end
 
   // ---- Stages 3 to 5: choose the EV ----
 
@@ -145,7 +188,7 @@ module mrc_path_health
   logic [11:0] uplink_q, spare_uplink_q, uplink;
   logic probes, fails, revives, summary_idle;
   members_t select_q, later5_q, later6_q, passed_q;
-  logic forgets_q;
+  logic forgets_q, counted_q;
 
   mrc_ev_rules u_rules (
     .kind_i(acts_q ? s7_q.job.kind : PathQuery), .spare_i(s7_q.job.spare),
@@ -173,20 +216,21 @@ module mrc_path_health
   assign uplink = record_q.spare ? spare_uplink_q : uplink_q;
 
   always_ff @(posedge clk_i) begin
-    valid_q <= {valid_q[6:3], grouped_valid, valid_i};
+    valid_q <= {valid_q[6:3], reading_valid, valid_i};
     if (valid_i) begin
       job_q <= job_i;
+      entry_q <= entry_i;
       strict_q <= strict_i;
       hint_q <= hint_i;
     end
 
-    if (grouped_valid) begin
-      s3_q <= grouped;
+    if (reading_valid) begin
+      s3_q <= reading;
       for (int i = 0; i < 3; i++) rng_q[i] <= rng_q[i+4] ^ rng_q[i+3];
       rng_q[6:3] <= rng_q[3:0];
-      present_q <= ~(bits_from(member_t'(grouped.paths.last_ev >> grouped.health.group_log)) << 1);
-      avoided_q <= members_t'(grouped.job.kind == PathPickData && grouped.strict)
-                       << member_t'(grouped.hint[7:0] >> grouped.health.group_log);
+      present_q <= ~(bits_from(member_t'(reading.paths.last_ev >> reading.health.group_log)) << 1);
+      avoided_q <= members_t'(reading.job.kind == PathPickData && reading.strict)
+                       << member_t'(reading.hint[7:0] >> reading.health.group_log);
     end
 
     if (valid_q[3]) begin : classify
@@ -242,6 +286,7 @@ module mrc_path_health
       wraps6_q <= wraps5_q;
       mirrors6_q <= mirrors5_q;
       later6_q <= later5_q;
+      counted_q <= word5_q.group.data_picks == StepsBetweenSlips;
       found_q <= !(s5_q.job.kind == PathProbeRound && (wraps5_q || probes_early_q || skips_round_q));
       unique case (s5_q.job.kind)
         PathPickData, PathPickReply, PathPickProbe, PathProbeRound:
@@ -286,6 +331,13 @@ module mrc_path_health
       spare_uplink_q <= 12'(s6_q.paths.first_uplink) + 12'(s6_q.paths.last_ev) + 12'(k) + 1'b1;
 
       if (s6_q.job.kind == PathPickData) begin
+        word7_q.group.data_picks <= counted_q ? '0 : word6_q.group.data_picks + 1'b1;
+        word7_q.group.last_sender <= sender_of(s6_q.job.qp, s6_q.entry);
+        word7_q.group.mixed <= (word6_q.group.mixed && !counted_q) ||
+                               sender_of(s6_q.job.qp, s6_q.entry) !=
+                                   (word6_q.group.last_sender & qp_t'(Qps - 1));
+      end
+      if (s6_q.job.kind == PathPickData && !(counted_q && word6_q.group.mixed)) begin
         word7_q.group.last_data <= member_q;
         if (wraps6_q) word7_q.group.round <= word6_q.group.round + 1'b1;
         if (wraps6_q && word6_q.group.clean_rounds != '1) begin
@@ -293,7 +345,9 @@ module mrc_path_health
         end
       end
       // In exact rotation, SACKs and ACKs that alternate would each keep to half of the EVs.
-      if (s6_q.job.kind == PathPickReply && rng_q[6:5] != '0) word7_q.group.last_reply <= member_q;
+      if (s6_q.job.kind inside {PathPickReply, PathPickProbe} && rng_q[6:5] != '0) begin
+        word7_q.group.last_reply <= member_q;
+      end
       if (s6_q.job.kind == PathProbeRound && found_q) word7_q.group.last_probed <= member_q;
     end
 
@@ -304,6 +358,7 @@ module mrc_path_health
     if (valid_q[7]) begin
       kind_o <= s7_q.job.kind;
       qp_o <= s7_q.job.qp;
+      entry_o <= s7_q.entry;
       plane_o <= s7_q.job.plane;
       ev_o <= {record_q.spare, k_q};
       record_o <= record_q;
@@ -323,14 +378,15 @@ module mrc_path_health
   end
 
   mrc_path_summary #(.Qps(Qps)) u_summary (
-    .clk_i, .rst_i, .init_i,
+    .clk_i, .rst_i, .joins_i(joins), .clears_i(clears), .joining_qp_i(init_i.index),
+    .joined_entry_i(choice_i.entry),
     .valid_i(valid_q[7] && !(s7_q.job.kind inside {PathPickData, PathPickReply})),
-    .qp_i(s7_q.job.qp), .group_i(s7_q.job.group), .group_log_i(s7_q.health.group_log),
+    .entry_i(s7_q.entry), .group_i(s7_q.job.group), .group_log_i(s7_q.health.group_log),
     .last_member_i(member_t'(s7_q.paths.last_ev >> s7_q.health.group_log)), .evs_i(written.evs),
     .summary_o, .idle_o(summary_idle)
   );
 
-  assign idle_o = valid_q == '0 && !grouped_valid && !valid_o && summary_idle;
+  assign idle_o = valid_q == '0 && !grouped_valid && !reading_valid && !valid_o && summary_idle;
 
   logic unused;
   assign unused = ^{
@@ -339,15 +395,20 @@ module mrc_path_health
       settings.feedback, settings.stash, settings.receive_owner, settings.receive_window,
       settings.retry, settings.send_owner, settings.send_ring_high, settings.send_ring_low,
       settings.send_queue, settings.congestion, settings.send_limits, settings.send_window,
-      s7_q.strict
+      choice_i.reserved10, choice_i.reserved18, init_i.hold, init_i.send, init_i.cq, init_i.step,
+      init_i.send_psn, init_i.send_numbers, init_i.receive_psn, init_i.receive_numbers,
+      init_i.receive_window
   };
 
   `MRC_ASSERT_IF(JobsOfAPlaneAreSixCyclesApart, grouped_valid,
-      !(valid_q[3] && s3_q.job.qp == read_index.qp && s3_q.job.plane == grouped.job.plane) &&
-      !(valid_q[4] && s4_q.job.qp == read_index.qp && s4_q.job.plane == grouped.job.plane) &&
-      !(valid_q[5] && s5_q.job.qp == read_index.qp && s5_q.job.plane == grouped.job.plane) &&
-      !(valid_q[6] && s6_q.job.qp == read_index.qp && s6_q.job.plane == grouped.job.plane) &&
-      !(valid_q[7] && s7_q.job.qp == read_index.qp && s7_q.job.plane == grouped.job.plane))
+      !(LargeTable && reading_valid && reading.entry == grouped.entry &&
+        reading.job.plane == grouped.job.plane) &&
+      !(valid_q[3] && s3_q.entry == grouped.entry && s3_q.job.plane == grouped.job.plane) &&
+      !(valid_q[4] && s4_q.entry == grouped.entry && s4_q.job.plane == grouped.job.plane) &&
+      !(valid_q[5] && s5_q.entry == grouped.entry && s5_q.job.plane == grouped.job.plane) &&
+      !(valid_q[6] && s6_q.entry == grouped.entry && s6_q.job.plane == grouped.job.plane) &&
+      !(!LargeTable && valid_q[7] && s7_q.entry == grouped.entry &&
+        s7_q.job.plane == grouped.job.plane))
   `MRC_ASSERT_IF(InitFindsItEmpty, init_i.receive, !valid_q[7])
   // The summary is not told of picks.
   `MRC_ASSERT_IF(PickChangesNoState,

@@ -10,24 +10,28 @@
 // write in 64, and one resend in four, has a random EV of its plane probed.
 //
 // It takes one item at a time. The first job comes five cycles later, unless an EV must be searched
-// for, and further jobs come one in two cycles.
+// for, and further jobs come one in two cycles. SACKs can come faster. Marks are then dropped, but
+// a probe's answer that was dropped would count against a good path. So most of the queue is kept
+// for those, and no round of probes is sent while they pile up.
 module mrc_path_monitor
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
 #(
   parameter int unsigned Lanes   = 8,
   parameter int unsigned Qps     = 1024,
-  parameter int unsigned PoolEvs = 2048
+  parameter int unsigned PoolEvs = 2048,
+  parameter int unsigned Depth   = 512  // Of the queue of feedback.
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
   input  settings_write_t     qp_write_i,
   input  settings_write_t     pool_write_i,
   input  path_summary_write_t summary_i,
+  input  timestamp_t          time_i,
   input  logic                swap_entropy_i,
   input  plane_mask_t         mirror_planes_i,
   input  logic                probe_room_i,
 
-  input  path_feedback_t      feedback_i,  // Dropped when the queue is full.
+  input  path_feedback_t      feedback_i,
   input  logic                feedback_valid_i,
 
   input  loss_report_t        loss_report_i,
@@ -44,20 +48,26 @@ module mrc_path_monitor
 
   output logic                idle_o
 );
+  // Items in the queue from which only answers enter it, and from which probes wait.
+  localparam int unsigned MostMarks = Depth > 16 ? 16 : Depth / 2;
+  localparam int unsigned Backlog = MostMarks + MostMarks / 2;
+
   typedef struct packed {
     qp_t qp; plane_t plane; logic [15:0] high, low; logic [1:0] mark; logic probe, eases, audits;
   } feedback_t;
 
   logic [14:0] rng_q;  // A fixed stride could lock on to the rotation.
-  logic eases, audits;
+  logic eases, audits, answers, advises;
   feedback_t feedback, new_feedback;
   loss_report_t loss_report;
   logic feedback_valid, loss_report_valid, no_loss_reports, unused_feedback_room;
   logic free, takes_loss_report, takes_feedback, start;
-  logic [4:0] unused_feedback_count;
+  logic [$clog2(Depth):0] queued;
 
   assign eases = rng_q[0] && rng_q[7] && !feedback_i.probe;
   assign audits = rng_q[1:0] == '1 && (feedback_i.rtx || rng_q[5:2] == '1);
+  assign answers = !feedback_i.write && feedback_i.probe;
+  assign advises = feedback_i.write ? audits : feedback_i.mark != MarkNone || eases;
   assign new_feedback = '{
       qp: feedback_i.qp,
       plane: feedback_i.plane,
@@ -69,15 +79,13 @@ module mrc_path_monitor
       audits: feedback_i.write
   };
 
-  mrc_fifo #(.data_t(feedback_t), .Depth(16)) u_feedback (
+  mrc_fifo #(.data_t(feedback_t), .Depth(Depth)) u_feedback (
     .clk_i, .rst_i,
     .in_i(new_feedback),
-    .in_valid_i(feedback_valid_i &&
-                (feedback_i.write ? audits
-                                  : feedback_i.mark != MarkNone || feedback_i.probe || eases)),
+    .in_valid_i(feedback_valid_i && (answers || (advises && 32'(queued) < MostMarks))),
     .in_ready_o(unused_feedback_room),
     .out_o(feedback), .out_valid_o(feedback_valid), .out_ready_i(takes_feedback),
-    .count_o(unused_feedback_count)
+    .count_o(queued)
   );
 
   mrc_credit_fifo #(.data_t(loss_report_t), .Depth(16), .Slack(2)) u_loss_reports (
@@ -126,10 +134,17 @@ module mrc_path_monitor
   assign new_summary = '{throttled: summary_i.summary.throttled,
                          degraded: summary_i.summary.degraded, healthy: summary_i.summary.healthy};
 
-  mrc_table #(.data_t(summary_t), .index_t(qp_t), .Depth(Qps)) u_summaries (
-    .clk_i, .write_i(summary_i.valid), .write_index_i(summary_i.qp),
+  health_entry_t entry;
+
+  mrc_table #(.data_t(health_entry_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_entries (
+    .clk_i, .write_i(summary_i.joins), .write_index_i(summary_i.qp), .write_data_i(summary_i.entry),
+    .read_i(start), .read_index_i(qp), .data_o(entry)
+  );
+
+  mrc_table #(.data_t(summary_t), .index_t(health_entry_t), .Depth(Qps)) u_summaries (
+    .clk_i, .write_i(summary_i.valid), .write_index_i(summary_i.entry),
     .write_data_i(new_summary),
-    .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o(summary)
+    .read_i(cycle_q[1]), .read_index_i(entry), .data_o(summary)
   );
 
   // Only a structured EV is swapped before it is sent, and so comes back as it was made.
@@ -163,7 +178,15 @@ module mrc_path_monitor
   health_settings_t health_q;
   plane_mask_t throttled_q;
   group_t group, probed_group;
-  logic ours, replies_rotate;
+  logic ours, replies_rotate, ignores_loss, carries_no_probes;
+
+  mrc_qp_silence #(.Qps(Qps)) u_silence (
+    .clk_i, .time_i, .joins_i(summary_i.joins), .fresh_i(summary_i.valid),
+    .joining_qp_i(summary_i.qp), .joined_entry_i(summary_i.entry),
+    .cycle_i(cycle_q), .qp_i(qp_q), .entry_i(entry), .probe_eighths_i(health_q.probe_ticks[15:3]),
+    .sack_i(by_tag_q), .loss_i(todo_q.loss),
+    .ignores_loss_o(ignores_loss), .carries_no_probes_o(carries_no_probes)
+  );
 
   assign group = group_of(plane_q, k_q[2:0], health_q.group_log);
   assign replies_rotate = !(settings.health.mirror && mirror_planes_i[plane_q] &&
@@ -226,11 +249,13 @@ module mrc_path_monitor
         todo_q.audit <= replies_rotate;
         todo_q.reprobe  <= replies_rotate ? summary.degraded : '0;
       end
-      if (!probe_room_i) begin
+      if (!probe_room_i || 32'(queued) >= Backlog) begin
         todo_q.audit <= '0;
         todo_q.reprobe <= '0;
       end
     end
+    if (cycle_q[3] && ignores_loss) todo_q.loss <= 1'b0;
+    if (cycle_q[3] && carries_no_probes) todo_q.reprobe <= '0;
     if (cycle_q[3] && by_tag_q) begin : unwrap
       logic [11:0] k;
       k = k_q[11] ? k_q + paths_q.uplinks : k_q;
@@ -298,7 +323,7 @@ module mrc_path_monitor
     end
   end
 
-  assign idle_o = free && !feedback_valid && no_loss_reports && !job_valid_o;
+  assign idle_o = free && queued == '0 && no_loss_reports && !job_valid_o;
 
   logic unused;
   assign unused = ^{

@@ -1,10 +1,12 @@
 // Path health. A QP's EVs form up to eight groups of up to 32, each within one plane; a group's
-// whole state is one word of RAM, so that the next usable EV is found without a search.
+// whole state is one word of RAM, so that the next usable EV is found without a search. QPs
+// with the same peer and EVs share these words, which are one entry of the health table.
 package mrc_path_pkg;
   import mrc_lane_pkg::*;
   import mrc_regs_pkg::*;
   import mrc_core_pkg::*;
 
+  typedef qp_t health_entry_t;
   typedef logic [2:0] group_t;
   typedef logic [4:0] member_t;  // An EV's place in its group.
   typedef logic [31:0] members_t;
@@ -86,7 +88,15 @@ package mrc_path_pkg;
     plane_mask_t degraded;  // Some EV needs probing.
     plane_mask_t throttled;
   } path_summary_t;
-  typedef struct packed {logic valid; qp_t qp; path_summary_t summary;} path_summary_write_t;
+
+  // Feeds the engines' copies of each entry's summary, and of each QP's entry.
+  typedef struct packed {
+    health_entry_t entry;
+    logic          valid;
+    path_summary_t summary;
+    logic          joins;  // The QP uses the entry from now on. With `valid`, it is the first.
+    qp_t           qp;
+  } path_summary_write_t;
 
   // The planes to send on. When none is left, packets still go, so that retries run their course.
   function automatic plane_mask_t usable_planes(plane_mask_t planes, plane_mask_t link_up,
@@ -113,6 +123,9 @@ package mrc_path_pkg;
   // What a group keeps beside its EVs' records.
   typedef struct packed {
     member_t     last_data;
+    qp_t         last_sender;  // Of data.
+    logic [5:0]  data_picks;  // Counts round, for the slip of a rotation that QPs share.
+    logic        mixed;  // Those picks were not all for one QP.
     member_t     last_reply;
     logic [3:0]  round;
     member_t     last_probed;

@@ -1,7 +1,7 @@
 `include "mrc_assert.svh"
 
 // Boils each changed group down to a few bits, for the engines that pick planes and send probes.
-// One group a cycle; the QP's summary follows in three.
+// One group a cycle; the entry's summary follows in three.
 module mrc_path_summary
   import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
 #(
@@ -9,10 +9,13 @@ module mrc_path_summary
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
-  input  init_t               init_i,
+  input  logic                joins_i,
+  input  logic                clears_i,  // Only with joins_i.
+  input  qp_t                 joining_qp_i,  // It stands for a cycle longer.
+  input  health_entry_t       joined_entry_i,
 
   input  logic                valid_i,
-  input  qp_t                 qp_i,
+  input  health_entry_t       entry_i,
   input  group_t              group_i,
   input  logic [1:0]          group_log_i,
   input  member_t             last_member_i,
@@ -25,19 +28,20 @@ module mrc_path_summary
 
   logic [3:1] valid_q;
   logic [1:0] group_log1_q, group_log2_q, group_log3_q;
-  qp_t qp1_q, qp2_q, qp3_q;
+  health_entry_t entry1_q, entry2_q, entry3_q;
   group_t group_q;
   plane_mask_t own_q;
   ev_record_t [31:0] evs_q;
   members_t present_q;
-  logic few_q, closed_q, dead_q, degraded_q, throttled_q;
+  logic joins_q, few_q, closed_q, dead_q, degraded_q, throttled_q;
   groups_t stored, written, groups_q;
   plane_mask_t closed, dead;
 
   always_ff @(posedge clk_i) begin
-    valid_q <= {valid_q[2] || init_i.receive, valid_q[1], valid_i};
+    valid_q <= {valid_q[2] || clears_i, valid_q[1], valid_i};
+    joins_q <= joins_i && !rst_i;
     if (valid_i) begin
-      qp1_q <= qp_i;
+      entry1_q <= entry_i;
       group_q <= group_i;
       evs_q <= evs_i;
       present_q <= ~(bits_from(last_member_i) << 1);
@@ -54,7 +58,7 @@ module mrc_path_summary
         in_use[i] = evs_q[i].state == EvStateGood || (few_q && evs_q[i].state == EvStateSuspect);
         throttled[i] = evs_q[i].throttle != '0;
       end
-      qp2_q       <= qp1_q;
+      entry2_q    <= entry1_q;
       own_q       <= plane_mask_t'(1) << group_q;
       closed_q    <= (present_q & ~denied) == '0;
       dead_q      <= (present_q & in_use) == '0;
@@ -63,8 +67,8 @@ module mrc_path_summary
       group_log2_q <= group_log1_q;
     end
 
-    if (valid_q[2] || init_i.receive) begin
-      qp3_q        <= init_i.receive ? init_i.index : qp2_q;
+    if (valid_q[2] || joins_i) begin
+      entry3_q     <= joins_i ? joined_entry_i : entry2_q;
       groups_q     <= written;
       group_log3_q <= group_log2_q;
     end
@@ -82,20 +86,20 @@ module mrc_path_summary
         degraded: with_bit(stored.degraded, own_q, degraded_q),
         throttled: with_bit(stored.throttled, own_q, throttled_q)
     };
-    if (init_i.receive) written = '0;
+    if (joins_i) written = '0;
   end
 
-  mrc_table #(.data_t(groups_t), .index_t(qp_t), .Depth(Qps)) u_groups (
-    .clk_i, .write_i(init_i.receive || valid_q[2]),
-    .write_index_i(init_i.receive ? init_i.index : qp2_q),
-    .write_data_i(written), .read_i(valid_q[1]), .read_index_i(qp1_q), .data_o(stored)
+  mrc_table #(.data_t(groups_t), .index_t(health_entry_t), .Depth(Qps)) u_groups (
+    .clk_i, .write_i(clears_i || valid_q[2]),
+    .write_index_i(joins_i ? joined_entry_i : entry2_q),
+    .write_data_i(written), .read_i(valid_q[1]), .read_index_i(entry1_q), .data_o(stored)
   );
 
   // Group n is the first of plane n.
   assign closed = throughout_plane(groups_q.closed, group_log3_q);
   assign dead = throughout_plane(groups_q.dead, group_log3_q);
   assign summary_o = '{
-      valid: valid_q[3], qp: qp3_q,
+      entry: entry3_q, valid: valid_q[3], joins: joins_q, qp: joining_qp_i,
       summary: '{closed: closed, dead: dead,
                  healthy: throughout_plane(~groups_q.degraded, group_log3_q),
                  usable: ~groups_q.dead | (dead & ~groups_q.closed) | closed,
@@ -104,10 +108,7 @@ module mrc_path_summary
   assign idle_o = valid_q == '0;
 
   logic unused;
-  assign unused = ^{
-      init_i.hold, init_i.send, init_i.cq, init_i.step, init_i.send_psn, init_i.send_numbers,
-      init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, evs_q
-  };
+  assign unused = ^evs_q;
 
-  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.receive, !valid_q[2])
+  `MRC_ASSERT_IF(InitFindsItEmpty, joins_i, !valid_q[2])
 endmodule

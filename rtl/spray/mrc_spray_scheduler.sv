@@ -6,7 +6,8 @@
 // source port names the plane and the uplink in every format, which tells us what a reflected
 // entropy stands for, and lets a peer answer along the path that has just worked. A listed QP
 // instead takes its EV from the pool, at the row that its uplink names. One route a cycle for all
-// the lanes together; it follows its request in ten.
+// the lanes together; it follows its request in ten, and one more for each of GroupStage and
+// LargeTable.
 module mrc_spray_scheduler
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
 #(
@@ -16,7 +17,8 @@ module mrc_spray_scheduler
   parameter bit          Ipv4    = 1'b1,
   parameter bit          Srh     = 1'b1,
   parameter bit          Serial  = 1'b0,  // One route in 30 cycles, for far less block RAM.
-  parameter bit          GroupStage = 1'b0  // One more cycle, in which to find an EV's group.
+  parameter bit          GroupStage = 1'b0,  // One more cycle, in which to find an EV's group.
+  parameter bit          LargeTable = 1'b0   // And one in which to read it.
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
@@ -24,6 +26,7 @@ module mrc_spray_scheduler
   input  settings_write_t     option_write_i,
   input  settings_write_t     pool_write_i,
   input  init_t               init_i,
+  input  health_choice_t      health_choice_i,
   input  timestamp_t          time_i,
   input  options_t            options_i,
   input  logic [15:0]         usid_bits_i[Lanes],
@@ -80,6 +83,20 @@ module mrc_spray_scheduler
     .out_o(offer), .out_source_o(unused_source), .out_valid_o(offer_valid), .out_ready_i(1'b1)
   );
 
+  // The entry is read beside the merge's register, so that it costs a route no cycle.
+  qp_t taken_qp;
+  health_entry_t offer_entry, entry;
+
+  always_comb begin
+    taken_qp = '0;
+    for (int i = 0; i <= Lanes; i++) if (taken[i]) taken_qp |= offers[i].job.qp;
+  end
+
+  mrc_table #(.data_t(health_entry_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)) u_entries (
+    .clk_i, .write_i(summary_o.joins), .write_index_i(summary_o.qp), .write_data_i(summary_o.entry),
+    .read_i(eligible != '0), .read_index_i(taken_qp), .data_o(offer_entry)
+  );
+
   always_ff @(posedge clk_i) begin
     for (int i = 0; i < $bits(plane_mask_t); i++) begin
       if (!rested_q[i]) begin
@@ -107,8 +124,9 @@ module mrc_spray_scheduler
   ev_record_t record;
   logic done, revives, reports, routes, health_idle;
 
-  mrc_path_health #(.Qps(Qps), .ExtraStage(GroupStage)) u_health (
+  mrc_path_health #(.Qps(Qps), .ExtraStage(GroupStage), .LargeTable(LargeTable)) u_health (
     .clk_i, .rst_i, .qp_write_i, .init_i, .time_i, .mirror_planes_i(options_i.mirror_planes),
+    .choice_i(health_choice_i), .entry_i(offer_entry), .entry_o(entry),
     .job_i(offer.job), .strict_i(offer.strict), .hint_i(offer.hint), .valid_i(offer_valid),
     .kind_o(kind), .qp_o(qp), .plane_o(plane), .ev_o(ev), .uplink_o(uplink), .record_o(record),
     .valid_o(done), .probes_o(probe_valid_o), .fails_o(failed_o), .revives_o(revives),
@@ -120,8 +138,8 @@ module mrc_spray_scheduler
   assign result_valid_o = done && kind inside {PathQuery, PathDeny, PathAllow};
   assign result_o = '{state: record.state, spare: record.spare, throttle: record.throttle,
                       default: '0};
-  assign event_o = '{valid: reports && (failed_o || revives), entry: qp, plane: plane, ev: ev[7:0],
-                     spare: ev[8], good: revives, default: '0};
+  assign event_o = '{valid: reports && (failed_o || revives), entry: entry, plane: plane,
+                     ev: ev[7:0], spare: ev[8], good: revives, default: '0};
 
   qp_settings_t settings;
   pool_entry_t pooled;

@@ -5,5 +5,5 @@ target_link_libraries(mrc_fake_hardware PUBLIC mrc_firmware GTest::gtest PRIVATE
 
 mrc_add_test(firmware_test
   SOURCES commands_test.cpp neighbours_test.cpp omitted_test.cpp paths_test.cpp policy_test.cpp
-    queue_pairs_test.cpp
+    queue_pairs_test.cpp sharing_test.cpp
   LIBRARIES mrc_fake_hardware)

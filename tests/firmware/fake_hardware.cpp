@@ -137,7 +137,7 @@ void FakeHardware::operate_on_path(PathOperation operation) {
   path_busy_reads_ = 2;
   EXPECT_TRUE(enabled(operation.qp, kQpsReceiveWindowAddr));
   EXPECT_LE(operation.ev, PathSettings::unpack(qp_word(operation.qp, kQpsPathsAddr)).last_ev);
-  const Ev ev{operation.qp, operation.plane, operation.ev};
+  const Ev ev{health_entry(operation.qp), operation.plane, operation.ev};
   const EvState health = assumed_bad.contains(ev) ? EvState::kAssumedBad : EvState::kGood;
   const PathResult result{.state = denied.contains(ev) ? EvState::kDenied : health,
                           .spare = on_spare.contains(ev)};
@@ -208,7 +208,8 @@ void FakeHardware::start_operation(Operation operation) {
   EXPECT_FALSE(operation.init_send && enabled(operation.index, kQpsSendWindowAddr));
   if (operation.init_receive) {
     EXPECT_FALSE(enabled(operation.index, kQpsReceiveWindowAddr));
-    std::erase_if(denied, [&](const Ev& ev) { return std::get<0>(ev) == operation.index; });
+    join_health_entry(operation.index,
+                      HealthChoice::unpack((*this)[kControlInitReceiveHealthAddr]));
     const auto window = WindowSettings::unpack((*this)[kControlInitReceiveWindowAddr]);
     if (window.enable) claim_window(receive_windows_, operation.index, window);
   }
@@ -221,6 +222,27 @@ void FakeHardware::start_operation(Operation operation) {
     stopping_.clear();
     events.insert(events.end(), events_during_next_fence.begin(), events_during_next_fence.end());
     events_during_next_fence.clear();
+  }
+}
+
+void FakeHardware::join_health_entry(uint32_t qp, HealthChoice choice) {
+  health_entries_.erase(qp);
+  if (!choice.joins) return;
+  EXPECT_LT(choice.entry, sizes_.qps);
+  bool used = false;
+  for (const auto& [other, entry] : health_entries_) {
+    if (entry != choice.entry) continue;
+    used = true;
+    for (const uint32_t address : {kQpsPathsAddr, kQpsHealthAddr, kQpsPeerAddressAddr + 12}) {
+      EXPECT_EQ(qp_word(qp, address), qp_word(other, address)) << "unlike QPs share their health";
+    }
+    break;
+  }
+  EXPECT_NE(choice.fresh, used) << "a health entry is fresh for its first user, and only for that";
+  health_entries_[qp] = choice.entry;
+  if (!choice.fresh) return;
+  for (std::set<Ev>* evs : {&denied, &assumed_bad, &on_spare}) {
+    std::erase_if(*evs, [&](const Ev& ev) { return std::get<0>(ev) == choice.entry; });
   }
 }
 

@@ -33,8 +33,8 @@ inline constexpr firmware::Sizes kSmallNic{.ports = 2,
                                            .stash_entries = 512};
 
 /// The NIC's register file, with no transport behind it. It fails the test when firmware breaks a
-/// rule of the register map: writing a word that is in use, starting an operation too early, or
-/// giving two QPs the same part of a pool.
+/// rule of the register map: writing a word that is in use, starting an operation too early,
+/// giving two QPs the same part of a pool, or sharing a health entry wrongly.
 class FakeHardware final : public firmware::Hardware {
  public:
   struct Write {
@@ -54,7 +54,7 @@ class FakeHardware final : public firmware::Hardware {
     uint32_t mask = 0;
     std::array<uint32_t, 4> source{};
   };
-  using Ev = std::tuple<uint32_t, uint32_t, uint32_t>;  ///< Entry, plane and number.
+  using Ev = std::tuple<uint32_t, uint32_t, uint32_t>;  ///< Health entry, plane and number.
 
   explicit FakeHardware(const firmware::Sizes& sizes);
 
@@ -67,6 +67,9 @@ class FakeHardware final : public firmware::Hardware {
   uint32_t key_word(uint32_t key, uint32_t address);
   /// `address` is that of QP 0's doorbell.
   uint32_t doorbell(uint32_t qpn, uint32_t address);
+  [[nodiscard]] uint32_t health_entry(uint32_t qpn) const {
+    return health_entries_.at(qpn % sizes_.qps);
+  }
 
   void set_links(uint32_t links);
   /// Moves time on by `ticks`, or to the alarm if that is sooner. Returns the ticks left.
@@ -107,6 +110,7 @@ class FakeHardware final : public firmware::Hardware {
   void operate_on_path(layout::PathOperation operation);
   void send_endpoint_packet(layout::EndpointSend packet);
   void start_operation(layout::Operation operation);
+  void join_health_entry(uint32_t qp, layout::HealthChoice choice);
   void check_qp_write(uint32_t entry, uint32_t address, uint32_t value);
   void claim_window(Claims& claims, uint32_t entry, layout::WindowSettings window);
 
@@ -115,6 +119,7 @@ class FakeHardware final : public firmware::Hardware {
   uint32_t busy_reads_ = 0;
   uint32_t path_busy_reads_ = 0;
   uint32_t send_busy_reads_ = 0;
+  std::map<uint32_t, uint32_t> health_entries_;  // By QP.
   Claims send_windows_, receive_windows_, caches_, stashes_;
   std::vector<uint32_t> stopping_;  // QPs that keep their claims until the next fence.
 };

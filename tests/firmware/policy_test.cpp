@@ -384,7 +384,7 @@ TEST_F(Policy, OnlyADisabledPortIsToldToPeers) {
 }
 
 TEST_F(Policy, EvEventsGoOnlyToThoseWhoAskAndLeaveRoomForErrors) {
-  const uint32_t asking = connect_to(kPeer, 256, true);
+  const uint32_t asking = connect_to(kOtherPeer, 256, true);
   path_event({.entry = entry(qpn)});
   for (int i = 0; i < 200; ++i) path_event({.entry = entry(asking), .plane = 1, .ev = 2});
   nic.events.push_back({.index = entry(qpn)});

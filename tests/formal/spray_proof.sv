@@ -31,12 +31,16 @@ module spray_proof
   mrc_path_health #(.Qps(32)) dut (
     .clk_i, .rst_i, .qp_write_i('0),
     .init_i('{receive: rst_i, step: 7'(Group), default: '0}), .time_i,
+    .choice_i('{joins: 1'b1, fresh: 1'b1, default: '0}), .entry_i('0), .entry_o(),
     .job_i('{kind: kind_i, qp: '0, plane: '0, group: group_i, member: member_i, spare: spare_i}),
     .strict_i, .hint_i, .valid_i,
     .kind_o(kind), .qp_o(), .plane_o(), .ev_o(ev), .uplink_o(), .record_o(), .valid_o(done),
     .probes_o(), .fails_o(), .revives_o(), .reports_o(), .summary_o(), .idle_o()
   );
 
+  ev_record_t [31:0] stored;
+
+  assign stored = dut.gen_small.u_groups.gen_deep.u_ram.memory[Group].evs;
   assign is_watched = done && ev[7:0] == 8'(watched) << group_log;
   assign is_other = done && ev[7:0] == 8'(other) << group_log;
   assign denied = is_watched && kind inside {PathDeny, PathAllow} ? kind == PathDeny : denied_q;
@@ -57,10 +61,8 @@ module spray_proof
          !denied_q || other_denied_q)
   `LEMMA(JobsAreSpaced, 1'b1, wait_q < Spacing && dut.valid_q[6:2] == 5'(6'b100000 >> wait_q))
   `LEMMA(TableHoldsDenials, 1'b1,
-         (dut.u_groups.gen_deep.u_ram.memory[Group].evs[watched].state == EvStateDenied) ==
-             denied &&
-         (dut.u_groups.gen_deep.u_ram.memory[Group].evs[other].state == EvStateDenied) ==
-             other_denied)
+         (stored[watched].state == EvStateDenied) == denied &&
+         (stored[other].state == EvStateDenied) == other_denied)
 
   `COVER(PicksTheOther, is_other && kind == PathPickData && denied_q && !other_denied_q)
 endmodule

@@ -257,6 +257,7 @@ TEST_F(Named, AnEvIsAsBadAsItsWorstUserFindsIt) {
   QueuePair first{domain, cq, cq};
   auto second = std::make_unique<QueuePair>(domain, cq, cq);
   first.connect(connection);
+  connection.probe_interval = 50us;  // So that the two do not share their paths' health.
   second->connect(connection);
 
   report(first, 3, 1, false);
@@ -272,6 +273,25 @@ TEST_F(Named, AnEvIsAsBadAsItsWorstUserFindsIt) {
   EXPECT_THAT(controller.next_ev_event(),
               testing::Optional(FieldsAre(kId, port_ev(3, 3), true, 0U)));
   EXPECT_EQ(controller.evs(kId).at(2).state, EvState::kGood);
+}
+
+TEST_F(Named, AnEvStaysBadUntilTheLastQpThatSharesItsHealthGoes) {
+  fill({port_ev(1, 0), port_ev(2, 3), port_ev(3, 3)});
+  go(kOnline);
+  auto first = std::make_unique<QueuePair>(domain, cq, cq);
+  auto second = std::make_unique<QueuePair>(domain, cq, cq);
+  first->connect(connection);
+  report(*first, 3, 1, false);
+  second->connect(connection);
+  first.reset();
+  EXPECT_THAT(controller.next_ev_event(),
+              testing::Optional(FieldsAre(kId, port_ev(3, 3), false, 0U)));
+  EXPECT_FALSE(controller.next_ev_event());
+  EXPECT_EQ(controller.evs(kId).at(2).state, EvState::kAssumedBad);
+
+  second.reset();
+  EXPECT_THAT(controller.next_ev_event(),
+              testing::Optional(FieldsAre(kId, port_ev(3, 3), true, 0U)));
 }
 
 TEST_F(Named, ASlowReaderLearnsHowManyEventsItMissed) {

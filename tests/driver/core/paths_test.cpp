@@ -151,8 +151,8 @@ TEST_F(Paths, EvEventsNameTheQpAndEndWithIt) {
   {
     QueuePair gone{domain, cq, cq};
     gone.connect(connection);
-    device.nic.path_events = {{.entry = gone.number() % 16},
-                              {.entry = qp.number() % 16, .plane = 1, .ev = 3}};
+    device.nic.path_events = {
+        {.entry = device.nic.health_entry(gone.number()), .plane = 1, .ev = 3}};
     EXPECT_TRUE(nic.wait_for_event(1us));
   }
   EXPECT_EQ(nic.next_async_event(), (AsyncEvent{EventKind::kEvFailed, qp.number(), {1, 3}}));

@@ -6,10 +6,12 @@ module mrc_path_monitor_bench
 (
   input  logic        clk_i, rst_i, write_i, swap_entropy_i, probe_room_i,
   input  int unsigned address_i, data_i, mirror_planes_i,
+  input  logic [15:0] time_i,
   output logic        busy_o, idle_o,
 
   input  logic        pool_write_i, summary_valid_i,  // A pool's word is address_i and data_i.
-  input  int unsigned summary_qp_i, throttled_i, degraded_i, healthy_i,
+  input  logic        fresh_i,
+  input  int unsigned entry_i, summary_qp_i, throttled_i, degraded_i, healthy_i,
 
   input  logic        feedback_valid_i, probe_i, is_write_i, rtx_i,
   input  int unsigned feedback_qp_i, feedback_plane_i, entropy_i, mark_i,
@@ -47,7 +49,9 @@ module mrc_path_monitor_bench
     pool_write.data = data_i;
 
     summary = '0;
-    summary.valid = summary_valid_i;
+    summary.entry = entry_i;
+    summary.valid = summary_valid_i && fresh_i;
+    summary.joins = summary_valid_i;
     summary.qp = summary_qp_i;
     summary.summary.throttled = throttled_i;
     summary.summary.degraded = degraded_i;
@@ -72,7 +76,7 @@ module mrc_path_monitor_bench
     loss_report.reprobe = reprobe_i;
   end
 
-  mrc_path_monitor #(.Qps(Qps)) u_monitor (
+  mrc_path_monitor #(.Qps(Qps), .Depth(64)) u_monitor (
     .qp_write_i(qp_write), .pool_write_i(pool_write), .summary_i(summary),
     .mirror_planes_i(plane_mask_t'(mirror_planes_i)), .feedback_i(feedback),
     .loss_report_i(loss_report), .operation_i(path_operation_t'(operation_i)), .job_o(job), .*

@@ -65,8 +65,10 @@ struct Summary {
 
 class Bench final : public EngineBench<Vpath_health_bench> {
  public:
-  explicit Bench(const Settings& settings = {}, const Stimulus& stimulus = {})
+  explicit Bench(const Settings& settings = {}, const Stimulus& stimulus = {},
+                 bool large_table = true)
       : EngineBench{stimulus} {
+    rtl().large_i = large_table;
     set_time(0);
     set_mirror_planes(0xFF);
     power_up();
@@ -74,7 +76,16 @@ class Bench final : public EngineBench<Vpath_health_bench> {
   }
 
   void connect(std::uint32_t qp, const Settings& settings = {}) {
+    connect(qp, settings, {.entry = qp, .joins = true, .fresh = true});
+  }
+  /// Connects a QP to an entry that is in use.
+  void share(std::uint32_t qp, std::uint32_t entry, const Settings& settings = {}) {
+    connect(qp, settings, {.entry = entry, .joins = true});
+  }
+  void connect(std::uint32_t qp, const Settings& settings, layout::HealthChoice choice) {
     use(qp);
+    rtl().choice_i = choice.pack();
+    qps_[qp].entry = choice.entry;
     qps_[qp].group_log = settings.group_log;
     const layout::PathSettings paths{settings.evs - 1, settings.first_uplink, settings.uplinks};
     const layout::HealthSettings health{kProbeTicks,        settings.step,   settings.min_active,
@@ -125,11 +136,13 @@ class Bench final : public EngineBench<Vpath_health_bench> {
     return probes;
   }
 
-  const Summary& summary() { return qps_[qp()].summary; }
+  const Summary& summary() { return entry_of(qp()).summary; }
 
  private:
   struct Qp {
-    std::uint32_t group_log;
+    std::uint32_t group_log, entry;
+  };
+  struct Entry {
     Summary summary;
     std::array<std::uint32_t, 8> last_job_cycles;
   };
@@ -138,13 +151,15 @@ class Bench final : public EngineBench<Vpath_health_bench> {
     Job job;
   };
 
+  Entry& entry_of(std::uint32_t qp) { return entries_[qps_[qp].entry]; }
+
   [[nodiscard]] bool has_input() const override { return !jobs_.empty(); }
 
   void drive() override {
     auto& pins = rtl();
     const bool spaced =
         !jobs_.empty() &&
-        cycle() - qps_[jobs_.front().qp].last_job_cycles[jobs_.front().plane] >= spacing_;
+        cycle() - entry_of(jobs_.front().qp).last_job_cycles[jobs_.front().plane] >= spacing_;
     pins.valid_i = jobs_.offer(stalls(stall_) || !spaced || pins.busy_o != 0);
     if (pins.valid_i == 0) return;
 
@@ -152,9 +167,10 @@ class Bench final : public EngineBench<Vpath_health_bench> {
     const std::uint32_t group_log = qps_[qp].group_log;
     const std::uint32_t k = job.ev % kSpare;
     const bool is_route = job.kind == Kind::kPickData || job.kind == Kind::kPickReply;
-    qps_[qp].last_job_cycles[plane] = cycle();
+    entry_of(qp).last_job_cycles[plane] = cycle();
     pins.kind_i = static_cast<std::uint32_t>(job.kind);
     pins.qp_i = qp;
+    pins.entry_i = qps_[qp].entry;
     pins.plane_i = plane;
     pins.group_i = is_route ? 0 : plane + k % (1U << group_log) * (8U >> group_log);
     pins.member_i = k >> group_log;
@@ -168,15 +184,16 @@ class Bench final : public EngineBench<Vpath_health_bench> {
     const auto& pins = rtl();
     jobs_.advance(true);
     if (pins.summary_valid_o != 0) {
-      qps_.at(pins.summary_qp_o).summary = {pins.closed_o, pins.dead_o,     pins.sound_o,
-                                            pins.usable_o, pins.degraded_o, pins.throttled_o};
+      entries_.at(pins.summary_entry_o).summary = {pins.closed_o,   pins.dead_o,
+                                                   pins.sound_o,    pins.usable_o,
+                                                   pins.degraded_o, pins.throttled_o};
     }
     if (pins.valid_o == 0) {
       require(pins.probes_o + pins.fails_o + pins.revives_o == 0, "events come with a result");
       return;
     }
     require(!awaited_.empty() && pins.qp_o == awaited_.front().qp &&
-                pins.plane_o == awaited_.front().plane &&
+                pins.entry_o == qps_[pins.qp_o].entry && pins.plane_o == awaited_.front().plane &&
                 pins.kind_o == static_cast<std::uint32_t>(awaited_.front().job.kind),
             "results come in the order of their jobs");
     awaited_.pop_front();
@@ -194,6 +211,7 @@ class Bench final : public EngineBench<Vpath_health_bench> {
   }
 
   std::array<Qp, kQps> qps_{};
+  std::array<Entry, kQps> entries_{};
   std::uint32_t plane_ = 0;
   std::uint32_t spacing_ = 6;
   Source<QueuedJob> jobs_;

@@ -255,10 +255,79 @@ TEST(PathHealth, AQpThatIsResetHasOnlyGoodEvsAndItsNeighbourKeepsItsOwn) {
   EXPECT_EQ(rows(bench.summary()), (Values{0, 0, 0, 0xFF, 0xFF}));
 }
 
+// ---- Sharing ----
+
+TEST(PathHealth, WhatOneQpLearnsHoldsForTheOthersOfItsEntryAndOutlivesIt) {
+  Bench bench{{.evs = 4}};
+  bench.tell(kCondemn, 1);
+  bench.share(9, kDefaultQp, {.evs = 4});
+  EXPECT_EQ(bench.summary().degraded, 1U);
+  bench.tell(kBlame, 2);
+  bench.use(kDefaultQp);
+  EXPECT_EQ(distinct(bench.pick(8)), (Values{0, 3}));
+
+  bench.connect(kDefaultQp, {}, {.entry = kDefaultQp, .fresh = true});  // It joins nothing.
+  bench.connect(kDefaultQp, {.evs = 4}, {.entry = 20, .joins = true, .fresh = true});
+  EXPECT_EQ(distinct(bench.pick(8)), sequence(0, 4));
+  bench.use(9);
+  EXPECT_EQ(distinct(bench.pick(8)), (Values{0, 3}));
+  EXPECT_EQ(bench.summary().degraded, 1U);
+}
+
+TEST(PathHealth, QpsThatTakeTurnsSpreadEvenlyTogetherAndEachReachesEveryEv) {
+  for (const auto& [evs, qps, turn] :
+       {std::array{4U, 4U, 1U}, {4U, 2U, 1U}, {31U, 2U, 4U}, {32U, 8U, 4U}, {3U, 6U, 2U}}) {
+    Bench bench{{.evs = evs}, kNoStalls};
+    for (std::uint32_t qp = 0; qp < qps; ++qp) bench.share(8 + qp, kDefaultQp, {.evs = evs});
+    for (std::uint32_t i = 0; i < 80 * evs; ++i) {
+      bench.use(8 + i / turn % qps);
+      bench.queue({});
+    }
+    Values picks(evs);
+    std::vector<Values> of_qp(qps);
+    for (const Result& result : bench.drain()) {
+      ++picks.at(result.ev);
+      of_qp.at(result.qp - 8).push_back(result.ev);
+      ASSERT_LE(std::ranges::max(picks) - std::ranges::min(picks), 2U) << evs << " EVs";
+    }
+    for (const Values& taken : of_qp) EXPECT_EQ(distinct(taken), sequence(0, evs));
+  }
+}
+
+TEST(PathHealth, AQpThatSendsAloneRotatesExactlyThoughItSharesItsEntry) {
+  Bench bench;
+  bench.share(9, kDefaultQp);
+  bench.pick(38);
+  const Values evs = bench.pick(200);
+  for (std::uint32_t i = 1; i < evs.size(); ++i) ASSERT_EQ(evs[i], (evs[i - 1] + 1) % 8);
+}
+
+TEST(PathHealth, QpsWithTheSamePsnTakeDifferentGroups) {
+  const Settings settings{.evs = 64, .group_log = 3};
+  Bench bench{settings};
+  Values groups;
+  for (std::uint32_t qp = 8; qp < 16; ++qp) {
+    bench.share(qp, kDefaultQp, settings);
+    groups.push_back(bench.run({.hint = 0}).ev % 8);
+  }
+  EXPECT_EQ(distinct(groups), sequence(0, 8));
+}
+
+TEST(PathHealth, AReplyThatNamesItsUplinkLeavesTheEntryAlone) {
+  Bench bench;
+  for (int i = 0; i < 5; ++i) bench.run({.kind = kPickReply, .hint = 3, .strict = true});
+  EXPECT_EQ(bench.pick(1, kPickReply), Values{1});
+  EXPECT_EQ(distinct(bench.pick(40, kPickProbe)), sequence(0, 8));
+}
+
 // ---- Rate and spacing ----
 
-TEST(PathHealth, DoesAJobInEachCycleAndOneInSixForAQpsPlane) {
-  Bench bench{{.evs = 32}, kNoStalls};
+/// The parameter is LargeTable.
+using PathTable = testing::TestWithParam<bool>;
+INSTANTIATE_TEST_SUITE_P(Both, PathTable, testing::Bool());
+
+TEST_P(PathTable, DoesAJobInEachCycleAndOneInSixForAnEntrysPlane) {
+  Bench bench{{.evs = 32}, kNoStalls, GetParam()};
   for (std::uint32_t i = 0; i < 6 * 20; ++i) {
     bench.use_plane(i % 6);
     bench.queue({});
@@ -270,9 +339,9 @@ TEST(PathHealth, DoesAJobInEachCycleAndOneInSixForAQpsPlane) {
   EXPECT_EQ(results.back().cycle - results.front().cycle, 6U * 20 - 1);
 }
 
-TEST(PathHealth, AssertsTheSpacingOfAPlanesJobs) {
+TEST_P(PathTable, AssertsTheSpacingOfAPlanesJobs) {
   for (std::uint32_t spacing = 1; spacing < 6; ++spacing) {
-    Bench bench{{}, kNoStalls};
+    Bench bench{{}, kNoStalls, GetParam()};
     bench.set_spacing(spacing);
     EXPECT_TRUE(trips("JobsOfAPlaneAreSixCyclesApart", [&] { bench.pick(2); })) << spacing;
   }
@@ -332,9 +401,9 @@ class Plane {
   std::uint32_t last_;
 };
 
-TEST(PathHealth, RandomNewsOfManyQpsChangesEvsAsTheModelDoes) {
+TEST_P(PathTable, RandomNewsOfManyQpsChangesEvsAsTheModelDoes) {
   constexpr std::uint32_t kFlows = 4;
-  Bench bench{{}, {.stall_probability = 0.05}};
+  Bench bench{{}, {.stall_probability = 0.05}, GetParam()};
   std::vector<Plane> planes;
   for (std::uint32_t qp = 0; qp < kFlows; ++qp) {
     const Settings settings{.evs = qp == 0 ? 32 : 2 + qp, .min_active = qp / 2};

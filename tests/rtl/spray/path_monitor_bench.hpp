@@ -3,6 +3,7 @@
 
 #include <Vpath_monitor_bench.h>
 
+#include <optional>
 #include <ostream>
 
 #include "tests/support/engine_bench.hpp"
@@ -80,6 +81,7 @@ struct Connection {
   std::uint32_t throttled = 0;
   std::uint32_t degraded = 0;
   std::uint32_t healthy = 0xFF;
+  std::optional<std::uint32_t> shares_with{};  // A QP that is connected.
 };
 
 class Bench final : public EngineBench<Vpath_monitor_bench> {
@@ -97,6 +99,8 @@ class Bench final : public EngineBench<Vpath_monitor_bench> {
     configure(layout::kQpsReceiveWindowAddr,
               layout::WindowSettings{.enable = true, .planes = connection.reply_planes}.pack());
     rtl().summary_qp_i = connection.qp;
+    rtl().entry_i = kQps - 1 - connection.shares_with.value_or(connection.qp);
+    rtl().fresh_i = !connection.shares_with;
     rtl().throttled_i = connection.throttled;
     rtl().degraded_i = connection.degraded;
     rtl().healthy_i = connection.healthy;
@@ -134,6 +138,7 @@ class Bench final : public EngineBench<Vpath_monitor_bench> {
   bool probe_room = true;
   bool takes_jobs = true;
   std::uint32_t mirror_planes = 0xFF;
+  std::uint16_t time = 0;
   std::uint32_t order_cycle = 0;
   Values job_cycles;
 
@@ -143,6 +148,7 @@ class Bench final : public EngineBench<Vpath_monitor_bench> {
   }
 
   void drive() override {
+    rtl().time_i = time;
     rtl().swap_entropy_i = swap_entropy;
     rtl().probe_room_i = probe_room;
     rtl().mirror_planes_i = mirror_planes;

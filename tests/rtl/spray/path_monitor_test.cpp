@@ -306,7 +306,7 @@ TEST(PathMonitor, OrdersGoFirstAndThenReportsAndSacksTakeTurns) {
   }
 }
 
-TEST(PathMonitor, ABacklogLosesNoReportAndOnlyTheLatestSacks) {
+TEST(PathMonitor, ABacklogLosesNoReportAndNoAnswer) {
   Bench bench;
   const Connection to{.paths{.last_ev = 31, .uplinks = 32}};
   bench.connect(to);
@@ -320,7 +320,68 @@ TEST(PathMonitor, ABacklogLosesNoReportAndOnlyTheLatestSacks) {
   std::map<Kind, Values> members;
   for (const Job& job : bench.jobs()) members[job.kind].push_back(job.member);
   EXPECT_EQ(members[Kind::kLoss], sequence(0, 32));
-  EXPECT_EQ(members[Kind::kEcho], sequence(0, 17));  // A queueful, and the one in hand.
+  EXPECT_EQ(members[Kind::kEcho], sequence(0, 32));
+}
+
+TEST(PathMonitor, AFloodOfMarksCostsNoProbeItsAnswer) {
+  Bench bench;
+  bench.connect({.paths{.last_ev = 31, .uplinks = 32}});
+  for (std::uint32_t ev = 0; ev < 32; ++ev) {
+    for (int i = 0; i < 15; ++i) bench.give(Feedback{.mark = Mark::kCongested});
+    bench.give(Feedback{.entropy = ev, .probe = true});
+  }
+  std::map<Kind, Values> members;
+  for (const Job& job : bench.jobs()) members[job.kind].push_back(job.member);
+  EXPECT_EQ(members[Kind::kEcho], sequence(0, 32));
+  EXPECT_THAT(members[Kind::kMarked].size(), testing::AllOf(testing::Gt(16), testing::Lt(200)));
+}
+
+TEST(PathMonitor, NoRoundOfProbesStartsWhileAnswersPileUp) {
+  for (const auto& [sack, rounds] :
+       {std::pair{Feedback{.mark = Mark::kCongested}, 1}, std::pair{Feedback{.probe = true}, 0}}) {
+    Bench bench{kNoStalls};
+    bench.connect({});
+    bench.takes_jobs = false;
+    for (int i = 0; i < 40; ++i) bench.give(sack);
+    bench.wait(50);
+    bench.takes_jobs = true;
+    const Jobs jobs = bench.jobs_of(LossReport{.reprobe = 1});
+    EXPECT_EQ(std::ranges::count(jobs, Kind::kProbeRound, &Job::kind), rounds);
+  }
+}
+
+TEST(PathMonitor, ASilentQpIsDoubtedOnlyWhileAnotherOfItsEntryIsHeard) {
+  constexpr std::uint32_t kOther = 9;
+  constexpr std::uint16_t kInterval = 80;
+  Bench bench;
+  bench.time = 0xFF00;
+  bench.connect({.qp = kOther, .health{.probe_ticks = kInterval}});
+  bench.connect({.health{.probe_ticks = kInterval}, .shares_with = kOther});
+  const auto lose = [&] {
+    std::vector<Kind> kinds;
+    const LossReport report{.suspect = true, .wants_probe = true, .reprobe = 1};
+    for (const Job& job : bench.jobs_of(report)) kinds.push_back(job.kind);
+    return kinds;
+  };
+  const std::vector believed{Kind::kLoss, Kind::kPickProbe, Kind::kProbeRound};
+  const std::vector doubted{Kind::kLoss, Kind::kPickProbe};
+  const std::vector ignored{Kind::kPickProbe};
+  for (const auto& kinds : {believed, doubted, doubted, ignored, ignored}) EXPECT_EQ(lose(), kinds);
+
+  bench.time += 8 * kInterval;
+  EXPECT_EQ(lose(), ignored);
+  bench.time += kInterval;
+  EXPECT_EQ(lose(), believed);
+  for (int i = 0; i < 40; ++i) bench.jobs_of(Feedback{.qp = kOther, .write = true, .rtx = true});
+  EXPECT_EQ(lose(), believed) << "a write shows only that the way here works";
+  bench.jobs_of(Feedback{.qp = kOther, .probe = true});
+  EXPECT_EQ(lose(), ignored);
+
+  bench.jobs_of(Feedback{.probe = true});
+  for (int i = 0; i < 5; ++i) EXPECT_EQ(lose(), believed) << "it was the last to be heard";
+  bench.jobs_of(Feedback{.probe = true});
+  bench.jobs_of(Feedback{.qp = kOther, .probe = true});
+  EXPECT_EQ(lose(), believed);
 }
 
 TEST(PathMonitor, SacksWithNothingToSayTakeNoRoom) {
