@@ -155,10 +155,19 @@ module mrc_recovery
     .read_i(start), .read_index_i(qp), .data_o(peer)
   );
 
-  mrc_table #(.data_t(health_t), .index_t(qp_t), .Depth(Qps)) u_health (
-    .clk_i, .write_i(paths_i.valid), .write_index_i(paths_i.qp),
+  health_entry_t health_entry;
+
+  mrc_table #(
+    .data_t(health_entry_t), .index_t(qp_t), .Depth(Qps), .Forward(1'b0)
+  ) u_health_entries (
+    .clk_i, .write_i(paths_i.joins), .write_index_i(paths_i.qp), .write_data_i(paths_i.entry),
+    .read_i(start), .read_index_i(qp), .data_o(health_entry)
+  );
+
+  mrc_table #(.data_t(health_t), .index_t(health_entry_t), .Depth(Qps)) u_health (
+    .clk_i, .write_i(paths_i.valid), .write_index_i(paths_i.entry),
     .write_data_i(new_health),
-    .read_i(cycle_q[1]), .read_index_i(qp_q), .data_o(health)
+    .read_i(cycle_q[1]), .read_index_i(health_entry), .data_o(health)
   );
 
   mrc_congestion_window #(.Qps(Qps)) u_cwnd (

@@ -116,7 +116,9 @@ module mrc_recovery_bench
     cwnd.bytes = cwnd_bytes_i;
 
     paths.valid = paths_i;
-    paths.qp = qp_i;
+    paths.joins = init.send;
+    paths.qp = init.index;
+    paths.entry = init.send ? ~init.index : ~qp_i;  // Any entry but its own.
     paths.summary.closed = closed_i;
     paths.summary.dead = dead_i;
     paths.summary.degraded = degraded_i;

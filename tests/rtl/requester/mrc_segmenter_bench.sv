@@ -81,7 +81,9 @@ module mrc_segmenter_bench
     overload.packets = overload_packets_i;
 
     paths.valid = paths_i;
-    paths.qp = qp_i;
+    paths.joins = init.send;
+    paths.qp = init.index;
+    paths.entry = init.send ? ~init.index : ~qp_i;  // Any entry but its own.
     paths.summary.closed = closed_i;
     paths.summary.dead = dead_i;
   end
