@@ -8,7 +8,7 @@ module mrc_lane
   parameter int unsigned DmaAddrWidth     = 48,
   parameter int unsigned BufferBytes      = 32768,
   parameter int unsigned TxBufferBytes    = 131072,
-  parameter int unsigned TxPackets        = 96,
+  parameter int unsigned TxPackets        = 192,
   parameter bit          LimitReads       = 1'b1,
   parameter int unsigned FramesAhead      = 4,
   parameter int unsigned ControlFrames    = 64,

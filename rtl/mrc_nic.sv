@@ -46,10 +46,10 @@ module mrc_nic
   // NACKs that may wait for their lanes.
   parameter int unsigned QueuedNacks     = LaneBytes > 8 ? 32 : 1,
   // The payload and the packets that each lane may be reading or have waiting to leave, and whether
-  // it uses only as much of that buffer as the host's latency calls for. A read is a round trip,
-  // and so takes longer than the peer's write.
+  // it uses only as much of that buffer as the host's latency calls for. With more packets than
+  // the peer has places, a sender could outrun it.
   parameter int unsigned TxBufferBytes   = LaneBytes > 8 ? 4 * BufferBytes : BufferBytes,
-  parameter int unsigned TxPackets       = LaneBytes > 8 ? 3 * InFlight / 2 : InFlight,
+  parameter int unsigned TxPackets       = LaneBytes > 8 ? 3 * InFlight : InFlight,
   parameter bit          LimitReads      = LaneBytes > 8,
   // Frames whose routes a lane awaits at once. A narrow lane's frame outlasts a route's delay.
   parameter int unsigned FramesAhead     = LaneBytes > 8 ? 4 : 1,

@@ -16,7 +16,7 @@ module lane_read_proof import mrc_lane_pkg::*; #(
 
   mrc_tx_reader #(.Bytes(Bytes), .DmaAddrWidth(16), .Fragments(2)) dut (
     .*, .backlog_o(), .packet_issued_o(), .araddr_o(araddr), .arlen_o(arlen), .arvalid_o(arvalid),
-    .piece_o(), .piece_valid_o(), .piece_ready_i(1'b1), .space_o(), .wanted_o()
+    .piece_o(), .piece_valid_o(), .piece_ready_i(1'b1), .space_o(), .packets_o()
   );
 
   assign burst_end = 16'(araddr[11:0]) + ((16'(arlen) + 1'b1) << $clog2(Bytes));

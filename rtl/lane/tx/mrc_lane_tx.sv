@@ -12,7 +12,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   parameter int unsigned Bytes        = 64,
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned BufferBytes  = 131072,
-  parameter int unsigned InFlight     = 96,    // Packets that are being read, or wait to leave.
+  parameter int unsigned InFlight     = 192,   // Packets that are being read, or wait to leave.
   parameter int unsigned Controls     = 64,
   parameter int unsigned Ahead        = 4,     // Frames that are chosen, and await their routes.
   parameter bit          LimitReads   = 1'b1,  // Use only as much of the buffer as the host needs.
@@ -119,9 +119,10 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   payload_t payload;
   logic new_piece_valid, new_piece_ready, piece_valid, piece_ready;
   logic packed_valid, packed_ready, payload_beat_valid, payload_beat_ready, payload_valid;
-  logic beat_freed_q, packet_chosen, read_wanted, read_allowed, starved;
+  logic beat_freed_q, packet_chosen, read_allowed, starved;
   logic [$clog2(Pieces):0] unused_pieces;
   logic [$clog2(Beats):0] space, stored;
+  logic [$clog2(InFlight):0] reserved_packets, stored_packets;
 
   mrc_tx_reader #(
     .Bytes(Bytes), .DmaAddrWidth(DmaAddrWidth), .BufferBytes(BufferBytes), .InFlight(InFlight),
@@ -132,21 +133,23 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .araddr_o(dma_request_o.ar.addr), .arlen_o(dma_request_o.ar.len),
     .arvalid_o(dma_request_o.ar_valid), .arready_i(dma_response_i.ar_ready),
     .piece_o(new_piece), .piece_valid_o(new_piece_valid), .piece_ready_i(new_piece_ready),
-    .space_o(space), .wanted_o(read_wanted), .allowed_i(read_allowed),
+    .space_o(space), .packets_o(reserved_packets),
+    .allowed_i(read_allowed),
     .beat_freed_i(beat_freed_q), .packet_freed_i(packet_chosen)
   );
 
   if (LimitReads) begin : gen_read_limit
-    mrc_tx_read_limit #(.Bytes(Bytes), .Beats(Beats)) u_read_limit (
+    mrc_tx_read_limit #(.Bytes(Bytes), .Beats(Beats), .Packets(InFlight)) u_read_limit (
       .clk_i, .rst_i,
-      .reserved_i($bits(space)'(Beats) - space), .stored_i(stored),
-      .wanted_i(read_wanted), .starved_i(starved),
+      .reserved_beats_i($bits(space)'(Beats) - space), .reserved_packets_i(reserved_packets),
+      .stored_beats_i(stored), .stored_packets_i(stored_packets),
+      .starved_i(starved),
       .awaiting_i(dma_request_o.r_ready), .arrived_i(dma_response_i.r_valid),
       .allowed_o(read_allowed)
     );
   end else begin : gen_whole_buffer
     logic unused_measures;
-    assign unused_measures = ^{space, stored, read_wanted, starved};
+    assign unused_measures = ^{space, stored, reserved_packets, stored_packets, starved};
     assign read_allowed = 1'b1;
   end
 
@@ -214,7 +217,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .payload_i(payload), .payload_valid_i(payload_valid),
     .control_i(control_request), .control_valid_i(control_taken),
     .control_room_o(scheduler_room), .control_quiet_o, .control_backlog_o,
-    .packet_chosen_o(packet_chosen), .starved_o(starved),
+    .packet_chosen_o(packet_chosen), .starved_o(starved), .payloads_o(stored_packets),
     .job_o(chosen), .job_valid_o(chosen_valid), .job_ready_i(chosen_ready),
     .request_o(route_request_o), .request_valid_o(route_request_valid_o),
     .request_ready_i(route_request_ready_i),

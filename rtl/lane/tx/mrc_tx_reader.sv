@@ -8,7 +8,8 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   parameter int unsigned BufferBytes  = 32768,
   parameter int unsigned InFlight     = 64,
   parameter int unsigned Fragments    = 64,
-  localparam int unsigned SpaceWidth  = $clog2(BufferBytes / Bytes) + 1
+  localparam int unsigned PacketsWidth = $clog2(InFlight) + 1,
+  localparam int unsigned SpaceWidth   = $clog2(BufferBytes / Bytes) + 1
 ) (
   input  logic                    clk_i,
   input  logic                    rst_i,
@@ -28,8 +29,8 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   input  logic                    piece_ready_i,
 
   output logic [SpaceWidth-1:0]   space_o,   // The beats of the buffer that are not reserved.
-  output logic                    wanted_o,  // A fragment waits for its place,
-  input  logic                    allowed_i,  // and may have it if there is space.
+  output logic [PacketsWidth-1:0] packets_o,  // Those that are issued, and not yet freed.
+  input  logic                    allowed_i,  // A fragment may have its place, if there is space.
   input  logic                    beat_freed_i,
   input  logic                    packet_freed_i
 );
@@ -112,17 +113,19 @@ module mrc_tx_reader import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   // Reserve its space. The decision is a cycle old when it takes effect, which is safe because
   // nothing but a reservation makes things worse.
   space_t space_q;
-  logic [$clog2(InFlight):0] in_flight_q;
-  logic issue;
+  logic [PacketsWidth-1:0] in_flight_q;
+  logic issue, full;
 
+  // The count never passes InFlight, so only the bits that are set in it need be tested.
+  assign full = (in_flight_q & PacketsWidth'(InFlight)) == PacketsWidth'(InFlight);
   assign space_o = space_q;
-  assign wanted_o = sized_q;
+  assign packets_o = in_flight_q;
   assign piece_valid_o = reserve_q;
   assign packet_issued_o = reserve_q && piece_o.last;
 
   always_ff @(posedge clk_i) begin
     reserve_q <= sized_q && !reserve_q && !bursting_q && piece_ready_i && allowed_i &&
-                 space_t'(needed_q) <= space_q && 32'(in_flight_q) < InFlight;
+                 space_t'(needed_q) <= space_q && !full;
     if (reserve_q || beat_freed_i) begin
       space_q <= space_q - (reserve_q ? space_t'(needed_q) : '0) + space_t'(beat_freed_i);
     end

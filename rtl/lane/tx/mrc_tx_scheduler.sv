@@ -24,6 +24,7 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   output control_count_t control_backlog_o,
   output logic           packet_chosen_o,
   output logic           starved_o,  // It is time to choose, and there is nothing to send.
+  output logic [$clog2(InFlight):0] payloads_o,  // Those that wait to be chosen.
 
   output job_t           job_o,
   output logic           job_valid_o,
@@ -49,7 +50,6 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   logic packet_valid, payload_valid, control_valid, choose_write, choose_control;
   logic packet_ready, payload_ready, control_ready;
   logic [$clog2(Packets):0] packets;
-  logic [$clog2(InFlight):0] unused_payloads;
   controls_t controls;
 
   mrc_fifo #(.data_t(route_request_t), .Depth(Packets)) u_packets (
@@ -63,7 +63,7 @@ module mrc_tx_scheduler import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
     .clk_i, .rst_i,
     .in_i(payload_i), .in_valid_i(payload_valid_i), .in_ready_o(payload_ready),
     .out_o(payload), .out_valid_o(payload_valid), .out_ready_i(choose_write),
-    .count_o(unused_payloads)
+    .count_o(payloads_o)
   );
 
   mrc_fifo #(.data_t(route_request_t), .Depth(Controls), .BlockRam(1'b0)) u_controls (

@@ -9,7 +9,7 @@ mrc_verilate(lane_tx_narrow TOP mrc_lane_tx_bench SOURCES ${sources}
   PARAMETERS Bytes=4 DmaAddrWidth=32 BufferBytes=16384 InFlight=16 Controls=32 Ahead=1
              LimitReads=0)
 mrc_verilate(lane_tx_widest TOP mrc_lane_tx_bench SOURCES ${sources}
-  PARAMETERS Bytes=128 BufferBytes=262144 InFlight=192)
+  PARAMETERS Bytes=128 BufferBytes=262144 InFlight=384)
 
 mrc_add_test(lane_tx_test
   SOURCES bench.cpp job.cpp traffic.cpp lane_tx_test.cpp rate_test.cpp vectors_test.cpp

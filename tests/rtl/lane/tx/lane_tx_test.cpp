@@ -64,7 +64,7 @@ TEST_P(LaneTx, EmptyAndFailedInlineFragmentsUseUpTheirRows) {
 TEST_P(LaneTx, HoldsTheRowsOfEveryPacketBehindASlowRead) {
   conditions.dma_latency = 3000;
   bench->send(traffic.write(Envelope::kIpv6, 1));
-  for (int i = 0; i < 300; ++i) bench->send(traffic.inline_write(Envelope::kIpv6, 3 * kRowBytes));
+  for (int i = 0; i < 450; ++i) bench->send(traffic.inline_write(Envelope::kIpv6, 3 * kRowBytes));
   bench->run(2900);
   EXPECT_FALSE(record.room);
   expect_all_sent();
@@ -136,7 +136,7 @@ TEST_P(LaneTx, WithheldPacketsGiveTheirSpaceBack) {
 
 TEST_P(LaneTx, KeepsItsPromisesWhileTheMacIsStopped) {
   conditions.mac_stall = 1;
-  for (int i = 0; i < 250; ++i) {
+  for (int i = 0; i < 150; ++i) {
     Job job = traffic.write(Envelope::kSrv6, 160);
     job.fragments.assign(4, {40, 61});
     bench->send(job);

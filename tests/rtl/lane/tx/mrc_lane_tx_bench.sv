@@ -5,7 +5,7 @@ module mrc_lane_tx_bench import mrc_wire_pkg::*; import mrc_lane_pkg::*; #(
   parameter int unsigned Bytes        = 64,
   parameter int unsigned DmaAddrWidth = 48,
   parameter int unsigned BufferBytes  = 131072,
-  parameter int unsigned InFlight     = 96,
+  parameter int unsigned InFlight     = 192,
   parameter int unsigned Controls     = 64,
   parameter int unsigned Ahead        = 4,
   parameter bit          LimitReads   = 1'b1

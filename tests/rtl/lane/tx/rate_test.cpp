@@ -93,8 +93,11 @@ TEST_P(LaneTxRate, AReplyWaitsForLittleData) {
 }
 
 TEST_P(LaneTxRate, ASlowHostFillsTheWireFromTheFirstFrame) {
-  for (const auto& [latency, length] :
-       {std::pair{3e-6, 4096}, {4e-6, 4096}, {8e-6, 4096}, {8e-6, 1024}}) {
+  for (const auto& [latency, length] : {std::pair{3e-6, 4096},
+                                        {4e-6, 4096},
+                                        {8e-6, 4096},
+                                        {8e-6, 1024},
+                                        {4e-6, 8 * static_cast<int>(GetParam())}}) {
     conditions.dma_latency = cycles_in(latency);
     const std::size_t first = send_writes(600, length);
     bench->drain();
@@ -114,6 +117,17 @@ TEST_P(LaneTxRate, OnlyAFewPacketsStandBeyondThoseBeingRead) {
     EXPECT_LE(queued_packets(), static_cast<double>(conditions.dma_latency) / packet_cycles + 6);
     bench->drain();
     EXPECT_GT(wire_utilisation(first), 0.999) << latency;
+  }
+}
+
+TEST_P(LaneTxRate, ShortWritesDoNotStandInHundreds) {
+  for (const double latency : {500e-9, 4e-6}) {
+    conditions.dma_latency = cycles_in(latency);
+    const std::size_t first = send_writes(2500, 8);
+    bench->run_until([&] { return record.frames.size() >= first + 2000; });
+    EXPECT_LE(queued_packets(), conditions.dma_latency / kRouteSpacing + 50) << latency;
+    bench->drain();
+    EXPECT_NEAR(cycles_per_frame(first), kRouteSpacing, 0.02) << latency;
   }
 }
 
