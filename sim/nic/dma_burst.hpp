@@ -17,6 +17,7 @@ struct DmaBurst {
   uint64_t bytes = 0;
   bool okay = true;
   std::optional<layout::Completion> completion;
+  uint32_t beats = 0;  ///< The cycles for which it takes its bus, if that never stalls.
 };
 
 using DmaObserver = std::function<void(const DmaBurst&)>;

@@ -54,7 +54,8 @@ void AxiSlave::fetch(const Burst& burst) {
   fetched_taken_ = 0;
   fetched_okay_ = memory_->read(burst.address, fetched_);
   for (const DmaObserver& observer : observers_) {
-    observer({name_, false, burst.address, fetched_.size(), fetched_okay_});
+    observer({name_, false, burst.address, fetched_.size(), fetched_okay_, std::nullopt,
+              static_cast<uint32_t>(fetched_.size() / pins_.bus_bytes)});
   }
 }
 
@@ -88,6 +89,7 @@ bool AxiSlave::write_word(uint64_t address, const Beat& beat) {
 void AxiSlave::report_write(const Burst& burst, bool okay) {
   const size_t skipped = beats_.front().strobes.first() % kMaxBusBytes;
   DmaBurst seen{.bus = name_, .is_write = true, .address = burst.address + skipped, .okay = okay};
+  seen.beats = static_cast<uint32_t>(burst.beats);
   for (size_t index = 0; index < burst.beats; ++index) {
     seen.bytes += beats_[index].strobes.count();
   }
