@@ -141,6 +141,7 @@ void RequesterRules::on_feedback(const Packet& packet) {
     acknowledge(packet.seth.cack_psn, false);
   } else if (packet.bth.opcode == Opcode::kNack) {
     ++nacks_;
+    if (Sent* sent = find(packet.neth.nack_psn)) sent->nack = packet.neth.reason;
     if (packet.neth.reason == NackReason::kUnexpectedEvent) failure_ = wire::describe(packet);
   } else if (packet.aeth.syndrome == Syndrome::kAck) {
     acknowledge(packet.bth.psn, true);
@@ -148,6 +149,18 @@ void RequesterRules::on_feedback(const Packet& packet) {
     acknowledge(packet.bth.psn - 1, true);
     failure_ = wire::describe(packet);
   }
+}
+
+RequesterRules::Sent* RequesterRules::find(std::uint32_t psn) {
+  const Position position = space_.position(psn, cack_);
+  if (position < base_ || position >= end()) return nullptr;
+  std::optional<Sent>& sent = sent_[position - base_];
+  return sent ? &*sent : nullptr;
+}
+
+std::optional<NackReason> RequesterRules::take_nack(std::uint32_t psn) {
+  Sent* sent = find(psn);
+  return sent == nullptr ? std::nullopt : std::exchange(sent->nack, std::nullopt);
 }
 
 void RequesterRules::on_links(bool any_down) {

@@ -23,6 +23,9 @@ class RequesterRules {
   /// Whether any of the NIC's links is down from now on.
   void on_links(bool any_down);
 
+  /// The reason of a NACK that named this packet after its latest copy left. It is told only once.
+  std::optional<NackReason> take_nack(std::uint32_t psn);
+
   [[nodiscard]] std::uint64_t resends() const { return resends_; }
   [[nodiscard]] std::string describe() const;
 
@@ -42,6 +45,7 @@ class RequesterRules {
     std::uint32_t data_crc;
     std::uint64_t immediates_acked;  ///< When it first left.
     bool only_resent;                ///< Every copy so far had rtx.
+    std::optional<NackReason> nack;
   };
   struct Message {
     Content first;
@@ -56,6 +60,8 @@ class RequesterRules {
   [[nodiscard]] Position window() const { return Position{terms_.peer.mpr} * kMprUnit; }
   [[nodiscard]] Position end() const { return base_ + static_cast<Position>(sent_.size()); }
 
+  /// Null if it has not left, or has been forgotten.
+  Sent* find(std::uint32_t psn);
   void check_resend(const Sent& first, const Sent& again, RuleErrors& errors) const;
   void check_sequence(const Sent& sent, RuleErrors& errors);
   void finish_message(const Content& last, const Message& message, RuleErrors& errors);

@@ -80,10 +80,11 @@ void WireChecker::forget_sender(std::uint32_t host, const Endpoint& peer) {
   if (sender != senders_.end()) senders_.erase(sender);
 }
 
-void WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps,
-                          ByteView frame) {
+WireChecker::Sending WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps,
+                                          ByteView frame) {
   // Only switches trim, so a frame sent with their code points is just in the wrong class.
-  const Packet packet = decode(frame, {network_.udp_port, std::nullopt, std::nullopt});
+  Sending sending{decode(frame, {network_.udp_port, std::nullopt, std::nullopt})};
+  const Packet& packet = sending.packet;
   const Opcode opcode = packet.bth.opcode;
   RuleErrors errors;
   if (packet.outcome != Outcome::kOk && packet.outcome != Outcome::kInTransit) {
@@ -99,6 +100,9 @@ void WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_
         const std::uint64_t earlier = qp.requester->resends();
         qp.requester->on_write_sent(packet, errors);
         packets_resent_ += qp.requester->resends() - earlier;
+        sending.nack = qp.requester->take_nack(packet.bth.psn);
+        if (sending.nack && is_trim(*sending.nack)) ++resent_for_trim_;
+        if (sending.nack && is_no_room(*sending.nack)) ++resent_for_no_room_;
       }
       if (is_feedback(opcode)) qp.responder.on_answer_sent(packet, time_ps, errors);
     } else if (!is_endpoint_operation(opcode)) {
@@ -111,13 +115,19 @@ void WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_
     violations_.push_back(fmt::format("host {} port {} at {} ns sent [{}]: {}", host, port,
                                       time_ps / 1000, wire::describe(packet), error));
   }
+  return sending;
 }
 
-void WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint64_t time_ps,
-                             ByteView frame) {
-  const Packet packet = decode(frame, {.udp_port = network_.udp_port,
-                                       .trimmed_dscp = network_.dscp.trimmed,
-                                       .trimmed_last_hop_dscp = network_.dscp.trimmed_last_hop});
+Packet WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint64_t time_ps,
+                               ByteView frame) {
+  Packet packet = decode(frame, {.udp_port = network_.udp_port,
+                                 .trimmed_dscp = network_.dscp.trimmed,
+                                 .trimmed_last_hop_dscp = network_.dscp.trimmed_last_hop});
+  take_in(host, time_ps, packet);
+  return packet;
+}
+
+void WireChecker::take_in(std::uint32_t host, std::uint64_t time_ps, const Packet& packet) {
   const Opcode opcode = packet.bth.opcode;
   const bool readable = packet.outcome == Outcome::kOk || packet.outcome == Outcome::kTrimmed ||
                         packet.outcome == Outcome::kBadOpcode;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -20,6 +21,11 @@ class WireChecker {
  public:
   static constexpr std::size_t kViolationsKept = 32;
 
+  struct Sending {
+    Packet packet;
+    std::optional<NackReason> nack;  ///< If it is a resend that a NACK asked for.
+  };
+
   explicit WireChecker(const Network& network = {});
   ~WireChecker();
   WireChecker(WireChecker&&) noexcept;
@@ -33,12 +39,12 @@ class WireChecker {
   void start_sending(const Connection& connection);
   void remove_endpoint(std::uint32_t host, std::uint32_t qpn);
 
-  /// A frame as it leaves a NIC, without FCS.
-  void on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
+  /// A frame as it leaves a NIC, without FCS. Like on_receive(), it returns what it decoded.
+  Sending on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
 
   /// A frame as it reaches a NIC, whatever was done to it on the way; call no later than the NIC
   /// is given its first byte. Leave out a frame that the MAC flags for a bad FCS.
-  void on_receive(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
+  Packet on_receive(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
 
   /// Whether any link of a host is down from now on. A port without a signal swallows frames
   /// before the checker sees them, so the first copy that it sees may be a resend.
@@ -50,6 +56,9 @@ class WireChecker {
 
   /// Write packets that have left a NIC after an earlier copy did, whatever their `rtx` bit says.
   [[nodiscard]] std::uint64_t packets_resent() const { return packets_resent_; }
+  /// Those of them that a NACK had asked for, by its reason.
+  [[nodiscard]] std::uint64_t resent_for_trim() const { return resent_for_trim_; }
+  [[nodiscard]] std::uint64_t resent_for_no_room() const { return resent_for_no_room_; }
   /// Distinct write packets that have reached their NIC intact. Resends alone do not raise it.
   [[nodiscard]] std::uint64_t packets_delivered() const { return packets_delivered_; }
   /// ACKs, SACKs and NACKs that have reached a connected QP intact.
@@ -64,6 +73,7 @@ class WireChecker {
 
   Senders::iterator find_sender(std::uint32_t host, const IpAddress& peer, std::uint32_t peer_qpn);
   void forget_sender(std::uint32_t host, const Endpoint& peer);
+  void take_in(std::uint32_t host, std::uint64_t time_ps, const Packet& packet);
 
   Network network_;
   /// By host and QP number.
@@ -73,6 +83,8 @@ class WireChecker {
   std::unordered_set<std::uint32_t> hosts_with_a_link_down_;
   std::vector<std::string> violations_;
   std::uint64_t packets_resent_ = 0;
+  std::uint64_t resent_for_trim_ = 0;
+  std::uint64_t resent_for_no_room_ = 0;
   std::uint64_t violation_count_ = 0;
   std::uint64_t packets_delivered_ = 0;
   std::uint64_t answers_received_ = 0;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "sim/report/names.hpp"
@@ -46,6 +47,36 @@ Json json_of(const PacketTotals& packets) {
   return {{"data", packets.data},           {"resent", packets.resent},
           {"trimmed", packets.trimmed},     {"lost", packets.lost},
           {"corrupted", packets.corrupted}, {"ecn_marked", packets.ecn_marked}};
+}
+
+Json json_of(const std::vector<Part>& parts) {
+  Json json = Json::object();
+  for (const Part& part : parts) json[std::string{part.key}] = part.count;
+  return json;
+}
+
+Json json_of_slowest(const Result& result) {
+  if (!result.slowest_flow) return nullptr;
+  const SlowestFlow& slowest = *result.slowest_flow;
+  const FlowResult& flow = result.flows.at(slowest.flow);
+  const auto snake_case = [](std::string_view words) {
+    std::string text{words};
+    std::ranges::replace(text, ' ', '_');
+    return text;
+  };
+  Json json{{"id", flow.id},
+            {"src", flow.src},
+            {"dst", flow.dst},
+            {"time_ns", nanoseconds(flow.finish.value() - flow.start)},
+            {"limit", snake_case(limit_of(slowest.cause))},
+            {"cause", name_of(slowest.cause)},
+            {"raise", slowest.key.empty() ? Json() : Json(slowest.key)},
+            {"explanation", slowest.explanation},
+            {"time_by_limit_ns", Json::object()}};
+  for (const auto& [limit, time] : time_by_limit(slowest)) {
+    json["time_by_limit_ns"][snake_case(limit)] = nanoseconds(time);
+  }
+  return json;
 }
 
 Json json_of(const CollectiveResult& collective) {
@@ -164,11 +195,15 @@ std::string to_json(const Result& result) {
   json["flow_time_ns"] = {{"p50", nanoseconds(result.flow_time_percentile(50))},
                           {"p99", nanoseconds(result.flow_time_percentile(99))},
                           {"p100", nanoseconds(result.flow_time_percentile(100))}};
+  json["slowest_flow"] = json_of_slowest(result);
   json["flows"] = json_of(result.flows);
   json["jobs"] = json_of(result.jobs);
   json["goodput_series"] = {{"interval_ns", nanoseconds(result.goodput_series.interval())},
                             {"bytes", result.goodput_series.bytes()}};
   json["packets"] = json_of(result.fabric.packets);
+  json["packets"]["dropped_by_nic"] = result.dropped_by_nic();
+  json["resends"] = json_of(result.resends_by_cause());
+  json["nic_drops"] = json_of(result.nic_drops());
   json["control_lost"] = result.fabric.control_lost;
   json["unroutable"] = result.fabric.unroutable;
   json["planes"] = json_of(result.fabric.planes);

@@ -48,6 +48,39 @@ std::optional<Time> Result::flow_time_percentile(std::uint32_t percent) const {
   return times[std::clamp<std::size_t>(rank, 1, times.size()) - 1];
 }
 
+std::uint64_t Result::counter(std::string_view name) const {
+  const auto found = std::ranges::find(counters, name, &decltype(counters)::value_type::first);
+  return found == counters.end() ? 0 : found->second;
+}
+
+// The NICs count the NACKs' resends together. The wire tells them apart, but also shows NACKs that
+// a NIC ignored.
+std::vector<Part> Result::resends_by_cause() const {
+  const std::uint64_t nacked = counter("resend_nack");
+  const std::uint64_t no_room = std::min(resent_for_no_room, nacked);
+  const std::uint64_t trim = std::min(resent_for_trim, nacked - no_room);
+  return {{"trim", "after a trim", trim},
+          {"no_room", "for lack of room at the receiver", no_room},
+          {"other_nack", "after another NACK", nacked - no_room - trim},
+          {"fast_loss", "by fast loss detection", counter("resend_fast")},
+          {"timeout", "by timeout", counter("resend_timeout")}};
+}
+
+std::vector<Part> Result::nic_drops() const {
+  return {{"on_arrival", "dropped on arrival", counter("rx_overflow")},
+          {"refused", "refused for lack of buffer", counter("rx_no_buffer")},
+          {"nacks_received", "among the NACKs received", counter("rx_nack_overflow")},
+          {"endpoint_packets", "among the endpoint packets", counter("rx_endpoint_dropped")},
+          {"replies_unsent", "among the replies to be sent",
+           counter("tx_sack_dropped") + counter("tx_nack_dropped")}};
+}
+
+std::uint64_t Result::dropped_by_nic() const {
+  std::uint64_t total = 0;
+  for (const Part& part : nic_drops()) total += part.count;
+  return total;
+}
+
 Result make_result(const Scenario& scenario, Purpose purpose) {
   Result result{.purpose = purpose,
                 .ideal = scenario.ideal,

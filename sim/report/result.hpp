@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "sim/job/result.hpp"
 #include "sim/network/clos/statistics.hpp"
 #include "sim/report/goodput_series.hpp"
+#include "sim/report/slowest_flow.hpp"
 #include "sim/report/suspicion.hpp"
 #include "sim/scenario/scenario.hpp"
 
@@ -38,6 +40,13 @@ struct SimulatorCost {
   std::uint64_t peak_rss_bytes = 0;
 };
 
+/// One part of a total.
+struct Part {
+  std::string_view key;    ///< In the JSON.
+  std::string_view words;  ///< For people, after the count.
+  std::uint64_t count = 0;
+};
+
 struct Result {
   Purpose purpose = Purpose::kRun;
   /// Every destination byte matched its source, guard bytes are untouched, and the wire checker
@@ -53,6 +62,10 @@ struct Result {
   GoodputSeries goodput_series;
   FabricStatistics fabric;
   std::vector<Suspicion> suspects;
+  std::optional<SlowestFlow> slowest_flow;  ///< Of those that are "ok".
+  /// Resends that followed a NACK, by the reason that it gave on the wire.
+  std::uint64_t resent_for_trim = 0;
+  std::uint64_t resent_for_no_room = 0;
   std::vector<ReceiveResult> receives;                          ///< Of a replay.
   std::vector<std::pair<std::string, std::uint64_t>> counters;  ///< Summed over the NICs.
   std::vector<std::string> violations;  ///< Wrong bytes, and what the wire checker saw.
@@ -70,6 +83,12 @@ struct Result {
   [[nodiscard]] double messages_per_second() const;
   /// Nearest-rank percentile of the time from start to finish, over the flows that are "ok".
   [[nodiscard]] std::optional<Time> flow_time_percentile(std::uint32_t percent) const;
+  /// 0 if the NICs could not be read.
+  [[nodiscard]] std::uint64_t counter(std::string_view name) const;
+  [[nodiscard]] std::vector<Part> resends_by_cause() const;
+  /// The frames for which a NIC had no room, by kind, and in all.
+  [[nodiscard]] std::vector<Part> nic_drops() const;
+  [[nodiscard]] std::uint64_t dropped_by_nic() const;
 };
 
 /// A result with all that the scenario itself says, and every flow unfinished.

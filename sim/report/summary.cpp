@@ -96,12 +96,26 @@ std::string speed_rows(const Result& result) {
                                        format_time(*slowest)));
 }
 
-std::string packet_rows(const FabricStatistics& fabric) {
+std::string slowest_flow_rows(const Result& result) {
+  if (!result.slowest_flow) return "";
+  return row("Slowest", slowest_flow_budget(result)) +
+         row("Held by", fmt::format("{}: {}", limit_of(result.slowest_flow->cause),
+                                    result.slowest_flow->explanation));
+}
+
+std::string packet_rows(const Result& result) {
+  const FabricStatistics& fabric = result.fabric;
   const PacketTotals& packets = fabric.packets;
   std::string fates = fmt::format("{} data, {} resent, {} trimmed, {} lost", packets.data,
                                   packets.resent, packets.trimmed, packets.lost);
   if (packets.corrupted != 0) fates += fmt::format(" ({} of them corrupted)", packets.corrupted);
   std::string text = row("Packets", fates);
+  if (packets.resent != 0) text += row("Resends", list_parts(result.resends_by_cause()));
+  const std::string drops = list_parts(result.nic_drops());
+  text += row("NIC drops",
+              result.dropped_by_nic() == 0
+                  ? drops
+                  : fmt::format("{}: {}", counted(result.dropped_by_nic(), "frame"), drops));
 
   double total = 0;
   for (const PlaneLoad& plane : fabric.planes) total += static_cast<double>(plane.bytes);
@@ -219,9 +233,9 @@ std::string summarize(const Scenario& scenario, const Result& result) {
   if (result.purpose == Purpose::kReplay) {
     text += replay_rows(scenario, result);
   } else {
-    text += setting_rows(scenario) + speed_rows(result) + packet_rows(result.fabric) +
-            fault_rows(scenario, result) + suspect_rows(result) + failed_flow_rows(result) +
-            job_rows(scenario, result);
+    text += setting_rows(scenario) + speed_rows(result) + slowest_flow_rows(result) +
+            packet_rows(result) + fault_rows(scenario, result) + suspect_rows(result) +
+            failed_flow_rows(result) + job_rows(scenario, result);
   }
   text += row("Simulator", fmt::format("{} NIC cycles in {:.2f} s of wall time, {} of memory",
                                        result.simulator.nic_cycles, result.simulator.wall_s,

@@ -5,9 +5,10 @@ target_link_libraries(mrc_part_settings
 
 # Hosts and a network, moved through time together. sim/workload defines what run.hpp declares.
 add_library(mrc_cluster STATIC
-  cluster.cpp cluster_node.cpp cluster_time.cpp outcome.cpp replay.cpp settings.cpp suspects.cpp)
+  cluster.cpp cluster_node.cpp cluster_time.cpp outcome.cpp replay.cpp settings.cpp
+  slowest_flow.cpp suspects.cpp)
 target_link_libraries(mrc_cluster
-  PUBLIC mrc_capture mrc_check mrc_evidence mrc_fabric mrc_part_settings mrc_report
+  PUBLIC mrc_bottleneck mrc_capture mrc_check mrc_evidence mrc_fabric mrc_part_settings mrc_report
   PRIVATE fmt::fmt mrc_warnings)
 
 # with_ranks(), apart so that only the programs that call it link MPI.

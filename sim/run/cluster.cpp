@@ -93,6 +93,7 @@ Cluster::~Cluster() {
 Host& Cluster::host(uint32_t index) { return node(index).host; }
 Nic& Cluster::driver(uint32_t index) { return node(index).driver; }
 ProtectionDomain& Cluster::domain(uint32_t index) { return node(index).domain; }
+FlowWatch* Cluster::flow_watch(uint32_t index) { return node(index).flow_watch.get(); }
 
 Cluster::Node& Cluster::node(uint32_t index) {
   if (const auto found = nodes_.find(index); found != nodes_.end()) return *found->second;
@@ -188,6 +189,7 @@ void Cluster::connect_end(QpEnd end, uint32_t peer_host, uint32_t peer_qpn) {
        .mtu = own.mtu,
        .pkey = own.pkey});
   end.qp.connect(own);
+  if (FlowWatch* watch = flow_watch(end.host)) watch->add_qp(end.qp.number(), own);
 }
 
 void Cluster::connect(QpEnd a, QpEnd b,

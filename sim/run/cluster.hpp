@@ -22,6 +22,7 @@ namespace mrc::sim {
 
 // Most of the simulator includes this file, so it only names what it can.
 class Fabric;
+class FlowWatch;
 class FrameLedger;
 class GoodputSeries;
 class HostCheckers;
@@ -79,6 +80,8 @@ struct ClusterOptions {
   Ranks* ranks = nullptr;
   /// Accounts for every frame that enters a fabric with source routing. run_scenario() sets it.
   bool keep_ledger = false;
+  /// Gives each host a FlowWatch. run_scenario() sets it.
+  bool watch_flows = false;
   /// Once it holds, on any rank, run_scenario() and replay() end with what has been done so far.
   /// Any thread may ask.
   std::function<bool()> interrupted = [] { return false; };
@@ -163,6 +166,8 @@ class Cluster {
   [[nodiscard]] FabricStatistics fabric_statistics() const;
   [[nodiscard]] const GoodputSeries& goodput_series() const { return *goodput_series_; }
   HostCheckers& checker() { return *checkers_; }
+  /// Null without `watch_flows`.
+  FlowWatch* flow_watch(uint32_t index);
   /// Null without one.
   AccessLog* log() { return log_.get(); }
 

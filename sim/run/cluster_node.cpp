@@ -52,6 +52,15 @@ Cluster::Node::Node(Cluster& cluster, uint32_t number)
   driver.configure_network(config);
   host.describe(device_info(cluster.scenario_, index, config));
   ports_in_use = static_cast<uint32_t>(config.ports.size());
+  if (cluster.options_.watch_flows) watch_flows();
+}
+
+void Cluster::Node::watch_flows() {
+  flow_watch = std::make_unique<FlowWatch>(cluster_->scenario_);
+  host.nic().observe_dma([this](const DmaBurst& burst) {
+    if (cluster_->phase_ != Phase::kRunning) return;
+    flow_watch->load().burst(host.nic().now(), burst.bus, burst.is_write, burst.beats);
+  });
 }
 
 void Cluster::Node::join(Time now) {
@@ -78,7 +87,11 @@ void Cluster::Node::sent(uint32_t port, Frame frame, Time now, Time last_bit) {
   if (cluster_->phase_ == Phase::kBringUp) {
     throw std::logic_error{"a NIC sent a frame during bring-up: call Cluster::start() first"};
   }
-  checker->on_send(index, port, now, frame.bytes);
+  const auto [packet, nack] = checker->on_send(index, port, now, frame.bytes);
+  if (flow_watch) {
+    const Time on_wire = wire_time(frame.bytes.size(), mbps(port, now));
+    flow_watch->sent(port, now, last_bit, on_wire, packet, nack.has_value());
+  }
   violation_times.resize(checker->violations().size(), now);
   if (observer_ != nullptr) observer_->sent(port, last_bit, frame.bytes);
   const ClusterOptions& options = cluster_->options_;
@@ -100,7 +113,11 @@ void Cluster::Node::receiving(uint32_t port, const Arrival& arrival, Time now) {
   }
   if (arrival.bad_fcs) return;
   const uint64_t delivered = checker->packets_delivered();
-  checker->on_receive(index, port, now, bytes);
+  const wire::Packet packet = checker->on_receive(index, port, now, bytes);
+  if (flow_watch) {
+    flow_watch->load().received(port, arrival.last_bit, wire_time(bytes.size(), mbps(port, now)));
+    flow_watch->heard(now, packet);
+  }
   const bool fresh = checker->packets_delivered() != delivered;
   if (fresh) {
     // A fresh packet is whole, whatever its DSCP.

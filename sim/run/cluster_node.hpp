@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "sim/capture/ordered_capture.hpp"
 #include "sim/check/wire_checker.hpp"
 #include "sim/nic/simulated_nic.hpp"
+#include "sim/report/bottleneck/flow_watch.hpp"
 #include "sim/run/cluster.hpp"
 
 namespace mrc::sim {
@@ -40,6 +42,7 @@ class Cluster::Node final : public Cables {
   std::vector<Sending> sendings;
   std::vector<OrderedCapture::Record> captured;
   std::vector<std::pair<Time, uint64_t>> fresh_payloads;
+  std::unique_ptr<FlowWatch> flow_watch;  ///< Or null.
 
   NicHarness* rtl = nullptr;  ///< Its NIC, for a trace, unless that is another kind.
   Host host;
@@ -48,6 +51,7 @@ class Cluster::Node final : public Cables {
 
  private:
   std::unique_ptr<SimulatedNic> make_nic(Cluster& cluster, const NicConnectors& connectors);
+  void watch_flows();
   void follow_links(Time time);
 
   Cluster* cluster_;

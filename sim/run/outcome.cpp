@@ -73,6 +73,15 @@ void count_first_copies_as_data(Cluster& cluster, PacketTotals& packets) {
   packets.data += std::exchange(packets.resent, resent) - resent;
 }
 
+void count_nacked_resends(Cluster& cluster, Result& result) {
+  for (const uint32_t host : cluster.hosts()) {
+    result.resent_for_trim += cluster.checker().of(host).resent_for_trim();
+    result.resent_for_no_room += cluster.checker().of(host).resent_for_no_room();
+  }
+  result.resent_for_trim = cluster.ranks().sum(result.resent_for_trim);
+  result.resent_for_no_room = cluster.ranks().sum(result.resent_for_no_room);
+}
+
 void merge_observers(const Cluster& cluster) {
   Observer* const observer = cluster.options().observer;
   if (observer == nullptr) return;
@@ -138,6 +147,7 @@ void collect_outcome(Cluster& cluster, std::chrono::steady_clock::time_point beg
   result.goodput_series.add(result.completion, 0);
   result.fabric = sum_statistics(cluster);
   count_first_copies_as_data(cluster, result.fabric.packets);
+  count_nacked_resends(cluster, result);
   merge_observers(cluster);
   if (AccessLog* log = cluster.log()) log->flush();
   if (result.fabric.unroutable != 0) {

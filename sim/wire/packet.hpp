@@ -97,6 +97,11 @@ constexpr bool is_trim(NackReason reason) {
   return reason == NackReason::kTrimmed || reason == NackReason::kTrimmedLastHop;
 }
 
+constexpr bool is_no_room(NackReason reason) {
+  return reason == NackReason::kNoBitmap || reason == NackReason::kNoBuffer ||
+         reason == NackReason::kNoResource;
+}
+
 enum class Ecn : std::uint8_t { kNotCapable = 0, kEct1 = 1, kEct0 = 2, kCongested = 3 };
 
 /// The specification names these and leaves their numbers to the operator (Table 7-7).

@@ -23,6 +23,7 @@ struct Application {
   [[nodiscard]] const Scenario& scenario() const { return cluster->scenario(); }
   [[nodiscard]] SimulatedNic& nic() const { return cluster->host(host).nic(); }
   [[nodiscard]] ProtectionDomain& domain() const { return cluster->domain(host); }
+  [[nodiscard]] FlowWatch* flow_watch() const { return cluster->flow_watch(host); }
 
   void tell(uint32_t to, Word::Kind kind, uint32_t subject, uint64_t first = 0,
             uint64_t second = 0) const {

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "sim/check/pattern.hpp"
+#include "sim/report/bottleneck/flow_watch.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -123,6 +124,9 @@ void ExchangeHost::start(const Flow& flow, Time now) {
   ++application_->unfinished;  // Until its receiver retires it.
   state_->sendings[flow.id].start = now;
   Channel& channel = channels_.at(flow.dst);
+  if (FlowWatch* watch = application_->flow_watch()) {
+    watch->begin(flow.id, channel.qp->number(), now, {.immediate = flow.immediate});
+  }
   for (uint32_t message = 0; message < message_count(flow); ++message) {
     channel.waiting.push_back({flow.id, message});
   }
@@ -219,6 +223,7 @@ void ExchangeHost::on_send_completion(Channel& channel, const Completion& comple
   sending.finish = now;
   post_sends(channel);
   if (++sending.sent != message_count(flow) || sending.failure) return;
+  if (FlowWatch* watch = application_->flow_watch()) watch->end(flow.id, now);
   if (flow.on_sent) state_->triggers.activate(*flow.on_sent, flow.src, now);
 }
 

@@ -9,6 +9,7 @@
 
 #include "sim/job/job.hpp"
 #include "sim/run/outcome.hpp"
+#include "sim/run/slowest_flow.hpp"
 #include "sim/run/suspects.hpp"
 #include "sim/workload/watchdog.hpp"
 #include "sim/workload/workload.hpp"
@@ -69,9 +70,10 @@ Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
                     const ProgressObserver& observer) {
   const std::vector<StreamPlan> plans = plan_streams(scenario);
   Result result = make_result(scenario);
-  ClusterOptions with_ledger = options;
-  with_ledger.keep_ledger = true;
-  Cluster cluster{scenario, std::move(with_ledger)};
+  ClusterOptions with_evidence = options;
+  with_evidence.keep_ledger = true;
+  with_evidence.watch_flows = !scenario.flows.empty();
+  Cluster cluster{scenario, std::move(with_evidence)};
   // Only now, since the cluster may have had its model built.
   const auto began = std::chrono::steady_clock::now();
   Workload workload{cluster, plans};
@@ -88,6 +90,7 @@ Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
     result.stuck.insert(result.stuck.begin(), *stuck);
   }
   result.suspects = find_suspects(cluster);
+  result.slowest_flow = find_slowest_flow(cluster, result);
   collect_outcome(cluster, began, result);
   result.verified = result.violations.empty() && result.all_ok();
   return result;

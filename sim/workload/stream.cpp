@@ -7,6 +7,7 @@
 
 #include "sim/check/pattern.hpp"
 #include "sim/kernel/random.hpp"
+#include "sim/report/bottleneck/flow_watch.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -68,7 +69,18 @@ void StreamSender::connect(const Word& ready) {
                                      static_cast<uint32_t>(ready.first));
   if (plan_->messages == 0) return;
   set_done(false);
-  application_->nic().call_at(plan_->flow.start, [this] { post_sends(); });
+  application_->nic().call_at(plan_->flow.start, [this] { begin(); });
+}
+
+void StreamSender::begin() {
+  if (FlowWatch* watch = application_->flow_watch()) {
+    const Flow& flow = plan_->flow;
+    watch->begin(flow.id, qp_.number(), flow.start,
+                 {.immediate = flow.immediate,
+                  .depth = plan_->slots,
+                  .signal_every = std::min(flow.signal_every, plan_->slots)});
+  }
+  post_sends();
 }
 
 // With fewer slots than `signal_every`, the sender would wait for a completion it never asked for.
@@ -159,7 +171,12 @@ void StreamSender::on_completion(const Completion& completion, Time now) {
   }
   progress_.completed = std::max(progress_.completed, completion.id + 1);
   post_sends();
+  const bool was_done = progress_.done;
   set_done(progress_.completed == (progress_.failure ? progress_.posted : plan_->messages));
+  FlowWatch* watch = application_->flow_watch();
+  if (watch != nullptr && !was_done && progress_.done && !progress_.failure) {
+    watch->end(plan_->flow.id, now);
+  }
 }
 
 void StreamReceiver::connect(const Word& ready) {

@@ -74,6 +74,7 @@ class StreamSender final : public StreamEnd {
 
  private:
   [[nodiscard]] uint64_t next_signalled(uint64_t message) const;
+  void begin();
   SendRequest prepare(uint64_t message);
   void post_sends();
   void wait_for_receiver();

@@ -136,6 +136,21 @@ function showOutcome() {
   tile(`${figure(outcome.goodput_gbps)} Gb/s`, "goodput of what finished");
   tile(figure(outcome.resent), `resent, of ${counted(outcome.data, "write packet")}`);
   tile(`${figure(outcome.lost)} / ${figure(outcome.trimmed)}`, "lost / trimmed");
+  tile(figure(outcome.dropped_by_nic), "dropped by NICs");
+}
+
+function showLimits(main) {
+  const section = addSection(main, "limits", "What held the run back", "", true);
+  const { slowest } = outcome;
+  const facts = slowest === null ? []
+    : [["Slowest", slowest.budget], ["Held by", `${slowest.limit}: ${slowest.explanation}`]];
+  facts.push(["Resends", outcome.resends], ["NIC drops", outcome.nic_drops]);
+  const list = add(section, "ul");
+  for (const [name, text] of facts) {
+    const item = add(list, "li");
+    add(item, "strong", name);
+    item.append(` – ${text}`);
+  }
 }
 
 function showGoodput(main) {
@@ -275,6 +290,7 @@ function showEvidence(main) {
 showOutcome();
 const main = add(document.body, "main");
 if (data.jobs.length > 0) showJobs(main);
+showLimits(main);
 showGoodput(main);
 if (data.links.length > 0) showLinks(main);
 if (data.connections.length > 0) showConnections(main);

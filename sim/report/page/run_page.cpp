@@ -101,7 +101,18 @@ class RunData {
             {"data", packets.data},
             {"resent", packets.resent},
             {"trimmed", packets.trimmed},
-            {"lost", packets.lost}};
+            {"lost", packets.lost},
+            {"dropped_by_nic", result_.dropped_by_nic()},
+            {"resends", list_parts(result_.resends_by_cause())},
+            {"nic_drops", list_parts(result_.nic_drops())},
+            {"slowest", slowest()}};
+  }
+
+  [[nodiscard]] Json slowest() const {
+    if (!result_.slowest_flow) return nullptr;
+    return {{"budget", slowest_flow_budget(result_)},
+            {"limit", limit_of(result_.slowest_flow->cause)},
+            {"explanation", result_.slowest_flow->explanation}};
   }
 
   [[nodiscard]] Json remarks() const {

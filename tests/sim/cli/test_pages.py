@@ -75,6 +75,9 @@ class Pages(MrcsimCase):
         finishes = sections["completion"]["series"]
         self.assertAlmostEqual(finishes["flows"][-1]["x"], result["completion_ns"] / 1e3, places=2)
         self.assertAlmostEqual(finishes["ideal"][0]["x"], result["ideal_ns"] / 1e3, places=2)
+        self.assertIn(result["slowest_flow"]["explanation"], sections["limits"]["text"])
+        fast = result["resends"]["fast_loss"]
+        self.assertIn(f"{fast} by fast loss detection", sections["limits"]["text"])
         self.assertIn("blackhole: every plane, leaf 1, spine 2", sections["faults"]["text"])
         self.assertRegex(sections["evidence"]["text"], r"\nplane 0, leaf 1 – spine 2\tdead\t.*yes")
 

@@ -62,6 +62,42 @@ TEST_F(Report, JsonHasTheDocumentedFields) {
   EXPECT_FALSE(json.contains("receives"));
 }
 
+TEST_F(Report, ResendsAreGivenByCauseAndDropsByKind) {
+  EXPECT_THAT(summarize(scenario_, result_), HasSubstr("NIC drops   none\n"));
+  result_.counters = {{"resend_nack", 10},    {"resend_fast", 4},     {"resend_timeout", 0},
+                      {"rx_overflow", 100},   {"rx_no_buffer", 20},   {"rx_nack_overflow", 3},
+                      {"tx_sack_dropped", 1}, {"tx_nack_dropped", 1}, {"rx_endpoint_dropped", 5}};
+  result_.resent_for_trim = 7;
+  result_.resent_for_no_room = 2;
+  const auto json = nlohmann::json::parse(to_json(result_));
+  EXPECT_EQ(json.at("resends").dump(),
+            R"({"fast_loss":4,"no_room":2,"other_nack":1,"timeout":0,"trim":7})");
+  EXPECT_EQ(json.at("packets").at("dropped_by_nic"), 130);
+  EXPECT_EQ(json.at("nic_drops").dump(), R"({"endpoint_packets":5,"nacks_received":3,)"
+                                         R"("on_arrival":100,"refused":20,"replies_unsent":2})");
+  EXPECT_THAT(summarize(scenario_, result_),
+              AllOf(HasSubstr("7 after a trim, 2 for lack of room"), Not(HasSubstr("by timeout")),
+                    HasSubstr("130 frames: 100 dropped on arrival, 20 refused")));
+}
+
+TEST_F(Report, TheSlowestFlowHasItsVerdictAndItsShares) {
+  EXPECT_TRUE(nlohmann::json::parse(to_json(result_)).at("slowest_flow").is_null());
+  SlowestFlow& slowest = result_.slowest_flow.emplace(SlowestFlow{199, Cause::kMaxWimm});
+  slowest.budget[Cause::kMaxWimm] = 100 * kMicrosecond;
+  slowest.budget[Cause::kDepth] = 20 * kMicrosecond;
+  slowest.budget[Cause::kSenderBus] = 80 * kMicrosecond;
+  add_explanation(slowest, scenario_, 16);
+  const auto json = nlohmann::json::parse(to_json(result_)).at("slowest_flow");
+  EXPECT_EQ(json.at("id"), 199);
+  EXPECT_EQ(json.at("limit"), "window");
+  EXPECT_EQ(json.at("cause"), "max_wimm");
+  EXPECT_EQ(json.at("raise"), "transport.max_wimm");
+  EXPECT_EQ(json.at("time_by_limit_ns").dump(), R"({"host_bus":80000,"window":120000})");
+  EXPECT_THAT(summarize(scenario_, result_),
+              AllOf(HasSubstr("took 200 us: window 60%, host bus 40%\n"),
+                    HasSubstr("16 of its immediates unanswered; raise transport.max_wimm\n")));
+}
+
 TEST_F(Report, TheSummarySaysHowLongAFaultSwallowedWrites) {
   result_.fabric.faults[0].last_data_lost = 20 * kMicrosecond + scenario_.base_rtt * 3 / 2;
   result_.fabric.faults[0].first_reuse = 90 * kMicrosecond;

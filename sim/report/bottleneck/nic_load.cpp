@@ -1,0 +1,79 @@
+#include "sim/report/bottleneck/nic_load.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/scenario/scenario.hpp"
+#include "sim/scenario/timing.hpp"
+
+namespace mrc::sim {
+namespace {
+
+Time sum_between(const Series& series, Time from, Time until) {
+  double sum = 0;
+  for (std::size_t point = 0; point < series.values.size(); ++point) {
+    const Time start = static_cast<Time>(point) * series.interval;
+    const Time overlap = std::min(until, start + series.interval) - std::max(from, start);
+    sum += static_cast<double>(series.values[point]) *
+           static_cast<double>(std::max<Time>(overlap, 0)) / static_cast<double>(series.interval);
+  }
+  return std::llround(sum);
+}
+
+}  // namespace
+
+NicLoad::NicLoad(const Scenario& scenario)
+    : scenario_{&scenario}, ports_(scenario.profile.ports), arriving_(scenario.profile.ports) {}
+
+void NicLoad::sent(std::uint32_t port, Time last_bit, Time on_wire) {
+  Port& totals = ports_.at(port);
+  const Time spacing = last_bit - std::exchange(totals.free_since, last_bit);
+  const Time steady = kSlowestSteadyCycles * scenario_->fabric.planes * scenario_->profile.cycle();
+  totals.busy += on_wire;
+  (spacing <= steady ? totals.steady_idle : totals.paused) += std::max<Time>(spacing - on_wire, 0);
+}
+
+void NicLoad::received(std::uint32_t port, Time last_bit, Time on_wire) {
+  arriving_.at(port).add_over(last_bit - on_wire, last_bit, on_wire);
+  frames_arriving_.add(last_bit, 1);
+}
+
+void NicLoad::burst(Time now, std::string_view bus, bool is_write, std::uint32_t beats) {
+  auto channel = std::ranges::find_if(
+      channels_, [&](const Channel& each) { return each.writes == is_write && each.bus == bus; });
+  if (channel == channels_.end()) {
+    channel = channels_.insert(channel, {.bus = std::string{bus}, .writes = is_write});
+  }
+  const Time busy = std::llround(static_cast<double>(beats * scenario_->profile.cycle()) /
+                                 (1 - scenario_->host.stall));
+  channel->busy += busy;
+  if (is_write) {
+    channel->busy_series.add(now, busy);
+    return;
+  }
+  // A NIC whose buffers are full asks again once a frame has left and made room.
+  const Time frame =
+      wire_time(full_frame_bytes(scenario_->transport), scenario_->profile.port_mbps);
+  const Time asked = now - scenario_->host.dma_latency;
+  if (asked > last_read_ends_ + 2 * frame + kNicPipelineCycles * scenario_->profile.cycle()) {
+    reads_resumed_ = now;
+  }
+  last_read_ends_ = std::max(last_read_ends_, now + busy);
+}
+
+ReceiverEvidence NicLoad::as_receiver(const SenderEvidence& flow) const {
+  const auto during = [&](const Series& series) {
+    return sum_between(series, flow.start, flow.finish);
+  };
+  ReceiverEvidence evidence{.frames = static_cast<std::uint64_t>(during(frames_arriving_))};
+  for (std::uint32_t port = 0; port < arriving_.size(); ++port) {
+    if ((flow.ports >> port & 1) == 0) continue;
+    evidence.link_busy = std::max(evidence.link_busy, during(arriving_[port]));
+  }
+  for (const Channel& channel : channels_) {
+    evidence.bus_busy = std::max(evidence.bus_busy, during(channel.busy_series));
+  }
+  return evidence;
+}
+
+}  // namespace mrc::sim
