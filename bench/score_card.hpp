@@ -21,13 +21,18 @@ class ScoreCard {
     print_row(name, fmt::format("{:.{}f}", value, value < 20 ? 2 : 1), unit, target.text(),
               verdict_on(value, target));
   }
-  void judge_median(std::string_view title, std::string_view name, std::span<const double> sorted,
-                    const Target& target) {
-    const double median = sorted[sorted.size() / 2];
-    fmt::print("{}\n  {:<24}{:7.3f}  ({:.3f} to {:.3f})  target {}  {}\n", title, name, median,
-               sorted.front(), sorted.back(), target.text(), verdict_on(median, target));
+  /// `value` stands for the seeds' figures, which are `sorted`.
+  void judge_seeds(std::string_view name, double value, std::span<const double> sorted,
+                   const Target& target) {
+    const std::string range =
+        sorted.size() > 1 ? fmt::format("  ({:.3f} to {:.3f})", sorted.front(), sorted.back()) : "";
+    fmt::print("  {:<24}{:7.3f}{}  target {}  {}\n", name, value, range, target.text(),
+               verdict_on(value, target));
     std::fflush(stdout);
   }
+
+  /// For a benchmark that prints its own verdict.
+  void fail() { all_met_ = false; }
 
   [[nodiscard]] bool all_met() const { return all_met_; }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <future>
 #include <map>
@@ -17,21 +16,23 @@
 namespace mrc::sim {
 namespace {
 
-constexpr size_t kSeeds = 3;
-
 Scenario load_variant(const std::filesystem::path& examples, const Variant& variant) {
+  if (variant.scenario.empty()) return load_scenario(std::nullopt, variant.overrides);
   return load_scenario(examples / (variant.scenario + ".toml"), variant.overrides);
 }
 
 void check(const Experiment& experiment, const std::filesystem::path& examples) try {
-  if (find_tail_measure(experiment.measure).needs_baseline != experiment.baseline.has_value()) {
-    throw InputError{fmt::format("`{}` {} baseline", experiment.measure,
-                                 experiment.baseline ? "takes no" : "needs a")};
+  bool needs_baseline = false;
+  for (const Goal& goal : experiment.goals) {
+    needs_baseline |= find_tail_measure(goal.measure).needs_baseline;
+  }
+  if (needs_baseline != experiment.baseline.has_value()) {
+    throw InputError{needs_baseline ? "it needs a baseline" : "it takes no baseline"};
   }
   load_variant(examples, experiment.subject);
   if (experiment.baseline) load_variant(examples, *experiment.baseline);
 } catch (const InputError& error) {
-  throw InputError{fmt::format("the experiment {}: {}", experiment.subject.title(), error.what())};
+  throw InputError{fmt::format("the experiment {}: {}", experiment.title(), error.what())};
 }
 
 using FutureRun = std::shared_future<FinishedRun>;
@@ -83,46 +84,61 @@ class RunQueue {
 
 struct Trial {
   const Experiment* experiment = nullptr;
-  std::array<FutureRun, kSeeds> subjects;
-  std::array<FutureRun, kSeeds> baselines;
+  std::vector<FutureRun> subjects;
+  std::vector<FutureRun> baselines;
 };
 
-Trial plan_trial(const Experiment& experiment, RunQueue& queue) {
+Trial plan_trial(const Experiment& experiment, size_t seeds, RunQueue& queue) {
   Trial trial{.experiment = &experiment};
-  for (size_t i = 0; i < kSeeds; ++i) {
-    trial.subjects[i] = queue.add(experiment.subject, i + 1);
-    trial.baselines[i] = queue.add(experiment.baseline.value_or(experiment.subject), i + 1);
+  for (size_t seed = 1; seed <= seeds; ++seed) {
+    trial.subjects.push_back(queue.add(experiment.subject, seed));
+    trial.baselines.push_back(queue.add(experiment.baseline.value_or(experiment.subject), seed));
   }
   return trial;
 }
 
-void judge_trial(ScoreCard& card, const Trial& trial) {
-  const Experiment& experiment = *trial.experiment;
-  const TailMeasure& measure = find_tail_measure(experiment.measure);
-  std::array<double, kSeeds> values{};
-  for (size_t i = 0; i < kSeeds; ++i) {
-    values[i] = measure.value(trial.subjects[i].get(), trial.baselines[i].get());
+std::vector<Figure> figures_of(const Trial& trial) {
+  std::vector<Figure> figures;
+  for (const Goal& goal : trial.experiment->goals) {
+    const TailMeasure& measure = find_tail_measure(goal.measure);
+    std::vector<double> values(trial.subjects.size());
+    for (size_t i = 0; i < values.size(); ++i) {
+      values[i] = measure.value(trial.subjects[i].get(), trial.baselines[i].get());
+    }
+    std::ranges::sort(values);
+    const double worst = goal.target.at_least ? values.front() : values.back();
+    figures.push_back({&goal, figures.empty() ? values[values.size() / 2] : worst, values});
   }
-  std::ranges::sort(values);
-  card.judge_median(experiment.subject.title(), measure.label, values, experiment.target);
+  return figures;
 }
 
 }  // namespace
 
-void measure_tails(ScoreCard& card, const std::vector<Experiment>& experiments,
-                   const std::filesystem::path& examples, std::string_view filter, unsigned jobs) {
-  RunQueue queue{examples};
+void run_experiments(const std::vector<Experiment>& experiments, const Batch& batch,
+                     const FigureSink& sink) {
+  RunQueue queue{batch.examples};
   std::vector<Trial> trials;
   for (const Experiment& experiment : experiments) {
-    check(experiment, examples);
-    if (experiment.subject.title().find(filter) != std::string::npos) {
-      trials.push_back(plan_trial(experiment, queue));
+    check(experiment, batch.examples);
+    if (experiment.title().find(batch.filter) != std::string::npos) {
+      trials.push_back(plan_trial(experiment, batch.seeds, queue));
     }
   }
   if (trials.empty())
-    throw InputError{fmt::format("no experiment has \"{}\" in its title", filter)};
-  queue.start(jobs);
-  for (const Trial& trial : trials) judge_trial(card, trial);
+    throw InputError{fmt::format("no experiment has \"{}\" in its title", batch.filter)};
+  queue.start(batch.jobs);
+  for (const Trial& trial : trials) sink(*trial.experiment, figures_of(trial));
+}
+
+void judge_experiments(ScoreCard& card, const std::vector<Experiment>& experiments,
+                       const Batch& batch) {
+  run_experiments(experiments, batch, [&](const Experiment& experiment, const auto& figures) {
+    fmt::print("{}\n", experiment.title());
+    for (const Figure& figure : figures) {
+      card.judge_seeds(find_tail_measure(figure.goal->measure).label, figure.value, figure.by_seed,
+                       figure.goal->target);
+    }
+  });
 }
 
 }  // namespace mrc::sim

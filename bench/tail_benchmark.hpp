@@ -1,6 +1,9 @@
+// Runs the rates and experiments of targets.toml.
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -9,9 +12,28 @@
 
 namespace mrc::sim {
 
-/// Runs the experiments whose titles hold `filter`, `jobs` runs at a time, and judges each by the
-/// median of three seeds. Throws InputError, before any run, if any experiment at all is malformed.
-void measure_tails(ScoreCard& card, const std::vector<Experiment>& experiments,
-                   const std::filesystem::path& examples, std::string_view filter, unsigned jobs);
+struct Batch {
+  std::filesystem::path examples;
+  std::string_view filter;  ///< What a title must hold.
+  std::size_t seeds = 1;
+  unsigned jobs = 1;  ///< Runs at a time.
+};
+
+struct Figure {
+  const Goal* goal = nullptr;
+  double value = 0;             ///< That the goal is judged by.
+  std::vector<double> by_seed;  ///< Sorted.
+};
+
+using FigureSink = std::function<void(const Experiment&, const std::vector<Figure>&)>;
+
+/// Gives `sink` each experiment's figures in turn. Throws InputError, before any run, if any
+/// experiment at all is malformed.
+void run_experiments(const std::vector<Experiment>& experiments, const Batch& batch,
+                     const FigureSink& sink);
+
+/// The same, with each figure printed beside its target.
+void judge_experiments(ScoreCard& card, const std::vector<Experiment>& experiments,
+                       const Batch& batch);
 
 }  // namespace mrc::sim

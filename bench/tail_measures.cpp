@@ -60,6 +60,30 @@ double reuse_after_repair(const FinishedRun& run, const FinishedRun&) {
   return ratio(reuse - run.scenario.faults.at(0).until, kMicrosecond);
 }
 
+double goodput_gbps(const FinishedRun& run, const FinishedRun&) {
+  return run.result.goodput_gbps();
+}
+
+double million_writes(const FinishedRun& run, const FinishedRun&) {
+  return run.result.messages_per_second() / 1e6;
+}
+
+double resends(const FinishedRun& run, const FinishedRun&) {
+  return static_cast<double>(run.result.fabric.packets.resent);
+}
+
+double writes_lost(const FinishedRun& run, const FinishedRun&) {
+  return static_cast<double>(run.result.fabric.packets.lost);
+}
+
+double dropped_by_nic(const FinishedRun& run, const FinishedRun&) {
+  return static_cast<double>(run.result.dropped_by_nic());
+}
+
+double evs_failed(const FinishedRun& run, const FinishedRun&) {
+  return static_cast<double>(run.result.counter("evs_failed"));
+}
+
 constexpr auto kMeasures = std::to_array<TailMeasure>({
     {"time_over_ideal", "time / ideal", false, time_over_ideal},
     {"time_over_healthy", "time / healthy", true, time_over_healthy},
@@ -68,6 +92,12 @@ constexpr auto kMeasures = std::to_array<TailMeasure>({
     {"last_loss", "last loss, base RTTs", false, last_loss},
     {"rate_over_seven_planes", "rate / seven planes'", true, rate_over_seven_planes},
     {"reuse_after_repair", "reuse after repair, us", false, reuse_after_repair},
+    {"goodput_gbps", "goodput, Gb/s", false, goodput_gbps},
+    {"million_writes", "million writes a second", false, million_writes},
+    {"resends", "packets resent", false, resends},
+    {"writes_lost", "write packets lost", false, writes_lost},
+    {"dropped_by_nic", "frames dropped by NICs", false, dropped_by_nic},
+    {"evs_failed", "EVs failed", false, evs_failed},
 });
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The figures that an experiment of targets.toml can name.
+// The figures that a rate or an experiment of targets.toml can name.
 #pragma once
 
 #include <string_view>

@@ -42,14 +42,24 @@ class Table {
     return {.bound = *bound, .at_least = at_least};
   }
 
+  std::vector<std::string> texts(std::string_view key) {
+    std::vector<std::string> all;
+    for (const toml::node& each : list(key)) all.push_back(*as<std::string>(each, "a string"));
+    return all;
+  }
+
   Variant variant() {
-    Variant variant{.scenario = text("scenario")};
-    if (has("set")) {
-      for (const toml::node& each : list("set")) {
-        variant.overrides.push_back(*as<std::string>(each, "a string"));
-      }
-    }
+    Variant variant;
+    if (has("scenario")) variant.scenario = text("scenario");
+    if (has("set")) variant.overrides = texts("set");
     return variant;
+  }
+
+  /// Every key, as the name of a measure.
+  std::vector<Goal> goals() {
+    std::vector<Goal> all;
+    for (const auto& [key, node] : *table_) all.push_back({std::string{key.str()}, target(key)});
+    return all;
   }
 
   void finish() const {
@@ -70,11 +80,16 @@ class Table {
   std::set<const toml::node*> read_;
 };
 
-Experiment read_experiment(Table table) {
-  Experiment experiment{.subject = table.variant(),
-                        .measure = table.text("measure"),
-                        .target = table.target("target")};
-  if (table.has("baseline")) {
+Experiment read_experiment(Table table, bool is_rate) {
+  Experiment experiment{.subject = table.variant()};
+  if (is_rate || table.has("name")) experiment.name = table.text("name");
+  experiment.goals.push_back({table.text("measure"), table.target("target")});
+  if (table.has("also")) {
+    for (Goal& goal : table.table("also").goals()) experiment.goals.push_back(std::move(goal));
+  }
+  if (is_rate) {
+    experiment.shortened = table.texts("short");
+  } else if (table.has("baseline")) {
     Table baseline = table.table("baseline");
     experiment.baseline = baseline.variant();
     baseline.finish();
@@ -86,10 +101,7 @@ Experiment read_experiment(Table table) {
 Targets read_targets(Table root) {
   Targets targets;
   Table nic = root.table("nic");
-  targets.nic = {.goodput_gbps = nic.target("goodput_gbps"),
-                 .million_writes_on_one_qp = nic.target("million_writes_on_one_qp"),
-                 .million_writes_on_16_qps = nic.target("million_writes_on_16_qps"),
-                 .own_cycles = nic.target("own_cycles")};
+  targets.nic = {.own_cycles = nic.target("own_cycles")};
   nic.finish();
   Table serve = root.table("serve");
   targets.serve = {.wall_speed_percent = serve.target("wall_speed_percent"),
@@ -108,8 +120,11 @@ Targets read_targets(Table root) {
                     .longer_stream_percent = memory.target("longer_stream_percent"),
                     .many_nics_mib = memory.target("many_nics_mib")};
   memory.finish();
+  for (const toml::node& each : root.list("rate")) {
+    targets.rates.push_back(read_experiment(Table{each}, true));
+  }
   for (const toml::node& each : root.list("experiment")) {
-    targets.experiments.push_back(read_experiment(Table{each}));
+    targets.experiments.push_back(read_experiment(Table{each}, false));
   }
   root.finish();
   return targets;
@@ -120,7 +135,12 @@ Targets read_targets(Table root) {
 std::string Target::text() const { return fmt::format("{} {:g}", at_least ? ">=" : "<=", bound); }
 
 std::string Variant::title() const {
-  return fmt::format("{}{}{}", scenario, overrides.empty() ? "" : " ", fmt::join(overrides, " "));
+  const char* const space = scenario.empty() || overrides.empty() ? "" : " ";
+  return fmt::format("{}{}{}", scenario, space, fmt::join(overrides, " "));
+}
+
+std::string Experiment::title() const {
+  return name.empty() ? subject.title() : fmt::format("{}: {}", name, subject.title());
 }
 
 Targets load_targets(const std::filesystem::path& file) {

@@ -19,7 +19,7 @@ struct Target {
   [[nodiscard]] std::string text() const;
 };
 
-/// A scenario of examples/, with overrides of the form "table.key=value".
+/// A scenario of examples/, or else the default one, with overrides of the form "table.key=value".
 struct Variant {
   std::string scenario;
   std::vector<std::string> overrides;
@@ -27,16 +27,25 @@ struct Variant {
   [[nodiscard]] std::string title() const;
 };
 
-struct Experiment {
-  Variant subject;
+struct Goal {
   std::string measure;
-  std::optional<Variant> baseline;
   Target target;
+};
+
+struct Experiment {
+  std::string name;  ///< A rate must have one.
+  Variant subject;
+  std::optional<Variant> baseline;
+  /// The first is for the median seed, and the others for every seed.
+  std::vector<Goal> goals;
+  std::vector<std::string> shortened;  ///< Of a rate: the further overrides of its short form.
+
+  [[nodiscard]] std::string title() const;
 };
 
 struct Targets {
   struct {
-    Target goodput_gbps, million_writes_on_one_qp, million_writes_on_16_qps, own_cycles;
+    Target own_cycles;
   } nic;
   struct {
     Target wall_speed_percent, processor_speed_percent;
@@ -48,6 +57,7 @@ struct Targets {
   struct {
     Target full_fabric_mib, longer_stream_percent, many_nics_mib;
   } memory;
+  std::vector<Experiment> rates;
   std::vector<Experiment> experiments;
 };
 
