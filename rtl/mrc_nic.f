@@ -54,6 +54,7 @@ congestion/mrc_nscc_products.sv
 congestion/mrc_nscc_reciprocal.sv
 congestion/mrc_nscc_rules.sv
 congestion/mrc_nscc_window.sv
+congestion/mrc_sack_merger.sv
 host/mrc_axil_port.sv
 host/mrc_completion_writer.sv
 host/mrc_completions.sv
@@ -79,12 +80,17 @@ requester/mrc_recovery_rules.sv
 requester/mrc_requester.sv
 requester/mrc_resend_queue.sv
 requester/mrc_sack_marker.sv
+requester/mrc_turn_leader.sv
 requester/mrc_turns.sv
 requester/mrc_segmenter.sv
 requester/mrc_identity_table.sv
 requester/mrc_slot_table.sv
 requester/mrc_stall_timer.sv
 requester/mrc_scan_timer.sv
+requester/mrc_overdue_finder.sv
+requester/mrc_packet_timer.sv
+requester/mrc_loss_history.sv
+requester/mrc_slot_column.sv
 responder/mrc_acceptor.sv
 responder/mrc_recorder.sv
 responder/mrc_reorder_buffer.sv

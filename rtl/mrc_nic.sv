@@ -65,6 +65,16 @@ module mrc_nic
   parameter int unsigned PathSacks       = LaneBytes > 8 ? 512 : 16,
   // One more pipeline stage in path health, for a table that spans many RAMs.
   parameter bit          LargePathTable  = Qps >= 512,
+  // Give one QP double turns, so that messages that start together do not end together.
+  parameter bit          StaggerEnds     = LaneBytes > 8,
+  // Cycles to read the table of outstanding packets: 1, or 4 with registers round its RAMs.
+  parameter int unsigned SlotLatency     = table_latency(WindowSlots) > 1 ? 4 : 1,
+  // Serve the timers that may be due ahead of the round of all QPs.
+  parameter bit          FindsOverdue    = Qps > 16,
+  // On a QP that has been losing packets, resend a message's last ones sooner.
+  parameter bit          EagerTails      = LaneBytes > 8,
+  // Merge a QP's SACKs while they wait for congestion control, so that none is dropped.
+  parameter bit          MergeSacks      = LaneBytes > 8,
   // Read a frame's route a word at a time, which saves block RAM.
   parameter bit          SerialRoutes    = LaneBytes <= 8,
   // One more pipeline stage in path health, and one in the completer, for slow block RAM.
@@ -392,6 +402,8 @@ module mrc_nic
     .Qps(Qps), .Keys(Keys), .WindowSlots(WindowSlots), .CacheEntries(CacheEntries),
     .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .Nscc(Nscc),
     .Fetches(Fetches), .Resends(Resends), .BackToBack(BackToBack), .CompleterStage(CompleterStage),
+    .SlotLatency(SlotLatency), .FindsOverdue(FindsOverdue), .EagerTails(EagerTails),
+    .MergeSacks(MergeSacks), .StaggerEnds(StaggerEnds),
     .read_request_t(ring_read_request_t), .read_response_t(ring_read_response_t)
   ) u_requester (
     .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),

@@ -17,7 +17,7 @@ package mrc_congestion_pkg;
     cwnd_t       in_flight;  // It includes lost packets that wait for the window.
     logic [12:0] size;       // Of the packet trimmed or lost.
     // The rest describe a SACK.
-    logic [23:0] rcvd_bytes;  // The peer's running total, so a SACK may be dropped on the way here.
+    logic [23:0] rcvd_bytes;  // The peer's running total, so SACKs may merge on the way here.
     timestamp_t  rtt;         // Less the peer's service time.
     logic        rtt_valid;
     logic        full_packet;  // Only a full packet's RTT may lower the base RTT.

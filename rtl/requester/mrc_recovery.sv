@@ -4,18 +4,22 @@
 // overtaken, one whose timer ran out, or the last when its ACK is late. It gathers the evidence on
 // a PSN, has mrc_recovery_rules decide, and hands out the resend, fault and reports that follow.
 //
-// Each step looks at one PSN, and reads the QP's state afresh. Its results come after seven cycles.
-// The next step may start then, or a cycle later if the packet's record has changed. A scan steps
-// from hole to hole, or a word of the bitmap at a time; NACKs are served between its steps. It ends
-// at the first packet that was sent once and may yet arrive, as all later ones are younger, or when
-// the holes passed fill the congestion window. So the window covers the oldest packets that are
-// missing, and resends obey it with no account that could drift.
+// Each step looks at one PSN, and reads the QP's state afresh. Its results come after seven cycles,
+// and the next step may start then, or a cycle later if the packet's record has changed. A slot
+// table of latency 4 holds a step up after cycle 3: a NACK's for one cycle, and a scan's for three.
+//
+// A scan steps from hole to hole, or a word of the bitmap at a time; NACKs are served between its
+// steps. It ends at the first packet that was sent once and may yet arrive, as all later ones are
+// younger, or when the holes passed fill the congestion window. So the window covers the oldest
+// packets that are missing, and resends obey it with no account that could drift.
 module mrc_recovery
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
   import mrc_congestion_pkg::*, mrc_path_pkg::*, mrc_recovery_pkg::*;
 #(
   parameter int unsigned Qps         = 1024,
-  parameter int unsigned WindowSlots = 131072
+  parameter int unsigned WindowSlots = 131072,
+  parameter int unsigned SlotLatency = 4,  // 1 or 4.
+  parameter bit          EagerTails  = 1'b1
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
@@ -33,7 +37,7 @@ module mrc_recovery
   input  path_summary_write_t paths_i,
   output overload_write_t     overload_o,
 
-  input  nack_report_t            nack_i,
+  input  nack_report_t        nack_i,
   input  logic                nack_valid_i,
   output logic                nack_ready_o,
 
@@ -72,11 +76,11 @@ module mrc_recovery
   output logic                stale_o,
   output logic                idle_o
 );
+  if (SlotLatency != 1 && SlotLatency != 4) begin : gen_bad_latency
+    $error("SlotLatency must be 1 or 4");
+  end
+
   localparam logic [4:0] NoRetryLimit = 5'd25;
-  localparam int unsigned LongestTimeout = 24;  // As an exponent,
-  localparam int unsigned TimeoutUnitLog = 3;  // on a unit of 1.024 us.
-  localparam int unsigned BackoffLog = 3, OverloadBackoffLog = 1;  // Fractions of the stall so far,
-  localparam int unsigned LongestBackoffLog = 7;  // up to this multiple of the fast-loss time.
   // Up to 1 KiB, a trim saves too little of the link.
   localparam logic [4:0] LargestSmallPacket = 5'd4;
 
@@ -99,13 +103,15 @@ module mrc_recovery
   // ---- Cycle 0: choose the step ----
 
   logic [6:1] cycle_q;
-  logic free, start, scanning_q, from_start_q, on_nack_q, take_nack;
+  logic [3:1] slot_wait_q;  // The cycles left until cycle 4.
+  logic stepping, free, start, scanning_q, from_start_q, on_nack_q, take_nack;
   qp_t scan_qp_q, qp, qp_q;
   psn_t cursor_q;
   nack_report_t nack_q;
   logic [2:0] starved_q;  // A flood of NACKs still leaves the timers one step in eight.
 
-  assign free = cycle_q == '0 && !retry_valid_o && !fault_valid_o && room_i && !init_i.hold;
+  assign stepping = cycle_q != '0 || slot_wait_q != '0;
+  assign free = !stepping && !retry_valid_o && !fault_valid_o && room_i && !init_i.hold;
   assign take_nack = nack_valid_i && !(scanning_q && starved_q == '1);
   assign start = free && (take_nack || scanning_q);
   assign nack_ready_o = free && take_nack;
@@ -183,6 +189,8 @@ module mrc_recovery
   peer_t peer_q;
   psn_t next_psn_q, asked_q, lag_q, psn_q;
   logic runs_q, behind_q, done_q, all_sacked_q, ack_due_q, wants_ack_q;
+  window_index_t next_msn_q;
+  logic reads_early, slot_comes, slot_waits;
   logic signed [19:0] in_flight_q;  // These three are in units of 256 bytes.
   logic [19:0] cwnd_q, covered_q;
   logic [18:0] probe_ticks_q;
@@ -190,9 +198,16 @@ module mrc_recovery
   span_t span;
 
   assign span = '{base: window_q.base, size_log: window_q.size_log};
-  assign slot_read_o = cycle_q[2] || cycle_q[3];
+  // A NACK names its PSN and needs no other, so a slow table can start on it at once.
+  assign reads_early = SlotLatency > 1 && on_nack_q;
+  assign slot_read_o = reads_early ? cycle_q[1] : cycle_q[2] || cycle_q[3];
   assign slot_qp_o = qp_q;
-  assign slot_o = span_slot(span, window_index_t'(cycle_q[2] ? peer_q.highest_psn : psn_q));
+  assign slot_o = reads_early
+      ? span_slot('{base: settings.send_window.base, size_log: settings.send_window.size_log},
+                  window_index_t'(asked_q))
+      : span_slot(span, window_index_t'(cycle_q[2] ? peer_q.highest_psn : psn_q));
+  assign slot_waits = SlotLatency > 1 && cycle_q[3];
+  assign slot_comes = SlotLatency > 1 ? slot_wait_q[1] : cycle_q[3];
 
   mrc_table #(.index_t(mark_index_t), .Depth(WindowSlots / 16)) u_marks (
     .clk_i, .write_i(mark_i.valid), .write_index_i(mark_i.index), .write_data_i(mark_i.word),
@@ -201,34 +216,27 @@ module mrc_recovery
 
   // ---- Cycles 4 and 5: weigh it ----
 
-  logic was_sent_q, oldest_q, overtaken_q, missing_q, past_fault_q, lap_q, witnessed_q;
-  logic spent_q, same_attempt_q, fast_due_q, timed_out_q, passed_q, probe_due_q, fits_q;
-  logic unsent_q, probe_passed_q, probing_q, overdue_q;
-  logic backoff_over_q, fits_overload_q, counts_agree_q;
-  logic first_try_q, deferred_q, held_q, small_q, saturated_q;
+  logic was_sent_q, oldest_q, overtaken_q, missing_q, past_fault_q, lap_q, unsent_q;
+  logic spent_q, same_attempt_q, fits_q, probing_q, fits_overload_q, counts_agree_q;
+  logic first_try_q, deferred_q, held_q, small_q, saturated_q, message_sent_q, overloaded, lossy;
   plane_t probe_plane_q;
   identity_t identity_q;
   attempt_t attempt_q;
-  send_time_t now, age_q, probe_lead_q;
-  logic [LongestTimeout:0] age_units;
-  logic aged_q;
-  timestamp_t witness_at_q, witness_lead_q;
   packet_count_t depth_q;
   bitmap_word_t later_holes_q;
-  logic [5:0] next_hole_q, exponent_q;
-  logic [4:0] backoff;
+  logic [5:0] next_hole_q;
   tries_t tries;
-
-  assign now = send_time_t'(time_i);
-  assign age_units = age_q[TimeoutUnitLog+:LongestTimeout+1];
-  assign tries = attempt_i.lap == lap_q ? attempt_i.tries : '0;
-  assign backoff = tries.timeouts > 5'(retry_q.linear) ? tries.timeouts - 5'(retry_q.linear) : '0;
-
   stall_t stall;
-  logic probe_passed;
-  assign probe_passed = aged_q && stall.echo_recent &&
-                        probe_lead_q > send_time_t'(loss_q.reorder_ticks) &&
-                        probe_lead_q <= age_q;
+  ages_t ages;
+
+  assign tries = attempt_i.lap == lap_q ? attempt_i.tries : '0;
+
+  mrc_packet_timer u_packet_timer (
+    .clk_i, .rst_i, .time_i(send_time_t'(time_i)), .cycle_i(cycle_q[5:4]), .witness_i(slot_comes),
+    .attempt_i, .timeouts_i(tries.timeouts), .retry_i(retry_q), .loss_i(loss_q),
+    .probe_ticks_i(probe_ticks_q), .probed_at_i(peer_q.probed_at), .calm_i(peer_q.calm),
+    .overtaken_i(overtaken_q), .stall_i(stall), .overloaded_i(overloaded), .ages_o(ages)
+  );
 
   // ---- Cycle 6: act ----
 
@@ -236,7 +244,7 @@ module mrc_recovery
   evidence_t evidence;
   decision_t decision;
   plane_mask_t probe_groups;
-  logic overloaded, outstanding, declares, resends;
+  logic outstanding, declares, resends;
 
   assign outstanding = runs_q && (!all_sacked_q || ack_due_q);
   assign evidence = '{
@@ -246,6 +254,7 @@ module mrc_recovery
       running: runs_q,
       outstanding: outstanding,
       calm: peer_q.calm,
+      lossy: lossy,
       probing: probing_q,
       probe_quick: peer_q.probe_quick,
       overload_shut: overload != '0,
@@ -266,9 +275,8 @@ module mrc_recovery
       missing: missing_q,
       wants_ack: wants_ack_q,
       past_fault: past_fault_q,
+      message_sent: message_sent_q,
       overtaken: overtaken_q,
-      passed: passed_q,
-      probe_passed: probe_passed_q,
       fits_window: fits_q,
       fits_overload: fits_overload_q,
       is_small: small_q,
@@ -281,16 +289,12 @@ module mrc_recovery
       path_suspected: attempt_q.suspect,
       first_try: first_try_q,
       retries_spent: spent_q,
-      retries_saturated: saturated_q,
-
-      probe_due: probe_due_q,
-      stall_probe_due: overdue_q,
-      fast_loss_due: fast_due_q,
-      backoff_over: backoff_over_q,
-      timed_out: timed_out_q
+      retries_saturated: saturated_q
   };
 
-  mrc_recovery_rules u_rules (.step_i(evidence), .stall_i(stall), .decision_o(decision));
+  mrc_recovery_rules u_rules (
+    .step_i(evidence), .ages_i(ages), .stall_i(stall), .decision_o(decision)
+  );
 
   assign declares = decision.action inside {ActionResend, ActionDefer};
   assign resends = decision.action inside {ActionResend, ActionResendDeferred};
@@ -313,12 +317,26 @@ module mrc_recovery
     .stalled_i(stall.stalled), .write_o(overload_o)
   );
 
+  if (EagerTails) begin : gen_history
+    mrc_loss_history #(.Qps(Qps)) u_history (
+      .clk_i, .rst_i, .init_i, .cycle_i(cycle_q), .qp_i(qp_q), .unacked_psn_i(peer_q.unacked_psn),
+      .lossy_o(lossy), .lost_i(decision.calm_loss)
+    );
+  end else begin : gen_no_history
+    assign lossy = 1'b0;
+
+    logic unused_loss;
+    assign unused_loss = decision.calm_loss;
+  end
+
   function automatic logic [4:0] saturating_next(logic [4:0] count);
     return count == '1 ? count : count + 1'b1;
   endfunction
 
   always_ff @(posedge clk_i) begin
-    cycle_q <= {cycle_q[5:1], start};
+    cycle_q <= {cycle_q[5:4], slot_comes, cycle_q[2:1], start};
+    slot_wait_q <= SlotLatency > 1 ? {slot_waits && !on_nack_q, slot_wait_q[3],
+                                      slot_wait_q[2] || (slot_waits && on_nack_q)} : '0;
     keep_o <= '0;
     resend_valid_o <= '0;
     fault_valid_o <= '0;
@@ -356,6 +374,7 @@ module mrc_recovery
       behind_q     <= psn_before(asked_q, peer.unacked_psn);
       all_sacked_q <= sent.next_psn == peer.unacked_psn;
       done_q       <= psn_before(asked_q, peer.undone_psn);
+      next_msn_q   <= window_index_t'(sent.next_msn);
       // In the middle of a message more packets will follow, unless a fault has stopped them.
       ack_due_q    <= sent.next_psn != peer.undone_psn && (!sent.partial || peer.fault.faulted);
     end
@@ -384,24 +403,15 @@ module mrc_recovery
       overtaken_q <= psn_before(psn_q, peer_q.highest_psn);
       depth_q     <= packet_count_t'(psn_q - peer_q.unacked_psn);
       lap_q       <= span_lap(span.size_log, psn_q);
-      // Of a packet sent twice, nobody knows which copy arrived.
-      witnessed_q  <= !attempt_i.queued && attempt_i.tries.resends == '0;
-      witness_at_q <= timestamp_t'(attempt_i.sent_at);
     end
 
     if (cycle_q[4]) begin
       identity_q <= identity_i;
       attempt_q <= attempt_i;
       attempt_q.tries <= tries;
-      // Less one, so that the rounding of two clock readings never makes a timer early.
-      age_q <= now + ~attempt_i.sent_at;
-      aged_q <= now != attempt_i.sent_at;
-      witness_lead_q <= witness_at_q - timestamp_t'(attempt_i.sent_at);
-      probe_lead_q <= peer_q.probed_at - attempt_i.sent_at;
       // Whatever the bitmap says, the packet after the cumulative PSN has not arrived.
       missing_q <= !marks[bit_index_t'(psn_q)] || oldest_q || wants_ack_q;
       later_holes_q <= ~marks & (bits_from(bit_index_t'(psn_q)) << 1);
-      exponent_q <= 6'(retry_q.timeout) + 6'(backoff);
     end
 
     if (cycle_q[5]) begin
@@ -412,12 +422,6 @@ module mrc_recovery
       same_attempt_q <= attempt_q.lap != lap_q ||
                         (nack_q.rtx == (attempt_q.tries.resends != '0) &&
                          nack_q.entropy_check == attempt_q.entropy_check);
-      fast_due_q <= aged_q && age_q >= send_time_t'(retry_q.fast_loss_ticks);
-      timed_out_q <= aged_q && (age_units[LongestTimeout] ||
-                                (age_units & ({(LongestTimeout + 1){1'b1}} << exponent_q)) != '0);
-      // Something sent well after it has arrived: a packet, or a probe.
-      probe_passed_q <= probe_passed;
-      overdue_q <= aged_q && age_q >= send_time_t'(probe_ticks_q);
       // Even with no tail probes: a timer may be long, or meet a periodic outage every time.
       probing_q <= loss_q.reorder_ticks != '0 || stall.stuck;
       first_try_q <= attempt_q.tries.resends == '0;
@@ -425,23 +429,12 @@ module mrc_recovery
       deferred_q <= attempt_q.lost && attempt_q.tries.resends != '0;
       held_q <= (attempt_q.queued || (attempt_q.lost && attempt_q.tries.resends != '0)) &&
                 attempt_q.tries.timeouts == '0;
+      message_sent_q <= window_index_t'(identity_q.msn) != next_msn_q;
       small_q <= identity_q.size <= LargestSmallPacket;
-      passed_q <= loss_q.reorder_ticks != '0 &&
-                  (probe_passed ||
-                   (overtaken_q && witnessed_q && age_q[27:15] == '0 && !witness_lead_q[15] &&
-                                    witness_lead_q[14:0] > loss_q.reorder_ticks));
       probe_plane_q <= plane_from(planes_q,
                                   (stall.has_probed ? stall.probe_plane : attempt_q.plane) + 1'b1);
-      // In a stall, a packet's copies come ever further apart.
-      backoff_over_q <=
-          !stall.stalled ||
-          (aged_q && (age_q >= stall.ticks >> (overloaded ? OverloadBackoffLog : BackoffLog) ||
-                      age_q >= send_time_t'(retry_q.fast_loss_ticks) << LongestBackoffLog));
       fits_overload_q <= overload == '0 || depth_q < overload;
       counts_agree_q <= identity_q.msn == nack_q.finished_msn + 1'b1;
-      probe_due_q <= loss_q.reorder_ticks != '0 && aged_q &&
-                     age_q >= (peer_q.calm ? send_time_t'(loss_q.calm_ticks)
-                                           : send_time_t'(retry_q.fast_loss_ticks));
       // A NACKed packet takes its own place in the window, unless that has shrunk since.
       fits_q <= wants_ack_q ||
                 ((peer_q.mpr == '0 || depth_q[12:7] < peer_q.mpr) &&
@@ -508,6 +501,7 @@ module mrc_recovery
 
     if (rst_i) begin
       cycle_q <= '0;
+      slot_wait_q <= '0;
       scanning_q <= '0;
       starved_q <= '0;
       keep_o <= '0;
@@ -533,7 +527,7 @@ module mrc_recovery
       size: {identity_q.size, 8'b0}, default: '0
   };
 
-  assign idle_o = cycle_q == '0 && !overload_o.valid && !scanning_q && !keep_o && !retry_valid_o &&
+  assign idle_o = !stepping && !overload_o.valid && !scanning_q && !keep_o && !retry_valid_o &&
                   !fault_valid_o && !loss_report_valid_o;
 
   logic unused;
@@ -547,9 +541,9 @@ module mrc_recovery
       nack_q.qp, nack_q.psn, peer_q.undone_psn, peer_q.rcvd_bytes, cwnd
   };
 
-  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.send, cycle_q == '0)
-  `MRC_ASSERT(OneStepAtATime, (cycle_q & (cycle_q - 1'b1)) == '0)
-  `MRC_ASSERT_IF(RecordIsWrittenBeforeTheNextStep, retry_valid_o, cycle_q == '0)
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.send, !stepping)
+  `MRC_ASSERT(OneStepAtATime, $countones({cycle_q, slot_wait_q}) <= 1)
+  `MRC_ASSERT_IF(RecordIsWrittenBeforeTheNextStep, retry_valid_o, !stepping)
   `MRC_ASSERT_IF(ResendsOnlyWhatWasSent, resend_valid_o, psn_before(resend_o.psn, next_psn_q))
   `MRC_ASSERT_IF(EveryResendIsCounted, resend_valid_o,
                  retry_valid_o && retry_o.queued && retry_o.tries.resends != '0)

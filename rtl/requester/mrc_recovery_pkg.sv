@@ -1,5 +1,17 @@
 // What one step of mrc_recovery knows of a PSN, and what mrc_recovery_rules makes of it.
 package mrc_recovery_pkg;
+  // How old a packet's latest copy is.
+  typedef struct packed {
+    logic passed;           // A packet or probe that was sent well after it has arrived.
+    logic probe_passed;
+    logic narrowly_passed;  // One sent a little after it has, and a round trip is over.
+    logic probe_due;        // For a tail probe.
+    logic stall_probe_due;
+    logic fast_loss_due;
+    logic backoff_over;
+    logic timed_out;
+  } ages_t;
+
   typedef struct packed {
     // The step.
     logic on_nack;      // It serves a NACK or a NAK. Otherwise it is part of a scan.
@@ -9,6 +21,7 @@ package mrc_recovery_pkg;
     logic running;
     logic outstanding;    // A SACK or a transport ACK is due.
     logic calm;           // Its recent SACKs show no queue.
+    logic lossy;          // It has lately lost a packet while it was calm.
     logic probing;        // It may send probes.
     logic probe_quick;    // The last probe met no queue.
     logic overload_shut;  // The overload window is in force,
@@ -31,9 +44,8 @@ package mrc_recovery_pkg;
     logic missing;     // No SACK has reported it, or wants_ack holds.
     logic wants_ack;   // Everything has been SACKed, and it is the last: only the ACK is missing.
     logic past_fault;  // Its request will complete with an error.
+    logic message_sent;  // No packet of its message is still to be sent.
     logic overtaken;   // A higher PSN has arrived.
-    logic passed;      // A packet or probe that was sent well after it has arrived.
-    logic probe_passed;
     logic fits_window;    // The congestion window and the MPR have room for it,
     logic fits_overload;  // and so has the overload window.
     logic is_small;       // Trimming it saves little of the link.
@@ -48,13 +60,6 @@ package mrc_recovery_pkg;
     logic first_try;
     logic retries_spent;
     logic retries_saturated;  // Too many to count.
-
-    // That attempt's age.
-    logic probe_due;       // For a tail probe.
-    logic stall_probe_due;
-    logic fast_loss_due;
-    logic backoff_over;
-    logic timed_out;
   } evidence_t;
 
   // Why the packet counts as lost.
@@ -95,6 +100,9 @@ package mrc_recovery_pkg;
     logic     congestion;
     logic     overload_nack;
     logic     cuts_overload;
+
+    // For the loss history.
+    logic     calm_loss;
 
     // For the stall timer.
     logic     at_head;

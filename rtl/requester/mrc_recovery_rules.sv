@@ -2,6 +2,7 @@
 // QP's failure; in each, the first row that applies wins. Combinational.
 module mrc_recovery_rules import mrc_requester_pkg::*, mrc_recovery_pkg::*; (
   input  evidence_t step_i,
+  input  ages_t     ages_i,
   input  stall_t    stall_i,
   output decision_t decision_o
 );
@@ -16,24 +17,28 @@ module mrc_recovery_rules import mrc_requester_pkg::*, mrc_recovery_pkg::*; (
 
   // ---- Why it counts as lost ----
 
-  logic nacked, ack_may_follow, expired, fast_loss, late_ack, probe_shows_loss, inferred;
+  logic nacked, ack_may_follow, expired, fast_loss, tail_loss, late_ack, probe_shows_loss;
+  logic inferred;
   loss_e loss;
 
   assign nacked = step_i.on_nack && !step_i.nack_fatal && step_i.nack_current && !step_i.behind;
   // The ACK may be just behind the SACK that filled the last hole.
-  assign ack_may_follow = step_i.timed_out && step_i.wants_ack && !step_i.probed;
-  assign expired = step_i.timed_out && !ack_may_follow;
+  assign ack_may_follow = ages_i.timed_out && step_i.wants_ack && !step_i.probed;
+  assign expired = ages_i.timed_out && !ack_may_follow;
   assign fast_loss = step_i.first_try && !step_i.wants_ack &&
-                     (step_i.lost || (step_i.passed && step_i.calm) ||
-                      (step_i.fast_loss_due && (step_i.overtaken || step_i.passed)));
+                     (step_i.lost || (ages_i.passed && step_i.calm) ||
+                      (ages_i.fast_loss_due && (step_i.overtaken || ages_i.passed)));
+  // Once a message is sent, its holes are all that the peer waits for: a wrong guess costs less.
+  assign tail_loss = step_i.first_try && step_i.lossy && step_i.calm && step_i.message_sent &&
+                     step_i.overtaken && (ages_i.narrowly_passed || ages_i.probe_due);
   assign late_ack = step_i.first_try && step_i.wants_ack && stall_i.stalled;
   // Section 7.4.5 allows one resend for what SACKs of data show. Each later one takes a probe.
   assign probe_shows_loss =
-      step_i.probing && step_i.probe_passed && !step_i.retries_saturated &&
+      step_i.probing && ages_i.probe_passed && !step_i.retries_saturated &&
       (!step_i.wants_ack || stall_i.has_probed) &&
-      (step_i.fast_loss_due || (step_i.stall_probe_due && step_i.probe_quick));
-  assign inferred = !step_i.timed_out && !step_i.retries_spent &&
-                    (fast_loss || late_ack || probe_shows_loss);
+      (ages_i.fast_loss_due || (ages_i.stall_probe_due && step_i.probe_quick));
+  assign inferred = !ages_i.timed_out && !step_i.retries_spent &&
+                    (fast_loss || tail_loss || late_ack || probe_shows_loss);
 
   always_comb begin
     if (step_i.deferred)          loss = LossNone;  // It has been declared already.
@@ -49,15 +54,15 @@ module mrc_recovery_rules import mrc_requester_pkg::*, mrc_recovery_pkg::*; (
   action_e action;
 
   assign declares = loss != LossNone && !step_i.retries_spent;
-  assign may_go = fits && (step_i.backoff_over || loss == LossTimedOut);
-  assign tail_probe = step_i.first_try && step_i.probe_due && !step_i.probed &&
-                      !step_i.wants_ack && !step_i.passed && !step_i.overtaken;
+  assign may_go = fits && (ages_i.backoff_over || loss == LossTimedOut);
+  assign tail_probe = step_i.first_try && ages_i.probe_due && !step_i.probed &&
+                      !step_i.wants_ack && !ages_i.passed;
 
   always_comb begin
     if (declares && may_go)                          action = ActionResend;
     else if (declares)                               action = ActionDefer;
     else if (!scanned)                               action = ActionNone;
-    else if (step_i.deferred && step_i.backoff_over) action = ActionResendDeferred;
+    else if (step_i.deferred && ages_i.backoff_over) action = ActionResendDeferred;
     else if (step_i.deferred)                        action = ActionNone;
     else if (ack_may_follow)                         action = ActionAwaitAck;
     else if (tail_probe)                             action = ActionProbe;
@@ -78,7 +83,7 @@ module mrc_recovery_rules import mrc_requester_pkg::*, mrc_recovery_pkg::*; (
                   !(stall_i.echoed && !step_i.retries_saturated);
   assign fault_is_blocked = !step_i.on_nack && step_i.was_sent && step_i.past_fault &&
                             (step_i.oldest || step_i.wants_ack) && !step_i.queued &&
-                            step_i.timed_out;
+                            ages_i.timed_out;
 
   always_comb begin
     if (!step_i.running)                               failure = FailureNone;
@@ -97,8 +102,8 @@ module mrc_recovery_rules import mrc_requester_pkg::*, mrc_recovery_pkg::*; (
   assign suspects_path =
       scanned && !step_i.lost && !step_i.path_suspected && !step_i.overloaded &&
       (loss == LossTimedOut ||
-       (!step_i.wants_ack && (loss == LossInferred || (step_i.passed && step_i.calm))));
-  assign stall_probe = at_head && scanned && !step_i.deferred && step_i.stall_probe_due &&
+       (!step_i.wants_ack && (loss == LossInferred || (ages_i.passed && step_i.calm))));
+  assign stall_probe = at_head && scanned && !step_i.deferred && ages_i.stall_probe_due &&
                        stall_i.may_probe && !declares && !suspects_path;
   assign overload_nack =
       loss == LossNacked &&
@@ -113,7 +118,7 @@ module mrc_recovery_rules import mrc_requester_pkg::*, mrc_recovery_pkg::*; (
       scan_goes_on: step_i.running && step_i.was_sent && !step_i.wants_ack && !step_i.past_fault &&
                     failure == FailureNone && fits &&
                     (!step_i.missing || declares || !step_i.first_try ||
-                     (step_i.passed && !step_i.queued)),
+                     (ages_i.passed && !step_i.queued)),
 
       path_trimmed: loss == LossNacked && step_i.nack_trimmed && !step_i.nack_last_hop,
       suspects_path: suspects_path,
@@ -127,6 +132,10 @@ module mrc_recovery_rules import mrc_requester_pkg::*, mrc_recovery_pkg::*; (
       cuts_overload: step_i.fits_overload &&
                      (overload_nack ||
                       (declares && step_i.overloaded && !step_i.first_try && !step_i.wants_ack)),
+
+      // A guess at a tail is no evidence, or one loss could keep a QP guessing for ever.
+      calm_loss: scanned && step_i.calm && !step_i.lost && !step_i.wants_ack &&
+                 (fast_loss || probe_shows_loss || expired),
 
       at_head: at_head,
       trusts_probes: at_head && !step_i.retries_saturated,

@@ -20,6 +20,11 @@ module mrc_requester
   parameter int unsigned Fetches      = 128,  // Reads of the send rings in flight.
   parameter int unsigned Resends      = 32,   // How many of those may be for resends.
   parameter bit          BackToBack   = 1'b1,
+  parameter bit          StaggerEnds  = 1'b1,
+  parameter int unsigned SlotLatency  = 4,
+  parameter bit          FindsOverdue = 1'b1,
+  parameter bit          EagerTails   = 1'b1,
+  parameter bit          MergeSacks   = 1'b1,
   parameter bit          CompleterStage = 1'b0,
   parameter type         read_request_t  = logic,
   parameter type         read_response_t = logic
@@ -143,7 +148,9 @@ module mrc_requester
   logic ack_wakes_segmenter, ack_wakes_completer, completion_wakes_segmenter;
   logic segmenter_ack_room, completer_ack_room, segmenter_completion_room, watch_room;
 
-  mrc_segmenter #(.Qps(Qps), .CacheEntries(CacheEntries), .BackToBack(BackToBack)) u_segmenter (
+  mrc_segmenter #(
+    .Qps(Qps), .CacheEntries(CacheEntries), .BackToBack(BackToBack), .StaggerEnds(StaggerEnds)
+  ) u_segmenter (
     .clk_i, .rst_i, .qp_write_i, .init_i, .epoch_i, .time_i(timestamp_t'(time_i)), .link_up_i,
     .loaded_i(loaded), .summary_i(summary), .loaded_valid_i(loaded_valid && !loaded.resend),
     .loaded_room_o(loaded_room),
@@ -196,7 +203,7 @@ module mrc_requester
   );
 
   if (Nscc) begin : gen_nscc
-    mrc_congestion #(.Qps(Qps)) u_congestion (
+    mrc_congestion #(.Qps(Qps), .MergeSacks(MergeSacks)) u_congestion (
       .clk_i, .rst_i, .qp_write_i, .profile_write_i, .init_i, .time_i(timestamp_t'(time_i)),
       .sack_i(sack), .sack_valid_i(sack_valid),
       .loss_i(loss), .loss_valid_i(loss_valid), .loss_room_o(loss_room),
@@ -247,8 +254,8 @@ module mrc_requester
   qp_t scan_qp, keep_qp;
   logic scan_valid, scan_ready, keep, reported;
 
-  mrc_scan_timer #(.Qps(Qps)) u_scan_timer (
-    .clk_i, .rst_i, .clear_i(qp_write_i), .time_i, .scan_ticks_i,
+  mrc_scan_timer #(.Qps(Qps), .FindsOverdue(FindsOverdue)) u_scan_timer (
+    .clk_i, .rst_i, .qp_write_i, .time_i, .scan_ticks_i, .sent_i(sent), .acked_i(acked),
     .activity_i(allocation.valid || reported || ack_valid_i || nack_valid_i),
     .watch_qp_i(sent.qp), .watch_i(allocation.valid), .watch_room_o(watch_room),
     .keep_qp_i(keep_qp), .keep_i(keep),
@@ -265,7 +272,7 @@ module mrc_requester
   logic slot_read, retry_valid, retry_ready, slot_free;
   logic resend_valid, resend_wants_ack, resend_room, recovery_fault_valid, faulty;
 
-  mrc_slot_table #(.Qps(Qps), .WindowSlots(WindowSlots)) u_slots (
+  mrc_slot_table #(.Qps(Qps), .WindowSlots(WindowSlots), .Latency(SlotLatency)) u_slots (
     .clk_i, .allocation_i(allocation),
     .retry_slot_i(retry_slot), .retry_i(retry), .retry_valid_i(retry_valid),
     .retry_ready_o(retry_ready),
@@ -281,7 +288,9 @@ module mrc_requester
   logic [1:0] fault_room, held_valid, held_ready, unused_fault_counts;
   logic unused_fault_source;
 
-  mrc_recovery #(.Qps(Qps), .WindowSlots(WindowSlots)) u_recovery (
+  mrc_recovery #(
+    .Qps(Qps), .WindowSlots(WindowSlots), .SlotLatency(SlotLatency), .EagerTails(EagerTails)
+  ) u_recovery (
     .clk_i, .rst_i, .qp_write_i, .option_write_i, .init_i, .epoch_i, .time_i, .link_up_i,
     .sent_i(sent), .acked_i(acked), .mark_i(mark), .cwnd_i(cwnd), .paths_i, .overload_o(overload),
     .nack_i(nack), .nack_valid_i(nack_valid), .nack_ready_o(nack_ready),

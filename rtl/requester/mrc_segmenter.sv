@@ -18,7 +18,8 @@ module mrc_segmenter
 #(
   parameter int unsigned Qps          = 1024,
   parameter int unsigned CacheEntries = 4096,
-  parameter bit          BackToBack   = 1'b1
+  parameter bit          BackToBack   = 1'b1,
+  parameter bit          StaggerEnds  = 1'b1  // See mrc_turn_leader.
 ) (
   input  logic             clk_i,
   input  logic             rst_i,
@@ -292,7 +293,7 @@ module mrc_segmenter
   payload_len_t padded_q;
   plane_t plane_q;
   offset_t next_offset_q;
-  logic more, in_turn, followed;
+  logic more, in_turn, followed, leads;
 
   assign mtu = mtu_bytes(s3_q.window.mtu_log);
   assign last = remaining_q[31:13] == '0 && remaining_q[12:0] <= mtu;
@@ -305,6 +306,16 @@ module mrc_segmenter
   assign again = go && more && !followed && !in_turn;
   assign window_open = !spare_q[28] && (spare_q[27:14] != '0 || spare_q[13:0] > least_q);
   assign window_closing = spare_q[28] || (spare_q[27:14] == '0 && spare_q[13:0] <= ample_q);
+
+  if (StaggerEnds) begin : gen_leader
+    mrc_turn_leader u_leader (
+      .clk_i, .rst_i, .visit_i(valid_q[3]), .visit_qp_i(s3_q.qp), .offset_i(s3_q.state.offset),
+      .sends_i(go && !more_cached_q), .last_i(last), .ends_turn_i(ends_turn_q),
+      .qp_i(s2_q.qp), .leads_o(leads)
+    );
+  end else begin : gen_no_leader
+    assign leads = 1'b0;
+  end
 
   always_ff @(posedge clk_i) begin
     valid_q <= {go, valid_q[2], follower_q[1] ? followed : valid_q[1], admit || follow};
@@ -341,7 +352,7 @@ module mrc_segmenter
                    (overload_q == '0 || packets_out_q < overload_q) &&
                    !(starts_immediate && 16'(immediates_out_q) >= limits_q.max_wimm &&
                      immediates_out_q != '0);
-      ends_turn_q <= ends_turn;
+      ends_turn_q <= ends_turn && !(leads && 3'(state2.offset >> s2_q.window.mtu_log) != '1);
       joins_next_q <= BackToBack && state2.offset == '0 && state2.msn[1:0] != '1;
       unrivalled_q <= !several_wait && !(waiting_valid && waiting != s2_q.qp);
       alone_q <= packets_out_q == '0;

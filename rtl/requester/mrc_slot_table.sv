@@ -1,9 +1,10 @@
 // What the requester keeps for each outstanding PSN: which bytes it carries, and its latest
 // attempt. The attempts have three writers. A new PSN always wins; a lane's report waits longest.
-// One write and one read a cycle; a read's data follows in one.
+// One write and one read a cycle; a read's data follows in Latency.
 module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*; #(
   parameter int unsigned Qps         = 1024,
-  parameter int unsigned WindowSlots = 131072
+  parameter int unsigned WindowSlots = 131072,
+  parameter int unsigned Latency     = 4
 ) (
   input  logic        clk_i,
 
@@ -46,12 +47,12 @@ module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg
     end
   end
 
-  mrc_identity_table #(.Qps(Qps), .WindowSlots(WindowSlots)) u_identities (
+  mrc_identity_table #(.Qps(Qps), .WindowSlots(WindowSlots), .Latency(Latency)) u_identities (
     .clk_i, .write_i(allocation_i.valid), .write_qp_i(allocation_i.qp), .write_slot_i(new_slot),
     .identity_i(allocation_i.identity), .read_i, .read_qp_i, .read_slot_i, .identity_o
   );
 
-  mrc_table #(.data_t(attempt_t), .index_t(slot_t), .Depth(WindowSlots)) u_attempts (
+  mrc_slot_column #(.data_t(attempt_t), .WindowSlots(WindowSlots), .Latency(Latency)) u_attempts (
     .clk_i, .write_i(allocation_i.valid || retry_valid_i || report_valid_i),
     .write_index_i(allocation_i.valid ? new_slot : retry_valid_i ? retry_slot_i : report_slot_i),
     .write_data_i(written), .read_i, .read_index_i(read_slot_i), .data_o(attempt)
@@ -59,7 +60,7 @@ module mrc_slot_table import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_requester_pkg
 
   // A needless resend can wait in its lane until its slot holds a new PSN, and its report then
   // overwrites that one's attempt. So only the report of a first copy says that the PSN has left.
-  mrc_table #(.data_t(logic), .index_t(slot_t), .Depth(WindowSlots)) u_unsent (
+  mrc_slot_column #(.data_t(logic), .WindowSlots(WindowSlots), .Latency(Latency)) u_unsent (
     .clk_i,
     .write_i(allocation_i.valid ||
              (report_valid_i && report_ready_o && report_i.tries.resends == '0)),

@@ -14,7 +14,7 @@ module turns_proof import mrc_regs_pkg::*, mrc_requester_pkg::*; (
 
   logic [3:0] overtaken_q;
 
-  mrc_segmenter #(.Qps(Qps), .CacheEntries(32), .BackToBack(1'b0)) dut (
+  mrc_segmenter #(.Qps(Qps), .CacheEntries(32), .BackToBack(1'b0), .StaggerEnds(1'b0)) dut (
     .*, .qp_write_i('0), .init_i('0), .epoch_i(1'b0), .time_i('0), .link_up_i('1), .summary_i('0),
     .acked_i('0), .acked_wake_i(1'b0), .completed_i('0), .completed_wake_i(1'b0),
     .cwnd_i('0), .cwnd_wake_i(1'b0), .overload_i('0), .paths_i('0),

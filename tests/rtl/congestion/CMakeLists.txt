@@ -10,3 +10,6 @@ mrc_verilate(nscc TOP mrc_nscc_bench SOURCES ${sources} mrc_nscc_bench.sv)
 mrc_add_test(nscc_test
   SOURCES bench.cpp model.cpp behaviour_test.cpp streams_test.cpp
   LIBRARIES nscc mrc_layout)
+
+mrc_verilate_engine(congestion)
+mrc_add_test(congestion_test SOURCES merging_test.cpp LIBRARIES congestion_bench mrc_abi)

@@ -12,7 +12,7 @@ module mrc_recovery_bench
   // What other engines write of one QP, or of one of its PSNs.
   input  int unsigned qp_i, base_i, size_log_i, psn_i,
   input  logic        sent_i, allocation_i, partial_i,
-  input  int unsigned next_psn_i, sent_bytes_i, msn_i, rqmsn_i, offset_i, size_i,
+  input  int unsigned next_psn_i, next_msn_i, sent_bytes_i, msn_i, rqmsn_i, offset_i, size_i,
   input  logic        acked_i, probe_quick_i, calm_i, faulted_i, halted_i,
   input  int unsigned unacked_psn_i, highest_psn_i, undone_psn_i, history_i, rcvd_bytes_i,
   input  int unsigned probed_at_i, answers_i, mpr_i, fault_msn_i, fault_status_i,
@@ -76,6 +76,7 @@ module mrc_recovery_bench
     sent.valid = sent_i;
     sent.qp = qp_i;
     sent.state.next_psn = next_psn_i;
+    sent.state.next_msn = next_msn_i;
     sent.state.partial = partial_i;
     sent.state.bytes = sent_bytes_i;
 

@@ -94,7 +94,9 @@ module mrc_segmenter_bench
   logic [1:0] loaded_room, acked_room, completed_room, cwnd_room, job_valid, idle;
 
   for (genvar i = 0; i < 2; i++) begin : gen_segmenter
-    mrc_segmenter #(.Qps(Qps), .CacheEntries(128 * Qps), .BackToBack(i == 1)) u_segmenter (
+    mrc_segmenter #(
+      .Qps(Qps), .CacheEntries(128 * Qps), .BackToBack(i == 1), .StaggerEnds(i == 1)
+    ) u_segmenter (
       .clk_i, .rst_i, .qp_write_i(qp_write), .init_i(init), .epoch_i(epoch), .time_i, .link_up_i,
       .loaded_i(loaded), .summary_i(summary),
       .loaded_valid_i(loaded_valid_i && back_to_back_i == i), .loaded_room_o(loaded_room[i]),

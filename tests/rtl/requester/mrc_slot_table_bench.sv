@@ -50,7 +50,9 @@ module mrc_slot_table_bench import mrc_core_pkg::*, mrc_requester_pkg::*, mrc_be
   end
 
   for (genvar i = 0; i < 2; i++) begin : gen_table
-    mrc_slot_table #(.Qps(Qps), .WindowSlots(i == 0 ? 4096 : WindowSlots)) u_table (
+    mrc_slot_table #(
+      .Qps(Qps), .WindowSlots(i == 0 ? 4096 : WindowSlots), .Latency(i == 0 ? 1 : 4)
+    ) u_table (
       .clk_i, .allocation_i(allocation),
       .retry_slot_i(slot_i[0]), .retry_i(written[0]), .retry_valid_i(valid_i[0]),
       .retry_ready_o(retry_ready[i]),

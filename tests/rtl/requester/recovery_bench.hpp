@@ -299,7 +299,7 @@ class Bench final : public EngineBench<Vrecovery_bench> {
     std::uint32_t first_psn;
     layout::WindowSettings window;
     std::vector<Packet> packets;
-    std::uint32_t sent_units;
+    std::uint32_t sent_units, wholly_sent;
     Peer peer;
     std::uint32_t overload = kNever;
   };
@@ -332,6 +332,8 @@ class Bench final : public EngineBench<Vrecovery_bench> {
 
   void write_sent(bool allocates, bool partial) {
     rtl().next_psn_i = own().first_psn + next_psn();
+    if (!partial) own().wholly_sent = next_psn();
+    rtl().next_msn_i = kFirstMsn + own().wholly_sent;
     rtl().sent_bytes_i = own().sent_units;
     rtl().partial_i = partial;
     rtl().allocation_i = allocates;

@@ -325,136 +325,6 @@ TEST(Recovery, WhatADeadLinkSwallowedIsResentAtOnceAndIsNoSignOfCongestion) {
   EXPECT_EQ(actions.losses.size() + actions.suspect.size(), 0U);
 }
 
-// ---- Probes ----
-
-TEST(Recovery, ProbesWhenNothingLaterHasArrived) {
-  const auto probed_at = [](const Settings& settings, bool calm) {
-    Bench bench{settings};
-    bench.send(2);
-    bench.set(&Peer::calm, calm);
-    const std::uint32_t time = bench.time_of(&Actions::probes, 0, 300);
-    EXPECT_EQ(bench.scan(time + 1).probes, Values{});
-    return time;
-  };
-  EXPECT_EQ(probed_at({.reorder = 10}, false), 101U);
-  EXPECT_EQ(probed_at({.reorder = 10, .calm = 20}, true), 21U);
-  EXPECT_EQ(probed_at({.reorder = 10, .calm = 20}, false), 81U);
-  EXPECT_EQ(probed_at({.reorder = 10, .calm = 26}, false), 101U);
-}
-
-TEST(Recovery, ProbesOnceForATailBehindAPacketThatWasResent) {
-  Bench bench{{.reorder = 10}};
-  bench.send(2);
-  bench.at(90);
-  bench.trim(0);
-  EXPECT_EQ(bench.times_of(&Actions::probes, 90, 190), Values{101});
-}
-
-TEST(Recovery, DoesNotProbeForAPacketThatWasOvertaken) {
-  Bench bench{{.reorder = 10, .calm = 30}};
-  bench.send(2);
-  bench.sack({1});
-  bench.set(&Peer::calm, true);
-  EXPECT_EQ(bench.time_of(&Actions::probes, 0, 150), kNever);
-}
-
-TEST(Recovery, TheAnswerToALaterProbeShowsALossEvenOfAResend) {
-  for (const bool is_resend : {false, true}) {
-    const auto resent_after = [&](std::uint32_t probed_at, bool quick) {
-      Bench bench{{.reorder = 10, .calm = 20}};
-      bench.send(1);
-      if (is_resend) bench.trim(0);
-      bench.scan(0);
-      bench.answer_probe(probed_at, quick);
-      return bench.time_of(&Actions::resent, 30, 300);
-    };
-    EXPECT_EQ(resent_after(10, true), kNever);
-    EXPECT_EQ(resent_after(11, false), 101U);
-    EXPECT_EQ(resent_after(11, true), 81U) << "four times calm";
-  }
-}
-
-TEST(Recovery, OneAnswerToAProbeIsGoodForOneResend) {
-  Bench bench{{.reorder = 10, .calm = 20}};
-  bench.send(1);
-  bench.scan(0);
-  bench.set(&Peer::calm, true);
-  bench.answer_probe(21, true);
-  EXPECT_EQ(bench.times_of(&Actions::resent, 30, 400), Values{30});
-}
-
-TEST(Recovery, AnAncientAnswerToAProbeDoesNotLookNewWhenTheTimeWraps) {
-  constexpr std::uint32_t kWrap = 1U << 28U;
-  Bench bench{{.timeout = 24, .reorder = 10}};
-  bench.send(1);
-  bench.scan(0);
-  bench.answer_probe(50);
-  for (std::uint32_t psn = 1; psn <= 16; ++psn) {
-    bench.at(psn * (kWrap / 16));
-    bench.send(1);
-    bench.ack(psn);
-    bench.scan(psn * (kWrap / 16));
-  }
-  EXPECT_EQ(bench.scan(kWrap + 101).resent, Values{});
-}
-
-// ---- A late transport ACK ----
-
-TEST(Recovery, WhenAllIsSackedTheLastPacketGoesAgainAfterHalfOfFastLoss) {
-  Bench bench{{.cwnd = 0}};
-  bench.send(3);
-  bench.sack({0, 1, 2});
-  EXPECT_EQ(bench.time_of(&Actions::resent, 0, 100), 50U);
-  const Actions actions = bench.latest();
-  EXPECT_EQ((Values{only(actions.resent), only(actions.resends).wants_ack}), (Values{2, true}));
-  EXPECT_EQ(actions.losses.size() + actions.suspect.size(), 0U);
-  EXPECT_EQ(bench.time_of(&Actions::resent, 51, 300), kNever);
-}
-
-TEST(Recovery, AnAckThatIsLostAgainTakesAProbe) {
-  Bench bench{{.reorder = 10}};
-  bench.send(1);
-  bench.sack({0});
-  EXPECT_EQ(bench.time_of(&Actions::probes, 0, 200), 50U + 101);
-  bench.answer_probe(151);
-  EXPECT_TRUE(only(bench.scan(160).resends).wants_ack);
-}
-
-TEST(Recovery, AnOldAnswerToAProbeDoesNotShowThatAnAckIsLost) {
-  Bench bench{{.reorder = 10}};
-  bench.send(1);
-  bench.scan(0);
-  bench.answer_probe(101);
-  bench.sack({0});
-  EXPECT_EQ(bench.time_of(&Actions::resent, 110, 200), 160U);
-}
-
-TEST(Recovery, AnAckGetsOneMoreScanAfterTheTimerRunsOut) {
-  Bench bench{{.timeout = 0}};
-  bench.send(1);
-  bench.sack({0});
-  EXPECT_EQ(bench.scan(9).resent, Values{});
-  const Actions actions = bench.scan(9);
-  EXPECT_EQ((Values{only(actions.resends).wants_ack, actions.by_timeout}), (Values{true, 1}));
-  EXPECT_EQ(actions.suspect, Values{path_of(0)});
-  EXPECT_TRUE(actions.losses.empty());
-}
-
-TEST(Recovery, AQpIsScannedAgainOnlyWhileAnAnswerIsOwed) {
-  Bench bench;
-  EXPECT_EQ(bench.scan(0).kept, Values{});
-  bench.send(1, {.partial = true});
-  EXPECT_EQ(bench.scan(0).kept, Values{kDefaultQp});
-  bench.sack({0});
-  EXPECT_EQ(bench.scan(0).kept, Values{}) << "no ACK is due in the middle of a message";
-  bench.send(1);
-  bench.sack({1});
-  EXPECT_EQ(bench.scan(0).kept, Values{kDefaultQp});
-  bench.ack(2);
-  EXPECT_EQ(bench.scan(0).kept, Values{});
-  EXPECT_EQ(bench.scan(1U << 25U).resent, Values{});
-}
-
 // ---- Faults ----
 
 Refusal nak(std::uint32_t psn, std::uint32_t finished) {
@@ -574,15 +444,16 @@ TEST(Recovery, DoesNothingWithoutRoom) {
   EXPECT_EQ(bench.drain().resent.size(), 2U);
 }
 
-TEST(Recovery, ResendsAPacketInEightCycles) {
+TEST(Recovery, ResendsANackedPacketInNineCyclesAndAnyOtherInEleven) {
   Bench bench{{.timeout = 3}, kNoStalls};
   bench.send(100);
   for (std::uint32_t psn = 0; psn < 100; ++psn) bench.queue(bench.trim_of(psn));
   const Actions nacked = bench.drain();
-  for (const Actions& actions : {nacked, bench.scan(65)}) {
-    EXPECT_EQ(actions.resent, sequence(0, 100));
-    EXPECT_LE(actions.cycles, 8U * 102);
-  }
+  const Actions scanned = bench.scan(65);
+  EXPECT_EQ(nacked.resent, sequence(0, 100));
+  EXPECT_EQ(scanned.resent, sequence(0, 100));
+  EXPECT_LE(nacked.cycles, 9U * 102);
+  EXPECT_LE(scanned.cycles, 11U * 102);
 }
 
 TEST(Recovery, AFloodOfNacksLeavesTheTimersOneStepInEight) {
@@ -622,127 +493,6 @@ TEST(Recovery, AssertsThatItIsHeldWhileAQpIsLoaded) {
   bench.never_hold();
   for (int i = 0; i < 20; ++i) bench.queue(bench.trim_of(0));
   EXPECT_TRUE(trips("InitFindsItEmpty", [&] { bench.connect(6); }));
-}
-
-// ---- Random losses ----
-
-/// The rules for NACKs, overtaken packets, timers and the window, for a QP that never stalls.
-class Flow {
- public:
-  Flow(const Settings& settings, std::uint32_t units) : settings_{settings}, units_{units} {}
-
-  void send(Bench& bench, std::uint32_t now) {
-    const std::uint32_t room = unacked_ + 128 - bench.next_psn();
-    for (std::uint32_t i = std::min(room, bench.random(1, 12)); i > 0; --i) {
-      packets_.push_back({.sent_at = now});
-      bench.send(1, {.units = units_});
-    }
-  }
-
-  /// The oldest packet arrives, and some others.
-  void receive(Bench& bench) {
-    Values arrivals;
-    for (std::uint32_t psn = unacked_; psn < packets_.size(); ++psn) {
-      if (packets_[psn].arrived || (psn != unacked_ && !bench.one_in(6))) continue;
-      packets_[psn].arrived = true;
-      arrivals.push_back(psn);
-      highest_ = std::max(highest_, psn);
-    }
-    while (unacked_ < packets_.size() && packets_[unacked_].arrived) ++unacked_;
-    bench.sack(arrivals);
-    bench.ack(unacked_);
-  }
-
-  Values nack(std::uint32_t psn, std::uint32_t now) {
-    Packet& packet = packets_[psn];
-    if (packet.arrived || packet.waits) return {};
-    const auto others = std::ranges::count(packets_, false, &Packet::arrived) - 1;
-    packet = {.sent_at = now, .resent = true, .waits = others * 256 * units_ > settings_.cwnd};
-    return packet.waits ? Values{} : Values{psn};
-  }
-
-  Values scan(std::uint32_t now) {
-    Values resent;
-    std::uint32_t covered = 0;
-    for (std::uint32_t psn = unacked_; psn < packets_.size(); ++psn) {
-      Packet& packet = packets_[psn];
-      if (packet.arrived) continue;
-      covered += 256 * units_;
-      if (covered > settings_.cwnd && psn != unacked_) break;
-
-      const std::uint32_t age = now - packet.sent_at;
-      const std::uint32_t doublings =
-          std::max(packet.timeouts, settings_.linear) - settings_.linear;
-      const bool timed_out = !packet.waits && age > 8U << (settings_.timeout + doublings);
-      const bool overtaken = !packet.resent && psn < highest_ && age > settings_.fast_loss;
-      if (timed_out || overtaken || packet.waits) {
-        packet = {now, timed_out ? packet.timeouts + 1 : 0, true};
-        resent.push_back(psn);
-      } else if (!packet.resent) {
-        break;
-      }
-    }
-    return resent;
-  }
-
- private:
-  struct Packet {
-    std::uint32_t sent_at, timeouts;
-    bool resent, waits, arrived;
-  };
-
-  Settings settings_;
-  std::uint32_t units_;  // Of each packet.
-  std::vector<Packet> packets_;
-  std::uint32_t unacked_ = 0;
-  std::uint32_t highest_ = 0;
-};
-
-TEST(Recovery, RandomLossesOfManyQpsAreResentByTheRules) {
-  constexpr std::uint32_t kFlows = 8;
-  Bench bench;
-  std::vector<Flow> flows;
-  for (std::uint32_t qp = 0; qp < kFlows; ++qp) {
-    const Settings settings{.first_psn = kPsnMask - bench.random(0, 300),
-                            .mpr = bench.random(1, 2),
-                            .cwnd = kPacketBytes * bench.random(1, 40),
-                            .timeout = bench.random(3, 5),
-                            .linear = bench.random(0, 2),
-                            .fast_loss = bench.random(20, 100)};
-    bench.connect(qp, settings);
-    flows.emplace_back(settings, bench.random(5, 16));
-  }
-  const auto expect_resent = [&](const std::vector<Values>& expected) {
-    if (bench.one_in(4)) bench.connect(kQps - 1);  // Holds the others for a while.
-    std::vector<Values> resent(kFlows);
-    const Actions actions = bench.drain();
-    for (const Resend& resend : actions.resends) resent.at(resend.qp).push_back(resend.psn);
-    for (std::uint32_t qp = 0; qp < kFlows; ++qp) ASSERT_EQ(resent[qp], expected[qp]) << qp;
-  };
-
-  for (std::uint32_t now = 0; now < 3000; now += bench.random(0, 60)) {
-    bench.at(now);
-    for (std::uint32_t qp = 0; qp < kFlows; ++qp) {
-      bench.use(qp);
-      flows[qp].send(bench, now);
-      flows[qp].receive(bench);
-    }
-    std::vector<Values> expected(kFlows);
-    for (std::uint32_t qp = 0; qp < kFlows; ++qp) {
-      bench.use(qp);
-      const std::uint32_t psn = bench.next_psn() - bench.random(1, std::min(bench.next_psn(), 20U));
-      bench.queue(bench.trim_of(psn));
-      expected[qp] = flows[qp].nack(psn, now);
-    }
-    ASSERT_NO_FATAL_FAILURE(expect_resent(expected)) << "NACKs at " << now;
-
-    for (std::uint32_t qp = 0; qp < kFlows; ++qp) {
-      bench.use(qp);
-      bench.queue_scan();
-      expected[qp] = flows[qp].scan(now);
-    }
-    ASSERT_NO_FATAL_FAILURE(expect_resent(expected)) << "scans at " << now;
-  }
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ struct Packet {
   std::uint32_t cycle;
 };
 
-/// Each test runs without and with BackToBack.
+/// Each test runs without and with BackToBack and StaggerEnds.
 class Segmenter : public testing::TestWithParam<bool> {};
 
 class Bench final : public EngineBench<Vsegmenter_bench> {

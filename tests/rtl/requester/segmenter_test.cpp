@@ -395,6 +395,51 @@ TEST_P(Segmenter, QpsTakeTurnsOfFourPackets) {
   }
 }
 
+/// How many packets each of three QPs has sent when the first has sent 64.
+Values shares(Bench& bench, std::uint32_t messages) {
+  bench.settle();
+  bench.withhold_room(true);
+  for (std::uint32_t qp = 0; qp < 3; ++qp) {
+    bench.use(qp);
+    bench.post({64 / messages * kMtu}, messages);
+  }
+  bench.wait(500);
+  bench.withhold_room(false);
+  Values sent(3);
+  for (const Packet& packet : bench.drain()) {
+    if (++sent.at(packet.qp) == 64) break;
+  }
+  std::ranges::sort(sent);
+  return sent;
+}
+
+TEST_P(Segmenter, OneOfSeveralLastMessagesHasDoubleTurnsSoThatTheyEndApart) {
+  Bench bench;
+  for (std::uint32_t qp = 0; qp < 3; ++qp) bench.connect(qp, {.mpr = 2});
+  EXPECT_GE(shares(bench, 1)[0], 56U) << "until a message has ended, there is no leader";
+
+  bench.use(kDefaultQp);
+  bench.post({200 * kMtu});  // It is far ahead, but its window shuts.
+  bench.drain();
+
+  for (int round = 0; round < 2; ++round) {
+    const Values sent = shares(bench, 1);
+    EXPECT_GE(sent[0], GetParam() ? 30U : 56U);
+    EXPECT_LE(sent[1], GetParam() ? 50U : 63U);  // Not 32, as turns overlap in the pipeline.
+  }
+  EXPECT_GE(shares(bench, 8)[0], 52U) << "QPs with more to send share equally";
+
+  bench.connect(kDefaultQp, {.mpr = 2});
+  bench.post({(1U << 20U) * kMtu});
+  for (std::uint32_t sent = 0; sent < 16384;) {
+    sent += static_cast<std::uint32_t>(bench.drain().size());
+    bench.report({.unacked = sent});
+  }
+  bench.drain();
+  for (std::uint32_t qp = 0; qp < 3; ++qp) bench.connect(qp);
+  EXPECT_GE(shares(bench, 1)[0], 56U) << "nor once none has ended for long";
+}
+
 TEST_P(Segmenter, OnePacketMessagesShareATurnOnlyBackToBack) {
   Values qps = each(all_at_once(kMtu, 8, kNoStalls), &Packet::qp);
   qps.resize(kQps);

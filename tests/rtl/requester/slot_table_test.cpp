@@ -11,7 +11,7 @@
 namespace mrc::test::slot_table {
 namespace {
 
-constexpr std::uint32_t kLatency = 1;
+constexpr std::uint32_t kLargeLatency = 4;
 constexpr std::uint32_t kUnit = 128;         // Slots.
 constexpr std::uint32_t kFarOffset = 65536;  // 16 MiB, in units of 256 bytes.
 
@@ -100,7 +100,7 @@ class Bench final : public RtlBench<Vslot_table_bench> {
   }
 
   void sample() override {
-    if (reads_.size() == kLatency) {
+    if (reads_.size() == (rtl().abridged_i != 0 ? kLargeLatency : 1)) {
       if (reads_.front()) compare(*reads_.front());
       reads_.pop_front();
     }

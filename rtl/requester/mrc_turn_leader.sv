@@ -1,0 +1,47 @@
+// Names the QP that has double turns: of those that are sending their last message, the one that is
+// furthest into it.
+//
+// With equal turns, messages that start together also end together. A program that starts another
+// as each completes then leaves the wire idle for a round trip, again and again. A leader ends
+// early, while the others still fill the wire. A fixed set of messages gains nothing by that, so
+// there is a leader only for 16,384 packets after a QP has run out of work.
+//
+// It follows one visit of the segmenter a cycle, and takes account of it from the next.
+module mrc_turn_leader import mrc_lane_pkg::*, mrc_requester_pkg::*; (
+  input  logic    clk_i,
+  input  logic    rst_i,
+
+  input  logic    visit_i,
+  input  qp_t     visit_qp_i,
+  input  offset_t offset_i,
+  input  logic    sends_i,  // It sends a packet of its last message,
+  input  logic    last_i,   // which is the last of that.
+  input  logic    ends_turn_i,
+
+  input  qp_t     qp_i,
+  output logic    leads_o
+);
+  qp_t leader_q;
+  offset_t offset_q;
+  logic [13:0] packets_left_q;
+  logic held_q, goes_on, is_leader, overtakes;
+
+  assign leads_o = held_q && qp_i == leader_q;
+  assign is_leader = held_q && visit_qp_i == leader_q;
+  assign goes_on = sends_i && !last_i && packets_left_q != '0;
+  assign overtakes = goes_on && ends_turn_i && (!held_q || offset_i > offset_q);
+
+  always_ff @(posedge clk_i) begin
+    if (visit_i && (is_leader || overtakes)) begin
+      held_q <= goes_on;
+      leader_q <= visit_qp_i;
+      offset_q <= offset_i;
+    end
+    if (visit_i && goes_on) packets_left_q <= packets_left_q - 1'b1;
+    if (visit_i && sends_i && last_i && offset_i != '0) packets_left_q <= '1;
+    if (rst_i) begin
+      held_q <= 1'b0;
+      packets_left_q <= '0;
+    end
+  end
+endmodule
