@@ -83,6 +83,7 @@ module mrc_recovery
   localparam logic [4:0] NoRetryLimit = 5'd25;
   // Up to 1 KiB, a trim saves too little of the link.
   localparam logic [4:0] LargestSmallPacket = 5'd4;
+  localparam logic [2:0] LargestSmallMtuLog = 3'd2;
 
   typedef struct packed {
     psn_t         unacked_psn;
@@ -430,7 +431,9 @@ module mrc_recovery
       held_q <= (attempt_q.queued || (attempt_q.lost && attempt_q.tries.resends != '0)) &&
                 attempt_q.tries.timeouts == '0;
       message_sent_q <= window_index_t'(identity_q.msn) != next_msn_q;
-      small_q <= identity_q.size <= LargestSmallPacket;
+      // The short end of a message of large packets is no sign that small ones crowd the link.
+      small_q <= identity_q.size <= LargestSmallPacket &&
+                 (identity_q.offset == '0 || window_q.mtu_log <= LargestSmallMtuLog);
       probe_plane_q <= plane_from(planes_q,
                                   (stall.has_probed ? stall.probe_plane : attempt_q.plane) + 1'b1);
       fits_overload_q <= overload == '0 || depth_q < overload;

@@ -237,5 +237,15 @@ TEST(OverloadWindow, EachQpHasItsOwnAndAResetOpensIt) {
   EXPECT_EQ(bench.scan(101).suspect.size(), 19U);
 }
 
+TEST(OverloadWindow, TheShortEndOfAMessageCountsAsSmallOnlyAtASmallMtu) {
+  for (const std::uint32_t mtu_log : {2, 3}) {
+    Bench bench{{.mtu_log = mtu_log}};
+    bench.send(8, {.units = 1, .is_end = true});
+    bench.trim(7);
+    bench.trim(7);
+    EXPECT_EQ(bench.overload(), mtu_log == 2 ? 7U : 0U);
+  }
+}
+
 }  // namespace
 }  // namespace mrc::test::recovery

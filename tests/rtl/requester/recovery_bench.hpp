@@ -20,7 +20,6 @@ using Status = layout::CompletionStatus;
 inline constexpr std::uint32_t kNever = ~0U;
 inline constexpr std::uint32_t kNoFastLoss = layout::RetrySettings::kMaxFastLossTicks;
 inline constexpr std::uint32_t kPacketBytes = 4096;
-inline constexpr std::uint32_t kMtuLog = 4;
 
 struct Settings {
   std::uint32_t first_psn = kFirstPsn;
@@ -34,12 +33,14 @@ struct Settings {
   std::uint32_t reorder = 0;
   std::uint32_t calm = 0;
   std::uint32_t give_up = 0;  // In units of 8 ticks.
+  std::uint32_t mtu_log = 4;
 };
 
 struct Sending {
   std::uint32_t units = kPacketBytes / 256;
   bool dead_link = false;
   bool partial = false;  // More of the message is to follow.
+  bool is_end = false;   // If it is short, it follows full packets of its message.
 };
 
 /// What the ACK tracker knows.
@@ -114,7 +115,7 @@ class Bench final : public EngineBench<Vrecovery_bench> {
   void connect(std::uint32_t qp, const Settings& settings = {}) {
     use(qp);
     qps_[qp] = {.first_psn = settings.first_psn, .window = window_of(qp, settings.mpr)};
-    own().window.mtu_log = kMtuLog;
+    own().window.mtu_log = settings.mtu_log;
     own().window.planes = settings.planes;
     own().peer.probed_at = now_;
     init_send(settings.first_psn);
@@ -145,13 +146,14 @@ class Bench final : public EngineBench<Vrecovery_bench> {
   void send(std::uint32_t count, const Sending& sending = {}) {
     for (std::uint32_t i = 0; i < count; ++i) {
       const std::uint32_t psn = next_psn();
-      own().packets.push_back({.units = sending.units});
+      const bool alone = sending.units < kPacketBytes / 256 && !sending.is_end;
+      own().packets.push_back({.units = sending.units, .offset = alone ? 0 : offset_of(psn)});
       own().sent_units += sending.units;
       if (psn == 0 || (own().first_psn + psn) % 32 == 0) write_marks(psn);
       address(psn);
       rtl().msn_i = kFirstMsn + psn;
       rtl().rqmsn_i = kFirstRqmsn + psn / 2;
-      rtl().offset_i = offset_of(psn);
+      rtl().offset_i = own().packets.back().offset;
       rtl().size_i = sending.units;
       write_sent(true, sending.partial);
       in_lanes_.push_back({.qp = qp(), .psn = psn, .dead_link = sending.dead_link});
@@ -292,7 +294,7 @@ class Bench final : public EngineBench<Vrecovery_bench> {
   static constexpr std::uint32_t kStart = 0xFFFF'FFC0;
 
   struct Packet {
-    std::uint32_t units, copy;
+    std::uint32_t units, offset, copy;
     bool arrived;
   };
   struct Qp {
@@ -459,8 +461,8 @@ class Bench final : public EngineBench<Vrecovery_bench> {
     require(pins.is_resend_o != 0, "a resend has rtx and ar");
     require(pins.msn_o == ((kFirstMsn + psn) & kMsnMask) &&
                 pins.rqmsn_o == ((kFirstRqmsn + psn / 2) & kMsnMask) &&
-                pins.offset_o == offset_of(psn) && pins.size_o == state.packets[psn].units &&
-                pins.mtu_log_o == kMtuLog,
+                pins.offset_o == state.packets[psn].offset &&
+                pins.size_o == state.packets[psn].units && pins.mtu_log_o == state.window.mtu_log,
             "a resend carries the same bytes of the same message");
     require(pins.slot_o == 128 * state.window.base + pins.psn_o % slots &&
                 pins.lap_o == pins.psn_o / slots % 2,
