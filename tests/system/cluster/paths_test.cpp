@@ -52,6 +52,32 @@ TEST_P(Paths, EventsNameTheEvThatFailedAndRecovered) {
   EXPECT_EQ(next_event(1), std::nullopt);
 }
 
+TEST_P(Paths, AnotherQpToThePeerKnowsTheFailureAndCausesNoneWhenItsFarEndGoes) {
+  start();
+  lose_ = on_path(0, 2);
+  ASSERT_EQ(next_event(20), std::nullopt);
+
+  End near{*cluster_, kSender, 16};
+  End far{*cluster_, kReceiver, 16};
+  cluster_->connect({kSender, *near.qp}, {kReceiver, *far.qp},
+                    [](Connection& sending, Connection&) { sending.ev_events = true; });
+  EXPECT_EQ(next_event(1), (AsyncEvent{EventKind::kEvFailed, near.qp->number(), ev_through(0, 2)}));
+  const SendRequest write{.gather = {near.slice(End::kBytes / 2)},
+                          .remote_address = far.slice(0).address,
+                          .remote_key = far.slice(0).key};
+  ASSERT_TRUE(near.qp->post_send(write));
+  EXPECT_EQ(writes(run_for(10), on_path(0, 2)), 0);
+  Completion completion;
+  ASSERT_EQ(near.cq.poll({&completion, 1}), 1U);
+  EXPECT_EQ(completion.status, CompletionStatus::kSuccess);
+
+  far.qp.reset();
+  ASSERT_TRUE(near.qp->post_send(write));
+  run_for(40);
+  EXPECT_EQ(good_evs(), 3);
+  EXPECT_EQ(sending_nic().counter("evs_failed"), 1);
+}
+
 TEST_P(Paths, AQpThatDidNotAskGetsNoEvents) {
   start();
   lose_ = on_path(0, 2);
