@@ -57,7 +57,7 @@ module mrc_nic
   parameter int unsigned ControlFrames   = LaneBytes > 8 ? 64 : 32,
   // Cycles for which a transport ACK leaves a busy lane to SACKs: the time of 8 KiB.
   parameter int unsigned AckDelay        = 8192 / LaneBytes,
-  // The period of the budget for probes, as a power of two ticks.
+  // The period of the budget for probes, and the unit of a QP's silence, as a power of two ticks.
   parameter int unsigned ProbePeriodLog  = LaneBytes > 8 ? 6 : 12,
   // Path events, and endpoint packets, that may wait for firmware.
   parameter int unsigned PathQueueDepth  = LaneBytes > 8 ? 128 : 16,
@@ -501,7 +501,7 @@ module mrc_nic
   );
 
   mrc_path_monitor #(
-    .Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs), .Depth(PathSacks)
+    .Lanes(Lanes), .Qps(Qps), .PoolEvs(PoolEvs), .Depth(PathSacks), .TimeUnitLog(ProbePeriodLog)
   ) u_path_monitor (
     .clk_i, .rst_i, .qp_write_i(qp_write), .pool_write_i(pool_write), .summary_i(path_summary),
     .swap_entropy_i(options.swap_entropy), .mirror_planes_i(options.mirror_planes),

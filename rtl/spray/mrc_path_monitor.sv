@@ -19,7 +19,8 @@ module mrc_path_monitor
   parameter int unsigned Lanes   = 8,
   parameter int unsigned Qps     = 1024,
   parameter int unsigned PoolEvs = 2048,
-  parameter int unsigned Depth   = 512  // Of the queue of feedback.
+  parameter int unsigned Depth   = 512,  // Of the queue of feedback.
+  parameter int unsigned TimeUnitLog = 6  // Of a QP's silence, as a power of two ticks.
 ) (
   input  logic                clk_i,
   input  logic                rst_i,
@@ -180,10 +181,10 @@ module mrc_path_monitor
   group_t group, probed_group;
   logic ours, replies_rotate, ignores_loss, carries_no_probes;
 
-  mrc_qp_silence #(.Qps(Qps)) u_silence (
+  mrc_qp_silence #(.Qps(Qps), .UnitLog(TimeUnitLog)) u_silence (
     .clk_i, .time_i, .joins_i(summary_i.joins), .fresh_i(summary_i.valid),
     .joining_qp_i(summary_i.qp), .joined_entry_i(summary_i.entry),
-    .cycle_i(cycle_q), .qp_i(qp_q), .entry_i(entry), .probe_eighths_i(health_q.probe_ticks[15:3]),
+    .cycle_i(cycle_q), .qp_i(qp_q), .entry_i(entry), .probe_ticks_i(health_q.probe_ticks),
     .sack_i(by_tag_q), .loss_i(todo_q.loss),
     .ignores_loss_o(ignores_loss), .carries_no_probes_o(carries_no_probes)
   );
@@ -333,7 +334,7 @@ module mrc_path_monitor
       settings.send_ring_high, settings.send_ring_low, settings.send_queue, settings.congestion,
       settings.send_limits, settings.send_window, entropy, pool_write_i, operation_i.reserved23,
       paths_q.reserved31, paths_q.first_uplink, health_q.events, health_q.blame, health_q.mirror,
-      health_q.min_active, health_q.step, health_q.probe_ticks
+      health_q.min_active, health_q.step
   };
 
   `MRC_ASSERT(OneItemAtATime, (cycle_q & (cycle_q - 1'b1)) == '0)

@@ -5,9 +5,11 @@
 // losses it is no longer believed. That holds only while another QP of the entry has had a SACK in
 // the last eight probe intervals: when all are silent, the paths are to blame.
 //
-// It follows the monitor's item through its three cycles, and answers in the last.
+// It follows the monitor's item through its three cycles, and answers in the last. So it sees only
+// the SACKs that the monitor takes: the answers to probes, the marks, and one in four of the rest.
 module mrc_qp_silence import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_path_pkg::*; #(
-  parameter int unsigned Qps = 1024
+  parameter int unsigned Qps     = 1024,
+  parameter int unsigned UnitLog = 6  // It tells the time in this power of two ticks.
 ) (
   input  logic          clk_i,
   input  timestamp_t    time_i,
@@ -21,14 +23,14 @@ module mrc_qp_silence import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_path_pkg::*; 
   input  logic [3:1]    cycle_i,
   input  qp_t           qp_i,
   input  health_entry_t entry_i,
-  input  logic [12:0]   probe_eighths_i,  // Of the probe interval, in ticks.
+  input  timestamp_t    probe_ticks_i,
   input  logic          sack_i,
   input  logic          loss_i,
 
   output logic          ignores_loss_o,
   output logic          carries_no_probes_o
 );
-  localparam int unsigned UnitLog = 6;  // An eighth of an interval in ticks is eight in these.
+  localparam int unsigned IntervalsLog = 3;
 
   typedef logic [$bits(timestamp_t)-UnitLog-1:0] coarse_time_t;
   typedef logic [$clog2(Qps)-1:0] short_qp_t;
@@ -68,7 +70,8 @@ module mrc_qp_silence import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_path_pkg::*; 
   end
 
   // However long the interval, half of the clock's range is not recent.
-  assign others_are_heard = another_q && !age_q[$bits(age_q)-1] && 13'(age_q) <= probe_eighths_i;
+  assign others_are_heard = another_q && !age_q[$bits(age_q)-1] &&
+                            timestamp_t'(age_q) <= probe_ticks_i >> (UnitLog - IntervalsLog);
   assign ignores_loss_o = others_are_heard && losses_q == '1;
   assign carries_no_probes_o = others_are_heard && losses_q != '0;
 endmodule
