@@ -196,7 +196,23 @@ void ResponderRules::check_nack(const Packet& packet, std::uint64_t time_ps, Rul
       [&](const Arrival& arrival) { return arrival.kind == kTrimmed && is_candidate(arrival); },
       mismatch, ignored);
   if (cause == nullptr) cause = find_cause(is_candidate, mismatch, errors);
-  if (cause != nullptr) cause->nacked = true;
+  if (cause == nullptr) return;
+
+  // A NACK that has waited for longer than its packet's timer may fit a later copy too. Its
+  // timestamp, with the service time, is nearest to the time now as its true cause would tell it.
+  const auto error_of = [&](const Arrival& arrival) {
+    const auto waited = static_cast<std::int64_t>((time_ps - arrival.time_ps) / kTickPs);
+    const auto added =
+        static_cast<std::uint16_t>(neth.tx_timestamp - arrival.timestamp.tx_timestamp);
+    return added == 0 ? 0 : std::abs(waited - added);
+  };
+  for (Arrival& other : arrivals_) {
+    if (is_candidate(other) && other.kind == cause->kind && mismatch(other) == nullptr &&
+        error_of(other) < error_of(*cause)) {
+      cause = &other;
+    }
+  }
+  cause->nacked = true;
 }
 
 void ResponderRules::check_ack(const Packet& packet, RuleErrors& errors) {
