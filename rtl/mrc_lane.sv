@@ -102,11 +102,11 @@ module mrc_lane
 
   assign reply_valid = reply_valid_i && reply_i.plane == plane_i;
 
-  // SACKs for data give way first, since they merge while they wait, and then NACKs. The rest of
-  // the queue is for those that are on their way, and for the answers to probes.
+  // NACKs give way first: there may be enough of them to fill the wire, while SACKs for data are
+  // paced. The rest of the queue is for replies on their way, for ACKs and for answers to probes.
   always_ff @(posedge clk_i) begin
-    sack_room_o <= 32'(control_backlog) < ControlFrames / 4;
-    nack_room_q <= 32'(control_backlog) < ControlFrames / 2 && nack_room_i;
+    sack_room_o <= 32'(control_backlog) < ControlFrames / 2;
+    nack_room_q <= 32'(control_backlog) < ControlFrames / 4 && nack_room_i;
   end
 
   // A control frame gets its addresses as it leaves, and must not get those of the entry's next QP.

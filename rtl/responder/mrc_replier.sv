@@ -5,10 +5,12 @@
 //
 // Receive never waits on transmit, so a SACK that finds its lane full is dropped; a later one says
 // more. A NACK waits a little for the next place, since nothing stands in for it. On wide lanes,
-// those who send both see to it that there is room. A transport ACK is never dropped.
-// It waits as a wake in a queue, where it merges with later ones, and takes the
-// contents of the latest when its turn comes. Among NICs like this one, an ACK that finishes no
-// message waits in a second queue, which is served slowly while the NIC's own data needs the wire.
+// those who send both see to it that there is room.
+//
+// A transport ACK is never dropped. It waits as a wake in a queue, where it merges with later ones,
+// and takes the contents of the latest when its turn comes. Among NICs like this one, an ACK that
+// finishes no message waits in a second queue, which is served slowly while the NIC's own data
+// needs the wire.
 //
 // One reply a cycle. A SACK leaves a cycle after it comes.
 module mrc_replier
@@ -16,7 +18,7 @@ module mrc_replier
 #(
   parameter int unsigned Qps         = 1024,
   parameter int unsigned Nacks       = 8,
-  parameter int unsigned AckGap      = 0,  // The least cycles between ACKs of one QP in a row.
+  parameter bit          Paced       = 1'b0,  // For small packets at 100 Gb/s.
   parameter int unsigned AckDelay    = 128  // Cycles for which an ACK leaves a busy lane to SACKs.
 ) (
   input  logic            clk_i,
@@ -44,6 +46,7 @@ module mrc_replier
   output logic            reply_valid_o,
   input  plane_mask_t     ready_i,
   input  plane_mask_t     quiet_i,
+  input  plane_mask_t     room_i,  // The lane's backlog is short.
 
   output reply_events_t   events_o,
   output logic            idle_o
@@ -52,6 +55,9 @@ module mrc_replier
   localparam logic [3:0] TimestampCcType = 4'd2;
   localparam logic [5:0] NakSyndromeHigh = 6'(SyndromeInvalidRequest >> $bits(nak_e));
   localparam int unsigned NackDelayLog = $clog2(AckDelay / 4);
+  // If Paced: the least cycles between ACKs of one QP in a row, and between any two while we send
+  // data too; and for how long an ACK waits for a quiet lane when many others are behind it.
+  localparam int unsigned QpGap = 16, DuplexGap = 5, ManyAcks = 4, ShortDelay = 8;
   localparam int unsigned DeferralLog = $clog2(256 * AckDelay);
 
   typedef struct packed {
@@ -69,7 +75,7 @@ module mrc_replier
   endfunction
 
   nack_t nack;
-  logic nack_room, nack_valid, nack_goes;
+  logic nack_room, nack_valid, nack_goes, repeats, repeated_q;
   logic [NackDelayLog:0] nack_waited_q;
   logic [$clog2(Nacks):0] nacks;
 
@@ -79,7 +85,7 @@ module mrc_replier
   );
 
   assign nack_room_o = 32'(nacks) * 4 < Nacks;
-  assign nack_goes = nack_valid && !sack_valid_i &&
+  assign nack_goes = nack_valid && !sack_valid_i && !repeats &&
                      (quiet_i[nack.plane] || (ready_i[nack.plane] && !reply_valid_o) ||
                       nack_waited_q[NackDelayLog]);
 
@@ -87,10 +93,10 @@ module mrc_replier
 
   qp_t owed[2], woken, wake_qps[1], ack_qp_q;
   state_t state, new_state;
-  logic [1:0] owed_valid, owed_room, settled, none_owed;
+  logic [1:0] owed_valid, owed_room, settled, none_owed, many_owed;
   logic look, ack_valid_q, ack_goes, delivered, is_sack_q, is_ack_q, is_nack_q, is_nak_q;
-  logic deferred_due_q, takes_deferred, too_soon;
-  logic [$clog2(AckGap + 2)-1:0] gap_q;
+  logic deferred_due_q, takes_deferred, too_soon, hurries_q;
+  logic [$clog2(QpGap)-1:0] gap_q;
   logic [$clog2(AckDelay):0] waited_q;
   logic [DeferralLog:0] deferred_q;
 
@@ -99,7 +105,8 @@ module mrc_replier
   assign delivered = reply_valid_o && ready_i[reply_o.plane];
   assign takes_deferred = owed_valid[Deferred] &&
                           (deferred_q[DeferralLog] || (deferred_due_q && !owed_valid[Prompt]));
-  assign too_soon = AckGap != 0 && gap_q != '0 && woken == ack_qp_q;
+  assign too_soon = Paced && (woken == ack_qp_q ? gap_q != '0
+                                                : sending_i && 32'(gap_q) > QpGap - DuplexGap);
   assign look = (owed_valid[Prompt] || takes_deferred) && !ack_valid_q && !too_soon;
   assign woken = owed[takes_deferred];
 
@@ -114,6 +121,7 @@ module mrc_replier
       .count_o(queued), .settled_o(settled[i])
     );
     assign none_owed[i] = queued == '0;
+    assign many_owed[i] = 32'(queued) >= ManyAcks;
   end
 
   assign new_state = '{
@@ -136,10 +144,13 @@ module mrc_replier
 
   assign sack_body = sack_i.control.body;
   assign ack_plane = plane_from(link_up_i, state.plane);
-  assign other_ready_o = !sack_valid_i && !nack_goes;
+  // A lane that has room may still refuse for one cycle, when a write comes at the same time.
+  assign repeats = Paced && (is_sack_q || is_nack_q) && !delivered && !repeated_q && !sack_valid_i;
+  assign other_ready_o = !sack_valid_i && !nack_goes && !repeats;
   assign ack_goes = ack_valid_q && !state.fresh && !is_ack_q && other_ready_o && !other_valid_i &&
                     (ack_first_i || 32'(waited_q) >= SackLag) &&
-                    (quiet_i[ack_plane] || waited_q[$clog2(AckDelay)]);
+                    (quiet_i[ack_plane] || waited_q[$clog2(AckDelay)] ||
+                     (hurries_q && room_i[ack_plane]));
 
   nack_body_t nack_body;
   ack_body_t ack_body, nak_body;
@@ -171,11 +182,14 @@ module mrc_replier
     if ((is_ack_q && delivered) || state.fresh) ack_valid_q <= 1'b0;
     if (gap_q != '0) gap_q <= gap_q - 1'b1;
     if (look) begin
-      gap_q <= AckGap != 0 ? $bits(gap_q)'(AckGap - 1) : '0;
+      gap_q <= $bits(gap_q)'(QpGap - 1);
       ack_valid_q <= 1'b1;
       ack_qp_q <= woken;
       waited_q <= '0;
     end
+
+    // Waiting merges nothing while the ACKs of other QPs queue behind it.
+    hurries_q <= Paced && many_owed[Prompt] && !look && 32'(waited_q) >= ShortDelay;
 
     deferred_due_q <= !sending_i;
     if (owed_valid[Deferred] && !deferred_q[DeferralLog]) deferred_q <= deferred_q + 1'b1;
@@ -184,11 +198,14 @@ module mrc_replier
     if (nack_valid && !nack_waited_q[NackDelayLog]) nack_waited_q <= nack_waited_q + 1'b1;
     if (nack_goes) nack_waited_q <= '0;
 
-    reply_valid_o <= sack_valid_i || nack_goes || other_valid_i || ack_goes;
-    is_sack_q <= sack_valid_i;
-    is_nack_q <= nack_goes;
+    repeated_q <= repeats;
+    reply_valid_o <= sack_valid_i || nack_goes || other_valid_i || ack_goes || repeats;
     is_ack_q <= ack_goes;
-    is_nak_q <= nack_goes && nack.nak != NakNone;
+    if (!repeats) begin
+      is_sack_q <= sack_valid_i;
+      is_nack_q <= nack_goes;
+      is_nak_q <= nack_goes && nack.nak != NakNone;
+    end
     if (sack_valid_i) begin
       reply_o <= sack_i;
       reply_o.control.uplink <= uplink_in(sack_body.entropy, swap_entropy_i);
@@ -204,9 +221,9 @@ module mrc_replier
         reply_o.control.add_time <= 1'b0;
         reply_o.control.body <= nak_body;
       end
-    end else if (other_valid_i) begin
+    end else if (other_valid_i && !repeats) begin
       reply_o <= other_i;
-    end else if (ack_valid_q) begin
+    end else if (ack_valid_q && !repeats) begin
       // An ACK names the last PSN that is done, a NAK the first that is not.
       reply_o.plane <= ack_plane;
       reply_o.control <= '{qp: ack_qp_q, opcode: OpAck, rtx: 1'b0,
@@ -229,16 +246,17 @@ module mrc_replier
 
   assign events_o = '{
       sack: is_sack_q && delivered, ack: (is_ack_q || is_nak_q) && delivered,
-      nack: is_nack_q && !is_nak_q && delivered, sack_dropped: is_sack_q && !delivered,
-      nack_dropped: (is_nack_q && !delivered) || (nack_valid_i && !nack_room)
+      nack: is_nack_q && !is_nak_q && delivered,
+      sack_dropped: is_sack_q && !delivered && !repeats,
+      nack_dropped: (is_nack_q && !delivered && !repeats) || (nack_valid_i && !nack_room)
   };
 
   assign idle_o = settled == '1 && none_owed == '1 && !ack_valid_q && !nack_valid &&
-                  !reply_valid_o && (AckGap == 0 || gap_q == '0);
+                  !reply_valid_o && (!Paced || gap_q == '0);
 
   logic unused;
   assign unused = ^{
-      progress_i.valid, progress_i.state.rqmsn, progress_i.state.anchored,
+      many_owed[Deferred], progress_i.valid, progress_i.state.rqmsn, progress_i.state.anchored,
       progress_i.state.peer_rqmsn, sack_body.reserved0, sack_body.m, sack_body.reserved1,
       sack_body.pr, sack_body.reserved2, sack_body.ack_psn_offset, sack_body.spdcid,
       sack_body.dpdcid, sack_body.reserved3, sack_body.cack_psn, sack_body.cc_type, sack_body.cc_fl,

@@ -204,7 +204,7 @@ module mrc_responder
     assign idle.sack_pacer = 1'b1;
 
     logic unused_outputs;
-    assign unused_outputs = ^{take, take_qp, again, sack_request, sack_room_i};
+    assign unused_outputs = ^{take, take_qp, again, sack_request};
   end
 
   mrc_reorder_buffer #(
@@ -229,17 +229,14 @@ module mrc_responder
     .sack_o(sack), .sack_valid_o(sack_valid), .idle_o(idle.sack_generator)
   );
 
-  // A recorder lets one QP finish messages faster than a requester should hear of them.
-  mrc_replier #(
-    .Qps(Qps), .Nacks(QueuedNacks), .AckGap(Recorder ? 16 : 0), .AckDelay(AckDelay)
-  ) u_replier (
+  mrc_replier #(.Qps(Qps), .Nacks(QueuedNacks), .Paced(Recorder), .AckDelay(AckDelay)) u_replier (
     .clk_i, .rst_i, .clear_i(qp_write_i), .swap_entropy_i, .ack_first_i, .link_up_i, .sending_i,
     .other_i, .other_valid_i, .other_ready_o, .sack_i(sack), .sack_valid_i(sack_valid),
     .nack_i(nack), .nack_valid_i(nack_valid), .nack_room_o,
     .progress_i(progress), .wake_ack_i(wake_ack), .ack_can_wait_i(ack_can_wait),
     .wake_room_o(wake_room),
     .reply_o, .reply_valid_o, .ready_i(reply_ready_i), .quiet_i(reply_quiet_i),
-    .events_o(reply_events_o), .idle_o(idle.replier)
+    .room_i(sack_room_i), .events_o(reply_events_o), .idle_o(idle.replier)
   );
 
   mrc_epoch_counter #(.Width($clog2(Lanes * InFlight) + 2)) u_in_flight (

@@ -66,7 +66,8 @@ module mrc_sack_generator
   psn_t offset2_q;
   logic [15:0] offset3_q, offset4_q, offset5_q, offset6_q;
   logic [23:0] threshold_q;
-  near_t base_q, base5_q, base6_q, cack1, cack4, lowest2_q, lowest3_q, lowest, highest2_q, highest, reach;
+  near_t base_q, base5_q, base6_q, cack1, cack4;
+  near_t lowest2_q, lowest3_q, lowest, highest2_q, highest, reach;
   logic fires3_q, fires4_q, data0, data2, brings2, brings3_q, paced, merged2, merged3_q;
 
   assign cack1 = near_t'(s1_q.cack_psn);
@@ -85,7 +86,8 @@ module mrc_sack_generator
 
   assign paced = Recorder && s3_q.commit.kind == CommitData;
   assign request_o = '{valid: valid_q[3] && paced && fires3_q && !s3_q.midway, qp: s3_q.commit.qp,
-                       plane: s3_q.plane, marked: s3_q.commit.congested, waited: state3_q.owes};
+                       plane: s3_q.plane, marked: s3_q.commit.congested,
+                       waited: state3_q.owes && !brings3_q};
 
   always_comb begin
     next = state4_q;

@@ -3,10 +3,10 @@
 //
 // A SACK waits while its lane has a backlog, so that it is never dropped and leaves room for those
 // of probes. It also keeps to what a requester like ours can take: one in twelve cycles for a QP,
-// and one in four for all. A marked packet's SACK is exempt from both, and one that has waited
-// from the second.
+// and one in eight for all. A marked packet's SACK is exempt from both, and one that is brought
+// back from the second.
 //
-// One question a cycle, answered at once. A QP is brought back at most every fourth cycle.
+// One question a cycle, answered at once. A QP is brought back at most every eighth cycle.
 module mrc_sack_pacer import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_responder_pkg::*; #(
   parameter int unsigned Qps = 1024
 ) (
@@ -24,7 +24,7 @@ module mrc_sack_pacer import mrc_lane_pkg::*, mrc_core_pkg::*, mrc_responder_pkg
 
   output logic            idle_o
 );
-  localparam int unsigned QpGap = 12, Gap = 4, Burst = 8;
+  localparam int unsigned QpGap = 12, Gap = 8, Burst = 8;
   localparam int unsigned MostDebt = 3 * Gap * Burst / 2;  // The exempt go on adding to it.
 
   qp_t last_qp_q, refused_qp_q, no_qps[1];

@@ -225,18 +225,18 @@ module mrc_lane_rx import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_rx_pkg::*; #(
     logic unused_nack_room;
     assign unused_nack_room = nack_room_i;
   end else begin : gen_queues
-    logic behind;
+    logic [15:0] waiting;
 
-    mrc_rx_admission #(.Places(InFlight)) u_admission (
+    mrc_rx_admission #(.Places(InFlight), .Backlog(Backlog)) u_admission (
       .clk_i, .rst_i,
       .qpn_i(header.bth.dqp), .probe_i(header.bth.opcode == OpProbe),
-      .length_i(summary.payload_length), .behind_i(behind), .grant_o(has_place), .take_i(held),
-      .release_i(released), .idle_o(places_idle)
+      .length_i(summary.payload_length), .resend_i(header.bth.rtx), .waiting_i(waiting),
+      .grant_o(has_place), .take_i(held), .release_i(released), .idle_o(places_idle)
     );
 
-    mrc_rx_queues #(.Refusals(Refusals), .Backlog(Backlog)) u_queues (
+    mrc_rx_queues #(.Refusals(Refusals)) u_queues (
       .clk_i, .rst_i,
-      .packet_i(packet), .valid_i(good), .ready_o(queue_ready), .behind_o(behind),
+      .packet_i(packet), .valid_i(good), .ready_o(queue_ready), .held_o(waiting),
       .nack_room_i, .packet_o, .valid_o(packet_valid_o), .ready_i(packet_ready_i),
       .idle_o(queue_idle)
     );

@@ -8,11 +8,13 @@
 // sender that the path works.
 //
 // Only small packets can come faster than the transport takes them. While it is behind, a small
-// packet gets a place only if its QP has none, which keeps the wait short for the rest.
+// packet gets a place only if its QP has none, which keeps the wait short for the rest. A resend
+// has more leeway, since its whole window is waiting for it.
 //
 // One request a cycle, answered at once. It grants nothing for 32 cycles after reset.
 module mrc_rx_admission #(
-  parameter int unsigned Places = 256
+  parameter int unsigned Places  = 256,
+  parameter int unsigned Backlog = 32  // Held packets that wait for a transport that is behind.
 ) (
   input  logic        clk_i,
   input  logic        rst_i,
@@ -20,7 +22,8 @@ module mrc_rx_admission #(
   input  logic [23:0] qpn_i,
   input  logic        probe_i,
   input  logic [15:0] length_i,
-  input  logic        behind_i,
+  input  logic        resend_i,
+  input  logic [15:0] waiting_i,  // For the transport.
   output logic        grant_o,
   input  logic        take_i,
 
@@ -39,7 +42,7 @@ module mrc_rx_admission #(
   logic [$clog2(Groups):0] cleared_q;
   group_t group, oldest, taker, releaser;
   count_t in_use, holds, free;
-  logic clearing, has_room, has_oldest, enough, must_wait;
+  logic clearing, has_room, has_oldest, enough, behind_q, far_behind_q, must_wait;
 
   assign clearing = !cleared_q[$clog2(Groups)];
   assign group = group_t'(qpn_i);
@@ -54,12 +57,15 @@ module mrc_rx_admission #(
   assign holds = taken[taker] - released[group];
   assign free = count_t'(Places - ForProbes) - in_use;
   assign enough = probe_i ? has_room : !free[$clog2(Places)] && holds >> 2 < free;
-  assign must_wait = behind_i && !probe_i && length_i >> SmallLog == '0 && holds != '0;
+  assign must_wait = (resend_i ? far_behind_q : behind_q) && !probe_i &&
+                     length_i >> SmallLog == '0 && holds != '0;
   assign grant_o = !clearing && enough && !must_wait;
 
   always_ff @(posedge clk_i) begin
     if (take_i || clearing) taken[taker] <= clearing ? '0 : taken[taker] + 1'b1;
     if (release_i || clearing) released[releaser] <= clearing ? '0 : released[releaser] + 1'b1;
+    behind_q <= 32'(waiting_i) >= Backlog;
+    far_behind_q <= 32'(waiting_i) >= 3 * Backlog / 2;
     if (clearing) cleared_q <= cleared_q + 1'b1;
     if (rst_i) cleared_q <= '0;
   end

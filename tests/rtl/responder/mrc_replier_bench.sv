@@ -75,7 +75,8 @@ module mrc_replier_bench
     .sack_i(sack), .sack_valid_i, .nack_i(nack), .nack_valid_i, .nack_room_o,
     .progress_i(progress), .wake_ack_i, .ack_can_wait_i, .wake_room_o,
     .other_i(other), .other_valid_i, .other_ready_o,
-    .reply_o(reply), .reply_valid_o, .ready_i, .quiet_i, .events_o(events), .idle_o
+    .reply_o(reply), .reply_valid_o, .ready_i, .quiet_i, .room_i('0), .events_o(events),
+    .idle_o
   );
 
   ack_body_t aeth;

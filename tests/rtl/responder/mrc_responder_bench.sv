@@ -19,7 +19,7 @@ module mrc_responder_bench
   output logic        placed_o,
   output int unsigned most_held_o,  // In any one lane.
 
-  input  logic        outcome_room_i,
+  input  logic        outcome_room_i, reply_ready_i, quiet_i,
   input  int unsigned commits_i, sack_room_i,  // A bit for each lane.
 
   output logic        reply_valid_o, probe_o, marked_o,
@@ -106,7 +106,8 @@ module mrc_responder_bench
     .commit_i(commits), .commit_error_i('0), .commit_valid_i(held & commits_i),
     .commit_ready_o(commit_ready),
     .other_i('0), .other_valid_i(1'b0), .other_ready_o(),
-    .reply_o(reply), .reply_valid_o, .reply_ready_i('1), .reply_quiet_i('1), .sack_room_i,
+    .reply_o(reply), .reply_valid_o, .reply_ready_i({8{reply_ready_i}}),
+    .reply_quiet_i({8{quiet_i}}), .sack_room_i,
     .nack_room_o(), .outcome_o(outcome), .outcome_valid_o(outcome_valid), .outcome_room_i,
     .acceptor_events_o(), .reply_events_o(), .bus_error_o(), .drained_o(), .idle_o
   );

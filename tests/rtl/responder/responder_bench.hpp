@@ -63,6 +63,8 @@ struct Room {
   bool completions = true;
   std::uint32_t commits = kAllLanes;
   std::uint32_t sacks = kAllLanes;
+  bool quiet = true;      // No reply waits in any lane.
+  bool hesitant = false;  // A lane takes replies only in every other cycle.
 };
 
 class Bench final : public EngineBench<Vresponder_bench> {
@@ -132,6 +134,8 @@ class Bench final : public EngineBench<Vresponder_bench> {
   void drive() override {
     auto& pins = rtl();
     pins.outcome_room_i = !stalls(completion_stall_) && room.completions;
+    pins.quiet_i = room.quiet;
+    pins.reply_ready_i = !room.hesitant || cycle() % 2 == 0;
     pins.commits_i = room.commits;
     pins.sack_room_i = room.sacks;
     for (std::uint32_t lane = 0; lane < kLanes; ++lane) {
@@ -147,7 +151,7 @@ class Bench final : public EngineBench<Vresponder_bench> {
     if (pins.completed_o != 0) {
       results_.delivered.at(pins.completed_qp_o).push_back(count(pins.immediate_o));
     }
-    if (pins.reply_valid_o != 0) sample_reply();
+    if (pins.reply_valid_o != 0 && pins.reply_ready_i != 0) sample_reply();
   }
 
   void sample_reply() {

@@ -67,7 +67,7 @@ TEST(Responder, FourQpsDeliverAnImmediateInEverySecondCycle) {
   }
 }
 
-TEST(Responder, ManyQpsShareOneSackInThreeCyclesAndEachGetsItsLast) {
+TEST(Responder, ManyQpsShareOneSackInEightCyclesAndEachGetsItsLast) {
   constexpr std::uint32_t kEach = 60;
   Bench bench;
   for (std::uint32_t qp = 0; qp < kQps; ++qp) bench.connect(qp);
@@ -78,10 +78,37 @@ TEST(Responder, ManyQpsShareOneSackInThreeCyclesAndEachGetsItsLast) {
   }
   const Results results = bench.drain();
   EXPECT_LE(results.most_held, 2U);
-  EXPECT_LE(results.sacks.size(), 2 * kEach * kQps / 3 + kQps);
+  EXPECT_LE(results.sacks.size(), 2 * kEach * kQps / 8 + 2 * kQps);
   Values last(kQps);
   for (const Sack& sack : results.sacks) last.at(sack.qp) = sack.expected;
   EXPECT_EQ(last, Values(kQps, kEach));
+}
+
+/// The cycles between ACKs when every QP finishes a message at once.
+std::uint32_t ack_period(Bench& bench) {
+  for (std::uint32_t qp = 0; qp < kQps; ++qp) bench.connect(qp);
+  for (std::uint32_t qp = 0; qp < kQps; ++qp) {
+    bench.use(qp);
+    bench.send({});
+  }
+  const std::vector<Ack> acks = bench.drain().acks;
+  return (acks.at(24).cycle - acks.at(8).cycle) / 16;
+}
+
+TEST(Responder, ManyAcksDoNotWaitLongForALaneThatIsBusyButHasRoom) {
+  Bench bench;
+  bench.room.quiet = false;
+  EXPECT_LE(ack_period(bench), 14U);
+}
+
+TEST(Responder, ASackIsNotLostToALaneThatHesitatesForACycle) {
+  Bench bench;
+  bench.room.hesitant = true;
+  for (std::uint32_t id = 0; id < 10; ++id) {
+    bench.send({.psn = id, .kind = Kind::kProbe});
+    bench.wait(20);
+  }
+  EXPECT_EQ(each(bench.drain().sacks, &Sack::cause), sequence(0, 10));
 }
 
 // ---- Immediates ----

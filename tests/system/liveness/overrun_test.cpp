@@ -18,6 +18,8 @@ TEST(Overrun, ASenderNeverOutrunsItsTwin) {
            "transport.mtu=256 traffic.size=1MiB",
            "traffic.size=64 traffic.count=3000",
            "traffic.size=8 traffic.count=3000 traffic.qps=200",
+           "traffic.pattern=permutation fabric.leaves=2 fabric.hosts_per_leaf=1 traffic.size=64 "
+           "traffic.count=4000 traffic.qps=16",
            "traffic.size=64 traffic.count=3000 traffic.immediate=true traffic.qps=4",
            "traffic.size=64 traffic.count=1000 traffic.immediate=true",
            "nic.profile=1x100g traffic.size=64 traffic.count=2000 traffic.immediate=true",

@@ -16,8 +16,11 @@ class Overload : public LaneTest {
     return bench.descriptors.back().held;
   }
 
-  Packet write(int qp, std::size_t length = 8) {
-    return of_qp(qp, make_write(random, kIpv6, length));
+  Packet write(int qp, std::size_t length = 8, bool resent = false) {
+    constexpr std::uint8_t kRtx = 0x20;
+    Packet packet = of_qp(qp, make_write(random, kIpv6, length));
+    packet.bth[8] = static_cast<std::uint8_t>((packet.bth[8] & ~kRtx) | (resent ? kRtx : 0));
+    return packet;
   }
   Packet probe(int qp) { return of_qp(qp, make_control(random, kIpv6, kProbe)); }
 
@@ -37,8 +40,9 @@ class Overload : public LaneTest {
     return text;
   }
 
-  void send_trimmed() {
+  void send_trimmed(std::uint16_t source_port = 0) {
     Packet packet = write(1);
+    packet.source_port = source_port;
     packet.dscp = Network{}.dscp_trimmed;
     bench.send(encode(packet));
   }
@@ -79,7 +83,17 @@ TEST_P(Overload, WhileTheTransportIsBehindASmallPacketIsHeldOnlyIfItsQpHasNone) 
   expect_all_accounted_for();
 }
 
-TEST_P(Overload, FeedbackGoesFirstAndTheRestTakeTurns) {
+TEST_P(Overload, ResendsMayLengthenTheBacklogByHalf) {
+  bench.stalls.packet = 100;
+  bench.cycles_between_frames = 4;
+  for (std::size_t i = 0; i < 2 * kBacklog; ++i) send(write(1, 8, true));
+  bench.finish_sending();
+  bench.stalls.packet = 0;
+  bench.drain();
+  EXPECT_EQ(count_held(), 1 + 3 * kBacklog / 2);
+}
+
+TEST_P(Overload, FeedbackHasEveryOtherTurnAndTheRestShareTheOthers) {
   bench.stalls.packet = 100;
   for (int i = 0; i < 4; ++i) send(write(1));
   for (int i = 0; i < 5; ++i) send_trimmed();
@@ -87,7 +101,7 @@ TEST_P(Overload, FeedbackGoesFirstAndTheRestTakeTurns) {
   bench.finish_sending();
   bench.stalls.packet = 0;
   bench.drain();
-  EXPECT_EQ(kinds(), "HFFRHRHRHRR");
+  EXPECT_EQ(kinds(), "HFRFHRHRHRR");
 }
 
 TEST_P(Overload, RefusalsWaitUntilThereIsRoomForTheirNacksAndHoldUpNothing) {
@@ -103,6 +117,22 @@ TEST_P(Overload, RefusalsWaitUntilThereIsRoomForTheirNacksAndHoldUpNothing) {
   EXPECT_EQ(kinds(), "HFRRR");
 }
 
+TEST_P(Overload, TheNewestRefusalGoesFirstWhile128Wait) {
+  bench.nack_room = false;
+  for (std::uint16_t number = 0; number < 131; ++number) send_trimmed(number);
+  bench.finish_sending();
+  bench.run(4);
+  bench.nack_room = true;
+  bench.drain();
+
+  std::vector<std::uint16_t> expected{130, 129, 128, 127};
+  for (std::uint16_t number = 0; number < 127; ++number) expected.push_back(number);
+  std::vector<std::uint16_t> numbers;
+  numbers.reserve(expected.size());
+  for (const Descriptor& descriptor : bench.descriptors) numbers.push_back(descriptor.source_port);
+  EXPECT_EQ(numbers, expected);
+}
+
 TEST_P(Overload, AFullRingTakesNothingFromTheOthers) {
   bench.stalls.packet = 100;
   send(write(1));
@@ -113,8 +143,9 @@ TEST_P(Overload, AFullRingTakesNothingFromTheOthers) {
   EXPECT_EQ(count(Outcome::kOverflow), 3 + 4);
   bench.stalls.packet = 0;
   bench.drain();
-  EXPECT_EQ(kinds(),
-            'H' + std::string(kFeedback, 'F') + "RH" + std::string(2 * kFeedback - 1, 'R'));
+  EXPECT_EQ(std::ranges::count(kinds(), 'F'), kFeedback);
+  EXPECT_EQ(std::ranges::count(kinds(), 'R'), 2 * kFeedback);
+  EXPECT_EQ(count_held(), 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(LaneRx, Overload, testing::Values(kProfiles[1]));

@@ -18,6 +18,10 @@ class Placement : public LaneTest {
   /// What the headers of such a write take of its first beat, on a wider lane.
   [[nodiscard]] std::size_t header_bytes() const { return 64 % profile.bytes; }
 
+  /// The widest lane's shortest frames are single beats. It takes two cycles for each, and refuses
+  /// those that come faster.
+  void space_small_frames() { bench.cycles_between_frames = profile.bytes == 128 ? 1 : 0; }
+
   void send_random_frame() {
     Envelope envelope = kEnvelopes[random() % kEnvelopes.size()];
     if (envelope.srh_length) envelope.srh_length = random() % 20;
@@ -36,6 +40,7 @@ class Placement : public LaneTest {
 };
 
 TEST_P(Placement, WritesEveryAlignmentAndLength) {
+  space_small_frames();
   std::size_t alignment = 0;
   bench.place = [&](const Descriptor&) {
     return 512 * (bench.descriptors.size() % 4096) + alignment;
@@ -116,6 +121,7 @@ TEST_P(Placement, TheBufferFillsExactlyAndThenRefuses) {
 }
 
 TEST_P(Placement, APlaceIsTakenUntilItsCommit) {
+  space_small_frames();
   bench.stalls.commit = 100;
   for (std::size_t i = 0; i < profile.in_flight + 3; ++i) send(aligned_write(8));
   bench.finish_sending();
@@ -166,6 +172,7 @@ TEST_P(Placement, ABusErrorMarksOnlyItsOwnPacket) {
 }
 
 TEST_P(Placement, EveryPlaceCanHaveABurstInFlight) {
+  space_small_frames();
   bench.response_latency = 2000;
   for (std::size_t i = 0; i < profile.in_flight; ++i) send(aligned_write(1));
   bench.drain();
