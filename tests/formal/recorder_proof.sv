@@ -45,7 +45,7 @@ module recorder_proof
 
   `CLAIM(TakesEachPacketOnce, taking_q[1], tally.packets == due_q)
 
-  logic [$bits(dut.next)-1:0] entry;
+  logic [$bits(tally_t)+2:0] entry;  // With a rank and a parity.
   tally_t stored;
   logic open;
 
