@@ -4,7 +4,9 @@
 // Write the state first and wake afterwards: a wake of what is already queued is merged with it.
 module mrc_work_queue import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned Entries = 1024,
-  parameter int unsigned Sources = 1
+  parameter int unsigned Sources = 1,
+  // The queue takes one wake a cycle. With this, a source that is ahead of it drops its repeats.
+  parameter bit          Merges  = 1'b0
 ) (
   input  logic                     clk_i,
   input  logic                     rst_i,
@@ -35,14 +37,18 @@ module mrc_work_queue import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   logic [(Sources > 1 ? $clog2(Sources) : 1)-1:0] source;
 
   for (genvar i = 0; i < Sources; i++) begin : gen_source
-    logic unused_empty, unused_index_bits;
+    index_t latest_q;
+    logic empty, repeats, unused_index_bits;
+
     assign unused_index_bits = ^wake_index_i[i];
+    assign repeats = Merges && !empty && index_t'(wake_index_i[i]) == latest_q;
+    always_ff @(posedge clk_i) if (wake_i[i]) latest_q <= index_t'(wake_index_i[i]);
 
     mrc_credit_fifo #(.data_t(index_t), .Depth(16), .Slack(8)) u_wakes (
       .clk_i, .rst_i,
-      .in_i(index_t'(wake_index_i[i])), .push_i(wake_i[i]), .room_o(wake_room_o[i]),
+      .in_i(index_t'(wake_index_i[i])), .push_i(wake_i[i] && !repeats), .room_o(wake_room_o[i]),
       .out_o(waiting[i]), .out_valid_o(waiting_valid[i]), .out_ready_i(grant[i] && !again_i),
-      .empty_o(unused_empty)
+      .empty_o(empty)
     );
   end
 

@@ -55,7 +55,7 @@ module mrc_request_fetcher
 
   assign wake_qps = '{doorbell_i.qp, released_i.qp};
 
-  mrc_work_queue #(.Entries(Qps), .Sources(2)) u_queue (
+  mrc_work_queue #(.Entries(Qps), .Sources(2), .Merges(Batches)) u_queue (
     .clk_i, .rst_i, .clear_i(qp_write_i),
     .wake_index_i(wake_qps), .wake_i({released_i.valid, doorbell_i.valid}),
     .wake_room_o({released_room_o, doorbell_room_o}),

@@ -5,8 +5,8 @@
 // The QPs of an entry together walk each group in exact rotation, passing over EVs that are not
 // good. A throttled EV sits out some rounds in sixteen, evenly spaced, so a slow path can carry
 // just the share that it has room for. One job a cycle; those of one entry and plane must be six
-// cycles apart. A job's result follows in seven cycles, and one more for each of ExtraStage and
-// LargeTable, and its summary two later.
+// cycles apart, unless the later only peeks. A job's result follows in seven cycles, and one more
+// for each of ExtraStage and LargeTable, and its summary two later.
 module mrc_path_health
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_path_pkg::*;
 #(
@@ -26,6 +26,8 @@ module mrc_path_health
   input  path_job_t          job_i,
   input  health_entry_t       entry_i,  // The QP's.
   input  logic                strict_i,
+  // A reply's pick that leaves the rotation where it is. It may come up to four cycles after a job.
+  input  logic                peeks_i,
   input  uplink_t             hint_i,
   input  logic                valid_i,
 
@@ -59,6 +61,7 @@ module mrc_path_health
     path_job_t       job;
     health_entry_t    entry;
     logic             strict;
+    logic             peeks;
     uplink_t          hint;
     path_settings_t   paths;
     health_settings_t health;
@@ -74,7 +77,7 @@ module mrc_path_health
   qp_settings_t settings;
   path_job_t job_q;
   health_entry_t entry_q;
-  logic strict_q;
+  logic strict_q, peeks_q;
   uplink_t hint_q;
   members_t present_q, avoided_q;
   usable_t usable_paths, new_usable_paths;
@@ -113,8 +116,8 @@ module mrc_path_health
     from = group_of(3'd7 >> settings.health.group_log, hint_q[2:0], settings.health.group_log) +
            1'b1;
     if (!(is_data && strict_q)) from = rng_q[2:0];
-    s2 = '{job: job_q, entry: entry_q, strict: strict_q, hint: hint_q, paths: settings.paths,
-           health: settings.health};
+    s2 = '{job: job_q, entry: entry_q, strict: strict_q, peeks: peeks_q, hint: hint_q,
+           paths: settings.paths, health: settings.health};
     s2.health.mirror = settings.health.mirror && mirror_planes_i[job_q.plane] &&
                        usable_paths.healthy_planes[job_q.plane];
     if (is_data && !strict_q && usable_paths.groups[in_turn]) begin
@@ -145,7 +148,8 @@ module mrc_path_health
                          group: init_i.receive ? group_t'(init_i.step) : s7_q.job.group};
   // A reply that names its uplink changes nothing. Its route may be one that firmware has borrowed
   // from an unconnected QP, which has no entry.
-  assign write = clears || (valid_q[7] && !(s7_q.job.kind == PathPickReply && s7_q.strict));
+  assign write = clears ||
+                 (valid_q[7] && !s7_q.peeks && !(s7_q.job.kind == PathPickReply && s7_q.strict));
 
   if (LargeTable) begin : gen_large
     // A plane's next job reads its group in the very cycle in which this one writes it.
@@ -221,6 +225,7 @@ module mrc_path_health
       job_q <= job_i;
       entry_q <= entry_i;
       strict_q <= strict_i;
+      peeks_q <= peeks_i;
       hint_q <= hint_i;
     end
 
@@ -400,15 +405,21 @@ module mrc_path_health
       init_i.receive_window
   };
 
-  `MRC_ASSERT_IF(JobsOfAPlaneAreSixCyclesApart, grouped_valid,
-      !(LargeTable && reading_valid && reading.entry == grouped.entry &&
-        reading.job.plane == grouped.job.plane) &&
-      !(valid_q[3] && s3_q.entry == grouped.entry && s3_q.job.plane == grouped.job.plane) &&
-      !(valid_q[4] && s4_q.entry == grouped.entry && s4_q.job.plane == grouped.job.plane) &&
-      !(valid_q[5] && s5_q.entry == grouped.entry && s5_q.job.plane == grouped.job.plane) &&
-      !(valid_q[6] && s6_q.entry == grouped.entry && s6_q.job.plane == grouped.job.plane) &&
-      !(!LargeTable && valid_q[7] && s7_q.entry == grouped.entry &&
-        s7_q.job.plane == grouped.job.plane))
+  `define MRC_CHANGES_ITS_PLANE(valid, stage) \
+      (valid && !stage.peeks && stage.entry == grouped.entry && \
+       stage.job.plane == grouped.job.plane)
+
+  `MRC_ASSERT_IF(JobsOfAPlaneAreSixCyclesApart, grouped_valid && !grouped.peeks,
+      !`MRC_CHANGES_ITS_PLANE(LargeTable && reading_valid, reading) &&
+      !`MRC_CHANGES_ITS_PLANE(valid_q[3], s3_q) && !`MRC_CHANGES_ITS_PLANE(valid_q[4], s4_q) &&
+      !`MRC_CHANGES_ITS_PLANE(valid_q[5], s5_q) && !`MRC_CHANGES_ITS_PLANE(valid_q[6], s6_q) &&
+      !`MRC_CHANGES_ITS_PLANE(!LargeTable && valid_q[7], s7_q))
+  `MRC_ASSERT_IF(PeekMeetsNoWrite, grouped_valid && grouped.peeks,
+                 grouped.job.kind == PathPickReply &&
+                 !`MRC_CHANGES_ITS_PLANE(!LargeTable && valid_q[7], s7_q))
+
+  `undef MRC_CHANGES_ITS_PLANE
+
   `MRC_ASSERT_IF(InitFindsItEmpty, init_i.receive, !valid_q[7])
   // The summary is not told of picks.
   `MRC_ASSERT_IF(PickChangesNoState,

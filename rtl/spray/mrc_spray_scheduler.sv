@@ -53,14 +53,15 @@ module mrc_spray_scheduler
 );
   localparam int unsigned Spacing = 6;
 
-  typedef struct packed {path_job_t job; logic strict; uplink_t hint;} offer_t;
+  typedef struct packed {path_job_t job; logic strict, peeks; uplink_t hint;} offer_t;
 
   offer_t offers[Lanes+1], offer;
   logic [Lanes:0] eligible, taken;
   logic [$clog2(Lanes+1)-1:0] unused_source;
   logic offer_valid, routing_q;
 
-  // A plane rests while its latest job may still be changing a group.
+  // A plane rests while its latest job may still be changing a group. Replies are short, and a
+  // flood of trims draws them faster than that allows, so meanwhile one may peek at the group.
   plane_mask_t rested_q;
   logic [$bits(plane_mask_t)-1:0][2:0] wait_q;
 
@@ -68,12 +69,14 @@ module mrc_spray_scheduler
     assign offers[lane] = '{
         job: '{kind: request_i[lane].control ? PathPickReply : PathPickData,
                 qp: request_i[lane].qp, plane: plane_t'(lane), default: '0},
-        strict: request_i[lane].strict, hint: request_i[lane].hint
+        strict: request_i[lane].strict, peeks: !Serial && !rested_q[lane], hint: request_i[lane].hint
     };
-    assign eligible[lane] = request_valid_i[lane] && rested_q[lane] && !init_i.hold && !routing_q;
+    assign eligible[lane] = request_valid_i[lane] && !init_i.hold && !routing_q &&
+                            (rested_q[lane] ||
+                             (!Serial && request_i[lane].control && wait_q[lane] > 3'd1));
   end
 
-  assign offers[Lanes] = '{job: job_i, strict: 1'b0, hint: '0};
+  assign offers[Lanes] = '{job: job_i, strict: 1'b0, peeks: 1'b0, hint: '0};
   assign eligible[Lanes] = job_valid_i && rested_q[job_i.plane] && !init_i.hold;
   assign job_ready_o = taken[Lanes];
   assign request_ready_o = taken[Lanes-1:0];
@@ -103,7 +106,8 @@ module mrc_spray_scheduler
         wait_q[i] <= wait_q[i] - 1'b1;
         rested_q[i] <= wait_q[i] == 3'd1;
       end
-      if ((i < Lanes && taken[i%Lanes]) || (taken[Lanes] && job_i.plane == plane_t'(i))) begin
+      if ((i < Lanes && taken[i%Lanes] && !offers[i%Lanes].peeks) ||
+          (taken[Lanes] && job_i.plane == plane_t'(i))) begin
         wait_q[i] <= 3'(Spacing - 1);
         rested_q[i] <= 1'b0;
       end
@@ -127,7 +131,8 @@ module mrc_spray_scheduler
   mrc_path_health #(.Qps(Qps), .ExtraStage(GroupStage), .LargeTable(LargeTable)) u_health (
     .clk_i, .rst_i, .qp_write_i, .init_i, .time_i, .mirror_planes_i(options_i.mirror_planes),
     .choice_i(health_choice_i), .entry_i(offer_entry), .entry_o(entry),
-    .job_i(offer.job), .strict_i(offer.strict), .hint_i(offer.hint), .valid_i(offer_valid),
+    .job_i(offer.job), .strict_i(offer.strict), .peeks_i(offer.peeks),
+    .hint_i(offer.hint), .valid_i(offer_valid),
     .kind_o(kind), .qp_o(qp), .plane_o(plane), .ev_o(ev), .uplink_o(uplink), .record_o(record),
     .valid_o(done), .probes_o(probe_valid_o), .fails_o(failed_o), .revives_o(revives),
     .reports_o(reports), .summary_o, .idle_o(health_idle)

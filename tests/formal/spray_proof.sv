@@ -33,7 +33,7 @@ module spray_proof
     .init_i('{receive: rst_i, step: 7'(Group), default: '0}), .time_i,
     .choice_i('{joins: 1'b1, fresh: 1'b1, default: '0}), .entry_i('0), .entry_o(),
     .job_i('{kind: kind_i, qp: '0, plane: '0, group: group_i, member: member_i, spare: spare_i}),
-    .strict_i, .hint_i, .valid_i,
+    .strict_i, .peeks_i(1'b0), .hint_i, .valid_i,
     .kind_o(kind), .qp_o(), .plane_o(), .ev_o(ev), .uplink_o(), .record_o(), .valid_o(done),
     .probes_o(), .fails_o(), .revives_o(), .reports_o(), .summary_o(), .idle_o()
   );
@@ -60,6 +60,8 @@ module spray_proof
   `CLAIM(NeverADeniedEv, is_watched && kind inside {PathPickData, PathPickProbe},
          !denied_q || other_denied_q)
   `LEMMA(JobsAreSpaced, 1'b1, wait_q < Spacing && dut.valid_q[6:2] == 5'(6'b100000 >> wait_q))
+  `LEMMA(NoJobPeeks, 1'b1, (dut.valid_q & {dut.s7_q.peeks, dut.s6_q.peeks, dut.s5_q.peeks,
+                                          dut.s4_q.peeks, dut.s3_q.peeks, dut.peeks_q}) == '0)
   `LEMMA(TableHoldsDenials, 1'b1,
          (stored[watched].state == EvStateDenied) == denied &&
          (stored[other].state == EvStateDenied) == other_denied)

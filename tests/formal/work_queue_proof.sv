@@ -20,7 +20,7 @@ module work_queue_proof import mrc_lane_pkg::*, mrc_core_pkg::*; (
   assign running = cleared_q >= Entries;
   assign wake_index = '{qp_t'(wake_index_i[0]), qp_t'(wake_index_i[1])};
 
-  mrc_work_queue #(.Entries(Entries), .Sources(2)) dut (
+  mrc_work_queue #(.Entries(Entries), .Sources(2), .Merges(1'b1)) dut (
     .clk_i, .rst_i, .clear_i('{valid: !running, clear: 1'b1, index: cleared_q, default: '0}),
     .wake_index_i(wake_index), .wake_i, .wake_room_o(room),
     .again_index_i(qp_t'(again_index_i)), .again_i,
@@ -61,6 +61,9 @@ module work_queue_proof import mrc_lane_pkg::*, mrc_core_pkg::*; (
                                 `FIFO_ENTRY(dut.gen_source[source].u_wakes.u_fifo, i) == watched;
     end
     `FIFO_LEMMA(Wakes, dut.gen_source[source].u_wakes.u_fifo)
+    `LEMMA(KnowsItsLatest, dut.gen_source[source].u_wakes.count != 0,
+           waits[source][dut.gen_source[source].u_wakes.count-1] ==
+           (dut.gen_source[source].latest_q == watched))
     `LEMMA(WakesFit, 1'b1, dut.gen_source[source].u_wakes.count <= (running ? 9 : 0))
   end
 

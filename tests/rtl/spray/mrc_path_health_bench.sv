@@ -7,7 +7,7 @@ module mrc_path_health_bench import mrc_core_pkg::*, mrc_path_pkg::*, mrc_bench_
   input  logic        large_i,  // Which of the two engines answers.
   output logic        busy_o, idle_o,
 
-  input  logic        valid_i, spare_i, strict_i,
+  input  logic        valid_i, spare_i, strict_i, peeks_i,
   input  int unsigned kind_i, qp_i, entry_i, plane_i, group_i, member_i, hint_i,
 
   output logic        valid_o, probes_o, fails_o, revives_o, reports_o,
@@ -52,7 +52,8 @@ module mrc_path_health_bench import mrc_core_pkg::*, mrc_path_pkg::*, mrc_bench_
   for (genvar i = 0; i < 2; i++) begin : gen_engine
     mrc_path_health #(.Qps(Qps), .LargeTable(i)) u_health (
       .clk_i, .rst_i, .qp_write_i(qp_write), .init_i(init), .choice_i, .time_i, .mirror_planes_i,
-      .job_i(news), .entry_i, .strict_i, .hint_i, .valid_i(valid_i && large_i == i),
+      .job_i(news), .entry_i, .strict_i, .peeks_i, .hint_i,
+      .valid_i(valid_i && large_i == i),
       .kind_o(outputs[i].kind), .qp_o(outputs[i].qp), .entry_o(outputs[i].entry),
       .plane_o(outputs[i].plane), .ev_o(outputs[i].ev), .uplink_o(outputs[i].uplink),
       .record_o(outputs[i].record), .valid_o(outputs[i].valid), .probes_o(outputs[i].probes),

@@ -50,6 +50,7 @@ struct Job {
   std::uint32_t ev = 0;  // That news is about. For kRelax and kTend, any of the group.
   std::uint32_t hint = 0;
   bool strict = false;
+  bool peeks = false;  // It then waits for no earlier job.
 };
 
 struct Result {
@@ -159,7 +160,8 @@ class Bench final : public EngineBench<Vpath_health_bench> {
     auto& pins = rtl();
     const bool spaced =
         !jobs_.empty() &&
-        cycle() - entry_of(jobs_.front().qp).last_job_cycles[jobs_.front().plane] >= spacing_;
+        (jobs_.front().job.peeks ||
+         cycle() - entry_of(jobs_.front().qp).last_job_cycles[jobs_.front().plane] >= spacing_);
     pins.valid_i = jobs_.offer(stalls(stall_) || !spaced || pins.busy_o != 0);
     if (pins.valid_i == 0) return;
 
@@ -167,7 +169,7 @@ class Bench final : public EngineBench<Vpath_health_bench> {
     const std::uint32_t group_log = qps_[qp].group_log;
     const std::uint32_t k = job.ev % kSpare;
     const bool is_route = job.kind == Kind::kPickData || job.kind == Kind::kPickReply;
-    entry_of(qp).last_job_cycles[plane] = cycle();
+    if (!job.peeks) entry_of(qp).last_job_cycles[plane] = cycle();
     pins.kind_i = static_cast<std::uint32_t>(job.kind);
     pins.qp_i = qp;
     pins.entry_i = qps_[qp].entry;
@@ -176,6 +178,7 @@ class Bench final : public EngineBench<Vpath_health_bench> {
     pins.member_i = k >> group_log;
     pins.spare_i = job.ev >= kSpare;
     pins.strict_i = job.strict;
+    pins.peeks_i = job.peeks;
     pins.hint_i = job.hint;
     awaited_.push_back(jobs_.front());
   }

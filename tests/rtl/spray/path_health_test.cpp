@@ -326,6 +326,19 @@ TEST(PathHealth, AReplyThatNamesItsUplinkLeavesTheEntryAlone) {
 using PathTable = testing::TestWithParam<bool>;
 INSTANTIATE_TEST_SUITE_P(Both, PathTable, testing::Bool());
 
+TEST_P(PathTable, RepliesThatPeekFitBetweenOtherJobsAndUndoNone) {
+  Bench bench{{}, kNoStalls, GetParam()};
+  for (int i = 0; i < 7; ++i) {
+    bench.queue({});
+    for (int peek = 0; peek < 4; ++peek) bench.queue({.kind = kPickReply, .peeks = true});
+  }
+  const auto results = bench.drain();
+  for (std::uint32_t i = 0; i < results.size(); ++i) {
+    EXPECT_EQ(results[i].ev, i % 5 == 0 ? 1 + i / 5 : 1) << i;
+  }
+  EXPECT_EQ(results[30].cycle - results[0].cycle, 36U);
+}
+
 TEST_P(PathTable, DoesAJobInEachCycleAndOneInSixForAnEntrysPlane) {
   Bench bench{{.evs = 32}, kNoStalls, GetParam()};
   for (std::uint32_t i = 0; i < 6 * 20; ++i) {
