@@ -292,7 +292,8 @@ module mrc_path_health
       mirrors6_q <= mirrors5_q;
       later6_q <= later5_q;
       counted_q <= word5_q.group.data_picks == StepsBetweenSlips;
-      found_q <= !(s5_q.job.kind == PathProbeRound && (wraps5_q || probes_early_q || skips_round_q));
+      found_q <= !(s5_q.job.kind == PathProbeRound &&
+                   (wraps5_q || probes_early_q || skips_round_q));
       unique case (s5_q.job.kind)
         PathPickData, PathPickReply, PathPickProbe, PathProbeRound:
           member_q <= member_t'(lowest_set_bit(chosen_q));

@@ -69,7 +69,8 @@ module mrc_spray_scheduler
     assign offers[lane] = '{
         job: '{kind: request_i[lane].control ? PathPickReply : PathPickData,
                 qp: request_i[lane].qp, plane: plane_t'(lane), default: '0},
-        strict: request_i[lane].strict, peeks: !Serial && !rested_q[lane], hint: request_i[lane].hint
+        strict: request_i[lane].strict, peeks: !Serial && !rested_q[lane],
+        hint: request_i[lane].hint
     };
     assign eligible[lane] = request_valid_i[lane] && !init_i.hold && !routing_q &&
                             (rested_q[lane] ||
