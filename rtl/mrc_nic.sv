@@ -288,7 +288,8 @@ module mrc_nic
   // ---- Registers ----
 
   access_t access;
-  settings_write_t qp_write, option_write, key_write, cq_write, profile_write, pool_write;
+  settings_write_t qp_write, send_qp_write, option_write, key_write, cq_write;
+  settings_write_t profile_write, pool_write;
   init_t init;
   network_config_t network;
   port_config_t ports[Lanes];
@@ -337,8 +338,8 @@ module mrc_nic
 
   mrc_control #(.Lanes(Lanes), .Qps(Qps), .Cqs(Cqs), .Keys(Keys), .PoolEvs(PoolEvs)) u_control (
     .clk_i, .rst_i, .access_i(access), .write_i(register_write), .ready_o(ready),
-    .qp_write_o(qp_write), .option_write_o(option_write), .key_write_o(key_write),
-    .cq_write_o(cq_write),
+    .qp_write_o(qp_write), .send_qp_write_o(send_qp_write), .option_write_o(option_write),
+    .key_write_o(key_write), .cq_write_o(cq_write),
     .profile_write_o(profile_write), .pool_write_o(pool_write),
     .network_o(network), .port_o(ports), .usid_bits_o(usid_bits), .options_o(options)
   );
@@ -406,9 +407,10 @@ module mrc_nic
     .MergeSacks(MergeSacks), .StaggerEnds(StaggerEnds),
     .read_request_t(ring_read_request_t), .read_response_t(ring_read_response_t)
   ) u_requester (
-    .clk_i, .rst_i, .qp_write_i(qp_write), .key_write_i(key_write), .init_i(init), .epoch_i(epoch),
-    .profile_write_i(profile_write), .time_i, .scan_ticks_i(options.scan_ticks),
-    .option_write_i(option_write), .paths_i(path_summary), .sending_o(sending),
+    .clk_i, .rst_i, .qp_write_i(send_qp_write), .key_write_i(key_write), .init_i(init),
+    .epoch_i(epoch), .profile_write_i(profile_write), .time_i,
+    .scan_ticks_i(options.scan_ticks), .option_write_i(option_write),
+    .paths_i(path_summary), .sending_o(sending),
     .loss_report_o(loss_report), .loss_report_valid_o(loss_report_valid),
     .loss_report_room_i(loss_report_room),
     .doorbell_i(send_doorbell), .doorbell_room_o(doorbell_room.requester),

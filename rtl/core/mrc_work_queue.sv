@@ -69,20 +69,40 @@ module mrc_work_queue import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   end
 
   // An index is queued while its two bits differ, which gives push and pop a write port each.
-  (* ram_style = "distributed" *) logic pushed[Entries];
-  (* ram_style = "distributed" *) logic popped[Entries];
-  entry_t head, tail;
-  index_t push_index, pop_index;
-  logic push, in_ready;
+  // A LUT RAM is 64 deep and several bits wide, so a large queue packs its bits into 64 rows.
+  localparam int unsigned Rows = Entries < 64 ? Entries : 64;
+  localparam int unsigned Columns = Entries / Rows;
 
-  assign push = woken_valid_q && pushed[woken_q] == popped[woken_q];
-  assign tail = '{index: woken_q, parity: !popped[woken_q]};
-  assign push_index = clearing ? index_t'(clear_i.index) : woken_q;
-  assign pop_index = clearing ? index_t'(clear_i.index) : head.index;
+  typedef logic [$clog2(Rows)-1:0] row_t;
+  typedef logic [Columns-1:0] bits_t;
+
+  function automatic bits_t column_of(index_t index);
+    return bits_t'(1) << (32'(index) / Rows);
+  endfunction
+
+  (* ram_style = "distributed" *) bits_t pushed[Rows];
+  (* ram_style = "distributed" *) bits_t popped[Rows];
+  entry_t head, tail;
+  bits_t pushed_row, popped_row, after_push, after_pop;
+  row_t push_row, pop_row;
+  logic was_pushed, was_popped, push, in_ready;
+
+  assign pushed_row = pushed[row_t'(woken_q)];
+  assign popped_row = popped[row_t'(woken_q)];
+  assign was_pushed = 1'(pushed_row >> (32'(woken_q) / Rows));
+  assign was_popped = 1'(popped_row >> (32'(woken_q) / Rows));
+  assign push = woken_valid_q && was_pushed == was_popped;
+  assign tail = '{index: woken_q, parity: !was_popped};
+
+  assign push_row = clearing ? row_t'(clear_i.index) : row_t'(woken_q);
+  assign pop_row = clearing ? row_t'(clear_i.index) : row_t'(head.index);
+  assign after_push = pushed_row ^ column_of(woken_q);
+  assign after_pop = (popped[row_t'(head.index)] & ~column_of(head.index)) |
+                     (head.parity ? column_of(head.index) : '0);
 
   always_ff @(posedge clk_i) begin
-    if (push || clearing) pushed[push_index] <= !clearing && !popped[woken_q];
-    if ((valid_o && ready_i) || clearing) popped[pop_index] <= !clearing && head.parity;
+    if (push || clearing) pushed[push_row] <= clearing ? '0 : after_push;
+    if ((valid_o && ready_i) || clearing) popped[pop_row] <= clearing ? '0 : after_pop;
   end
 
   mrc_fifo #(.data_t(entry_t), .Depth(Entries)) u_queue (

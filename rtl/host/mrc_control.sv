@@ -17,6 +17,7 @@ module mrc_control
 
   output logic            ready_o,
   output settings_write_t qp_write_o,
+  output settings_write_t send_qp_write_o,  // The same, for the requester.
   output settings_write_t option_write_o,
   output settings_write_t key_write_o,
   output settings_write_t cq_write_o,
@@ -50,9 +51,39 @@ module mrc_control
              word: 5'((at & (stride - 1)) / 4)};
   endfunction
 
-  entry_index_t index_q;
+  place_t place;
+
+  always_comb begin
+    case (1'b1)
+      address < KeysAddr:       place = place_in(address, QpsStride, $bits(qp_t));
+      address < CqsAddr:        place = place_in(address, KeysStride, $bits(key_index_t));
+      address < CcProfilesAddr: place = place_in(address, CqsStride, $bits(cq_t));
+      address >= QpOptionsAddr: place = place_in(address, QpOptionsStride, $bits(qp_t));
+      PoolEvs != 0 && address >= PoolAddr: place = place_in(address, PoolStride, $bits(uplink_t));
+      default:                  place = place_in(address, CcProfilesStride, $clog2(CcProfiles));
+    endcase
+  end
+
+  // Large tables are over 100 block RAMs, which are too many for one register to reach.
+  localparam int unsigned Copies = Qps < 256 ? 1 : 4;
+
+  typedef struct packed {entry_index_t index; logic [31:0] data;} copy_t;
+
+  copy_t copies[Copies];
+
+  for (genvar i = 0; i < Copies; i++) begin : gen_copy
+    (* keep *) copy_t copy_q;
+
+    (* keep *)
+    always_ff @(posedge clk_i) begin
+      if (write_i) copy_q <= '{index: place.index, data: access_i.data};
+      if (!ready_o) copy_q.index <= copies[0].index + 1'b1;
+      if (rst_i) copy_q <= '0;
+    end
+    assign copies[i] = copy_q;
+  end
+
   logic [4:0] word_q;
-  logic [31:0] data_q;
   logic qp_q, option_q, key_q, cq_q, profile_q, pool_q;
 
   always_ff @(posedge clk_i) begin
@@ -62,29 +93,10 @@ module mrc_control
     cq_q  <= write_i && in_table(address, CqsAddr, Cqs * CqsStride);
     profile_q <= write_i && in_table(address, CcProfilesAddr, CcProfiles * CcProfilesStride);
     pool_q <= PoolEvs != 0 && write_i && in_table(address, PoolAddr, PoolEvs * PoolStride);
-    if (write_i) begin : decode
-      place_t place;
-      data_q <= access_i.data;
-      case (1'b1)
-        address < KeysAddr:       place = place_in(address, QpsStride, $bits(qp_t));
-        address < CqsAddr:        place = place_in(address, KeysStride, $bits(key_index_t));
-        address < CcProfilesAddr: place = place_in(address, CqsStride, $bits(cq_t));
-        address >= QpOptionsAddr: place = place_in(address, QpOptionsStride, $bits(qp_t));
-        PoolEvs != 0 && address >= PoolAddr: place = place_in(address, PoolStride, $bits(uplink_t));
-        default:                  place = place_in(address, CcProfilesStride, $clog2(CcProfiles));
-      endcase
-      index_q <= place.index;
-      word_q <= place.word;
-    end
-
-    if (!ready_o) begin
-      index_q <= index_q + 1'b1;
-      ready_o <= 32'(index_q) == ScanLength - 1;
-    end
+    if (write_i) word_q <= place.word;
+    if (!ready_o) ready_o <= 32'(copies[0].index) == ScanLength - 1;
     if (rst_i) begin
       ready_o <= '0;
-      index_q <= '0;
-      data_q <= '0;
       qp_q <= '0;
       option_q <= '0;
       key_q <= '0;
@@ -94,17 +106,19 @@ module mrc_control
     end
   end
 
-  assign qp_write_o = '{valid: qp_q || !ready_o, clear: !ready_o, index: index_q, word: word_q,
-                        data: data_q};
-  assign option_write_o = '{valid: option_q || !ready_o, clear: !ready_o, index: index_q,
-                            word: word_q, data: data_q};
-  assign key_write_o = '{valid: key_q || !ready_o, clear: !ready_o, index: index_q, word: word_q,
-                         data: data_q};
-  assign cq_write_o = '{valid: cq_q || !ready_o, clear: !ready_o, index: index_q, word: word_q,
-                        data: data_q};
-  assign profile_write_o = '{valid: profile_q, clear: 1'b0, index: index_q, word: word_q,
-                             data: data_q};
-  assign pool_write_o = '{valid: pool_q, clear: 1'b0, index: index_q, word: word_q, data: data_q};
+  function automatic settings_write_t table_write(logic written, logic cleared, logic [4:0] word,
+                                                  copy_t copy);
+    return '{valid: written || cleared, clear: cleared, index: copy.index, word: word,
+             data: copy.data};
+  endfunction
+
+  assign qp_write_o      = table_write(qp_q, !ready_o, word_q, copies[0]);
+  assign option_write_o  = table_write(option_q, !ready_o, word_q, copies[0]);
+  assign send_qp_write_o = table_write(qp_q, !ready_o, word_q, copies[1%Copies]);
+  assign key_write_o     = table_write(key_q, !ready_o, word_q, copies[2%Copies]);
+  assign cq_write_o      = table_write(cq_q, !ready_o, word_q, copies[2%Copies]);
+  assign profile_write_o = table_write(profile_q, 1'b0, word_q, copies[3%Copies]);
+  assign pool_write_o    = table_write(pool_q, 1'b0, word_q, copies[3%Copies]);
 
   network_options_t options_q;
   data_code_points_t data_dscp_q;

@@ -1,6 +1,6 @@
 // A table that is too large to be read in one cycle. Each cycle of Latency beyond the first adds a
 // rank of registers: the RAMs' own output registers, then one before the RAMs, which gives the
-// addresses time to reach them all, then one after the multiplexer that joins them.
+// addresses time to reach them all, then one after the gates that join them.
 //
 // A read sees every write of an earlier cycle. Its data stays until that of the next read comes.
 module mrc_large_table #(
@@ -64,8 +64,8 @@ module mrc_large_table #(
   end
 
   (* ram_style = "registers" *) data_t outputs_q[Banks];
-  data_t written1_q, written2_q, joined;
-  bank_t bank1_q, bank2_q;
+  data_t written1_q, written2_q;
+  bank_t bank1_q;
   logic read1_q, collided1_q, collided2_q;
 
   for (genvar bank = 0; bank < Banks; bank++) begin : gen_bank
@@ -79,7 +79,10 @@ module mrc_large_table #(
       .read_addr_i(row_t'(read_addr)), .read_data_o(stored)
     );
 
-    always_ff @(posedge clk_i) if (read1_q && bank1_q == bank_t'(bank)) outputs_q[bank] <= stored;
+    // The other banks give zeros, since an OR of many is a third of the size of a multiplexer.
+    always_ff @(posedge clk_i) begin
+      if (read1_q) outputs_q[bank] <= Banks == 1 || bank1_q == bank_t'(bank) ? stored : '0;
+    end
   end
 
   always_ff @(posedge clk_i) begin
@@ -90,18 +93,29 @@ module mrc_large_table #(
       written1_q  <= written;
     end
     if (read1_q) begin
-      bank2_q     <= bank1_q;
       collided2_q <= collided1_q;
       written2_q  <= written1_q;
     end
   end
 
-  assign joined = Forward && collided2_q ? written2_q : outputs_q[Banks > 1 ? bank2_q : '0];
-
   if (Latency > 3) begin : gen_joined_register
-    always_ff @(posedge clk_i) data_o <= joined;
+    logic read2_q;
+
+    always_ff @(posedge clk_i) begin
+      read2_q <= read1_q;
+      if (read2_q) begin : join_banks
+        data_t joined;
+        joined = '0;
+        for (int bank = 0; bank < Banks; bank++) joined |= outputs_q[bank];
+        data_o <= Forward && collided2_q ? written2_q : joined;
+      end
+    end
   end else begin : gen_direct_output
-    assign data_o = joined;
+    always_comb begin
+      data_o = '0;
+      for (int bank = 0; bank < Banks; bank++) data_o |= outputs_q[bank];
+      if (Forward && collided2_q) data_o = written2_q;
+    end
   end
 
   logic unused_index_bits;

@@ -35,7 +35,8 @@ module mrc_rx_queues import mrc_wire_pkg::*, mrc_lane_pkg::*; #(
                            : {1'b0, ring == Held, pointer[ShortBits-1:0]};
   endfunction
 
-  pointer_t tails_q[Rings], heads_q[Rings], counts[Rings], next;
+  (* ram_style = "registers" *) pointer_t tails_q[Rings], heads_q[Rings];
+  pointer_t counts[Rings], next;
   logic [Rings-1:0] waiting;
   ring_e to, from;
   logic write, read, reading_q, may_refuse, has_request, feedback_first_q, refusal_first_q;

@@ -81,7 +81,7 @@ module mrc_registers_bench
     .idle_o(bus_idle)
   );
 
-  settings_write_t tables[6];
+  settings_write_t tables[6], send_qp_write;
   network_config_t network;
   port_config_t ports[Lanes];
   logic [15:0] usid_bits[Lanes];
@@ -90,6 +90,7 @@ module mrc_registers_bench
 
   mrc_control #(.Lanes(Lanes), .Qps(Qps), .Cqs(64), .Keys(256), .PoolEvs(128)) u_control (
     .clk_i, .rst_i, .access_i(access), .write_i(write), .ready_o,
+    .send_qp_write_o(send_qp_write),
     .qp_write_o(tables[0]), .option_write_o(tables[1]), .key_write_o(tables[2]),
     .cq_write_o(tables[3]), .profile_write_o(tables[4]), .pool_write_o(tables[5]),
     .network_o(network), .port_o(ports), .usid_bits_o(usid_bits), .options_o(options)
