@@ -37,6 +37,7 @@ lane/tx/mrc_tx_pkg.sv
 lane/tx/mrc_tx_demand.sv
 lane/tx/mrc_tx_read_limit.sv
 lane/tx/mrc_tx_reader.sv
+lane/tx/mrc_tx_inline_rows.sv
 lane/tx/mrc_tx_aligner.sv
 lane/tx/mrc_tx_scheduler.sv
 lane/tx/mrc_tx_descriptors.sv

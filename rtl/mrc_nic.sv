@@ -401,7 +401,7 @@ module mrc_nic
 
   mrc_requester #(
     .Qps(Qps), .Keys(Keys), .WindowSlots(WindowSlots), .CacheEntries(CacheEntries),
-    .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .Nscc(Nscc),
+    .LaneBytes(LaneBytes), .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .Nscc(Nscc),
     .Fetches(Fetches), .Resends(Resends), .BackToBack(BackToBack), .CompleterStage(CompleterStage),
     .SlotLatency(SlotLatency), .FindsOverdue(FindsOverdue), .EagerTails(EagerTails),
     .MergeSacks(MergeSacks), .StaggerEnds(StaggerEnds),

@@ -76,7 +76,8 @@ package mrc_lane_pkg;
   } tx_fragment_t;
 
   // Data that came with its request, first byte in bits 7:0. Each inline fragment uses up one row,
-  // even if it is empty or has failed. A packet has at most three.
+  // even if it is empty or has failed. A packet has at most three. A narrower lane is given a row in
+  // slices of its own width, each in the low bits, since a small FPGA cannot route the whole bus.
   localparam int unsigned InlineRowBytes = 32;
   typedef logic [8*InlineRowBytes-1:0] inline_row_t;
 

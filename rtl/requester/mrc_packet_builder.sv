@@ -6,13 +6,17 @@
 // A job takes a cycle for each fragment, and one for its header unless that shares a row with the
 // first. Nothing stalls after a job is taken: the lane that was picked has promised the room. The
 // descriptor comes six cycles after the job is taken, and the first fragment eleven or twelve.
+//
+// For a narrow lane an inline fragment takes a cycle for each slice. That can outlast the time in
+// which engines must run dry, so such a builder also stands still while it is held.
 module mrc_packet_builder
   import mrc_wire_pkg::*, mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*, mrc_requester_pkg::*;
 #(
   parameter int unsigned Qps          = 1024,
   parameter int unsigned Keys         = 2048,
   parameter int unsigned DmaAddrWidth = 48,
-  parameter int unsigned RowBytes     = 64  // Of the cache.
+  parameter int unsigned RowBytes     = 64,  // Of the cache.
+  parameter int unsigned LaneBytes    = 64
 ) (
   input  logic                  clk_i,
   input  logic                  rst_i,
@@ -47,27 +51,38 @@ module mrc_packet_builder
   output logic                  idle_o
 );
   localparam int unsigned RowQuarters = RowBytes / QuarterBytes;
+  localparam int unsigned Slices = LaneBytes < InlineRowBytes ? InlineRowBytes / LaneBytes : 1;
+  localparam int unsigned SliceBits = $bits(inline_row_t) / Slices;
+
+  typedef logic [(Slices > 1 ? $clog2(Slices) : 1)-1:0] slice_t;
 
   // One read of the cache.
   typedef struct packed {
     logic header;
     logic fragment, first, last;
     logic upper_quarter, upper_entry;  // Where in the row its gather entry or inline data stands.
+    logic copies;
+    slice_t slice;
   } step_t;
 
   // ---- Stage 0: step through the header and the fragments ----
 
   job_t job0_q;
   step_t step0, step1_q, step2_q, step3_q;
-  logic on_header_q, on_fragment_q, busy;
+  logic on_header_q, on_fragment_q, busy, stepping, ends_fragment;
+  slice_t slice_q;
   logic [1:0] fragment_q, quarter;
 
   assign busy = on_header_q || on_fragment_q;
+  assign stepping = busy && !(Slices > 1 && init_i.hold);
+  assign ends_fragment = stepping && on_fragment_q &&
+                         (Slices == 1 || !job0_q.is_inline || slice_q == '1);
   assign quarter = 2'd1 + (job0_q.is_inline ? fragment_q : fragment_q >> 1);
   assign step0 = '{
-      header: on_header_q, fragment: on_fragment_q, first: fragment_q == '0,
-      last: on_fragment_q && fragment_q == job0_q.last_gather,
-      upper_quarter: quarter[0], upper_entry: fragment_q[0]
+      header: stepping && on_header_q, fragment: ends_fragment, first: fragment_q == '0,
+      last: ends_fragment && fragment_q == job0_q.last_gather,
+      upper_quarter: quarter[0], upper_entry: fragment_q[0],
+      copies: stepping && on_fragment_q && job0_q.is_inline, slice: slice_q
   };
 
   assign job_ready_o = (!busy || step0.last) && released_room_i && !init_i.hold;
@@ -76,16 +91,18 @@ module mrc_packet_builder
                            quarter: on_header_q ? '0 : quarter};
 
   always_ff @(posedge clk_i) begin
-    if (busy) begin
+    if (stepping) begin
       on_header_q <= 1'b0;
       on_fragment_q <= !step0.last;
-      if (on_fragment_q) fragment_q <= fragment_q + 1'b1;
+      if (on_fragment_q) slice_q <= slice_q + 1'b1;
+      if (ends_fragment) fragment_q <= fragment_q + 1'b1;
     end
     if (job_valid_i && job_ready_o) begin
       job0_q <= job_i;
       on_header_q <= 1'b1;
       on_fragment_q <= RowQuarters > 1;
       fragment_q <= '0;
+      slice_q <= '0;
     end
 
     released_o.valid <= init_i.send || (step0.last && job0_q.releases);
@@ -184,12 +201,14 @@ module mrc_packet_builder
   gather_entry_t entry_q;
 
   always_ff @(posedge clk_i) begin
-    inline_valid_o <= step2_q.fragment && job2_q.is_inline && !rst_i;
-    if (step2_q.fragment) begin : pick
+    inline_valid_o <= step2_q.copies && !rst_i;
+    if (step2_q.fragment || step2_q.copies) begin : pick
       gather_entry_t [1:0] entries;
+      logic [Slices-1:0][SliceBits-1:0] slices;
       entries = step2_q.upper_quarter ? cache_row_i[8*RowBytes-1-:8*QuarterBytes]
                                       : cache_row_i[0+:8*QuarterBytes];
-      inline_row_o <= entries;
+      slices = entries;
+      inline_row_o <= inline_row_t'(slices[32'(step2_q.slice)%Slices]);
       entry_q <= entries[step2_q.upper_entry];
       if (job2_q.is_inline) entry_q.length <= QuarterBytes;  // The packet's end cuts it short.
     end
@@ -217,9 +236,10 @@ module mrc_packet_builder
       settings.receive_window, settings.retry, settings.send_ring_high, settings.send_ring_low,
       settings.congestion, settings.send_limits, settings.send_window, job4_q.releases,
       job4_q.mtu_log, job4_q.entry, job4_q.is_inline, job4_q.last_gather, job4_q.outcome,
-      job4_q.planes, header4_q.control, step3_q.upper_quarter, step3_q.upper_entry
+      job4_q.planes, header4_q.control, step3_q.upper_quarter, step3_q.upper_entry,
+      step3_q.copies, step3_q.slice
   };
 
-  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.send, !busy)
+  `MRC_ASSERT_IF(InitFindsItEmpty, init_i.send, !stepping)
   `MRC_ASSERT_IF(InlineDataEndsInItsRequest, on_fragment_q, quarter != '0)
 endmodule

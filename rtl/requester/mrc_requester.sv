@@ -14,6 +14,7 @@ module mrc_requester
   parameter int unsigned Keys         = 2048,
   parameter int unsigned WindowSlots  = 131072,
   parameter int unsigned CacheEntries = 4096,
+  parameter int unsigned LaneBytes    = 64,
   parameter int unsigned RingBytes    = 64,
   parameter int unsigned DmaAddrWidth = 48,
   parameter bit          Nscc         = 1'b1,
@@ -172,7 +173,8 @@ module mrc_requester
   );
 
   mrc_packet_builder #(
-    .Qps(Qps), .Keys(Keys), .DmaAddrWidth(DmaAddrWidth), .RowBytes(cache_row_bytes(RingBytes))
+    .Qps(Qps), .Keys(Keys), .DmaAddrWidth(DmaAddrWidth), .RowBytes(cache_row_bytes(RingBytes)),
+    .LaneBytes(LaneBytes)
   ) u_builder (
     .clk_i, .rst_i, .qp_write_i, .key_write_i, .init_i,
     .job_i(job), .job_valid_i(job_valid), .job_ready_o(job_ready),

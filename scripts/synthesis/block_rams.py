@@ -28,6 +28,7 @@ _FLOORPLAN = {
     "u_cookies": (26, 46),
     "u_acceptor": (42, 46),
     "u_cache": (68, 46),
+    "u_tx.u_rows": (55, 46),
     "u_gather": (86, 46),
     "u_fragments": (96, 46),
     "u_completions": (110, 46),

@@ -50,5 +50,6 @@ mrc_add_fuzzer(uart LIBRARIES mrc_driver
 add_library(mrc_fuzz_lane_bench STATIC ../rtl/lane/rx/bench.cpp ../rtl/lane/rx/frames.cpp)
 set_target_properties(mrc_fuzz_lane_bench PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(mrc_fuzz_lane_bench PRIVATE -Og)
-target_link_libraries(mrc_fuzz_lane_bench PRIVATE mrc_fuzz lane_rx_narrow lane_rx_wide ZLIB::ZLIB)
+target_link_libraries(mrc_fuzz_lane_bench PRIVATE
+  mrc_fuzz lane_rx_narrow lane_rx_wide lane_rx_widest ZLIB::ZLIB)
 mrc_add_fuzzer(receive LIBRARIES mrc_fuzz_lane_bench mrc_wire)

@@ -2,6 +2,7 @@ mrc_tx_pkg.sv
 mrc_tx_demand.sv
 mrc_tx_read_limit.sv
 mrc_tx_reader.sv
+mrc_tx_inline_rows.sv
 mrc_tx_aligner.sv
 mrc_tx_scheduler.sv
 mrc_tx_descriptors.sv

@@ -160,15 +160,16 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .count_o(unused_pieces)
   );
 
-  inline_row_t row;
-  logic row_room, row_valid, row_ready;
-  logic [$clog2(Rows):0] unused_rows;
+  localparam int unsigned SliceBytes = Bytes < InlineRowBytes ? Bytes : InlineRowBytes;
 
-  mrc_fifo #(.data_t(inline_row_t), .Depth(Rows), .BlockRam(1'b1)) u_rows (
-    .clk_i, .rst_i,
-    .in_i(inline_row_i), .in_valid_i(inline_valid_i), .in_ready_o(row_room),
-    .out_o(row), .out_valid_o(row_valid), .out_ready_i(row_ready),
-    .count_o(unused_rows)
+  logic [8*SliceBytes-1:0] slice;
+  logic slice_ready, row_ready;
+
+  mrc_tx_inline_rows #(
+    .Rows(Rows), .Slices(InlineRowBytes / SliceBytes), .SliceBytes(SliceBytes)
+  ) u_rows (
+    .clk_i, .rst_i, .slice_i(inline_row_i[8*SliceBytes-1:0]), .slice_valid_i(inline_valid_i),
+    .slice_o(slice), .next_slice_i(slice_ready), .next_row_i(row_ready)
   );
 
   mrc_tx_aligner #(.Bytes(Bytes)) u_aligner (
@@ -176,7 +177,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .piece_i(piece), .piece_valid_i(piece_valid), .piece_ready_o(piece_ready),
     .rdata_i(dma_response_i.r.data), .rerror_i(dma_response_i.r.resp[1]),
     .rvalid_i(dma_response_i.r_valid), .rready_o(dma_request_o.r_ready),
-    .row_i(row), .row_valid_i(row_valid), .row_ready_o(row_ready),
+    .slice_i(inline_row_t'(slice)), .slice_ready_o(slice_ready), .row_ready_o(row_ready),
     .beat_o(packed_beat), .beat_valid_o(packed_valid),
     .payload_o(payload), .payload_valid_o(payload_valid)
   );
@@ -315,10 +316,9 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   // Beats are counted, so bursts need no end mark; EXOKAY is as good as OKAY.
   logic unused_bits;
   assign unused_bits = ^{
-      dma_response_i.r.last, dma_response_i.r.resp[0], packed_ready, route_room, row_room
+      dma_response_i.r.last, dma_response_i.r.resp[0], packed_ready, route_room, inline_row_i
   };
 
   `MRC_ASSERT_IF(ReservedSpaceIsThere, packed_valid, packed_ready)
-  `MRC_ASSERT_IF(RowsFit, inline_valid_i, row_room)
   `MRC_ASSERT_IF(RoutesWereAskedFor, route_valid_i, route_room)
 endmodule

@@ -17,8 +17,8 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   input  logic               rvalid_i,
   output logic               rready_o,
 
-  input  inline_row_t        row_i,  // There no later than its piece.
-  input  logic               row_valid_i,
+  input  inline_row_t        slice_i,  // Its row is there no later than its piece.
+  output logic               slice_ready_o,
   output logic               row_ready_o,
 
   // Neither can be refused. payload_o may come one cycle before the packet's last beat.
@@ -29,7 +29,6 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
 );
   localparam int unsigned OffsetWidth = $clog2(Bytes);
   localparam int unsigned SliceBytes = Bytes < InlineRowBytes ? Bytes : InlineRowBytes;
-  localparam int unsigned Slices = InlineRowBytes / SliceBytes;
 
   typedef logic [8*Bytes-1:0] beat_t;
   typedef logic [OffsetWidth-1:0] offset_t;
@@ -47,12 +46,9 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   offset_t rotation_q, kept_q;
   logic data_valid_q, emit_q;
 
-  // A narrow lane takes a row a slice at a time.
-  logic [Slices-1:0][8*SliceBytes-1:0] slices;
-  logic [(Slices > 1 ? $clog2(Slices) : 1)-1:0] slice_q;
   logic copying_q, take_piece;
 
-  assign slices = row_i;
+  assign slice_ready_o = copying_q;
   assign piece_ready_o = !rready_o && !copying_q;
   assign take_piece = piece_ready_o && piece_valid_i;
   assign row_ready_o = copying_q ? final_q : take_piece && piece_i.is_inline && piece_i.empty;
@@ -75,7 +71,6 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
     if (take_piece) begin
       rready_o      <= !piece_i.empty && !piece_i.is_inline;
       copying_q     <= !piece_i.empty && piece_i.is_inline;
-      slice_q       <= '0;
       closing_q     <= piece_i.empty && piece_i.last;
       ends_packet_q <= piece_i.last;
       first_q       <= offset_t'(piece_i.first_byte);
@@ -87,8 +82,7 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
 
     if (rready_o && rvalid_i || copying_q) begin
       data_q <= rdata_i;
-      if (copying_q) data_q[8*SliceBytes-1:0] <= slices[32'(slice_q)%Slices];
-      slice_q      <= slice_q + 1'b1;
+      if (copying_q) data_q[8*SliceBytes-1:0] <= slice_i[8*SliceBytes-1:0];
       data_valid_q <= 1'b1;
       rotation_q   <= first_q - fill_q;
       kept_q       <= fill_q;
@@ -139,8 +133,7 @@ module mrc_tx_aligner import mrc_lane_pkg::*; import mrc_tx_pkg::*; #(
   end
 
   logic unused_bits;
-  assign unused_bits = ^{piece_i.first_byte, row_valid_i};
+  assign unused_bits = ^{piece_i.first_byte, slice_i};
 
-  `MRC_ASSERT_IF(RowIsThere, copying_q || row_ready_o, row_valid_i)
   `MRC_ASSERT_IF(FailedFragmentsAreNotRead, rready_o, outcome_q inside {TxSent, TxBusError})
 endmodule

@@ -189,9 +189,13 @@ class ModelBench final : public Bench {
     m().inline_valid_i = !rows_.empty() && willing();
     if (!m().inline_valid_i) return;
     const auto [due, number, index, start] = rows_.front();
-    rows_.pop_front();
     const Job& job = record.jobs[number];
-    std::copy_n(job.packet.payload.begin() + start, job.fragments[index].length, row.begin());
+    const std::size_t slice = std::min<std::size_t>(kBytes, row.size());
+    for (std::size_t i = 0; i < slice && row_sent_ + i < job.fragments[index].length; ++i) {
+      row[i] = job.packet.payload[start + row_sent_ + i];
+    }
+    row_sent_ = (row_sent_ + slice) % row.size();
+    if (row_sent_ == 0) rows_.pop_front();
   }
 
   void push_fragment() {
@@ -415,6 +419,7 @@ class ModelBench final : public Bench {
   std::deque<std::size_t> writes_, controls_, unrouted_writes_, unrouted_controls_;
   std::deque<std::size_t> routes_, unreported_;
   std::deque<DueFragment> fragments_, rows_;
+  std::size_t row_sent_ = 0;  // Bytes of the first row.
   std::deque<Cycle> chosen_;  // When each of the first of writes_ arrives.
   std::deque<Read> reads_;
   std::deque<Beat> beats_;
