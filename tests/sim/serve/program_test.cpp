@@ -120,7 +120,7 @@ TEST_F(ServeProgram, ASignalClosesTheFilesAndLosesTheDevice) {
        {"client1: read device.identity = 0x4d524331", "client1: command create_cq of 0 [0x8 ",
         "client2: answer to ready_to_send: ok", "client1: map 65536 bytes",
         "client1: doorbell qp_doorbells[0].send = 0x2", "nic: dma write of 100 bytes",
-        "ns nic: dma read of 96 bytes", "nic: completion of QP entry 0, send 1: success"}) {
+        "ns nic: dma read of 128 bytes", "nic: completion of QP entry 0, send 1: success"}) {
     EXPECT_THAT(log, HasSubstr(line));
   }
 }
