@@ -89,14 +89,15 @@ TEST_P(Transfer, QpsShareTheWireFairly) {
     }
     return true;
   };
-  deliver({"traffic.0.dst=5", "traffic.1.dst=9", "traffic.2.dst=13", packets_a_port(32)},
+  deliver({"traffic.0.dst=5", "traffic.1.dst=9", "traffic.2.dst=13", packets_a_port(64)},
           {.tap = note});
 
   // The first QP to ring has the lanes to itself for a moment, so the ends are left out.
-  const auto middle = std::span{receivers}.subspan(24 * ports(), 48 * ports());
-  constexpr int kTurn = 4;
+  const auto middle = std::span{receivers}.subspan(24 * ports(), 144 * ports());
+  // A turn, and on several ports the packets that the other lanes hold.
+  const double slack = 4 + ports() - 1;
   for (const uint32_t host : {5, 9, 13}) {
-    EXPECT_NEAR(static_cast<double>(std::ranges::count(middle, host)), 16 * ports(), kTurn) << host;
+    EXPECT_NEAR(static_cast<double>(std::ranges::count(middle, host)), 48 * ports(), slack) << host;
   }
 }
 

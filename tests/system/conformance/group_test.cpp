@@ -107,7 +107,7 @@ TEST_P(Groups, APlaneIsLeftOnlyWhenAllOfItsGroupsAreDead) {
   std::vector<Seen> sent;
   for (const std::uint32_t group : {0, 1}) {
     connect();
-    sent = send_packets(128);
+    sent = send_packets(144);  // Enough for every EV, though a plane may be passed over.
     condemn(sent, [&](const Seen& packet) {
       return in_plane_1(packet) && spine_of(packet) % 2 == group;
     });

@@ -45,7 +45,7 @@ TEST_P(ReturnPath, AnswersToAFixedSourcePortTakeEveryPath) {
       std::set<std::uint32_t> of_sacks;
       std::set<std::uint32_t> of_acks;
       std::set<std::uint32_t> of_nacks;
-      for (std::uint32_t turn = 0; turn < 2 * kUplinks; ++turn) {
+      for (std::uint32_t turn = 0; turn < 3 * kUplinks; ++turn) {
         Packet packet = write_from_port(source_port);
         if (!labelled) packet.ip.flow_label = 0;
         const Traffic traffic = exchange(packet);

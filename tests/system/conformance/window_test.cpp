@@ -71,10 +71,9 @@ TEST_P(Window, AnOfferCountsThoughItsAckOvertookItAndOneOfZeroDoesNot) {
 }
 
 TEST_P(Window, ThePacketThatShutsItAsksForAnAnswer) {
-  const auto expect_ar_on_each_flight = [&] {
-    connect();
+  const auto expect_ar_on_each_flight = [&](std::uint32_t packets = 0) {
     std::vector<Seen> flight = send_as_many_as_may_go();
-    for (std::uint32_t round = 0, packets = 0; round < 3; ++round) {
+    for (std::uint32_t round = 0; round < 3; ++round) {
       ASSERT_THAT(flight, SizeIs(testing::AllOf(testing::Gt(0), testing::Lt(128))));
       EXPECT_TRUE(flight.back().bth.ar) << "in round " << round;
       packets += static_cast<std::uint32_t>(flight.size());
@@ -84,10 +83,20 @@ TEST_P(Window, ThePacketThatShutsItAsksForAnAnswer) {
   for (const std::uint32_t bytes : {kMtu, 3 * kNominalSize, 3 * kNominalSize + 1, kWindowBytes}) {
     SCOPED_TRACE(bytes);
     connection_.congestion_window = bytes;
+    connect();
     expect_ar_on_each_flight();
   }
   use_nscc();
-  expect_ar_on_each_flight();
+  connect();
+  EXPECT_TRUE(send_as_many_as_may_go().back().bth.ar);
+
+  // The first round trip lowers NSCC's ceiling. A packet cannot know of a cut that comes after it.
+  connect();
+  post(request(kMtu));
+  const Seen first = only(settle().writes);
+  exchange(std::vector<Packet>{sack_through(first, units(kNominalSize)),
+                               peer_.ack(first.bth.psn, first.meth.msn)});
+  expect_ar_on_each_flight(1);
 }
 
 TEST_P(Window, IsWholeOnceAllIsAcknowledgedHoweverThePeerCountsBytes) {
