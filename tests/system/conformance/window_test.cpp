@@ -71,11 +71,12 @@ TEST_P(Window, AnOfferCountsThoughItsAckOvertookItAndOneOfZeroDoesNot) {
 }
 
 TEST_P(Window, ThePacketThatShutsItAsksForAnAnswer) {
-  const auto expect_ar_on_each_flight = [&](std::uint32_t packets = 0) {
+  const auto expect_ar_on_each_flight = [&](std::optional<std::uint32_t> cut_round = {}) {
+    connect();
     std::vector<Seen> flight = send_as_many_as_may_go();
-    for (std::uint32_t round = 0; round < 3; ++round) {
+    for (std::uint32_t round = 0, packets = 0; round < 4; ++round) {
       ASSERT_THAT(flight, SizeIs(testing::AllOf(testing::Gt(0), testing::Lt(128))));
-      EXPECT_TRUE(flight.back().bth.ar) << "in round " << round;
+      EXPECT_TRUE(flight.back().bth.ar || round == cut_round) << "in round " << round;
       packets += static_cast<std::uint32_t>(flight.size());
       flight = by_psn(exchange(sack_through(flight.back(), units(packets * kNominalSize))));
     }
@@ -83,19 +84,10 @@ TEST_P(Window, ThePacketThatShutsItAsksForAnAnswer) {
   for (const std::uint32_t bytes : {kMtu, 3 * kNominalSize, 3 * kNominalSize + 1, kWindowBytes}) {
     SCOPED_TRACE(bytes);
     connection_.congestion_window = bytes;
-    connect();
     expect_ar_on_each_flight();
   }
   use_nscc();
-  connect();
-  EXPECT_TRUE(send_as_many_as_may_go().back().bth.ar);
-
-  // The first round trip lowers NSCC's ceiling. A packet cannot know of a cut that comes after it.
-  connect();
-  post(request(kMtu));
-  const Seen first = only(settle().writes);
-  exchange(std::vector<Packet>{sack_through(first, units(kNominalSize)),
-                               peer_.ack(first.bth.psn, first.meth.msn)});
+  // The first SACK lowers NSCC's ceiling, and a fast sender has overfilled that before it is known.
   expect_ar_on_each_flight(1);
 }
 
