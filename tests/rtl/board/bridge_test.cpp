@@ -17,7 +17,7 @@ struct Request {
   Opcode opcode = kHello;
   std::uint32_t address = 0;
   std::uint32_t count = 4;
-  Bytes payload{};
+  Bytes payload;
 
   [[nodiscard]] Bytes frame() const {
     Bytes body{sequence, opcode, static_cast<std::uint8_t>(count - 1)};

@@ -57,7 +57,7 @@ class Bench final : public RtlBench<Vboard_buses> {
   }
 
   void drive_ports() {
-    for (std::uint32_t port = 0; port < kPorts; ++port) rtl().port_data_i[port] = random(0, ~0U);
+    for (auto& data : rtl().port_data_i) data = random(0, ~0U);
     rtl().port_done_i = 0;
     if (!at_port_ || !one_in(3)) return;
     rtl().port_done_i = static_cast<CData>(1U << (*at_port_ / kPortBytes));

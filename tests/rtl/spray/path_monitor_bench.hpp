@@ -27,7 +27,7 @@ enum class Kind : std::uint8_t {
 };
 
 struct Job {
-  Kind kind{};
+  Kind kind = Kind::kPickProbe;
   std::uint32_t qp = kDefaultQp;
   std::uint32_t plane = 0;
   std::uint32_t group = 0;
@@ -81,7 +81,7 @@ struct Connection {
   std::uint32_t throttled = 0;
   std::uint32_t degraded = 0;
   std::uint32_t healthy = 0xFF;
-  std::optional<std::uint32_t> shares_with{};  // A QP that is connected.
+  std::optional<std::uint32_t> shares_with;  // A QP that is connected.
 };
 
 class Bench final : public EngineBench<Vpath_monitor_bench> {

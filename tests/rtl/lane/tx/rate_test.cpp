@@ -137,7 +137,7 @@ TEST_P(LaneTxRate, ABusThatIsShortOfBandwidthIsKeptBusyWithoutALongQueue) {
   bench->run_until([&] { return record.frames.size() >= 250; });
   EXPECT_LE(queued_packets() * 4096, 700 * GetParam());
   bench->drain();
-  const auto beats = static_cast<double>(4096 / GetParam() + 1);
+  const auto beats = 4096 / static_cast<double>(GetParam()) + 1;
   EXPECT_LE(cycles_per_frame(first), 2 * beats * 1.03);
 }
 
