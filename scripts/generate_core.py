@@ -51,6 +51,12 @@ targets:
     parameters: &4x200g
 {profiles[4x200g]}
 
+  lint_2x100g:
+    <<: *lint
+    description: Lints the 2x100g profile with Verilator
+    parameters: &2x100g
+{profiles[2x100g]}
+
   lint_1x100g:
     <<: *lint
     description: Lints the 1x100g profile with Verilator
@@ -115,7 +121,7 @@ def items(entries: list[str]) -> str:
 
 
 def core() -> str:
-    profiles = {name: profile(name) for name in ("8x100g", "4x200g", "1x100g", "2x1g")}
+    profiles = {name: profile(name) for name in ("8x100g", "4x200g", "2x100g", "1x100g", "2x1g")}
     names = dict.fromkeys(name for values in profiles.values() for name in values)
     project = (ROOT / "CMakeLists.txt").read_text("utf-8")
     return TEMPLATE.format(

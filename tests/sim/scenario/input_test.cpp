@@ -171,7 +171,7 @@ TEST(Input, ImpossibleValuesAreRefusedWithTheirCause) {
   const std::vector<std::pair<Overrides, std::string>> cases{
       {{"seed"}, "expected table.key=value"},
       {{"traffic.2.size=1"}, "the next new one of traffic is 0"},
-      {{"nic.profile=4x50g"}, "one of 1x100g, 2x1g, 4x200g, 8x100g"},
+      {{"nic.profile=4x50g"}, "one of 1x100g, 2x100g, 2x1g, 4x200g, 8x100g"},
       {{"host.stall=0.95"}, "from 0 to 0.9"},
       {{"nic.profile=2x1g", "fabric.planes=3"}, "profile 2x1g has 2"},
       {{"fabric.spines=0"}, "from 1 to 2048"},

@@ -8,7 +8,7 @@ namespace mrc::sim {
 namespace {
 
 using Transfer = OnProfile;
-MRC_ON_PROFILES(Transfer, "8x100g", "4x200g", "1x100g", "2x1g");
+MRC_ON_PROFILES(Transfer, "8x100g", "4x200g", "2x100g", "1x100g", "2x1g");
 
 TEST_P(Transfer, ALargeWriteLoadsThePlanesEquallyAndIsSentOnce) {
   const Result result = deliver({packets_a_port(64)});
