@@ -25,7 +25,10 @@ string(REPLACE WindowSlots Window_Slots capacity "${capacity}")
 string(REPLACE PoolEvs Pool_Evs capacity "${capacity}")
 string(TOUPPER "${capacity}" capacity)
 list(TRANSFORM capacity PREPEND -DMRC_FIRMWARE_)
-set(MRC_FIRMWARE_BYTES 32768 CACHE STRING "The RAM that the RISC-V image must fit in")
+set(MRC_FIRMWARE_BYTES 49152 CACHE STRING "The RAM that the RISC-V image must fit in")
+if(MRC_FIRMWARE_BYTES EQUAL 32768 AND MRC_FIRMWARE_PROFILE STREQUAL 2x1g)  # Too small, and once the default.
+  set_property(CACHE MRC_FIRMWARE_BYTES PROPERTY VALUE 49152)
+endif()
 find_program(MRC_RISCV_OBJCOPY riscv64-unknown-elf-objcopy REQUIRED)
 
 # The core has no divider.

@@ -5,7 +5,7 @@ module mrc_board import mrc_board_pkg::*; #(
   parameter int unsigned ClockKhz      = 75000,
   parameter int unsigned Baud          = 1000000,
   parameter int unsigned MemoryBytes   = 32768,
-  parameter int unsigned FirmwareBytes = 32768,
+  parameter int unsigned FirmwareBytes = 49152,
   parameter              FirmwareFile  = "mrc_firmware.hex",
 
   // Of each mrc_board_port.

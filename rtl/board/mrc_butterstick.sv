@@ -3,7 +3,7 @@
 module mrc_butterstick #(
   parameter int unsigned ClockKhz      = 50000,
   parameter int unsigned MemoryBytes   = 32768,
-  parameter int unsigned FirmwareBytes = 32768,
+  parameter int unsigned FirmwareBytes = 49152,
   parameter              FirmwareFile  = "mrc_firmware.hex"
 ) (
   input  logic       clk_i,  // 30 MHz.

@@ -2,7 +2,7 @@
 module mrc_ecpix5 #(
   parameter int unsigned ClockKhz      = 75000,
   parameter int unsigned MemoryBytes   = 32768,
-  parameter int unsigned FirmwareBytes = 32768,
+  parameter int unsigned FirmwareBytes = 49152,
   parameter              FirmwareFile  = "mrc_firmware.hex"
 ) (
   input  logic       clk_i,  // 100 MHz.

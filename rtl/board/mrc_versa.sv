@@ -2,7 +2,7 @@
 module mrc_versa #(
   parameter int unsigned ClockKhz      = 50000,
   parameter int unsigned MemoryBytes   = 32768,
-  parameter int unsigned FirmwareBytes = 32768,
+  parameter int unsigned FirmwareBytes = 49152,
   parameter              FirmwareFile  = "mrc_firmware.hex",
 
   parameter int unsigned Qps          = 32'd16,

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from .tools import FlowError
 
-WORDS = 8192  # mrc_board's FirmwareBytes.
+WORDS = 12288  # mrc_board's FirmwareBytes.
 _STRIP = 512
 _RAM = re.compile(r"(?<=^\.bram_init )(\d+\n)((?:[0-9a-f ]+\n)+)", re.MULTILINE)
 

@@ -3,7 +3,7 @@
 //   0x0000_0000  RAM                 0x8000_0000  The Ethernet ports
 //   0x4000_0000  The NIC's port 1    0xC000_0000  The interrupts, to be polled
 module mrc_cpu import mrc_board_pkg::*; #(
-  parameter int unsigned RamBytes   = 32768,
+  parameter int unsigned RamBytes   = 49152,
   parameter              RamFile    = "",
   parameter int unsigned Interrupts = 2
 ) (
