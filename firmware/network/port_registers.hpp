@@ -1,4 +1,4 @@
-// The registers of a board's Ethernet port, rtl/board/ethernet/mrc_port_registers.sv.
+// The registers of an Ethernet port of a board or a card, rtl/system/mrc_port_registers.sv.
 #pragma once
 
 #include <stdint.h>

@@ -1,16 +1,11 @@
 mrc_board_pkg.sv
-mrc_axil_master.sv
 mrc_board_leds.sv
-mrc_port_bus.sv
-mrc_time_base.sv
 bridge/mrc_bridge_engine.sv
 bridge/mrc_frame_receiver.sv
 bridge/mrc_frame_sender.sv
 bridge/mrc_uart.sv
 bridge/mrc_uart_bridge.sv
-memory/mrc_byte_ram.sv
 memory/mrc_memory_reader.sv
 memory/mrc_memory_writer.sv
 memory/mrc_dma_memory.sv
-cpu/mrc_cpu.sv
 mrc_board.sv

@@ -1,6 +1,6 @@
 // A whole board but for its clocks and pads: the NIC, its gigabit ports, the processor that runs
 // its firmware, DMA memory, and the UART for a PC. See docs/reference/board-design.md.
-module mrc_board import mrc_board_pkg::*; #(
+module mrc_board import mrc_system_pkg::*, mrc_board_pkg::*; #(
   parameter int unsigned Ports         = 1,
   parameter int unsigned ClockKhz      = 75000,
   parameter int unsigned Baud          = 1000000,

@@ -2,22 +2,8 @@
 
 // What the parts of a board design say to each other.
 package mrc_board_pkg;
-  // One word to or from a register. Its maker holds it until the answer comes.
-  typedef struct packed {
-    logic        write;
-    logic [19:0] address;
-    logic [31:0] data;
-  } word_access_t;
-
-  typedef struct packed {
-    logic        done;  // For one cycle, with the rest.
-    logic        failed;
-    logic [31:0] data;
-  } word_answer_t;
-
-  // The buses of the DMA memory, and the single accesses that mrc_axil_master makes.
+  // The buses of the DMA memory.
   `MRC_AXI_TYPES(memory, 32, 4)
-  `MRC_AXIL_TYPES(word, 32)
 
   // A read beat as the memory queues it.
   typedef struct packed {

@@ -28,6 +28,9 @@ _PROGRAMS = {
     "rtl/responder/": ["responder_test", *WHOLE_NIC],
     "rtl/spray/": ["spray_test", *WHOLE_NIC],
     "rtl/board/ethernet/": ["board_parts_test", "ethernet_test", "board_test"],
+    "rtl/lib/mrc_synchroniser": ["ethernet_test"],
+    "rtl/lib/mrc_reset_bridge": ["ethernet_test"],
+    "rtl/system/": ["board_parts_test", "ethernet_test", "board_test"],
     "rtl/board/": ["board_parts_test", "board_test"],
     "rtl/": ["requester_test", "responder_test", "spray_test", "register_test", *WHOLE_NIC],
 }

@@ -8,8 +8,8 @@ if(NOT MRC_PICORV32 OR NOT TARGET mrc_firmware_rv32)
 endif()
 
 mrc_read_file_lists(sources
-  mrc_nic.f board/ethernet/files.f board/ethernet/behavioural.f board/mrc_board.f)
-list(PREPEND sources ${PROJECT_SOURCE_DIR}/rtl/board/cpu/picorv32.vlt)
+  mrc_nic.f system/files.f board/ethernet/files.f board/ethernet/behavioural.f board/mrc_board.f)
+list(PREPEND sources ${PROJECT_SOURCE_DIR}/rtl/system/picorv32.vlt)
 
 # The UART and the PHYs' timers run faster than on a real board, to keep simulations short.
 set(clock_khz 75000)

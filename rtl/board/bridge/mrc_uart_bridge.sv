@@ -1,5 +1,5 @@
 // A PC's way into a board: registers, the DMA memory and a reset, over a UART.
-module mrc_uart_bridge import mrc_board_pkg::*; #(
+module mrc_uart_bridge import mrc_system_pkg::*, mrc_board_pkg::*; #(
   parameter int unsigned ClockKhz    = 75000,
   parameter int unsigned Baud        = 1000000,
   parameter int unsigned MemoryBytes = 32768

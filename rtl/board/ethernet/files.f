@@ -1,6 +1,4 @@
 mrc_ethernet_pkg.sv
-mrc_synchroniser.sv
-mrc_reset_bridge.sv
 mrc_async_fifo.sv
 mrc_fcs.sv
 mrc_rgmii.sv
@@ -9,7 +7,6 @@ mrc_mac_tx.sv
 mrc_frame_limits.sv
 mrc_frame_sorter.sv
 mrc_frame_merge.sv
-mrc_cpu_frames.sv
 mrc_phy_monitor.sv
-mrc_port_registers.sv
+mrc_port_counters.sv
 mrc_board_port.sv

@@ -9,7 +9,7 @@
 //
 // The 125 MHz modules keep their hierarchy. Flattened, Yosys would save area by letting their logic
 // grow as deep as the core's.
-module mrc_board_port import mrc_ethernet_pkg::*; #(
+module mrc_board_port import mrc_system_pkg::*, mrc_ethernet_pkg::*; #(
   parameter int unsigned ClockKhz       = 75000,
   parameter int unsigned TxClockDelayPs = 2000,
   parameter int unsigned RxDataDelayPs  = 0,
@@ -174,6 +174,16 @@ module mrc_board_port import mrc_ethernet_pkg::*; #(
     activity_o <= rx_event_q || tx_event_q;
   end
 
+  logic [31:0] count;
+  logic [2:0] counter;
+  logic counter_read;
+
+  mrc_port_counters u_counters (
+    .clk_i, .rst_i(rst_q),
+    .rx_counter_i(rx_counter_q), .rx_event_i(rx_event_q), .tx_event_i(tx_event_q),
+    .read_i(counter_read), .counter_i(counter), .count_o(count)
+  );
+
   cpu_index_t index, head, tail;
   logic [31:0] ring_data, write_data;
   logic frame_write, send, sending;
@@ -192,7 +202,7 @@ module mrc_board_port import mrc_ethernet_pkg::*; #(
     .bus_addr_i, .bus_read_i, .bus_write_i, .bus_wdata_i, .bus_rdata_o, .bus_done_o, .interrupt_o,
     .phy_found_i(phy_found), .phy_address_i(phy_address), .phy_link_i(phy_link), .tick_i(tick),
     .underrun_i(underrun), .link_up_o,
-    .rx_counter_i(rx_counter_q), .rx_event_i(rx_event_q), .tx_event_i(tx_event_q),
+    .counter_read_o(counter_read), .counter_o(counter), .count_i(count),
     .index_o(index), .ring_data_i(ring_data), .write_data_o(write_data),
     .frame_write_o(frame_write), .head_o(head), .tail_i(tail), .send_o(send), .sending_i(sending)
   );

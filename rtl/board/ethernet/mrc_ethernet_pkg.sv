@@ -1,16 +1,11 @@
 // What the parts of a board's gigabit port pass to each other.
 package mrc_ethernet_pkg;
+  import mrc_system_pkg::*;
+
   localparam logic [7:0] PreambleByte = 8'h55, StartByte = 8'hD5;
 
   // Both without the FCS.
   localparam int unsigned MinFrameBytes = 60, MaxFrameBytes = 9212;
-
-  // The first byte is bits 7:0. Only a frame's last word may be short.
-  typedef struct packed {
-    logic [31:0] data;
-    logic [3:1]  keep;
-    logic        last;
-  } frame_word_t;
 
   typedef struct packed {
     frame_word_t word;
@@ -33,9 +28,4 @@ package mrc_ethernet_pkg;
   typedef enum logic [2:0] {
     RxNic, RxCpu, RxCpuDropped, RxBadFcs, RxRunt, RxGiant, RxError, TxFrames
   } frame_counter_e;
-
-  // Of each of the CPU's two buffers, which fill one block RAM each.
-  localparam int unsigned CpuBufferWords = 512;
-  typedef logic [$clog2(CpuBufferWords)-1:0] cpu_index_t;
-  typedef logic [$clog2(CpuBufferWords)+1:0] cpu_length_t;
 endpackage

@@ -2,7 +2,7 @@
 // frame whose words stop coming because the PHY's clock has. The rest of either is discarded.
 //
 // It takes a word only while ready_i is high, and passes it on in the next cycle.
-module mrc_frame_limits import mrc_ethernet_pkg::*; (
+module mrc_frame_limits import mrc_system_pkg::*, mrc_ethernet_pkg::*; (
   input  logic           clk_i,
   input  logic           rst_i,
 

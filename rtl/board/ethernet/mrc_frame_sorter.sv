@@ -3,7 +3,7 @@
 // Gives ARP, ICMP and ICMPv6 frames to the CPU, and all others to the NIC. It holds a frame's first
 // six words to read its type, and takes no more after a frame's end until that frame has left.
 // It looks past one VLAN tag, which the NIC gets and the CPU does not.
-module mrc_frame_sorter import mrc_ethernet_pkg::*; (
+module mrc_frame_sorter import mrc_system_pkg::*, mrc_ethernet_pkg::*; (
   input  logic           clk_i,
   input  logic           rst_i,
 

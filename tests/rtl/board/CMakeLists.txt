@@ -1,4 +1,4 @@
-mrc_read_file_lists(sources board/ethernet/files.f board/ethernet/behavioural.f)
+mrc_read_file_lists(sources system/files.f board/ethernet/files.f board/ethernet/behavioural.f)
 list(PREPEND sources
   ${PROJECT_SOURCE_DIR}/rtl/lib/mrc_ram.sv ${PROJECT_SOURCE_DIR}/rtl/lib/mrc_fifo.sv)
 
@@ -16,11 +16,10 @@ mrc_verilate(phy_monitor TOP mrc_phy_monitor SOURCES ${sources} ARGS -Wno-UNUSED
 set(board ${PROJECT_SOURCE_DIR}/rtl/board)
 mrc_verilate(board_leds TOP mrc_board_leds SOURCES ${board}/mrc_board_leds.sv)
 mrc_verilate(board_buses TOP mrc_board_buses_bench ARGS -Wno-UNUSEDPARAM
-  SOURCES ${board}/mrc_board_pkg.sv ${board}/mrc_axil_master.sv ${board}/mrc_port_bus.sv
-          mrc_board_buses_bench.sv)
+  SOURCES ${sources} mrc_board_buses_bench.sv)
 
-mrc_read_file_lists(bridge board/mrc_board.f)
-list(FILTER bridge INCLUDE REGEX "_pkg|axil_master|/board/(bridge|memory)/")
+mrc_read_file_lists(bridge system/files.f board/mrc_board.f)
+list(FILTER bridge INCLUDE REGEX "_pkg|axil_master|byte_ram|/board/(bridge|memory)/")
 foreach(part ram fifo credit_fifo)
   list(APPEND bridge ${PROJECT_SOURCE_DIR}/rtl/lib/mrc_${part}.sv)
 endforeach()

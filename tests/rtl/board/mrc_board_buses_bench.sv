@@ -2,7 +2,7 @@
 // is the processor's side of mrc_port_bus, 1 is the bridge's, and 2 is mrc_axil_master.
 /* verilator lint_off WIDTH */
 /* verilator lint_off UNUSEDSIGNAL */
-module mrc_board_buses_bench import mrc_board_pkg::*; (
+module mrc_board_buses_bench import mrc_system_pkg::*; (
   input  logic        clk_i, rst_i,
 
   input  logic        start_i[3], write_i[3],

@@ -1,7 +1,7 @@
 // mrc_uart_bridge, and the DMA memory that it shares with two more masters.
 /* verilator lint_off WIDTH */
 /* verilator lint_off UNUSEDSIGNAL */
-module mrc_bridge_bench import mrc_board_pkg::*; (
+module mrc_bridge_bench import mrc_system_pkg::*, mrc_board_pkg::*; (
   input  logic        clk_i, rst_i, uart_rx_i,
   output logic        uart_tx_o, reset_o, request_o, bad_frame_o,
 

@@ -2,9 +2,11 @@
 //
 //   0x0000_0000  RAM                 0x8000_0000  The Ethernet ports
 //   0x4000_0000  The NIC's port 1    0xC000_0000  The interrupts, to be polled
-module mrc_cpu import mrc_board_pkg::*; #(
+module mrc_cpu import mrc_system_pkg::*; #(
   parameter int unsigned RamBytes   = 49152,
   parameter              RamFile    = "",
+  // More RAM, after the first. It takes no image, so it can be UltraRAM. 0 or a power of two.
+  parameter int unsigned BlankBytes = 0,
   parameter int unsigned Interrupts = 2
 ) (
   input  logic                  clk_i,
@@ -45,11 +47,30 @@ module mrc_cpu import mrc_board_pkg::*; #(
 
   localparam int unsigned WordWidth = $clog2(RamBytes / 4);
 
+  logic [31:0] image_data;
+  logic in_blank;
+
   mrc_byte_ram #(.Words(RamBytes / 4), .InitFile(RamFile)) u_ram (
     .clk_i,
-    .write_strobes_i(ram_strobes_q), .write_addr_i(address[2+:WordWidth]),
-    .write_data_i(write_data), .read_addr_i(address[2+:WordWidth]), .read_data_o(ram_data)
+    .write_strobes_i(in_blank ? '0 : ram_strobes_q), .write_addr_i(address[2+:WordWidth]),
+    .write_data_i(write_data), .read_addr_i(address[2+:WordWidth]), .read_data_o(image_data)
   );
+
+  if (BlankBytes == 0) begin : gen_one_ram
+    assign in_blank = 1'b0;
+    assign ram_data = image_data;
+  end else begin : gen_two_rams
+    logic [31:0] blank_data;
+
+    // Any BlankBytes of consecutive addresses differ in their low bits, wherever they start.
+    mrc_wide_ram #(.Words(BlankBytes / 4)) u_blank (
+      .clk_i, .write_strobes_i(in_blank ? ram_strobes_q : '0),
+      .addr_i(address[2+:$clog2(BlankBytes/4)]), .write_data_i(write_data), .read_data_o(blank_data)
+    );
+
+    always_ff @(posedge clk_i) in_blank <= address[29:0] >= 30'(RamBytes);
+    assign ram_data = in_blank ? blank_data : image_data;
+  end
 
   assign region = region_e'(address[31:30]);
   assign begins = valid && !begun_q;

@@ -1,6 +1,6 @@
 // A port's 4 KiB on the CPU's bus; firmware/network/port_registers.hpp describes them.
 // An access is a pulse, and is done three cycles later. Reads change nothing.
-module mrc_port_registers import mrc_ethernet_pkg::*; (
+module mrc_port_registers import mrc_system_pkg::*; (
   input  logic           clk_i,
   input  logic           rst_i,
 
@@ -19,9 +19,9 @@ module mrc_port_registers import mrc_ethernet_pkg::*; (
   input  logic           underrun_i,
   output logic           link_up_o,
 
-  input  frame_counter_e rx_counter_i,  // Each kind of event is at least three cycles apart.
-  input  logic           rx_event_i,
-  input  logic           tx_event_i,
+  output logic           counter_read_o,
+  output logic [2:0]     counter_o,
+  input  logic [31:0]    count_i,  // A cycle later.
 
   output cpu_index_t     index_o,
   input  logic [31:0]    ring_data_i,
@@ -64,6 +64,8 @@ module mrc_port_registers import mrc_ethernet_pkg::*; (
   assign writes_register = write_q && address_q[11:4] == '0;
   assign register = register_e'(address_q[3:2]);
   assign index_o = address_q[10:2];
+  assign counter_read_o = read_q;
+  assign counter_o = address_q[4:2];
   assign frame_write_o = write_q && in_buffer;
   assign send_o = writes_register && register == Send;
 
@@ -100,46 +102,6 @@ module mrc_port_registers import mrc_ethernet_pkg::*; (
     end
   end
 
-  // ---- Counters share one adder, and one read port with the bus ----
-
-  (* ram_style = "distributed" *) logic [31:0] counters[8];
-  logic [31:0] count_q;
-  logic [2:0] counter, counter_q, rx_counter_q;
-  logic [3:0] cleared_q;
-  logic rx_pending_q, tx_pending_q, counting_q, free;
-
-  assign free = !read_q && cleared_q[3];
-  assign counter = read_q ? address_q[4:2] : rx_pending_q ? rx_counter_q : TxFrames;
-
-  always_ff @(posedge clk_i) begin
-    if (counting_q) counters[counter_q] <= count_q + 1'b1;
-    count_q    <= counters[counter];
-    counter_q  <= counter;
-    // Never twice running, or the second would miss the first's write.
-    counting_q <= free && !counting_q && (rx_pending_q || tx_pending_q);
-    if (free && !counting_q) begin
-      rx_pending_q <= 1'b0;
-      tx_pending_q <= rx_pending_q && tx_pending_q;
-    end
-    if (rx_event_i) begin
-      rx_pending_q <= 1'b1;
-      rx_counter_q <= rx_counter_i;
-    end
-    if (tx_event_i) tx_pending_q <= 1'b1;
-
-    if (!cleared_q[3]) begin
-      count_q <= 32'hFFFF_FFFF;
-      counter_q <= cleared_q[2:0];
-      counting_q <= 1'b1;
-      cleared_q <= cleared_q + 1'b1;
-    end
-    if (rst_i) begin
-      cleared_q <= '0;
-      rx_pending_q <= '0;
-      tx_pending_q <= '0;
-    end
-  end
-
   // ---- Answer ----
 
   logic from_buffer_q, from_counters_q, accessed_q;
@@ -147,7 +109,7 @@ module mrc_port_registers import mrc_ethernet_pkg::*; (
   always_ff @(posedge clk_i) begin
     from_buffer_q <= in_buffer;
     from_counters_q <= in_counters;
-    bus_rdata_o <= from_buffer_q ? ring_data_i : from_counters_q ? count_q : 32'(status);
+    bus_rdata_o <= from_buffer_q ? ring_data_i : from_counters_q ? count_i : 32'(status);
     bus_done_o <= rst_i ? '0 : accessed_q;
     accessed_q <= rst_i ? '0 : read_q || write_q;
   end

@@ -1,6 +1,6 @@
 // The CPU's two buffers. Received frames stand in a ring, each after a word with its length in
 // bytes; one that is faulty or does not fit leaves nothing. The other holds one frame to send.
-module mrc_cpu_frames import mrc_ethernet_pkg::*; (
+module mrc_cpu_frames import mrc_system_pkg::*; (
   input  logic        clk_i,
   input  logic        rst_i,
 

@@ -1,6 +1,6 @@
 // The way to the Ethernet ports' registers, 4 KiB for each, shared by the processor and the UART
 // bridge. The bridge may only read.
-module mrc_port_bus import mrc_board_pkg::*; #(
+module mrc_port_bus import mrc_system_pkg::*; #(
   parameter int unsigned Ports = 1
 ) (
   input  logic             clk_i,

@@ -1,6 +1,6 @@
 // Makes one AXI4-Lite access at a time. The address and data go straight to the bus, so they must
 // hold until the answer. Responses are always taken.
-module mrc_axil_master import mrc_board_pkg::*; (
+module mrc_axil_master import mrc_system_pkg::*; (
   input  logic           clk_i,
   input  logic           rst_i,
 

@@ -1,0 +1,11 @@
+mrc_system_pkg.sv
+../lib/mrc_synchroniser.sv
+../lib/mrc_reset_bridge.sv
+mrc_axil_master.sv
+mrc_byte_ram.sv
+mrc_wide_ram.sv
+mrc_cpu.sv
+mrc_cpu_frames.sv
+mrc_port_bus.sv
+mrc_port_registers.sv
+mrc_time_base.sv
