@@ -1,8 +1,8 @@
-/* One RAM at the reset address, whose size the build gives, and the devices of mrc_cpu.sv. */
+/* The RAMs and the devices of mrc_cpu.sv. The build gives the sizes. Only the first RAM is loaded. */
 OUTPUT_ARCH(riscv)
 ENTRY(_start)
 
-MEMORY { ram (rwx) : ORIGIN = 0, LENGTH = ram_bytes }
+MEMORY { ram (rwx) : ORIGIN = 0, LENGTH = ram_bytes + blank_bytes }
 
 nic_registers = 0x40000000;
 port_registers = 0x80000000;
@@ -32,5 +32,6 @@ SECTIONS {
 
 __stack_top = ORIGIN(ram) + LENGTH(ram);
 ASSERT(__bss_end + STACK_BYTES <= __stack_top, "The firmware leaves no room for its stack")
+ASSERT(ADDR(.text) + SIZEOF(.text) <= ram_bytes, "The code does not fit in the RAM that is loaded")
 ASSERT(SIZEOF(.data) == 0, "A reset would not restore initialised variables")
 ASSERT(SIZEOF(.init_array) == 0, "The start-up code runs no constructors")

@@ -1,4 +1,4 @@
-// Firmware on a board's RISC-V core.
+// Firmware on the RISC-V core of a board or a card.
 #include <stddef.h>
 #include <stdint.h>
 
