@@ -7,7 +7,7 @@
 
 namespace mrc::sim::job_limits {
 
-inline constexpr uint32_t kRanks = 1024;
+inline constexpr uint32_t kRanks = 16384;
 inline constexpr uint32_t kIterations = 100'000;
 
 /// Of each file, once it is inflated.

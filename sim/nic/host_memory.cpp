@@ -128,6 +128,21 @@ bool HostMemory::write(uint64_t address, std::span<const uint8_t> word, uint64_t
   return true;
 }
 
+bool HostMemory::write_burst(uint64_t address, std::span<const uint8_t> bytes) {
+  if (!select(address) || address < selected_.buffer.start ||
+      address + bytes.size() > selected_.buffer.end) {
+    violations_->record(fmt::format("DMA write of {} bytes at {:#x}, outside any mapped buffer",
+                                    bytes.size(), address));
+    return false;
+  }
+  if (fails(address, bytes.size())) return false;
+  if (selected_.foreign != nullptr) {
+    return selected_.foreign->write(address - selected_.buffer.start, bytes);
+  }
+  store(address, bytes);
+  return true;
+}
+
 void HostMemory::store(uint64_t address, std::span<const uint8_t> bytes) {
   const uint64_t offset = address - selected_.buffer.start;
   if (selected_.foreign == nullptr) {

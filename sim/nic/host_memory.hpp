@@ -51,6 +51,8 @@ class HostMemory {
   bool write(uint64_t address, std::span<const uint8_t> word, uint64_t strobes);
   /// False if a foreign buffer refused any of the burst.
   bool end_burst();
+  /// A whole burst of any bytes within one page. False is an error response.
+  bool write_burst(uint64_t address, std::span<const uint8_t> bytes);
 
  private:
   struct Range {

@@ -184,6 +184,7 @@ Json json_of(const std::vector<Item>& items) {
 std::string to_json(const Result& result) {
   Json json;
   json["format"] = kFormat;
+  json["models"] = {{"rtl", result.models.rtl}, {"fast", result.models.fast}};
   json["verified"] = result.verified;
   json["interrupted"] = result.interrupted;
   json["completion_ns"] = nanoseconds(result.completion);

@@ -81,8 +81,25 @@ std::uint64_t Result::dropped_by_nic() const {
   return total;
 }
 
+ModelCounts count_models(const Scenario& scenario, Purpose purpose) {
+  ModelCounts models;
+  for (const std::uint32_t host :
+       purpose == Purpose::kReplay ? std::vector<std::uint32_t>{0} : active_hosts(scenario)) {
+    ++(scenario.nic.runs_rtl(host) ? models.rtl : models.fast);
+  }
+  return models;
+}
+
+std::string describe_models(const ModelCounts& models) {
+  if (models.fast == 0) return "the RTL";
+  if (models.rtl == 0) return "the fast model";
+  return std::to_string(models.rtl) + " of the RTL and " + std::to_string(models.fast) +
+         " of the fast model";
+}
+
 Result make_result(const Scenario& scenario, Purpose purpose) {
   Result result{.purpose = purpose,
+                .models = count_models(scenario, purpose),
                 .ideal = scenario.ideal,
                 .base_rtt = scenario.base_rtt,
                 .trigger_latency = scenario.trigger_latency(),

@@ -40,6 +40,16 @@ struct SimulatorCost {
   std::uint64_t peak_rss_bytes = 0;
 };
 
+/// How many NICs of each model ran.
+struct ModelCounts {
+  std::uint32_t rtl = 0;
+  std::uint32_t fast = 0;
+};
+
+ModelCounts count_models(const Scenario& scenario, Purpose purpose = Purpose::kRun);
+/// For people: "the RTL", "the fast model" or "2 of the RTL and 14 of the fast model".
+std::string describe_models(const ModelCounts& models);
+
 /// One part of a total.
 struct Part {
   std::string_view key;    ///< In the JSON.
@@ -49,6 +59,7 @@ struct Part {
 
 struct Result {
   Purpose purpose = Purpose::kRun;
+  ModelCounts models;
   /// Every destination byte matched its source, guard bytes are untouched, and the wire checker
   /// saw no violation.
   bool verified = false;

@@ -34,6 +34,9 @@ class ThreadTeam;
 class Trace;
 struct Delivery;
 struct FabricStatistics;
+namespace fast {
+struct Policies;
+}
 
 /// A frame between a NIC's port and its link.
 struct TappedFrame {
@@ -70,6 +73,8 @@ struct ClusterOptions {
   std::function<std::unique_ptr<Network>()> make_network;
   /// Makes the RTL's model in place of the profile's own, on any thread, to get at its pins.
   std::function<std::unique_ptr<NicModel>(uint32_t host)> make_model;
+  /// The fast model's path choice and congestion control, in place of its own.
+  std::shared_ptr<const fast::Policies> policies;
   /// After a run over several ranks, the first one's has seen everything.
   Observer* observer = nullptr;
   /// Hosts are shared out among them. A trace, a log, a tap or `adjust_network` needs, and gets,

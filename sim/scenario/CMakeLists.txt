@@ -2,9 +2,9 @@ find_package(tomlplusplus REQUIRED)
 
 # The simulator's table of profiles comes from the files that parameterise the RTL.
 set(profile_fields ports port_mbps clock_khz lane_bytes ring_bytes dma_address_bits
-  qps cqs keys window_slots cache_entries stash_entries pool_evs)
+  qps cqs keys window_slots cache_entries stash_entries pool_evs buffer_bytes in_flight)
 set(profile_parameters Lanes PortMbps ClockKhz LaneBytes RingBytes DmaAddrWidth
-  Qps Cqs Keys WindowSlots CacheEntries StashEntries PoolEvs)
+  Qps Cqs Keys WindowSlots CacheEntries StashEntries PoolEvs BufferBytes InFlight)
 set(profile_rows "")
 foreach(name IN LISTS MRC_PROFILES)
   string(APPEND profile_rows "      {.name = \"${name}\"")

@@ -234,8 +234,8 @@ void JobKeys::charge_hosts(const Job& job, const Scenario& scenario,
                                 host, format_size(staged), profile.name, format_size(room)));
     }
   }
-  if (qps.size() > limits::kActiveHosts) {
-    table_.refuse("hosts", fmt::format("at most {} hosts may be active", limits::kActiveHosts));
+  if (qps.size() > limits::active_hosts(scenario.nic)) {
+    table_.refuse("hosts", too_many_hosts(scenario.nic));
   }
 }
 
@@ -251,7 +251,7 @@ void JobKeys::warn(const Job& job, Scenario& scenario) {
   }
   warn_if(job.graph.ranks == 1 && !job.groups.empty(), "chakra",
           "on one rank its collectives move nothing; job.hosts or job.ranks gives it more");
-  warn_if(job.fabric_bytes > static_cast<double>(limits::kTotalBytes), "",
+  warn_if(job.fabric_bytes > static_cast<double>(limits::total_bytes(scenario.nic)), "",
           fmt::format("it sends {:.0f} GiB over the fabric, which takes long to simulate; "
                       "job.scale shrinks it",
                       job.fabric_bytes / 0x1p30));

@@ -6,6 +6,7 @@
 #include "mrc/layout/address_plan.hpp"
 #include "mrc/nic.hpp"
 #include "sim/kernel/time.hpp"
+#include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim::limits {
 
@@ -20,7 +21,9 @@ inline constexpr std::size_t kFaults = 256;
 inline constexpr std::uint32_t kRadix = address_plan::kIndexCount;
 inline constexpr std::uint32_t kHosts = 131072;
 /// Hosts that send or receive, each of which is a model of the whole NIC.
-inline constexpr std::uint32_t kActiveHosts = 1024;
+inline constexpr std::uint32_t kActiveHosts = 16384;
+/// Those of them that are the RTL.
+inline constexpr std::uint32_t kRtlHosts = 1024;
 inline constexpr std::uint32_t kQueueBytes = 1U << 30;
 
 inline constexpr std::uint32_t kMessageBytes = 1U << 31;
@@ -29,6 +32,7 @@ inline constexpr std::uint32_t kGatherEntries = 4;
 inline constexpr std::uint32_t kRingEntries = 16384;
 inline constexpr std::uint32_t kMessages = 1U << 24;
 inline constexpr std::uint64_t kTotalBytes = std::uint64_t{16} << 30;
+inline constexpr std::uint64_t kFastTotalBytes = std::uint64_t{1} << 40;
 
 inline constexpr Time kLatency = kMillisecond;
 inline constexpr Time kTime = 100 * kSecond;
@@ -47,5 +51,13 @@ inline constexpr std::uint32_t kPsn = layout::SendStart::kMaxPsn;
 inline constexpr std::uint32_t kNsccWindow = layout::CcCeiling::kMaxMaxCwnd;
 inline constexpr Time kTick = 128 * kNanosecond;
 inline constexpr Time kFastLoss = layout::RetrySettings::kMaxFastLossTicks * kTick;
+
+inline std::uint32_t active_hosts(const NicSettings& nic) {
+  return nic.model == NicModelKind::kFast ? kActiveHosts : kRtlHosts;
+}
+
+inline std::uint64_t total_bytes(const NicSettings& nic) {
+  return nic.model == NicModelKind::kFast ? kFastTotalBytes : kTotalBytes;
+}
 
 }  // namespace mrc::sim::limits

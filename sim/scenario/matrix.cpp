@@ -212,7 +212,7 @@ class MatrixReader {
 
   void read_flow_attribute(const std::string& key, Words& words, Flow& flow) {
     if (key == "size") {
-      flow.size = number(key, words.next(), 0, limits::kTotalBytes);
+      flow.size = number(key, words.next(), 0, limits::kFastTotalBytes);
     } else if (key == "start") {
       flow.start += start_time(words.next());
     } else if (key == "id") {

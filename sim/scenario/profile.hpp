@@ -24,6 +24,8 @@ struct Profile {
   std::uint32_t cache_entries = 0;
   std::uint32_t stash_entries = 0;
   std::uint32_t pool_evs = 0;
+  std::uint32_t buffer_bytes = 0;
+  std::uint32_t in_flight = 0;
 
   /// One clock cycle, to the nearest picosecond.
   [[nodiscard]] constexpr Time cycle() const { return (kMillisecond + clock_khz / 2) / clock_khz; }

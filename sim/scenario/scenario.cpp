@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "sim/scenario/document.hpp"
@@ -29,6 +30,27 @@ Profile read_profile(TableReader table) {
   return *std::ranges::find(profiles(), kDefaultProfile, &Profile::name);
 }
 
+NicSettings read_models(TableReader& table) {
+  constexpr std::array<std::string_view, 2> kNames{"rtl", "fast"};
+  NicSettings nic{.model = static_cast<NicModelKind>(table.choice("model", kNames).value_or(0)),
+                  .rtl_hosts = table.numbers("rtl_hosts", limits::kHosts - 1, limits::kRtlHosts)};
+  std::ranges::sort(nic.rtl_hosts);
+  return nic;
+}
+
+void check_models(const TableReader& table, Scenario& scenario) {
+  const NicSettings& nic = scenario.nic;
+  if (nic.model == NicModelKind::kFast) table.refuse("model", "the fast model is not built yet");
+  if (nic.rtl_hosts.empty()) return;
+  if (const std::uint32_t hosts = scenario.fabric.hosts(); nic.rtl_hosts.back() >= hosts) {
+    table.refuse("rtl_hosts", fmt::format("out of range: the hosts are 0 to {}", hosts - 1));
+  }
+  if (nic.model == NicModelKind::kRtl) {
+    scenario.warnings.push_back(
+        table.describe("rtl_hosts", R"(ignored without nic.model = "fast")"));
+  }
+}
+
 HostSettings read_host(TableReader table) {
   HostSettings host;
   host.dma_latency = table.time("dma_latency", 0, limits::kLatency).value_or(host.dma_latency);
@@ -41,7 +63,9 @@ Scenario build_scenario(const Document& document, Purpose purpose) {
   DocumentReader reader{document};
   Scenario scenario;
   scenario.seed = reader.root().wide_integer("seed").value_or(scenario.seed);
-  scenario.profile = read_profile(reader.table("nic"));
+  TableReader nic = reader.table("nic");
+  scenario.profile = read_profile(nic);
+  scenario.nic = read_models(nic);
   scenario.host = read_host(reader.table("host"));
   const FabricKeys fabric{reader.table("fabric"), scenario.fabric};
   const TransportKeys transport{reader.table("transport"), scenario.transport};
@@ -66,6 +90,7 @@ Scenario build_scenario(const Document& document, Purpose purpose) {
   // Then how they fit together, each step using what the ones before it settled.
   const bool replay = purpose == Purpose::kReplay;
   fabric.resolve_shape(scenario);
+  check_models(nic, scenario);
   transport.resolve_envelope(scenario,
                              replay ? std::optional{endpoint.resolve(scenario)} : std::nullopt);
   transport.check_classes(scenario, purpose);
@@ -86,6 +111,10 @@ Scenario build_scenario(const Document& document, Purpose purpose) {
 }
 
 }  // namespace
+
+bool NicSettings::runs_rtl(std::uint32_t host) const {
+  return model == NicModelKind::kRtl || std::ranges::binary_search(rtl_hosts, host);
+}
 
 std::vector<std::uint32_t> active_hosts(const Scenario& scenario) {
   std::set<std::uint32_t> hosts;

@@ -24,6 +24,16 @@ enum class RoutingMode : std::uint8_t { kEcmp, kStructured, kSrv6, kSrv6Srh };
 std::string_view name_of(RoutingMode routing);
 std::string_view name_of(FaultKind kind);
 
+enum class NicModelKind : std::uint8_t { kRtl, kFast };
+
+/// Which model of the NIC each host has.
+struct NicSettings {
+  NicModelKind model = NicModelKind::kRtl;
+  std::vector<std::uint32_t> rtl_hosts;  ///< Under kFast, those that keep the RTL, in rising order.
+
+  [[nodiscard]] bool runs_rtl(std::uint32_t host) const;
+};
+
 struct HostSettings {
   Time dma_latency = 500 * kNanosecond;  ///< Of a read. Writes and register accesses take half.
   double stall = 0;                      ///< Chance that a bus channel pauses in a cycle.
@@ -179,6 +189,7 @@ struct RunLimits {
 struct Scenario {
   std::uint64_t seed = 1;
   Profile profile;
+  NicSettings nic;
   HostSettings host;
   FabricSettings fabric;
   TransportSettings transport;

@@ -37,25 +37,34 @@ bool shares_qps(Pattern pattern) {
   return pattern == Pattern::kAllToAll || pattern == Pattern::kRing || pattern == Pattern::kMatrix;
 }
 
+void check_members(const TrafficEntry& entry, const Scenario& scenario) {
+  const std::uint32_t most = limits::active_hosts(scenario.nic);
+  if (!entry.hosts.empty() || scenario.fabric.hosts() <= most) return;
+  entry.table.refuse("pattern", fmt::format("it uses all {} hosts, and at most {} may be active; "
+                                            "traffic.hosts chooses some",
+                                            scenario.fabric.hosts(), most));
+}
+
 std::vector<std::uint32_t> members(const TrafficEntry& entry, const FabricSettings& fabric) {
   if (!entry.hosts.empty()) return entry.hosts;
-  if (fabric.hosts() > limits::kActiveHosts) {
-    entry.table.refuse("pattern", fmt::format("it uses all {} hosts, and at most {} may be active; "
-                                              "traffic.hosts chooses some",
-                                              fabric.hosts(), limits::kActiveHosts));
-  }
   std::vector<std::uint32_t> all(fabric.hosts());
   std::iota(all.begin(), all.end(), 0);
   return all;
 }
 
-// Unless the user gave the order, neighbours in the ring are on neighbouring leaves.
-std::vector<std::uint32_t> ring_order(const TrafficEntry& entry, const FabricSettings& fabric) {
+// The budget would find this too, but only once millions of flows had been made.
+std::vector<std::uint32_t> paired_members(const TrafficEntry& entry, const FabricSettings& fabric,
+                                          std::size_t flows_a_pair) {
   std::vector<std::uint32_t> hosts = members(entry, fabric);
-  // The budget would find this too, but only once millions of flows had been made.
-  if (2 * (hosts.size() - 1) * hosts.size() > limits::kFlows) {
+  if (flows_a_pair * (hosts.size() - 1) * hosts.size() > limits::kFlows) {
     entry.table.refuse("pattern", fmt::format("a scenario has at most {} flows", limits::kFlows));
   }
+  return hosts;
+}
+
+// Unless the user gave the order, neighbours in the ring are on neighbouring leaves.
+std::vector<std::uint32_t> ring_order(const TrafficEntry& entry, const FabricSettings& fabric) {
+  std::vector<std::uint32_t> hosts = paired_members(entry, fabric, 2);
   if (!entry.hosts.empty()) return hosts;
   for (std::uint32_t& host : hosts) {
     host = host % fabric.leaves * fabric.hosts_per_leaf + host / fabric.leaves;
@@ -184,8 +193,8 @@ void warn_of_unused_keys(TrafficEntry& entry, std::vector<std::string>& warnings
 /// Adds up what the flows need, and refuses the first one that is too much.
 class Budget {
  public:
-  Budget(const Profile& profile, const std::map<std::uint32_t, std::uint32_t>& job_qps)
-      : profile_{&profile} {
+  Budget(const Scenario& scenario, const std::map<std::uint32_t, std::uint32_t>& job_qps)
+      : profile_{&scenario.profile}, nic_{&scenario.nic} {
     for (const auto& [host, qps] : job_qps) {
       hosts_[host].qps = qps;
       most_qps_ = std::max(most_qps_, qps);
@@ -199,9 +208,9 @@ class Budget {
                    fmt::format("a scenario has at most {} messages in all", limits::kMessages));
     }
     bytes_ += flow.bytes();
-    if (bytes_ > limits::kTotalBytes) {
+    if (bytes_ > limits::total_bytes(*nic_)) {
       table.refuse("size", fmt::format("a scenario moves at most {} in all",
-                                       format_size(limits::kTotalBytes)));
+                                       format_size(limits::total_bytes(*nic_))));
     }
     if (flow.id >= limits::kFlows) {
       table.refuse("pattern", fmt::format("a scenario has at most {} flows", limits::kFlows));
@@ -222,8 +231,8 @@ class Budget {
   void charge_host(std::uint32_t host, std::uint32_t qps, const Flow& flow,
                    const TableReader& table) {
     HostUse& use = hosts_[host];
-    if (hosts_.size() > limits::kActiveHosts) {
-      table.refuse("", fmt::format("at most {} hosts may be active", limits::kActiveHosts));
+    if (hosts_.size() > limits::active_hosts(*nic_)) {
+      table.refuse("", too_many_hosts(*nic_));
     }
     use.qps += qps;
     most_qps_ = std::max(most_qps_, use.qps);
@@ -243,6 +252,7 @@ class Budget {
   }
 
   const Profile* profile_;
+  const NicSettings* nic_;
   std::map<std::uint32_t, HostUse> hosts_;
   std::set<std::pair<std::uint32_t, std::uint32_t>> pairs_;  // Of hosts that share a QP.
   std::uint64_t messages_ = 0;
@@ -274,6 +284,7 @@ void add_flows(const TrafficEntry& entry, Scenario& scenario) {
       check_host(entry.table, "dst", entry.dst, fabric);
       return add_pairs(entry, write_pairs(entry, fabric), scenario);
     case Pattern::kPermutation: {
+      check_members(entry, scenario);
       const RandomStream random{scenario.seed, {kPermutationStream, scenario.flows.size()}};
       return add_pairs(entry, permutation_pairs(entry, fabric, random), scenario);
     }
@@ -281,10 +292,12 @@ void add_flows(const TrafficEntry& entry, Scenario& scenario) {
       check_host(entry.table, "dst", entry.dst, fabric);
       return add_pairs(entry, incast_pairs(entry, fabric), scenario);
     case Pattern::kAllToAll:
+      check_members(entry, scenario);
       shared.count = entry.flow.count;
-      return add_all_to_all(shared, members(entry, fabric), entry.open.value_or(fabric.hosts()),
-                            scenario);
+      return add_all_to_all(shared, paired_members(entry, fabric, 1),
+                            entry.open.value_or(fabric.hosts()), scenario);
     case Pattern::kRing:
+      check_members(entry, scenario);
       if (shared.size % Ring::kElementBytes != 0) {
         entry.table.refuse("size", "the vector holds 32-bit integers: expected a multiple of 4");
       }
@@ -298,6 +311,12 @@ void add_flows(const TrafficEntry& entry, Scenario& scenario) {
 }
 
 }  // namespace
+
+std::string too_many_hosts(const NicSettings& nic) {
+  std::string cause = fmt::format("at most {} hosts may be active", limits::active_hosts(nic));
+  if (nic.model == NicModelKind::kFast) return cause;
+  return cause + fmt::format(R"(, or {} with nic.model = "fast")", limits::kActiveHosts);
+}
 
 void check_host(const TableReader& table, std::string_view key, std::optional<std::uint32_t> host,
                 const FabricSettings& fabric) {
@@ -338,7 +357,7 @@ TrafficEntry read_traffic(TableReader table) {
 std::uint32_t expand_traffic(std::vector<TrafficEntry>& entries,
                              const std::map<std::uint32_t, std::uint32_t>& job_qps,
                              Scenario& scenario) {
-  Budget budget{scenario.profile, job_qps};
+  Budget budget{scenario, job_qps};
   for (TrafficEntry& entry : entries) {
     auto next = static_cast<std::uint32_t>(scenario.flows.size());
     add_flows(entry, scenario);

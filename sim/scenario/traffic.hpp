@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "sim/scenario/reader.hpp"
@@ -33,6 +34,8 @@ TrafficEntry read_traffic(TableReader table);
 std::uint32_t expand_traffic(std::vector<TrafficEntry>& entries,
                              const std::map<std::uint32_t, std::uint32_t>& job_qps,
                              Scenario& scenario);
+
+std::string too_many_hosts(const NicSettings& nic);
 
 /// Throws InputError if the fabric has no such host.
 void check_host(const TableReader& table, std::string_view key, std::optional<std::uint32_t> host,

@@ -14,6 +14,7 @@ struct DecodeOptions {
   std::uint16_t udp_port = kDefaultUdpPort;
   std::optional<std::uint8_t> trimmed_dscp = CodePoints{}.trimmed;
   std::optional<std::uint8_t> trimmed_last_hop_dscp = CodePoints{}.trimmed_last_hop;
+  bool copy_payload = true;  ///< False sets `payload_in_frame` instead.
 };
 
 /// Takes any bytes at all; `outcome` says what they were. Addresses are left to the caller.

@@ -178,7 +178,11 @@ class Decoder {
       body_fields(here(), packet_);
       at_ += header_bytes;
       packet_.payload_offset = at_;
-      packet_.payload.assign(frame_.data() + at_, frame_.data() + data_end - pad);
+      if (options_.copy_payload) {
+        packet_.payload.assign(frame_.data() + at_, frame_.data() + data_end - pad);
+      } else {
+        packet_.payload_in_frame = data_end - pad - at_;
+      }
     }
 
     const Icrc expected = compute_icrc(frame_.subspan(ip_start_, at_ - ip_start_),

@@ -18,7 +18,7 @@ std::string describe_write(const Packet& packet) {
                   bth.dqp, bth.psn, bth.ar ? ", ar" : "", bth.rtx ? ", rtx" : "");
   return trimmed ? text
                  : fmt::format("{}, MSN {}, RQMSN {}, {} of {} bytes at {:#x}", text,
-                               packet.meth.msn, packet.meth.rqmsn, packet.payload.size(),
+                               packet.meth.msn, packet.meth.rqmsn, packet.payload_size(),
                                packet.reth.dmalen, packet.reth.va);
 }
 

@@ -17,8 +17,8 @@ struct Sizes {
                 : 0},
         ip{is_ipv4(packet.ip.dst) ? kIpv4Bytes : kIpv6Bytes},
         transport{kUdpBytes + kBthBytes + body_header_bytes(packet.bth)},
-        pad{is_write(packet.bth.opcode) ? -packet.payload.size() % 4 : 0},
-        udp_length{transport + packet.payload.size() + pad + kIcrcBytes} {
+        pad{is_write(packet.bth.opcode) ? -packet.payload_size() % 4 : 0},
+        udp_length{transport + packet.payload_size() + pad + kIcrcBytes} {
     if (packet.srh && !packet.outer) throw std::invalid_argument{"an SRH needs an outer header"};
     if (srh % 8 != 0 || srh > 2048) throw std::invalid_argument{"no SRH has that size"};
     if (srh + ip + udp_length > 0xFFFF) throw std::invalid_argument{"too long for an IP packet"};
@@ -113,7 +113,7 @@ Bytes encode(const Packet& packet) {
   const Sizes sizes{packet};
   Bytes frame = encode_headers(packet);
   frame.insert(frame.end(), packet.payload.begin(), packet.payload.end());
-  frame.resize(frame.size() + sizes.pad + kIcrcBytes);
+  frame.resize(frame.size() + packet.payload_in_frame + sizes.pad + kIcrcBytes);
   seal_icrc(std::span{frame}.subspan(sizes.ip_start()));
   return frame;
 }

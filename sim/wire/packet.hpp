@@ -266,12 +266,16 @@ struct Packet {
   Erth erth;
   Eeth eeth;
   Bytes payload;  ///< Without the pad.
+  /// To spare a copy, the size of a payload that is only in the frame, at `payload_offset`.
+  /// `payload` is then empty, and encoding leaves that many zeros.
+  std::size_t payload_in_frame = 0;
 
   // Set by decoding, and ignored by encoding.
   std::size_t payload_offset = 0;
   std::uint32_t data_crc = 0;  ///< CRC-32 of the payload and pad: a fingerprint that comes free.
   std::uint32_t icrc = 0;
 
+  [[nodiscard]] std::size_t payload_size() const { return payload.size() + payload_in_frame; }
   [[nodiscard]] const IpHeader& outermost() const { return outer ? *outer : ip; }
   [[nodiscard]] bool congested() const {
     return ip.ecn == Ecn::kCongested || outermost().ecn == Ecn::kCongested;

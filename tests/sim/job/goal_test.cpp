@@ -128,7 +128,7 @@ TEST_F(Goal, EachFaultIsNamedWithItsRankAndNode) {
   }
   EXPECT_THAT(refusal_of("num_ranks 2\nrank 0 { calc 1 }"),
               testing::HasSubstr("rank 1 is missing"));
-  EXPECT_THAT(refusal_of("num_ranks 99999999"), testing::HasSubstr("from 1 to 1024"));
+  EXPECT_THAT(refusal_of("num_ranks 99999999"), testing::HasSubstr("from 1 to 16384"));
   EXPECT_THAT(refusal_of("Nodes 16\n"), testing::HasSubstr("not a GOAL schedule"));
   EXPECT_THAT(refusal_of(std::string(17 << 20, 'x')), testing::HasSubstr("limit of 16 MiB"));
   EXPECT_THAT(refusal("goal = 'absent'"), testing::HasSubstr("absent: cannot read it"));
