@@ -86,11 +86,13 @@ void CompletionQueue::arm(bool solicited_only) {
                               arm.pack());
 }
 
-// The acquiring load keeps the reads of the other words, and of the payload, behind the phase's.
+// The barrier keeps the reads of the other words, and of the payload, behind the phase's.
 bool CompletionQueue::has_arrived(uint32_t index) noexcept {
   const std::atomic_ref result{ring_.at(index)[layout::Completion::kResultWord]};
-  return layout::CompletionResult::unpack(result.load(std::memory_order_acquire)).phase ==
-         ring_.phase_at(index);
+  const auto found = layout::CompletionResult::unpack(result.load(std::memory_order_acquire));
+  if (found.phase != ring_.phase_at(index)) return false;
+  barrier_after_device_read();
+  return true;
 }
 
 void CompletionQueue::report_consumer() {

@@ -39,8 +39,9 @@ void QueuePair::Shadow::clear() noexcept {
 std::optional<uint64_t> QueuePair::Shadow::retire(uint16_t number) noexcept {
   const auto position = static_cast<uint16_t>(number - first_);
   if (static_cast<uint16_t>(position - retired_) >= outstanding()) return std::nullopt;
-  retired_ = static_cast<uint16_t>(position + 1);
-  return ids_[position & (ids_.size() - 1)];
+  const uint64_t id = ids_[position & (ids_.size() - 1)];
+  retired_.store(position + 1, std::memory_order_release);
+  return id;
 }
 
 QueuePair::QueuePair(ProtectionDomain& domain, CompletionQueue& send_cq,

@@ -26,6 +26,8 @@ DeviceChoice DeviceChoice::from_environment() {
   return choice;
 }
 
+bool find_device(const DeviceChoice& choice) { return open_device(choice) != nullptr; }
+
 std::unique_ptr<Device> open_device(const DeviceChoice& choice) {
   if (choice.socket.empty()) return nullptr;
   return std::make_unique<SocketDevice>(choice.socket, choice.host, choice.controller);

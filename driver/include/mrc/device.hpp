@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <new>
 #include <optional>
 #include <span>
 
@@ -11,6 +13,14 @@ namespace mrc {
 
 struct DeviceInfo;
 struct NetworkConfig;
+
+/// Memory that a device has allocated and mapped.
+struct DmaBlock {
+  static constexpr size_t kAlignment = 4096;
+
+  std::span<std::byte> bytes;
+  uint64_t address = 0;
+};
 
 /// What the owner of a NIC that several programs share does for each of them.
 class Sharing {
@@ -51,9 +61,30 @@ class Device {
   virtual void unmap(uint64_t dma_address) noexcept = 0;
 
   /// Returns true as soon as the interrupt, a level, is high; false after `timeout` without it.
+  /// Where interrupts are messages, it returns true once for those that have come, even if their
+  /// cause has since gone.
   virtual bool wait_for_interrupt(std::chrono::nanoseconds timeout) = 0;
 
   // A device need have none of the rest.
+
+  /// Zeroed, aligned memory for a ring, of more than no bytes. The default maps part of the heap.
+  virtual DmaBlock allocate(size_t size) {
+    const std::span bytes{static_cast<std::byte*>(operator new(size, kHeapAlignment)), size};
+    std::memset(bytes.data(), 0, size);
+    try {
+      return {bytes, map(bytes)};
+    } catch (...) {
+      operator delete(bytes.data(), kHeapAlignment);
+      throw;
+    }
+  }
+  virtual void release(const DmaBlock& block) noexcept {
+    unmap(block.address);
+    operator delete(block.bytes.data(), kHeapAlignment);
+  }
+
+  /// True if any thread may call write_register(), even during another thread's call.
+  [[nodiscard]] virtual bool takes_concurrent_writes() const noexcept { return false; }
 
   /// The NIC's place in its fabric, and the settings that suit it. Otherwise null.
   [[nodiscard]] virtual const DeviceInfo* description() const { return nullptr; }
@@ -61,7 +92,8 @@ class Device {
   /// The settings of a NIC that was configured by another. Otherwise null.
   [[nodiscard]] virtual const NetworkConfig* configured_network() const { return nullptr; }
 
-  /// Readable while the interrupt is high, and once the device is gone. Otherwise -1.
+  /// Readable when there is an event for wait_for_interrupt() to return at once, and once the
+  /// device is gone. Otherwise -1.
   [[nodiscard]] virtual int interrupt_fd() const { return -1; }
 
   /// The time, if the NIC is simulated.
@@ -75,6 +107,10 @@ class Device {
   [[nodiscard]] virtual bool has_own_memory() const noexcept { return false; }
   virtual void copy_to_device(uint64_t /*dma_address*/, std::span<const std::byte> /*bytes*/) {}
   virtual void copy_from_device(uint64_t /*dma_address*/, std::span<std::byte> /*bytes*/) {}
+
+ private:
+  // On a page boundary, the NIC's bursts split in the same places on every run.
+  static constexpr std::align_val_t kHeapAlignment{DmaBlock::kAlignment};
 };
 
 }  // namespace mrc

@@ -1,7 +1,6 @@
 // Host memory that the NIC can reach. Applications need none of this.
 #pragma once
 
-#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -9,15 +8,13 @@
 #include <utility>
 #include <vector>
 
+#include "mrc/barriers.hpp"
 #include "mrc/device.hpp"
 #include "mrc/layout/rings.hpp"
 
 namespace mrc {
 
 static_assert(std::endian::native == std::endian::little, "The rings hold little-endian words");
-
-/// Goes between the driver's accesses to a ring and the doorbell that hands it to the NIC.
-inline void barrier_before_doorbell() { std::atomic_thread_fence(std::memory_order_release); }
 
 /// Keeps a buffer mapped. An empty one needs no mapping.
 class DmaMapping {
@@ -27,16 +24,21 @@ class DmaMapping {
         buffer_{buffer},
         address_{buffer.empty() ? 0 : device.map(buffer)},
         is_copy_{!buffer.empty() && device.has_own_memory()} {}
+  /// Of zeroed memory that the device allocates, and takes back at the end.
+  DmaMapping(Device& device, size_t size) : DmaMapping{device, device.allocate(size)} {}
   DmaMapping(DmaMapping&& other) noexcept
       : device_{std::exchange(other.device_, nullptr)},
         buffer_{other.buffer_},
         address_{other.address_},
-        is_copy_{std::exchange(other.is_copy_, false)} {}
+        is_copy_{std::exchange(other.is_copy_, false)},
+        allocated_{other.allocated_} {}
   DmaMapping& operator=(DmaMapping&&) = delete;
   ~DmaMapping() {
-    if (device_ != nullptr) device_->unmap(address_);
+    if (device_ == nullptr) return;
+    allocated_ ? device_->release({buffer_, address_}) : device_->unmap(address_);
   }
 
+  [[nodiscard]] std::span<std::byte> buffer() const noexcept { return buffer_; }
   [[nodiscard]] uint64_t address() const noexcept { return address_; }
 
   /// Whether the NIC sees a copy of the buffer. If not, the next two do nothing.
@@ -49,10 +51,18 @@ class DmaMapping {
   }
 
  private:
+  DmaMapping(Device& device, const DmaBlock& block)
+      : device_{&device},
+        buffer_{block.bytes},
+        address_{block.address},
+        is_copy_{device.has_own_memory()},
+        allocated_{true} {}
+
   Device* device_;
   std::span<std::byte> buffer_;
   uint64_t address_;
   bool is_copy_;
+  bool allocated_ = false;
 };
 
 /// A zeroed, mapped ring of 2^`size_log` records.
@@ -61,9 +71,9 @@ class DmaRing {
  public:
   DmaRing(Device& device, uint32_t size_log)
       : size_log_{size_log},
-        storage_((size_t{Record::kSlotWords} << size_log) + kPageBytes / sizeof(uint32_t)),
-        words_{align_to_page()},
-        mapping_{device, std::as_writable_bytes(words_)} {}
+        mapping_{device, sizeof(uint32_t) * Record::kSlotWords << size_log},
+        words_{reinterpret_cast<uint32_t*>(mapping_.buffer().data()),
+               size_t{Record::kSlotWords} << size_log} {}
 
   [[nodiscard]] uint32_t size_log() const noexcept { return size_log_; }
   [[nodiscard]] uint32_t size() const noexcept { return 1U << size_log_; }
@@ -89,21 +99,12 @@ class DmaRing {
   }
 
  private:
-  // On a page boundary, the NIC's bursts split in the same places on every run.
-  static constexpr size_t kPageBytes = 4096;
-
   void copy_out(uint32_t first, size_t count);
   void copy_in(uint32_t first, size_t most);
 
-  std::span<uint32_t> align_to_page() {
-    const size_t skipped = -reinterpret_cast<uintptr_t>(storage_.data()) % kPageBytes;
-    return std::span{storage_}.subspan(skipped / sizeof(uint32_t), Record::kSlotWords << size_log_);
-  }
-
   uint32_t size_log_;
-  std::vector<uint32_t> storage_;
-  std::span<uint32_t> words_;
   DmaMapping mapping_;
+  std::span<uint32_t> words_;
   std::vector<uint32_t> copied_;  // What a device with its own memory holds.
 };
 

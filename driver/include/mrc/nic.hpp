@@ -63,6 +63,9 @@ struct CounterValue {
 
 /// One open NIC, for one thread at a time. The device must outlive it, and it must outlive the
 /// domains, regions, CQs and QPs made on it.
+///
+/// If the device takes concurrent writes, then posting to a QP, and polling or arming a CQ, may go
+/// on beside anything that does not concern that queue, and a QP's posts beside its CQs' polls.
 class Nic {
  public:
   static constexpr std::chrono::milliseconds kCommandTimeout{100};

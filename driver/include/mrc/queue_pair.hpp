@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -103,6 +104,7 @@ class QueuePair {
   friend class CompletionQueue;
 
   /// The ids of one queue's outstanding requests. The NIC numbers requests from `first`.
+  /// One thread may push while another retires.
   class Shadow {
    public:
     explicit Shadow(uint32_t depth);
@@ -112,7 +114,11 @@ class QueuePair {
     [[nodiscard]] uint16_t oldest_number() const noexcept { return uint16_t(first_ + retired_); }
     void renumber(uint16_t first) noexcept { first_ = first; }
     void clear() noexcept;
-    void push(uint64_t id) noexcept { ids_[posted_++ & (ids_.size() - 1)] = id; }
+    void push(uint64_t id) noexcept {
+      const uint16_t position = posted_;
+      ids_[position & (ids_.size() - 1)] = id;
+      posted_.store(position + 1, std::memory_order_release);
+    }
     /// Frees every request up to `number` and returns its id, unless it is not outstanding.
     std::optional<uint64_t> retire(uint16_t number) noexcept;
 
@@ -120,8 +126,8 @@ class QueuePair {
     uint32_t depth_;
     std::vector<uint64_t> ids_;
     uint16_t first_ = 1;
-    uint16_t posted_ = 0;
-    uint16_t retired_ = 0;
+    std::atomic<uint16_t> posted_ = 0;
+    std::atomic<uint16_t> retired_ = 0;
   };
 
   struct Sending {

@@ -48,6 +48,7 @@ class SocketDevice final : public Device, public Sharing {
   [[nodiscard]] const DeviceInfo* description() const override { return &info_; }
   std::optional<std::chrono::nanoseconds> simulated_clock() override { return simulated_time(); }
   Sharing* sharing() override { return this; }
+  [[nodiscard]] bool takes_concurrent_writes() const noexcept override { return true; }
 
   /// Readable while this client's interrupt is high, and once the server is gone. Only poll it.
   /// It shows the effect of a register write by the time that a later read returns.
