@@ -1,0 +1,1 @@
+"""Runs a command in a Linux guest whose PCI functions are simulated NICs."""
