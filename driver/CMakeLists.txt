@@ -4,6 +4,7 @@ target_include_directories(mrc_layout INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
 add_library(mrc_driver STATIC
+  core/address_plan.cpp
   core/commands.cpp core/completion_queue.cpp core/congestion.cpp core/connection.cpp
   core/controller.cpp core/defaults.cpp core/dma.cpp core/ev_values.cpp core/memory.cpp
   core/named_profiles.cpp core/network.cpp core/nic.cpp core/paths.cpp core/queue_pair.cpp

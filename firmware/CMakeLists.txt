@@ -1,6 +1,7 @@
 set(sources
   commands/firmware.cpp network/ev_template.cpp network/neighbours.cpp network/network.cpp
-  network/slow_frame.cpp objects/completion_queues.cpp objects/protection.cpp
+  network/route_table.cpp network/slow_frame.cpp
+  objects/completion_queues.cpp objects/protection.cpp
   objects/queue_pair_settings.cpp objects/queue_pairs.cpp paths/denylist.cpp paths/endpoint.cpp
   paths/ev_log.cpp paths/listed_paths.cpp paths/lossy_planes.cpp paths/path_policy.cpp
   paths/peers.cpp paths/port_status.cpp platform/clock.cpp platform/events.cpp

@@ -28,6 +28,8 @@ int code_of(CommandStatus status) {
       return EBUSY;
     case kNoSuchEv:
       return ENOENT;
+    case kNoRoute:
+      return ENETUNREACH;
     case kNotPermitted:
       return EPERM;
     case kBadOpcode:

@@ -76,6 +76,9 @@ const char* explain(CommandStatus status) {
     case kLastAllowedEv: return "an online profile needs an EV that is not denied";
     case kNoSpareRoute: return "an endpoint request needs a QP entry that is not connected";
     case kNotBuilt: return "this NIC was built without a part that it needs: IPv4, the SRH, NSCC or neighbour discovery";
+    case kNoRoute: return "the address plan has no SRv6 route to the peer; give the NIC a plan that has one, or use ECMP";
+    case kOutOfRoutes: return "the address plan has more routes than the NIC holds";
+    case kBadPlan: return "a prefix or a field of the address plan is impossible, or no plan has been begun";
       // clang-format on
   }
   return "the firmware gave an unknown status";

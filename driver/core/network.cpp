@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "driver/core/words.hpp"
+#include "mrc/gid.hpp"
 #include "mrc/nic.hpp"
 
 namespace mrc {
@@ -62,6 +63,35 @@ IpAddress parse_ip_address(const std::string& text) {
   throw Error{fmt::format("'{}' is not an IPv6 or IPv4 address", text)};
 }
 
+std::optional<uint32_t> unmap_ipv4(const IpAddress& address) {
+  const uint32_t number = big_endian(std::span{address}.last<4>());
+  return address == map_ipv4(number) ? std::optional{number} : std::nullopt;
+}
+
+std::string format_ip_address(const IpAddress& address) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  return unmap_ipv4(address) ? inet_ntop(AF_INET, &address[12], text.data(), text.size())
+                             : inet_ntop(AF_INET6, address.data(), text.data(), text.size());
+}
+
+IpAddress PeerRoute::destination(uint32_t plane, uint32_t uplink) const {
+  const auto groups = layout::UsidGroups::unpack(report.groups);
+  const uint32_t plane_bits =
+      report.plane_bits[in_range("the plane", plane, 0, layout::RouteReport::kPlaneBitsCount - 1)];
+  IpAddress address = bytes_of(report.container);
+  for (size_t group = 0; 2 * group < address.size(); ++group) {
+    const uint32_t added =
+        (groups.plane >> group & 1) * plane_bits | (groups.uplink >> group & 1) * uplink;
+    address[2 * group] |= static_cast<uint8_t>(added >> 8);
+    address[2 * group + 1] |= static_cast<uint8_t>(added);
+  }
+  return address;
+}
+
+bool PeerRoute::crosses_spine() const {
+  return layout::UsidGroups::unpack(report.groups).uplink != 0;
+}
+
 void Nic::configure_network(const NetworkConfig& config) {
   check_fields(config);
   const uint32_t planes = in_range("the number of ports", config.ports.size(), 1, limits_.ports);
@@ -93,6 +123,38 @@ void Nic::configure_network(const NetworkConfig& config) {
   for (uint32_t port = 0; port < planes; ++port) {
     run_with(layout::CommandOpcode::kConfigurePort, port, port_arguments(config.ports[port]));
   }
+  if (!config.plan) return;
+  AddressPlan plan = *config.plan;
+  if (config.outer_prefix) {
+    copy_address(*config.outer_prefix, plan.settings.outer_prefix);
+    plan.settings.shape.prefix_bits = config.outer_prefix_bits;
+  }
+  set_address_plan(plan);
+}
+
+void Nic::set_address_plan(const AddressPlan& plan) {
+  run(layout::CommandOpcode::kQueryDevice, 0);
+  const uint32_t capacity =
+      layout::PlanReport::unpack(returned_value(layout::DeviceReport::kPlanWord)).capacity;
+  layout::PlanArguments settings = plan.settings;
+  settings.shape.routes =
+      in_range("the number of routes in the address plan", plan.routes.size(), 0, capacity);
+  run_with(layout::CommandOpcode::kSetPlan, 0, settings);
+  for (const layout::RouteRecord& route : plan.routes) {
+    run_with(layout::CommandOpcode::kAddRoute, 0, route);
+  }
+}
+
+std::optional<PeerRoute> Nic::find_route(const IpAddress& peer) {
+  layout::RouteQuery query;
+  copy_address(address_of_gid(peer), query.peer_address);
+  try {
+    run_with(layout::CommandOpcode::kFindRoute, 0, query);
+  } catch (const CommandError& error) {
+    if (error.status() != CommandStatus::kNoRoute) throw;
+    return std::nullopt;
+  }
+  return PeerRoute{returned<layout::RouteReport>()};
 }
 
 }  // namespace mrc

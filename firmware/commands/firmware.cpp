@@ -150,6 +150,17 @@ Status Firmware::execute(layout::CommandHeader header) {
       return network_.configure(read_arguments<layout::NetworkArguments>());
     case CommandOpcode::kConfigurePort:
       return network_.configure_port(subject, read_arguments<layout::PortArguments>());
+    case CommandOpcode::kSetPlan:
+      if (qps_.any_connected()) return Status::kStillInUse;
+      return network_.set_plan(read_arguments<layout::PlanArguments>());
+    case CommandOpcode::kAddRoute:
+      if (qps_.any_connected()) return Status::kStillInUse;
+      return network_.add_route(read_arguments<layout::RouteRecord>());
+    case CommandOpcode::kFindRoute: {
+      layout::RouteReport report;
+      const Status status = network_.report_route(read_arguments<layout::RouteQuery>(), report);
+      return status == Status::kOk ? reporting(report) : status;
+    }
     case CommandOpcode::kCreateDomain:
       return returning(protection_.create_domain(value), value);
     case CommandOpcode::kDestroyDomain:
@@ -252,7 +263,10 @@ Status Firmware::query_device() {
                                         .planes = policy_.plane_report(),
                                         .endpoint = {.requests = kMaxRequests},
                                         .next_log_entry = log_.next(),
-                                        .usid_block = network_.fabric().usid_block});
+                                        .usid_block = network_.routes().built_in_block(),
+                                        .plan = {.uplinks = network_.fabric().uplinks,
+                                                 .replaced = network_.routes().replaced(),
+                                                 .capacity = kMaxRoutes}});
 }
 
 Status Firmware::query_named(layout::NamedSubject subject) {

@@ -5,7 +5,6 @@
 namespace mrc::firmware {
 namespace {
 
-using address_plan::leaf_of;
 using layout::Routing;
 
 /// Drops planes at random until at most `most` are left.
@@ -32,9 +31,10 @@ uint32_t choose_entropy(const Fabric& fabric, const PathRequest& request, Random
   return (entropy | kTopHalfNotZero) & ~(address_plan::kIndexMask << fabric.uplink_shift);
 }
 
-void write_usids(PathPlan& plan, const Fabric& fabric, uint32_t own_host,
-                 const PathRequest& request) {
-  const auto route = address_plan::route_between(fabric.usid_block, own_host, request.peer_host);
+bool crosses_spine(const PathRequest& request) { return request.route.uplink_groups != 0; }
+
+void write_usids(PathPlan& plan, const PathRequest& request) {
+  const address_plan::Route& route = request.route;
   for (uint32_t i = 0; i < 4; ++i) plan.container[i] = route.container[i];
   plan.usid_groups = {.plane = route.plane_groups, .uplink = route.uplink_groups};
 
@@ -45,10 +45,10 @@ void write_usids(PathPlan& plan, const Fabric& fabric, uint32_t own_host,
   }
 }
 
-uint32_t count_uplinks(const Fabric& fabric, const PathRequest& request, uint32_t own_leaf) {
+uint32_t count_uplinks(const Fabric& fabric, const PathRequest& request) {
   // The switches hash, so an uplink is only a source port.
   if (request.routing == Routing::kEcmp) return kMaxUplinks;
-  if (leaf_of(request.peer_host) == own_leaf) return 1;
+  if (!crosses_spine(request)) return 1;
   if (request.routing != Routing::kStructured) return fabric.uplinks;
   return min(fabric.uplinks, 1U << (32 - fabric.uplink_shift));
 }
@@ -100,25 +100,23 @@ layout::HealthSettings plan_health(const PathRequest& request, const PathPlan& p
 
 PathPlan plan_paths(const Fabric& fabric, const PathRequest& request, Random& random) {
   const uint32_t evs = min(request.evs, kMaxEvs);
-  const uint32_t own_host = request.ipv4 ? fabric.ipv4_host : fabric.ipv6_host;
-  const uint32_t own_leaf = leaf_of(own_host);
 
   PathPlan plan;
   plan.planes = choose_planes(fabric.planes, evs, random);
   plan.entropy = choose_entropy(fabric, request, random);
-  const uint32_t uplinks = count_uplinks(fabric, request, own_leaf);
+  const uint32_t uplinks = count_uplinks(fabric, request);
   const uint32_t evs_per_plane =
       fit_to_groups(min(evs / count_ones(plan.planes), uplinks), plan.planes);
   plan.paths = {
       .last_ev = evs_per_plane - 1, .first_uplink = random.below(uplinks), .uplinks = uplinks};
-  plan.names_spines = request.routing != Routing::kEcmp && leaf_of(request.peer_host) != own_leaf;
+  plan.names_spines = request.routing != Routing::kEcmp && crosses_spine(request);
   plan.health = plan_health(request, plan);
   // Whoever asks ECMP for one path wants the flow to stay on it.
   const bool pinned = request.routing == Routing::kEcmp && evs_per_plane == 1;
   const bool port_names_uplink = request.routing != Routing::kStructured || !fabric.swap_entropy;
   plan.health.spares = !pinned && 2 * evs_per_plane <= uplinks;
   plan.health.mirror = !pinned && port_names_uplink;
-  if (is_srv6(request.routing)) write_usids(plan, fabric, own_host, request);
+  if (is_srv6(request.routing)) write_usids(plan, request);
   return plan;
 }
 

@@ -16,9 +16,6 @@ inline constexpr uint32_t kMaxUplinks = address_plan::kIndexCount;
 
 /// What firmware knows of the NIC's place in the fabric.
 struct Fabric {
-  uint32_t ipv6_host = 0;  // The low word of each address, which holds the leaf and downlink.
-  uint32_t ipv4_host = 0;
-  uint32_t usid_block = 0;
   uint32_t planes = 0;  // A bit each.
   uint32_t uplinks = 0;
   uint32_t uplink_shift = 0;
@@ -32,9 +29,10 @@ struct Fabric {
 struct PathRequest {
   layout::Routing routing{};
   bool ipv4 = false;
-  uint32_t peer_host = 0;
   uint32_t evs = 0;  // At least 1.
   layout::HealthRequest health;
+  /// Without one from the address plan, the peer is taken to lie beyond a spine.
+  address_plan::Route route{.uplink_groups = 1};
 };
 
 /// Most members are those of the NIC's qp_settings.

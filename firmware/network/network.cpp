@@ -1,14 +1,6 @@
 #include "firmware/network/network.hpp"
 
-#include "firmware/platform/bits.hpp"
-
 namespace mrc::firmware {
-namespace {
-
-/// The top `bits` bits of a word.
-uint32_t prefix_mask(uint32_t bits) { return bits >= 32 ? ~0U : ~(~0U >> bits); }
-
-}  // namespace
 
 Status Network::configure(const layout::NetworkArguments& arguments) {
   const layout::FabricShape& shape = arguments.fabric;
@@ -26,10 +18,6 @@ Status Network::configure(const layout::NetworkArguments& arguments) {
     return Status::kNotBuilt;
   }
 
-  const uint32_t mask[] = {prefix_mask(shape.prefix_bits),
-                           prefix_mask(max(shape.prefix_bits, 32) - 32)};
-  const uint32_t prefix[] = {arguments.outer_prefix[0] & mask[0],
-                             arguments.outer_prefix[1] & mask[1]};
   registers_.write(layout::kControlOptionsAddr, arguments.options);
   registers_.write(layout::kControlDataDscpAddr, arguments.data_dscp);
   registers_.write(layout::kControlPriorityDscpAddr, arguments.priority_dscp);
@@ -37,13 +25,10 @@ Status Network::configure(const layout::NetworkArguments& arguments) {
   registers_.write(layout::kControlIpv4AddressAddr, arguments.ipv4_address);
   registers_.write(layout::kControlAddressAddr, arguments.address);
   registers_.write(layout::kControlOuterSourceAddr, arguments.outer_source);
-  registers_.write(layout::kControlOuterPrefixAddr, prefix);
-  registers_.write(layout::kControlOuterPrefixMaskAddr, mask);
+  accept_outer(arguments.outer_prefix, shape.prefix_bits);
 
-  fabric_ = {.ipv6_host = arguments.address[3],
-             .ipv4_host = arguments.ipv4_address,
-             .usid_block = arguments.usid_block,
-             .planes = shape.planes,
+  routes_.use_built_in(arguments);
+  fabric_ = {.planes = shape.planes,
              .uplinks = shape.uplinks,
              .uplink_shift = options.uplink_shift,
              .swap_entropy = options.swap_entropy,
@@ -71,8 +56,53 @@ Status Network::configure_port(uint32_t port, const layout::PortArguments& argum
   registers_.write(layout::kControlPortMacLowAddr + offset, arguments.mac_low);
   registers_.write(layout::kControlPortNextHopHighAddr + offset, arguments.next_hop_high);
   registers_.write(layout::kControlPortNextHopLowAddr + offset, arguments.next_hop_low);
-  registers_.write(layout::kControlPortUsidBitsAddr + offset, address_plan::plane_bits(port));
+  write_plane_bits(port);
   return Status::kOk;
+}
+
+Status Network::set_plan(const layout::PlanArguments& arguments) {
+  const layout::PlanShape& shape = arguments.shape;
+  if (!configured()) return Status::kNetworkNotConfigured;
+  if (shape.uplinks > kMaxUplinks) return Status::kBadUplinks;
+  if (shape.prefix_bits > 64) return Status::kBadPlan;
+  if (shape.routes > kMaxRoutes) return Status::kOutOfRoutes;
+
+  routes_.replace(arguments);
+  if (shape.uplinks != 0) fabric_.uplinks = shape.uplinks;
+  accept_outer(arguments.outer_prefix, shape.prefix_bits);
+  for (uint32_t port = 0; port < registers_.sizes().ports; ++port) write_plane_bits(port);
+  return Status::kOk;
+}
+
+Status Network::report_route(const layout::RouteQuery& query, layout::RouteReport& report) const {
+  if (!configured()) return Status::kNetworkNotConfigured;
+  address_plan::Route found;
+  if (!routes_.find(query.peer_address, found)) return Status::kNoRoute;
+  for (uint32_t i = 0; i < 4; ++i) report.container[i] = found.container[i];
+  report.groups =
+      layout::UsidGroups{.plane = found.plane_groups, .uplink = found.uplink_groups}.pack();
+  for (uint32_t port = 0; port < kMaxPorts; ++port) {
+    report.plane_bits[port] = routes_.plane_bits(port);
+  }
+  return Status::kOk;
+}
+
+Status Network::route(const uint32_t (&peer)[4], PathRequest& request) const {
+  const bool found = routes_.find(peer, request.route);
+  return found || !is_srv6(request.routing) ? Status::kOk : Status::kNoRoute;
+}
+
+void Network::accept_outer(const uint32_t (&prefix)[2], uint32_t bits) {
+  for (uint32_t i = 0; i < 2; ++i) {
+    const uint32_t mask = prefix_mask(bits, i);
+    registers_.write(layout::kControlOuterPrefixAddr + 4 * i, prefix[i] & mask);
+    registers_.write(layout::kControlOuterPrefixMaskAddr + 4 * i, mask);
+  }
+}
+
+void Network::write_plane_bits(uint32_t port) {
+  registers_.write(layout::kControlPortUsidBitsAddr + port * layout::kControlPortStride,
+                   routes_.plane_bits(port));
 }
 
 }  // namespace mrc::firmware

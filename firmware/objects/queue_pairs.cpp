@@ -26,7 +26,6 @@ bool is_connected(QpState state) {
 PathRequest path_request_of(const layout::ReceiveArguments& arguments) {
   return {.routing = static_cast<layout::Routing>(arguments.peer.routing),
           .ipv4 = is_ipv4(arguments.peer_address),
-          .peer_host = arguments.peer_address[3],
           .evs = arguments.paths.evs,
           .health = arguments.health};
 }
@@ -163,15 +162,19 @@ Status QueuePairs::ready_to_receive(uint32_t number, layout::ReceiveArguments ar
     arguments.health.min_active = profile.counts.min_active;
   }
   if (const Status status = check(arguments); status != Status::kOk) return status;
-  const PathRequest request = path_request_of(arguments);
+  PathRequest request = path_request_of(arguments);
   if (needs_omitted_part(request, registers_.omitted())) return Status::kNotBuilt;
+  EvList* list = named_.list_of(qp->ev_profile);
+  if (const Status status = network_.route(arguments.peer_address, request);
+      status != Status::kOk && list == nullptr) {
+    return status;
+  }
   if (const Status status =
           take_receive_resources(*qp, arguments.start.mpr, arguments.counts.max_wimm);
       status != Status::kOk) {
     return status;
   }
 
-  EvList* list = named_.list_of(qp->ev_profile);
   PathPlan plan = list != nullptr ? list->plan(request) : network_.plan(request);
   if (arguments.start.has_marks) plan.marks = layout::HeaderMarks::unpack(arguments.marks);
   qp->state = QpState::kReadyToReceive;

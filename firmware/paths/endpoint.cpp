@@ -40,14 +40,17 @@ Status PathPolicy::send_request(const layout::RequestArguments& arguments, uint3
 Status PathPolicy::borrow_route(const layout::RequestArguments& arguments,
                                 layout::EndpointSend& packet) {
   const layout::RequestOptions& options = arguments.options;
-  const PathRequest request{.routing = static_cast<layout::Routing>(options.routing),
-                            .ipv4 = is_ipv4(arguments.peer_address),
-                            .peer_host = arguments.peer_address[3],
-                            .evs = kMaxEvs};
+  PathRequest request{.routing = static_cast<layout::Routing>(options.routing),
+                      .ipv4 = is_ipv4(arguments.peer_address),
+                      .evs = kMaxEvs};
   if (request.ipv4 && request.routing == layout::Routing::kStructured) return Status::kBadRouting;
   if (needs_omitted_part(request, registers_.omitted()) ||
       (!options.automatic && lacks_srh_for(arguments.value, request.routing, registers_))) {
     return Status::kNotBuilt;
+  }
+  if (const Status status = network_.route(arguments.peer_address, request);
+      status != Status::kOk && options.automatic) {
+    return status;
   }
 
   const uint32_t now = clock_.now();

@@ -32,6 +32,7 @@ inline constexpr uint32_t kMaxCqs = MRC_FIRMWARE_CQS;
 inline constexpr uint32_t kMaxKeys = MRC_FIRMWARE_KEYS;
 inline constexpr uint32_t kMaxWindowSlots = MRC_FIRMWARE_WINDOW_SLOTS;
 inline constexpr uint32_t kMaxDomains = kMaxQps;
+inline constexpr uint32_t kMaxRoutes = kMaxQps / 2;
 
 inline constexpr uint32_t kMaxPoolEvs = MRC_FIRMWARE_POOL_EVS;
 /// Without a pool, the code for explicit and generated EVs drops out of the image.

@@ -1,11 +1,28 @@
 #include "sim/host/firmware_core.hpp"
 
-namespace mrc::sim {
+#include "sim/host/slow_path.hpp"
 
-FirmwareCore::FirmwareCore(SimulatedNic& nic) : port_{&nic.firmware_port()} {
+namespace mrc::sim {
+namespace {
+
+std::optional<firmware::Neighbours> neighbours_on(firmware::Hardware& nic, SlowPath* slow_path) {
+  if (slow_path == nullptr) return std::nullopt;
+  return firmware::Neighbours{nic, *slow_path, slow_path->ports()};
+}
+
+}  // namespace
+
+FirmwareCore::FirmwareCore(SimulatedNic& nic, SlowPath* slow_path)
+    : port_{&nic.firmware_port()},
+      slow_path_{slow_path},
+      neighbours_{neighbours_on(*this, slow_path)} {
   nic.after_event([this] {
-    if (asleep_ ? port_->interrupt() : port_->quiet()) fiber_.resume();
+    if (asleep_ ? interrupted() : port_->quiet()) fiber_.resume();
   });
+}
+
+bool FirmwareCore::interrupted() const {
+  return port_->interrupt() || (slow_path_ != nullptr && slow_path_->interrupt());
 }
 
 void FirmwareCore::run() {
@@ -15,6 +32,7 @@ void FirmwareCore::run() {
     fiber_.pause();
     asleep_ = false;
     firmware_.service();
+    if (neighbours_) neighbours_->service();
   }
 }
 

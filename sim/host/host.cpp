@@ -24,7 +24,7 @@ Host::Host(const Settings& settings, const MakeNic& make_nic, Cables& cables, Ad
            AccessLog* log)
     : memory_{settings.dma_address_bits, violations_},
       nic_{make_nic({.memory = memory_, .cables = cables, .violations = violations_})},
-      firmware_{std::make_unique<FirmwareCore>(*nic_)},
+      firmware_{std::make_unique<FirmwareCore>(*nic_, settings.slow_path)},
       advance_{std::move(advance)},
       timeout_{kTimeoutLatencies * settings.dma_latency +
                Clock{settings.nic_clock_khz}.edge(kTimeoutCycles)} {

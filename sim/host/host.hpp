@@ -22,6 +22,7 @@ class Cables;
 class DriverLog;
 class FirmwareCore;
 class SimulatedNic;
+class SlowPath;
 struct NicConnectors;
 
 /// A NIC, its firmware and the memory beside it, as the driver's Device. A call that blocks
@@ -38,6 +39,8 @@ class Host final : public Device {
     // How long to wait for the NIC follows from these two.
     Time dma_latency = 0;
     uint32_t nic_clock_khz = 0;
+    /// With one, firmware also answers ARP, neighbour discovery and ping. It must outlive the host.
+    SlowPath* slow_path = nullptr;
   };
 
   Host(const Settings& settings, const MakeNic& make_nic, Cables& cables, Advance advance,

@@ -71,6 +71,8 @@ struct ClusterOptions {
   /// Makes the network in place of the scenario's fabric, whose faults, statistics and ledger then
   /// play no part. The scenario still gives the hosts their addresses. It needs a single rank.
   std::function<std::unique_ptr<Network>()> make_network;
+  /// Host 0's. Whoever gives it carries its frames, and tells it of the links.
+  SlowPath* slow_path = nullptr;
   /// Makes the RTL's model in place of the profile's own, on any thread, to get at its pins.
   std::function<std::unique_ptr<NicModel>(uint32_t host)> make_model;
   /// The fast model's path choice and congestion control, in place of its own.

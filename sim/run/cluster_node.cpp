@@ -39,7 +39,7 @@ std::unique_ptr<SimulatedNic> Cluster::Node::make_nic(Cluster& cluster,
 Cluster::Node::Node(Cluster& cluster, uint32_t number)
     : index{number},
       checker{&cluster.checkers_->of(number)},
-      host{host_settings(cluster.scenario_),
+      host{host_settings(cluster.scenario_, number == 0 ? cluster.options_.slow_path : nullptr),
            [this, &cluster](const NicConnectors& connectors) {
              return make_nic(cluster, connectors);
            },

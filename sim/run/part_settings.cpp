@@ -27,10 +27,11 @@ ClosSettings clos_settings(const Scenario& scenario) {
           .faults = scenario.faults};
 }
 
-Host::Settings host_settings(const Scenario& scenario) {
+Host::Settings host_settings(const Scenario& scenario, SlowPath* slow_path) {
   return {.dma_address_bits = scenario.profile.dma_address_bits,
           .dma_latency = scenario.host.dma_latency,
-          .nic_clock_khz = scenario.profile.clock_khz};
+          .nic_clock_khz = scenario.profile.clock_khz,
+          .slow_path = slow_path};
 }
 
 HarnessSettings harness_settings(const Scenario& scenario, uint32_t host) {

@@ -12,7 +12,7 @@ namespace mrc::sim {
 struct HarnessSettings;
 
 ClosSettings clos_settings(const Scenario& scenario);
-Host::Settings host_settings(const Scenario& scenario);
+Host::Settings host_settings(const Scenario& scenario, SlowPath* slow_path = nullptr);
 HarnessSettings harness_settings(const Scenario& scenario, uint32_t host);
 
 /// Makes the RTL of the scenario's profile, untraced.

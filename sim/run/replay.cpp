@@ -20,6 +20,17 @@ namespace {
 constexpr uint32_t kHost = 0;
 constexpr uint32_t kPort = 0;
 
+/// The capture's addresses need follow no plan, so the answers take the route that the built-in
+/// one gives for the places that their last bits name.
+AddressPlan plan_for_any_address(const Endpoint& endpoint, uint32_t block) {
+  const address_plan::Route route =
+      address_plan::route_between(block, ipv4_of(endpoint.address), ipv4_of(endpoint.peer_address));
+  layout::RouteRecord record{
+      .shape = {.plane_groups = route.plane_groups, .uplink_groups = route.uplink_groups}};
+  std::ranges::copy(route.container, record.container);
+  return {.routes = {record}};
+}
+
 void become_endpoint(const Endpoint& endpoint, NetworkConfig& config) {
   config.mirror_replies = false;  // Anyone may have made the capture.
   if (wire::is_ipv4(endpoint.address)) {
@@ -31,6 +42,7 @@ void become_endpoint(const Endpoint& endpoint, NetworkConfig& config) {
   config.outer_source = endpoint.outer_address;
   config.outer_prefix = endpoint.outer_prefix;
   config.outer_prefix_bits = endpoint.outer_prefix_bits;
+  config.plan = plan_for_any_address(endpoint, config.usid_block);
 }
 
 /// Makes an EV profile whose one EV is `destination`, and returns its id.

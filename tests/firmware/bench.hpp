@@ -43,6 +43,7 @@ class Bench {
 
   static NetworkArguments network(uint32_t ports) {
     return {.address = {0xFD00'6D72, 0x6300'0000, 0, 0x1002},
+            .ipv4_address = 0x0A00'1002,
             .fabric = {.planes = (1U << ports) - 1, .uplinks = 4, .prefix_bits = 32},
             .options = NetworkOptions{}.pack()};
   }

@@ -14,16 +14,15 @@ using testing::ElementsAre;
 
 constexpr uint32_t host(uint32_t leaf, uint32_t downlink) { return leaf << 12 | downlink; }
 
-constexpr Fabric kFabric{.ipv6_host = host(1, 2),
-                         .ipv4_host = 0x0A00'0000 | host(1, 2),
-                         .usid_block = 0xFCBB'BB00,
-                         .planes = 0xFF,
-                         .uplinks = 4,
-                         .uplink_shift = 22};
+constexpr address_plan::Route route_to(uint32_t peer) {
+  return address_plan::route_between(0xFCBB'BB00, host(1, 2), peer);
+}
+
+constexpr Fabric kFabric{.planes = 0xFF, .uplinks = 4, .uplink_shift = 22};
 
 PathPlan plan(Routing routing, uint32_t peer, uint32_t evs, const Fabric& fabric = kFabric) {
   Random random{1};
-  return plan_paths(fabric, {.routing = routing, .peer_host = peer, .evs = evs}, random);
+  return plan_paths(fabric, {.routing = routing, .evs = evs, .route = route_to(peer)}, random);
 }
 
 TEST(Paths, Srv6CrossesASpine) {
@@ -46,8 +45,8 @@ TEST(Paths, TheSrhRecordsTheContainer) {
   EXPECT_EQ(recorded.usid_groups.pack(), 0x0808'3C3CU);
 }
 
-TEST(Paths, AnAddressOutsideThePlanStillGivesWellFormedUsids) {
-  EXPECT_THAT(plan(Routing::kSrv6, ~0U, 256).container,
+TEST(Paths, TheLastPlaceGivesWellFormedUsids) {
+  EXPECT_THAT(plan(Routing::kSrv6, host(2047, 2047), 256).container,
               ElementsAre(0xFCBB'BB00, 0x4001'8000, 0x47FF'C7FF, 0));
 }
 
@@ -56,7 +55,8 @@ TEST(Paths, FewPathsLandOnEveryPlaneAndUplinkInTime) {
   std::set<uint32_t> planes;
   std::set<uint32_t> uplinks;
   for (int qp = 0; qp < 200; ++qp) {
-    const PathPlan one = plan_paths(kFabric, {Routing::kSrv6, false, host(3, 5), 1}, random);
+    const PathPlan one =
+        plan_paths(kFabric, {Routing::kSrv6, false, 1, {}, route_to(host(3, 5))}, random);
     planes.insert(one.planes);
     uplinks.insert(one.paths.first_uplink);
   }
@@ -67,7 +67,8 @@ TEST(Paths, FewPathsLandOnEveryPlaneAndUplinkInTime) {
 TEST(Paths, FollowFromTheSeed) {
   const auto entropy = [](uint32_t seed) {
     Random random{seed};
-    return plan_paths(kFabric, {Routing::kSrv6, false, host(3, 5), 8}, random).entropy;
+    return plan_paths(kFabric, {Routing::kSrv6, false, 8, {}, route_to(host(3, 5))}, random)
+        .entropy;
   };
   EXPECT_EQ(entropy(1), entropy(1));
   EXPECT_NE(entropy(1), entropy(2));
@@ -77,7 +78,8 @@ TEST(Paths, HealthSuitsTheRouting) {
   const auto health = [](Routing routing, uint32_t evs, Fabric fabric) {
     Random random{1};
     fabric.uplinks = 64;
-    const PathRequest request{routing, false, host(3, 5), evs, {.blame = true, .min_active = 17}};
+    const PathRequest request{
+        routing, false, evs, {.blame = true, .min_active = 17}, route_to(host(3, 5))};
     const layout::HealthSettings got = plan_paths(fabric, request, random).health;
     return std::array<uint32_t, 5>{got.step, got.min_active, got.spares, got.mirror, got.blame};
   };
@@ -103,8 +105,8 @@ TEST(Paths, EverySetIsAsLargeAsAllowedAndItsEvsAreDistinct) {
     const bool local = random.below(4) == 0;
     const PathRequest request{.routing = routing,
                               .ipv4 = !structured && random.below(2) == 0,
-                              .peer_host = host(local ? 1 : 9, 3),
-                              .evs = 1 + random.below(round % 3 == 0 ? 12 : 400)};
+                              .evs = 1 + random.below(round % 3 == 0 ? 12 : 400),
+                              .route = route_to(host(local ? 1 : 9, 3))};
     const PathPlan set = plan_paths(fabric, request, random);
 
     const uint32_t planes = std::min<uint32_t>(std::popcount(fabric.planes), request.evs);

@@ -44,6 +44,9 @@ class Sharing : public testing::Test, public Bench {
 };
 
 TEST_F(Sharing, OnlyQpsWithTheSamePeerPathsAndHealthSettingsShare) {
+  // One route for every address, so that peers of any prefix can connect.
+  ASSERT_EQ(run(kSetPlan, 0, PlanArguments{}), Status::kOk);
+  ASSERT_EQ(run(kAddRoute, 0, RouteRecord{.shape = {.uplink_groups = 1}}), Status::kOk);
   const uint32_t first = connect_with(receiving());
   std::vector<ReceiveArguments> unlike(8, receiving());
   unlike[0].peer_address[0] += 1;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "mrc/address_plan.hpp"
 #include "mrc/layout/address_plan.hpp"
 #include "mrc/layout/registers.hpp"
 
@@ -21,15 +22,31 @@ IpAddress parse_ip_address(const std::string& text);
 /// Maps an IPv4 address given as a number: 0x0A000001 is 10.0.0.1.
 IpAddress map_ipv4(uint32_t address);
 
+/// The usual text, which is dotted for an IPv4-mapped address.
+std::string format_ip_address(const IpAddress& address);
+
+/// The number that an IPv4-mapped address holds. Nothing for any other address.
+std::optional<uint32_t> unmap_ipv4(const IpAddress& address);
+
 struct PortConfig {
   MacAddress mac{};
   MacAddress next_hop{};
-  /// On a board, instead of `next_hop`: firmware finds the MAC address by neighbour discovery or
-  /// ARP, and the port counts as down until it has.
+  /// On a board or a TAP interface, instead of `next_hop`: firmware finds the MAC address by
+  /// neighbour discovery or ARP, and the port counts as down until it has.
   std::optional<IpAddress> next_hop_address = std::nullopt;
 };
 
-/// Who the NIC is and what fabric it is in. mrc/layout/address_plan.hpp is the address plan.
+/// What the address plan gives for one peer.
+struct PeerRoute {
+  /// The outer destination of a packet that takes this plane and uplink.
+  [[nodiscard]] IpAddress destination(uint32_t plane, uint32_t uplink) const;
+  /// Otherwise it has one path in each plane.
+  [[nodiscard]] bool crosses_spine() const;
+
+  layout::RouteReport report;
+};
+
+/// Who the NIC is and what fabric it is in.
 struct NetworkConfig {
   IpAddress address{};        ///< IPv6.
   uint32_t ipv4_address = 0;  ///< The source for IPv4 peers.
@@ -55,6 +72,10 @@ struct NetworkConfig {
   layout::DataCodePoints data_dscp;
   layout::PriorityCodePoints priority_dscp;
   layout::TransportOptions transport;
+
+  /// In place of the built-in plan of mrc/layout/address_plan.hpp. It overrides `usid_block`, and
+  /// `uplinks` if it gives a number. It sets the outer prefix, unless `outer_prefix` does.
+  std::optional<AddressPlan> plan = std::nullopt;
 };
 
 }  // namespace mrc

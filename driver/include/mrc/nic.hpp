@@ -79,6 +79,10 @@ class Nic {
 
   /// Needed before a QP connects, and refused while one is connected.
   void configure_network(const NetworkConfig& config);
+  /// Replaces the address plan of a configured NIC. It is refused while a QP is connected.
+  void set_address_plan(const AddressPlan& plan);
+  /// The SRv6 route that a QP to `peer` would get, if the address plan has one.
+  std::optional<PeerRoute> find_route(const IpAddress& peer);
 
   /// What QP `qpn` gets for `connection`: its own fields, then the fabric's, and then those that
   /// follow from the path. Only `reorder`, `calm`, `probe_interval` and `ecn_step` may stay open.

@@ -115,7 +115,8 @@ TEST_F(DescribedFabric, WithoutADescriptionTheWindowsSuitAnyPeer) {
 }
 
 TEST_F(DescribedFabric, AnEndpointRequestHasTheNetworksControlClass) {
-  nic.configure_network({.ports = {{}}, .priority_dscp = {.control = 40}});
+  nic.configure_network(
+      {.address = connection.peer_address, .ports = {{}}, .priority_dscp = {.control = 40}});
   device.while_driver_sleeps = [this] { device.nic.advance(100); };
   Controller{nic}.exchange(std::array{EndpointRequest{.peer = connection.peer_address}}, 0ns);
   const uint32_t lent = device.nic.sent.back().how.qp;

@@ -1,6 +1,6 @@
-// The address plan: how a host's address names its place in the fabric, and how a uSID names a hop.
-// Firmware, the driver and the simulator all take it from here. It is written by hand, and needs no
-// C++ library.
+// The built-in address plan: how a host's address names its place in the fabric, and how a uSID
+// names a hop. Firmware, the driver and the simulator all take it from here. It is written by hand,
+// and needs no C++ library.
 #pragma once
 
 #include <stdint.h>
@@ -22,6 +22,12 @@ constexpr uint32_t place_of(uint32_t leaf, uint32_t downlink) {
 }
 constexpr uint32_t leaf_of(uint32_t last_word) { return last_word >> kLeafShift & kIndexMask; }
 constexpr uint32_t downlink_of(uint32_t last_word) { return last_word & kIndexMask; }
+
+/// The plan leads only to hosts whose addresses differ from one's own in nothing but their place.
+constexpr bool share_prefix(const uint32_t (&a)[4], const uint32_t (&b)[4]) {
+  return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] &&
+         ((a[3] ^ b[3]) & ~place_of(kIndexMask, kIndexMask)) == 0;
+}
 
 // A container is a block and then uSIDs. A uSID is a role, a plane and an index.
 

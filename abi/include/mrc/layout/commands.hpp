@@ -48,6 +48,9 @@ enum class CommandOpcode : uint8_t {
   kQueryResponse = 37,
   kInspectQp = 38,
   kSetAccess = 39,
+  kSetPlan = 48,
+  kAddRoute = 49,
+  kFindRoute = 50,
 };
 
 constexpr const char* name_of(CommandOpcode value) {
@@ -92,6 +95,9 @@ constexpr const char* name_of(CommandOpcode value) {
     case CommandOpcode::kQueryResponse: return "query_response";
     case CommandOpcode::kInspectQp: return "inspect_qp";
     case CommandOpcode::kSetAccess: return "set_access";
+    case CommandOpcode::kSetPlan: return "set_plan";
+    case CommandOpcode::kAddRoute: return "add_route";
+    case CommandOpcode::kFindRoute: return "find_route";
   }
   return "unknown";
 }
@@ -182,6 +188,9 @@ enum class CommandStatus : uint8_t {
   kLastAllowedEv = 46,
   kNoSpareRoute = 47,
   kNotBuilt = 48,
+  kNoRoute = 56,
+  kOutOfRoutes = 57,
+  kBadPlan = 58,
 };
 
 constexpr const char* name_of(CommandStatus value) {
@@ -236,6 +245,9 @@ constexpr const char* name_of(CommandStatus value) {
     case CommandStatus::kLastAllowedEv: return "last_allowed_ev";
     case CommandStatus::kNoSpareRoute: return "no_spare_route";
     case CommandStatus::kNotBuilt: return "not_built";
+    case CommandStatus::kNoRoute: return "no_route";
+    case CommandStatus::kOutOfRoutes: return "out_of_routes";
+    case CommandStatus::kBadPlan: return "bad_plan";
   }
   return "unknown";
 }
@@ -436,6 +448,78 @@ struct FabricShape {
         .answer_strangers = ((word >> 28) & 0x1U) != 0,
         .stranger_routing = (word >> 29) & 0x3U,
         .mirror_replies = ((word >> 31) & 0x1U) != 0,
+    };
+  }
+};
+
+struct PlanShape {
+  static constexpr uint32_t kMaxUplinks = 0xFFFU;
+  static constexpr uint32_t kMaxPrefixBits = 0x7FU;
+  static constexpr uint32_t kMaxRoutes = 0x1FFFU;
+  uint32_t uplinks{};
+  uint32_t prefix_bits{};
+  uint32_t routes{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(uplinks) & 0xFFFU) << 0;
+    word |= (static_cast<uint32_t>(prefix_bits) & 0x7FU) << 12;
+    word |= (static_cast<uint32_t>(routes) & 0x1FFFU) << 19;
+    return word;
+  }
+  static constexpr PlanShape unpack(uint32_t word) {
+    return {
+        .uplinks = (word >> 0) & 0xFFFU,
+        .prefix_bits = (word >> 12) & 0x7FU,
+        .routes = (word >> 19) & 0x1FFFU,
+    };
+  }
+};
+
+struct RouteShape {
+  static constexpr uint32_t kMaxPrefixBits = 0xFFU;
+  static constexpr uint32_t kMaxPlaneGroups = 0xFFU;
+  static constexpr uint32_t kMaxUplinkGroups = 0xFFU;
+  uint32_t prefix_bits{};
+  uint32_t plane_groups{};
+  uint32_t uplink_groups{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(prefix_bits) & 0xFFU) << 0;
+    word |= (static_cast<uint32_t>(plane_groups) & 0xFFU) << 8;
+    word |= (static_cast<uint32_t>(uplink_groups) & 0xFFU) << 16;
+    return word;
+  }
+  static constexpr RouteShape unpack(uint32_t word) {
+    return {
+        .prefix_bits = (word >> 0) & 0xFFU,
+        .plane_groups = (word >> 8) & 0xFFU,
+        .uplink_groups = (word >> 16) & 0xFFU,
+    };
+  }
+};
+
+struct AddressField {
+  static constexpr uint32_t kMaxWidth = 0x1FU;
+  static constexpr uint32_t kMaxLowest = 0x7FU;
+  static constexpr uint32_t kMaxGroup = 0x7U;
+  uint32_t width{};
+  uint32_t lowest{};
+  uint32_t group{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(width) & 0x1FU) << 0;
+    word |= (static_cast<uint32_t>(lowest) & 0x7FU) << 8;
+    word |= (static_cast<uint32_t>(group) & 0x7U) << 16;
+    return word;
+  }
+  static constexpr AddressField unpack(uint32_t word) {
+    return {
+        .width = (word >> 0) & 0x1FU,
+        .lowest = (word >> 8) & 0x7FU,
+        .group = (word >> 16) & 0x7U,
     };
   }
 };
@@ -1113,6 +1197,29 @@ struct RequestLimits {
   }
 };
 
+struct PlanReport {
+  static constexpr uint32_t kMaxUplinks = 0xFFFU;
+  static constexpr uint32_t kMaxCapacity = 0x1FFFU;
+  uint32_t uplinks{};
+  bool replaced{};
+  uint32_t capacity{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(uplinks) & 0xFFFU) << 0;
+    word |= (static_cast<uint32_t>(replaced) & 0x1U) << 12;
+    word |= (static_cast<uint32_t>(capacity) & 0x1FFFU) << 19;
+    return word;
+  }
+  static constexpr PlanReport unpack(uint32_t word) {
+    return {
+        .uplinks = (word >> 0) & 0xFFFU,
+        .replaced = ((word >> 12) & 0x1U) != 0,
+        .capacity = (word >> 19) & 0x1FFFU,
+    };
+  }
+};
+
 struct CommandSlot {
   static constexpr uint32_t kWords = 32;
   static constexpr uint32_t kSlotWords = 32;  // In a ring.
@@ -1244,6 +1351,109 @@ struct PortArguments {
     record.next_hop_high = words[2];
     record.next_hop_low = words[3];
     for (uint32_t i = 0; i < 4; ++i) record.next_hop_address[i] = words[4 + 1 * i];
+    return record;
+  }
+};
+
+struct PlanArguments {
+  static constexpr uint32_t kWords = 11;
+  static constexpr uint32_t kSlotWords = 16;  // In a ring.
+  static constexpr uint32_t kOuterPrefixWord = 0;
+  static constexpr uint32_t kShapeWord = 2;
+  static constexpr uint32_t kPlaneBitsWord = 3;
+  static constexpr uint32_t kOuterPrefixCount = 2;
+  static constexpr uint32_t kPlaneBitsCount = 8;
+  uint32_t outer_prefix[2]{};
+  PlanShape shape{};
+  uint32_t plane_bits[8]{};
+
+  constexpr void pack(uint32_t* words) const {
+    for (uint32_t i = 0; i < 2; ++i) words[0 + 1 * i] = outer_prefix[i];
+    words[2] = shape.pack();
+    for (uint32_t i = 0; i < 8; ++i) words[3 + 1 * i] = plane_bits[i];
+  }
+  static constexpr PlanArguments unpack(const uint32_t* words) {
+    PlanArguments record;
+    for (uint32_t i = 0; i < 2; ++i) record.outer_prefix[i] = words[0 + 1 * i];
+    record.shape = PlanShape::unpack(words[2]);
+    for (uint32_t i = 0; i < 8; ++i) record.plane_bits[i] = words[3 + 1 * i];
+    return record;
+  }
+};
+
+struct RouteRecord {
+  static constexpr uint32_t kWords = 11;
+  static constexpr uint32_t kSlotWords = 16;  // In a ring.
+  static constexpr uint32_t kPrefixWord = 0;
+  static constexpr uint32_t kContainerWord = 4;
+  static constexpr uint32_t kShapeWord = 8;
+  static constexpr uint32_t kFirstFieldWord = 9;
+  static constexpr uint32_t kSecondFieldWord = 10;
+  static constexpr uint32_t kPrefixCount = 4;
+  static constexpr uint32_t kContainerCount = 4;
+  uint32_t prefix[4]{};
+  uint32_t container[4]{};
+  RouteShape shape{};
+  AddressField first_field{};
+  AddressField second_field{};
+
+  constexpr void pack(uint32_t* words) const {
+    for (uint32_t i = 0; i < 4; ++i) words[0 + 1 * i] = prefix[i];
+    for (uint32_t i = 0; i < 4; ++i) words[4 + 1 * i] = container[i];
+    words[8] = shape.pack();
+    words[9] = first_field.pack();
+    words[10] = second_field.pack();
+  }
+  static constexpr RouteRecord unpack(const uint32_t* words) {
+    RouteRecord record;
+    for (uint32_t i = 0; i < 4; ++i) record.prefix[i] = words[0 + 1 * i];
+    for (uint32_t i = 0; i < 4; ++i) record.container[i] = words[4 + 1 * i];
+    record.shape = RouteShape::unpack(words[8]);
+    record.first_field = AddressField::unpack(words[9]);
+    record.second_field = AddressField::unpack(words[10]);
+    return record;
+  }
+};
+
+struct RouteQuery {
+  static constexpr uint32_t kWords = 4;
+  static constexpr uint32_t kSlotWords = 4;  // In a ring.
+  static constexpr uint32_t kPeerAddressWord = 0;
+  static constexpr uint32_t kPeerAddressCount = 4;
+  uint32_t peer_address[4]{};
+
+  constexpr void pack(uint32_t* words) const {
+    for (uint32_t i = 0; i < 4; ++i) words[0 + 1 * i] = peer_address[i];
+  }
+  static constexpr RouteQuery unpack(const uint32_t* words) {
+    RouteQuery record;
+    for (uint32_t i = 0; i < 4; ++i) record.peer_address[i] = words[0 + 1 * i];
+    return record;
+  }
+};
+
+struct RouteReport {
+  static constexpr uint32_t kWords = 13;
+  static constexpr uint32_t kSlotWords = 16;  // In a ring.
+  static constexpr uint32_t kContainerWord = 0;
+  static constexpr uint32_t kGroupsWord = 4;
+  static constexpr uint32_t kPlaneBitsWord = 5;
+  static constexpr uint32_t kContainerCount = 4;
+  static constexpr uint32_t kPlaneBitsCount = 8;
+  uint32_t container[4]{};
+  uint32_t groups{};
+  uint32_t plane_bits[8]{};
+
+  constexpr void pack(uint32_t* words) const {
+    for (uint32_t i = 0; i < 4; ++i) words[0 + 1 * i] = container[i];
+    words[4] = groups;
+    for (uint32_t i = 0; i < 8; ++i) words[5 + 1 * i] = plane_bits[i];
+  }
+  static constexpr RouteReport unpack(const uint32_t* words) {
+    RouteReport record;
+    for (uint32_t i = 0; i < 4; ++i) record.container[i] = words[0 + 1 * i];
+    record.groups = words[4];
+    for (uint32_t i = 0; i < 8; ++i) record.plane_bits[i] = words[5 + 1 * i];
     return record;
   }
 };
@@ -1682,7 +1892,7 @@ struct RequestArguments {
 };
 
 struct DeviceReport {
-  static constexpr uint32_t kWords = 6;
+  static constexpr uint32_t kWords = 7;
   static constexpr uint32_t kSlotWords = 8;  // In a ring.
   static constexpr uint32_t kNamesWord = 0;
   static constexpr uint32_t kPoolWord = 1;
@@ -1690,12 +1900,14 @@ struct DeviceReport {
   static constexpr uint32_t kEndpointWord = 3;
   static constexpr uint32_t kNextLogEntryWord = 4;
   static constexpr uint32_t kUsidBlockWord = 5;
+  static constexpr uint32_t kPlanWord = 6;
   NameLimits names{};
   PoolReport pool{};
   PlaneReport planes{};
   RequestLimits endpoint{};
   uint32_t next_log_entry{};
   uint32_t usid_block{};
+  PlanReport plan{};
 
   constexpr void pack(uint32_t* words) const {
     words[0] = names.pack();
@@ -1704,6 +1916,7 @@ struct DeviceReport {
     words[3] = endpoint.pack();
     words[4] = next_log_entry;
     words[5] = usid_block;
+    words[6] = plan.pack();
   }
   static constexpr DeviceReport unpack(const uint32_t* words) {
     DeviceReport record;
@@ -1713,6 +1926,7 @@ struct DeviceReport {
     record.endpoint = RequestLimits::unpack(words[3]);
     record.next_log_entry = words[4];
     record.usid_block = words[5];
+    record.plan = PlanReport::unpack(words[6]);
     return record;
   }
 };
