@@ -1,5 +1,4 @@
 // Puts the CPU's frames between the NIC's. The CPU goes first: it is too slow to starve the NIC.
-// Between frames the NIC may withdraw its offer.
 module mrc_frame_merge import mrc_system_pkg::*, mrc_ethernet_pkg::*; (
   input  logic         clk_i,
   input  logic         rst_i,

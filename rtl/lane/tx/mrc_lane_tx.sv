@@ -274,7 +274,7 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
   beat_place_t inner_place, frame_place;
   logic [$clog2(Words):0] covered_words;
   logic step, envelope_only, inner_first, covered_valid, covered_last, credit, framer_idle;
-  logic frame_valid, out_last, out_valid, out_ready;
+  logic frame_valid, out_last, out_valid, out_pop, out_load;
 
   mrc_tx_framer #(.Bytes(Bytes), .Credits(OutputBeats)) u_framer (
     .clk_i, .rst_i, .network_i,
@@ -300,18 +300,19 @@ module mrc_lane_tx import mrc_wire_pkg::*; import mrc_lane_pkg::*; import mrc_tx
     .covered_i(covered), .covered_valid_i(covered_valid), .covered_first_i(inner_first),
     .covered_last_i(covered_last), .covered_words_i(covered_words),
     .beat_i(frame_beat), .place_i(frame_place), .valid_i(frame_valid), .credit_o(credit),
-    .data_o(tx_tdata_o), .keep_o(tx_tkeep_o), .last_o(out_last),
-    .valid_o(out_valid), .ready_i(out_ready)
+    .last_o(out_last), .valid_o(out_valid), .pop_i(out_pop), .load_i(out_load),
+    .data_o(tx_tdata_o), .keep_o(tx_tkeep_o)
   );
 
   mrc_tx_port u_port (
     .clk_i, .rst_i, .link_up_i,
-    .last_i(out_last), .valid_i(out_valid), .ready_o(out_ready),
+    .last_i(out_last), .valid_i(out_valid), .pop_o(out_pop), .load_o(out_load),
     .tlast_o(tx_tlast_o), .tvalid_o(tx_tvalid_o), .tready_i(tx_tready_i),
     .events_o
   );
 
-  assign idle_o = scheduler_idle && framer_idle && !out_valid && !report_valid_o && events_o == '0;
+  assign idle_o = scheduler_idle && framer_idle && !tx_tvalid_o && !report_valid_o &&
+                  events_o == '0;
 
   // Beats are counted, so bursts need no end mark; EXOKAY is as good as OKAY.
   logic unused_bits;

@@ -23,11 +23,14 @@ module mrc_tx_icrc import mrc_tx_pkg::*; #(
   input  logic                   valid_i,
   output logic                   credit_o,
 
-  output logic [8*Bytes-1:0]     data_o,
-  output logic [Bytes-1:0]       keep_o,
+  // The head of the queue. A beat that is popped is also loaded, unless it is to be dropped.
   output logic                   last_o,
   output logic                   valid_o,
-  input  logic                   ready_i
+  input  logic                   pop_i,
+  input  logic                   load_i,
+
+  output logic [8*Bytes-1:0]     data_o,
+  output logic [Bytes-1:0]       keep_o
 );
   localparam int unsigned CrcLatency = 1 + ($clog2(Words) + 1) / 2;
 
@@ -35,7 +38,7 @@ module mrc_tx_icrc import mrc_tx_pkg::*; #(
   typedef logic [$clog2(Depth):0] level_t;
 
   logic [31:0] new_crc, crc;
-  logic crc_done, crc_valid, crc_ready, pop;
+  logic crc_done, crc_valid, crc_ready;
   level_t unused_crcs;
 
   mrc_crc32 #(.Bytes(Bytes)) u_crc (
@@ -53,7 +56,7 @@ module mrc_tx_icrc import mrc_tx_pkg::*; #(
   mrc_fifo #(.data_t(logic [31:0]), .Depth(Depth)) u_crcs (
     .clk_i, .rst_i,
     .in_i(new_crc), .in_valid_i(ending_q[CrcLatency-1]), .in_ready_o(crc_ready),
-    .out_o(crc), .out_valid_o(crc_valid), .out_ready_i(pop && place.last),
+    .out_o(crc), .out_valid_o(crc_valid), .out_ready_i(pop_i && place.last),
     .count_o(unused_crcs)
   );
 
@@ -66,11 +69,12 @@ module mrc_tx_icrc import mrc_tx_pkg::*; #(
 
   assign arrived = CrcLatency'({arrived_q, valid_i});
   assign place = places[head_q];
-  assign pop = any_ripe_q && (!valid_o || ready_i);
+  assign last_o = place.last;
+  assign valid_o = any_ripe_q;
 
   always_ff @(posedge clk_i) begin
-    if (ready_i) valid_o <= 1'b0;
-    if (pop) begin : append
+    if (pop_i) head_q <= head_q + 1'b1;
+    if (load_i) begin : append
       beat_t beat;
       logic [4:0] words;
       beat  = beats[head_q];
@@ -86,11 +90,8 @@ module mrc_tx_icrc import mrc_tx_pkg::*; #(
         end
       end
 
-      data_o  <= beat;
-      keep_o  <= place.last ? ~('1 << {words, 2'd2}) : '1;
-      last_o  <= place.last;
-      valid_o <= 1'b1;
-      head_q  <= head_q + 1'b1;
+      data_o <= beat;
+      keep_o <= place.last ? ~('1 << {words, 2'd2}) : '1;
     end
 
     if (valid_i) begin
@@ -99,16 +100,15 @@ module mrc_tx_icrc import mrc_tx_pkg::*; #(
       tail_q         <= tail_q + 1'b1;
     end
 
-    if (arrived[CrcLatency-1] != pop) begin
-      ripe_q     <= ripe_q + (pop ? '1 : level_t'(1));
-      any_ripe_q <= !pop || ripe_q != level_t'(1);
+    if (arrived[CrcLatency-1] != pop_i) begin
+      ripe_q     <= ripe_q + (pop_i ? '1 : level_t'(1));
+      any_ripe_q <= !pop_i || ripe_q != level_t'(1);
     end
     arrived_q <= arrived;
     ending_q  <= CrcLatency'({ending_q, covered_valid_i && covered_last_i});
-    credit_o  <= pop;
+    credit_o  <= pop_i;
 
     if (rst_i) begin
-      valid_o <= '0;
       head_q <= '0;
       tail_q <= '0;
       ripe_q <= '0;
@@ -123,5 +123,5 @@ module mrc_tx_icrc import mrc_tx_pkg::*; #(
   assign unused_in_synthesis = ^{crc_done, crc_valid, crc_ready};
 
   `MRC_ASSERT_IF(CrcLatencyIsRight, ending_q[CrcLatency-1], crc_done && crc_ready)
-  `MRC_ASSERT_IF(CrcIsInTime, pop && (place.last || place.icrc_begins), crc_valid)
+  `MRC_ASSERT_IF(CrcIsInTime, pop_i && (place.last || place.icrc_begins), crc_valid)
 endmodule

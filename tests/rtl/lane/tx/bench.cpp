@@ -91,9 +91,9 @@ class ModelBench final : public Bench {
     record.quiet = m().control_quiet_o;
     record.control_backlog = m().control_backlog_o;
     require(record.room || !record.almost_empty, "almost empty without room");
-    const bool sending = record.mid_frame && !frame_saw_link_down_;
-    require(!record.idle || (unreported_.empty() && unrouted_controls_.empty() && !sending),
-            "idle with work inside");
+    require(
+        !record.idle || (unreported_.empty() && unrouted_controls_.empty() && !record.mid_frame),
+        "idle with work inside");
   }
 
  private:
@@ -373,14 +373,9 @@ class ModelBench final : public Bench {
   void take_beat() {
     const auto now = static_cast<double>(record.now);
     m().tx_tready_i = !chance(conditions.mac_stall) && wire_free_ < now + 1;
-    link_up_for_ = conditions.link_up ? link_up_for_ + 1 : 0;
-    const bool steady = link_up_for_ > 1 && !frame_saw_link_down_;
-    if (!conditions.link_up && (record.mid_frame || refused_beat_)) frame_saw_link_down_ = true;
-    require(m().tx_tvalid_o || !steady || !(record.mid_frame || refused_beat_), "a frame paused");
-    if (!m().tx_tvalid_o) {
-      refused_beat_.reset();
-      return;
-    }
+    require(m().tx_tvalid_o || !refused_beat_, "a beat was withdrawn");
+    require(m().tx_tvalid_o || !record.mid_frame, "a frame paused");
+    if (!m().tx_tvalid_o) return;
 
     std::size_t size = 0;
     for (std::size_t byte = 0; const std::uint8_t keep : bytes_of(m().tx_tkeep_o)) {
@@ -392,7 +387,7 @@ class ModelBench final : public Bench {
     require(size > 0, "an empty beat");
     require(m().tx_tlast_o || size == kBytes, "a short beat within a frame");
     const auto data = bytes_of(m().tx_tdata_o).first(size);
-    require(!steady || !refused_beat_ || std::ranges::equal(data, *refused_beat_),
+    require(!refused_beat_ || std::ranges::equal(data, *refused_beat_),
             "a beat changed while on offer");
     if (!m().tx_tready_i) {
       if (!refused_beat_) refused_beat_.emplace(data.begin(), data.end());
@@ -404,7 +399,6 @@ class ModelBench final : public Bench {
     wire::Bytes& frame = record.frames.back().bytes;
     frame.insert(frame.end(), data.begin(), data.end());
     record.mid_frame = !m().tx_tlast_o;
-    if (m().tx_tlast_o) frame_saw_link_down_ = false;
     if (conditions.wire_bytes_per_cycle > 0) {
       const auto on_wire = static_cast<double>(size + (m().tx_tlast_o ? 24 : 0));
       // The MAC holds one beat, so it can take the next while that one is sent.
@@ -425,8 +419,8 @@ class ModelBench final : public Bench {
   std::deque<Beat> beats_;
   std::optional<wire::Bytes> refused_beat_;
   int allowance_ = 0;
-  bool refused_ = false, control_was_ready_ = false, frame_saw_link_down_ = false;
-  Cycle next_choice_ = 0, data_wait_ = 0, link_up_for_ = 0;
+  bool refused_ = false, control_was_ready_ = false;
+  Cycle next_choice_ = 0, data_wait_ = 0;
   double wire_free_ = 0;
 };
 

@@ -217,6 +217,7 @@ TEST_P(LaneTx, StampsTheTimeWhenTheFrameIsAboutToLeave) {
     conditions.time = static_cast<std::uint16_t>(record.now);
     return record.sent_events == 6;
   });
+  bench->drain();
   const double queue = (20.0 * static_cast<double>(GetParam()) + 24) / line_rate();
   for (const Frame& frame : record.frames) {
     const auto packet = wire::decode(frame.bytes, {.udp_port = traffic.network().udp_port});
@@ -228,12 +229,11 @@ TEST_P(LaneTx, StampsTheTimeWhenTheFrameIsAboutToLeave) {
 
 TEST_P(LaneTx, DeadLinkSwallowsFramesThoughTheMacIsStopped) {
   conditions.mac_stall = 1;
+  conditions.link_up = false;
   for (int i = 0; i < 20; ++i) {
     bench->send(traffic.any_write());
     bench->send(traffic.any_control());
   }
-  bench->run(2000);  // The first frame is now on offer.
-  conditions.link_up = false;
   bench->drain();
   EXPECT_EQ(record.link_down_events, 40U);
   EXPECT_EQ(record.reports, 20U);
@@ -245,6 +245,20 @@ TEST_P(LaneTx, DeadLinkSwallowsFramesThoughTheMacIsStopped) {
   EXPECT_EQ(record.frames[0].bytes, frame_of(job));
 }
 
+TEST_P(LaneTx, BeatOnOfferStaysWhenTheLinkFalls) {
+  conditions.mac_stall = 1;
+  for (int i = 0; i < 3; ++i) bench->send(traffic.write(Envelope::kSrv6, 1024));
+  bench->run(2000);  // The first frame is now on offer.
+  conditions.link_up = false;
+  bench->run_until([&] { return record.link_down_events == 3 && record.reports == 3; });
+
+  conditions.mac_stall = 0;
+  bench->drain();
+  ASSERT_EQ(record.frames.size(), 1U);
+  EXPECT_EQ(record.frames[0].bytes.size(), 2 * GetParam());
+  EXPECT_FALSE(record.mid_frame);
+}
+
 TEST_P(LaneTx, FlappingLinkSendsOnlyWholeFrames) {
   conditions.mac_stall = 0.3;
   for (int i = 0; i < 400; ++i)
@@ -253,6 +267,7 @@ TEST_P(LaneTx, FlappingLinkSendsOnlyWholeFrames) {
     if (traffic.below(20) == 0) conditions.link_up = !conditions.link_up;
     return record.sent_events + record.link_down_events == 400;
   });
+  bench->drain();
   EXPECT_GT(record.sent_events, 100U);
   EXPECT_GT(record.link_down_events, 100U);
   EXPECT_EQ(record.frames.size(), record.sent_events);
@@ -270,15 +285,13 @@ TEST_P(LaneTx, MacThatDiesWithinAFrameDoesNotStopTheLane) {
   bench->run_until([&] { return record.mid_frame; });
   conditions.link_up = false;
   conditions.mac_stall = 1;
-  bench->drain();
-  EXPECT_EQ(record.link_down_events, 3U);
-  EXPECT_EQ(record.reports, 3U);
+  bench->run_until([&] { return record.link_down_events == 3 && record.reports == 3; });
 
   conditions = {.time = traffic.time()};
   const std::size_t job = bench->send(traffic.any_write());
   bench->drain();
   ASSERT_EQ(record.frames.size(), 2U);
-  EXPECT_EQ(record.frames[0].bytes.size(), 2 * GetParam());
+  EXPECT_EQ(record.frames[0].bytes.size(), 3 * GetParam());  // Taken, on offer, and closing.
   EXPECT_EQ(record.frames[1].bytes, frame_of(job));
 }
 
