@@ -23,6 +23,20 @@ MemoryRegion::MemoryRegion(ProtectionDomain& domain, std::span<std::byte> buffer
       mapping_{nic_->device_, buffer},
       address_{options.iova.value_or(reinterpret_cast<uintptr_t>(buffer.data()))},
       size_{buffer.size()} {
+  create_key(domain, options, mapping_.address());
+}
+
+MemoryRegion::MemoryRegion(ProtectionDomain& domain, DeviceRange range,
+                           const RegionOptions& options)
+    : nic_{&domain.nic()},
+      mapping_{nic_->device_, std::span<std::byte>{}},
+      address_{options.iova.value_or(0)},
+      size_{range.size} {
+  create_key(domain, options, range.dma_address);
+}
+
+void MemoryRegion::create_key(const ProtectionDomain& domain, const RegionOptions& options,
+                              uint64_t dma) {
   const layout::KeyArguments arguments{.request = {.exact = options.key.has_value(),
                                                    .remote_write = options.remote_write,
                                                    .domain = domain.number()},
@@ -31,8 +45,8 @@ MemoryRegion::MemoryRegion(ProtectionDomain& domain, std::span<std::byte> buffer
                                        .start_high = high_word(address_),
                                        .length_low = low_word(size_),
                                        .length_high = high_word(size_),
-                                       .dma_low = low_word(mapping_.address()),
-                                       .dma_high = high_word(mapping_.address())};
+                                       .dma_low = low_word(dma),
+                                       .dma_high = high_word(dma)};
   nic_->run_with(CommandOpcode::kCreateKey, 0, arguments);
   key_ = nic_->returned_value();
 }

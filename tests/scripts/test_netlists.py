@@ -152,7 +152,7 @@ class FirmwareTest(unittest.TestCase):
             firmware.insert(configuration(by_bytes(firmware.placeholder())[1:]), self.image)
 
     def test_an_image_of_another_size_is_an_error(self) -> None:
-        with self.assertRaisesRegex(FlowError, "8191 words"):
+        with self.assertRaisesRegex(FlowError, "12287 words"):
             firmware.insert("", self.image[1:])
 
 

@@ -36,6 +36,8 @@ class CompletionQueue {
   ~CompletionQueue();
 
   [[nodiscard]] uint32_t number() const noexcept { return number_; }
+  /// For whoever reads the ring in the driver's place, as a board's firmware does for a stream.
+  [[nodiscard]] const DmaRing<layout::Completion>& ring() const noexcept { return ring_; }
 
   /// Fills the start of `completions`, oldest first, and returns how many. Reads no register.
   size_t poll(std::span<Completion> completions);

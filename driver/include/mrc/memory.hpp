@@ -43,11 +43,19 @@ struct RegionOptions {
   std::optional<uint32_t> key;
 };
 
+/// Addresses that the NIC reaches with no mapping, such as a board's pattern region.
+struct DeviceRange {
+  uint64_t dma_address = 0;
+  uint64_t size = 0;
+};
+
 /// Keeps a buffer, of any alignment and size, registered with the NIC. The buffer must outlive it.
 class MemoryRegion {
  public:
   MemoryRegion(ProtectionDomain& domain, std::span<std::byte> buffer,
                const RegionOptions& options = {});
+  /// Its first byte's address is 0 by default.
+  MemoryRegion(ProtectionDomain& domain, DeviceRange range, const RegionOptions& options);
   MemoryRegion(MemoryRegion&& other) noexcept;
   MemoryRegion& operator=(MemoryRegion&&) = delete;
   /// Waits for DMA in flight, so the buffer may be freed straight afterwards.
@@ -68,6 +76,7 @@ class MemoryRegion {
   void copy_from_device(uint64_t offset, uint64_t length) const;
 
  private:
+  void create_key(const ProtectionDomain& domain, const RegionOptions& options, uint64_t dma);
   void check_inside(uint64_t offset, uint64_t length) const;
 
   Nic* nic_;
