@@ -33,7 +33,9 @@ package mrc_regs_pkg;
   typedef struct packed {
     logic [15:0] reserved16;
     logic [7:0] link_up;
-    logic [6:0] reserved1;
+    logic [4:0] reserved3;
+    logic events_open;
+    logic resetting;
     logic ready;
   } device_status_t;
 
@@ -45,10 +47,9 @@ package mrc_regs_pkg;
   } interrupt_causes_t;
 
   typedef struct packed {
-    logic valid;
-    logic [20:0] reserved10;
-    logic [9:0] cq;
-  } completion_event_t;
+    logic [30:0] reserved1;
+    logic start;
+  } function_reset_t;
 
   typedef struct packed {
     logic [28:0] reserved3;
@@ -66,7 +67,8 @@ package mrc_regs_pkg;
   } hardware_event_t;
 
   typedef struct packed {
-    logic [28:0] reserved3;
+    logic [27:0] reserved4;
+    logic reset;
     logic alarm;
     logic events_read;
     logic link_changed;
@@ -179,6 +181,17 @@ package mrc_regs_pkg;
     logic [5:0] reserved10;
     logic [9:0] entry;
   } health_choice_t;
+
+  typedef struct packed {
+    logic [24:0] address;
+    logic [5:0] reserved1;
+    logic open;
+  } event_rings_place_t;
+
+  typedef struct packed {
+    logic busy;
+    logic [30:0] event_word;
+  } posted_event_t;
 
   typedef struct packed {
     logic [15:0] timestamp;
@@ -536,13 +549,11 @@ package mrc_regs_pkg;
   localparam int unsigned DeviceTicksAddr = 'h34;
   localparam int unsigned DeviceInterruptStatusAddr = 'h38;
   localparam int unsigned DeviceInterruptEnableAddr = 'h3C;
-  localparam int unsigned DeviceCompletionEventAddr = 'h40;
+  localparam int unsigned DeviceResetAddr = 'h40;
   localparam int unsigned DeviceCommandProducerAddr = 'h44;
   localparam int unsigned DeviceCommandConsumerAddr = 'h48;
-  localparam int unsigned DeviceEventProducerAddr = 'h4C;
-  localparam int unsigned DeviceEventConsumerAddr = 'h50;
-  localparam int unsigned DevicePoolEvsAddr = 'h54;
-  localparam int unsigned DeviceOmittedAddr = 'h58;
+  localparam int unsigned DevicePoolEvsAddr = 'h4C;
+  localparam int unsigned DeviceOmittedAddr = 'h50;
   localparam int unsigned MailboxAddr = 'h1000;
   localparam int unsigned MailboxStride = 'h4;
   localparam int unsigned CountersAddr = 'h2000;
@@ -616,6 +627,10 @@ package mrc_regs_pkg;
   localparam int unsigned ControlPathResultAddr = 'h8084;
   localparam int unsigned ControlPathEventAddr = 'h8088;
   localparam int unsigned ControlInitReceiveHealthAddr = 'h808C;
+  localparam int unsigned ControlEventRingsLowAddr = 'h8090;
+  localparam int unsigned ControlEventRingsHighAddr = 'h8094;
+  localparam int unsigned ControlPostEventAddr = 'h8098;
+  localparam int unsigned ControlEventsReadAddr = 'h809C;
   localparam int unsigned ControlEndpointSendTagAddr = 'h80A0;
   localparam int unsigned ControlEndpointSendMaskAddr = 'h80A4;
   localparam int unsigned ControlEndpointSendAddr = 'h80A8;
@@ -634,13 +649,16 @@ package mrc_regs_pkg;
   localparam int unsigned ControlPortNextHopLowAddr = 'h810C;
   localparam int unsigned ControlPortUsidBitsAddr = 'h8110;
   localparam int unsigned QpDoorbellsAddr = 'h10000;
-  localparam int unsigned QpDoorbellsStride = 'h8;
+  localparam int unsigned QpDoorbellsStride = 'h40;
   localparam int unsigned QpDoorbellsSendAddr = 'h10000;
   localparam int unsigned QpDoorbellsReceiveAddr = 'h10004;
   localparam int unsigned CqDoorbellsAddr = 'h20000;
-  localparam int unsigned CqDoorbellsStride = 'h8;
+  localparam int unsigned CqDoorbellsStride = 'h40;
   localparam int unsigned CqDoorbellsConsumerAddr = 'h20000;
   localparam int unsigned CqDoorbellsArmAddr = 'h20004;
+  localparam int unsigned EventDoorbellsAddr = 'h30000;
+  localparam int unsigned EventDoorbellsCompletionAddr = 'h30000;
+  localparam int unsigned EventDoorbellsAsyncEventAddr = 'h30004;
   localparam int unsigned QpsAddr = 'h40000;
   localparam int unsigned QpsStride = 'h80;
   localparam int unsigned QpsSendWindowAddr = 'h40000;
@@ -750,6 +768,12 @@ package mrc_regs_pkg;
     logic receive;
     logic [7:0] status;
   } completion_result_t;
+
+  typedef struct packed {
+    logic phase;
+    logic [20:0] reserved10;
+    logic [9:0] cq;
+  } completion_event_t;
 
   typedef struct packed {
     logic [31:0] remote_address_high;

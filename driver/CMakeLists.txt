@@ -6,7 +6,7 @@ target_include_directories(mrc_layout INTERFACE
 add_library(mrc_driver STATIC
   core/address_plan.cpp
   core/commands.cpp core/completion_queue.cpp core/congestion.cpp core/connection.cpp
-  core/controller.cpp core/defaults.cpp core/dma.cpp core/ev_values.cpp core/memory.cpp
+  core/controller.cpp core/defaults.cpp core/dma.cpp core/ev_values.cpp core/event_rings.cpp core/memory.cpp
   core/named_profiles.cpp core/network.cpp core/nic.cpp core/paths.cpp core/queue_pair.cpp
   core/settings.cpp
   devices/board_link.cpp devices/open_device.cpp devices/serial_port.cpp devices/serve_protocol.cpp

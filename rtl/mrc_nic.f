@@ -65,6 +65,7 @@ host/mrc_device_registers.sv
 host/mrc_event_map.sv
 host/mrc_key_check.sv
 host/mrc_notifier.sv
+host/mrc_event_rings.sv
 host/mrc_operations.sv
 host/mrc_path_registers.sv
 host/mrc_register_bus.sv

@@ -109,8 +109,10 @@ module mrc_nic
   output logic                    reg_rvalid_o [2],
   input  logic                    reg_rready_i [2],
   output logic                    interrupt_o  [2],  // Levels.
+  // The causes of interrupt_o[0], for a bridge that sends a message at each rising edge.
+  output logic [2:0]              vectors_o,
 
-  // AXI4 master that reads send requests and writes completions.
+  // AXI4 master that reads send requests, and writes completions and events.
   output logic [DmaAddrWidth-1:0] ring_araddr_o,
   output logic [7:0]              ring_arlen_o,
   output logic                    ring_arvalid_o,
@@ -297,14 +299,14 @@ module mrc_nic
   options_t options;
   doorbell_t send_doorbell, receive_doorbell;
   cq_doorbell_t cq_doorbell;
-  completion_event_t fired;
+  event_status_t event_status;
   hardware_event_t hardware_event;
   transport_counters_t transport_events;
   port_counters_t port_events[Lanes];
   logic [31:0] read_data, path_read_data, alarm, scan_deadline;
   logic path_attention, alarm_set, scan_planned;
   logic register_write, register_read, read_done, consumer_valid, arm_valid;
-  logic ready, busy, epoch, fired_taken, event_taken;
+  logic ready, busy, epoch, resetting, event_taken;
 
   mrc_register_bus #(.Qps(Qps), .Cqs(Cqs)) u_register_bus (
     .clk_i, .rst_i,
@@ -329,7 +331,7 @@ module mrc_nic
     .ready_i(ready), .busy_i(busy), .time_i, .link_up_i(link_up),
     .path_read_data_i(path_read_data), .path_attention_i(path_attention),
     .alarm_o(alarm), .alarm_set_o(alarm_set),
-    .fired_i(fired), .fired_taken_o(fired_taken),
+    .event_status_i(event_status), .resetting_o(resetting), .vectors_o,
     .event_i(hardware_event), .event_taken_o(event_taken),
     .transport_events_i(transport_events), .port_events_i(port_events),
     .host_interrupt_o(interrupt_o[Host]), .firmware_interrupt_o(interrupt_o[Firmware]),
@@ -478,8 +480,8 @@ module mrc_nic
     .receive_i(receive_outcome), .receive_valid_i(receive_outcome_valid),
     .receive_room_o(receive_outcome_room),
     .ring_request_o(ring_request.write), .ring_response_i(ring_response.write),
-    .fired_o(fired), .fired_taken_i(fired_taken), .event_o(hardware_event),
-    .event_taken_i(event_taken),
+    .access_i(access), .write_i(register_write), .resetting_i(resetting),
+    .event_status_o(event_status), .event_o(hardware_event), .event_taken_i(event_taken),
     .completed_o(completed), .dropped_o(completion_dropped), .drained_o(drained.completions),
     .idle_o(idle.completions)
   );

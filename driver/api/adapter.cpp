@@ -119,8 +119,13 @@ void Adapter::take_interrupts() {
     if (poll(watched.data(), watched.size(), -1) < 0) continue;
     if (watched[1].revents != 0) return;
     const auto held = lock();
-    // The answer to another thread's command also raises it, and has lowered it by now.
-    if (poll(watched.data(), 1, 0) != 0) deliver_events();
+    try {
+      // This clears a stale interrupt, and finds out if the device has gone.
+      if (!lost_) device_->wait_for_interrupt({});
+      deliver_events();
+    } catch (const std::exception& error) {
+      lose(error);
+    }
     if (lost_) return;
   }
 }

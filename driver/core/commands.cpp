@@ -1,8 +1,9 @@
-// The command queue and the event ring, which both lie in the NIC's mailbox RAM.
+// The command queue, which lies in the NIC's mailbox RAM, and firmware's events.
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "mrc/event_rings.hpp"
 #include "mrc/nic.hpp"
 #include "mrc/queue_pair.hpp"
 
@@ -147,7 +148,7 @@ void Nic::destroy(CommandOpcode opcode, uint32_t subject,
 
     // The number may be given out again, and must not inherit these.
     const auto names_it = opcode == CommandOpcode::kDestroyQp ? names_qp : names_cq;
-    fetch_async_events();
+    if (event_rings_) fetch_async_events();
     std::erase_if(events_, [&](const AsyncEvent& event) {
       return names_it(event.kind) && event.subject == subject;
     });
@@ -157,20 +158,14 @@ void Nic::destroy(CommandOpcode opcode, uint32_t subject,
 }
 
 void Nic::fetch_async_events() {
-  const auto producer =
-      static_cast<uint8_t>(device_.read_register(layout::kDeviceEventProducerAddr));
-  if (producer == event_consumer_) return;
-  for (; event_consumer_ != producer; ++event_consumer_) {
-    const uint32_t word = Mailbox::kEventsWord + event_consumer_ % Mailbox::kEventsCount;
-    const auto event = layout::EventWord::unpack(device_.read_register(mailbox_address(word)));
-    const auto ev = layout::EvSubject::unpack(event.subject);
-    if (!names_ev(event.kind)) {
-      events_.push_back({.kind = event.kind, .subject = event.subject});
+  while (const std::optional<layout::EventWord> event = event_rings().take_async()) {
+    const auto ev = layout::EvSubject::unpack(event->subject);
+    if (!names_ev(event->kind)) {
+      events_.push_back({.kind = event->kind, .subject = event->subject});
     } else if (const QueuePair* qp = qps_[qp_entry(ev.qp)]) {
-      events_.push_back({.kind = event.kind, .subject = qp->number(), .ev = {ev.plane, ev.ev}});
+      events_.push_back({.kind = event->kind, .subject = qp->number(), .ev = {ev.plane, ev.ev}});
     }
   }
-  device_.write_register(layout::kDeviceEventConsumerAddr, event_consumer_);
 }
 
 std::optional<AsyncEvent> Nic::next_async_event() {

@@ -27,6 +27,8 @@ CompletionQueue::CompletionQueue(Nic& nic, uint32_t capacity)
     : nic_{nic},
       ring_{nic.device_, cq_size_log(capacity)},
       report_batch_{(ring_.size() - capacity) / 2} {
+  // A device's own memory is small, so there the rings wait until the program asks for events.
+  if (!nic_.device_.has_own_memory()) nic_.event_rings();
   nic_.run_with(CommandOpcode::kCreateCq, 0,
                 layout::CqArguments{.size_log = ring_.size_log(),
                                     .ring_low = low_word(ring_.address()),

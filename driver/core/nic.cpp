@@ -7,12 +7,38 @@
 
 #include "driver/core/words.hpp"
 #include "mrc/device_info.hpp"
+#include "mrc/event_rings.hpp"
 
 namespace mrc {
 namespace {
 
 constexpr uint32_t kIdentity = 0x4D52'4331;  // "MRC1"
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
+
+void check_identity(Device& device) {
+  if (const uint32_t found = device.read_register(layout::kDeviceIdentityAddr);
+      found != kIdentity) {
+    throw Error{fmt::format("the device is not an MRC NIC: its identity is {:#010x}", found)};
+  }
+  if (const uint32_t found = device.read_register(layout::kDeviceVersionAddr); found != kVersion) {
+    throw Error{fmt::format("the NIC's register map is version {}, but this driver needs {}", found,
+                            kVersion)};
+  }
+}
+
+/// The status once neither kind of reset is under way, or nothing after `timeout`.
+std::optional<layout::DeviceStatus> status_when_ready(Device& device,
+                                                      std::chrono::nanoseconds timeout) {
+  std::chrono::nanoseconds pause = std::chrono::microseconds{1};
+  for (std::chrono::nanoseconds waited{0};; waited += pause) {
+    const auto status =
+        layout::DeviceStatus::unpack(device.read_register(layout::kDeviceStatusAddr));
+    if (status.ready && !status.resetting) return status;
+    if (waited >= timeout) return std::nullopt;
+    pause = std::max(pause, waited / 4);
+    device.wait_for_interrupt(pause);  // Only a sleep: no interrupt is enabled.
+  }
+}
 
 Limits read_limits(Device& device) {
   return {
@@ -51,17 +77,23 @@ uint32_t Limits::largest_max_wimm(uint32_t qp_count) const {
   return equal_share(stash_entries, qp_count, kMaxWimm);
 }
 
+void Nic::reset_function(Device& device, std::chrono::nanoseconds timeout) {
+  check_identity(device);
+  device.write_register(layout::kDeviceInterruptEnableAddr, 0);
+  device.write_register(layout::kDeviceResetAddr, layout::FunctionReset{.start = true}.pack());
+  if (!status_when_ready(device, timeout)) {
+    throw DeviceLost{fmt::format("the NIC's reset did not end within {} ns, so its DMA may go on",
+                                 timeout.count())};
+  }
+}
+
 Nic::Nic(Device& device, std::chrono::nanoseconds command_timeout)
     : device_{device}, command_timeout_{command_timeout} {
-  if (const uint32_t found = device_.read_register(layout::kDeviceIdentityAddr);
-      found != kIdentity) {
-    throw Error{fmt::format("the device is not an MRC NIC: its identity is {:#010x}", found)};
+  check_identity(device_);
+  const std::optional<layout::DeviceStatus> status = status_when_ready(device_, command_timeout_);
+  if (!status) {
+    throw Error{fmt::format("the NIC was not ready after {} ns", command_timeout_.count())};
   }
-  if (const uint32_t found = device_.read_register(layout::kDeviceVersionAddr); found != kVersion) {
-    throw Error{fmt::format("the NIC's register map is version {}, but this driver needs {}", found,
-                            kVersion)};
-  }
-  wait_until_ready();
   limits_ = read_limits(device_);
   qps_.resize(limits_.qps);
   cqs_.resize(limits_.cqs);
@@ -72,23 +104,15 @@ Nic::Nic(Device& device, std::chrono::nanoseconds command_timeout)
     priority_dscp_ = network->priority_dscp;
   }
 
-  // An earlier driver may have moved these.
+  // An earlier driver may have moved it.
   command_producer_ =
       static_cast<uint8_t>(device_.read_register(layout::kDeviceCommandProducerAddr));
-  event_consumer_ = static_cast<uint8_t>(device_.read_register(layout::kDeviceEventConsumerAddr));
+  // If that driver was killed, its event rings lie in memory that is about to be given out again.
+  if (status->events_open && device_.has_own_memory()) run(layout::CommandOpcode::kCloseEvents, 0);
 }
 
-void Nic::wait_until_ready() {
-  std::chrono::nanoseconds pause = std::chrono::microseconds{1};
-  std::chrono::nanoseconds waited{0};
-  while (!layout::DeviceStatus::unpack(device_.read_register(layout::kDeviceStatusAddr)).ready) {
-    if (waited >= command_timeout_) {
-      throw Error{fmt::format("the NIC was not ready after {} ns", waited.count())};
-    }
-    device_.wait_for_interrupt(pause);  // Only a sleep: no interrupt is enabled yet.
-    waited += pause;
-    pause = std::max(pause, waited / 4);
-  }
+Nic::~Nic() {
+  if (event_rings_) destroy(layout::CommandOpcode::kCloseEvents, 0);
 }
 
 uint32_t Nic::links_up() {
@@ -126,17 +150,21 @@ std::vector<CounterValue> Nic::port_counters(uint32_t port) {
   return values;
 }
 
-CompletionQueue* Nic::next_completion_event() {
-  for (;;) {
-    const uint32_t word = device_.read_register(layout::kDeviceCompletionEventAddr);
-    const auto event = layout::CompletionEvent::unpack(word);
-    if (!event.valid) return nullptr;
-    // A NIC that has left the bus reads as all ones, and would keep this loop going.
-    if (event.cq >= cqs_.size() || event.pack() != word) {
-      throw Error{"the NIC reported an impossible completion event"};
-    }
-    if (cqs_[event.cq] != nullptr) return cqs_[event.cq];
+EventRings& Nic::event_rings() {
+  if (!event_rings_) {
+    auto rings = std::make_unique<EventRings>(device_);
+    run_with(layout::CommandOpcode::kOpenEvents, 0, rings->arguments());
+    event_rings_ = std::move(rings);
   }
+  return *event_rings_;
+}
+
+CompletionQueue* Nic::next_completion_event() {
+  while (const std::optional<uint32_t> cq = event_rings().take_fired()) {
+    if (*cq >= cqs_.size()) throw Error{"the NIC reported an impossible completion event"};
+    if (cqs_[*cq] != nullptr) return cqs_[*cq];
+  }
+  return nullptr;
 }
 
 void Nic::select_interrupts(layout::InterruptCauses causes) {
@@ -146,13 +174,23 @@ void Nic::select_interrupts(layout::InterruptCauses causes) {
 }
 
 void Nic::enable_event_interrupts() {
+  event_rings();
   event_interrupts_ = true;
   select_interrupts({.completion = true, .async_event = true});
 }
 
 bool Nic::wait_for_event(std::chrono::nanoseconds timeout) {
   enable_event_interrupts();
-  return !events_.empty() || device_.wait_for_interrupt(timeout);
+  // An interrupt may be that of an event that has been taken. If they keep coming, the device is
+  // holding back the doorbell that says so, and a read sends it on.
+  constexpr int kUsualWakes = 4;
+  constexpr int kMostWakes = 16;
+  for (int wake = 0; events_.empty() && event_rings_->empty(); ++wake) {
+    if (wake == kMostWakes) throw Error{"the NIC interrupts, but its events do not reach memory"};
+    if (wake >= kUsualWakes) device_.read_register(layout::kDeviceInterruptStatusAddr);
+    if (!device_.wait_for_interrupt(timeout)) return !event_rings_->empty();
+  }
+  return true;
 }
 
 void Nic::abandon() noexcept {

@@ -115,6 +115,7 @@ void QueuePair::ready_to_receive(const Connection& connection) {
 }
 
 void QueuePair::enter_ready_to_receive(const Connection& settings) {
+  if (settings.ev_events) nic_.event_rings();  // Unlike other events, these do not wait for them.
   nic_.run_with(CommandOpcode::kReadyToReceive, number_,
                 receive_arguments(settings, nic_.priority_dscp_, receives_.outstanding()));
   state_ = QpState::kReadyToReceive;

@@ -30,10 +30,13 @@ bool Firmware::boot() {
 
 void Firmware::service() {
   // Cleared first, so that a change during this call raises the interrupt again.
-  const uint32_t attention = registers_.read(layout::kControlAttentionAddr);
-  if (attention != 0) registers_.write(layout::kControlAttentionAddr, attention);
-  if (layout::Attention::unpack(attention).link_changed) events_.check_links();
-  policy_.on_attention(layout::Attention::unpack(attention));
+  auto attention = layout::Attention::unpack(registers_.read(layout::kControlAttentionAddr));
+  const bool resets = attention.reset;
+  attention.reset = false;
+  if (attention.pack() != 0) registers_.write(layout::kControlAttentionAddr, attention.pack());
+  if (attention.link_changed) events_.check_links();
+  policy_.on_attention(attention);
+  if (resets) reset_function();
 
   // Failover is the most urgent work.
   policy_.take_endpoint_packets();
@@ -43,6 +46,30 @@ void Firmware::service() {
   answer_commands();
   policy_.settle();
   events_.deliver();
+}
+
+// The tables of QPs and keys go on numbering from where they were, so a peer that still sends to
+// the old driver reaches nothing of the new one's.
+void Firmware::reset_function() {
+  if (booted_) {
+    events_.close();
+    qps_.destroy_all();
+    protection_.destroy_all();
+    for (uint32_t cq = 0; cq < registers_.sizes().cqs; ++cq) {
+      if (cqs_.destroy(cq) == Status::kOk) events_.forget_cq(cq);
+    }
+    draining_events(Status::kOk);
+    policy_.reset();
+    named_.reset();
+    profiles_.reset();
+    if (kHasPool) pool_.reset();
+    log_.reset();
+    events_.reset();
+    if (registers_.faulty()) return;  // Nothing says that DMA has stopped.
+  }
+  probe_unanswered_ = false;
+  command_consumer_ = 0;
+  registers_.write(layout::kControlAttentionAddr, layout::Attention{.reset = true}.pack());
 }
 
 void Firmware::take_hardware_events() {
@@ -133,6 +160,7 @@ void Firmware::answer_commands() {
 }
 
 void Firmware::answer(Status status) {
+  events_.flush();  // So a QP that is reported as failed has its event there.
   if (registers_.faulty()) status = Status::kHardwareFault;
 
   // This also erases the opcode, so a wild producer index cannot run an old command again.
@@ -174,6 +202,11 @@ Status Firmware::execute(layout::CommandHeader header) {
       return returning(cqs_.create(read_arguments<layout::CqArguments>(), value), value);
     case CommandOpcode::kDestroyCq:
       return destroy_cq(subject);
+    case CommandOpcode::kOpenEvents:
+      return events_.open(read_arguments<layout::EventArguments>());
+    case CommandOpcode::kCloseEvents:
+      events_.close();
+      return Status::kOk;
     case CommandOpcode::kCreateQp:
       return returning(qps_.create(read_arguments<layout::QpArguments>(), value), value);
     case CommandOpcode::kInitQp:

@@ -37,6 +37,7 @@ class Firmware {
   void service();
 
  private:
+  void reset_function();
   void take_hardware_events();
   void on_cq_error(uint32_t number, layout::EventKind kind);
   void answer_commands();

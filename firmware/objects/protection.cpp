@@ -68,6 +68,13 @@ Status Protection::destroy_key(uint32_t number) {
   return Status::kOk;
 }
 
+void Protection::destroy_all() {
+  for (const Key& key : keys_) {
+    if (key.live) destroy_key(key.number);
+  }
+  for (Domain& domain : domains_) domain.live = false;
+}
+
 void Protection::write(uint32_t key, uint32_t address, uint32_t value) {
   registers_.write(address + keys_.entry_of(key) * layout::kKeysStride, value);
 }

@@ -27,6 +27,9 @@ class Protection {
   Status create_key(const layout::KeyArguments& arguments, uint32_t& number);
   Status destroy_key(uint32_t number);
 
+  /// No QP may be left.
+  void destroy_all();
+
  private:
   struct Key {
     uint32_t number = 0;

@@ -144,12 +144,16 @@ void QueuePairs::load_unconnected_state(const Qp& qp) {
   registers_.fence();
 }
 
-void QueuePairs::stop(const Qp& qp, bool still_answers) {
+void QueuePairs::disable(const Qp& qp, bool still_answers) {
   policy_.detach(qps_.entry_of(qp.number), still_answers);
   write(qp, layout::kQpsLocalQpAddr,
         layout::LocalQp{.qpn = qp.number, .enable = still_answers}.pack());
   write(qp, layout::kQpsSendWindowAddr, send_window_word(qp, Mode::kStopped));
   write(qp, layout::kQpsReceiveWindowAddr, receive_window_word(qp, Mode::kStopped));
+}
+
+void QueuePairs::stop(const Qp& qp, bool still_answers) {
+  disable(qp, still_answers);
   registers_.fence();
 }
 

@@ -256,6 +256,16 @@ Status QueuePairs::destroy(uint32_t number) {
   return Status::kOk;
 }
 
+void QueuePairs::destroy_all() {
+  // All stop first, so that no fence waits behind the traffic of the others.
+  for (const Qp& qp : qps_) {
+    if (qp.live) disable(qp, false);
+  }
+  for (const Qp& qp : qps_) {
+    if (qp.live) destroy(qp.number);
+  }
+}
+
 Status QueuePairs::query(uint32_t number, uint32_t& report) {
   const Qp* qp = qps_.find(number);
   if (qp == nullptr) return Status::kNoSuchQp;

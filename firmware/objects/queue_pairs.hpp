@@ -44,6 +44,7 @@ class QueuePairs {
   Status fail(uint32_t number);
   Status reset(uint32_t number);
   Status destroy(uint32_t number);
+  void destroy_all();
   Status query(uint32_t number, uint32_t& report);
   /// Of the first QP at or after `entry`.
   Status inspect(uint32_t entry, layout::QpSummary& summary);
@@ -110,6 +111,7 @@ class QueuePairs {
   void load_receive_half(const Qp& qp, uint32_t psn, layout::MessageNumbers numbers,
                          uint32_t posted);
   void load_unconnected_state(const Qp& qp);
+  void disable(const Qp& qp, bool still_answers);
   void stop(const Qp& qp, bool still_answers);
   void flush(const Qp& qp);
 

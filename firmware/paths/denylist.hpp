@@ -16,6 +16,8 @@ class Denylist {
 
   /// False if there is no room.
   bool set(uint32_t plane, uint32_t uplink, bool denied);
+  /// Tells no QP.
+  void clear() { count_ = 0; }
   [[nodiscard]] bool has(uint32_t plane, uint32_t uplink) const;
   /// Those in which something is denied, a bit each.
   [[nodiscard]] uint32_t planes() const;

@@ -17,6 +17,10 @@ class EvLog {
   /// Does nothing unless the profile asks for such changes.
   void add(const Named& profile, const EvValue& value, uint32_t plane, bool good);
   void note_drop() { after_drop_ = true; }
+  void reset() {
+    next_ = kept_ = 0;
+    after_drop_ = announced_ = false;
+  }
   layout::EvLogEntry read(uint32_t sequence);
 
   [[nodiscard]] uint32_t next() const { return next_; }

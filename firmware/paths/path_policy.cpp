@@ -80,6 +80,11 @@ void PathPolicy::detach(uint32_t entry, bool still_answers) {
   }
 }
 
+void PathPolicy::reset() {
+  denylist_.clear();
+  denied_planes_ = disabled_ports_ = probe_id_ = 0;
+}
+
 Status PathPolicy::set_denied(layout::Denial denial, bool denied) {
   if (!network_.configured()) return Status::kNetworkNotConfigured;
   if (denial.plane >= registers_.sizes().ports) return Status::kNoSuchPort;

@@ -34,6 +34,9 @@ class PathPolicy {
   /// entry.
   void detach(uint32_t entry, bool still_answers);
 
+  /// Undoes every denial, and stops waiting for a probe. No QP may be left.
+  void reset();
+
   Status set_denied(layout::Denial denial, bool denied);
   Status query_ev(uint32_t entry, layout::EvRequest request, layout::EvReport& report);
 

@@ -1,13 +1,15 @@
 #include "firmware/platform/events.hpp"
 
 #include "firmware/platform/bits.hpp"
+#include "mrc/layout/rings.hpp"
 
 namespace mrc::firmware {
 namespace {
 
 using layout::EventKind;
 
-constexpr uint32_t kRingSize = layout::Mailbox::kEventsCount;
+constexpr uint32_t kRingSize = layout::EventRings::kAsyncEventsCount;
+constexpr uint32_t kRingsAlignment = 128;
 
 constexpr uint8_t bit_of(EventKind kind) {
   return static_cast<uint8_t>(1U << static_cast<uint32_t>(kind));
@@ -16,6 +18,35 @@ constexpr uint8_t bit_of(EventKind kind) {
 }  // namespace
 
 void Events::start() { links_ = read_links(); }
+
+Status Events::open(const layout::EventArguments& arguments) {
+  if (arguments.rings_low % kRingsAlignment != 0) return Status::kBadRingAlignment;
+  if (!registers_.can_reach(join(arguments.rings_high, arguments.rings_low),
+                            4 * layout::EventRings::kWords)) {
+    return Status::kBadAddressRange;
+  }
+  close();
+  open_ = true;
+  registers_.write(layout::kControlEventRingsHighAddr, arguments.rings_high);
+  registers_.write(layout::kControlEventRingsLowAddr,
+                   arguments.rings_low | layout::EventRingsPlace{.open = true}.pack());
+  in_flight_ = true;  // CQs may have fired.
+  return Status::kOk;
+}
+
+void Events::close() {
+  if (!open_) return;
+  open_ = false;
+  producer_ = 0;
+  registers_.write(layout::kControlEventRingsLowAddr, 0);
+  registers_.fence();
+}
+
+void Events::reset() {
+  close();
+  ev_events_dropped_ = ev_log_grew_ = false;
+  for (uint32_t& changes : link_changes_) changes = 0;
+}
 
 void Events::raise_for_qp(uint32_t entry, uint32_t qpn, EventKind kind) {
   qps_[entry].qpn = qpn & layout::LocalQp::kMaxQpn;
@@ -51,7 +82,12 @@ void Events::deliver() {
   for (WaitingQp& qp : qps_) qp.kinds = post_kinds(qp.kinds, qp.qpn);
   post_link_changes();
   ev_log_grew_ = ev_log_grew_ && !post(EventKind::kEvLogGrew, 0);
-  registers_.write(layout::kDeviceEventProducerAddr, producer_);
+}
+
+void Events::flush() {
+  deliver();
+  if (in_flight_) registers_.fence();
+  in_flight_ = false;
 }
 
 uint32_t Events::read_links() {
@@ -61,16 +97,13 @@ uint32_t Events::read_links() {
 void Events::measure_room() {
   // The driver may have written anything to its index.
   const auto unread =
-      static_cast<uint8_t>(producer_ - registers_.read(layout::kDeviceEventConsumerAddr));
-  room_ = kRingSize - min(unread, kRingSize);
+      static_cast<uint8_t>(producer_ - registers_.read(layout::kControlEventsReadAddr));
+  room_ = open_ ? kRingSize - min(unread, kRingSize) : 0;
 }
 
 bool Events::post_if_half_empty(EventKind kind, uint32_t subject) {
   measure_room();
-  if (room_ <= kRingSize / 2) return false;
-  post(kind, subject);
-  registers_.write(layout::kDeviceEventProducerAddr, producer_);
-  return true;
+  return room_ > kRingSize / 2 && post(kind, subject);
 }
 
 bool Events::post(EventKind kind, uint32_t subject) {
@@ -79,9 +112,9 @@ bool Events::post(EventKind kind, uint32_t subject) {
     return false;
   }
   --room_;
-  const uint32_t word = layout::Mailbox::kEventsWord + producer_++ % kRingSize;
-  registers_.write(layout::kMailboxAddr + word * layout::kMailboxStride,
-                   layout::EventWord{.kind = kind, .subject = subject}.pack());
+  ++producer_;
+  in_flight_ = true;
+  registers_.post_event({.kind = kind, .subject = subject});
   return true;
 }
 

@@ -7,12 +7,18 @@
 
 namespace mrc::firmware {
 
-/// The ring of events for the driver. An event first waits with the QP, CQ or port that it names,
-/// so none is lost however long the ring stays full.
+/// The ring of asynchronous events in the driver's memory. An event first waits with the QP, CQ or
+/// port that it names, so none is lost however long the ring stays full or closed.
 class Events {
  public:
   constexpr explicit Events(Registers& registers) : registers_{registers} {}
   void start();
+
+  /// Opens both event rings.
+  Status open(const layout::EventArguments& arguments);
+  void close();
+  /// Closes the rings, and forgets the events that name no QP or CQ.
+  void reset();
 
   void raise_for_qp(uint32_t entry, uint32_t qpn, layout::EventKind kind);
   void raise_for_cq(uint32_t cq, layout::EventKind kind);
@@ -33,6 +39,8 @@ class Events {
 
   /// Moves waiting events into the ring while it has room: a CQ's before those of its QPs.
   void deliver();
+  /// The same, and waits until every event so far is in the driver's memory.
+  void flush();
 
  private:
   struct WaitingQp {
@@ -49,6 +57,8 @@ class Events {
   void post_link_changes();
 
   Registers& registers_;
+  bool open_ = false;
+  bool in_flight_ = false;
   bool waiting_ = false;
   bool ev_events_dropped_ = false;
   bool ev_log_grew_ = false;

@@ -54,7 +54,8 @@ void Registers::send_endpoint_packet(layout::EndpointSend packet) {
 void Registers::run(uint32_t address, uint32_t value, uint32_t busy_address) {
   constexpr uint32_t kBusy = layout::Operation{.busy = true}.pack();
   static_assert(kBusy == layout::PathResult{.busy = true}.pack() &&
-                kBusy == layout::EndpointSend{.busy = true}.pack());
+                kBusy == layout::EndpointSend{.busy = true}.pack() &&
+                kBusy == layout::PostedEvent{.busy = true}.pack());
   if (faulty_) return;
   write(address, value);
   faulty_ = !wait_until(busy_address, kBusy, 0);

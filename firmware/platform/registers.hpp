@@ -58,6 +58,11 @@ class Registers {
   /// Sends with the tag and mask last written.
   void send_endpoint_packet(layout::EndpointSend packet);
 
+  /// Adds an event to the asynchronous ring. A fence waits for it to land.
+  void post_event(layout::EventWord event) {
+    run(layout::kControlPostEventAddr, event.pack(), layout::kControlPostEventAddr);
+  }
+
   /// Whether the NIC can address all of these bytes.
   [[nodiscard]] bool can_reach(uint64_t dma_address, uint64_t length) const;
 

@@ -18,6 +18,10 @@ class Profiles {
 
   constexpr explicit Profiles(Registers& registers) : registers_{registers} {}
   void start() { profiles_.resize(layout::kCcProfilesCount); }
+  /// Ends them all. No QP may be left.
+  void reset() {
+    for (Profile& profile : profiles_) profile = {};
+  }
 
   Status create(const layout::ProfileArguments& arguments, uint32_t& number);
   Status modify(uint32_t number, const layout::ProfileArguments& arguments);

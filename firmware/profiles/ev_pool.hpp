@@ -58,6 +58,13 @@ class EvPool {
   constexpr EvPool(Registers& registers, const Network& network)
       : registers_{registers}, network_{network} {}
   void start();
+  /// Takes back what every list holds.
+  void reset() {
+    taken_ = 0;
+    free_records_ = {};
+    free_rows_ = {};
+    start();
+  }
 
   [[nodiscard]] uint32_t size() const { return size_; }
   [[nodiscard]] uint32_t free_evs() const { return size_ - taken_; }

@@ -27,6 +27,17 @@ class NamedProfiles {
 
   constexpr NamedProfiles(Profiles& profiles, EvPool& pool) : profiles_{profiles}, pool_{pool} {}
 
+  /// Forgets them all. What they hold of the CC profiles and the pool is for those to reset.
+  void reset() {
+    for (Named& profile : formats_) profile = {};
+    for (Named& profile : ev_profiles_) profile = {};
+    for (Named& profile : cc_profiles_) profile = {};
+    for (EvList& list : lists_) list = {};
+    for (Field& field : fields_) {
+      for (uint32_t& part : field) part = 0;
+    }
+  }
+
   Named* find(layout::ProfileKind kind, uint32_t id_low, uint32_t id_high);
   Named* in_slot(layout::ProfileKind kind, uint32_t slot);
   Status store(layout::ProfileKind kind, const layout::NamedProfile& wanted);

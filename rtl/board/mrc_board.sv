@@ -216,6 +216,7 @@ module mrc_board import mrc_system_pkg::*, mrc_board_pkg::*; #(
   // ---- The NIC ----
 
   logic [31:0] unused_deadline;
+  logic [2:0] unused_vectors;
   logic unused_idle, unused_deadline_valid;
 
   mrc_nic #(
@@ -233,7 +234,7 @@ module mrc_board import mrc_system_pkg::*, mrc_board_pkg::*; #(
     .reg_bresp_o(reg_bresp), .reg_bvalid_o(reg_bvalid), .reg_bready_i(reg_bready),
     .reg_araddr_i(reg_araddr), .reg_arvalid_i(reg_arvalid), .reg_arready_o(reg_arready),
     .reg_rdata_o(reg_rdata), .reg_rresp_o(reg_rresp), .reg_rvalid_o(reg_rvalid),
-    .reg_rready_i(reg_rready), .interrupt_o(nic_interrupt),
+    .reg_rready_i(reg_rready), .interrupt_o(nic_interrupt), .vectors_o(unused_vectors),
 
     .ring_araddr_o(requests[Ring].read.ar.addr),
     .ring_arlen_o(requests[Ring].read.ar.len),

@@ -32,6 +32,7 @@ module mrc_pin_harness #(
   logic [DmaAddrWidth-1:0] ring_araddr_o, ring_awaddr_o;
   logic [7:0] ring_arlen_o, ring_awlen_o;
   logic [8*RingBytes-1:0] ring_rdata_i, ring_wdata_o;
+  logic [2:0] vectors_o;
   logic [1:0] ring_rresp_i, ring_bresp_i;
   logic [RingBytes-1:0] ring_wstrb_o;
 
@@ -56,7 +57,7 @@ module mrc_pin_harness #(
 
   // The linter checks these widths against the concatenations below.
   localparam int unsigned MainInputs  = 8 * RingBytes + 42;
-  localparam int unsigned MainOutputs = 2 * DmaAddrWidth + 9 * RingBytes + 56;
+  localparam int unsigned MainOutputs = 2 * DmaAddrWidth + 9 * RingBytes + 59;
   localparam int unsigned PortInputs  = 77;
   localparam int unsigned PortOutputs = 42;
   localparam int unsigned LaneInputs  = 17 * LaneBytes + 15;
@@ -73,7 +74,7 @@ module mrc_pin_harness #(
           ring_awready_i, ring_wready_i, ring_bresp_i, ring_bvalid_i} = main_inputs;
   assign main_outputs = {idle_o, deadline_o, deadline_valid_o, ring_araddr_o, ring_arlen_o,
       ring_arvalid_o, ring_rready_o, ring_awaddr_o, ring_awlen_o, ring_awvalid_o, ring_wdata_o,
-      ring_wstrb_o, ring_wlast_o, ring_wvalid_o, ring_bready_o};
+      ring_wstrb_o, ring_wlast_o, ring_wvalid_o, ring_bready_o, vectors_o};
 
   for (genvar i = 0; i < 2; i++) begin : gen_port
     assign {reg_awaddr_i[i], reg_awvalid_i[i], reg_wdata_i[i], reg_wvalid_i[i], reg_bready_i[i],

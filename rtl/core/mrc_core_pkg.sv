@@ -184,7 +184,24 @@ package mrc_core_pkg;
     logic [31:0]          length;
   } outcome_t;
 
-  // What became of an outcome.
+  typedef struct packed {logic async_event, completion;} event_rings_mask_t;
+
+  typedef struct packed {
+    logic              open;
+    logic              posting;  // Firmware's event has not been taken yet.
+    event_rings_mask_t unread;
+    logic [7:0]        async_read;
+  } event_status_t;
+
+  // One word for an event ring.
+  typedef struct packed {
+    logic [$bits(dma_addr_t)-1:2] address;
+    logic [31:0]                  word;
+    event_rings_mask_t            ring;
+    logic                         epoch;
+  } event_write_t;
+
+  // What became of an outcome, or of an event.
   typedef struct packed {
     logic                 posted;  // A write response will come.
     logic                 overrun;
@@ -193,6 +210,7 @@ package mrc_core_pkg;
     cq_t                  cq;
     qp_t                  qp;
     logic                 urgent;
+    event_rings_mask_t    ring;  // Unless it is 0, this is an event, and `cq` means nothing.
     logic                 epoch;
   } written_t;
 

@@ -26,10 +26,7 @@ module mrc_axil_port import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   function automatic logic allowed(register_address_t address, logic write);
     if (Privileged) return 1'b1;
-    if (write && 32'(address) / 4 inside {DeviceCommandConsumerAddr / 4,
-                                          DeviceEventProducerAddr / 4}) begin
-      return 1'b0;
-    end
+    if (write && 32'(address) / 4 == DeviceCommandConsumerAddr / 4) return 1'b0;
     return 32'(address) < ControlHardwareEventAddr ||
            (32'(address) >= QpDoorbellsAddr && 32'(address) < QpsAddr);
   endfunction

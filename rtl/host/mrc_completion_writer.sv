@@ -2,7 +2,7 @@
 
 // Writes completions to their rings, many at a time. A ring that is full has overrun: it takes no
 // more. With BackToBack, one completion a cycle on a wide bus. Otherwise one in two cycles, and one
-// in three for a single CQ.
+// in three for a single CQ. An event takes the place of a completion on the bus.
 module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned Cqs          = 1024,
   parameter int unsigned RingBytes    = 64,
@@ -20,6 +20,10 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   input  logic                    outcome_valid_i,
   output logic                    outcome_ready_o,
 
+  input  event_write_t            event_i,
+  input  logic                    event_valid_i,
+  output logic                    event_ready_o,
+
   output logic [DmaAddrWidth-1:0] awaddr_o,
   output logic [7:0]              awlen_o,
   output logic                    awvalid_o,
@@ -30,7 +34,7 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   output logic                    wvalid_o,
   input  logic                    wready_i,
 
-  output written_t                written_o,  // One for every outcome, in order.
+  output written_t                written_o,  // One for every outcome and event, in order.
   output logic                    written_valid_o,
   input  logic                    written_room_i,
 
@@ -45,9 +49,11 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   outcome_t s1_q, s2_q;
   logic [2:1] valid_q;
-  logic advance, look, address_room, entry_room, same_cq_q;
+  logic advance, look, address_room, entry_room, same_cq_q, retires, pushes;
 
-  assign advance = !init_i.hold && (!valid_q[2] || (address_room && entry_room && written_room_i));
+  assign event_ready_o = address_room && entry_room && written_room_i;
+  assign advance = !init_i.hold && (!valid_q[2] || (event_ready_o && !event_valid_i));
+  assign retires = advance && valid_q[2];
   assign look = advance && outcome_valid_i;
   assign outcome_ready_o = advance && (BackToBack || !((valid_q[1] && s1_q.cq == outcome_i.cq) ||
                                                        (valid_q[2] && s2_q.cq == outcome_i.cq)));
@@ -55,7 +61,7 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   cq_settings_t settings;
   state_t stored, state, state_q, next;
   cq_index_t consumer, used_q, slot_q, ring_mask, beyond_q;
-  entry_addr_t ring_q, address;
+  entry_addr_t ring_q;
   logic enabled_q, phase_q, wanted, full, writes;
 
   mrc_settings_table #(
@@ -70,7 +76,7 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   );
 
   mrc_table #(.data_t(state_t), .index_t(cq_t), .Depth(Cqs), .Forward(BackToBack)) u_state (
-    .clk_i, .write_i(init_i.cq || (written_valid_o && wanted)),
+    .clk_i, .write_i(init_i.cq || (retires && wanted)),
     .write_index_i(init_i.cq ? init_i.index : s2_q.cq),
     .write_data_i(init_i.cq ? '0 : next),
     .read_i(look), .read_index_i(outcome_i.cq), .data_o(stored)
@@ -83,14 +89,25 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   assign full = (used_q & beyond_q) != '0;
   assign writes = wanted && !full;
 
-  assign written_valid_o = advance && valid_q[2];
-  assign written_o = '{
-      posted: writes, overrun: wanted && full, alert: s2_q.alert, alert_kind: s2_q.alert_kind,
-      cq: s2_q.cq, qp: s2_q.qp, urgent: s2_q.solicited || s2_q.status != CompletionStatusSuccess,
-      epoch: s2_q.epoch
-  };
-  assign completed_o = written_valid_o && writes;
-  assign dropped_o = written_valid_o && s2_q.write && !writes;
+  always_comb begin
+    written_o = '{
+        posted: writes, overrun: wanted && full, alert: s2_q.alert, alert_kind: s2_q.alert_kind,
+        cq: s2_q.cq, qp: s2_q.qp, urgent: s2_q.solicited || s2_q.status != CompletionStatusSuccess,
+        ring: '0, epoch: s2_q.epoch
+    };
+    if (event_valid_i) begin
+      written_o.posted = 1'b1;
+      written_o.overrun = 1'b0;
+      written_o.alert = 1'b0;
+      written_o.ring = event_i.ring;
+      written_o.epoch = event_i.epoch;
+    end
+  end
+
+  assign written_valid_o = retires || (event_valid_i && event_ready_o);
+  assign pushes = completed_o || (event_valid_i && event_ready_o);
+  assign completed_o = retires && writes;
+  assign dropped_o = retires && s2_q.write && !writes;
 
   completion_t new_entry, entry;
   logic [1:0] beat_q;
@@ -105,6 +122,10 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
     new_entry.result.phase = phase_q;
     new_entry.result.receive = s2_q.receive;
     new_entry.result.solicited = s2_q.solicited;
+    // An event is one word, and is sent from wherever the first beat has room for it.
+    for (int i = 0; i < EntryBytes / 4 / Beats; i++) begin
+      if (event_valid_i) new_entry[32*i+:32] = event_i.word;
+    end
   end
 
   always_ff @(posedge clk_i) begin
@@ -136,46 +157,53 @@ module mrc_completion_writer import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   localparam int unsigned Queued = BackToBack ? 4 : 1;
 
-  typedef struct packed {completion_t entry; logic [1:0] place;} data_t;  // Its place in 64 bytes.
+  typedef logic [DmaAddrWidth-1:2] word_addr_t;
+  typedef struct packed {word_addr_t word; logic is_event;} address_t;
+  typedef struct packed {
+    completion_t entry;
+    logic [3:0]  place;  // Its first word, in 64 bytes.
+    logic        is_event;
+  } data_t;
 
-  entry_addr_t new_address;
+  address_t new_address, address;
   data_t new_data, data;
   logic [$clog2(Queued):0] unused_addresses, unused_entries;
 
-  assign new_address = ring_q + entry_addr_t'(slot_q);
-  assign new_data = '{entry: new_entry, place: 2'(new_address)};
+  assign new_address = '{
+      word: event_valid_i ? word_addr_t'(event_i.address) : {ring_q + entry_addr_t'(slot_q), 2'b0},
+      is_event: event_valid_i
+  };
+  assign new_data = '{entry: new_entry, place: 4'(new_address.word), is_event: event_valid_i};
   assign entry = data.entry;
 
-  mrc_fifo #(.data_t(entry_addr_t), .Depth(Queued)) u_addresses (
-    .clk_i, .rst_i, .in_i(new_address), .in_valid_i(completed_o), .in_ready_o(address_room),
+  mrc_fifo #(.data_t(address_t), .Depth(Queued)) u_addresses (
+    .clk_i, .rst_i, .in_i(new_address), .in_valid_i(pushes), .in_ready_o(address_room),
     .out_o(address), .out_valid_o(awvalid_o), .out_ready_i(awready_i), .count_o(unused_addresses)
   );
 
   mrc_fifo #(.data_t(data_t), .Depth(Queued)) u_entries (
-    .clk_i, .rst_i, .in_i(new_data), .in_valid_i(completed_o), .in_ready_o(entry_room),
+    .clk_i, .rst_i, .in_i(new_data), .in_valid_i(pushes), .in_ready_o(entry_room),
     .out_o(data), .out_valid_o(wvalid_o), .out_ready_i(wready_i && wlast_o),
     .count_o(unused_entries)
   );
 
-  assign awaddr_o = {address, 4'b0} & ('1 << $clog2(RingBytes));
-  assign awlen_o = 8'(Beats - 1);
-  assign wlast_o = beat_q == 2'(Beats - 1);
+  assign awaddr_o = {address.word, 2'b0} & ('1 << $clog2(RingBytes));
+  assign awlen_o = address.is_event ? '0 : 8'(Beats - 1);
+  assign wlast_o = data.is_event || beat_q == 2'(Beats - 1);
+  assign wstrb_o = RingBytes'({{(EntryBytes - 4){!data.is_event}}, 4'hF})
+                   << 4 * (32'(data.place) % (RingBytes / 4));
 
   if (RingBytes > EntryBytes) begin : gen_wide
-    localparam int unsigned Places = RingBytes / EntryBytes;
-
-    assign wdata_o = {Places{entry}};
-    assign wstrb_o = RingBytes'({EntryBytes{1'b1}}) << EntryBytes * (32'(data.place) % Places);
+    assign wdata_o = {(RingBytes / EntryBytes){entry}};
   end else begin : gen_narrow
     assign wdata_o = entry[8*RingBytes*(32'(beat_q)%Beats)+:8*RingBytes];
-    assign wstrb_o = '1;
   end
 
   logic unused;
   assign unused = ^{
       init_i.send, init_i.receive, init_i.step, init_i.send_psn, init_i.send_numbers,
       init_i.receive_psn, init_i.receive_numbers, init_i.receive_window, consumer_i.solicited_only,
-      data.place
+      data.place, event_i.address
   };
 
   `MRC_ASSERT_HELD(AddressHeld, awvalid_o, awready_i, awaddr_o)

@@ -1,5 +1,5 @@
-// The completion queues: gathers both halves' outcomes, writes them, and reports when they have
-// landed.
+// The completion queues and the event rings: gathers both halves' outcomes, writes them, and
+// reports when they have landed.
 module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned Qps          = 1024,
   parameter int unsigned Cqs          = 1024,
@@ -32,8 +32,10 @@ module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   output write_request_t          ring_request_o,
   input  write_response_t         ring_response_i,
 
-  output completion_event_t       fired_o,
-  input  logic                    fired_taken_i,
+  input  access_t                 access_i,
+  input  logic                    write_i,
+  input  logic                    resetting_i,
+  output event_status_t           event_status_o,
   output hardware_event_t         event_o,
   input  logic                    event_taken_i,
 
@@ -76,12 +78,24 @@ module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   written_t written;
   logic written_valid, written_room, ended, ended_epoch, notifier_idle, none_left;
+  event_write_t ring_event;
+  event_rings_mask_t landed;
+  cq_t fired;
+  logic fired_valid, fired_taken, ring_event_valid, ring_event_ready, event_begun, rings_idle;
+
+  mrc_event_rings #(.DmaAddrWidth(DmaAddrWidth)) u_event_rings (
+    .clk_i, .rst_i, .epoch_i, .access_i, .write_i, .resetting_i, .status_o(event_status_o),
+    .fired_i(fired), .fired_valid_i(fired_valid), .fired_ready_o(fired_taken),
+    .event_o(ring_event), .event_valid_o(ring_event_valid), .event_ready_i(ring_event_ready),
+    .begun_o(event_begun), .landed_i(landed), .idle_o(rings_idle)
+  );
 
   mrc_completion_writer #(
     .Cqs(Cqs), .RingBytes(RingBytes), .DmaAddrWidth(DmaAddrWidth), .BackToBack(BackToBack)
   ) u_writer (
     .clk_i, .rst_i, .cq_write_i, .init_i, .consumer_i(doorbell_i), .consumer_valid_i,
     .outcome_i(outcome), .outcome_valid_i(outcome_valid), .outcome_ready_o(outcome_ready),
+    .event_i(ring_event), .event_valid_i(ring_event_valid), .event_ready_o(ring_event_ready),
     .awaddr_o(ring_request_o.aw.addr), .awlen_o(ring_request_o.aw.len),
     .awvalid_o(ring_request_o.aw_valid), .awready_i(ring_response_i.aw_ready),
     .wdata_o(ring_request_o.w.data), .wstrb_o(ring_request_o.w.strb),
@@ -97,16 +111,18 @@ module mrc_completions import mrc_regs_pkg::*, mrc_core_pkg::*; #(
     .bresp_i(ring_response_i.b_resp), .bvalid_i(ring_response_i.b_valid),
     .bready_o(ring_request_o.b_ready),
     .arm_i(doorbell_i), .arm_valid_i, .arm_room_o(doorbell_room_o),
-    .fired_o, .fired_taken_i, .event_o, .event_taken_i,
+    .fired_o(fired), .fired_valid_o(fired_valid), .fired_taken_i(fired_taken), .landed_o(landed),
+    .event_o, .event_taken_i,
     .ended_o(ended), .ended_epoch_o(ended_epoch), .idle_o(notifier_idle)
   );
 
   mrc_epoch_counter #(.Width($clog2(InFlight + 40) + 1)) u_in_flight (
-    .clk_i, .rst_i, .epoch_i, .begun_i(2'(send_valid_i) + 2'(receive_valid_i)),
+    .clk_i, .rst_i, .epoch_i,
+    .begun_i(2'(send_valid_i) + 2'(receive_valid_i) + 2'(event_begun)),
     .ended_i(ended), .ended_epoch_i(ended_epoch), .drained_o, .empty_o(none_left)
   );
 
-  assign idle_o = none_left && notifier_idle;
+  assign idle_o = none_left && notifier_idle && rings_idle;
 
   logic unused;
   assign unused = ^{send_i.immediate, send_i.length};

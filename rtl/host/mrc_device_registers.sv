@@ -1,4 +1,5 @@
-// The registers that can be read: sizes, interrupts, the mailbox and its indices, and the counters.
+// The registers that can be read: sizes, interrupts, the function reset, the mailbox and its
+// indices, and the counters.
 module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   parameter int unsigned Lanes        = 8,
   parameter int unsigned DmaAddrWidth = 48,
@@ -27,8 +28,7 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   input  logic                busy_i,
   input  logic [31:0]         time_i,
   input  plane_mask_t         link_up_i,
-  input  completion_event_t   fired_i,
-  output logic                fired_taken_o,
+  input  event_status_t       event_status_i,
   input  hardware_event_t     event_i,
   output logic                event_taken_o,
   input  logic [31:0]         path_read_data_i,
@@ -37,13 +37,15 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   input  port_counters_t      port_events_i[Lanes],
 
   output logic                host_interrupt_o,
+  output logic [2:0]          vectors_o,
+  output logic                resetting_o,
   output logic                firmware_interrupt_o,
   output logic [31:0]         alarm_o,
   output logic                alarm_set_o,
   output logic                idle_o
 );
-  localparam logic [31:0] Identity = 32'h4D52_4331, Version = 32'd1;
-  localparam int unsigned MailboxWords = 512;
+  localparam logic [31:0] Identity = 32'h4D52_4331, Version = 32'd2;
+  localparam int unsigned MailboxWords = 256;
   localparam int unsigned FirstPortCounter = (PortCountersAddr - CountersAddr) / 8;
   localparam int unsigned Counters = FirstPortCounter + Lanes * $bits(port_counters_t);
 
@@ -56,16 +58,21 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   // ---- Interrupts and the mailbox's indices ----
 
-  logic [7:0] command_producer_q, command_consumer_q, event_producer_q, event_consumer_q;
-  interrupt_causes_t causes, enables_q, written_causes;
+  logic [7:0] command_producer_q, command_consumer_q;
+  interrupt_causes_t causes, enables_q, written_causes, acknowledged;
   attention_t attention_q, written_attention;
   plane_mask_t link_up_q;
   logic command_done_q, alarm_due_q;
 
   assign written_causes = access_i.data;
   assign written_attention = access_i.data;
-  assign causes = '{completion: fired_i.valid, command: command_done_q,
-                    async_event: event_producer_q != event_consumer_q, default: '0};
+  assign causes = '{completion: event_status_i.unread.completion, command: command_done_q,
+                    async_event: event_status_i.unread.async_event, default: '0};
+  assign acknowledged = '{completion: write_i && address == EventDoorbellsCompletionAddr,
+                          command: write_i && address == DeviceInterruptStatusAddr,
+                          async_event: write_i && address == EventDoorbellsAsyncEventAddr,
+                          default: '0};
+  assign resetting_o = attention_q.reset;
 
   always_ff @(posedge clk_i) begin
     if (write_i) begin
@@ -77,12 +84,17 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
           command_consumer_q <= 8'(access_i.data);
           command_done_q <= 1'b1;
         end
-        DeviceEventProducerAddr:   event_producer_q <= 8'(access_i.data);
-        DeviceEventConsumerAddr: begin
-          event_consumer_q <= 8'(access_i.data);
-          attention_q.events_read <= 1'b1;
+        DeviceResetAddr:           if (access_i.data[0]) attention_q.reset <= 1'b1;
+        EventDoorbellsAsyncEventAddr: attention_q.events_read <= 1'b1;
+        ControlAttentionAddr: begin
+          attention_q <= 32'(4'(attention_q & ~written_attention));
+          if (written_attention.reset) begin
+            command_producer_q <= '0;
+            command_consumer_q <= '0;
+            command_done_q <= '0;
+            enables_q <= '0;
+          end
         end
-        ControlAttentionAddr:      attention_q <= 32'(3'(attention_q & ~written_attention));
         ControlAlarmAddr: begin
           alarm_o <= access_i.data;
           alarm_set_o <= 1'b1;
@@ -98,18 +110,19 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
     link_up_q <= link_up_i;
     if (link_up_q != link_up_i && ready_i) attention_q.link_changed <= 1'b1;
 
-    host_interrupt_o <= (causes & enables_q) != '0;
+    // A cause that outlasts its acknowledgement rises again, for a bridge that signals edges.
+    vectors_o <= 3'(causes & enables_q & ~acknowledged);
+    host_interrupt_o <= (causes & enables_q) != '0 && acknowledged == '0;
     firmware_interrupt_o <= command_producer_q != command_consumer_q || event_i.valid ||
                             path_attention_i || attention_q != '0;
     if (rst_i) begin
       command_producer_q <= '0;
       command_consumer_q <= '0;
-      event_producer_q <= '0;
-      event_consumer_q <= '0;
       enables_q <= '0;
       attention_q <= '0;
       command_done_q <= '0;
       host_interrupt_o <= '0;
+      vectors_o <= '0;
       firmware_interrupt_o <= '0;
       alarm_set_o <= '0;
       alarm_due_q <= '0;
@@ -121,9 +134,9 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
   logic [31:0] mailbox_word;
 
   mrc_ram #(.Depth(MailboxWords)) u_mailbox (
-    .clk_i, .write_i(write_i && in_mailbox), .write_addr_i(address[10:2]),
+    .clk_i, .write_i(write_i && in_mailbox), .write_addr_i(address[9:2]),
     .write_data_i(access_i.data),
-    .read_i, .read_addr_i(address[10:2]), .read_data_o(mailbox_word)
+    .read_i, .read_addr_i(address[9:2]), .read_data_o(mailbox_word)
   );
 
   logic [Counters-1:0] events;
@@ -150,6 +163,10 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
 
   logic [31:0] value, value_q, high_word_q;
   logic value_valid_q, from_mailbox_q;
+  device_status_t status;
+
+  assign status = '{ready: ready_i, resetting: attention_q.reset, events_open: event_status_i.open,
+                    link_up: link_up_q, default: '0};
 
   always_comb begin
     unique case (address)
@@ -167,16 +184,14 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
       DeviceStashEntriesAddr:    value = StashEntries;
       DevicePoolEvsAddr:         value = PoolEvs;
       DeviceOmittedAddr:         value = Omitted;
-      DeviceStatusAddr:          value = device_status_t'{ready: ready_i, link_up: link_up_q,
-                                                          default: '0};
+      DeviceStatusAddr:          value = status;
       DeviceTicksAddr:           value = time_i;
       DeviceInterruptStatusAddr: value = causes;
       DeviceInterruptEnableAddr: value = enables_q;
-      DeviceCompletionEventAddr: value = fired_i.valid ? fired_i : '0;
       DeviceCommandProducerAddr: value = 32'(command_producer_q);
       DeviceCommandConsumerAddr: value = 32'(command_consumer_q);
-      DeviceEventProducerAddr:   value = 32'(event_producer_q);
-      DeviceEventConsumerAddr:   value = 32'(event_consumer_q);
+      ControlPostEventAddr:      value = posted_event_t'{busy: event_status_i.posting, default: '0};
+      ControlEventsReadAddr:     value = 32'(event_status_i.async_read);
       ControlHardwareEventAddr:  value = event_i.valid ? event_i : '0;
       ControlAttentionAddr:      value = attention_q;
       ControlOperationAddr:      value = operation_t'{busy: busy_i, default: '0};
@@ -184,7 +199,6 @@ module mrc_device_registers import mrc_regs_pkg::*, mrc_core_pkg::*; #(
     endcase
   end
 
-  assign fired_taken_o = read_i && address == DeviceCompletionEventAddr;
   assign event_taken_o = read_i && address == ControlHardwareEventAddr;
 
   always_ff @(posedge clk_i) begin

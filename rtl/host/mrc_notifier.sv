@@ -23,8 +23,10 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
   input  logic              arm_valid_i,
   output logic              arm_room_o,
 
-  output completion_event_t fired_o,
+  output cq_t               fired_o,
+  output logic              fired_valid_o,
   input  logic              fired_taken_i,
+  output event_rings_mask_t landed_o,  // An event is in that ring.
   output hardware_event_t   event_o,
   input  logic              event_taken_i,
 
@@ -76,8 +78,8 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
   );
 
   assign state = BackToBack && same_cq_q ? next : stored;
-  assign lands = !arming_q && s1_q.posted;
-  assign fires = valid_q[2] && state_q.armed &&
+  assign lands = !arming_q && s1_q.posted && s1_q.ring == '0;
+  assign fires = valid_q[2] && s2_q.ring == '0 && state_q.armed &&
                  1'((state_q.seen -
                      (state_q.solicited_only ? state_q.urgent_end : state_q.landed)) >> 23);
 
@@ -96,6 +98,7 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
       failed_q <= bresp_i[1];
       same_cq_q <= valid_q[1] && s1_q.cq == cq;
       s1_q.cq <= cq;
+      if (arm_valid) s1_q.ring <= '0;
     end
 
     ended_o <= valid_q[1] && !arming_q;
@@ -121,6 +124,7 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
   end
 
   assign ended_epoch_o = s2_q.epoch;
+  assign landed_o = ended_o ? s2_q.ring : '0;
 
   qp_t fired_cqs[1];
   logic settled;
@@ -131,10 +135,9 @@ module mrc_notifier import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*; #(
   mrc_work_queue #(.Entries(Cqs)) u_fired (
     .clk_i, .rst_i, .clear_i, .wake_index_i(fired_cqs), .wake_i(fires), .wake_room_o(fired_room),
     .again_index_i('0), .again_i(1'b0),
-    .index_o(fired_o.cq), .valid_o(fired_o.valid), .ready_i(fired_taken_i),
+    .index_o(fired_o), .valid_o(fired_valid_o), .ready_i(fired_taken_i),
     .count_o(fired_count), .settled_o(settled)
   );
-  assign fired_o.reserved10 = '0;
 
   // A QP's own event can give way to its CQ's, as firmware then stops every QP of that CQ.
   event_t raised, oldest;

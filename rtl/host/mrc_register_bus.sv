@@ -53,14 +53,16 @@ module mrc_register_bus
   int unsigned address;
   operation_t operation;
   cq_arm_t arm;
-  logic rings_qp, rings_cq, kicks;
+  logic in_doorbell, rings_qp, rings_cq, kicks;
 
   assign address = 32'(access_o.address);
   assign operation = access.data;
   assign arm = access.data;
-  assign rings_qp = write_o &&
+  // A queue has two doorbells, at the start of a cache line of its own.
+  assign in_doorbell = address % QpDoorbellsStride < 8;
+  assign rings_qp = write_o && in_doorbell &&
       address / (Qps * QpDoorbellsStride) == QpDoorbellsAddr / (Qps * QpDoorbellsStride);
-  assign rings_cq = write_o &&
+  assign rings_cq = write_o && in_doorbell &&
       address / (Cqs * CqDoorbellsStride) == CqDoorbellsAddr / (Cqs * CqDoorbellsStride);
   assign kicks = write_o && address == ControlOperationAddr && operation.kick;
 

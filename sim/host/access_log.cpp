@@ -19,9 +19,6 @@ std::optional<uint32_t> mailbox_word(uint64_t address) {
 }
 
 std::string mailbox_name(uint32_t word) {
-  if (word >= Mailbox::kEventsWord) {
-    return fmt::format("mailbox.events[{}]", word - Mailbox::kEventsWord);
-  }
   const uint32_t slot = word / CommandSlot::kWords;
   word %= CommandSlot::kWords;
   if (word == CommandSlot::kHeaderWord) return fmt::format("mailbox.commands[{}].header", slot);
@@ -64,11 +61,8 @@ void DriverLog::on_read(uint64_t address, uint32_t value) {
   if (address == layout::kDeviceCommandProducerAddr) producer_ = static_cast<uint8_t>(value);
   const auto word = mailbox_word(address);
   if (!word) return;
-  if (*word >= Mailbox::kEventsWord) {
-    const auto event = layout::EventWord::unpack(value);
-    log_->add(*nic_, driver_, fmt::format("event {} of {}", name_of(event.kind), event.subject));
-  } else if (*word % CommandSlot::kWords == CommandSlot::kHeaderWord &&
-             layout::CommandHeader::unpack(value).opcode == layout::CommandOpcode::kNone) {
+  if (*word % CommandSlot::kWords == CommandSlot::kHeaderWord &&
+      layout::CommandHeader::unpack(value).opcode == layout::CommandOpcode::kNone) {
     const uint32_t header = slots_[*word / CommandSlot::kWords].words[CommandSlot::kHeaderWord];
     log_->add(*nic_, driver_,
               fmt::format("answer to {}: {}", name_of(layout::CommandHeader::unpack(header).opcode),
@@ -82,7 +76,7 @@ void DriverLog::on_write(uint64_t address, uint32_t value) {
       *nic_, driver_,
       fmt::format("{} {} = {:#x}", doorbell ? "doorbell" : "write", register_name(address), value));
   if (address == layout::kDeviceCommandProducerAddr) post_commands(static_cast<uint8_t>(value));
-  if (const auto word = mailbox_word(address); word && *word < Mailbox::kEventsWord) {
+  if (const auto word = mailbox_word(address)) {
     Slot& slot = slots_[*word / CommandSlot::kWords];
     slot.words[*word % CommandSlot::kWords] = value;
     slot.written = std::max(slot.written, *word % CommandSlot::kWords + 1);

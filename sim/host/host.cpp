@@ -53,7 +53,9 @@ uint64_t Host::map(std::span<std::byte> buffer) { return memory().map(buffer); }
 void Host::unmap(uint64_t dma_address) noexcept { memory().unmap(dma_address); }
 
 bool Host::wait_for_interrupt(std::chrono::nanoseconds timeout) {
-  return wait([this] { return nic_->host_port().interrupt(); },
+  // A write that is on its way may be about to lower it.
+  const RegisterPort& port = nic_->host_port();
+  return wait([&port] { return port.interrupt() && port.quiet(); },
               std::min(timeout, kLongestWait).count() * kNanosecond);
 }
 

@@ -40,6 +40,9 @@ class RegisterPort {
   [[nodiscard]] virtual Answer last_read() const = 0;
   /// The level of the NIC's interrupt to this processor.
   [[nodiscard]] virtual bool interrupt() const = 0;
+  /// The host's interrupt by its causes, as layout::InterruptCauses. Each rise of a bit, from one
+  /// event to the next, is a message.
+  [[nodiscard]] virtual uint32_t vectors() const { return 0; }
 };
 
 /// It moves from event to event, and only when told to. For the RTL, an event is a clock edge.

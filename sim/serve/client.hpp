@@ -29,12 +29,15 @@ class Client {
   void note(const std::string& what);
   /// Tells the user, and the log, of a misuse.
   void complain(const std::string& what);
+  /// Runs a command that opens or closes its event rings, which firmware never sees. Gives nothing
+  /// for any other.
+  std::optional<layout::CommandStatus> run_event_command(const Command& command);
   /// The process is gone, or is to be treated so.
   void leave();
 
   const ClientIdentity identity;
-  VirtualRegisters registers;
   ClientMemory memory;
+  VirtualRegisters registers;  ///< It holds a mapping of `memory`.
   std::optional<DriverLog> log;
   bool gone = false;
   bool watches_ev_events = false;
@@ -44,8 +47,10 @@ class Client {
   static constexpr uint64_t kMostComplaints = 100;
 
   [[nodiscard]] std::string name() const;
+  void store_event(uint64_t rings, uint32_t place, uint32_t word);
 
   const SimulatedNic* nic_;
+  HostMemory* bus_;
   AccessLog* access_log_;
   uint64_t complaints_ = 0;
 };

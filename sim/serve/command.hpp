@@ -24,10 +24,6 @@ constexpr uint32_t command_word(uint8_t index, uint32_t word) {
          index % layout::Mailbox::kCommandsCount * layout::CommandSlot::kWords + word;
 }
 
-constexpr uint32_t event_word(uint8_t index) {
-  return layout::Mailbox::kEventsWord + index % layout::Mailbox::kEventsCount;
-}
-
 /// What an event's `subject` is.
 enum class Topic : uint8_t { kQp, kCq, kPort, kEv, kOther };
 

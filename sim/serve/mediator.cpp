@@ -17,6 +17,8 @@ using layout::InterruptCauses;
 using layout::QpState;
 
 constexpr uint32_t kWordBytes = 4;
+/// Of each queue.
+constexpr uint32_t kDoorbellBytes = 2 * kWordBytes;
 /// What a read gives that no device answers.
 constexpr uint32_t kAllOnes = ~0U;
 /// Beyond this many on their way to the NIC, a client waits for them.
@@ -68,6 +70,7 @@ Mediator::Mediator(Cluster& cluster, uint32_t host, Timeline& timeline, FirstPsn
       first_psns_{&first_psns},
       log_{cluster.log()},
       info_{*host_->description()},
+      events_{*host_},
       connections_{cluster.checker().of(host), host, info_.network},
       objects_{cluster.driver(host).limits().qps} {
   host_->stop_logging_registers();
@@ -84,12 +87,21 @@ Mediator::Mediator(Cluster& cluster, uint32_t host, Timeline& timeline, FirstPsn
   }
   command_producer_ =
       static_cast<uint8_t>(host_->read_register(layout::kDeviceCommandProducerAddr));
-  event_consumer_ = static_cast<uint8_t>(host_->read_register(layout::kDeviceEventConsumerAddr));
+  Command open{{layout::CommandOpcode::kOpenEvents}};
+  events_.arguments().pack(open.words.data());
+  run_own(open);
   // The driver that brought the NIC up is not used again, and clients may need every domain.
-  running_ =
-      Running{.command = {{layout::CommandOpcode::kDestroyDomain, cluster.domain(host).number()}}};
-  submit(running_->command);
-  service();
+  run_own({{layout::CommandOpcode::kDestroyDomain, cluster.domain(host).number()}});
+}
+
+void Mediator::run_own(const Command& command) {
+  running_ = Running{.command = command};
+  submit(command);
+  for (service(); running_; service()) {
+    if (!host_->wait_for_interrupt(host_->timeout())) {
+      throw SimulationError{fmt::format("{}: the firmware does not answer", host_->nic().name())};
+    }
+  }
 }
 
 Client& Mediator::attach(const ClientIdentity& identity, protocol::Descriptor memory_file) {
@@ -110,8 +122,12 @@ uint32_t Mediator::read_shared(Client& client, uint64_t address) {
   if (const auto index = element_at(address, 0, kWordBytes, layout::kDeviceStatusAddr / 4)) {
     return constants_[*index];
   }
-  if (address == layout::kDeviceStatusAddr || address == layout::kDeviceTicksAddr) {
-    return host_->read_register(narrow);
+  if (address == layout::kDeviceTicksAddr) return host_->read_register(narrow);
+  if (address == layout::kDeviceStatusAddr) {
+    auto status = layout::DeviceStatus::unpack(host_->read_register(narrow));
+    status.resetting = client.registers.resetting();
+    status.events_open = client.registers.events_open();
+    return status.pack();
   }
   const uint32_t ports = constants_[layout::kDevicePortsAddr / kWordBytes];
   if (element_at(address, layout::kCountersAddr, kCounterBytes,
@@ -144,6 +160,9 @@ void Mediator::ring_doorbell(Client& client, uint64_t address, uint32_t value) {
   const auto refuse = [&](std::string_view what, std::string_view why) {
     client.complain(fmt::format("{} {}, {}", what, register_name(address), why));
   };
+  if (address % layout::kQpDoorbellsStride >= kDoorbellBytes) {
+    return refuse("write to", "which no driver can write");
+  }
   if (const auto entry = element_at(address, layout::kQpDoorbellsAddr, layout::kQpDoorbellsStride,
                                     layout::kQpDoorbellsCount)) {
     Objects::Object* object = objects_.qp_at(*entry);
@@ -203,13 +222,15 @@ void Mediator::service() {
 // Reclaiming comes first, so that a new process finds free what an ended one had.
 std::optional<Mediator::Running> Mediator::next_command() {
   for (auto client = clients_.begin(); client != clients_.end();) {
-    if (!client->gone) {
+    if (!client->gone && !client->registers.resetting()) {
       ++client;
     } else if (const std::optional<Command> command = objects_.next_to_reclaim(*client)) {
       if (objects_.share(*client, *command)) continue;
       client->note(
           fmt::format("reclaimed by {} of {}", name_of(command->header.opcode), command->words[0]));
       return Running{.client = &*client, .command = *command, .reclaims = true};
+    } else if (!client->gone) {
+      client->registers.finish_reset();
     } else {
       client = clients_.erase(client);
     }
@@ -217,6 +238,10 @@ std::optional<Mediator::Running> Mediator::next_command() {
   for (auto client = clients_.begin(); client != clients_.end(); ++client) {
     while (client->registers.has_command()) {
       const Command command = client->registers.command();
+      if (const std::optional<CommandStatus> status = client->run_event_command(command)) {
+        client->registers.answer(*status);
+        continue;
+      }
       Objects::Verdict verdict = objects_.judge(*client, command);
       if (verdict.status != CommandStatus::kOk) {
         client->registers.answer(verdict.status);
@@ -250,21 +275,17 @@ void Mediator::submit(const Command& command) {
 // The answer comes first, and the next command last. So an event finds the owner of a new object,
 // and one about a destroyed object is not given to the next with its number.
 void Mediator::take_interrupts() {
-  const auto causes =
-      InterruptCauses::unpack(host_->read_register(layout::kDeviceInterruptStatusAddr));
-  if (causes.command) {
+  if (running_ &&
+      InterruptCauses::unpack(host_->read_register(layout::kDeviceInterruptStatusAddr)).command) {
     host_->write_register(layout::kDeviceInterruptStatusAddr,
                           InterruptCauses{.command = true}.pack());
-    if (running_ && running_->client != nullptr) take_answer(*running_);
+    if (running_->client != nullptr) take_answer(*running_);
     running_.reset();
   }
-  if (causes.async_event) take_events();
-  while (causes.completion) {
-    const auto event =
-        layout::CompletionEvent::unpack(host_->read_register(layout::kDeviceCompletionEventAddr));
-    if (!event.valid) break;
-    if (Client* owner = objects_.owner_of(Kind::kCq, event.cq)) {
-      owner->registers.post_completion_event(event.cq);
+  while (const std::optional<layout::EventWord> event = events_.take_async()) route(*event);
+  while (const std::optional<uint32_t> cq = events_.take_fired()) {
+    if (Client* owner = objects_.owner_of(Kind::kCq, *cq)) {
+      owner->registers.post_completion_event(*cq);
     }
   }
   host_->flush_writes();
@@ -293,16 +314,6 @@ void Mediator::take_answer(Running& running) {
     first_psns_->on_destroyed(end_of(command.header.subject));
   }
   if (!reclaims) client->registers.answer(status, std::span{returned}.first(count));
-}
-
-void Mediator::take_events() {
-  const auto producer =
-      static_cast<uint8_t>(host_->read_register(layout::kDeviceEventProducerAddr));
-  for (; event_consumer_ != producer; ++event_consumer_) {
-    route(layout::EventWord::unpack(
-        host_->read_register(mailbox_address(event_word(event_consumer_)))));
-  }
-  host_->write_register(layout::kDeviceEventConsumerAddr, event_consumer_);
 }
 
 void Mediator::route(layout::EventWord event) {

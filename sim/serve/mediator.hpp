@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "mrc/event_rings.hpp"
 #include "sim/nic/simulated_nic.hpp"
 #include "sim/run/cluster.hpp"
 #include "sim/serve/client.hpp"
@@ -16,7 +17,8 @@
 namespace mrc::sim {
 
 /// Shares one NIC among clients, as the parent of SR-IOV functions would. It alone uses the real
-/// mailbox and interrupt. A register read runs the simulation for as long as the read takes.
+/// mailbox, event rings and interrupt. A register read runs the simulation for as long as the read
+/// takes.
 class Mediator {
  public:
   /// Brings the host up, if it is not.
@@ -55,11 +57,11 @@ class Mediator {
   void on_dma(const DmaBurst& burst);
   [[nodiscard]] FirstPsns::End end_of(uint32_t qpn) const;
 
+  void run_own(const Command& command);
   std::optional<Running> next_command();
   void submit(const Command& command);
   void take_interrupts();
   void take_answer(Running& running);
-  void take_events();
   void route(layout::EventWord event);
 
   Host* host_;
@@ -69,7 +71,7 @@ class Mediator {
   DeviceInfo info_;
   std::vector<uint32_t> constants_;  // The registers before `status`.
   uint8_t command_producer_ = 0;
-  uint8_t event_consumer_ = 0;
+  EventRings events_;
   uint32_t posted_doorbells_ = 0;
   ConnectionWatch connections_;
 

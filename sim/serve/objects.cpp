@@ -41,6 +41,8 @@ constexpr CommandRule kRules[] = {
     {Opcode::kQueryEv, Kind::kQp, Use::kInspect},
     {Opcode::kProbeEv, Kind::kQp, Use::kInspect, kSendsFrames},
     {Opcode::kDestroyQp, Kind::kQp, Use::kDestroy},
+    {Opcode::kOpenEvents, Kind::kNic, Use::kInspect},  // Client::run_event_command takes these two.
+    {Opcode::kCloseEvents, Kind::kNic, Use::kInspect},
     {Opcode::kQueryDevice, Kind::kNic, Use::kInspect},
     {Opcode::kFindRoute, Kind::kNic, Use::kInspect},
     {Opcode::kSetPlan, Kind::kNic, Use::kControl},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace mrc::sim {
 
@@ -17,8 +18,9 @@ uint32_t* VirtualRegisters::mailbox_at(uint64_t address) {
 }
 
 uint32_t VirtualRegisters::causes() const {
-  return InterruptCauses{
-      .completion = !fired_cqs_.empty(), .command = answered_, .async_event = unread_events() != 0}
+  return InterruptCauses{.completion = events_open() && !completions_.unread.empty(),
+                         .command = answered_,
+                         .async_event = events_open() && !async_.unread.empty()}
       .pack();
 }
 
@@ -29,15 +31,7 @@ std::optional<uint32_t> VirtualRegisters::read(uint64_t address) {
     case layout::kDeviceInterruptEnableAddr: return enabled_;
     case layout::kDeviceCommandProducerAddr: return command_producer_;
     case layout::kDeviceCommandConsumerAddr: return command_consumer_;
-    case layout::kDeviceEventProducerAddr: return event_producer_;
-    case layout::kDeviceEventConsumerAddr: return event_consumer_;
     // clang-format on
-    case layout::kDeviceCompletionEventAddr: {
-      if (fired_cqs_.empty()) return 0;
-      const layout::CompletionEvent event{.cq = fired_cqs_.front(), .valid = true};
-      fired_cqs_.pop_front();
-      return event.pack();
-    }
     default:
       if (const uint32_t* word = mailbox_at(address)) return *word;
       return std::nullopt;
@@ -53,8 +47,12 @@ bool VirtualRegisters::write(uint64_t address, uint32_t value) {
     enabled_ = InterruptCauses::unpack(value).pack();
   } else if (address == layout::kDeviceCommandProducerAddr) {
     set_command_producer(static_cast<uint8_t>(value));
-  } else if (address == layout::kDeviceEventConsumerAddr) {
-    set_event_consumer(static_cast<uint8_t>(value));
+  } else if (address == layout::kDeviceResetAddr) {
+    resetting_ = resetting_ || layout::FunctionReset::unpack(value).start;
+  } else if (address == layout::kEventDoorbellsCompletionAddr) {
+    ring_doorbell(completions_, static_cast<uint8_t>(value));
+  } else if (address == layout::kEventDoorbellsAsyncEventAddr) {
+    ring_doorbell(async_, static_cast<uint8_t>(value));
   } else {
     return false;
   }
@@ -73,13 +71,38 @@ void VirtualRegisters::set_command_producer(uint8_t producer) {
   command_producer_ = producer;
 }
 
-void VirtualRegisters::set_event_consumer(uint8_t consumer) {
-  if (static_cast<uint8_t>(consumer - event_consumer_) > unread_events()) {
-    complain_(fmt::format("event_consumer went from {} to {}, past event_producer at {}",
-                          event_consumer_, consumer, event_producer_));
+void VirtualRegisters::ring_doorbell(Ring& ring, uint8_t read) {
+  const size_t written = events_open() ? ring.unread.size() : 0;
+  const uint8_t count = read - ring.read;
+  if (count > written) {
+    complain_(fmt::format("event_doorbells.{} went from {} to {}, past the {} unread events",
+                          ring.doorbell, ring.read, read, written));
     return;
   }
-  event_consumer_ = consumer;
+  ring.read = read;
+  ring.unread.erase(ring.unread.begin(), ring.unread.begin() + count);
+  deliver_events();
+}
+
+void VirtualRegisters::add(Ring& ring, uint32_t word) {
+  const auto index = static_cast<uint8_t>(ring.read + ring.unread.size());
+  ring.unread.push_back(word);
+  if (!events_open()) return;
+  store_(ring.first_word + index % kRingEvents,
+         word | layout::EventWord{.phase = index < kRingEvents}.pack());
+}
+
+void VirtualRegisters::open_events(Store store) {
+  close_events();
+  store_ = std::move(store);
+  for (Ring* ring : {&completions_, &async_}) {
+    for (const uint32_t word : std::exchange(ring->unread, {})) add(*ring, word);
+  }
+}
+
+void VirtualRegisters::close_events() {
+  if (!std::exchange(store_, nullptr)) return;
+  for (Ring* ring : {&completions_, &async_}) *ring = {ring->doorbell, ring->first_word};
   deliver_events();
 }
 
@@ -116,7 +139,7 @@ void VirtualRegisters::post_event(layout::EventWord event) {
 }
 
 void VirtualRegisters::offer_event(layout::EventWord event) {
-  if (unread_events() < Mailbox::kEventsCount / 2) {
+  if (async_.unread.size() < kRingEvents / 2) {
     post_event(event);
   } else {
     dropped_events_ = true;
@@ -124,19 +147,22 @@ void VirtualRegisters::offer_event(layout::EventWord event) {
 }
 
 void VirtualRegisters::deliver_events() {
-  for (; !waiting_events_.empty() && unread_events() < Mailbox::kEventsCount;
-       waiting_events_.pop_front()) {
-    mailbox_[event_word(event_producer_++)] = waiting_events_.front().pack();
+  for (; !fired_cqs_.empty() && completions_.unread.size() < kRingEvents; fired_cqs_.pop_front()) {
+    add(completions_, layout::CompletionEvent{.cq = fired_cqs_.front()}.pack());
   }
-  if (dropped_events_ && unread_events() < Mailbox::kEventsCount / 2) {
+  for (; !waiting_events_.empty() && async_.unread.size() < kRingEvents;
+       waiting_events_.pop_front()) {
+    add(async_, waiting_events_.front().pack());
+  }
+  if (dropped_events_ && async_.unread.size() < kRingEvents / 2) {
     dropped_events_ = false;
-    mailbox_[event_word(event_producer_++)] =
-        layout::EventWord{.kind = layout::EventKind::kEvEventsDropped}.pack();
+    add(async_, layout::EventWord{.kind = layout::EventKind::kEvEventsDropped}.pack());
   }
 }
 
 void VirtualRegisters::post_completion_event(uint32_t cq) {
   if (std::ranges::find(fired_cqs_, cq) == fired_cqs_.end()) fired_cqs_.push_back(cq);
+  deliver_events();
 }
 
 void VirtualRegisters::forget(Topic topic, uint32_t subject) {

@@ -28,7 +28,8 @@ using namespace layout;
 using Status = CommandStatus;
 using Event = std::pair<EventKind, uint32_t>;
 
-/// Firmware on a fake NIC, driven through the mailbox. It starts with a network, a domain and a CQ.
+/// Firmware on a fake NIC, driven through the mailbox. It starts with a network, event rings, a
+/// domain and a CQ.
 class Bench {
  public:
   static constexpr uint32_t kInterval = 75;
@@ -37,6 +38,7 @@ class Bench {
     nic[kDeviceOmittedAddr] = omitted.pack();
     EXPECT_TRUE(firmware->boot());
     EXPECT_EQ(run(CommandOpcode::kConfigureNetwork, 0, network(sizes.ports)), Status::kOk);
+    EXPECT_EQ(run(CommandOpcode::kOpenEvents, 0, EventArguments{.rings_low = 0x400}), Status::kOk);
     domain = created(run(CommandOpcode::kCreateDomain, 0));
     cq = create_cq();
   }
@@ -100,7 +102,7 @@ class Bench {
     arguments.pack(words.data());
     return run_words(opcode, subject, words);
   }
-  uint32_t value() { return nic[slot_ + 4]; }
+  uint32_t value(uint32_t word = 0) { return nic[slot_ + 4 + 4 * word]; }
   uint32_t created(Status status) {
     EXPECT_EQ(status, Status::kOk);
     return value();
@@ -126,12 +128,13 @@ class Bench {
   /// Reads the event ring until firmware has nothing more for it.
   std::vector<Event> take_events() {
     std::vector<Event> events;
-    for (uint32_t index = nic[kDeviceEventConsumerAddr]; index != nic[kDeviceEventProducerAddr];) {
-      const uint32_t word = Mailbox::kEventsWord + index % Mailbox::kEventsCount;
-      const auto event = EventWord::unpack(nic[kMailboxAddr + 4 * word]);
+    const auto unread = [this] {
+      return (nic.posted_events.size() - nic[kControlEventsReadAddr]) % 256;
+    };
+    while (unread() != 0) {
+      const EventWord event = nic.posted_events[nic.posted_events.size() - unread()];
       events.emplace_back(event.kind, event.subject);
-      index = (index + 1) % 256;
-      nic.write_register(kDeviceEventConsumerAddr, index);
+      nic.write_register(kEventDoorbellsAsyncEventAddr, (nic[kControlEventsReadAddr] + 1) % 256);
       service();
     }
     return events;

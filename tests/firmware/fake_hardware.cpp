@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "mrc/layout/rings.hpp"
+
 namespace mrc::test {
 
 using namespace layout;
@@ -36,7 +38,7 @@ FakeHardware::FakeHardware(const firmware::Sizes& sizes)
     : sizes_{sizes}, words_(kAddressSpace / 4) {
   FakeHardware& self = *this;
   self[kDeviceIdentityAddr] = 0x4D524331;
-  self[kDeviceVersionAddr] = 1;
+  self[kDeviceVersionAddr] = 2;
   self[kDevicePortsAddr] = sizes.ports;
   self[kDevicePortMbpsAddr] = sizes.ports == 2 ? 1000 : 100'000;
   self[kDeviceDmaAddressBitsAddr] = sizes.dma_address_bits;
@@ -91,6 +93,12 @@ uint32_t FakeHardware::read_register(uint32_t address) {
     --reads_until_ready;
     return 0;
   }
+  if (address == kDeviceStatusAddr) {
+    auto status = DeviceStatus::unpack((*this)[address]);
+    status.resetting = Attention::unpack((*this)[kControlAttentionAddr]).reset;
+    status.events_open = events_open();
+    return status.pack();
+  }
   if (address == kControlOperationAddr) {
     if (!operations_hang && busy_reads_ > 0) --busy_reads_;
     return Operation{.busy = busy_reads_ > 0}.pack();
@@ -132,6 +140,14 @@ uint32_t FakeHardware::read_arrival(uint32_t address) {
   return arrival.source.at((address - kControlEndpointArrivalSourceAddr) / 4);
 }
 
+void FakeHardware::post_event(EventWord event) {
+  EXPECT_TRUE(events_open());
+  EXPECT_LT((posted_events.size() - (*this)[kControlEventsReadAddr]) % 256,
+            EventRings::kAsyncEventsCount);
+  posted_events.push_back(event);
+  if (on_posted_event) on_posted_event();
+}
+
 void FakeHardware::operate_on_path(PathOperation operation) {
   EXPECT_EQ(path_busy_reads_, 0U);
   path_busy_reads_ = 2;
@@ -159,6 +175,10 @@ void FakeHardware::write_register(uint32_t address, uint32_t value) {
   ASSERT_TRUE(address % 4 == 0 && address < kAddressSpace);
   writes.push_back({address, value});
 
+  if (address == kControlAttentionAddr && Attention::unpack(value).reset) {
+    self[kDeviceCommandProducerAddr] = self[kDeviceCommandConsumerAddr] = 0;
+    self[kDeviceInterruptStatusAddr] = self[kDeviceInterruptEnableAddr] = 0;
+  }
   if (address == kControlAttentionAddr || address == kDeviceInterruptStatusAddr) {
     self[address] &= ~value;
     return;
@@ -177,7 +197,16 @@ void FakeHardware::write_register(uint32_t address, uint32_t value) {
     arrivals.pop_front();
   } else if (address == kDeviceCommandConsumerAddr) {
     self[kDeviceInterruptStatusAddr] |= InterruptCauses{.command = true}.pack();
-  } else if (address == kDeviceEventConsumerAddr) {
+  } else if (address == kDeviceResetAddr) {
+    self[kControlAttentionAddr] |= Attention{.reset = true}.pack();
+  } else if (address == kControlEventRingsLowAddr || address == kControlEventRingsHighAddr) {
+    EXPECT_TRUE(!events_open() || (address == kControlEventRingsLowAddr && value == 0));
+    self[kControlEventsReadAddr] = 0;
+    posted_events.clear();
+  } else if (address == kControlPostEventAddr) {
+    post_event(EventWord::unpack(value));
+  } else if (address == kEventDoorbellsAsyncEventAddr) {
+    self[kControlEventsReadAddr] = value;
     self[kControlAttentionAddr] |= Attention{.events_read = true}.pack();
   } else if (within(address, kQpsAddr, sizes_.qps * kQpsStride)) {
     const uint32_t entry = (address - kQpsAddr) / kQpsStride;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -74,6 +75,9 @@ class FakeHardware final : public firmware::Hardware {
   void set_links(uint32_t links);
   /// Moves time on by `ticks`, or to the alarm if that is sooner. Returns the ticks left.
   uint32_t advance(uint32_t ticks);
+  [[nodiscard]] bool events_open() {
+    return layout::EventRingsPlace::unpack((*this)[layout::kControlEventRingsLowAddr]).open;
+  }
   /// Firmware's interrupt.
   bool interrupt();
 
@@ -81,6 +85,9 @@ class FakeHardware final : public firmware::Hardware {
   std::vector<layout::HardwareEvent> events_during_next_fence;
   std::deque<layout::PathEvent> path_events;
   std::deque<Arrival> arrivals;
+  /// The asynchronous events posted since the rings were opened,
+  std::vector<layout::EventWord> posted_events;
+  std::function<void()> on_posted_event;  ///< and what follows each.
   std::vector<Sent> sent;
   std::set<Ev> denied;
   std::set<Ev> assumed_bad;
@@ -107,6 +114,7 @@ class FakeHardware final : public firmware::Hardware {
 
   bool enabled(uint32_t entry, uint32_t window_address);
   uint32_t read_arrival(uint32_t address);
+  void post_event(layout::EventWord event);
   void operate_on_path(layout::PathOperation operation);
   void send_endpoint_packet(layout::EndpointSend packet);
   void start_operation(layout::Operation operation);

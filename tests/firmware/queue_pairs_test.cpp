@@ -267,13 +267,79 @@ TEST(Events, ALateErrorDoesNotReachTheEntrysNextUser) {
 
 TEST(Events, WaitOutAWildConsumerIndex) {
   Bench bench;
-  bench.nic[kDeviceEventConsumerAddr] = 77;
+  bench.nic[kControlEventsReadAddr] = 77;
   bench.nic.set_links(0b01);
   bench.service();
-  EXPECT_EQ(bench.nic[kDeviceEventProducerAddr], 0U);
-  bench.nic.write_register(kDeviceEventConsumerAddr, 0);
+  EXPECT_THAT(bench.nic.posted_events, IsEmpty());
+  bench.nic.write_register(kEventDoorbellsAsyncEventAddr, 0);
   bench.service();
   EXPECT_THAT(bench.take_events(), ElementsAre(Event{EventKind::kPortDown, 1}));
+}
+
+TEST(Events, WaitWhileTheRingsAreClosedAndComeWithTheNextOnes) {
+  Bench bench;
+  const uint32_t qpn = bench.connected_qp();
+  EXPECT_EQ(bench.run(kOpenEvents, 0, EventArguments{.rings_low = 64}), Status::kBadRingAlignment);
+  EXPECT_EQ(bench.run(kOpenEvents, 0, EventArguments{.rings_low = 0xFFFF'FF80}),
+            Status::kBadAddressRange);
+  EXPECT_TRUE(bench.nic.events_open());
+  EXPECT_EQ(bench.run(kCloseEvents, 0), Status::kOk);
+  EXPECT_FALSE(bench.nic.events_open());
+  bench.nic.events.push_back({.index = qpn % kSmallNic.qps});
+  bench.nic.set_links(0b01);
+  bench.service();
+
+  EXPECT_EQ(bench.run(kOpenEvents, 0, EventArguments{.rings_low = 0x880}), Status::kOk);
+  EXPECT_THAT(bench.take_events(),
+              ElementsAre(Event{EventKind::kSendFailed, qpn}, Event{EventKind::kPortDown, 1}));
+}
+
+TEST(FunctionReset, FreesEverythingAndKeepsTheNetwork) {
+  Bench bench;
+  uint32_t old_qpn = 0;
+  for (int driver = 0; driver < 3; ++driver) {
+    const uint32_t first = bench.connected_qp();
+    EXPECT_NE(first, old_qpn) << "a peer's late packets would reach the new QP";
+    old_qpn = first;
+    for (uint32_t i = 1; i < kSmallNic.qps; ++i) bench.connected_qp();
+    for (uint32_t i = 1; i < kSmallNic.cqs; ++i) bench.create_cq();
+    for (uint32_t i = 0; i < kSmallNic.keys; ++i) {
+      bench.created(bench.run(kCreateKey, 0, KeyArguments{.request = {.domain = bench.domain}}));
+    }
+    EXPECT_EQ(bench.query(first).planes, 0b11U);
+    EXPECT_EQ(bench.run(kDeny, Denial{.scope = DenialScope::kPort}.pack()), Status::kOk);
+    // A probe that will never be answered holds up the commands.
+    bench.post(kProbeEv, first, std::array{EvRequest{.plane = 1, .timeout_ticks = 60'000}.pack()});
+    bench.firmware->service();
+    ASSERT_NE(bench.nic[kDeviceCommandProducerAddr], bench.nic[kDeviceCommandConsumerAddr]);
+    bench.nic.events_during_next_fence.push_back({.index = first % kSmallNic.qps});
+
+    bench.nic.write_register(kDeviceResetAddr, 1);
+    bench.service();
+    EXPECT_FALSE(bench.nic.events_open());
+    for (uint32_t entry = 0; entry < kSmallNic.keys; ++entry) {
+      EXPECT_FALSE(LocalQp::unpack(bench.nic.qp_word(entry, kQpsLocalQpAddr)).enable);
+      EXPECT_FALSE(WindowSettings::unpack(bench.nic.qp_word(entry, kQpsSendWindowAddr)).enable);
+      EXPECT_FALSE(KeyRights::unpack(bench.nic.key_word(entry, kKeysRightsAddr)).enable);
+      EXPECT_FALSE(CqRing::unpack(bench.nic[kCqsRingAddr + entry * kCqsStride]).enable);
+    }
+    EXPECT_EQ(bench.run(kDestroyDomain, bench.domain), Status::kNoSuchDomain);
+    EXPECT_EQ(bench.run(kOpenEvents, 0, EventArguments{}), Status::kOk);
+    EXPECT_THAT(bench.take_events(), IsEmpty());
+    EXPECT_EQ(bench.run(kQueryDevice, 0), Status::kOk);
+    EXPECT_EQ(PlaneReport::unpack(bench.value(DeviceReport::kPlanesWord)).disabled, 0U);
+    bench.domain = bench.created(bench.run(kCreateDomain, 0));
+    bench.cq = bench.create_cq();
+  }
+}
+
+TEST(FunctionReset, NeverEndsIfDmaMayGoOn) {
+  Bench bench;
+  bench.connected_qp();
+  bench.nic.operations_hang = true;
+  bench.nic.write_register(kDeviceResetAddr, 1);
+  bench.firmware->service();
+  EXPECT_TRUE(DeviceStatus::unpack(bench.nic.read_register(kDeviceStatusAddr)).resetting);
 }
 
 }  // namespace

@@ -35,6 +35,12 @@ Parsed parse(ByteView stream, std::size_t piece) {
 bool serve(const std::vector<Request>& requests) {
   bool misused = false;
   sim::VirtualRegisters registers{[&](const std::string&) { misused = true; }};
+  const auto open_events = [&] {
+    registers.open_events([](uint32_t place, uint32_t /*word*/) {
+      require(place < layout::EventRings::kWords, "events stay within their rings");
+    });
+  };
+  open_events();
   const auto between = [&](uint32_t consumer, uint32_t producer) {
     return static_cast<uint8_t>(registers.read(producer).value_or(0) -
                                 registers.read(consumer).value_or(0));
@@ -47,10 +53,12 @@ bool serve(const std::vector<Request>& requests) {
       registers.answer(layout::CommandStatus::kOk, command.words);
       registers.post_event({layout::EventKind::kSendFailed, command.header.subject});
     }
+    if (registers.resetting()) {
+      registers.finish_reset();
+      open_events();
+    }
     require(between(layout::kDeviceCommandConsumerAddr, layout::kDeviceCommandProducerAddr) <=
-                    layout::Mailbox::kCommandsCount &&
-                between(layout::kDeviceEventConsumerAddr, layout::kDeviceEventProducerAddr) <=
-                    layout::Mailbox::kEventsCount,
+                layout::Mailbox::kCommandsCount,
             "no ring overruns");
   }
   return !misused;
@@ -104,7 +112,7 @@ std::vector<Bytes> seeds() {
         Request{Operation::kWrite, 7, layout::kDeviceInterruptEnableAddr},
         Request{Operation::kWrite, 2, layout::kDeviceCommandProducerAddr},
         Request{Operation::kWait}, Request{Operation::kRead, 0, layout::kDeviceInterruptStatusAddr},
-        Request{Operation::kWrite, 1, layout::kDeviceEventConsumerAddr}}) {
+        Request{Operation::kWrite, 1, layout::kEventDoorbellsAsyncEventAddr}}) {
     const auto* first = reinterpret_cast<const std::uint8_t*>(&request);
     std::copy_n(first, sizeof request, std::back_inserter(session));
   }

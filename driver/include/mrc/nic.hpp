@@ -21,6 +21,7 @@
 namespace mrc {
 
 class CompletionQueue;
+class EventRings;
 class QueuePair;
 
 /// The sizes that the NIC was built with.
@@ -69,11 +70,18 @@ struct CounterValue {
 class Nic {
  public:
   static constexpr std::chrono::milliseconds kCommandTimeout{100};
+  static constexpr std::chrono::seconds kResetTimeout{5};
+
+  /// Ends every object on the NIC, whoever made it, and returns once all DMA has ended too. The
+  /// network's settings and the counters stay. On a shared NIC it ends only this device's objects.
+  /// A Nic that is open on the device must be abandoned first. Throws DeviceLost after `timeout`.
+  static void reset_function(Device& device, std::chrono::nanoseconds timeout = kResetTimeout);
 
   /// Waits until the NIC is ready, checks its identity and reads its sizes.
   explicit Nic(Device& device, std::chrono::nanoseconds command_timeout = kCommandTimeout);
   Nic(const Nic&) = delete;
   Nic& operator=(const Nic&) = delete;
+  ~Nic();
 
   [[nodiscard]] const Limits& limits() const noexcept { return limits_; }
 
@@ -114,6 +122,8 @@ class Nic {
   uint64_t port_counter(uint32_t port, std::string_view name);
   std::vector<CounterValue> counters();
   std::vector<CounterValue> port_counters(uint32_t port);
+
+  // Events come through host memory. Once there is a CQ, the next four calls read no register.
 
   /// The oldest error, port change or EV event not yet taken.
   std::optional<AsyncEvent> next_async_event();
@@ -164,9 +174,10 @@ class Nic {
 
   void set_denied(layout::DenialScope scope, Uplink link, bool denied);
   EvStatus query_ev(uint32_t qpn, Ev ev);
-  void wait_until_ready();
   void wait_for_answer(layout::CommandOpcode opcode);
   void select_interrupts(layout::InterruptCauses causes);
+  /// Opens them if they are not open.
+  EventRings& event_rings();
   void fetch_async_events();
   uint64_t read_counter(uint32_t address);
 
@@ -180,11 +191,11 @@ class Nic {
   layout::PriorityCodePoints priority_dscp_;
 
   uint8_t command_producer_ = 0;
-  uint8_t event_consumer_ = 0;
   bool firmware_lost_ = false;
   bool abandoned_ = false;
   bool event_interrupts_ = false;
   std::optional<uint32_t> interrupt_enable_;  // As last written.
+  std::unique_ptr<EventRings> event_rings_;
   std::deque<AsyncEvent> events_;
 
   std::vector<QueuePair*> qps_;  // By entry.

@@ -122,7 +122,7 @@ struct NicPins {
   uint8_t *reset, *idle, *deadline_valid;
   uint32_t *time, *deadline;
   AxiLitePins host_registers, firmware_registers;
-  uint8_t *host_interrupt, *firmware_interrupt;
+  uint8_t *host_interrupt, *firmware_interrupt, *vectors;
   AxiPins ring;
   std::vector<AxiPins> dma;
   std::vector<EthernetPins> ports;

@@ -16,8 +16,8 @@ class LargeControl : public DriverTest {
 
 TEST(Open, RefusesAnotherDeviceOrVersion) {
   FakeDevice device;
-  device.nic[layout::kDeviceVersionAddr] = 2;
-  EXPECT_THAT([&] { const Nic nic{device}; }, fails_with("version 2"));
+  device.nic[layout::kDeviceVersionAddr] = 1;
+  EXPECT_THAT([&] { const Nic nic{device}; }, fails_with("version 1"));
   device.nic[layout::kDeviceIdentityAddr] = ~0U;
   EXPECT_THAT([&] { const Nic nic{device}; }, fails_with("not an MRC NIC"));
 }
@@ -199,7 +199,8 @@ TEST_F(Control, EventsOfADestroyedObjectAreDropped) {
   {
     const CompletionQueue gone{nic, 1};
     const QueuePair qp{domain, cq, cq, {.number = 1}};
-    device.fired_cqs = {gone.number(), cq.number()};
+    device.fire(gone.number());
+    device.fire(cq.number());
     device.nic.events.push_back({.index = 1});
     device.nic.set_links(0b01);
     EXPECT_TRUE(nic.wait_for_event(1us));
@@ -208,6 +209,38 @@ TEST_F(Control, EventsOfADestroyedObjectAreDropped) {
   EXPECT_EQ(nic.next_async_event(), std::nullopt);
   EXPECT_EQ(nic.next_completion_event(), &cq);
   EXPECT_EQ(nic.next_completion_event(), nullptr);
+}
+
+TEST_F(Control, AnInterruptWithNoEventIsAnErrorAndNoHang) {
+  device.interrupt_stuck = true;
+  EXPECT_THAT([&] { nic.wait_for_event(1us); }, fails_with("do not reach memory"));
+}
+
+TEST(Open, ADeviceWithItsOwnMemoryHoldsEventRingsOnlyWhileADriverWantsThem) {
+  FakeDevice device;
+  device.own_memory = true;
+  Nic killed{device};
+  const CompletionQueue cq{killed, 1};
+  EXPECT_FALSE(device.nic.events_open());
+  for (uint32_t change = 0; change < 300; ++change) {
+    device.nic.set_links(change % 2 == 0 ? 0b01 : 0b11);
+    ASSERT_TRUE(killed.wait_for_event(1us));
+    ASSERT_EQ(killed.next_async_event(),
+              (AsyncEvent{change % 2 == 0 ? EventKind::kPortDown : EventKind::kPortUp, 1}));
+  }
+  killed.abandon();
+  const Nic next{device};
+  EXPECT_FALSE(device.nic.events_open());
+}
+
+TEST(FunctionReset, WaitsForFirmwareButNotForEver) {
+  FakeDevice device;
+  device.firmware_runs = false;
+  EXPECT_THAT([&] { Nic::reset_function(device); }, fails_with("its DMA may go on"));
+  device.firmware_runs = true;
+  Nic::reset_function(device);
+  Nic nic{device};
+  EXPECT_EQ(ProtectionDomain{nic}.number(), 0U);
 }
 
 // In these three, the fixture's destructors must also return, and unmap everything.

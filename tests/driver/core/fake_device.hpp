@@ -21,16 +21,16 @@ class FakeDevice final : public Device {
  public:
   explicit FakeDevice(const firmware::Sizes& sizes = kSmallNic) : nic{sizes} {
     EXPECT_TRUE(firmware_->boot());
+    nic.on_posted_event = [this] {
+      store_event(layout::EventRings::kAsyncEventsWord, nic.posted_events.size() - 1,
+                  nic.posted_events.back().pack());
+    };
   }
   ~FakeDevice() override { EXPECT_TRUE(mappings_.empty()); }
 
   uint32_t read_register(uint32_t address) override {
     count_access(reads, address);
-    if (address != layout::kDeviceCompletionEventAddr) return nic.read_register(address);
-    if (fired_cqs.empty()) return 0;
-    const layout::CompletionEvent event{.cq = fired_cqs.front(), .valid = true};
-    fired_cqs.pop_front();
-    return event.pack();
+    return nic.read_register(address);
   }
 
   void write_register(uint32_t address, uint32_t value) override {
@@ -57,9 +57,9 @@ class FakeDevice final : public Device {
       while_firmware_waits();
       firmware_->service();
     }
-    const layout::InterruptCauses levels{.completion = !fired_cqs.empty(),
-                                         .async_event = nic[layout::kDeviceEventProducerAddr] !=
-                                                        nic[layout::kDeviceEventConsumerAddr]};
+    const layout::InterruptCauses levels{
+        .completion = fired_ % 256 != nic[layout::kEventDoorbellsCompletionAddr],
+        .async_event = nic.posted_events.size() % 256 != nic[layout::kControlEventsReadAddr]};
     const uint32_t causes = nic[layout::kDeviceInterruptStatusAddr] | levels.pack();
     return interrupt_stuck || (causes & nic[layout::kDeviceInterruptEnableAddr]) != 0;
   }
@@ -74,6 +74,11 @@ class FakeDevice final : public Device {
   void copy_from_device(uint64_t dma_address, std::span<std::byte> bytes) override {
     std::copy_n(byte_at(dma_address), bytes.size(), bytes.begin());
     bytes_copied += bytes.size();
+  }
+
+  void fire(uint32_t cq) {
+    store_event(layout::EventRings::kCompletionsWord, fired_++,
+                layout::CompletionEvent{.cq = cq}.pack());
   }
 
   /// The words of the request with this MSN.
@@ -104,7 +109,6 @@ class FakeDevice final : public Device {
 
   FakeHardware nic;
   std::optional<DeviceInfo> info;
-  std::deque<uint32_t> fired_cqs;
   std::function<void()> while_firmware_waits;
   std::function<void()> while_driver_sleeps;
   bool firmware_runs = true;
@@ -123,6 +127,11 @@ class FakeDevice final : public Device {
     ++count;
   }
 
+  void store_event(uint32_t ring, size_t index, uint32_t word) {
+    const uint32_t rings = nic[layout::kControlEventRingsLowAddr] & ~1U;
+    memory(rings)[ring + index % 128] = word | layout::EventWord{.phase = index % 256 < 128}.pack();
+  }
+
   std::byte* byte_at(uint64_t dma_address) {
     const auto& [start, buffer] = *std::prev(mappings_.upper_bound(dma_address));
     return &buffer[dma_address - start];
@@ -137,6 +146,7 @@ class FakeDevice final : public Device {
   std::deque<std::vector<std::byte>> copies_;
   uint64_t next_page_ = 0x1000'0000;
   std::map<uint32_t, uint32_t> producers_;
+  uint32_t fired_ = 0;
 };
 
 /// An open NIC with a network, a domain and a CQ.

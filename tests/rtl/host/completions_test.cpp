@@ -1,7 +1,9 @@
 #include <Vcompletions_bench.h>
 
 #include <array>
+#include <optional>
 
+#include "mrc/layout/registers.hpp"
 #include "mrc/layout/rings.hpp"
 #include "tests/support/engine_bench.hpp"
 
@@ -10,6 +12,9 @@ namespace {
 
 constexpr std::uint32_t kEntryBytes = 4 * layout::Completion::kWords;
 constexpr std::uint32_t kRingSpacing = 1 << 20;
+/// Aligned to no more than it must be, and across a page's end.
+constexpr std::uint32_t kEventRings = 0xF000'0F80;
+constexpr std::uint32_t kRingEvents = layout::EventRings::kCompletionsCount;
 
 struct Written {
   std::uint32_t cq, slot, index, cycle;
@@ -22,6 +27,7 @@ class Bench final : public RtlBench<Vcompletions_bench> {
   explicit Bench(std::uint32_t size_log, const Stimulus& stimulus = {}) : RtlBench{stimulus} {
     auto& pins = rtl();
     pins.clear_i = pins.configure_i = pins.init_i = pins.consumer_i = pins.arm_i = 0;
+    pins.write_i = pins.resetting_i = pins.epoch_i = 0;
     reset();
     for (std::uint32_t cq = 0; cq < kQps; ++cq) {
       write(pins.clear_i, cq, 0);
@@ -33,6 +39,23 @@ class Bench final : public RtlBench<Vcompletions_bench> {
         write(pins.configure_i, cq, words[pins.word_i]);
       }
     }
+    open_events(true);
+  }
+
+  using RtlBench::pulse;
+  using RtlBench::rtl;
+
+  void open_events(bool open) {
+    write_register(layout::kControlEventRingsHighAddr, 0);
+    write_register(layout::kControlEventRingsLowAddr, open ? kEventRings + 1 : 0);
+  }
+  void write_register(std::uint32_t address, std::uint32_t data) {
+    rtl().address_i = address;
+    write(rtl().write_i, 0, data);
+  }
+  void post_event(std::uint32_t word) {
+    write_register(layout::kControlPostEventAddr, word);
+    wait_until([this] { return rtl().posting_o == 0; });
   }
 
   /// The outcomes of each half are numbered from 0.
@@ -49,7 +72,8 @@ class Bench final : public RtlBench<Vcompletions_bench> {
     wait(8);
     return std::exchange(written_, {});
   }
-  Values fired() { return std::exchange(fired_, {}); }
+  Values fired() { return std::exchange(events_[0], {}); }
+  Values posted() { return std::exchange(events_[1], {}); }
   Values overruns() { return std::exchange(overruns_, {}); }
 
  private:
@@ -63,6 +87,7 @@ class Bench final : public RtlBench<Vcompletions_bench> {
   struct Data {
     layout::Completion entry;
     std::uint32_t offset;
+    std::optional<std::uint32_t> event;
   };
 
   static std::uint32_t ring_of(std::uint32_t cq) { return (kRingSpacing + kEntryBytes) * cq; }
@@ -95,25 +120,40 @@ class Bench final : public RtlBench<Vcompletions_bench> {
   void sample() override {
     const auto& pins = rtl();
     responses_.advance(pins.bready_o != 0);
-    if (pins.fired_o != 0) fired_.push_back(pins.fired_cq_o);
     if (pins.overrun_o != 0) overruns_.push_back(pins.event_index_o);
     if (pins.awvalid_o != 0 && pins.awready_i != 0) addresses_.push_back(pins.awaddr_o);
     if (pins.wvalid_o != 0 && pins.wready_i != 0) {
       const auto offset = static_cast<std::uint32_t>(std::countr_zero(pins.wstrb_o));
-      require(offset < 64 && pins.wstrb_o >> offset == 0xFFFF, "it strobes one entry");
-      data_.push_back({layout::Completion::unpack(&pins.wdata_o[offset / 4]), offset});
+      if (offset < 64 && pins.wstrb_o >> offset == 0xF) {
+        data_.push_back({{}, offset, pins.wdata_o[offset / 4]});
+      } else {
+        require(offset < 64 && pins.wstrb_o >> offset == 0xFFFF, "it strobes one entry");
+        data_.push_back({layout::Completion::unpack(&pins.wdata_o[offset / 4]), offset});
+      }
     }
     if (addresses_.empty() || data_.empty()) return;
 
-    const auto [entry, offset] = data_.front();
+    const auto [entry, offset, event] = data_.front();
     require(addresses_.front() % 64 == 0, "an address is aligned to the bus");
     const std::uint32_t address = addresses_.front() + offset;
     const std::uint32_t cq = address / kRingSpacing;
-    written_.push_back({cq, (address - ring_of(cq)) / kEntryBytes, entry.source.index, cycle(),
-                        entry.result.receive, entry.result.phase});
+    if (event) {
+      take_event((address - kEventRings) / 4, *event);
+    } else {
+      written_.push_back({cq, (address - ring_of(cq)) / kEntryBytes, entry.source.index, cycle(),
+                          entry.result.receive, entry.result.phase});
+    }
     responses_.push(cycle() + kLatency);
     addresses_.pop_front();
     data_.pop_front();
+  }
+
+  void take_event(std::uint32_t place, std::uint32_t word) {
+    require(place < 2 * kRingEvents, "an event is within the rings");
+    const std::uint32_t index = event_counts_.at(place / kRingEvents)++;
+    require(place % kRingEvents == index % kRingEvents, "a ring fills in order");
+    require(word >> 31 == 1 - index / kRingEvents % 2, "the phase flips with each lap");
+    events_.at(place / kRingEvents).push_back(word << 1 >> 1);
   }
 
   std::array<Half, 2> halves_;
@@ -122,7 +162,9 @@ class Bench final : public RtlBench<Vcompletions_bench> {
   std::deque<Data> data_;
   Source<std::uint32_t> responses_;
   std::vector<Written> written_;
-  Values fired_, overruns_;
+  Values overruns_;
+  std::array<Values, 2> events_;
+  std::array<std::uint32_t, 2> event_counts_{};
 };
 
 TEST(Completions, OneCqTakesACompletionInEachCycle) {
@@ -203,6 +245,74 @@ TEST(Completions, EachOfSeveralRingsFillsInOrderWithNoGap) {
   for (std::uint32_t cq = 0; cq < kUsed; ++cq) bench.arm(cq, slots[cq] - cq % 2);
   bench.drain();
   EXPECT_EQ(bench.fired(), (Values{1, 3}));
+}
+
+TEST(EventRings, EventsOfBothKindsPassAmongCompletionsLapAfterLap) {
+  Bench bench{14};
+  bench.complete(1, 1);
+  bench.drain();
+  for (std::uint32_t done = 0; done < 600; done += 100) {
+    bench.complete(2, 300);
+    for (std::uint32_t i = 0; i < 100; ++i) {
+      bench.arm(1, 0);
+      bench.post_event(0x7000'0000 + done + i);
+      bench.wait(40);
+    }
+    EXPECT_EQ(each(bench.drain(), &Written::slot), sequence(3 * done, 300));
+    EXPECT_EQ(bench.fired(), Values(100, 1));
+    EXPECT_EQ(bench.posted(), sequence(0x7000'0000 + done, 100));
+
+    bench.write_register(layout::kEventDoorbellsCompletionAddr, done + 99);
+    EXPECT_EQ(bench.rtl().unread_o, 0b11U);
+    bench.write_register(layout::kEventDoorbellsCompletionAddr, done + 100);
+    EXPECT_EQ(bench.rtl().unread_o, 0b10U);
+    bench.write_register(layout::kEventDoorbellsAsyncEventAddr, done + 100);
+    EXPECT_EQ(bench.rtl().unread_o, 0U);
+  }
+}
+
+TEST(EventRings, ACqThatFiresWaitsOnceWhileTheRingIsFull) {
+  Bench bench{4};
+  bench.complete(5, 1);
+  for (std::uint32_t i = 0; i < kRingEvents + 3; ++i) {
+    bench.arm(5, 0);
+    bench.drain();
+  }
+  EXPECT_EQ(bench.fired(), Values(kRingEvents, 5));
+  bench.write_register(layout::kEventDoorbellsCompletionAddr, 10);
+  bench.drain();
+  EXPECT_EQ(bench.fired(), Values{5});
+}
+
+TEST(EventRings, ACqThatFiresWaitsForThemToOpenUnlessTheFunctionIsReset) {
+  for (const bool reset : {false, true}) {
+    Bench bench{4};
+    bench.open_events(false);
+    for (std::uint32_t cq = 0; cq < 8; ++cq) {
+      bench.complete(cq, 1);
+      bench.drain();
+      bench.arm(cq, 0);
+    }
+    bench.drain();
+    EXPECT_EQ(bench.fired(), Values{});
+    if (reset) bench.pulse(bench.rtl().resetting_i);
+    bench.open_events(true);
+    bench.drain();
+    EXPECT_EQ(bench.fired(), reset ? Values{} : sequence(0, 8));
+  }
+}
+
+TEST(EventRings, NeitherAnInterruptNorTheEndOfAFenceComesBeforeTheEventHasLanded) {
+  Bench bench{4, kNoStalls};
+  bench.post_event(9);
+  bench.rtl().epoch_i = 1;
+  bench.wait(30);
+  EXPECT_EQ(bench.posted(), Values{9});
+  EXPECT_EQ(bench.rtl().unread_o, 0U);
+  EXPECT_EQ(bench.rtl().drained_o, 0);
+  bench.drain();
+  EXPECT_EQ(bench.rtl().unread_o, 0b10U);
+  EXPECT_EQ(bench.rtl().drained_o, 1);
 }
 
 }  // namespace

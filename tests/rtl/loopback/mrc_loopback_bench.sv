@@ -82,7 +82,7 @@ module mrc_loopback_bench import mrc_regs_pkg::*, mrc_loopback_pkg::*; #(
     .time_i(32'(64'(cycles_q) * 1_000_000 / (128 * ClockKhz))),
     .reg_bready_i(always_ready), .reg_rready_i(always_ready),
     .ring_rresp_i(2'b00), .ring_bresp_i(2'b00), .dma_rresp_i(okay), .dma_bresp_i(okay),
-    .idle_o(), .deadline_o(), .deadline_valid_o(), .interrupt_o()
+    .idle_o(), .deadline_o(), .deadline_valid_o(), .interrupt_o(), .vectors_o()
   );
 
   mrc_loopback_memory_port #(.Bytes(RingBytes), .AddrWidth(DmaAddrWidth)) u_ring_port (

@@ -57,7 +57,7 @@ class Bench final : public RtlBench<Vregisters_bench> {
  public:
   explicit Bench(const Stimulus& stimulus = {}) : RtlBench{stimulus} {
     rtl().room_i = rtl().drained_i = 1;
-    rtl().time_i = rtl().link_up_i = rtl().completion_event_i = rtl().hardware_event_i = 0;
+    rtl().time_i = rtl().link_up_i = rtl().unread_rings_i = rtl().hardware_event_i = 0;
     rtl().events_i = rtl().port_events_i = 0;
     rtl().ingress_no_qp_i = rtl().ingress_reserved_code_i = 0;
     reset();
@@ -126,7 +126,7 @@ class Bench final : public RtlBench<Vregisters_bench> {
   std::vector<Load> loads;
   Values held_cycles;
   std::uint32_t interrupt_cycles = 0;
-  std::uint32_t completion_events_taken = 0, hardware_events_taken = 0;
+  std::uint32_t hardware_events_taken = 0;
   std::function<void()> each_cycle = [] {};
 
  private:
@@ -195,7 +195,6 @@ class Bench final : public RtlBench<Vregisters_bench> {
                     pins.init_cq_o != 0};
     if (load.send || load.receive || load.cq) loads.push_back(load);
     if (pins.hold_o != 0) held_cycles.push_back(cycle());
-    completion_events_taken += pins.completion_event_taken_o;
     hardware_events_taken += pins.hardware_event_taken_o;
   }
 };

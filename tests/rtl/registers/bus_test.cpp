@@ -22,17 +22,17 @@ TEST(RegisterBus, BothPortsReadAndWriteAtOnceAndEachGetsItsOwnAnswers) {
   for (std::uint32_t round = 0; round < 8; ++round) {
     const auto expected = std::exchange(written, {});
     for (const std::uint32_t port : {0U, 1U}) {
-      for (std::uint32_t word = 0; word < 128; ++word) {
-        const std::uint32_t address = kMailboxAddr + 4 * (256 * port + word);
+      for (std::uint32_t word = 0; word < 64; ++word) {
+        const std::uint32_t address = kMailboxAddr + 4 * (128 * port + word);
         written.at(port).push_back({kOkay, bench.random(0, ~0U)});
-        bench.post_write(port, address + 512 * (round % 2), written.at(port).back().data);
-        if (round != 0) bench.post_read(port, address + 512 * (1 - round % 2));
+        bench.post_write(port, address + 256 * (round % 2), written.at(port).back().data);
+        if (round != 0) bench.post_read(port, address + 256 * (1 - round % 2));
       }
     }
     bench.settle();
     for (const std::size_t port : {kHost, kFirmware}) {
       ASSERT_EQ(std::exchange(bench.masters.at(port).read_answers, {}), expected.at(port));
-      ASSERT_EQ(std::exchange(bench.masters.at(port).write_responses, {}), Values(128, kOkay));
+      ASSERT_EQ(std::exchange(bench.masters.at(port).write_responses, {}), Values(64, kOkay));
     }
   }
 }
@@ -74,12 +74,10 @@ TEST(RegisterBus, TheHostCannotReachWhatIsFirmwares) {
     EXPECT_EQ(bench.write(address, ~0U, kHost), kSlaveError) << address;
     EXPECT_EQ(bench.answer_to_read(address, kHost), (Answer{kSlaveError, 0})) << address;
   }
-  for (const std::uint32_t address : {kDeviceCommandConsumerAddr, kDeviceEventProducerAddr}) {
-    for (std::uint32_t byte = 0; byte < 4; ++byte) {
-      EXPECT_EQ(bench.write(address + byte, 1, kHost), kSlaveError);
-    }
-    EXPECT_EQ(bench.answer_to_read(address, kHost), (Answer{kOkay, 0}));
+  for (std::uint32_t byte = 0; byte < 4; ++byte) {
+    EXPECT_EQ(bench.write(kDeviceCommandConsumerAddr + byte, 1, kHost), kSlaveError);
   }
+  EXPECT_EQ(bench.answer_to_read(kDeviceCommandConsumerAddr, kHost), (Answer{kOkay, 0}));
   for (const std::uint32_t address : {0U, kControlAddr - 4, kQpDoorbellsAddr, kQpsAddr - 4}) {
     EXPECT_EQ(bench.answer_to_read(address, kHost).response, kOkay) << address;
   }
@@ -101,9 +99,11 @@ TEST(RegisterBus, EachDoorbellRingsForItsQueueAndNoneBeyondTheLast) {
     const std::uint32_t data = bench.random(0, ~0U);
     const Values addresses{kQpDoorbellsSendAddr, kQpDoorbellsReceiveAddr, kCqDoorbellsConsumerAddr,
                            kCqDoorbellsArmAddr};
-    bench.post_write(kHost, addresses[kind] + 8 * queue, data);
-    bench.post_read(kFirmware, addresses[kind] + 8 * queue);
-    if (queue >= queues) continue;
+    const std::uint32_t beside = bench.one_in(8) ? 8 * bench.random(1, 7) : 0;
+    const std::uint32_t address = addresses[kind] + kQpDoorbellsStride * queue + beside;
+    bench.post_write(kHost, address, data);
+    bench.post_read(kFirmware, address);
+    if (queue >= queues || beside != 0) continue;
     const CqArm arm = CqArm::unpack(data);
     expected.push_back(
         of_qp ? Doorbell{kind, queue, data & kMsnMask, true}

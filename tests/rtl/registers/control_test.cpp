@@ -20,7 +20,7 @@ void reset_under_load(Bench& bench) {
   bench.write(kControlOperationAddr, bench.random(0, ~0U));
   for (int i = 0; i < 20; ++i) {
     bench.post_write(kFirmware, kDeviceCommandProducerAddr + 4 * bench.random(0, 3), ~0U - i);
-    bench.post_write(kHost, kQpDoorbellsAddr + 4 * i, 1);
+    bench.post_write(kHost, kQpDoorbellsAddr + i / 2 * kQpDoorbellsStride + i % 2 * 4, 1);
     bench.post_read(kHost, kCountersAddr);
   }
   bench.rtl().events_i = ~0U;
@@ -61,8 +61,8 @@ TEST(Control, AnyPowerUpOrResetClearsTheTablesAndLeavesAllElseQuiet) {
     ASSERT_EQ(bench.read(kDeviceStatusAddr), (DeviceStatus{.ready = true, .link_up = 1}.pack()));
     for (const std::uint32_t address :
          {kCountersAddr + 4, kDeviceInterruptStatusAddr, kDeviceInterruptEnableAddr,
-          kDeviceCommandProducerAddr, kDeviceCommandConsumerAddr, kDeviceEventProducerAddr,
-          kDeviceEventConsumerAddr, kControlAttentionAddr, kControlOperationAddr}) {
+          kDeviceCommandProducerAddr, kDeviceCommandConsumerAddr, kControlAttentionAddr,
+          kControlOperationAddr}) {
       ASSERT_EQ(bench.read(address), 0U) << address;
     }
     for (std::uint32_t address = kCountersAddr;

@@ -12,17 +12,22 @@ constexpr std::uint32_t kCounters = kTransportCounters + kLanes * kPortCountersS
 TEST(Interrupts, FollowTheirCausesThroughRandomAccesses) {
   Bench bench;
   bench.boot();
-  Values indices(4);  // The producer and the consumer of commands, and then those of events.
+  Values indices(2);  // The producer and the consumer of commands.
   std::uint32_t enables = 0;
   bool command_done = false;
   Attention attention;
   for (int i = 0; i < 2000; ++i) {
-    const std::uint32_t data = bench.random(0, 7);
+    const std::uint32_t data = bench.random(0, 15);
     const std::uint32_t action = bench.random(0, 11);
-    if (action < 4) {
+    if (action < 2) {
       bench.write(kDeviceCommandProducerAddr + 4 * action, indices[action] = data % 2 * 0x81);
       command_done = command_done || action == 1;
-      attention.events_read = attention.events_read || action == 3;
+    } else if (action == 2) {
+      bench.write(kDeviceResetAddr, data, kHost);
+      attention.reset = attention.reset || data % 2 == 1;
+    } else if (action == 3) {
+      bench.write(kEventDoorbellsAsyncEventAddr, data, kHost);
+      attention.events_read = true;
     } else if (action == 4) {
       bench.write(kDeviceInterruptEnableAddr, enables = data, kHost);
     } else if (action == 5) {
@@ -32,30 +37,53 @@ TEST(Interrupts, FollowTheirCausesThroughRandomAccesses) {
       attention.link_changed = attention.link_changed || bench.rtl().link_up_i != data % 4;
       bench.rtl().link_up_i = data % 4;
     } else if (action == 7) {
-      bench.rtl().completion_event_i = CompletionEvent{.cq = data, .valid = data < 4}.pack();
+      bench.rtl().unread_rings_i = data % 4;
     } else if (action == 8) {
       bench.rtl().hardware_event_i = HardwareEvent{.index = data, .valid = data < 2}.pack();
     } else {
       bench.write(kControlAttentionAddr, data);
       attention = Attention::unpack(attention.pack() & ~data);
+      if (Attention::unpack(data).reset) {
+        indices[0] = indices[1] = enables = 0;
+        command_done = false;
+      }
     }
 
-    const bool completion = CompletionEvent::unpack(bench.rtl().completion_event_i).valid;
+    const std::uint32_t unread = bench.rtl().unread_rings_i;
     const bool event = HardwareEvent::unpack(bench.rtl().hardware_event_i).valid;
-    const std::uint32_t causes =
-        InterruptCauses{completion, command_done, indices[2] != indices[3]}.pack();
+    const std::uint32_t causes = InterruptCauses{unread % 2 == 1, command_done, unread >= 2}.pack();
     ASSERT_EQ(bench.interrupts(kHost), (causes & enables) != 0);
     ASSERT_EQ(bench.interrupts(kFirmware),
               indices[0] != indices[1] || event || attention.pack() != 0);
     ASSERT_EQ(bench.read(kDeviceInterruptStatusAddr), causes);
     ASSERT_EQ(bench.read(kControlAttentionAddr), attention.pack());
-    ASSERT_EQ(bench.read(kDeviceCommandProducerAddr + 4 * (action % 4)), indices[action % 4]);
-    ASSERT_EQ(bench.read(kDeviceCompletionEventAddr),
-              completion ? bench.rtl().completion_event_i : 0);
-    ASSERT_EQ(std::exchange(bench.completion_events_taken, 0), 1U);
+    ASSERT_EQ(bench.read(kDeviceCommandProducerAddr + 4 * (action % 2)), indices[action % 2]);
+    ASSERT_EQ(bench.rtl().vectors_o, causes & enables);
+    ASSERT_EQ(DeviceStatus::unpack(bench.read(kDeviceStatusAddr)).resetting, attention.reset);
+    ASSERT_EQ(bench.rtl().resetting_o != 0, attention.reset);
     ASSERT_EQ(bench.read(kControlHardwareEventAddr), event ? bench.rtl().hardware_event_i : 0);
     ASSERT_EQ(std::exchange(bench.hardware_events_taken, 0), 1U);
   }
+}
+
+TEST(Interrupts, ACauseThatOutlastsItsDoorbellRisesAgain) {
+  Bench bench;
+  bench.boot();
+  bench.rtl().unread_rings_i = 3;
+  bench.write(kDeviceInterruptEnableAddr, 7, kHost);
+  bench.settle();
+  ASSERT_TRUE(bench.interrupts(kHost));
+  Values dips;
+  std::uint32_t low_cycles = 0;
+  bench.each_cycle = [&] {
+    if (bench.rtl().vectors_o != 0b101) dips.push_back(bench.rtl().vectors_o);
+    if (bench.rtl().interrupt_o[kHost] == 0) ++low_cycles;
+  };
+  bench.write(kEventDoorbellsCompletionAddr, 1, kHost);
+  bench.write(kEventDoorbellsAsyncEventAddr, 1, kHost);
+  bench.wait(10);
+  EXPECT_EQ(dips, (Values{0b100, 0b001}));
+  EXPECT_EQ(low_cycles, 2U);
 }
 
 TEST(Interrupts, TheAlarmRingsOnceWhenItsTimeHasCome) {

@@ -7,7 +7,8 @@ module mrc_registers_bench
 (
   input  logic        clk_i, rst_i, room_i, drained_i,
   input  int unsigned time_i, link_up_i,
-  output logic        ready_o, idle_o, interrupt_o[2],
+  output logic        ready_o, idle_o, interrupt_o[2], resetting_o,
+  output logic [2:0]  vectors_o,
 
   input  logic        awvalid_i[2], wvalid_i[2], bready_i[2], arvalid_i[2], rready_i[2],
   input  int unsigned awaddr_i[2], wdata_i[2], araddr_i[2],
@@ -29,8 +30,8 @@ module mrc_registers_bench
   input  int unsigned setting_address_i,
   output int unsigned setting_o,
 
-  input  int unsigned completion_event_i, hardware_event_i,
-  output logic        completion_event_taken_o, hardware_event_taken_o,
+  input  int unsigned unread_rings_i, hardware_event_i,
+  output logic        hardware_event_taken_o,
 
   // A bit for each counter, in the order of their addresses.
   input  int unsigned events_i, port_events_i,
@@ -161,7 +162,8 @@ module mrc_registers_bench
   mrc_device_registers #(.Lanes(Lanes), .Qps(Qps), .Cqs(64), .Keys(256), .PoolEvs(128)) u_device (
     .clk_i, .rst_i, .clear_i(tables[0]), .access_i(access), .write_i(write), .read_i(read),
     .read_data_o(read_data), .read_done_o(read_done), .ready_i(ready_o), .busy_i(busy), .time_i,
-    .link_up_i, .fired_i(completion_event_i), .fired_taken_o(completion_event_taken_o),
+    .link_up_i, .event_status_i('{unread: unread_rings_i[1:0], default: '0}),
+    .resetting_o, .vectors_o,
     .event_i(hardware_event_i), .event_taken_o(hardware_event_taken_o),
     .path_read_data_i('0), .path_attention_i(1'b0),
     .transport_events_i(transport_events), .port_events_i(port_events),

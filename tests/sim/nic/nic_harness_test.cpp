@@ -23,6 +23,7 @@ struct StubNic final : NicModel {
             firmware.wires.pins(),
             &interrupt,
             &interrupt,
+            &interrupt,
             ring.pins(4),
             {dma.pins(4)},
             {port.pins(4)}};

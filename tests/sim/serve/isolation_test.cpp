@@ -149,8 +149,8 @@ TEST_F(Isolation, ReportsAndIgnoresWrongRegisterWrites) {
   expect_said("receive, a QP that is dead");
   raw.device.write_register(layout::kDeviceCommandProducerAddr, raw.producer + 9);
   expect_said("command ring overrun");
-  raw.device.write_register(layout::kDeviceEventConsumerAddr, 1);
-  expect_said("past event_producer");
+  raw.device.write_register(layout::kEventDoorbellsAsyncEventAddr, 1);
+  expect_said("event_doorbells.async_event went from 0 to 1, past the 0 unread events");
   raw.device.write_register(layout::kQpsSendWindowAddr, 0);
   expect_said("write to qps[0].send_window, which no driver can write");
   EXPECT_EQ(raw.device.read_register(layout::kControlHardwareEventAddr), ~0U);

@@ -96,6 +96,7 @@ TEST_F(Serve, RaisesTheInterruptOfTheArmedCqsOwnerAlone) {
   EXPECT_TRUE(readable(sender.device.interrupt_fd(), 60'000));
   EXPECT_FALSE(neighbour.nic.wait_for_event(0ms));
   EXPECT_EQ(sender.nic.next_completion_event(), &sender.cq);
+  EXPECT_FALSE(sender.device.wait_for_interrupt(0ms));  // Its doorbell is a posted write.
   EXPECT_FALSE(readable(sender.device.interrupt_fd()));
 }
 
@@ -168,9 +169,31 @@ TEST_F(Serve, GivesEvEventsToTheOwnerAndToWatchers) {
   const AsyncEvent event = sender.event();
   EXPECT_EQ(event.kind, EventKind::kEvFailed);
   EXPECT_EQ(event.subject, sender.qp.number());
-  const uint32_t first = watcher.read_register(layout::kMailboxAddr + 4 * event_word(0));
-  EXPECT_EQ(layout::EventWord::unpack(first).kind, EventKind::kEvFailed);
-  EXPECT_EQ(other.read_register(layout::kDeviceEventProducerAddr), 0);
+  const layout::InterruptCauses async{.async_event = true};
+  for (SocketDevice* device : {&watcher, &other}) {
+    Nic nic{*device};
+    nic.enable_event_interrupts();  // What has waited comes with the rings.
+    EXPECT_EQ(device->read_register(layout::kDeviceInterruptStatusAddr),
+              device == &watcher ? async.pack() : 0);
+  }
+}
+
+TEST_F(Serve, AFunctionResetEndsOnlyThatClientsObjects) {
+  serve(kSmallFabric);
+  ServedEnd sender{socket(), 0};
+  ServedEnd receiver{socket(), 2};
+  ServedEnd bystander{socket(), 0};
+  sender.pair_with(receiver);
+  sender.post(sender.request(ServedEnd::kBytes));
+
+  sender.nic.abandon();
+  Nic::reset_function(sender.device);
+  const std::vector<ServedQp> left = bystander.device.queue_pairs();
+  ASSERT_EQ(left.size(), 1U);
+  EXPECT_EQ(left[0].number, bystander.qp.number());
+  Nic next{sender.device};
+  const CompletionQueue cq{next, 1};
+  EXPECT_EQ(next.next_async_event(), std::nullopt);
 }
 
 TEST_F(Serve, StartsTimeWithTheFirstSendAndSleepsWhenIdle) {
@@ -274,16 +297,17 @@ TEST(ServedEvents, WaitForASlowDriverWithinBounds) {
   registers.post_event({EventKind::kAccessError, 70});
   registers.post_event({EventKind::kAccessError, 71});
   registers.forget(Topic::kQp, 70);
-  ASSERT_EQ(registers.read(layout::kDeviceEventProducerAddr), 128);
-  registers.write(layout::kDeviceEventConsumerAddr, 128);
+  std::vector<std::pair<uint32_t, uint32_t>> stored;
+  registers.open_events([&](uint32_t place, uint32_t word) { stored.emplace_back(place, word); });
+  ASSERT_EQ(std::exchange(stored, {}).size(), 128U);
+  registers.write(layout::kEventDoorbellsAsyncEventAddr, 128);
 
-  EXPECT_EQ(registers.read(layout::kDeviceEventProducerAddr), 131);
-  uint8_t index = 128;
-  for (const layout::EventWord event : {layout::EventWord{EventKind::kPortDown, 3},
-                                        {EventKind::kAccessError, 71},
-                                        {EventKind::kEvEventsDropped, 0}}) {
-    EXPECT_EQ(registers.read(layout::kMailboxAddr + 4 * event_word(index++)), event.pack());
-  }
+  // On the second lap, the phase is 0.
+  constexpr uint32_t kFirst = layout::EventRings::kAsyncEventsWord;
+  EXPECT_EQ(stored, (decltype(stored){
+                        {kFirst, layout::EventWord{EventKind::kPortDown, 3}.pack()},
+                        {kFirst + 1, layout::EventWord{EventKind::kAccessError, 71}.pack()},
+                        {kFirst + 2, layout::EventWord{EventKind::kEvEventsDropped, 0}.pack()}}));
 }
 
 }  // namespace

@@ -48,6 +48,8 @@ enum class CommandOpcode : uint8_t {
   kQueryResponse = 37,
   kInspectQp = 38,
   kSetAccess = 39,
+  kOpenEvents = 40,
+  kCloseEvents = 41,
   kSetPlan = 48,
   kAddRoute = 49,
   kFindRoute = 50,
@@ -95,44 +97,11 @@ constexpr const char* name_of(CommandOpcode value) {
     case CommandOpcode::kQueryResponse: return "query_response";
     case CommandOpcode::kInspectQp: return "inspect_qp";
     case CommandOpcode::kSetAccess: return "set_access";
+    case CommandOpcode::kOpenEvents: return "open_events";
+    case CommandOpcode::kCloseEvents: return "close_events";
     case CommandOpcode::kSetPlan: return "set_plan";
     case CommandOpcode::kAddRoute: return "add_route";
     case CommandOpcode::kFindRoute: return "find_route";
-  }
-  return "unknown";
-}
-
-enum class EventKind : uint8_t {
-  kSendFailed = 0,
-  kInvalidRequest = 1,
-  kAccessError = 2,
-  kOperationError = 3,
-  kLostCq = 4,
-  kCqOverrun = 5,
-  kCqBusError = 6,
-  kPortDown = 7,
-  kPortUp = 8,
-  kEvFailed = 9,
-  kEvRecovered = 10,
-  kEvEventsDropped = 11,
-  kEvLogGrew = 12,
-};
-
-constexpr const char* name_of(EventKind value) {
-  switch (value) {
-    case EventKind::kSendFailed: return "send_failed";
-    case EventKind::kInvalidRequest: return "invalid_request";
-    case EventKind::kAccessError: return "access_error";
-    case EventKind::kOperationError: return "operation_error";
-    case EventKind::kLostCq: return "lost_cq";
-    case EventKind::kCqOverrun: return "cq_overrun";
-    case EventKind::kCqBusError: return "cq_bus_error";
-    case EventKind::kPortDown: return "port_down";
-    case EventKind::kPortUp: return "port_up";
-    case EventKind::kEvFailed: return "ev_failed";
-    case EventKind::kEvRecovered: return "ev_recovered";
-    case EventKind::kEvEventsDropped: return "ev_events_dropped";
-    case EventKind::kEvLogGrew: return "ev_log_grew";
   }
   return "unknown";
 }
@@ -271,6 +240,41 @@ constexpr const char* name_of(QpState value) {
   return "unknown";
 }
 
+enum class EventKind : uint8_t {
+  kSendFailed = 0,
+  kInvalidRequest = 1,
+  kAccessError = 2,
+  kOperationError = 3,
+  kLostCq = 4,
+  kCqOverrun = 5,
+  kCqBusError = 6,
+  kPortDown = 7,
+  kPortUp = 8,
+  kEvFailed = 9,
+  kEvRecovered = 10,
+  kEvEventsDropped = 11,
+  kEvLogGrew = 12,
+};
+
+constexpr const char* name_of(EventKind value) {
+  switch (value) {
+    case EventKind::kSendFailed: return "send_failed";
+    case EventKind::kInvalidRequest: return "invalid_request";
+    case EventKind::kAccessError: return "access_error";
+    case EventKind::kOperationError: return "operation_error";
+    case EventKind::kLostCq: return "lost_cq";
+    case EventKind::kCqOverrun: return "cq_overrun";
+    case EventKind::kCqBusError: return "cq_bus_error";
+    case EventKind::kPortDown: return "port_down";
+    case EventKind::kPortUp: return "port_up";
+    case EventKind::kEvFailed: return "ev_failed";
+    case EventKind::kEvRecovered: return "ev_recovered";
+    case EventKind::kEvEventsDropped: return "ev_events_dropped";
+    case EventKind::kEvLogGrew: return "ev_log_grew";
+  }
+  return "unknown";
+}
+
 enum class DenialScope : uint8_t {
   kUplink = 0,
   kPlane = 1,
@@ -345,25 +349,6 @@ struct CommandHeader {
   static constexpr CommandHeader unpack(uint32_t word) {
     return {
         .opcode = static_cast<CommandOpcode>((word >> 0) & 0xFFU),
-        .subject = (word >> 8) & 0xFFFFFFU,
-    };
-  }
-};
-
-struct EventWord {
-  static constexpr uint32_t kMaxSubject = 0xFFFFFFU;
-  EventKind kind{};
-  uint32_t subject{};
-
-  [[nodiscard]] constexpr uint32_t pack() const {
-    uint32_t word = 0;
-    word |= (static_cast<uint32_t>(kind) & 0xFFU) << 0;
-    word |= (static_cast<uint32_t>(subject) & 0xFFFFFFU) << 8;
-    return word;
-  }
-  static constexpr EventWord unpack(uint32_t word) {
-    return {
-        .kind = static_cast<EventKind>((word >> 0) & 0xFFU),
         .subject = (word >> 8) & 0xFFFFFFU,
     };
   }
@@ -542,6 +527,28 @@ struct KeyRequest {
         .exact = ((word >> 0) & 0x1U) != 0,
         .remote_write = ((word >> 1) & 0x1U) != 0,
         .domain = (word >> 16) & 0xFFFFU,
+    };
+  }
+};
+
+struct EventWord {
+  static constexpr uint32_t kMaxSubject = 0xFFFFFFU;
+  EventKind kind{};
+  uint32_t subject{};
+  bool phase{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(kind) & 0x7FU) << 0;
+    word |= (static_cast<uint32_t>(subject) & 0xFFFFFFU) << 7;
+    word |= (static_cast<uint32_t>(phase) & 0x1U) << 31;
+    return word;
+  }
+  static constexpr EventWord unpack(uint32_t word) {
+    return {
+        .kind = static_cast<EventKind>((word >> 0) & 0x7FU),
+        .subject = (word >> 7) & 0xFFFFFFU,
+        .phase = ((word >> 31) & 0x1U) != 0,
     };
   }
 };
@@ -1242,23 +1249,18 @@ struct CommandSlot {
 };
 
 struct Mailbox {
-  static constexpr uint32_t kWords = 384;
-  static constexpr uint32_t kSlotWords = 512;  // In a ring.
+  static constexpr uint32_t kWords = 256;
+  static constexpr uint32_t kSlotWords = 256;  // In a ring.
   static constexpr uint32_t kCommandsWord = 0;
-  static constexpr uint32_t kEventsWord = 256;
   static constexpr uint32_t kCommandsCount = 8;
-  static constexpr uint32_t kEventsCount = 128;
   CommandSlot commands[8]{};
-  EventWord events[128]{};
 
   constexpr void pack(uint32_t* words) const {
     for (uint32_t i = 0; i < 8; ++i) commands[i].pack(words + 0 + 32 * i);
-    for (uint32_t i = 0; i < 128; ++i) words[256 + 1 * i] = events[i].pack();
   }
   static constexpr Mailbox unpack(const uint32_t* words) {
     Mailbox record;
     for (uint32_t i = 0; i < 8; ++i) record.commands[i] = CommandSlot::unpack(words + 0 + 32 * i);
-    for (uint32_t i = 0; i < 128; ++i) record.events[i] = EventWord::unpack(words[256 + 1 * i]);
     return record;
   }
 };
@@ -1522,6 +1524,26 @@ struct CqArguments {
     record.size_log = words[0];
     record.ring_low = words[1];
     record.ring_high = words[2];
+    return record;
+  }
+};
+
+struct EventArguments {
+  static constexpr uint32_t kWords = 2;
+  static constexpr uint32_t kSlotWords = 2;  // In a ring.
+  static constexpr uint32_t kRingsLowWord = 0;
+  static constexpr uint32_t kRingsHighWord = 1;
+  uint32_t rings_low{};
+  uint32_t rings_high{};
+
+  constexpr void pack(uint32_t* words) const {
+    words[0] = rings_low;
+    words[1] = rings_high;
+  }
+  static constexpr EventArguments unpack(const uint32_t* words) {
+    EventArguments record;
+    record.rings_low = words[0];
+    record.rings_high = words[1];
     return record;
   }
 };

@@ -80,17 +80,23 @@ constexpr const char* name_of(Routing value) {
 struct DeviceStatus {
   static constexpr uint32_t kMaxLinkUp = 0xFFU;
   bool ready{};
+  bool resetting{};
+  bool events_open{};
   uint32_t link_up{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(ready) & 0x1U) << 0;
+    word |= (static_cast<uint32_t>(resetting) & 0x1U) << 1;
+    word |= (static_cast<uint32_t>(events_open) & 0x1U) << 2;
     word |= (static_cast<uint32_t>(link_up) & 0xFFU) << 8;
     return word;
   }
   static constexpr DeviceStatus unpack(uint32_t word) {
     return {
         .ready = ((word >> 0) & 0x1U) != 0,
+        .resetting = ((word >> 1) & 0x1U) != 0,
+        .events_open = ((word >> 2) & 0x1U) != 0,
         .link_up = (word >> 8) & 0xFFU,
     };
   }
@@ -117,21 +123,17 @@ struct InterruptCauses {
   }
 };
 
-struct CompletionEvent {
-  static constexpr uint32_t kMaxCq = 0x3FFU;
-  uint32_t cq{};
-  bool valid{};
+struct FunctionReset {
+  bool start{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
-    word |= (static_cast<uint32_t>(cq) & 0x3FFU) << 0;
-    word |= (static_cast<uint32_t>(valid) & 0x1U) << 31;
+    word |= (static_cast<uint32_t>(start) & 0x1U) << 0;
     return word;
   }
-  static constexpr CompletionEvent unpack(uint32_t word) {
+  static constexpr FunctionReset unpack(uint32_t word) {
     return {
-        .cq = (word >> 0) & 0x3FFU,
-        .valid = ((word >> 31) & 0x1U) != 0,
+        .start = ((word >> 0) & 0x1U) != 0,
     };
   }
 };
@@ -183,12 +185,14 @@ struct Attention {
   bool link_changed{};
   bool events_read{};
   bool alarm{};
+  bool reset{};
 
   [[nodiscard]] constexpr uint32_t pack() const {
     uint32_t word = 0;
     word |= (static_cast<uint32_t>(link_changed) & 0x1U) << 0;
     word |= (static_cast<uint32_t>(events_read) & 0x1U) << 1;
     word |= (static_cast<uint32_t>(alarm) & 0x1U) << 2;
+    word |= (static_cast<uint32_t>(reset) & 0x1U) << 3;
     return word;
   }
   static constexpr Attention unpack(uint32_t word) {
@@ -196,6 +200,7 @@ struct Attention {
         .link_changed = ((word >> 0) & 0x1U) != 0,
         .events_read = ((word >> 1) & 0x1U) != 0,
         .alarm = ((word >> 2) & 0x1U) != 0,
+        .reset = ((word >> 3) & 0x1U) != 0,
     };
   }
 };
@@ -521,6 +526,44 @@ struct HealthChoice {
         .entry = (word >> 0) & 0x3FFU,
         .joins = ((word >> 16) & 0x1U) != 0,
         .fresh = ((word >> 17) & 0x1U) != 0,
+    };
+  }
+};
+
+struct EventRingsPlace {
+  static constexpr uint32_t kMaxAddress = 0x1FFFFFFU;
+  bool open{};
+  uint32_t address{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(open) & 0x1U) << 0;
+    word |= (static_cast<uint32_t>(address) & 0x1FFFFFFU) << 7;
+    return word;
+  }
+  static constexpr EventRingsPlace unpack(uint32_t word) {
+    return {
+        .open = ((word >> 0) & 0x1U) != 0,
+        .address = (word >> 7) & 0x1FFFFFFU,
+    };
+  }
+};
+
+struct PostedEvent {
+  static constexpr uint32_t kMaxEventWord = 0x7FFFFFFFU;
+  uint32_t event_word{};
+  bool busy{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(event_word) & 0x7FFFFFFFU) << 0;
+    word |= (static_cast<uint32_t>(busy) & 0x1U) << 31;
+    return word;
+  }
+  static constexpr PostedEvent unpack(uint32_t word) {
+    return {
+        .event_word = (word >> 0) & 0x7FFFFFFFU,
+        .busy = ((word >> 31) & 0x1U) != 0,
     };
   }
 };
@@ -1311,16 +1354,14 @@ inline constexpr uint32_t kDeviceStatusAddr = 0x30;
 inline constexpr uint32_t kDeviceTicksAddr = 0x34;
 inline constexpr uint32_t kDeviceInterruptStatusAddr = 0x38;
 inline constexpr uint32_t kDeviceInterruptEnableAddr = 0x3C;
-inline constexpr uint32_t kDeviceCompletionEventAddr = 0x40;
+inline constexpr uint32_t kDeviceResetAddr = 0x40;
 inline constexpr uint32_t kDeviceCommandProducerAddr = 0x44;
 inline constexpr uint32_t kDeviceCommandConsumerAddr = 0x48;
-inline constexpr uint32_t kDeviceEventProducerAddr = 0x4C;
-inline constexpr uint32_t kDeviceEventConsumerAddr = 0x50;
-inline constexpr uint32_t kDevicePoolEvsAddr = 0x54;
-inline constexpr uint32_t kDeviceOmittedAddr = 0x58;
+inline constexpr uint32_t kDevicePoolEvsAddr = 0x4C;
+inline constexpr uint32_t kDeviceOmittedAddr = 0x50;
 inline constexpr uint32_t kMailboxAddr = 0x1000;
 inline constexpr uint32_t kMailboxStride = 0x4;
-inline constexpr uint32_t kMailboxCount = 512;
+inline constexpr uint32_t kMailboxCount = 256;
 inline constexpr uint32_t kCountersAddr = 0x2000;
 inline constexpr uint32_t kCountersTxDataAddr = 0x2000;
 inline constexpr uint32_t kCountersTxResentAddr = 0x2008;
@@ -1397,6 +1438,10 @@ inline constexpr uint32_t kControlPathOperationAddr = 0x8080;
 inline constexpr uint32_t kControlPathResultAddr = 0x8084;
 inline constexpr uint32_t kControlPathEventAddr = 0x8088;
 inline constexpr uint32_t kControlInitReceiveHealthAddr = 0x808C;
+inline constexpr uint32_t kControlEventRingsLowAddr = 0x8090;
+inline constexpr uint32_t kControlEventRingsHighAddr = 0x8094;
+inline constexpr uint32_t kControlPostEventAddr = 0x8098;
+inline constexpr uint32_t kControlEventsReadAddr = 0x809C;
 inline constexpr uint32_t kControlEndpointSendTagAddr = 0x80A0;
 inline constexpr uint32_t kControlEndpointSendMaskAddr = 0x80A4;
 inline constexpr uint32_t kControlEndpointSendAddr = 0x80A8;
@@ -1417,15 +1462,18 @@ inline constexpr uint32_t kControlPortNextHopHighAddr = 0x8108;
 inline constexpr uint32_t kControlPortNextHopLowAddr = 0x810C;
 inline constexpr uint32_t kControlPortUsidBitsAddr = 0x8110;
 inline constexpr uint32_t kQpDoorbellsAddr = 0x10000;
-inline constexpr uint32_t kQpDoorbellsStride = 0x8;
+inline constexpr uint32_t kQpDoorbellsStride = 0x40;
 inline constexpr uint32_t kQpDoorbellsCount = 1024;
 inline constexpr uint32_t kQpDoorbellsSendAddr = 0x10000;
 inline constexpr uint32_t kQpDoorbellsReceiveAddr = 0x10004;
 inline constexpr uint32_t kCqDoorbellsAddr = 0x20000;
-inline constexpr uint32_t kCqDoorbellsStride = 0x8;
+inline constexpr uint32_t kCqDoorbellsStride = 0x40;
 inline constexpr uint32_t kCqDoorbellsCount = 1024;
 inline constexpr uint32_t kCqDoorbellsConsumerAddr = 0x20000;
 inline constexpr uint32_t kCqDoorbellsArmAddr = 0x20004;
+inline constexpr uint32_t kEventDoorbellsAddr = 0x30000;
+inline constexpr uint32_t kEventDoorbellsCompletionAddr = 0x30000;
+inline constexpr uint32_t kEventDoorbellsAsyncEventAddr = 0x30004;
 inline constexpr uint32_t kQpsAddr = 0x40000;
 inline constexpr uint32_t kQpsStride = 0x80;
 inline constexpr uint32_t kQpsCount = 1024;

@@ -121,6 +121,25 @@ struct CompletionResult {
   }
 };
 
+struct CompletionEvent {
+  static constexpr uint32_t kMaxCq = 0x3FFU;
+  uint32_t cq{};
+  bool phase{};
+
+  [[nodiscard]] constexpr uint32_t pack() const {
+    uint32_t word = 0;
+    word |= (static_cast<uint32_t>(cq) & 0x3FFU) << 0;
+    word |= (static_cast<uint32_t>(phase) & 0x1U) << 31;
+    return word;
+  }
+  static constexpr CompletionEvent unpack(uint32_t word) {
+    return {
+        .cq = (word >> 0) & 0x3FFU,
+        .phase = ((word >> 31) & 0x1U) != 0,
+    };
+  }
+};
+
 struct RequestHeader {
   static constexpr uint32_t kWords = 6;
   static constexpr uint32_t kSlotWords = 8;  // In a ring.
@@ -230,6 +249,28 @@ struct Completion {
     record.length = words[1];
     record.source = CompletionSource::unpack(words[2]);
     record.result = CompletionResult::unpack(words[3]);
+    return record;
+  }
+};
+
+struct EventRings {
+  static constexpr uint32_t kWords = 256;
+  static constexpr uint32_t kSlotWords = 256;  // In a ring.
+  static constexpr uint32_t kCompletionsWord = 0;
+  static constexpr uint32_t kAsyncEventsWord = 128;
+  static constexpr uint32_t kCompletionsCount = 128;
+  static constexpr uint32_t kAsyncEventsCount = 128;
+  uint32_t completions[128]{};
+  uint32_t async_events[128]{};
+
+  constexpr void pack(uint32_t* words) const {
+    for (uint32_t i = 0; i < 128; ++i) words[0 + 1 * i] = completions[i];
+    for (uint32_t i = 0; i < 128; ++i) words[128 + 1 * i] = async_events[i];
+  }
+  static constexpr EventRings unpack(const uint32_t* words) {
+    EventRings record;
+    for (uint32_t i = 0; i < 128; ++i) record.completions[i] = words[0 + 1 * i];
+    for (uint32_t i = 0; i < 128; ++i) record.async_events[i] = words[128 + 1 * i];
     return record;
   }
 };

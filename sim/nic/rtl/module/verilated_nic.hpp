@@ -58,6 +58,7 @@ class VerilatedNic final : public NicModel {
                 .firmware_registers = register_pins(1),
                 .host_interrupt = &nic.interrupt_o[0],
                 .firmware_interrupt = &nic.interrupt_o[1],
+                .vectors = &nic.vectors_o,
                 .ring = ring_pins()};
     for (size_t lane = 0; lane < std::size(nic.link_up_i); ++lane) {
       all.dma.push_back(dma_pins(lane));
