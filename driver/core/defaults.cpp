@@ -23,11 +23,16 @@ Picoseconds scaled(Picoseconds time, double factor) {
   return Picoseconds{std::llround(static_cast<double>(time.count()) * factor)};
 }
 
+uint64_t sending_mbps(const FabricEstimate& fabric, uint32_t planes) {
+  const uint64_t wires = uint64_t{fabric.port_mbps} * planes;
+  return fabric.host_mbps == 0 ? wires : std::min<uint64_t>(wires, fabric.host_mbps);
+}
+
 /// What all the planes carry from the read of a payload until its SACK is back.
 uint64_t bytes_in_loop(const FabricEstimate& fabric) {
   const Picoseconds loop = fabric.base_rtt + fabric.host_loop;
   return static_cast<uint64_t>(static_cast<double>(loop.count()) *
-                               (fabric.port_mbps * fabric.planes) / 8e6);
+                               static_cast<double>(sending_mbps(fabric, fabric.planes)) / 8e6);
 }
 
 Picoseconds loaded_round_trip(const FabricEstimate& fabric) {
@@ -70,7 +75,7 @@ void take_base_rtt(FabricEstimate& fabric, nanoseconds given) {
 
 NsccParameters default_nscc(const Connection& connection, const FabricEstimate& fabric) {
   NsccParameters nscc = NsccParameters::defaults(
-      {.mbps = uint64_t{fabric.port_mbps} * std::min(fabric.planes, connection.paths),
+      {.mbps = sending_mbps(fabric, std::min(fabric.planes, connection.paths)),
        .base_rtt = duration_cast<nanoseconds>(fabric.base_rtt),
        .mtu = connection.mtu,
        .trimming = fabric.trimming && connection.trimmable && peer_nacks_trims(connection),

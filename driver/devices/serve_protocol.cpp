@@ -78,6 +78,7 @@ void visit(FabricEstimate& fabric, Visitor& field) {
   field("fabric.base_rtt_ps", fabric.base_rtt);
   field("fabric.host_loop_ps", fabric.host_loop);
   field("fabric.queueing_ps", fabric.queueing);
+  field("fabric.host_mbps", fabric.host_mbps);
   field("fabric.header_bytes", fabric.header_bytes);
   field("fabric.trimming", fabric.trimming);
 }

@@ -92,6 +92,12 @@ void add_explanation(SlowestFlow& slowest, const Scenario& scenario, std::uint64
   const auto [key, most, in_bytes] = window_key(scenario, slowest.cause);
   slowest.explanation = fmt::format(fmt::runtime(words_for(slowest.cause).text),
                                     in_bytes ? format_size(window) : std::to_string(window));
+  if (scenario.host.bus != HostBus::kIdeal && limit_of(slowest.cause) == "host bus") {
+    slowest.explanation += fmt::format(", over {}", name_of(scenario.host.bus));
+    if (slowest.cause == Cause::kSenderBus) {
+      slowest.explanation += fmt::format(" with host.reads = {}", scenario.host.reads);
+    }
+  }
   if (key.empty()) return;
   if (window < most) {
     slowest.key = key;

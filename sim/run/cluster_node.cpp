@@ -59,7 +59,7 @@ void Cluster::Node::watch_flows() {
   flow_watch = std::make_unique<FlowWatch>(cluster_->scenario_);
   host.nic().observe_dma([this](const DmaBurst& burst) {
     if (cluster_->phase_ != Phase::kRunning) return;
-    flow_watch->load().burst(host.nic().now(), burst.bus, burst.is_write, burst.beats);
+    flow_watch->load().burst(host.nic().now(), burst);
   });
 }
 

@@ -41,7 +41,9 @@ HarnessSettings harness_settings(const Scenario& scenario, uint32_t host) {
           .links_up = static_cast<uint32_t>(low_bits(scenario.fabric.planes)),
           .dma_latency = scenario.host.dma_latency,
           .stall = scenario.host.stall,
-          .seed = scenario.seed};
+          .seed = scenario.seed,
+          .bus = scenario.host.bus,
+          .reads = scenario.host.reads};
 }
 
 Host::MakeNic rtl_nic(const Scenario& scenario, uint32_t host) {

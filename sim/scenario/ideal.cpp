@@ -8,12 +8,22 @@
 #include <queue>
 #include <vector>
 
+#include "mrc/layout/rings.hpp"
 #include "sim/scenario/timing.hpp"
 
 namespace mrc::sim {
 namespace {
 
-enum class Bottleneck : std::uint8_t { kHostOut, kHostIn, kLeafUp, kLeafDown, kPodUp, kPodDown };
+enum class Bottleneck : std::uint8_t {
+  kHostOut,
+  kHostIn,
+  kLeafUp,
+  kLeafDown,
+  kPodUp,
+  kPodDown,
+  kBusOut,
+  kBusIn
+};
 
 /// The flows that share one set of links.
 struct Load {
@@ -88,9 +98,34 @@ double core_ports(const Scenario& scenario, std::uint32_t pod) {
 }
 
 double capacity(const Scenario& scenario, Bottleneck kind, std::uint32_t index) {
+  if (kind >= Bottleneck::kBusOut) return 1;
   if (kind <= Bottleneck::kHostIn) return host_ports(scenario, index);
   return kind <= Bottleneck::kLeafDown ? uplink_ports(scenario, index)
                                        : core_ports(scenario, index);
+}
+
+struct BusTimes {
+  double out = 0;
+  double in = 0;
+};
+
+/// The least time for which one message holds the PCIe links of its two hosts, with its buffers
+/// aligned at their best.
+BusTimes bus_times(const Scenario& scenario, const Flow& flow) {
+  constexpr std::uint64_t kRequestBytes = 4 * layout::SendRequest::kSlotWords;
+  constexpr std::uint64_t kCompletionBytes = 4 * layout::Completion::kSlotWords;
+  const HostSettings& host = scenario.host;
+  const auto on_link = [&](std::uint64_t bytes) {
+    return static_cast<double>(bytes) * 8 * kMicrosecond /
+           static_cast<double>(pcie::link_mbps(host.bus));
+  };
+  const std::uint64_t payload = pcie::write_bytes(0, flow.size);
+  const std::uint64_t reads = pcie::blocks(0, flow.size, scenario.transport.mtu);
+  const double waits = static_cast<double>(reads) * static_cast<double>(host.dma_latency);
+  // The tail of a bound leaves out the hosts' latency, so the last reads may count in full.
+  return {.out = flow.inline_data ? on_link(kRequestBytes)
+                                  : std::max(on_link(kRequestBytes + payload), waits / host.reads),
+          .in = on_link(payload + (flow.immediate ? pcie::write_bytes(0, kCompletionBytes) : 0))};
 }
 
 class Loads {
@@ -113,9 +148,9 @@ class Loads {
     const std::uint32_t dst_leaf = fabric.leaf_of(flow.dst);
     const Time tail =
         round_trip_over(*scenario_, first_frame, fabric.links_between(flow.src, flow.dst)) - packet;
-    const double port_time = static_cast<double>(message) * static_cast<double>(flow.count);
     Time alone = 0;
-    const auto carry = [&](Bottleneck kind, std::uint32_t index) {
+    const auto carry_for = [&](double each, Bottleneck kind, std::uint32_t index) {
+      const double port_time = each * static_cast<double>(flow.count);
       Load& load = find(kind, index);
       alone = std::max(alone, Load{load.ports, port_time, packet, tail}.bound());
       load.port_time += port_time;
@@ -123,6 +158,14 @@ class Loads {
       load.shortest_tail = std::min(load.shortest_tail, tail);
       changed_.push_back(&load);
     };
+    const auto carry = [&](Bottleneck kind, std::uint32_t index) {
+      carry_for(static_cast<double>(message), kind, index);
+    };
+    if (scenario_->host.bus != HostBus::kIdeal) {
+      const BusTimes bus = bus_times(*scenario_, flow);
+      carry_for(bus.out, Bottleneck::kBusOut, flow.src);
+      carry_for(bus.in, Bottleneck::kBusIn, flow.dst);
+    }
     carry(Bottleneck::kHostOut, flow.src);
     carry(Bottleneck::kHostIn, flow.dst);
     if (src_leaf != dst_leaf) {

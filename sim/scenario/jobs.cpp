@@ -44,8 +44,10 @@ JobStep read_step(TableReader& table) {
 /// Bytes of payload a second.
 double nic_payload_rate(const Scenario& scenario) {
   const Time packet = wire_time(full_frame_bytes(scenario.transport), scenario.profile.port_mbps);
-  return static_cast<double>(scenario.fabric.planes) * scenario.transport.mtu * kSecond /
-         static_cast<double>(packet);
+  const double wires = static_cast<double>(scenario.fabric.planes) * scenario.transport.mtu *
+                       kSecond / static_cast<double>(packet);
+  const double bus = bus_payload_mbps(scenario) * 1e6 / 8;
+  return bus == 0 ? wires : std::min(wires, bus);
 }
 
 }  // namespace

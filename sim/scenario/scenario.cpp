@@ -55,6 +55,10 @@ HostSettings read_host(TableReader table) {
   HostSettings host;
   host.dma_latency = table.time("dma_latency", 0, limits::kLatency).value_or(host.dma_latency);
   host.stall = table.fraction("stall", 0, kMaxStall).value_or(host.stall);
+  if (const auto index = table.choice("bus", kHostBusNames)) {
+    host.bus = static_cast<HostBus>(*index);
+  }
+  host.reads = table.integer("reads", 1, pcie::kMostReads).value_or(host.reads);
   return host;
 }
 

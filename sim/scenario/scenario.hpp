@@ -14,6 +14,7 @@
 #include "sim/kernel/input_error.hpp"
 #include "sim/kernel/time.hpp"
 #include "sim/network/clos/settings.hpp"
+#include "sim/nic/bus/host_bus.hpp"
 #include "sim/scenario/profile.hpp"
 
 namespace mrc::sim {
@@ -37,6 +38,8 @@ struct NicSettings {
 struct HostSettings {
   Time dma_latency = 500 * kNanosecond;  ///< Of a read. Writes and register accesses take half.
   double stall = 0;                      ///< Chance that a bus channel pauses in a cycle.
+  HostBus bus = HostBus::kIdeal;
+  std::uint32_t reads = pcie::kDefaultReads;  ///< Outstanding on PCIe.
 };
 
 /// NSCC's parameters, where the user gave them. The driver derives the rest.

@@ -33,7 +33,21 @@ Time lane_time(const Profile& profile, std::uint32_t bytes) {
   return (bytes + profile.lane_bytes - 1) / profile.lane_bytes * profile.cycle();
 }
 
-/// What one full queue, bus stalls and the slowest link add to a round trip.
+/// How long a packet's payload holds the host's PCIe link.
+Time packet_on_bus(const Scenario& scenario) {
+  if (scenario.host.bus == HostBus::kIdeal) return 0;
+  return pcie::link_time(scenario.host.bus, pcie::write_bytes(0, scenario.transport.mtu));
+}
+
+/// A bus that is slower than the planes lets the lanes' receive buffers fill.
+Time delay_on_bus(const Scenario& scenario) {
+  if (scenario.host.bus == HostBus::kIdeal) return 0;
+  const std::uint32_t mbps = pcie::payload_mbps(scenario.host.bus);
+  if (mbps >= scenario.fabric.planes * scenario.profile.port_mbps) return 0;
+  return wire_time(std::uint64_t{scenario.fabric.planes} * scenario.profile.buffer_bytes, mbps);
+}
+
+/// What one full queue, the host's bus and the slowest link add to a round trip.
 Time delay_under_load(const Scenario& scenario) {
   const Profile& profile = scenario.profile;
   const std::uint32_t frame = full_frame_bytes(scenario.transport);
@@ -46,7 +60,7 @@ Time delay_under_load(const Scenario& scenario) {
   const Time slow_links = scaled(links * wire_time(frame, profile.port_mbps), 1 / slowest - 1);
   const Time stalls = scaled(2 * lane_time(profile, frame), 1 / (1 - scenario.host.stall) - 1);
   const Time queue = wire_time(scenario.fabric.queue_bytes, profile.port_mbps);
-  return queue + slow_links + stalls;
+  return queue + slow_links + stalls + delay_on_bus(scenario);
 }
 
 Time timeout_of(std::uint32_t exponent) {
@@ -100,6 +114,14 @@ Time base_round_trip(const Scenario& scenario) {
                          fabric.links_between(0, fabric.hosts() - 1));
 }
 
+std::uint32_t bus_payload_mbps(const Scenario& scenario) {
+  if (scenario.host.bus == HostBus::kIdeal) return 0;
+  const Time packet = packet_on_bus(scenario);
+  const Time each = std::max(packet, (scenario.host.dma_latency + packet) / scenario.host.reads);
+  return static_cast<std::uint32_t>(
+      std::max<Time>(Time{8} * scenario.transport.mtu * kMicrosecond / each, 1));
+}
+
 std::uint64_t default_queue_bytes(const Scenario& scenario) {
   return std::max<std::uint64_t>(bytes_in(scenario.base_rtt, scenario.profile.port_mbps),
                                  kMinQueuePackets * full_frame_bytes(scenario.transport));
@@ -110,10 +132,13 @@ FabricEstimate estimate_fabric(const Scenario& scenario) {
           .planes = scenario.fabric.planes,
           .base_rtt = Picoseconds{scenario.base_rtt},
           // The read of the payload at one end; its write, and the response to that, at the other.
-          .host_loop = Picoseconds{2 * scenario.host.dma_latency},
+          .host_loop = Picoseconds{2 * (scenario.host.dma_latency + packet_on_bus(scenario))},
           .queueing = Picoseconds{delay_under_load(scenario)},
           .header_bytes = write_frame_bytes(scenario.transport, 0),
-          .trimming = scenario.fabric.trimming};
+          .trimming = scenario.fabric.trimming,
+          .host_mbps = static_cast<std::uint32_t>(std::uint64_t{bus_payload_mbps(scenario)} *
+                                                  full_frame_bytes(scenario.transport) /
+                                                  scenario.transport.mtu)};
 }
 
 TransportDefaults transport_defaults(const Scenario& scenario) {

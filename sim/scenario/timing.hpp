@@ -23,6 +23,9 @@ Time round_trip_over(const Scenario& scenario, std::uint32_t frame_bytes, std::u
 Time idle_round_trip(const Scenario& scenario, std::uint32_t frame_bytes, bool across_spine);
 Time base_round_trip(const Scenario& scenario);
 
+/// The payload that a host's bus carries each way in full packets, or 0 if it sets no limit.
+std::uint32_t bus_payload_mbps(const Scenario& scenario);
+
 /// Reads `scenario.base_rtt`.
 std::uint64_t default_queue_bytes(const Scenario& scenario);
 /// Reads the queue size and the faults as well.

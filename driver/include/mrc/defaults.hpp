@@ -30,6 +30,8 @@ struct FabricEstimate {
   /// Of a write's frame. The default is that of SRv6 with a timestamp.
   uint32_t header_bytes = 142;
   bool trimming = true;
+  /// The rate of frames that a host's bus can feed, or 0 if it sets no limit.
+  uint32_t host_mbps = 0;
 
   bool operator==(const FabricEstimate&) const = default;
 };

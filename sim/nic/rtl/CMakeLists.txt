@@ -1,5 +1,6 @@
 # The models of a NIC's buses. They need no RTL.
-add_library(mrc_harness STATIC axi_slave.cpp ethernet_port.cpp nic_harness.cpp register_master.cpp)
+add_library(mrc_harness STATIC
+  axi_slave.cpp ethernet_port.cpp nic_harness.cpp pcie_bridge.cpp register_master.cpp)
 target_link_libraries(mrc_harness
   PUBLIC mrc_host_memory mrc_driver PRIVATE fmt::fmt mrc_warnings)
 

@@ -5,11 +5,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "sim/nic/rtl/pcie_bridge.hpp"
+
 namespace mrc::sim {
 namespace {
 
 constexpr uint8_t kOkay = 0;
 constexpr uint8_t kSlaveError = 2;
+/// Of one master, in a bridge.
+constexpr size_t kWaitingReads = 2;
 
 }  // namespace
 
@@ -22,21 +26,47 @@ AxiSlave::AxiSlave(std::string name, const AxiPins& pins, HostMemory& memory,
       settings_{settings} {}
 
 void AxiSlave::drive_channels(Cycle now) {
-  const unsigned stalled = settings_.stalls.at(now);
+  unsigned stalled = settings_.stalls.at(now);
+  if (settings_.bridge != nullptr) {
+    if (!settings_.bridge->takes_writes(now)) stalled |= Stalls::kW;
+    if (reads_.size() - sent_reads_ >= kWaitingReads) stalled |= Stalls::kAr;
+  }
   *pins_.ar.ready = (stalled & Stalls::kAr) == 0;
   *pins_.aw.ready = (stalled & Stalls::kAw) == 0;
   *pins_.wready = (stalled & Stalls::kW) == 0;
   if (!read_held_) drive_read_data(now, (stalled & Stalls::kR) != 0);
 
   land_writes(now);
-  response_held_ = response_held_ || (!responses_.empty() && (stalled & Stalls::kB) == 0);
+  response_held_ = response_held_ || (!responses_.empty() && responses_.front().due <= now &&
+                                      (stalled & Stalls::kB) == 0);
   *pins_.bvalid = response_held_;
-  if (response_held_) *pins_.bresp = responses_.front();
-  settled_ = quiet() && !settings_.stalls.enabled();
+  if (response_held_) *pins_.bresp = responses_.front().code;
+  settled_ = quiet() && !settings_.stalls.enabled() && settings_.bridge == nullptr;
+}
+
+bool AxiSlave::send_read(Cycle now) {
+  if (sent_reads_ == reads_.size()) return false;
+  Burst& burst = reads_[sent_reads_++];
+  const auto data = settings_.bridge->book_read(now, burst.address, burst.beats * pins_.bus_bytes);
+  burst.due = data.first;
+  burst.last_due = data.last;
+  burst.all_beats = burst.beats;
+  return true;
+}
+
+bool AxiSlave::has_read_data(Cycle now) const {
+  if (reads_.empty() || reads_.front().due > now) return false;
+  if (settings_.bridge == nullptr) return true;
+  const Burst& burst = reads_.front();
+  const auto to_come = static_cast<Cycle>(burst.beats - 1);
+  const Cycle arrival =
+      burst.last_due - (burst.last_due - burst.due) * to_come /
+                           std::max<Cycle>(static_cast<Cycle>(burst.all_beats) - 1, 1);
+  return arrival <= now && !settings_.bridge->holds_read_data(arrival);
 }
 
 void AxiSlave::drive_read_data(Cycle now, bool stalled) {
-  read_held_ = !stalled && !reads_.empty() && reads_.front().due <= now;
+  read_held_ = !stalled && has_read_data(now);
   *pins_.rvalid = read_held_;
   if (!read_held_) return;
   const Burst& burst = reads_.front();
@@ -70,7 +100,7 @@ void AxiSlave::land_writes(Cycle now) {
     if (!observers_.empty()) report_write(burst, okay);
     for (size_t index = 0; index < burst.beats; ++index) beats_.pop();
     whole_beats_ -= burst.beats;
-    responses_.push(okay ? kOkay : kSlaveError);
+    if (settings_.bridge == nullptr) responses_.push({okay ? kOkay : kSlaveError, now});
     landed_ = true;
   }
 }
@@ -111,13 +141,17 @@ void AxiSlave::sample_channels(Cycle now) {
     read_held_ = false;
     Burst& burst = reads_.front();
     burst.address += pins_.bus_bytes;
-    if (--burst.beats == 0) reads_.pop();
+    if (--burst.beats == 0) {
+      reads_.pop();
+      if (settings_.bridge != nullptr) --sent_reads_;
+    }
   }
   if (response_held_ && *pins_.bready != 0) {
     response_held_ = false;
     responses_.pop();
   }
-  sample_address(pins_.ar, "AR", now + settings_.read_latency, ar_offer_, reads_);
+  const Cycle read_due = settings_.bridge != nullptr ? kNoCycle : now + settings_.read_latency;
+  sample_address(pins_.ar, "AR", read_due, ar_offer_, reads_);
   sample_address(pins_.aw, "AW", kNoCycle, aw_offer_, writes_);
   sample_write_data();
   pair_writes_with_data(now);
@@ -172,7 +206,19 @@ void AxiSlave::pair_writes_with_data(Cycle now) {
       }
     }
     burst.due = now + settings_.write_latency;
+    if (settings_.bridge != nullptr) post_write(burst, now);
   }
+}
+
+// Its beats are the last of the whole ones. Only the bytes with a strobe cross the link.
+void AxiSlave::post_write(Burst& burst, Cycle now) {
+  const size_t first = whole_beats_ - burst.beats;
+  uint64_t bytes = 0;
+  for (size_t beat = first; beat < whole_beats_; ++beat) bytes += beats_[beat].strobes.count();
+  const size_t skipped = beats_[first].strobes.first() % kMaxBusBytes;
+  const auto write = settings_.bridge->book_write(now, burst.address + skipped, bytes);
+  burst.due = write.landed;
+  responses_.push({kOkay, write.sent});
 }
 
 void AxiSlave::violate(std::string_view what) {

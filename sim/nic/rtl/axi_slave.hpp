@@ -17,8 +17,10 @@
 
 namespace mrc::sim {
 
-/// Answers one AXI4 master from host memory, in order, with any number of bursts in flight, and
-/// checks that the master keeps the bus's rules.
+class PcieBridge;
+
+/// Answers one AXI4 master from host memory, in order, and checks that the master keeps the bus's
+/// rules. Unless it is behind a bridge, any number of bursts may be in flight.
 ///
 /// Like every bus model it is called twice a cycle: drive() sets the NIC's inputs, and sample()
 /// sees the handshakes once its outputs have settled, just before the rising edge.
@@ -29,6 +31,7 @@ class AxiSlave {
     Cycle write_latency = 0;  // From the last data to memory and the response; likewise.
     Stalls stalls;
     bool writes_completions = false;
+    PcieBridge* bridge = nullptr;  // It then sets the times, in place of the two latencies.
   };
 
   AxiSlave(std::string name, const AxiPins& pins, HostMemory& memory, Violations& violations,
@@ -47,6 +50,14 @@ class AxiSlave {
   [[nodiscard]] bool quiet() const {
     return reads_.empty() && writes_.empty() && beats_.empty() && responses_.empty();
   }
+  /// The master has had every answer, though posted writes may be on their way to memory.
+  [[nodiscard]] bool answered() const {
+    if (settings_.bridge == nullptr) return quiet();
+    return reads_.empty() && responses_.empty() && writes_.size() == whole_writes_ &&
+           beats_.size() == whole_beats_;
+  }
+  /// For the bridge: books the oldest read that waits for the link, if there is one.
+  bool send_read(Cycle now);
   /// Whether a write has reached memory since the last call.
   bool take_landed() { return std::exchange(landed_, false); }
 
@@ -55,6 +66,9 @@ class AxiSlave {
     uint64_t address = 0;
     size_t beats = 0;
     Cycle due = 0;
+    // Behind a bridge, a read's words arrive evenly until `last_due`.
+    Cycle last_due = 0;
+    size_t all_beats = 0;
     bool operator==(const Burst&) const = default;
   };
   struct Beat {
@@ -62,6 +76,10 @@ class AxiSlave {
     ByteMask strobes;
     bool last = false;
     bool operator==(const Beat&) const = default;
+  };
+  struct Response {
+    uint8_t code = 0;
+    Cycle due = 0;
   };
   /// What a channel offered last cycle and was refused.
   template <typename Payload>
@@ -72,6 +90,7 @@ class AxiSlave {
 
   void drive_channels(Cycle now);
   void drive_read_data(Cycle now, bool stalled);
+  [[nodiscard]] bool has_read_data(Cycle now) const;
   void fetch(const Burst& burst);
   void land_writes(Cycle now);
   bool write_word(uint64_t address, const Beat& beat);
@@ -84,6 +103,7 @@ class AxiSlave {
   template <typename Payload>
   bool handshake(std::string_view channel, const Payload* offered, bool ready,
                  Offer<Payload>& offer);
+  void post_write(Burst& burst, Cycle now);
   void violate(std::string_view what);
 
   std::string name_;
@@ -98,9 +118,10 @@ class AxiSlave {
   size_t fetched_taken_ = 0;
   bool fetched_okay_ = false;
   RingQueue<Burst> reads_;
+  size_t sent_reads_ = 0;  // The oldest of `reads_`, which a bridge has booked.
   RingQueue<Burst> writes_;
   RingQueue<Beat> beats_;
-  RingQueue<uint8_t> responses_;
+  RingQueue<Response> responses_;
   size_t whole_writes_ = 0;  // The oldest of `writes_`, whose data has all come,
   size_t whole_beats_ = 0;   // and their share of `beats_`.
   Offer<Burst> ar_offer_, aw_offer_;

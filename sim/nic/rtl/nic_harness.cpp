@@ -43,13 +43,20 @@ NicHarness::NicHarness(const HarnessSettings& settings, std::unique_ptr<NicModel
                       stalls_for(settings, kFirmwareRegisters)},
                      pins_.firmware_interrupt} {
   firmware_port_.latency = kFirmwareAccessCycles;
+  host_port_.vector_lines = pins_.vectors;
+  if (settings.bus != HostBus::kIdeal) {
+    bridge_ = std::make_unique<PcieBridge>(
+        PcieLink::Settings{settings.bus, settings.reads, settings.dma_latency}, clock_, *this,
+        host_port_.bus, pins_);
+  }
   const auto add_slave = [&](std::string name, const AxiPins& pins) {
     slaves_.emplace_back(
         std::move(name), pins, connectors.memory, *violations_,
         AxiSlave::Settings{.read_latency = clock_.cycle_at(settings.dma_latency),
                            .write_latency = register_latency_,
                            .stalls = stalls_for(settings, kFirstSlave + slaves_.size()),
-                           .writes_completions = slaves_.empty()});
+                           .writes_completions = slaves_.empty(),
+                           .bridge = bridge_.get()});
   };
   add_slave("ring bus", pins_.ring);
   for (uint32_t lane = 0; lane < pins_.dma.size(); ++lane) {
@@ -144,7 +151,10 @@ bool NicHarness::begin_edge(Time limit) {
   *pins_.time = static_cast<uint32_t>(ticks(cycle_));
   host_port_.bus.drive(bus);
   firmware_port_.bus.drive(bus);
-  for (AxiSlave& slave : slaves_) slave.drive(bus);
+  // Posted payload may land in the same cycle as its completion, and another process may be
+  // looking.
+  for (size_t slave = 1; slave < slaves_.size(); ++slave) slaves_[slave].drive(bus);
+  slaves_.front().drive(bus);
   for (EthernetPort& port : ports_) port.drive(cycle_, time);
   model_->settle();
   return true;
@@ -161,8 +171,14 @@ void NicHarness::finish_edge() {
 
   busy_ = *pins_.idle == 0;
   if (!busy_ && !std::ranges::all_of(slaves_, &AxiSlave::quiet)) {
-    violations_->record("idle_o is high with a DMA burst in progress");
+    if (!std::ranges::all_of(slaves_, &AxiSlave::answered)) {
+      violations_->record("idle_o is high with a DMA burst in progress");
+    }
     busy_ = true;
+  }
+  if (bridge_) {
+    bridge_->advance(bus, slaves_);
+    busy_ = busy_ || bridge_->busy();
   }
   if (slaves_.front().take_landed() && started_ && on_completion_) on_completion_();
   if (after_edge_) after_edge_();

@@ -10,6 +10,7 @@
 #include "sim/nic/rtl/axi_slave.hpp"
 #include "sim/nic/rtl/ethernet_port.hpp"
 #include "sim/nic/rtl/nic_model.hpp"
+#include "sim/nic/rtl/pcie_bridge.hpp"
 #include "sim/nic/rtl/register_master.hpp"
 #include "sim/nic/simulated_nic.hpp"
 
@@ -23,6 +24,8 @@ struct HarnessSettings {
   Time dma_latency = 0;   ///< Of a read. Writes and register accesses take half.
   double stall = 0;       ///< The chance that a bus channel pauses in a cycle,
   uint64_t seed = 0;      ///< drawn from this and `host`.
+  HostBus bus = HostBus::kIdeal;
+  uint32_t reads = pcie::kDefaultReads;
   /// False clocks an idle NIC too, which must change nothing but the cost.
   bool skip_idle = true;
 
@@ -40,7 +43,9 @@ class NicHarness final : public SimulatedNic {
   NicHarness(const NicHarness&) = delete;
   NicHarness& operator=(const NicHarness&) = delete;
 
-  RegisterPort& host_port() override { return host_port_; }
+  RegisterPort& host_port() override {
+    return bridge_ ? static_cast<RegisterPort&>(*bridge_) : host_port_;
+  }
   RegisterPort& firmware_port() override { return firmware_port_; }
   void observe_dma(const DmaObserver& observer) override {
     for (AxiSlave& slave : slaves_) slave.observe(observer);
@@ -86,10 +91,14 @@ class NicHarness final : public SimulatedNic {
       return {bus.last_read(), bus.last_read_refused()};
     }
     [[nodiscard]] bool interrupt() const override { return *interrupt_line != 0; }
+    [[nodiscard]] uint32_t vectors() const override {
+      return vector_lines != nullptr ? *vector_lines : 0;
+    }
 
     const NicHarness* harness;
     RegisterMaster bus;
     const uint8_t* interrupt_line;
+    const uint8_t* vector_lines = nullptr;
     Cycle latency = 0;
   };
 
@@ -109,7 +118,8 @@ class NicHarness final : public SimulatedNic {
   NicPins pins_;
   Port host_port_;
   Port firmware_port_;
-  std::vector<AxiSlave> slaves_;  // The rings', then each lane's.
+  std::unique_ptr<PcieBridge> bridge_;  // Null on the ideal bus.
+  std::vector<AxiSlave> slaves_;        // The rings', then each lane's.
   std::vector<EthernetPort> ports_;
 
   std::multimap<Cycle, std::function<void()>> timers_;

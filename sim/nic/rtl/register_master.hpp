@@ -37,6 +37,11 @@ class RegisterMaster {
     if (!unanswered_.empty()) return 0;
     return queue_.empty() ? kNoCycle : queue_.front().due;
   }
+  /// When the oldest access was due, if it is a write. Otherwise kNoCycle.
+  [[nodiscard]] Cycle oldest_write() const {
+    const RingQueue<Access>& accesses = unanswered_.empty() ? queue_ : unanswered_;
+    return !accesses.empty() && accesses.front().is_write ? accesses.front().due : kNoCycle;
+  }
 
  private:
   struct Access {

@@ -50,13 +50,14 @@ TimeByCause share_out(const Scenario& scenario, const SenderEvidence& sender,
   const Time links = std::max(sender.link_busy, receiver.link_busy);
   const bool at_receiver = receiver.link_busy > sender.link_busy + sender.link_busy / 16;
   budget.spend(at_receiver ? kReceiverLinks : kSenderLinks, links);
-  // A bus with time to spare holds nothing back, even if it is busier than the links. One that
-  // would be full even if it never stalled is as fast as the NIC can use, and so sets a packet
+  // A bus with time to spare holds nothing back, even if it is busier than the links. An ideal one
+  // that would be full even if it never stalled is as fast as the NIC can use, and so sets a packet
   // rate.
   const Time bus = std::max(sender.bus_busy, receiver.bus_busy);
   const Time full = span - span / 8;
   if (bus > full &&
-      static_cast<double>(bus) * (1 - scenario.host.stall) <= static_cast<double>(full)) {
+      (scenario.host.bus != HostBus::kIdeal ||
+       static_cast<double>(bus) * (1 - scenario.host.stall) <= static_cast<double>(full))) {
     budget.spend(
         receiver.bus_busy > sender.bus_busy + sender.bus_busy / 16 ? kReceiverBus : kSenderBus,
         bus - links);

@@ -38,19 +38,28 @@ void NicLoad::received(std::uint32_t port, Time last_bit, Time on_wire) {
   frames_arriving_.add(last_bit, 1);
 }
 
-void NicLoad::burst(Time now, std::string_view bus, bool is_write, std::uint32_t beats) {
+void NicLoad::add_busy(Time now, std::string_view bus, bool writes, Time busy) {
   auto channel = std::ranges::find_if(
-      channels_, [&](const Channel& each) { return each.writes == is_write && each.bus == bus; });
+      channels_, [&](const Channel& each) { return each.writes == writes && each.bus == bus; });
   if (channel == channels_.end()) {
-    channel = channels_.insert(channel, {.bus = std::string{bus}, .writes = is_write});
+    channel = channels_.insert(channel, {.bus = std::string{bus}, .writes = writes});
   }
-  const Time busy = std::llround(static_cast<double>(beats * scenario_->profile.cycle()) /
-                                 (1 - scenario_->host.stall));
   channel->busy += busy;
-  if (is_write) {
-    channel->busy_series.add(now, busy);
-    return;
+  if (writes) channel->busy_series.add(now, busy);
+}
+
+void NicLoad::burst(Time now, const DmaBurst& burst) {
+  const HostSettings& host = scenario_->host;
+  const Time busy = std::llround(static_cast<double>(burst.beats * scenario_->profile.cycle()) /
+                                 (1 - host.stall));
+  if (host.bus == HostBus::kIdeal || host.stall != 0)
+    add_busy(now, burst.bus, burst.is_write, busy);
+  if (host.bus != HostBus::kIdeal) {
+    const Time on_link = pcie::link_time(host.bus, pcie::write_bytes(burst.address, burst.bytes));
+    add_busy(now, "link", burst.is_write, on_link);
+    if (!burst.is_write) add_busy(now, "reads", false, (host.dma_latency + on_link) / host.reads);
   }
+  if (burst.is_write) return;
   // A NIC whose buffers are full asks again once a frame has left and made room.
   const Time frame =
       wire_time(full_frame_bytes(scenario_->transport), scenario_->profile.port_mbps);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/nic/dma_burst.hpp"
 #include "sim/report/bottleneck/diagnosis.hpp"
 #include "sim/report/series.hpp"
 
@@ -20,7 +21,7 @@ class NicLoad {
     Time paused = 0;       ///< Between the others.
     Time free_since = 0;
   };
-  /// A bus's reads, or its writes.
+  /// A bus's reads, or its writes. PCIe's limit on reads counts as a bus too.
   struct Channel {
     std::string bus;
     bool writes = false;
@@ -33,7 +34,7 @@ class NicLoad {
 
   void sent(std::uint32_t port, Time last_bit, Time on_wire);
   void received(std::uint32_t port, Time last_bit, Time on_wire);
-  void burst(Time now, std::string_view bus, bool is_write, std::uint32_t beats);
+  void burst(Time now, const DmaBurst& burst);
 
   [[nodiscard]] const std::vector<Port>& ports() const { return ports_; }
   [[nodiscard]] const std::vector<Channel>& channels() const { return channels_; }
@@ -43,6 +44,8 @@ class NicLoad {
   [[nodiscard]] ReceiverEvidence as_receiver(const SenderEvidence& flow) const;
 
  private:
+  void add_busy(Time now, std::string_view bus, bool writes, Time busy);
+
   const Scenario* scenario_;
   std::vector<Port> ports_;
   std::vector<Channel> channels_;

@@ -39,6 +39,7 @@ class Drawing {
     const size_t most = narrow() ? plan_.profile.qps / (plan_.hosts.size() == 1 ? 2 : 1) : 24;
     const size_t count = rng_.one_in(12) ? rng_.between(1, most) : rng_.scaled(1, 4);
     for (size_t index = 0; index < count; ++index) draw_succession(count);
+    if (later_rng_.one_in(3)) draw_pcie();
     if (rng_.one_in(3)) plan_.operator_actions = rng_.scaled(1, 12);
     if (rng_.one_in(25)) plan_.reset_at = time_to(4 * plan_.round_trip());
     return plan_;
@@ -63,6 +64,22 @@ class Drawing {
     network.options.swap_pdcids = later_rng_.one_in(4);
     network.mirror_replies = later_rng_.one_in(2);
     if (rng_.one_in(4)) network.options.udp_port = rng_.between(1, 0xFFFF);
+  }
+
+  void draw_pcie() {
+    // A posted write gets no error back.
+    for (const Succession& succession : plan_.successions) {
+      for (const PairPlan& pair : succession) {
+        if (pair.injection == Injection::kTargetBusError) return;
+      }
+    }
+    for (HostPlan& host : plan_.hosts) {
+      host.bus = static_cast<HostBus>(later_rng_.between(1, kHostBusNames.size() - 1));
+      host.reads = later_rng_.pick<uint32_t>({2, 8, 32, 32, 256});
+      // The ledger looks at the target when the sender's completion lands. Under posted writes, a
+      // target that is much further from its NIC may not hold the data yet.
+      host.dma_latency = plan_.hosts[0].dma_latency;
+    }
   }
 
   void draw_hosts() {

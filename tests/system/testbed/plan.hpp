@@ -11,6 +11,7 @@
 #include "mrc/connection.hpp"
 #include "mrc/network.hpp"
 #include "sim/kernel/time.hpp"
+#include "sim/nic/bus/host_bus.hpp"
 #include "sim/scenario/profile.hpp"
 
 namespace mrc::sim::trial {
@@ -124,6 +125,8 @@ struct HostPlan {
   uint32_t place = 0;  ///< Its leaf and downlink.
   Time dma_latency = 200 * kNanosecond;
   double stall = 0;
+  HostBus bus = HostBus::kIdeal;
+  uint32_t reads = pcie::kDefaultReads;
   BusStress bus_stress;
   uint32_t first_tick = 0;  ///< Of the NIC's time base.
   std::vector<Polling> cqs{Polling::kAtOnce};

@@ -18,6 +18,8 @@ Scenario scenario_of(const Plan& plan, uint32_t host) {
   scenario.profile.port_mbps = plan.wire_mbps;
   scenario.host.dma_latency = plan.hosts[host].dma_latency;
   scenario.host.stall = plan.hosts[host].stall;
+  scenario.host.bus = plan.hosts[host].bus;
+  scenario.host.reads = plan.hosts[host].reads;
   scenario.fabric.planes = plan.planes;
   return scenario;
 }
@@ -46,7 +48,9 @@ class Testbed::Station final : public Cables, public Device {
         bed_{&bed} {
     host.nic().start(bed.now() + 1);
     host.nic().observe_dma([this](const DmaBurst& burst) {
-      if (bed_->on_dma) bed_->on_dma(index, burst);
+      const bool is_event = burst.bytes == sizeof(uint32_t) &&
+                            burst.address - event_rings < sizeof(layout::EventRings);
+      if (bed_->on_dma && !is_event) bed_->on_dma(index, burst);
     });
   }
 
@@ -54,6 +58,8 @@ class Testbed::Station final : public Cables, public Device {
     driver = std::make_unique<Nic>(*this, host.timeout());
     driver->configure_network(network_config(bed_->plan(), index));
     domain = std::make_unique<ProtectionDomain>(*driver);
+    driver->enable_event_interrupts();
+    event_rings = last_mapped;
   }
 
   [[nodiscard]] uint32_t mbps(uint32_t /*port*/, Time /*now*/) const override {
@@ -81,6 +87,7 @@ class Testbed::Station final : public Cables, public Device {
   Host host;
   uint32_t links;
   uint64_t last_mapped = 0;
+  uint64_t event_rings = 0;
   std::unique_ptr<Nic> driver;
   std::unique_ptr<ProtectionDomain> domain;
 
