@@ -104,7 +104,7 @@ module mrc_segmenter
 
   qp_t qp, waiting, wake_qps[4];
   logic look, admit, room, job_room, follow, may_have_more_q;
-  logic waiting_valid, several_wait, turns_idle;
+  logic waiting_valid, several_wait, many_wait, one_at_a_time, turns_idle;
   logic [3:0] wakes, wake_room;
 
   always_comb begin
@@ -128,7 +128,7 @@ module mrc_segmenter
     .wake_qp_i(wake_qps), .wake_i(wakes), .wake_room_o(wake_room),
     .sender_i(s3_q.qp), .keeps_turn_i(keeps_turn), .ends_turn_i(again),
     .qp_o(waiting), .valid_o(waiting_valid), .ready_i(admit), .several_o(several_wait),
-    .idle_o(turns_idle)
+    .many_o(many_wait), .idle_o(turns_idle)
   );
 
   assign room = job_room && allocation_room_i && !init_i.hold;
@@ -136,7 +136,7 @@ module mrc_segmenter
   assign look = follow || waiting_valid;
   assign qp = follow ? s2_q.qp : waiting;
 
-  assign admit = waiting_valid && room && !follow &&
+  assign admit = waiting_valid && room && !follow && !(one_at_a_time && valid_q != '0) &&
                  !(valid_q[1] && qp1_q == waiting) && !(valid_q[2] && s2_q.qp == waiting) &&
                  !(valid_q[3] && s3_q.qp == waiting) && !(valid_q[4] && s4_q.qp == waiting);
 
@@ -308,13 +308,24 @@ module mrc_segmenter
   assign window_closing = spare_q[28] || (spare_q[27:14] == '0 && spare_q[13:0] <= ample_q);
 
   if (StaggerEnds) begin : gen_leader
+    logic held;
+    logic [4:0] backed_up_q;
+
     mrc_turn_leader u_leader (
-      .clk_i, .rst_i, .visit_i(valid_q[3]), .visit_qp_i(s3_q.qp), .offset_i(s3_q.state.offset),
-      .sends_i(go && !more_cached_q), .last_i(last), .ends_turn_i(ends_turn_q),
-      .qp_i(s2_q.qp), .leads_o(leads)
+      .clk_i, .rst_i, .visit_i(valid_q[3]), .visit_qp_i(s3_q.qp), .remaining_i(remaining_q[31:8]),
+      .sends_i(go && !more_cached_q), .last_i(last), .first_i(s3_q.state.offset == '0),
+      .ends_turn_i(ends_turn_q), .many_i(many_wait), .qp_i(s2_q.qp), .leads_o(leads), .held_o(held)
     );
+
+    // Turns that overlap in the pipeline would share each free place, whatever their lengths.
+    always_ff @(posedge clk_i) backed_up_q <= {backed_up_q[3:0], !job_room};
+    assign one_at_a_time = held && backed_up_q != '0;
   end else begin : gen_no_leader
     assign leads = 1'b0;
+    assign one_at_a_time = 1'b0;
+
+    logic unused_many;
+    assign unused_many = many_wait;
   end
 
   always_ff @(posedge clk_i) begin
@@ -352,7 +363,7 @@ module mrc_segmenter
                    (overload_q == '0 || packets_out_q < overload_q) &&
                    !(starts_immediate && 16'(immediates_out_q) >= limits_q.max_wimm &&
                      immediates_out_q != '0);
-      ends_turn_q <= ends_turn && !(leads && 3'(state2.offset >> s2_q.window.mtu_log) != '1);
+      ends_turn_q <= ends_turn && !(leads && 5'(state2.offset >> s2_q.window.mtu_log) != '1);
       joins_next_q <= BackToBack && state2.offset == '0 && state2.msn[1:0] != '1;
       unrivalled_q <= !several_wait && !(waiting_valid && waiting != s2_q.qp);
       alone_q <= packets_out_q == '0;

@@ -21,6 +21,7 @@ module mrc_turns import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   output logic               valid_o,
   input  logic               ready_i,
   output logic               several_o,  // More QPs wait than the one on offer.
+  output logic               many_o,     // Eight or more do.
 
   output logic               idle_o
 );
@@ -45,5 +46,6 @@ module mrc_turns import mrc_lane_pkg::*, mrc_core_pkg::*; #(
   assign valid_o = in_turn_valid || woken_valid;
   assign qp_o = in_turn_valid ? in_turn : woken;
   assign several_o = queued >> 1 != '0;
+  assign many_o = queued >> 3 != '0;
   assign idle_o = settled && queued == '0 && no_turns;
 endmodule
