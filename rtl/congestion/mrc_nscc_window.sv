@@ -16,16 +16,20 @@ module mrc_nscc_window import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc_p
   input  logic          same_qp_i,
 
   output window_state_t state_o,     // To store in step 17.
-  output cwnd_t         previous_o,  // The window before the event. Both hold from step 9.
-  output cwnd_t         in_flight_o
+  output cwnd_t         previous_o,  // The window before the event. These hold from step 9.
+  output cwnd_t         in_flight_o,
+  output logic          backlog_o    // Lost packets wait for the window.
 );
   window_state_t state_q;
   cwnd_t first_q, reduction_q, limit_q;
   units_t calm_acked_q;
   logic [24:0] slack_q;  // From the window to limit_q. The top bit says that it is already beyond.
-  logic penalised_q, restores_q, hurries_q, upward_q, bounds_q, moves_q;
+  cwnd_t half_used;
+  logic penalised_q, trimmed_q, restores_q, hurries_q, upward_q, bounds_q, moves_q;
 
   assign state_o = state_q;
+  // Room that a QP is not using would have it resend into the same full queue. A trim halves it.
+  assign half_used = cwnd_t'((25'(state_q.window) + 25'(in_flight_o)) >> 1);
 
   always_ff @(posedge clk_i) begin
     if (step_i[6]) begin
@@ -44,7 +48,9 @@ module mrc_nscc_window import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc_p
     if (step_i[8]) begin
       previous_o <= state_q.window;
       // Lost packets that wait for the window are counted by the transport, but are not in flight.
-      in_flight_o  <= event_i.in_flight < state_q.window ? event_i.in_flight : state_q.window;
+      in_flight_o  <= event_i.in_flight > state_q.window ? state_q.window : event_i.in_flight;
+      backlog_o    <= event_i.in_flight > state_q.window;
+      trimmed_q    <= event_i.kind == CcTrim && !plan_i.sit_out;
       calm_acked_q <= add_units(state_q.calm_acked, measures_i.acked);
       restores_q <= event_i.kind == CcAck && event_i.restore && !penalised_q && state_q.saved != '0;
       if (event_i.kind == CcAck) reduction_q <= product_i[35:12];
@@ -52,7 +58,8 @@ module mrc_nscc_window import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc_p
     end
 
     if (step_i[9]) begin
-      state_q.window <= less_or_zero(penalised_q ? in_flight_o : state_q.window, reduction_q);
+      state_q.window <= less_or_zero(
+          penalised_q ? in_flight_o : trimmed_q ? half_used : state_q.window, reduction_q);
       if (penalised_q && state_q.saved == '0) state_q.saved <= state_q.window;
       if (restores_q) begin
         state_q.window <= state_q.saved;
@@ -65,7 +72,7 @@ module mrc_nscc_window import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc_p
     if (step_i[10]) begin : choose
       logic calm, fast;
       calm = plan_i.proportional && plan_i.no_delay;
-      fast = calm && (state_q.fast || calm_acked_q > state_q.window[23:8]);
+      fast = calm && (state_q.fast || backlog_o || calm_acked_q > state_q.window[23:8]);
       hurries_q <= fast;
       if (plan_i.proportional || plan_i.congested) begin
         state_q.calm_acked <= calm ? calm_acked_q : '0;

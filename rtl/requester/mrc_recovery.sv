@@ -220,6 +220,7 @@ module mrc_recovery
   logic was_sent_q, oldest_q, overtaken_q, missing_q, past_fault_q, lap_q, unsent_q;
   logic spent_q, same_attempt_q, fits_q, probing_q, fits_overload_q, counts_agree_q;
   logic first_try_q, deferred_q, held_q, small_q, saturated_q, message_sent_q, overloaded, lossy;
+  logic collapsed_q;
   plane_t probe_plane_q;
   identity_t identity_q;
   attempt_t attempt_q;
@@ -260,6 +261,7 @@ module mrc_recovery
       probe_quick: peer_q.probe_quick,
       overload_shut: overload != '0,
       overloaded: overloaded,
+      collapsed: collapsed_q,
 
       nack_fatal: nack_q.status != CompletionStatusSuccess,
       nack_is_nak: nack_q.nak,
@@ -437,6 +439,7 @@ module mrc_recovery
       probe_plane_q <= plane_from(planes_q,
                                   (stall.has_probed ? stall.probe_plane : attempt_q.plane) + 1'b1);
       fits_overload_q <= overload == '0 || depth_q < overload;
+      collapsed_q <= !in_flight_q[19] && 20'(in_flight_q[18:1]) > cwnd_q;
       counts_agree_q <= identity_q.msn == nack_q.finished_msn + 1'b1;
       // A NACKed packet takes its own place in the window, unless that has shrunk since.
       fits_q <= wants_ack_q ||
@@ -457,7 +460,7 @@ module mrc_recovery
       loss_report_o <= '{
           qp: qp_q, plane: decision.sends_probe ? probe_plane_q : attempt_q.plane, ev: attempt_q.ev,
           trimmed: decision.path_trimmed, suspect: decision.suspects_path,
-          wants_probe: decision.sends_probe, reprobe: probe_groups
+          among_queues: !peer_q.calm, wants_probe: decision.sends_probe, reprobe: probe_groups
       };
       loss_report_valid_o <= decision.path_trimmed || decision.suspects_path ||
                              decision.sends_probe || probe_groups != '0;

@@ -26,6 +26,7 @@ package mrc_recovery_pkg;
     logic probe_quick;    // The last probe met no queue.
     logic overload_shut;  // The overload window is in force,
     logic overloaded;     // and losses are put down to it and not to a path.
+    logic collapsed;      // Congestion has cut the window to under half of what is outstanding.
 
     // The NACK or NAK, if on_nack.
     logic nack_fatal;

@@ -123,7 +123,9 @@ module mrc_recovery_rules import mrc_requester_pkg::*, mrc_recovery_pkg::*; (
       path_trimmed: loss == LossNacked && step_i.nack_trimmed && !step_i.nack_last_hop,
       suspects_path: suspects_path,
       sends_probe: action == ActionProbe || (stall_probe && step_i.probing),
-      probes_degraded: at_head && (stall_probe || !(stall_i.stuck || step_i.overloaded)),
+      // Trimmed headers can hold a probe back for many rounds, each of which would count as a miss.
+      probes_degraded: at_head && (stall_probe ||
+                                   !(stall_i.stuck || step_i.overloaded || step_i.collapsed)),
 
       // A packet that a dead link swallowed says nothing of congestion.
       congestion: declares && !step_i.wants_ack &&

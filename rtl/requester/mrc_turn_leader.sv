@@ -43,7 +43,7 @@ module mrc_turn_leader import mrc_lane_pkg::*; (
       leader_q <= visit_qp_i;
       remaining_q <= remaining_i[NearLog-1:8];
     end
-    if (visit_i && goes_on) packets_left_q <= packets_left_q - 1'b1;
+    if (visit_i && sends_i && packets_left_q != '0) packets_left_q <= packets_left_q - 1'b1;
     if (visit_i && sends_i && last_i && !first_i) packets_left_q <= '1;
     if (rst_i) begin
       held_o <= 1'b0;

@@ -52,10 +52,10 @@ module mrc_ev_rules import mrc_regs_pkg::*, mrc_path_pkg::*; (
       PathRelax: if (!bad) begin
         ev_o.throttle = ev_i.throttle > settings_i.step ? ev_i.throttle - settings_i.step : '0;
       end
-      PathLoss: begin
+      PathLoss, PathLate: begin
         if (current && good && may_demote_i && settings_i.blame) begin
           ev_o.state = EvStateSuspect;
-          ev_o.misses = 2'd1;
+          ev_o.misses = 2'(kind_i == PathLoss);  // The queues that hold a packet hold its probe too.
           probes_o = 1'b1;
         end
         // Such an EV stays in use while suspect, and its further losses count like lost probes.

@@ -102,6 +102,7 @@ module mrc_path_monitor
   } todo_t;
 
   todo_t todo_q;
+  logic among_queues_q;
   logic [3:1] cycle_q;
   logic by_tag_q, feedback_first_q, spare_q;
   qp_t qp, qp_q;
@@ -220,6 +221,7 @@ module mrc_path_monitor
         k_q <= 12'(loss_report.ev[7:0]);
         todo_q.trimmed <= loss_report.trimmed;
         todo_q.loss <= loss_report.suspect;
+        among_queues_q <= loss_report.among_queues;
         todo_q.probe <= loss_report.wants_probe;
         todo_q.reprobe <= loss_report.reprobe;
       end else if (feedback.audits) begin
@@ -295,7 +297,7 @@ module mrc_path_monitor
       end else if (todo_q.peer_failed || todo_q.loss) begin
         todo_q.peer_failed <= '0;
         todo_q.loss <= '0;
-        job_o.kind <= todo_q.loss ? PathLoss : PathPeerFailed;
+        job_o.kind <= !todo_q.loss ? PathPeerFailed : among_queues_q ? PathLate : PathLoss;
       end else if (todo_q.audit) begin
         todo_q.audit <= 1'b0;
         job_o.kind <= PathAudit;

@@ -49,7 +49,8 @@ package mrc_path_pkg;
     PathProbeRound,       // Time has passed: probe what is not good.
     PathQuery,
     PathDeny,
-    PathAllow
+    PathAllow,
+    PathLate        // A packet is missing, but may only be in a queue.
   } path_job_e;
 
   // What the monitor asks of the health table.
@@ -69,6 +70,7 @@ package mrc_path_pkg;
     ev_index_t   ev;
     logic        trimmed;
     logic        suspect;
+    logic        among_queues;
     logic        wants_probe;
     plane_mask_t reprobe;  // Groups.
   } loss_report_t;

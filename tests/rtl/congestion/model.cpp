@@ -12,6 +12,7 @@ constexpr double kSampleWeight = 1.0 / 128 + 1.0 / 256 + 1.0 / 1024;
 // The limits of the hardware's formats.
 constexpr Ticks kTimeWrap = 1U << 16U;
 constexpr double kMostAcked = 65535.0 * 256;
+constexpr double kMostHurried = 0x1p22;
 constexpr double kLargestBatch = (0x1p36 - 1) * 256;
 
 // What fixed point may cost. An event that does none of these must match exactly.
@@ -59,7 +60,7 @@ Model::Prediction Model::step(const Event& event, const Rounded& hardware) {
   now_ = event.now;
   if (!started_) eta_time_ = decrease_time_ = now_;
   started_ = true;
-  hit("in flight beyond the window", event.in_flight > window_);
+  backlog_ = hit("in flight beyond the window", event.in_flight > window_);
   in_flight_ = std::min<double>(event.in_flight, window_);
   hardware_average_ = hardware.average;
   prediction_ = {.value = {.average = average_}, .tolerance = {}};
@@ -120,8 +121,8 @@ void Model::on_trim(const Event& event) {
   armed_ = true;
   average(profile_.base_rtt);
   if (hit("trim left to quick adapt", quick_adapt(true, 0))) return;
-  hit("trim");
-  lower_to(window_ - event.size);
+  hit(in_flight_ < window_ ? "trim with room unused" : "trim");
+  lower_to(std::floor((window_ + in_flight_) / 2) - event.size);
 }
 
 double Model::newly_acked(const Event& event) {
@@ -177,14 +178,15 @@ bool Model::quick_adapt(bool marked, double delay) {
 void Model::increase_proportionally(double acked, double delay) {
   if (delay < profile_.no_delay) {
     calm_acked_ += acked;
-    fast_ = fast_ || calm_acked_ > window_;
+    fast_ = fast_ || backlog_ || calm_acked_ > window_;
   } else {
     hit("fast increase ended by delay", fast_);
     calm_acked_ = 0;
     fast_ = false;
   }
   if (hit("fast increase", fast_)) {
-    window_ += profile_.fast_scale * acked;
+    const bool hurried = hit("fast increase with a backlog", backlog_ && acked < kMostHurried);
+    window_ += profile_.fast_scale * acked * (hurried ? 4 : 1);
     prediction_.tolerance.window += kByteError;
     cap();
   } else {

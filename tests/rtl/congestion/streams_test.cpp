@@ -136,6 +136,7 @@ TEST_P(RandomStream, MatchesTheModelInEveryBranch) {
                              "fast increase",
                              "fast increase ended by a mark",
                              "fast increase ended by delay",
+                             "fast increase with a backlog",
                              "floor",
                              "goodput above the gate",
                              "in flight beyond the window",
@@ -157,6 +158,7 @@ TEST_P(RandomStream, MatchesTheModelInEveryBranch) {
                              "total wrapped",
                              "trim",
                              "trim left to quick adapt",
+                             "trim with room unused",
                              "window restored",
                              "window saved"}) {
     EXPECT_TRUE(bench.coverage().contains(branch)) << branch;

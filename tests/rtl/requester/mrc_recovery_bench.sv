@@ -42,7 +42,7 @@ module mrc_recovery_bench
   output logic        loss_valid_o, is_trim_o,
   output int unsigned loss_qp_o, in_flight_o, loss_size_o,
 
-  output logic        report_valid_o, trimmed_o, suspect_o, wants_probe_o,
+  output logic        report_valid_o, trimmed_o, suspect_o, among_queues_o, wants_probe_o,
   output int unsigned report_qp_o, report_plane_o, ev_o, tend_o,
 
   output logic        overload_valid_o,
@@ -218,6 +218,7 @@ module mrc_recovery_bench
     ev_o = report.ev;
     trimmed_o = report.trimmed;
     suspect_o = report.suspect;
+    among_queues_o = report.among_queues;
     wants_probe_o = report.wants_probe;
     tend_o = report.reprobe;
 

@@ -85,9 +85,10 @@ struct Actions {
   std::vector<Fault> faults;
   std::vector<Loss> losses;
   Values trimmed, suspect;  // Paths, as path_of gives them.
-  Values probes;            // Planes.
-  Values tended;            // Masks of groups.
-  Values kept;              // QPs that are to be scanned again.
+  bool among_queues = false;
+  Values probes;  // Planes.
+  Values tended;  // Masks of groups.
+  Values kept;    // QPs that are to be scanned again.
   std::uint32_t by_nack = 0, by_fast_loss = 0, by_timeout = 0, stale = 0, cycles = 0;
 };
 
@@ -447,6 +448,7 @@ class Bench final : public EngineBench<Vrecovery_bench> {
       const std::uint32_t path = 1000 * pins.report_plane_o + pins.ev_o;
       if (pins.trimmed_o != 0) actions_.trimmed.push_back(path);
       if (pins.suspect_o != 0) actions_.suspect.push_back(path);
+      if (pins.suspect_o != 0) actions_.among_queues = pins.among_queues_o != 0;
       if (pins.wants_probe_o != 0) actions_.probes.push_back(pins.report_plane_o);
       if (pins.tend_o != 0) actions_.tended.push_back(pins.tend_o);
     }

@@ -215,6 +215,7 @@ TEST(Recovery, AnOvertakenPacketIsResentOnceWhenItIsOlderThanFastLoss) {
   const Actions actions = bench.latest();
   EXPECT_EQ(actions.resent, (Values{0, 2}));
   EXPECT_EQ(actions.suspect, (Values{path_of(0), path_of(2)}));
+  EXPECT_TRUE(actions.among_queues);
   EXPECT_EQ(each(actions.losses, &Loss::trim), Values(2, false));
   EXPECT_EQ((Values{actions.by_nack, actions.by_fast_loss, actions.by_timeout}), (Values{0, 2, 0}));
   EXPECT_EQ(bench.time_of(&Actions::resent, 102, 600), kNever);
@@ -301,6 +302,7 @@ TEST(Recovery, AResendThatLaterDataHasPassedBlamesItsPathOnceAndOnlyInACalmFabri
     bench.set(&Peer::calm, calm);
     const Actions actions = bench.scan(20);
     EXPECT_EQ(actions.suspect, calm ? Values{path_of(0, 1)} : Values{});
+    EXPECT_FALSE(actions.among_queues);
     EXPECT_EQ(actions.resent, Values{}) << "section 7.4.5 allows one resend for what SACKs show";
     EXPECT_EQ(bench.scan(21).suspect, Values{});
   }

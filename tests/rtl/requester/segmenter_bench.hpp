@@ -137,6 +137,7 @@ class Bench final : public EngineBench<Vsegmenter_bench> {
   void set_links(std::uint32_t up) { rtl().link_up_i = up; }
   void set_time(std::uint32_t ticks) { rtl().time_i = ticks; }
   void withhold_room(bool withheld) { withheld_ = withheld; }
+  void take_a_job_every(std::uint32_t cycles) { job_period_ = cycles; }
 
   /// The packets since the last call.
   std::vector<Packet> collect() { return std::exchange(packets_, {}); }
@@ -175,7 +176,7 @@ class Bench final : public EngineBench<Vsegmenter_bench> {
 
   void drive() override {
     auto& pins = rtl();
-    pins.job_ready_i = !stalls(job_stall_);
+    pins.job_ready_i = !stalls(job_stall_) && ++job_clock_ % job_period_ == 0;
     pins.allocation_room_i = !stalls(room_stall_) && !withheld_;
     pins.loaded_valid_i =
         !stalls(load_stall_) && pins.loaded_room_o != 0 && pins.busy_o == 0 && has_input();
@@ -259,6 +260,7 @@ class Bench final : public EngineBench<Vsegmenter_bench> {
   std::array<Qp, kQps> qps_;
   std::uint32_t loading_ = 0;
   bool withheld_ = false;
+  std::uint32_t job_period_ = 1, job_clock_ = 0;
   Stall job_stall_, room_stall_, load_stall_;
   std::deque<Packet> allocated_;
   std::vector<Packet> packets_;

@@ -413,8 +413,9 @@ Values shares(Bench& bench, std::uint32_t messages) {
   return sent;
 }
 
-TEST_P(Segmenter, OneOfSeveralLastMessagesHasDoubleTurnsSoThatTheyEndApart) {
-  Bench bench;
+TEST_P(Segmenter, OneOfSeveralLastMessagesHasLongTurnsSoThatTheyEndApart) {
+  Bench bench{{}, kNoStalls};
+  bench.take_a_job_every(20);  // The wire is the limit, so turns could overlap in the pipeline.
   for (std::uint32_t qp = 0; qp < 3; ++qp) bench.connect(qp, {.mpr = 2});
   EXPECT_GE(shares(bench, 1)[0], 56U) << "until a message has ended, there is no leader";
 
@@ -424,11 +425,12 @@ TEST_P(Segmenter, OneOfSeveralLastMessagesHasDoubleTurnsSoThatTheyEndApart) {
 
   for (int round = 0; round < 2; ++round) {
     const Values sent = shares(bench, 1);
-    EXPECT_GE(sent[0], GetParam() ? 30U : 56U);
-    EXPECT_LE(sent[1], GetParam() ? 50U : 63U);  // Not 32, as turns overlap in the pipeline.
+    EXPECT_GE(sent[0], GetParam() ? 8U : 56U);
+    EXPECT_LE(sent[1], GetParam() ? 20U : 63U);
   }
   EXPECT_GE(shares(bench, 8)[0], 52U) << "QPs with more to send share equally";
 
+  bench.take_a_job_every(1);
   bench.connect(kDefaultQp, {.mpr = 2});
   bench.post({(1U << 20U) * kMtu});
   for (std::uint32_t sent = 0; sent < 16384;) {
@@ -436,6 +438,7 @@ TEST_P(Segmenter, OneOfSeveralLastMessagesHasDoubleTurnsSoThatTheyEndApart) {
     bench.report({.unacked = sent});
   }
   bench.drain();
+  bench.take_a_job_every(20);
   for (std::uint32_t qp = 0; qp < 3; ++qp) bench.connect(qp);
   EXPECT_GE(shares(bench, 1)[0], 56U) << "nor once none has ended for long";
 }

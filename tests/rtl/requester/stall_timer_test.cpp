@@ -149,6 +149,16 @@ TEST(StallTimer, FromFourTimesFastLossBadEvsAreProbedOnlyWithAReliabilityProbe) 
   }
 }
 
+TEST(StallTimer, NorAreTheyProbedWhileTheWindowIsUnderHalfOfWhatIsOutstanding) {
+  Bench bench;
+  bench.send(8);
+  bench.set_paths(0, 0, 0x24);
+  bench.set_cwnd(4 * kPacketBytes);
+  EXPECT_EQ(bench.scan(1).tended, Values{0x24});
+  bench.set_cwnd(4 * kPacketBytes - 256);
+  EXPECT_EQ(bench.scan(2).tended, Values{});
+}
+
 // ---- Giving up ----
 
 constexpr std::uint32_t kGiveUp = 100;

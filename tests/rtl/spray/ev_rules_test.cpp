@@ -144,6 +144,14 @@ TEST(EvRules, ThreeUnansweredProbesFailAnEv) {
   }
 }
 
+TEST(EvRules, AmongQueuesItTakesAFourth) {
+  Bench bench;
+  EXPECT_TRUE(bench.tell(kLate, 3).probes);
+  for (const bool fails : {false, false, false, true}) {
+    EXPECT_EQ(only(bench.probe_round()).fails, fails);
+  }
+}
+
 TEST(EvRules, AmongOneOrTwoEvsFurtherLossesCountLikeLostProbes) {
   for (const std::uint32_t evs : {1, 2, 3}) {
     Bench bench{{.evs = evs}};

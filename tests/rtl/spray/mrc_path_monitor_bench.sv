@@ -16,7 +16,7 @@ module mrc_path_monitor_bench
   input  logic        feedback_valid_i, probe_i, is_write_i, rtx_i,
   input  int unsigned feedback_qp_i, feedback_plane_i, entropy_i, mark_i,
 
-  input  logic        loss_report_valid_i, trimmed_i, suspect_i, wants_probe_i,
+  input  logic        loss_report_valid_i, trimmed_i, suspect_i, among_queues_i, wants_probe_i,
   input  int unsigned loss_qp_i, loss_plane_i, loss_ev_i, reprobe_i,
   output logic        loss_report_room_o,
 
@@ -72,6 +72,7 @@ module mrc_path_monitor_bench
     loss_report.ev = loss_ev_i;
     loss_report.trimmed = trimmed_i;
     loss_report.suspect = suspect_i;
+    loss_report.among_queues = among_queues_i;
     loss_report.wants_probe = wants_probe_i;
     loss_report.reprobe = reprobe_i;
   end

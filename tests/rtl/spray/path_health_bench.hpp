@@ -26,7 +26,8 @@ enum class Kind : std::uint8_t {
   kTend,
   kQuery,
   kDeny,
-  kAllow
+  kAllow,
+  kLate
 };
 
 inline constexpr std::uint32_t kSpare = 0x100;  // Added to an EV that is on its spare uplink.

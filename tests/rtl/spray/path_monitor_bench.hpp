@@ -23,7 +23,8 @@ enum class Kind : std::uint8_t {
   kProbeRound,
   kQuery,
   kDeny,
-  kAllow
+  kAllow,
+  kLate
 };
 
 struct Job {
@@ -62,6 +63,7 @@ struct LossReport {
   bool spare = false;
   bool trimmed = false;
   bool suspect = false;
+  bool among_queues = false;
   bool wants_probe = false;
   std::uint32_t reprobe = 0;
 };
@@ -185,6 +187,7 @@ class Bench final : public EngineBench<Vpath_monitor_bench> {
     rtl().loss_ev_i = report.ev + (report.spare ? 256 : 0);
     rtl().trimmed_i = report.trimmed;
     rtl().suspect_i = report.suspect;
+    rtl().among_queues_i = report.among_queues;
     rtl().wants_probe_i = report.wants_probe;
     rtl().reprobe_i = report.reprobe;
     reports_.pop_front();

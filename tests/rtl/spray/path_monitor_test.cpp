@@ -61,7 +61,9 @@ Jobs verdicts(const Connection& to, const LossReport& report, bool probe_room) {
   Jobs jobs;
   const Ev ev{report.plane, report.ev, report.spare};
   if (owns(to, ev) && report.trimmed) jobs.push_back(job_for(to, Kind::kTrimmed, ev));
-  if (owns(to, ev) && report.suspect) jobs.push_back(job_for(to, Kind::kLoss, ev));
+  if (owns(to, ev) && report.suspect) {
+    jobs.push_back(job_for(to, report.among_queues ? Kind::kLate : Kind::kLoss, ev));
+  }
   if (report.wants_probe) jobs.push_back({Kind::kPickProbe, to.qp, report.plane, report.plane});
   if (probe_room) add_probe_rounds(jobs, to, report.reprobe);
   return jobs;
@@ -105,10 +107,9 @@ Feedback random_sack(Bench& bench, const Connection& to, std::uint32_t entropy) 
 
 LossReport random_report(Bench& bench, const Connection& to) {
   const Ev ev = random_ev(bench, to);
-  return {to.qp,           ev.plane,
-          ev.number,       bench.one_in(2),
-          bench.one_in(2), bench.one_in(2),
-          bench.one_in(2), bench.one_in(2) ? bench.random(0, 255) : 0};
+  return {to.qp,           ev.plane,        ev.number,
+          bench.one_in(2), bench.one_in(2), bench.one_in(2),
+          bench.one_in(2), bench.one_in(2), bench.one_in(2) ? bench.random(0, 255) : 0};
 }
 
 void check_a_sack(Bench& bench, const Connection& to) {
@@ -312,14 +313,14 @@ TEST(PathMonitor, ABacklogLosesNoReportAndNoAnswer) {
   bench.connect(to);
   bench.takes_jobs = false;
   for (std::uint32_t ev = 0; ev < 32; ++ev) {
-    bench.give(LossReport{.ev = ev, .suspect = true});
+    bench.give(LossReport{.ev = ev, .suspect = true, .among_queues = true});
     bench.give(Feedback{.entropy = ev, .probe = true});
   }
   bench.wait(100);
   bench.takes_jobs = true;
   std::map<Kind, Values> members;
   for (const Job& job : bench.jobs()) members[job.kind].push_back(job.member);
-  EXPECT_EQ(members[Kind::kLoss], sequence(0, 32));
+  EXPECT_EQ(members[Kind::kLate], sequence(0, 32));
   EXPECT_EQ(members[Kind::kEcho], sequence(0, 32));
 }
 

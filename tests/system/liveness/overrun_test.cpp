@@ -42,6 +42,13 @@ TEST(Overrun, EveryTrimOfAnIncastIsAnswered) {
   expect_nothing_dropped_in_silence(outcome);
 }
 
+// Its trimmed headers shut out all data, and probes with it, for several round trips.
+TEST(Overrun, AWideIncastBlamesNoPath) {
+  expect_nothing_dropped_in_silence(
+      finish("nic.profile=1x100g fabric.leaves=8 traffic.pattern=incast traffic.senders=31 "
+             "traffic.size=100KB"));
+}
+
 TEST(Overrun, AFloodIsRefusedAloudAndSparesABystander) {
   const std::string bystander = R"(
       [[traffic]]
