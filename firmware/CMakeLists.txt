@@ -64,11 +64,13 @@ endfunction()
 
 set(MRC_FIRMWARE_PROFILE 2x1g CACHE STRING "The profile whose sizes the RISC-V image holds")
 set(MRC_FIRMWARE_BYTES 49152 CACHE STRING "The RAM that the RISC-V image must fit in")
-if(MRC_FIRMWARE_BYTES EQUAL 32768 AND MRC_FIRMWARE_PROFILE STREQUAL 2x1g)  # Too small, and once the default.
+# That is too small, and was once the default.
+if(MRC_FIRMWARE_BYTES EQUAL 32768 AND MRC_FIRMWARE_PROFILE STREQUAL 2x1g)
   set_property(CACHE MRC_FIRMWARE_BYTES PROPERTY VALUE 49152)
 endif()
 mrc_firmware_image(mrc_firmware
-  PROFILE ${MRC_FIRMWARE_PROFILE} BYTES ${MRC_FIRMWARE_BYTES} BLANK_BYTES 0)
+  PROFILE ${MRC_FIRMWARE_PROFILE} BYTES ${MRC_FIRMWARE_BYTES} BLANK_BYTES 0
+  SOURCES board/instrument.cpp board/phy.cpp board/stream.cpp OPTIONS -DMRC_FIRMWARE_BOARD)
 
 # The sizes are mrc_card's defaults.
 mrc_firmware_image(mrc_card_firmware PROFILE 2x100g BYTES 49152 BLANK_BYTES 131072)

@@ -58,6 +58,18 @@ PortConfig port_config(const BoardArguments& arguments, const IpAddress& address
 
 }  // namespace
 
+StreamSettings BoardArguments::stream_settings() const {
+  StreamSettings settings = stream;
+  settings.peer_address = parse_ip_address(peer);
+  settings.send = only_send || !only_receive;
+  settings.receive = only_receive || !only_send;
+  settings.mtu = mtu;
+  settings.wait = milliseconds{wait_ms};
+  if (rtt_ms) settings.round_trip = milliseconds{*rtt_ms};
+  settings.check();
+  return settings;
+}
+
 Board::Peer::Peer(ProtectionDomain& domain, uint32_t send_depth)
     : depth{send_depth},
       send_cq{domain.nic(), depth},
@@ -67,9 +79,12 @@ Board::Peer::Peer(ProtectionDomain& domain, uint32_t send_depth)
          receive_cq,
          {.send_depth = depth, .receive_depth = kReceives, .number = kNumber}} {}
 
+Board::~Board() {
+  if (detached_) detached_->detach();
+}
+
 void Board::configure(const BoardArguments& arguments) {
-  // A session's one QP leads to another board.
-  NetworkConfig network{.mirror_replies = true};
+  NetworkConfig network{.mirror_replies = !arguments.foreign};
   network.address = parse_ip_address(arguments.address);
   if (ipv4_in(network.address)) throw Error{"--address is for IPv6: add an IPv4 one with --ipv4"};
   if (arguments.ipv4_address) {
@@ -156,22 +171,21 @@ void Board::read(const BoardArguments& arguments) {
   }
 }
 
-void Board::connect(const BoardArguments& arguments) {
+void Board::wait_for_link(uint32_t wait_ms) {
   if (!configured_) throw Error{"the board has no address yet: give it one with `configure`"};
+  if (!instrument_.await([&] { return node_.nic().links_up() != 0; }, milliseconds{wait_ms})) {
+    throw Error{"no port has a link and a next hop: `ethernet` says which is missing"};
+  }
+}
+
+void Board::connect(const BoardArguments& arguments) {
   Connection connection;
   connection.peer_address = parse_ip_address(arguments.address);
   connection.peer_qpn = kNumber;
   connection.mtu = arguments.mtu;
   connection.routing = Routing::kEcmp;  // Plain IP, which any switch forwards.
-
-  const nanoseconds start = device_.now();
-  while (node_.nic().links_up() == 0) {
-    const nanoseconds waited = device_.now() - start;
-    if (waited > milliseconds{arguments.wait_ms}) {
-      throw Error{"no port has a link and a next hop: `ethernet` says which is missing"};
-    }
-    device_.sleep(waited / 16);
-  }
+  if (arguments.rtt_ms) expect_slow_peer(connection, milliseconds{*arguments.rtt_ms});
+  wait_for_link(arguments.wait_ms);
 
   peer_.reset();
   auto made = std::make_unique<Peer>(domain(), arguments.depth);
@@ -182,14 +196,9 @@ void Board::connect(const BoardArguments& arguments) {
 }
 
 Completion Board::next_completion(CompletionQueue& cq, uint32_t wait_ms, const char* awaited) {
-  const nanoseconds start = device_.now();
   Completion completion;
-  while (cq.poll({&completion, 1}) == 0) {
-    const nanoseconds waited = device_.now() - start;
-    if (waited > milliseconds{wait_ms}) {
-      throw Error{fmt::format("{} did not come within {} ms", awaited, wait_ms)};
-    }
-    device_.sleep(std::min<nanoseconds>(waited / 16, milliseconds{50}));
+  if (!instrument_.await([&] { return cq.poll({&completion, 1}) != 0; }, milliseconds{wait_ms})) {
+    throw Error{fmt::format("{} did not come within {} ms", awaited, wait_ms)};
   }
   if (completion.status != CompletionStatus{}) {
     throw Error{fmt::format("the connection has failed with {}: `connect` again at both ends",
@@ -232,6 +241,54 @@ Table Board::wait(const BoardArguments& arguments) {
   const Completion completion = next_completion(peer().receive_cq, arguments.wait_ms, "a write");
   (void)qp.post_receive(uint64_t{0});
   return {{"received_bytes", "repeats"}, {{completion.length, completion.immediate}}};
+}
+
+void Board::stream(const BoardArguments& arguments, const Show& show,
+                   const std::function<bool()>& interrupted) {
+  const StreamSettings settings = arguments.stream_settings();
+  if (!arguments.address.empty()) {
+    BoardArguments network = arguments;
+    if (network.next_hops.empty()) {
+      network.next_hops.assign(node_.nic().limits().ports, arguments.peer);
+    }
+    configure(network);
+  }
+
+  const StreamEnd& own = settings.own;
+  show({{"qp", "psn", "key", "address", "bytes", "mtu"},
+        {{own.qp, own.psn, own.key, own.address, own.bytes, settings.mtu}}});
+  wait_for_link(arguments.wait_ms);
+  detached_.reset();
+  meter_.zero();
+  auto running = std::make_unique<Stream>(instrument_, domain(), settings);
+  if (arguments.detach) {
+    detached_ = std::move(running);
+    return;
+  }
+  Meter::Watching watching{.interval = milliseconds{arguments.interval_ms},
+                           .duration = {},
+                           .show = show,
+                           .interrupted = interrupted};
+  if (arguments.seconds) watching.duration = std::chrono::seconds{*arguments.seconds};
+  meter_.watch(settings, watching);
+}
+
+Table Board::phy(const BoardArguments& arguments) {
+  constexpr uint32_t kRegisters = 32;
+  PhyRegister place{arguments.port - 1, arguments.phy_register.value_or(0), arguments.mmd};
+  Table table{{"register", "value"}};
+  const auto add = [&](uint32_t value) {
+    table.rows.push_back({place.number, fmt::format("{:#06x}", value)});
+  };
+  if (arguments.value) {
+    instrument_.write_phy(place, static_cast<uint16_t>(*arguments.value));
+    add(*arguments.value);
+  } else if (arguments.phy_register) {
+    add(instrument_.read_phy(place));
+  } else {
+    for (; place.number < kRegisters; ++place.number) add(instrument_.read_phy(place));
+  }
+  return table;
 }
 
 }  // namespace mrc::ctl

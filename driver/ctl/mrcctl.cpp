@@ -4,7 +4,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -12,55 +11,14 @@
 #include <iostream>
 
 #include "driver/console/process.hpp"
-#include "driver/ctl/board.hpp"
-#include "driver/ctl/node.hpp"
-#include "mrc/open_device.hpp"
-#include "mrc/serial_port.hpp"
+#include "driver/ctl/options.hpp"
 
 namespace mrc::ctl {
 namespace {
 
-/// What commands act on.
-struct Target {
-  Node& node;
-  Device& device;
-  Board* board = nullptr;
-};
-
-struct Options {
-  DeviceChoice choice;
-  std::string uart;
-  uint32_t baud = SerialPort::kDefaultBaud;
-  uint32_t reply_ms = 200;
-  bool json = false;
-  Selection selection;
-  std::string peer;
-  uint32_t timeout_us = 1000;
-  std::optional<uint64_t> count;
-  BoardArguments board;
-  /// Returns the exit status.
-  std::function<int(const Target&)> action;
-};
-
-/// CLI11 would take a negative or overlong id for a large one, and 010 for 8.
-std::string check_id(std::string& text) {
-  const bool hex = text.starts_with("0x");
-  const char* const end = text.data() + text.size();
-  uint64_t id = 0;
-  const auto [stop, error] = std::from_chars(text.data() + (hex ? 2 : 0), end, id, hex ? 16 : 10);
-  if (error != std::errc{} || stop != end) return "an id is a decimal or 0x number of 64 bits";
-  text = std::to_string(id);
-  return {};
-}
-
 CLI::Option* add_profile(CLI::App& command, Options& options, const std::string& help) {
   return command.add_option("--profile", options.selection.profile, help)
       ->transform(CLI::Validator{check_id, "ID"});
-}
-
-CLI::App* add_command(CLI::App& app, Options& options, const std::string& name,
-                      const std::string& help, const decltype(Options::action)& action) {
-  return app.add_subcommand(name, help)->callback([&options, action] { options.action = action; });
 }
 
 void add_tables(CLI::App& app, Options& options) {
@@ -150,43 +108,12 @@ void add_watch(CLI::App& app, Options& options) {
       ->add_option("--count", options.count, "Stop after so many");
 }
 
-/// Adds a command that calls a method of the board, and prints its table if it has one.
-template <typename Method>
-CLI::App* add_for_board(CLI::App& app, Options& options, const char* name, const char* help,
-                        Method method) {
-  return add_command(app, options, name, help, [&options, method](const Target& target) {
-    const auto call = [&] { return std::invoke(method, *target.board, options.board); };
-    if constexpr (std::is_void_v<decltype(call())>) {
-      call();
-    } else {
-      print(call(), options.json);
-    }
-    return 0;
-  });
-}
-
-/// CLI11 would take 010 for 8.
-template <typename Number>
-CLI::Option* add_number(CLI::App& command, const char* name, Number& number, const char* help,
-                        uint32_t least = 0, uint32_t most = UINT32_MAX) {
-  const auto check = [least, most](std::string& text) {
-    const bool fits =
-        check_id(text).empty() && std::stoull(text) >= least && std::stoull(text) <= most;
-    return fits ? std::string{} : fmt::format("it must be a number from {} to {}", least, most);
-  };
-  return command.add_option(name, number, help)->transform(CLI::Validator{check, ""});
-}
-
 /// Returns the commands, which all need a board.
 std::vector<CLI::App*> add_board_setup(CLI::App& app, Options& options) {
   BoardArguments& arguments = options.board;
   CLI::App* configure =
       add_for_board(app, options, "configure", "Give a board its addresses", &Board::configure);
-  configure->add_option("--address", arguments.address, "IPv6")->required();
-  configure->add_option("--ipv4", arguments.ipv4_address, "An IPv4 address as well");
-  configure->add_option("--next-hop", arguments.next_hops, "An IP or MAC address for each port")
-      ->required();
-  configure->add_option("--mac", arguments.macs, "For each port. Default: made from the address");
+  add_addresses(*configure, arguments)->required();
   return {configure, add_for_board(app, options, "ethernet", "A board's PHYs and MACs",
                                    [](Board& board, auto&) { return board.ethernet(); })};
 }
@@ -206,6 +133,7 @@ void add_session_commands(CLI::App& app, Options& options) {
   add_number(*connect, "--depth", arguments.depth, "Requests in flight, of 128 bytes each", 1,
              QueuePair::kMaxDepth)
       ->capture_default_str();
+  add_number(*connect, "--rtt-ms", arguments.rtt_ms, "Of a slow peer", 1, 1000);
 
   CLI::App* write =
       add_for_board(app, options, "write", "Write to the peer's buffer", &Board::write);
@@ -241,6 +169,7 @@ int run_line(const Target& target, const std::string& line, const std::string& p
   add_common(app, options);
   add_board_setup(app, options);
   add_session_commands(app, options);
+  add_instrument_commands(app, options, true);
   try {
     app.parse(line == "help" ? "--help" : line);
     options.json = options.json || json;
@@ -292,7 +221,7 @@ int run_on_board(const Options& options, bool resets) {
   UartDevice device{port, {.timeout = reply_time}};
   if (resets) device.reset();
   Node node{device, 10 * reply_time};
-  Board board{device, node};
+  Board board{device, node, 10 * reply_time};
   return options.action({.node = node, .device = device, .board = &board});
 }
 
@@ -324,7 +253,12 @@ int dispatch(int argc, char** argv) {
       ->check(CLI::ExistingFile);
   CLI::App* reset =
       add_command(app, options, "reset", "Restart a board", [](const Target&) { return 0; });
-  for_boards.insert(for_boards.end(), {session, reset});
+  CLI::App* selftest = app.add_subcommand("selftest", "Reset a board, and check each of its parts");
+  add_number(*selftest, "--wait-ms", options.self_test_wait_ms, "For each part, and for a link")
+      ->capture_default_str();
+  const std::vector<CLI::App*> instrument = add_instrument_commands(app, options, false);
+  for_boards.insert(for_boards.end(), {session, reset, selftest});
+  for_boards.insert(for_boards.end(), instrument.begin(), instrument.end());
   try {
     app.parse(argc, argv);
     if (options.uart.empty() && std::ranges::any_of(for_boards, &CLI::App::parsed)) {
@@ -337,11 +271,13 @@ int dispatch(int argc, char** argv) {
   }
 
   if (options.uart.empty()) return run_on_device(options);
+  if (instrument[0]->parsed()) (void)options.board.stream_settings();  // Before the reset.
+  if (selftest->parsed()) return run_self_test(options);
   if (!options.board.file.empty()) {
     script.open(options.board.file);
     if (!script) throw Error{fmt::format("cannot open {}", options.board.file)};
   }
-  return run_on_board(options, session->parsed() || reset->parsed());
+  return run_on_board(options, session->parsed() || reset->parsed() || instrument[0]->parsed());
 }
 
 }  // namespace

@@ -4,6 +4,9 @@
 
 #include "firmware/commands/firmware.hpp"
 #include "firmware/network/neighbours.hpp"
+#ifdef MRC_FIRMWARE_BOARD
+#include "firmware/board/instrument.hpp"
+#endif
 
 // Placed by link.ld.
 extern "C" volatile uint32_t nic_registers[];
@@ -25,6 +28,19 @@ class MappedHardware final : public mrc::firmware::Hardware {
   volatile uint32_t* registers_;
 };
 
+#ifdef MRC_FIRMWARE_BOARD
+using mrc::firmware::Instrument;
+#else
+/// A card has none.
+struct Instrument {
+  Instrument(MappedHardware& /*nic*/, MappedHardware& /*ports*/, uint32_t /*port_count*/) {}
+
+  static uint32_t interrupt() { return 0; }
+  static void service() {}
+  static void poll() {}
+};
+#endif
+
 /// All the firmware's state. It is built after each reset, and so takes no room in the image.
 struct Board {
   static void* operator new(size_t /*size*/, void* place) { return place; }
@@ -34,6 +50,7 @@ struct Board {
   mrc::firmware::Neighbours neighbours{nic, ports,
                                        nic.read_register(mrc::layout::kDevicePortsAddr)};
   mrc::firmware::Firmware firmware{nic, &neighbours};
+  Instrument instrument{nic, ports, nic.read_register(mrc::layout::kDevicePortsAddr)};
 };
 
 alignas(Board) uint8_t storage[sizeof(Board)];
@@ -44,7 +61,10 @@ extern "C" [[noreturn]] void firmware_main() {
   Board& board = *new (storage) Board;
   board.firmware.boot();  // If it fails, the driver hears so in the answer to its first command.
   for (;;) {
-    if (pending_interrupts == 0) continue;
+    board.instrument.poll();
+    const uint32_t pending = pending_interrupts;
+    if ((pending & board.instrument.interrupt()) != 0) board.instrument.service();
+    if ((pending & ~board.instrument.interrupt()) == 0) continue;
     board.firmware.service();
     board.neighbours.service();
   }

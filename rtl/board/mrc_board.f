@@ -8,4 +8,8 @@ bridge/mrc_uart_bridge.sv
 memory/mrc_memory_reader.sv
 memory/mrc_memory_writer.sv
 memory/mrc_dma_memory.sv
+instrument/mrc_clock_meter.sv
+instrument/mrc_pattern_checker.sv
+instrument/mrc_phy_registers.sv
+instrument/mrc_instrument.sv
 mrc_board.sv

@@ -1,6 +1,7 @@
 // A whole board but for its clocks and pads: the NIC, its gigabit ports, the processor that runs
-// its firmware, DMA memory, and the UART for a PC. See docs/reference/board-design.md.
-module mrc_board import mrc_system_pkg::*, mrc_board_pkg::*; #(
+// its firmware, DMA memory, the test instrument, and the UART for a PC.
+// See docs/reference/board-design.md.
+module mrc_board import mrc_system_pkg::*, mrc_ethernet_pkg::*, mrc_board_pkg::*; #(
   parameter int unsigned Ports         = 1,
   parameter int unsigned ClockKhz      = 75000,
   parameter int unsigned Baud          = 1000000,
@@ -66,15 +67,17 @@ module mrc_board import mrc_system_pkg::*, mrc_board_pkg::*; #(
 
   mrc_time_base #(.ClockKhz(ClockKhz)) u_time_base (.clk_i, .rst_i, .time_o(time_now));
 
-  // ---- Memory. Its masters are the lanes, then these two. ----
+  // ---- Memory. Its masters are the lanes, then these three. ----
 
-  localparam int unsigned Ring = Ports, Bridge = Ports + 1, Masters = Ports + 2;
+  localparam int unsigned Ring = Ports, Bridge = Ports + 1, Instrument = Ports + 2;
+  localparam int unsigned Masters = Ports + 3;
 
   memory_request_t requests[Masters];
   memory_response_t responses[Masters];
+  pattern_write_t pattern;
 
   mrc_dma_memory #(.Masters(Masters), .Bytes(MemoryBytes)) u_memory (
-    .clk_i, .rst_i(rst_q), .request_i(requests), .response_o(responses)
+    .clk_i, .rst_i(rst_q), .request_i(requests), .response_o(responses), .pattern_o(pattern)
   );
 
   // ---- The NIC's register ports, and their masters ----
@@ -85,7 +88,7 @@ module mrc_board import mrc_system_pkg::*, mrc_board_pkg::*; #(
   word_answer_t nic_answer[2], port_answer[2];
   logic nic_start[2], port_start[2], nic_interrupt[2];
   logic [Ports-1:0] port_interrupt;
-  logic request, bad_frame, cpu_stopped;
+  logic request, bad_frame, cpu_stopped, instrument_interrupt;
 
   mrc_uart_bridge #(.ClockKhz(ClockKhz), .Baud(Baud), .MemoryBytes(MemoryBytes)) u_bridge (
     .clk_i, .rst_i, .uart_rx_i, .uart_tx_o,
@@ -95,11 +98,12 @@ module mrc_board import mrc_system_pkg::*, mrc_board_pkg::*; #(
     .reset_o(reset_request), .request_o(request), .bad_frame_o(bad_frame)
   );
 
-  mrc_cpu #(.RamBytes(FirmwareBytes), .RamFile(FirmwareFile), .Interrupts(Ports + 1)) u_cpu (
+  mrc_cpu #(.RamBytes(FirmwareBytes), .RamFile(FirmwareFile), .Interrupts(Ports + 2)) u_cpu (
     .clk_i, .rst_i(rst_q), .access_o(access[Firmware]),
     .nic_start_o(nic_start[Firmware]), .nic_answer_i(nic_answer[Firmware]),
     .port_start_o(port_start[Firmware]), .port_answer_i(port_answer[Firmware]),
-    .interrupts_i({port_interrupt, nic_interrupt[Firmware]}), .stopped_o(cpu_stopped)
+    .interrupts_i({instrument_interrupt, port_interrupt, nic_interrupt[Firmware]}),
+    .stopped_o(cpu_stopped)
   );
 
   logic [19:0] reg_awaddr[2], reg_araddr[2];
@@ -140,6 +144,43 @@ module mrc_board import mrc_system_pkg::*, mrc_board_pkg::*; #(
     assign unused = ^{reg_request.aw_addr[31:20], reg_request.ar_addr[31:20]};
   end
 
+  // ---- The instrument, which has the upper half of the ports' addresses ----
+
+  localparam int unsigned InstrumentBit = 19;
+
+  word_answer_t bus_answer[2];
+  phy_command_t phy_commands[Ports];
+  phy_report_t phy_reports[Ports];
+  logic [31:0] instrument_data;
+  logic bus_start[2], instrument_start[2], instrument_done[2], instrument_rst_q;
+
+  for (genvar side = Host; side <= Firmware; side++) begin : gen_instrument
+    word_answer_t answer_q;
+
+    assign instrument_start[side] = port_start[side] && access[side].address[InstrumentBit];
+    assign bus_start[side] = port_start[side] && !access[side].address[InstrumentBit];
+    assign port_answer[side] = answer_q;
+
+    always_ff @(posedge clk_i) begin
+      answer_q <= bus_answer[side];
+      if (instrument_done[side]) answer_q <= '{done: 1'b1, failed: 1'b0, data: instrument_data};
+    end
+  end
+
+  always_ff @(posedge clk_i) instrument_rst_q <= rst_q;
+
+  mrc_instrument #(.Ports(Ports)) u_instrument (
+    .clk_i, .rst_i(instrument_rst_q),
+    .cpu_access_i(access[Firmware]), .cpu_start_i(instrument_start[Firmware]),
+    .cpu_done_o(instrument_done[Firmware]),
+    .bridge_access_i(access[Host]), .bridge_start_i(instrument_start[Host]),
+    .bridge_done_o(instrument_done[Host]),
+    .data_o(instrument_data), .interrupt_o(instrument_interrupt),
+    .memory_request_o(requests[Instrument]), .memory_response_i(responses[Instrument]),
+    .pattern_i(pattern), .phy_command_o(phy_commands), .phy_report_i(phy_reports),
+    .tx_clk_i, .rx_clk_i(rgmii_rx_clk_i)
+  );
+
   // ---- The ports, each with its lane ----
 
   logic [11:2] bus_address;
@@ -148,10 +189,10 @@ module mrc_board import mrc_system_pkg::*, mrc_board_pkg::*; #(
 
   mrc_port_bus #(.Ports(Ports)) u_port_bus (
     .clk_i, .rst_i(rst_q),
-    .cpu_access_i(access[Firmware]), .cpu_start_i(port_start[Firmware]),
-    .cpu_answer_o(port_answer[Firmware]),
-    .bridge_access_i(access[Host]), .bridge_start_i(port_start[Host]),
-    .bridge_answer_o(port_answer[Host]),
+    .cpu_access_i(access[Firmware]), .cpu_start_i(bus_start[Firmware]),
+    .cpu_answer_o(bus_answer[Firmware]),
+    .bridge_access_i(access[Host]), .bridge_start_i(bus_start[Host]),
+    .bridge_answer_o(bus_answer[Host]),
     .address_o(bus_address), .data_o(bus_wdata), .read_o(bus_read), .write_o(bus_write),
     .data_i(bus_rdata), .done_i(bus_done)
   );
@@ -202,7 +243,8 @@ module mrc_board import mrc_system_pkg::*, mrc_board_pkg::*; #(
       .rgmii_txd_o(rgmii_txd_o[p]), .rgmii_rx_clk_i(rgmii_rx_clk_i[p]),
       .rgmii_rx_ctl_i(rgmii_rx_ctl_i[p]), .rgmii_rxd_i(rgmii_rxd_i[p]),
       .phy_rst_no(phy_rst_no[p]), .mdc_o(mdc_o[p]), .mdio_o(mdio_o[p]), .mdio_oe_o(mdio_oe_o[p]),
-      .mdio_i(mdio_i[p]), .link_up_o(link_up[p]),
+      .mdio_i(mdio_i[p]), .phy_command_i(phy_commands[p]), .phy_report_o(phy_reports[p]),
+      .link_up_o(link_up[p]),
       .tx_tdata_i(tx_tdata[p]), .tx_tkeep_i(tx_tkeep[p]), .tx_tlast_i(tx_tlast[p]),
       .tx_tvalid_i(tx_tvalid[p]), .tx_tready_o(tx_tready[p]),
       .rx_tdata_o(rx_tdata[p]), .rx_tkeep_o(rx_tkeep[p]), .rx_tlast_o(rx_tlast[p]),

@@ -61,22 +61,9 @@ module mrc_butterstick #(
   assign leds_o = leds[6:0];
   assign led_colour_o = 3'b010;
 
-  // A SYZYGY port's I/O supply is 3.546 V less 2.601 V times its pin's duty cycle. One pin turns
-  // on all three, once the levels have settled: port A at 3.3 V, and B and C at 1.8 V.
-  logic [20:0] cycles_q;
-  logic [7:0] phase;
-
-  assign phase = cycles_q[13:6];
-
-  always_ff @(posedge core_clk) begin
-    cycles_q      <= cycles_q + 1'b1;
-    vccio_level_o <= {{2{phase < 8'd172}}, phase < 8'd24};
-    if (cycles_q[20]) vccio_enable_o <= 1'b1;
-    if (core_rst) begin
-      cycles_q <= '0;
-      vccio_enable_o <= '0;
-    end
-  end
+  mrc_syzygy_supplies #(.ClockKhz(ClockKhz)) u_supplies (
+    .clk_i(core_clk), .rst_i(core_rst), .level_o(vccio_level_o), .enable_o(vccio_enable_o)
+  );
 
   logic unused_led;
   assign unused_led = leds[7];

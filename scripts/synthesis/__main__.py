@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import bitstream, boards, core, tools
+from . import bitstream, boards, core, delays, tools
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -44,8 +44,13 @@ def parse_arguments() -> argparse.Namespace:
     add("fit", "say whether a board's design fits its FPGA", board, overrides, timeout)
     route = add("route", "place and route a board's design", board, timeout)
     route.add_argument("--seed", type=int, help="the placer's (default: the board's)")
+    add("judge", "judge the timing of a board's latest route again", board)
     pack = add("pack", "make a routed design and firmware into a bitstream", board)
     pack.add_argument("firmware", type=os.path.abspath, help="the image, a hex word a line")
+    for option in ("--tx-clock-delay", "--rx-data-delay"):
+        pack.add_argument(
+            option, type=delays.picoseconds, metavar="PS", help="RGMII's (default: as routed)"
+        )
     flash = add("flash", "load a board's bitstream with openFPGALoader", board)
     flash.add_argument("options", nargs=argparse.REMAINDER, help="more for openFPGALoader")
     return parser.parse_args()
@@ -72,8 +77,15 @@ def run(arguments: argparse.Namespace) -> list[str]:
             board = boards.read(arguments.board)
             seed = board.seed if arguments.seed is None else arguments.seed
             return bitstream.route(board, seed, arguments.timeout)
+        case "judge":
+            return bitstream.judge(boards.read(arguments.board))
         case "pack":
-            bitstream.pack(boards.read(arguments.board), Path(arguments.firmware))
+            given = {
+                delays.TX_CLOCK: arguments.tx_clock_delay,
+                delays.RX_DATA: arguments.rx_data_delay,
+            }
+            delays_ps = {ports: ps for ports, ps in given.items() if ps is not None}
+            bitstream.pack(boards.read(arguments.board), Path(arguments.firmware), delays_ps)
         case "flash":
             bitstream.flash(boards.read(arguments.board), arguments.options)
     return []

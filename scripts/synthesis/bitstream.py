@@ -1,10 +1,11 @@
 """Builds a board's bitstream, and loads it."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
 
-from . import firmware, nextpnr, tools, yosys
+from . import delays, firmware, nextpnr, timing, tools, yosys
 from .area import Area
 from .boards import Board
 from .families import ECP5
@@ -46,20 +47,40 @@ def fit(board: Board, overrides: dict[str, int], timeout_s: float) -> list[str]:
 
 
 def route(board: Board, seed: int, timeout_s: float) -> list[str]:
-    """Leaves `routed.config` only if the design fits and meets every clock."""
+    """Leaves `routed.config` only if the design fits and meets its timing."""
     folder = tools.fresh_folder(board.folder)
     job = _job(board, _synthesise(board, folder, {}), seed, timeout_s)
     if faults := _size_faults(board, nextpnr.pack(job)):
         return faults
-    unchecked = folder / "unchecked.config"
-    faults = nextpnr.check_timing(nextpnr.place_and_route(job, unchecked))
+    nextpnr.place_and_route(job, folder / "unchecked.config")
+    return judge(board)
+
+
+def judge(board: Board) -> list[str]:
+    """Judges the latest route's timing, and names its configuration accordingly."""
+    folder = board.folder
+    unchecked, routed = folder / "unchecked.config", folder / "routed.config"
+    if routed.exists():
+        routed.rename(unchecked)
+    if not unchecked.exists():
+        raise tools.FlowError(f"{board.name} has not been routed: run `scripts/synth route` first")
+    faults = timing.judge(Report(folder / "report.json"), folder / "route.log")
     if not faults:
-        unchecked.rename(folder / "routed.config")
+        unchecked.rename(routed)
     return faults
 
 
-def pack(board: Board, image: Path) -> None:
-    """Puts the firmware into the routed design, and writes `mrc.bit`."""
+def _with_delays(folder: Path, delays_ps: dict[tuple[str, ...], int]) -> str:
+    configuration = (folder / "routed.config").read_text()
+    if delays_ps:
+        (module,) = json.loads((folder / "placed.json").read_text())["modules"].values()
+    for ports, delay_ps in delays_ps.items():
+        configuration = delays.patch(configuration, delays.sites(module["cells"], ports), delay_ps)
+    return configuration
+
+
+def pack(board: Board, image: Path, delays_ps: dict[tuple[str, ...], int]) -> None:
+    """Puts the firmware, and new delays for these ports, into the routed design: `mrc.bit`."""
     folder = board.folder
     configuration, bitstream = folder / "mrc.config", folder / "mrc.bit"
     bitstream.unlink(missing_ok=True)
@@ -67,7 +88,7 @@ def pack(board: Board, image: Path) -> None:
         words = [int(word, 16) for word in image.read_text().split()]
     except ValueError:
         raise tools.FlowError(f"{image} is not a list of hexadecimal words") from None
-    configuration.write_text(firmware.insert((folder / "routed.config").read_text(), words))
+    configuration.write_text(firmware.insert(_with_delays(folder, delays_ps), words))
     command = [tools.find_ecppack(), "--compress", str(configuration), str(bitstream)]
     tools.run(command, folder / "ecppack.log")
     print(f"Wrote {bitstream}")

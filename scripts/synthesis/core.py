@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from . import gates, nextpnr, tools, yosys
+from . import gates, nextpnr, timing, tools, yosys
 from .area import Area
 from .blocks import Blocks
 from .families import ECP5, ULTRASCALE_PLUS
@@ -124,7 +124,7 @@ def ecp5(seed: int, timeout_s: float, route: bool) -> list[str]:
     job = nextpnr.Job(result.netlist, design.top, _HARNESS_PART, _HARNESS_PINS, seed, timeout_s)
     report = nextpnr.place_and_route(job, folder / "routed.config") if route else nextpnr.pack(job)
     print(f"\n{report.utilisation()}")
-    faults = result.memory_faults + nextpnr.check_timing(report)
+    faults = result.memory_faults + (timing.judge(report, folder / "route.log") if route else [])
     if (luts := report.used("TRELLIS_COMB")) > _MOST_LUT4:
         faults.append(f"{luts:,} LUT4 is over the limit of {_MOST_LUT4:,}")
     return faults

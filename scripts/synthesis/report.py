@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,17 @@ class Clock:
     net: str
     wanted_mhz: float
     achieved_mhz: float
+
+
+@dataclass(frozen=True)
+class Crossing:
+    cell: str  # Where it ends.
+    from_flip_flop: bool
+
+
+def _clock_of(event: str) -> str | None:
+    """None for a pin."""
+    return event.partition(" ")[2] or None
 
 
 def _readable(name: str) -> str:
@@ -54,6 +66,32 @@ class Report:
     def clocks(self) -> list[Clock]:
         fmax = self._report["fmax"]
         return [Clock(net, fmax[net]["constraint"], fmax[net]["achieved"]) for net in sorted(fmax)]
+
+    def crossing_delays(self) -> dict[tuple[str, str], float]:
+        """In nanoseconds, the longest path from each clock to each other one."""
+        delays: dict[tuple[str, str], float] = {}
+        for path in self._report["critical_paths"]:
+            launch, capture = _clock_of(path["from"]), _clock_of(path["to"])
+            if launch and capture and launch != capture:
+                delay = sum(step["delay"] for step in path["path"])
+                delays[launch, capture] = max(delay, delays.get((launch, capture), 0.0))
+        return delays
+
+    def crossings(self) -> list[Crossing]:
+        """Every input of a register or RAM that another clock's signal reaches."""
+        if not self.crossing_delays():
+            return []
+        found = []
+        for net in self._report["detailed_net_timings"]:
+            launch = _clock_of(net["event"])
+            # A net names only one of the clocks that feed it, but lists an input once for each.
+            ends = Counter((e["cell"], e["port"], _clock_of(e["event"])) for e in net["endpoints"])
+            found += [
+                Crossing(cell, net["port"] == "Q")
+                for (cell, _, capture), clocks in ends.items()
+                if capture and (clocks > 1 or launch not in (None, capture))
+            ]
+        return found
 
     def critical_path(self, clock: Clock) -> str:
         """A line for each net on the path: when its signal arrives, and what that time went on."""

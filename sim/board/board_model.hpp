@@ -6,10 +6,13 @@
 
 namespace mrc::sim {
 
+class MdioPhy;
+
 struct PortPins {
   uint8_t *tx_clk, *tx_ctl, *txd;
   uint8_t *rx_clk, *rx_ctl, *rxd;
   uint8_t *phy_rst_n, *mdc, *mdio_out, *mdio_enabled, *mdio_in;
+  const MdioPhy* phy = nullptr;  ///< The one on these pins, if there is one.
 };
 
 struct BoardPins {

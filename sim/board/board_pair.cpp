@@ -28,6 +28,7 @@ BoardPair::Board::Board(BoardPair& pair, uint32_t ports, uint32_t number)
       core{period_fs(MRC_BOARD_CLOCK_KHZ * 1e3, kCorePpm.at(number)), 5'000'003ULL * number},
       transmit{period_fs(2 * 125e6, kTransmitPpm.at(number)), 1'300'021ULL * (number + 1)} {
   for (uint32_t port = 0; port < ports; ++port) phys.emplace_back(1 + 2 * number + port);
+  for (uint32_t port = 0; port < ports; ++port) model->pins.ports[port].phy = &phys[port];
   *model->pins.rst = 1;
   model->check_assertions(false);  // They would judge random bits until the reset has spread.
 }

@@ -29,6 +29,8 @@ class BoardPair {
   /// The direction that leaves this board.
   Cable& cable_from(uint32_t board, uint32_t port) { return boards_.at(board)->cables.at(port); }
 
+  MdioPhy& phy(uint32_t board, uint32_t port) { return boards_.at(board)->phys.at(port); }
+
   void set_plugged(uint32_t port, bool plugged);
   void press_reset(uint32_t board);
 

@@ -11,6 +11,7 @@
 namespace mrc::sim {
 
 /// One direction of a cable with its two PHYs, which pass a MAC's pins and clock to the other MAC.
+/// A PHY in loopback returns them to its own instead.
 class Cable {
  public:
   Cable(const PortPins& from, const PortPins& to) : from_{from}, to_{to} {}
@@ -24,6 +25,8 @@ class Cable {
 
   /// While it is false the receiver gets no data, and a slow clock.
   bool plugged = true;
+  /// The data lines that stay low in the sender's loopback.
+  uint8_t dead_lines = 0;
   /// Bursts with a bad preamble, FCS or gap, or with the error signal.
   uint32_t bad_bursts = 0;
 

@@ -4,13 +4,14 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <span>
 #include <utility>
 #include <vector>
 
 namespace mrc::sim {
 
-/// The management interface of IEEE 802.3 clause 22, on a line with a pull-up.
+/// A KSZ9031's management interface (IEEE 802.3 clause 22), on a line with a pull-up.
 class MdioPhy {
  public:
   explicit MdioPhy(uint32_t at_address) : address{at_address} {}
@@ -27,6 +28,7 @@ class MdioPhy {
     if (!rst_n) {
       ones_ = bits_ = 0;
       driving_ = false;
+      registers_ = {};
     } else if (mdc && !mdc_) {
       if (mdio_enabled && line != line_) ++violations;
       take_bit(line);
@@ -36,14 +38,32 @@ class MdioPhy {
     return mdio_enabled ? mdio : !driving_ || level_;
   }
 
+  /// Whether it returns what the MAC sends, with the MAC's clock, and leaves the cable alone.
+  [[nodiscard]] bool loopback() const { return (registers_.control & 0x5140) == 0x4140; }
+  /// The interval between bursts of the latest negotiation, in cycles of 25 MHz.
+  [[nodiscard]] uint32_t burst_interval() const { return registers_.negotiated_with; }
+  /// Keeps the link down until the next reset, with the idle error count at its top.
+  void jam() { registers_.jammed = true; }
+
   uint32_t address;
+  uint32_t identity = 0x0022'1622;
+  /// Some real ones miss the frame that follows the start of a negotiation.
+  bool misses_a_frame = false;
+  uint32_t negotiations = 0;  ///< That the MAC asked for.
   bool offers_gigabit = true;
   bool partner_offers_gigabit = true;
-  /// Cycles in which both ends drove the line or it changed with the clock, and frames that were
-  /// not reads.
+  /// Cycles in which both ends drove the line or it changed with the clock, and malformed frames.
   uint32_t violations = 0;
 
  private:
+  /// What a reset restores.
+  struct Registers {
+    uint32_t control = 0x1140, role = 0, mmd_control = 0, mmd_address = 0;
+    uint32_t negotiated_with = 200'000;
+    std::map<uint32_t, uint32_t> mmd;  // By MMD and register.
+    bool jammed = false;
+  };
+
   void take_bit(bool bit) {
     if (bits_ == 0) {
       const bool starts = !bit && ones_ >= 32;
@@ -52,32 +72,80 @@ class MdioPhy {
       request_ = 0;
     }
     ++bits_;
-    if (bits_ <= 14) request_ = request_ << 1 | (bit ? 1 : 0);
-    if (bits_ == 14 && request_ >> 10 != 0b0110) ++violations;
-    if (bits_ == 15 && (request_ >> 5 & 31) == address) {
-      value_ = read(request_ & 31);
+    request_ |= (bit ? 1U : 0U) << (32 - bits_);
+    const bool reads = request_ >> 28 == 0b0110, writes = request_ >> 28 == 0b0101;
+    const uint32_t number = request_ >> 18 & 31;
+    if (bits_ == 14) {
+      if (!reads && !writes) ++violations;
+      ours_ = !std::exchange(deaf_, false) && (request_ >> 23 & 31) == address;
+    }
+    if (bits_ == 15 && ours_ && reads) {
+      value_ = read(number);
       driving_ = true;
     }
     if (bits_ == 32) {
+      if (writes && (request_ >> 16 & 3) != 0b10) ++violations;
+      if (writes && ours_) write(number, request_ & 0xFFFF);
       bits_ = 0;
       driving_ = false;
     }
     if (driving_) level_ = (value_ >> (31 - bits_) & 1) != 0;
   }
 
+  uint32_t& mmd_register(uint32_t mmd, uint32_t number) {
+    const uint32_t initial = mmd != 0 ? 0 : number == 3 ? 0x0D40 : number == 4 ? 0x0003 : 0;
+    return registers_.mmd.try_emplace(mmd << 16 | number, initial).first->second;
+  }
+
+  uint32_t& mmd_window() {
+    if (registers_.mmd_control >> 14 == 0) return registers_.mmd_address;
+    return mmd_register(registers_.mmd_control & 31, registers_.mmd_address);
+  }
+
   uint32_t read(uint32_t number) {
+    const bool negotiated = link_ && !registers_.jammed && (registers_.control & 0x1000) != 0;
+    const bool up = negotiated || loopback();
     switch (number) {
+      case 0:
+        return registers_.control;
       case 1:  // The link's bit stays low until it has been read.
-        return 0x7949 | (link_ ? 0x20 : 0) | (std::exchange(link_latch_, link_) && link_ ? 4 : 0);
+        return 0x7949 | (negotiated ? 0x20 : 0) | (std::exchange(link_latch_, up) && up ? 4 : 0);
+      case 2:
+        return identity >> 16;
+      case 3:
+        return identity & 0xFFFF;
       case 9:
-        return offers_gigabit ? 0x0300 : 0x0100;
+        return registers_.role | (offers_gigabit ? 0x0300 : 0x0100);
       case 10:
-        return !link_ ? 0 : partner_offers_gigabit ? 0x3C00 : 0x3400;
+        if (registers_.jammed) return 0x00FF;
+        return !negotiated ? 0 : partner_offers_gigabit ? 0x3C00 : 0x3400;
+      case 13:
+        return registers_.mmd_control;
+      case 14:
+        return mmd_window();
       default:
         return 0;
     }
   }
 
+  void write(uint32_t number, uint32_t value) {
+    if (number == 9) registers_.role = value & 0x1800;
+    if (number == 13) registers_.mmd_control = value;
+    if (number == 14) mmd_window() = value;
+    if (number != 0) return;
+    link_latch_ = false;
+    registers_.control = value & ~0x0200U;
+    if ((value & 0x8000) != 0) {
+      registers_ = {};
+    } else if ((value & 0x1200) == 0x1200) {
+      registers_.negotiated_with = mmd_register(0, 4) << 16 | mmd_register(0, 3);
+      deaf_ = misses_a_frame;
+      ++negotiations;
+    }
+  }
+
+  Registers registers_;
+  bool ours_ = false, deaf_ = false;
   uint32_t ones_ = 0, bits_ = 0, request_ = 0, value_ = 0;
   bool link_ = true, link_latch_ = true;
   bool mdc_ = true, line_ = true, driving_ = false, level_ = true;

@@ -128,10 +128,11 @@ def by_bytes(words: list[int]) -> list[list[int]]:
     ]
 
 
-def by_pairs_of_bits(words: list[int]) -> list[list[int]]:
+def by_nibbles(words: list[int]) -> list[list[int]]:
     return [
-        [sum((words[4 * i + j] >> shift & 3) << 2 * j for j in range(4)) for i in range(2048)]
-        for shift in range(0, 32, 2)
+        [sum((bank[2 * i + j] >> shift & 15) << 4 * j for j in range(2)) for i in range(2048)]
+        for bank in (words[start : start + 4096] for start in range(0, len(words), 4096))
+        for shift in range(0, 32, 4)
     ]
 
 
@@ -142,7 +143,7 @@ class FirmwareTest(unittest.TestCase):
 
     def test_the_image_replaces_the_placeholder_and_no_other_ram(self) -> None:
         other = [[0x1A5] * 2048]
-        for shape in (by_bytes, by_pairs_of_bits):
+        for shape in (by_bytes, by_nibbles):
             routed = configuration(other + shape(firmware.placeholder()))
             wanted = configuration(other + shape(self.image))
             self.assertTrue(firmware.insert(routed, self.image) == wanted, shape.__name__)

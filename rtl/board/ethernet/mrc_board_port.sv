@@ -34,6 +34,9 @@ module mrc_board_port import mrc_system_pkg::*, mrc_ethernet_pkg::*; #(
   output logic        mdio_oe_o,
   input  logic        mdio_i,
 
+  input  phy_command_t phy_command_i,
+  output phy_report_t  phy_report_o,
+
   output logic        link_up_o,
   input  logic [31:0] tx_tdata_i,
   input  logic [3:0]  tx_tkeep_i,
@@ -153,13 +156,17 @@ module mrc_board_port import mrc_system_pkg::*, mrc_ethernet_pkg::*; #(
   // ---- The PHY and the CPU ----
 
   logic [4:0] phy_address;
-  logic phy_found, phy_link, tick;
+  logic [15:0] phy_value;
+  logic phy_found, phy_link, phy_done, tick;
+
+  assign phy_report_o = '{found: phy_found, tick: tick, done: phy_done, value: phy_value};
 
   mrc_phy_monitor #(
     .ClockKhz(ClockKhz), .MdcKhz(MdcKhz), .ResetUs(PhyResetUs), .TickUs(TickUs)
   ) u_phy (
     .clk_i, .rst_i(rst_q), .phy_rst_no, .mdc_o, .mdio_o, .mdio_oe_o, .mdio_i,
-    .found_o(phy_found), .address_o(phy_address), .link_up_o(phy_link), .tick_o(tick)
+    .found_o(phy_found), .address_o(phy_address), .link_up_o(phy_link), .tick_o(tick),
+    .command_i(phy_command_i), .done_o(phy_done), .value_o(phy_value)
   );
 
   frame_counter_e rx_counter_q;

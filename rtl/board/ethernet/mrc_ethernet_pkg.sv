@@ -24,6 +24,21 @@ package mrc_ethernet_pkg;
     logic       error;
   } gmii_t;
 
+  // A read or write of one of the PHY's registers. Its maker holds it until it is done.
+  typedef struct packed {
+    logic        valid;
+    logic        write;
+    logic [4:0]  number;
+    logic [15:0] value;
+  } phy_command_t;
+
+  typedef struct packed {
+    logic        found;
+    logic        tick;
+    logic        done;   // This and `tick` are pulses.
+    logic [15:0] value;  // Of the latest read that was done.
+  } phy_report_t;
+
   // Each received frame adds one to exactly one of the first seven.
   typedef enum logic [2:0] {
     RxNic, RxCpu, RxCpuDropped, RxBadFcs, RxRunt, RxGiant, RxError, TxFrames

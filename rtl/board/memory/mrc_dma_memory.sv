@@ -1,5 +1,6 @@
 // On-chip memory from address 0, for several AXI4 masters. It reads a word and writes a word in
-// each cycle. A burst beyond it changes nothing, and fails.
+// each cycle. The pattern region reads as the pattern, and what is written there goes to pattern_o.
+// A burst anywhere else changes nothing, and fails.
 module mrc_dma_memory import mrc_board_pkg::*; #(
   parameter int unsigned Masters = 3,
   parameter int unsigned Bytes   = 32768
@@ -8,7 +9,8 @@ module mrc_dma_memory import mrc_board_pkg::*; #(
   input  logic             rst_i,
 
   input  memory_request_t  request_i[Masters],
-  output memory_response_t response_o[Masters]
+  output memory_response_t response_o[Masters],
+  output pattern_write_t   pattern_o
 );
   if (Bytes == 0 || Bytes % 4096 != 0 || Masters < 2) begin : gen_bad_size
     $error("Bytes must be a multiple of 4096, and Masters at least 2");
@@ -58,7 +60,7 @@ module mrc_dma_memory import mrc_board_pkg::*; #(
     .address_i(aw_addr), .address_valid_i(aw_valid), .address_ready_o(aw_ready),
     .beat_i(w), .beat_valid_i(w_valid), .beat_ready_o(w_ready),
     .response_failed_o(b_failed), .response_valid_o(b_valid), .response_ready_i(b_ready),
-    .ram_strobes_o(write_strobes), .ram_addr_o(write_addr), .ram_data_o(write_data)
+    .ram_strobes_o(write_strobes), .ram_addr_o(write_addr), .ram_data_o(write_data), .pattern_o
   );
 
   mrc_byte_ram #(.Words(Bytes / 4)) u_ram (

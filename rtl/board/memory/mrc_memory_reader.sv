@@ -27,7 +27,8 @@ module mrc_memory_reader import mrc_board_pkg::*; #(
   typedef struct packed {
     master_t master;
     logic    last;
-    logic    failed;
+    logic    in_ram;
+    logic    in_pattern;
   } tag_t;
 
   master_t turn_q;
@@ -36,6 +37,7 @@ module mrc_memory_reader import mrc_board_pkg::*; #(
   logic [7:0] left_q;
   logic busy_q, room, reads, last;
   logic [1:0] reading_q;
+  logic [1:0][31:0] pattern_q;
   tag_t [1:0] tags_q;
 
   assign reads = busy_q && room;
@@ -60,8 +62,10 @@ module mrc_memory_reader import mrc_board_pkg::*; #(
     end
 
     reading_q <= {reading_q[0], reads};
-    tags_q[0] <= '{master: turn_q, last: last, failed: page_q >= 20'(Bytes / 4096)};
+    tags_q[0] <= '{master: turn_q, last: last, in_ram: page_q < 20'(Bytes / 4096),
+                   in_pattern: in_pattern(page_q[19:18])};
     tags_q[1] <= tags_q[0];
+    pattern_q <= {pattern_q[0], pattern_word({page_q[17:0], word_q})};
     if (rst_i) begin
       turn_q <= '0;
       busy_q <= '0;
@@ -79,7 +83,9 @@ module mrc_memory_reader import mrc_board_pkg::*; #(
   logic queued_valid, advance, unused_empty;
 
   assign entry = '{master: tags_q[1].master,
-                   beat: '{last: tags_q[1].last, failed: tags_q[1].failed, data: ram_data_i}};
+                   beat: '{last: tags_q[1].last,
+                           failed: !tags_q[1].in_ram && !tags_q[1].in_pattern,
+                           data: tags_q[1].in_pattern ? pattern_q[1] : ram_data_i}};
 
   mrc_credit_fifo #(.data_t(entry_t), .Depth(16), .Slack(4)) u_beats (
     .clk_i, .rst_i,

@@ -19,6 +19,7 @@ PortBench::PortBench(uint32_t core_mhz, uint32_t phy_address, uint32_t seed)
   rtl_->clk_i = rtl_->tx_clk_i = rtl_->rgmii_rx_clk_i = 0;
   rtl_->bus_read_i = rtl_->bus_write_i = rtl_->tx_tvalid_i = 0;
   rtl_->rgmii_rx_ctl_i = rtl_->rgmii_rxd_i = 0;
+  rtl_->phy_command_i = 0;
   context_->assertOn(false);  // Reset takes some cycles to reach every part.
   reset(32);
   context_->assertOn(true);

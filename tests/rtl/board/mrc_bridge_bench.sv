@@ -19,6 +19,7 @@ module mrc_bridge_bench import mrc_system_pkg::*, mrc_board_pkg::*; (
 
   memory_request_t requests[3];
   memory_response_t responses[3];
+  pattern_write_t pattern_o;
   word_access_t register;
   word_answer_t nic_answer, port_answer;
 

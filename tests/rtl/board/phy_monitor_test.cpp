@@ -37,11 +37,22 @@ class Bench final : public RtlBench<Vphy_monitor> {
     return pin == level;
   }
 
+  /// Writes `value`, or else reads.
+  std::uint32_t access(std::uint32_t number, std::optional<std::uint32_t> value = {}) {
+    command = 1U << 22 | (value ? 1U << 21 : 0) | number << 16 | value.value_or(random(0, 0xFFFF));
+    tick();
+    require(await(rtl().done_o, 1) <= 2 * kRead, "a command takes the next frame");
+    command = 0;
+    return rtl().value_o;
+  }
+
   sim::MdioPhy phy;
   std::optional<bool> stuck_at;
+  std::uint32_t command = 0;
 
  private:
   void drive() override {
+    rtl().command_i = command;
     if (rtl().rst_i != 0) return;
     const bool line =
         phy.step(rtl().phy_rst_no != 0, rtl().mdc_o != 0, rtl().mdio_o != 0, rtl().mdio_oe_o != 0);
@@ -103,6 +114,22 @@ TEST(PhyMonitor, TheLinkIsUpWhileBothEndsOfferAGigabit) {
     ASSERT_TRUE(bench.stays(pins.link_up_o, up, 4 * kRead + bench.random(0, kRead)));
     ASSERT_TRUE(pins.found_o == 1 && pins.address_o == 3);
   }
+}
+
+TEST(PhyMonitor, CommandsGoBetweenItsOwnReadsAndLeaveTheLinkAlone) {
+  Bench bench{21};
+  const auto& pins = bench.rtl();
+  bench.await(pins.link_up_o, 1);
+  for (int i = 0; i < 20; ++i) {
+    const std::uint32_t value = bench.random(0, 0xFFFF);
+    bench.access(14, value);
+    ASSERT_TRUE(bench.stays(pins.link_up_o, 1, bench.random(0, 2 * kRead)));
+    ASSERT_EQ(bench.access(14), value);
+    ASSERT_TRUE(pins.link_up_o == 1 && pins.address_o == 21);
+  }
+  bench.phy.set_link(false);
+  for (int i = 0; i < 4; ++i) ASSERT_EQ(bench.access(2), 0x0022U);
+  EXPECT_EQ(pins.link_up_o, 0);
 }
 
 TEST(PhyMonitor, APhyThatStopsAnsweringIsSoughtAgainAndAStuckLineIsNoPhy) {

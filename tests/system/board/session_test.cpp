@@ -80,6 +80,32 @@ TEST_F(BoardSession, SendsAFileToAnotherBoardAndShowsTheCounters) {
   EXPECT_THAT(read("out"), HasSubstr(R"("link": "up")"));
 }
 
+TEST_F(BoardSession, PassesItsSelfTestAndStreamsWithOneCommand) {
+  ASSERT_EQ(run(on(0, {"selftest", "--wait-ms", "600000"})), 0) << read("out");
+  EXPECT_THAT(read("out"), ContainsRegex("\nok +port 1 loopback +200 of 200 frames"));
+  ASSERT_EQ(run(on(0, {"phy", "--mmd", "0", "3"})), 0) << read("out");
+  EXPECT_THAT(read("out"), ContainsRegex("\n3 +0x1a80\n"));
+
+  const auto stream = [&](uint32_t board, const char* own, const char* peer, Words words) {
+    words.insert(words.begin(), {"stream", peer, "--address", own, "--size", "4KiB", "--depth", "4",
+                                 "--bytes", "64KiB", "--wait-ms", "600000"});
+    return on(board, words);
+  };
+  Process detaching{stream(1, "fd00::b", "fd00::a", {"--detach", "--qp", "0x77"}),
+                    path("detached")};
+  ASSERT_EQ(run(stream(0, "fd00::a", "fd00::b", {"--peer-qp", "119", "--plant", "5"})), 0)
+      << read("out");
+  EXPECT_THAT(read("out"), ContainsRegex("whole .* sent=65536  received=65536 .* wrong_bytes=0\n"));
+  ASSERT_EQ(finish(std::move(detaching)), 0) << read("detached");
+  EXPECT_EQ(read("detached"), "qp=119  psn=0  key=257  address=0  bytes=1073741824  mtu=1024\n");
+
+  // A mistake is found before the board is reset.
+  expect_refusal(stream(1, "fd00::b", "fd00::a", {"--mtu", "1500"}), 1, "--mtu is 1500");
+  expect_refusal(stream(1, "fd00::b", "fd00::a", {"--peer-bytes", "4kB"}), 2, "may end in KiB");
+  expect_refusal(on(1, {"meter"}), 1, "received=65537");
+  EXPECT_THAT(read("out"), HasSubstr("1 wrong byte: the first, at offset 5,"));
+}
+
 TEST_F(BoardSession, NamesEachMistake) {
   const auto expect_script = [&](const std::string& script, int status, const char* message) {
     write("script", script);
