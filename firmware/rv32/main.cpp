@@ -76,8 +76,14 @@ extern "C" [[gnu::used]] void* memset(void* destination, int value, size_t size)
   volatile uint8_t* const end = to + size;
   const auto byte = static_cast<uint8_t>(value);
   if (reinterpret_cast<uintptr_t>(to) % 4 == 0) {
+    const uint32_t word = byte * 0x0101'0101U;
+    // Clearing its tables is most of a card's boot.
+    for (volatile uint8_t* const blocks_end = end - size % 64; to != blocks_end; to += 64) {
+#pragma GCC unroll 16
+      for (int i = 0; i < 16; ++i) reinterpret_cast<volatile uint32_t*>(to)[i] = word;
+    }
     for (volatile uint8_t* const words_end = end - size % 4; to != words_end; to += 4) {
-      *reinterpret_cast<volatile uint32_t*>(to) = byte * 0x0101'0101U;
+      *reinterpret_cast<volatile uint32_t*>(to) = word;
     }
   }
   while (to != end) *to++ = byte;

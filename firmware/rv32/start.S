@@ -9,9 +9,9 @@ _start:
         la      sp, __stack_top
         .option pop
 
-        la      t0, __bss_start
-        la      t1, __bss_end
-1:      sw      zero, 0(t0)
-        addi    t0, t0, 4
-        bltu    t0, t1, 1b
+        la      a0, __bss_start
+        li      a1, 0
+        la      a2, __bss_end
+        sub     a2, a2, a0
+        call    memset
         tail    firmware_main
