@@ -1,6 +1,6 @@
 # bitstream-<board> and flash-<board> for each constraints/<board>/board.toml, and synth-xilinx.
 set(synth ${PROJECT_SOURCE_DIR}/scripts/synth)
-add_custom_target(synth-xilinx COMMAND ${synth} xilinx USES_TERMINAL VERBATIM)
+add_custom_target(synth-xilinx COMMAND ${synth} xilinx COMMAND ${synth} card USES_TERMINAL VERBATIM)
 
 if(NOT TARGET mrc_firmware_rv32)
   return()

@@ -44,9 +44,11 @@ configure_file(cmake/mrc.pc.in ${generated}/mrc.pc @ONLY)
 install(FILES ${generated}/mrc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 # The RTL, with the register descriptions inside its folder.
-mrc_read_file_lists(rtl_files mrc_nic.f)
+mrc_read_file_lists(rtl_files mrc_nic.f system/files.f card/files.f)
 list(FILTER rtl_files EXCLUDE REGEX "/abi/[^/]*$")
-foreach(file IN LISTS rtl_files)
+set(card_files mrc_card.f system/files.f system/picorv32.vlt card/files.f)
+list(TRANSFORM card_files PREPEND ${PROJECT_SOURCE_DIR}/rtl/)
+foreach(file IN LISTS rtl_files card_files)
   cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
   cmake_path(GET file PARENT_PATH folder)
   install(FILES ${file} DESTINATION ${data_folder}/${folder})
@@ -56,6 +58,8 @@ string(REPLACE ../abi/ regs/ file_list ${file_list})
 file(CONFIGURE OUTPUT ${generated}/mrc_nic.f CONTENT ${file_list})
 install(FILES ${generated}/mrc_nic.f DESTINATION ${data_folder}/rtl)
 install(DIRECTORY rtl/lib DESTINATION ${data_folder}/rtl FILES_MATCHING REGEX "\.svh$")
+install(FILES ${PROJECT_BINARY_DIR}/firmware/mrc_card_firmware.hex
+  DESTINATION ${data_folder}/rtl/card OPTIONAL)
 # As bare lines of Parameter=number, which any tool can take.
 foreach(profile IN LISTS MRC_PROFILES)
   list(JOIN MRC_PROFILE_${profile} "\n" lines)
@@ -66,7 +70,7 @@ install(DIRECTORY abi/ DESTINATION ${data_folder}/rtl/regs
   FILES_MATCHING REGEX "\.(rdl|sv|core)$" PATTERN include EXCLUDE)
 
 # The FuseSoC core, with the cores that its targets use. FuseSoC is to skip copies in a build tree.
-install(FILES rtl/mrc_nic.core DESTINATION ${data_folder}/rtl)
+install(FILES rtl/mrc_nic.core rtl/mrc_card.core DESTINATION ${data_folder}/rtl)
 install(DIRECTORY constraints/xilinx tests/rtl/loopback DESTINATION ${data_folder}/rtl)
 file(TOUCH ${PROJECT_BINARY_DIR}/FUSESOC_IGNORE)
 

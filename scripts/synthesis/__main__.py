@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import bitstream, boards, core, delays, tools
+from . import bitstream, boards, card, core, delays, tools
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,6 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     area.add_argument("--modules", action="store_true", help="give each module's share")
     xilinx = add("xilinx", "check the fast profiles' area, logic depth and RAM fan-out")
     xilinx.add_argument("profile", nargs="?", choices=core.MOST_LUT6, help="only this one")
+    add("card", "check the PCIe card's area, logic depth and RAM fan-out")
     add("export", "write a profile as plain Verilog-2005", profile, overrides)
     add("netlist", "write the ECP5 netlist of 2x1g as Verilog that Verilator can run")
 
@@ -64,6 +65,8 @@ def run(arguments: argparse.Namespace) -> list[str]:
         case "xilinx":
             chosen = [arguments.profile] if arguments.profile else core.MOST_LUT6
             return [fault for profile in chosen for fault in core.xilinx(profile)]
+        case "card":
+            return card.xilinx()
         case "export":
             core.export(arguments.profile, dict(arguments.set))
         case "netlist":

@@ -1,7 +1,6 @@
 """Builds a board's bitstream, and loads it."""
 
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,14 +12,11 @@ from .report import Report
 
 
 def _synthesise(board: Board, folder: Path, overrides: dict[str, int]) -> Path:
-    placeholder = folder / "placeholder.hex"
-    placeholder.write_text("".join(f"{word:08x}\n" for word in firmware.placeholder()))
-    cpu = shutil.copyfile(tools.picorv32(), folder / "picorv32.v")
     design = yosys.Design(
         board.top,
         [Path(file_list) for file_list in board.sources],
         board.parameters | overrides,
-        options=["--timescale 1ns/1ps", f'-G FirmwareFile="{placeholder}"', str(cpu)],
+        options=firmware.processor_options(folder),
     )
     result = yosys.synthesise(design, ECP5, folder)
     print(f"\n{Area(result.netlist, board.top, ECP5).table()}\n")

@@ -17,6 +17,7 @@ from typing import Any
 from .families import ULTRASCALE_PLUS
 
 _OUTPUTS = "(outputs)"
+_CORE_OF_A_CARD = "u_core.u_nic."
 # Block RAM and UltraRAM. Distributed RAM is LUTs, which can be placed beside what drives them.
 _LARGE_RAMS = ("RAMB", "URAM")
 _ADDRESS_OR_DATA = re.compile(r"ADDR(?!EN)|DIN")
@@ -54,6 +55,7 @@ def _register_names(module: dict[str, Any]) -> dict[int, str]:
 
 
 def _block_of(name: str) -> str:
+    name = name.removeprefix(_CORE_OF_A_CARD)
     instances = [part for part in name.split(".")[:-1] if part.startswith("u_")]
     if name.startswith("gen_lane"):
         return f"lanes, {instances[1][2:]}" if instances[1:] else "top"

@@ -93,25 +93,35 @@ def fan_out_faults(profile: str, blocks: Blocks) -> list[str]:
     ]
 
 
-def xilinx(profile: str) -> list[str]:
-    design = _design(profile, {})
-    result = yosys.synthesise(design, ULTRASCALE_PLUS, _folder(profile))
+def size_faults(name: str, totals: Area, limits: dict[str, int]) -> list[str]:
+    return [
+        f"{name} takes {totals.total(column):,.10g} {column}, over {most:,}"
+        for column, most in limits.items()
+        if totals.total(column) > most
+    ]
+
+
+def check_xilinx(design: yosys.Design, folder: Path, limits: dict[str, int]) -> list[str]:
+    """The limits are on columns of the area table."""
+    name = folder.name
+    result = yosys.synthesise(design, ULTRASCALE_PLUS, folder)
     blocks = Blocks(result.netlist, design.top)
-    print(f"\n{profile}\n{blocks.table()}\n\nDeepest paths, in LUTs\n{blocks.deepest_paths(10)}")
+    print(f"\n{name}\n{blocks.table()}\n\nDeepest paths, in LUTs\n{blocks.deepest_paths(10)}")
 
     print("\nAddress and data nets that drive the most RAMs")
     for rams, net in blocks.ram_fan_outs()[:5]:
         print(f"{rams:3}  {net}")
 
     totals = Area(result.netlist, design.top, ULTRASCALE_PLUS)
-    luts = totals.total("LUT6")
     print(f"\n{ram_size(totals.total('RAMB36'), totals.total('URAM288'))}")
-    faults = result.memory_faults + fan_out_faults(profile, blocks)
-    if luts > MOST_LUT6[profile]:
-        faults.append(f"{profile} takes {luts:,.0f} LUT6, over {MOST_LUT6[profile]:,}")
+    faults = result.memory_faults + fan_out_faults(name, blocks) + size_faults(name, totals, limits)
     if blocks.depth() > _MOST_LEVELS:
-        faults.append(f"{profile} has a path {blocks.depth()} LUTs deep, over {_MOST_LEVELS}")
+        faults.append(f"{name} has a path {blocks.depth()} LUTs deep, over {_MOST_LEVELS}")
     return faults
+
+
+def xilinx(profile: str) -> list[str]:
+    return check_xilinx(_design(profile, {}), _folder(profile), {"LUT6": MOST_LUT6[profile]})
 
 
 def ecp5(seed: int, timeout_s: float, route: bool) -> list[str]:

@@ -7,9 +7,11 @@ build of ecpbram, which does the same, cannot find its database.)
 
 import random
 import re
+import shutil
 from collections.abc import Sequence
+from pathlib import Path
 
-from .tools import FlowError
+from .tools import FlowError, picorv32
 
 WORDS = 12288  # mrc_board's FirmwareBytes.
 _STRIP = 512
@@ -19,6 +21,14 @@ _RAM = re.compile(r"(?<=^\.bram_init )(\d+\n)((?:[0-9a-f ]+\n)+)", re.MULTILINE)
 def placeholder() -> list[int]:
     source = random.Random(1)
     return [source.getrandbits(32) for _ in range(WORDS)]
+
+
+def processor_options(folder: Path) -> list[str]:
+    """What read_slang needs for a design that has `mrc_cpu`, with the placeholder in its RAM."""
+    image = folder / "placeholder.hex"
+    image.write_text("".join(f"{word:08x}\n" for word in placeholder()))
+    cpu = shutil.copyfile(picorv32(), folder / "picorv32.v")
+    return ["--timescale 1ns/1ps", f'-G FirmwareFile="{image}"', str(cpu)]
 
 
 def _strips(words: list[int]) -> list[str]:

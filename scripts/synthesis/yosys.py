@@ -21,6 +21,8 @@ class Design:
     file_lists: list[Path]
     parameters: dict[str, int]
     options: list[str] = field(default_factory=list)  # More for read_slang.
+    # Modules that each lane has, to be synthesised once however few the lanes are.
+    shared: tuple[str, ...] = ()
 
     def read_command(self) -> str:
         return " ".join(
@@ -62,6 +64,8 @@ def _sharing_commands(yosys: str, design: Design, folder: Path, per_module: bool
     commands = [f"chtype -map {copy} {first}" for copy, first in hierarchy.duplicates().items()]
     if not per_module:
         lanes = sorted(hierarchy.outermost_repeated(design.parameters["Lanes"]))
+        if design.shared:
+            lanes = [module for module in lanes if module.partition("$")[0] in design.shared]
         commands += [f"setattr -mod -set keep_hierarchy 1 {module}" for module in lanes]
     return commands
 
@@ -90,7 +94,7 @@ def synthesise(design: Design, family: Family, folder: Path, per_module: bool = 
     not_inferred = folder / "not_memories.txt"
 
     commands = [design.read_command()]
-    if per_module or design.parameters.get("Lanes", 1) >= _LANES_WORTH_SHARING:
+    if per_module or design.shared or design.parameters.get("Lanes", 1) >= _LANES_WORTH_SHARING:
         commands += _sharing_commands(yosys, design, folder, per_module)
     if per_module:
         commands.append("setattr -mod -set keep_hierarchy 1")

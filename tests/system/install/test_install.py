@@ -123,6 +123,9 @@ class MovedPrefix(InScratchFolder):
         parameters = [f"-G{line}" for line in (rtl / "profiles/2x1g.params").read_text().split()]
         lint = (os.environ["MRC_VERILATOR"], "--lint-only", "--top-module", "mrc_nic")
         run(*lint, *parameters, "-F", rtl / "mrc_nic.f")
+        for folder in (rtl / "system", rtl / "card"):
+            names = (folder / "files.f").read_text().split()
+            self.assertEqual([name for name in names if not (folder / name).exists()], [])
 
     def test_a_cmake_project_links_it(self) -> None:
         options = [f"-DCMAKE_PREFIX_PATH={self.prefix}"]

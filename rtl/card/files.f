@@ -1,0 +1,15 @@
+mrc_card_pkg.sv
+../lib/mrc_value_crossing.sv
+mrc_card_interrupts.sv
+mrc_card_nic.sv
+mrc_card_port.sv
+mrc_frame_crossing.sv
+mrc_host_port.sv
+mrc_mac_receiver.sv
+mrc_mac_reset.sv
+mrc_mac_sender.sv
+mrc_read_merge.sv
+mrc_slow_receiver.sv
+mrc_slow_sender.sv
+mrc_write_merge.sv
+mrc_card.sv

@@ -1,0 +1,3 @@
+-F mrc_nic.f
+-F system/files.f
+-F card/files.f
