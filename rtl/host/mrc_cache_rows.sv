@@ -39,18 +39,31 @@ module mrc_cache_rows import mrc_requester_pkg::*; #(
       .read_i, .read_index_i({read_place_i.resend, read_index}), .data_o
     );
   end else begin : gen_two_rams
+    // Yosys builds a memory from one size of block RAM. With the odd bits kept apart it can use
+    // the larger size for the rest, which halves the RAMs that each address must reach.
+    localparam int unsigned UltraRamDepth = 4096, WholeBits = Width / 72 * 72;
+    localparam bit Splits = Depth < UltraRamDepth && WholeBits != 0 && WholeBits != Width;
+
     data_t rows[2];
     logic read_q, resend1_q, resend2_q;
 
     for (genvar resend = 0; resend < 2; resend++) begin : gen_ram
-      mrc_large_table #(
-        .data_t(data_t), .index_t(index_t), .Depth(resend == 1 ? ResendEntries * Rows : Depth)
-      ) u_rows (
-        .clk_i, .write_i(write_i && write_place_i.resend == 1'(resend)),
-        .write_index_i(write_index), .write_data_i(data_i),
-        .read_i(read_i && read_place_i.resend == 1'(resend)), .read_index_i(read_index),
-        .data_o(rows[resend])
-      );
+      localparam int unsigned Parts = resend == 0 && Splits ? 2 : 1;
+
+      for (genvar part = 0; part < Parts; part++) begin : gen_part
+        localparam int unsigned Low = part * WholeBits;
+        localparam int unsigned Bits = part == Parts - 1 ? Width - Low : WholeBits;
+
+        mrc_large_table #(
+          .data_t(logic [Bits-1:0]), .index_t(index_t),
+          .Depth(resend == 1 ? ResendEntries * Rows : Depth)
+        ) u_rows (
+          .clk_i, .write_i(write_i && write_place_i.resend == 1'(resend)),
+          .write_index_i(write_index), .write_data_i(data_i[Low+:Bits]),
+          .read_i(read_i && read_place_i.resend == 1'(resend)), .read_index_i(read_index),
+          .data_o(rows[resend][Low+:Bits])
+        );
+      end
     end
 
     always_ff @(posedge clk_i) begin

@@ -34,7 +34,8 @@ module mrc_event_rings import mrc_lane_pkg::*, mrc_regs_pkg::*, mrc_core_pkg::*;
   typedef logic [7:0] index_t;
   typedef logic [DmaAddrWidth-1:BlockBits] block_t;
 
-  index_t posted_q[2], landed_q[2], read_q[2], index;
+  (* ram_style = "registers" *) index_t posted_q[2], landed_q[2], read_q[2];
+  index_t index;
   event_rings_place_t low_q;
   logic [31:0] high_q;
   logic [30:0] word_q, word;
