@@ -34,7 +34,7 @@ void check_bytes(const Packet& packet, ByteView frame, RuleErrors& errors) {
 
   const Rules rules{errors};
   const std::size_t pad = is_write(packet.bth.opcode) ? packet.bth.pad : 0;
-  const std::size_t payload_end = packet.payload_offset + packet.payload.size();
+  const std::size_t payload_end = packet.payload_offset + packet.payload_size();
   rules.require(std::ranges::all_of(frame.subspan(payload_end, pad),
                                     [](std::uint8_t byte) { return byte == 0; }),
                 "the pad is not zero");
@@ -115,7 +115,7 @@ void check_nack(const Packet& packet, Rules rules) {
 
 void check_control(const Packet& packet, Rules rules) {
   const Bth& bth = packet.bth;
-  rules.require(packet.payload.empty(), "a control packet is too long");
+  rules.require(packet.payload_size() == 0, "a control packet is too long");
   rules.require(!bth.ar && !bth.ts && !bth.se && bth.pad == 0,
                 "ar, ts, se or pad is set outside a write");
   if (bth.opcode == Opcode::kSack) return check_sack(packet, rules);

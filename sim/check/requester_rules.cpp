@@ -35,7 +35,7 @@ void RequesterRules::on_write_sent(const Packet& packet, RuleErrors& errors) {
   const Sent sent{.content = {.reth = packet.reth,
                               .meth = packet.meth,
                               .immediate = packet.immediate,
-                              .size = static_cast<std::uint16_t>(packet.payload.size()),
+                              .size = static_cast<std::uint16_t>(packet.payload_size()),
                               .opcode = bth.opcode,
                               .se = bth.se},
                   .data_crc = packet.data_crc,

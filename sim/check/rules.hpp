@@ -47,7 +47,7 @@ constexpr Position kOvertaking = 1024;
 inline bool has_right_length(const Packet& packet, std::uint32_t mtu) {
   const Opcode opcode = packet.bth.opcode;
   const std::uint32_t total = packet.reth.dmalen;
-  const std::size_t size = packet.payload.size();
+  const std::size_t size = packet.payload_size();
   if (starts_message(opcode) && ends_message(opcode)) return total <= mtu && size == total;
   return total > mtu && size == (ends_message(opcode) ? (total - 1) % mtu + 1 : mtu);
 }

@@ -39,7 +39,8 @@ class WireChecker {
   void start_sending(const Connection& connection);
   void remove_endpoint(std::uint32_t host, std::uint32_t qpn);
 
-  /// A frame as it leaves a NIC, without FCS. Like on_receive(), it returns what it decoded.
+  /// A frame as it leaves a NIC, without FCS. Like on_receive(), it returns what it decoded,
+  /// with the payload left in the frame.
   Sending on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
 
   /// A frame as it reaches a NIC, whatever was done to it on the way; call no later than the NIC

@@ -1,6 +1,6 @@
 #include "sim/wire/checksums.hpp"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <array>
@@ -10,22 +10,24 @@
 namespace mrc::sim::wire {
 namespace {
 
-uLong extend_crc(uLong crc, ByteView bytes) {
-  // Given a null pointer, zlib starts again instead of adding nothing.
-  return bytes.empty() ? crc : crc32_z(crc, bytes.data(), bytes.size());
+std::uint32_t extend_crc(std::uint32_t crc, ByteView bytes) {
+  // Given a null pointer, the library starts again instead of adding nothing.
+  return bytes.empty() ? crc : libdeflate_crc32(crc, bytes.data(), bytes.size());
 }
 
 }  // namespace
 
-Icrc compute_icrc(ByteView headers, ByteView data) {
+std::uint32_t crc_of(ByteView bytes) { return extend_crc(0, bytes); }
+
+std::uint32_t compute_icrc(ByteView covered) {
   constexpr std::size_t kLeadingOnes = 8;
-  const bool ipv4 = FieldReader{headers.data()}.get(kIpVersion) == 4;
+  const bool ipv4 = FieldReader{covered.data()}.get(kIpVersion) == 4;
   const std::size_t ip_bytes = ipv4 ? kIpv4Bytes : kIpv6Bytes;
   const std::size_t through_bth = ip_bytes + kUdpBytes + kBthBytes;
 
   std::array<std::uint8_t, kLeadingOnes + kIpv6Bytes + kUdpBytes + kBthBytes> masked{};
   masked.fill(0xFF);
-  std::ranges::copy(headers.first(through_bth), masked.begin() + kLeadingOnes);
+  std::ranges::copy(covered.first(through_bth), masked.begin() + kLeadingOnes);
 
   // Whatever a switch may change counts as ones.
   const FieldWriter ip{masked.data() + kLeadingOnes};
@@ -40,15 +42,12 @@ Icrc compute_icrc(ByteView headers, ByteView data) {
   ip.after(ip_bytes)({6, 7}, ~0U);              // UDP checksum.
   ip.after(ip_bytes + kUdpBytes)({4, 4}, ~0U);  // The BTH's variant byte.
 
-  uLong crc = extend_crc(0, ByteView{masked}.first(kLeadingOnes + through_bth));
-  crc = extend_crc(crc, headers.subspan(through_bth));
-  const uLong data_crc = extend_crc(0, data);
-  if (!data.empty()) crc = crc32_combine(crc, data_crc, static_cast<z_off_t>(data.size()));
-  return {static_cast<std::uint32_t>(crc), static_cast<std::uint32_t>(data_crc)};
+  return extend_crc(crc_of(ByteView{masked}.first(kLeadingOnes + through_bth)),
+                    covered.subspan(through_bth));
 }
 
 void seal_icrc(std::span<std::uint8_t> ip_packet) {
-  std::uint32_t icrc = compute_icrc(ip_packet.first(ip_packet.size() - kIcrcBytes), {}).value;
+  std::uint32_t icrc = compute_icrc(ip_packet.first(ip_packet.size() - kIcrcBytes));
   for (std::uint8_t& byte : ip_packet.last(kIcrcBytes)) {
     byte = static_cast<std::uint8_t>(icrc);
     icrc >>= 8;

@@ -8,14 +8,11 @@
 
 namespace mrc::sim::wire {
 
-struct Icrc {
-  std::uint32_t value;
-  std::uint32_t data_crc;  ///< Of `data` alone.
-};
+/// Ethernet's CRC-32.
+[[nodiscard]] std::uint32_t crc_of(ByteView bytes);
 
-/// `headers` runs from the inner IP header through at least the BTH; `data` is all that follows,
-/// up to the iCRC itself.
-[[nodiscard]] Icrc compute_icrc(ByteView headers, ByteView data);
+/// `covered` runs from the inner IP header, through at least the BTH, up to the iCRC itself.
+[[nodiscard]] std::uint32_t compute_icrc(ByteView covered);
 
 /// Fills in the last four bytes of an IP packet.
 void seal_icrc(std::span<std::uint8_t> ip_packet);

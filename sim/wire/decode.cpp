@@ -185,11 +185,10 @@ class Decoder {
       }
     }
 
-    const Icrc expected = compute_icrc(frame_.subspan(ip_start_, at_ - ip_start_),
-                                       frame_.subspan(at_, data_end - at_));
-    packet_.data_crc = expected.data_crc;
+    const std::uint32_t expected = compute_icrc(frame_.subspan(ip_start_, data_end - ip_start_));
+    if (options_.fingerprint) packet_.data_crc = crc_of(frame_.subspan(at_, data_end - at_));
     for (std::size_t i = ip_end_; i-- > data_end;) packet_.icrc = packet_.icrc << 8 | frame_[i];
-    if (packet_.icrc != expected.value) return reject(Outcome::kBadIcrc, "its iCRC is wrong");
+    if (packet_.icrc != expected) return reject(Outcome::kBadIcrc, "its iCRC is wrong");
     if (header_bytes == 0) return reject(Outcome::kBadOpcode, "MRC has no such opcode");
     return fits || malformed("it is too short for its opcode");
   }

@@ -2,6 +2,7 @@
 
 #include "sim/wire/checksums.hpp"
 #include "sim/wire/codec.hpp"
+#include "sim/wire/frame_draft.hpp"
 #include "sim/wire/layout.hpp"
 
 namespace mrc::sim::wire {
@@ -25,6 +26,7 @@ struct Sizes {
   }
 
   [[nodiscard]] std::size_t ip_start() const { return ethernet + outer + srh; }
+  [[nodiscard]] std::size_t payload_start() const { return ip_start() + ip + transport; }
 
   std::size_t ethernet;
   std::size_t outer;
@@ -79,12 +81,9 @@ void write_transport(FieldWriter out, const Packet& packet, const Sizes& sizes) 
   body_fields(out.after(kUdpBytes + kBthBytes), packet);
 }
 
-}  // namespace
-
-Bytes encode_headers(const Packet& packet) {
-  const Sizes sizes{packet};
+/// Into zeros.
+void write_headers(Bytes& frame, const Packet& packet, const Sizes& sizes) {
   const bool ipv4 = is_ipv4(packet.ip.dst);
-  Bytes frame(sizes.ip_start() + sizes.ip + sizes.transport);
   const FieldWriter out{frame.data()};
   ethernet_fields(out, packet.eth);
   if (packet.eth.vlan) {
@@ -106,17 +105,32 @@ Bytes encode_headers(const Packet& packet) {
     write_ipv6(out.after(sizes.ip_start()), packet.ip, sizes.udp_length, kProtocolUdp);
   }
   write_transport(out.after(sizes.ip_start() + sizes.ip), packet, sizes);
+}
+
+}  // namespace
+
+Bytes encode_headers(const Packet& packet) {
+  const Sizes sizes{packet};
+  Bytes frame(sizes.payload_start());
+  write_headers(frame, packet, sizes);
   return frame;
 }
 
-Bytes encode(const Packet& packet) {
+FrameDraft::FrameDraft(const Packet& packet) : payload_size_{packet.payload_size()} {
   const Sizes sizes{packet};
-  Bytes frame = encode_headers(packet);
-  frame.insert(frame.end(), packet.payload.begin(), packet.payload.end());
-  frame.resize(frame.size() + packet.payload_in_frame + sizes.pad + kIcrcBytes);
-  seal_icrc(std::span{frame}.subspan(sizes.ip_start()));
-  return frame;
+  ip_offset_ = sizes.ip_start();
+  payload_offset_ = sizes.payload_start();
+  frame_.resize(ip_offset_ + sizes.ip + sizes.udp_length);
+  write_headers(frame_, packet, sizes);
+  std::ranges::copy(packet.payload, payload().begin());
 }
+
+Bytes FrameDraft::seal() && {
+  seal_icrc(std::span{frame_}.subspan(ip_offset_));
+  return std::move(frame_);
+}
+
+Bytes encode(const Packet& packet) { return FrameDraft{packet}.seal(); }
 
 Bytes encode_seth(const Seth& seth) {
   Bytes body(kSethBytes);

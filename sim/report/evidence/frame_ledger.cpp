@@ -1,5 +1,6 @@
 #include "sim/report/evidence/frame_ledger.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <variant>
 
@@ -10,11 +11,16 @@ namespace {
 
 constexpr std::uint32_t kTrafficPoints = Series::kPoints / 2;
 
-/// Reads a source route as the switches will, from a copy of the frame.
+/// Reads a source route as the switches will, from a copy of the frame's headers.
 std::vector<LinkEnds> cables_of(const ClosSettings& settings, std::uint32_t host,
-                                std::uint32_t plane, std::vector<std::uint8_t> bytes) {
+                                std::uint32_t plane, const std::vector<std::uint8_t>& whole) {
+  constexpr std::size_t kHeaderBytes = 256;
+  constexpr std::size_t kLongestRoute = 6;
+  std::vector<std::uint8_t> bytes{whole.data(), whole.data() + std::min(whole.size(), kHeaderBytes)};
   Node at{NodeKind::kLeaf, settings.fabric.leaf_of(host)};
-  std::vector<LinkEnds> cables{{plane, {NodeKind::kHost, host}, at}};
+  std::vector<LinkEnds> cables;
+  cables.reserve(kLongestRoute);
+  cables.push_back({plane, {NodeKind::kHost, host}, at});
   while (at.kind != NodeKind::kHost) {
     IpFrame frame{bytes};
     const Router::Decision decision = Router{settings, plane, at}.route(frame, 0);

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "sim/wire/packet.hpp"
+
+namespace mrc::sim::wire {
+
+/// What encode() makes, in two steps, so that a payload can be written straight into its frame.
+class FrameDraft {
+ public:
+  explicit FrameDraft(const Packet& packet);
+
+  [[nodiscard]] std::span<std::uint8_t> payload() {
+    return std::span{frame_}.subspan(payload_offset_, payload_size_);
+  }
+  /// Adds the iCRC.
+  [[nodiscard]] Bytes seal() &&;
+
+ private:
+  Bytes frame_;
+  std::size_t ip_offset_ = 0;
+  std::size_t payload_offset_ = 0;
+  std::size_t payload_size_ = 0;
+};
+
+}  // namespace mrc::sim::wire
