@@ -14,10 +14,13 @@ class RingQueue {
   [[nodiscard]] bool empty() const { return head_ == tail_; }
   [[nodiscard]] size_t size() const { return tail_ - head_; }
   T& operator[](size_t index) { return slots_[(head_ + index) & mask_]; }
+  const T& operator[](size_t index) const { return slots_[(head_ + index) & mask_]; }
   T& front() { return slots_[head_ & mask_]; }
   [[nodiscard]] const T& front() const { return slots_[head_ & mask_]; }
+  T& back() { return slots_[(tail_ - 1) & mask_]; }
 
   void pop() { ++head_; }
+  void pop_back() { --tail_; }
   void push(T value) {
     if (size() == slots_.size()) grow();
     slots_[tail_++ & mask_] = std::move(value);

@@ -12,10 +12,13 @@
 
 namespace mrc::sim {
 
+class ThreadTeam;
+
 /// Which of several Fabric objects this is, when they divide the switches among them.
 struct FabricPart {
   std::uint32_t index = 0;
   std::uint32_t count = 1;
+  ThreadTeam* team = nullptr;  ///< If given, it shares out this part's switches.
 };
 
 /// A packet on a link to a switch of another part.
@@ -38,7 +41,7 @@ struct Crossing {
 /// Every plane's switches and links, the hosts' links included.
 ///
 /// The outcome depends neither on the order of `send` calls for different ports nor on how
-/// `run_until` cuts up time, nor on the number of parts.
+/// `run_until` cuts up time, nor on the number of parts or threads.
 class Fabric final : public Network {
  public:
   explicit Fabric(ClosSettings settings, Observer* observer = nullptr, FabricPart part = {});
@@ -71,7 +74,7 @@ class Fabric final : public Network {
   /// Those of the frames that are in a queue or on their way to a switch.
   [[nodiscard]] std::vector<std::uint64_t> frames_inside() const;
 
-  [[nodiscard]] const FabricStatistics& statistics() const;
+  [[nodiscard]] FabricStatistics statistics() const;
 
  private:
   class Switches;

@@ -80,6 +80,7 @@ double speed_factor(const ClosSettings& settings, const LinkEnds& ends, Time tim
 }
 
 std::uint32_t scaled_mbps(const ClosSettings& settings, double factor) {
+  if (factor == 1) return settings.link_mbps;
   return static_cast<std::uint32_t>(std::max(1L, std::lround(settings.link_mbps * factor)));
 }
 

@@ -13,12 +13,12 @@ std::uint64_t size_of(const Packet& packet) { return packet.frame.bytes.size(); 
 
 void OutputPort::Queue::push(Packet packet) {
   bytes += size_of(packet);
-  packets.push_back(std::move(packet));
+  packets.push(std::move(packet));
 }
 
 Packet OutputPort::Queue::take_first() {
   Packet packet = std::move(packets.front());
-  packets.pop_front();
+  packets.pop();
   bytes -= size_of(packet);
   return packet;
 }
@@ -97,7 +97,9 @@ void OutputPort::drop(const Packet& packet) {
 
 void OutputPort::list_queued(std::vector<std::uint64_t>& serials) const {
   for (const Queue* queue : {&priority_, &trimmed_, &data_}) {
-    for (const Packet& packet : queue->packets) serials.push_back(packet.frame.serial);
+    for (std::size_t index = 0; index < queue->packets.size(); ++index) {
+      serials.push_back(queue->packets[index].frame.serial);
+    }
   }
 }
 
@@ -116,6 +118,7 @@ OutputPort::Queue& OutputPort::take_turn() {
     trimmed_lead_ = 0;
     return trimmed_;
   }
+  if (trimmed_.packets.empty() && trimmed_lead_ == 0) return data_;
   const auto time_of = [&](const Queue& queue) {
     return static_cast<double>(wire_time(size_of(queue.packets.front()), settings_->link_mbps));
   };

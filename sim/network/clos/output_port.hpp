@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "sim/kernel/ring_queue.hpp"
 #include "sim/network/clos/link.hpp"
 
 namespace mrc::sim {
@@ -39,7 +39,7 @@ class OutputPort {
 
  private:
   struct Queue {
-    std::deque<Packet> packets;
+    RingQueue<Packet> packets;
     std::uint64_t bytes = 0;
 
     void push(Packet packet);

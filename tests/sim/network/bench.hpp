@@ -70,8 +70,8 @@ class Bench {
     return deliveries;
   }
 
-  [[nodiscard]] const FabricStatistics& statistics() const { return fabric.statistics(); }
-  [[nodiscard]] const PacketTotals& packets() const { return statistics().packets; }
+  [[nodiscard]] FabricStatistics statistics() const { return fabric.statistics(); }
+  [[nodiscard]] PacketTotals packets() const { return statistics().packets; }
 
   Scenario scenario;
   Fabric fabric;

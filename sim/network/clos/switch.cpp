@@ -1,0 +1,118 @@
+#include "sim/network/clos/switch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace mrc::sim {
+namespace {
+
+constexpr std::array<std::string_view, 4> kKindNames{"host", "leaf", "spine", "core"};
+
+constexpr auto kLater = [](const Switch::Ingress& left, const Switch::Ingress& right) {
+  return left.is_after(right);
+};
+
+}  // namespace
+
+FabricStatistics empty_statistics(const ClosSettings& settings) {
+  FabricStatistics statistics;
+  statistics.planes.resize(settings.fabric.planes);
+  for (const Fault& fault : settings.faults) {
+    statistics.faults.push_back({.at = fault.at, .every = fault.every});
+  }
+  return statistics;
+}
+
+Switch::Switch(const ClosSettings& settings, std::uint32_t plane, Node self, Observer* observer)
+    : settings_{&settings},
+      plane_{plane},
+      self_{self},
+      observer_{observer},
+      router_{settings, plane, self},
+      statistics_{empty_statistics(settings)} {}
+
+void Switch::accept(Ingress ingress) {
+  next_event_ = std::min(next_event_, ingress.time);
+  coming_.push_back(std::move(ingress));
+  std::ranges::push_heap(coming_, kLater);
+}
+
+// Ports do not affect each other, so each is brought up to date only when a packet comes for it.
+void Switch::run_until(Time time) {
+  while (!coming_.empty() && coming_.front().time <= time) {
+    std::ranges::pop_heap(coming_, kLater);
+    if (coming_.size() > 1) __builtin_prefetch(coming_.front().packet.frame.bytes.data());
+    forward(std::move(coming_.back()));
+    coming_.pop_back();
+  }
+  next_event_ = coming_.empty() ? kNever : coming_.front().time;
+  std::erase_if(backlogged_, [&](Egress* egress) {
+    drain(*egress, time);
+    egress->backlogged = !egress->port.empty();
+    if (egress->backlogged) next_event_ = std::min(next_event_, egress->port.free_at());
+    return !egress->backlogged;
+  });
+}
+
+void Switch::forward(Ingress ingress) {
+  const Time now = ingress.time;
+  const Router::Decision decision = router_.route(IpFrame{ingress.packet.frame.bytes}, now);
+  if (const auto* cause = std::get_if<std::string_view>(&decision)) {
+    return count_unroutable(ingress, *cause);
+  }
+  Egress& egress = egress_to(std::get<Node>(decision));
+  OutputPort& port = egress.port;
+  // The port goes first, so that a packet finds the room that was made at the instant it came.
+  drain(egress, now);
+  port.enqueue(std::move(ingress.packet), now);
+  for (const std::uint64_t serial : port.take_drops()) {
+    if (serial != 0) drops.push_back(serial);
+  }
+  if (!port.empty() && port.free_at() <= now) transmit(egress, now);
+  if (!port.empty() && !std::exchange(egress.backlogged, true)) backlogged_.push_back(&egress);
+}
+
+void Switch::count_unroutable(const Ingress& ingress, std::string_view cause) {
+  const Frame& frame = ingress.packet.frame;
+  count_loss(ingress.packet, statistics_);
+  if (frame.serial != 0) drops.push_back(frame.serial);
+  if (frame.corrupted || statistics_.unroutable++ != 0) return;
+  statistics_.first_unroutable = {ingress.time, ingress.link};
+  statistics_.unroutable_cause =
+      fmt::format("at {} {} of plane {}, {}", kKindNames.at(static_cast<std::size_t>(self_.kind)),
+                  self_.index, plane_, cause);
+}
+
+Switch::Egress& Switch::egress_to(Node next) {
+  if (const auto found = outputs_.find(next.id()); found != outputs_.end()) return found->second;
+  Egress egress{.port = {*settings_, {plane_, self_, next}, statistics_, observer_}};
+  return outputs_.emplace(next.id(), std::move(egress)).first->second;
+}
+
+void Switch::drain(Egress& egress, Time time) {
+  while (!egress.port.empty() && egress.port.free_at() <= time) {
+    transmit(egress, egress.port.free_at());
+  }
+}
+
+void Switch::transmit(Egress& egress, Time time) {
+  std::optional<Packet> packet = egress.port.transmit(time);
+  if (!packet) return;
+  const Node to = egress.port.ends().to;
+  const Time arrival = egress.port.free_at() + settings_->fabric.link_latency;
+  if (to.kind == NodeKind::kHost) {
+    deliveries.push_back({to.index, plane_, arrival, std::move(packet->frame)});
+  } else {
+    departures.push_back({&egress, arrival, std::move(*packet)});
+  }
+}
+
+void Switch::list_frames(std::vector<std::uint64_t>& serials) const {
+  for (const Ingress& ingress : coming_) serials.push_back(ingress.packet.frame.serial);
+  for (const Egress* egress : backlogged_) egress->port.list_queued(serials);
+}
+
+}  // namespace mrc::sim
