@@ -10,17 +10,33 @@ namespace mrc::sim {
 namespace {
 
 constexpr size_t kWordBytes = sizeof(uint64_t);
+constexpr size_t kBlockWords = 64;
+constexpr size_t kBlockBytes = kBlockWords * kWordBytes;
+using Block = std::array<uint64_t, kBlockWords>;
+
+// A word is the sum of two random numbers, one for its block and one for its place in any block.
+// That tells every misplaced word as well as a number of its own would, at the speed of a copy.
+constexpr Block kPlaces = [] {
+  Block places{};
+  for (size_t word = 0; word < places.size(); ++word) places[word] = mix_bits(word + 1);
+  return places;
+}();
+
+Block block_of(uint64_t key, uint64_t number, uint64_t flip) {
+  const uint64_t own = mix_bits(key + number);
+  Block block;
+  for (size_t word = 0; word < block.size(); ++word) block[word] = (kPlaces[word] + own) ^ flip;
+  return block;
+}
 
 void fill(std::span<std::byte> bytes, uint64_t key, uint64_t position, uint64_t flip) {
-  for (size_t done = 0; done < bytes.size();) {
-    const uint64_t word = mix_bits(key + (position + done) / kWordBytes) ^ flip;
-    const size_t skipped = (position + done) % kWordBytes;
-    if (skipped == 0 && bytes.size() - done >= kWordBytes) {
-      std::memcpy(&bytes[done], &word, kWordBytes);
-      done += kWordBytes;
-    } else {
-      bytes[done++] = static_cast<std::byte>(word >> (8 * skipped));
-    }
+  while (!bytes.empty()) {
+    const Block block = block_of(key, position / kBlockBytes, flip);
+    const auto rest = std::as_bytes(std::span{block}).subspan(position % kBlockBytes);
+    const size_t size = std::min(rest.size(), bytes.size());
+    std::copy_n(rest.begin(), size, bytes.begin());
+    bytes = bytes.subspan(size);
+    position += size;
   }
 }
 

@@ -17,10 +17,11 @@ bool is_guard(std::span<const std::byte> bytes) {
 SlotBuffer::SlotBuffer(size_t slots, size_t slot_bytes, size_t offset)
     : slot_bytes_{slot_bytes},
       stride_{(slot_bytes + kGuardBytes - 1) / kGuardBytes * kGuardBytes + kGuardBytes},
-      storage_(kPageBytes + kGuardBytes + slots * stride_, kGuard) {
-  const uintptr_t earliest = reinterpret_cast<uintptr_t>(storage_.data()) + kGuardBytes;
-  whole_ =
-      std::span{storage_}.subspan((offset - earliest) % kPageBytes, kGuardBytes + slots * stride_);
+      storage_{kPageBytes + kGuardBytes + slots * stride_} {
+  const size_t start = (offset - kGuardBytes) % kPageBytes;
+  whole_ = storage_.bytes().subspan(start, kGuardBytes + slots * stride_);
+  storage_.expect_whole(start, whole_.size());
+  std::ranges::fill(whole_, kGuard);
 }
 
 bool SlotBuffer::guards_intact(size_t index) const {

@@ -3,7 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
+
+#include "sim/kernel/lazy_memory.hpp"
 
 namespace mrc::sim {
 
@@ -27,7 +28,7 @@ class SlotBuffer {
  private:
   size_t slot_bytes_;
   size_t stride_;
-  std::vector<std::byte> storage_;
+  LazyMemory storage_;
   std::span<std::byte> whole_;
 };
 

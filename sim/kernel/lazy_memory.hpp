@@ -15,10 +15,13 @@ class LazyMemory {
   ~LazyMemory();
 
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  /// For a part that is about to be written from end to end, which huge pages make cheaper.
+  void expect_whole(size_t offset, size_t size);
   /// Zeroes a part, and gives back its whole pages.
   void clear(size_t offset, size_t size);
 
  private:
+  std::span<std::byte> mapping_;
   std::span<std::byte> bytes_;
 };
 

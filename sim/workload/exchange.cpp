@@ -21,6 +21,11 @@ Exchange::Exchange(Cluster& cluster, std::map<uint32_t, Application>& applicatio
       state_{.plan = ExchangePlan{*scenario_}, .triggers = make_triggers()} {
   state_.sendings.resize(scenario_->flows.size());
   state_.landings.resize(scenario_->flows.size());
+  if (const uint64_t bytes = state_.plan.pattern_bytes; bytes != 0 && scenario_->rings.empty()) {
+    LazyMemory& pattern = state_.pattern.emplace(bytes);
+    pattern.expect_whole(0, bytes);
+    fill_source(pattern.bytes(), scenario_->seed, 0);
+  }
   for (auto& [host, application] : applications) {
     if (state_.plan.hosts.contains(host)) hosts_.try_emplace(host, application, state_);
   }

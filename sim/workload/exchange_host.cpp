@@ -42,16 +42,18 @@ ExchangeHost::ExchangeHost(Application& application, ExchangeState& state)
       state_{&state},
       scenario_{&application.scenario()},
       plan_{&state.plan.hosts.at(application.host)},
-      landing_{plan_->landing_bytes + kGuardBytes},
-      source_{plan_->pattern_bytes + state.plan.ring_offsets.back() + kGuardBytes} {
+      landing_{plan_->landing_bytes + kGuardBytes} {
+  const uint64_t bytes = plan_->pattern_bytes + state.plan.ring_offsets.back() + kGuardBytes;
+  source_ = state.pattern ? state.pattern->bytes().subspan(plan_->pattern_offset, bytes)
+                          : own_source_.emplace(bytes).bytes();
   for (const auto& [peer, messages] : plan_->peers) {
     channels_[peer] = {.peer = peer, .receives_to_post = messages.receives};
   }
 }
 
 std::span<std::byte> ExchangeHost::ring_vectors(uint32_t ring) const {
-  return source_.bytes().subspan(plan_->pattern_bytes + state_->plan.ring_offsets[ring],
-                                 2 * scenario_->rings[ring].bytes);
+  return source_.subspan(plan_->pattern_bytes + state_->plan.ring_offsets[ring],
+                         2 * scenario_->rings[ring].bytes);
 }
 
 bool ExchangeHost::set_up() {
@@ -77,8 +79,11 @@ void ExchangeHost::register_buffers() {
   landing_region_ = std::make_unique<MemoryRegion>(
       domain, landing_.bytes(), RegionOptions{.remote_write = true, .iova = kRegionBase});
   source_region_ =
-      std::make_unique<MemoryRegion>(domain, source_.bytes(), RegionOptions{.iova = kRegionBase});
-  fill_source(source_.bytes().first(plan_->pattern_bytes), scenario_->seed, application_->host);
+      std::make_unique<MemoryRegion>(domain, source_, RegionOptions{.iova = kRegionBase});
+  if (own_source_) {
+    own_source_->expect_whole(0, source_.size());
+    fill_source(source_.first(plan_->pattern_bytes), scenario_->seed, plan_->pattern_offset);
+  }
   uint32_t entries = 0;
   for (const auto& [peer, messages] : plan_->peers) {
     entries += depths(messages).send_depth + depths(messages).receive_depth;
@@ -104,7 +109,7 @@ bool ExchangeHost::connect(Channel& channel) {
 std::span<std::byte> ExchangeHost::source_of(const Flow& flow) const {
   const ExchangePlan::Place& place = state_->plan.places[flow.id];
   if (place.ring) return state_->rings[*place.ring].source(flow.id);
-  return source_.bytes().subspan(place.source_offset, flow.bytes());
+  return source_.subspan(place.source_offset, flow.bytes());
 }
 
 std::span<std::byte> ExchangeHost::landing_of(const Flow& flow, uint64_t margin) const {
@@ -143,7 +148,7 @@ void ExchangeHost::post_sends(Channel& channel) {
     const std::span<std::byte> from = message_part(source_of(flow), flow, message.index);
     requests.push_back(
         {.id = message.id(),
-         .gather = {source_region_->slice(from.data() - source_.bytes().data(), from.size())},
+         .gather = {source_region_->slice(from.data() - source_.data(), from.size())},
          .remote_address = kRegionBase + place.landing_offset + message_offset(flow, message.index),
          .remote_key = channel.remote_key,
          .immediate = flow.immediate ? std::optional{message.flow} : std::nullopt});
@@ -177,6 +182,11 @@ void ExchangeHost::hear(const Word& word) {
 void ExchangeHost::on_posted(const Flow& flow, const Word& word) {
   const auto message = static_cast<uint32_t>(word.first);
   if (message == 0) {
+    // Each such part is an area of its own to the kernel, which allows a process only so many.
+    constexpr size_t kMostFlowsWithHugePages = 8192;
+    if (scenario_->flows.size() <= kMostFlowsWithHugePages) {
+      landing_.expect_whole(state_->plan.places[flow.id].landing_offset, flow.bytes());
+    }
     std::ranges::fill(landing_of(flow, kGuardBytes).first(kGuardBytes), kGuard);
     std::ranges::fill(landing_of(flow, kGuardBytes).last(kGuardBytes), kGuard);
   }
@@ -272,8 +282,9 @@ void ExchangeHost::check_bytes(const Flow& flow, uint32_t message, std::string_v
     if (digest(landed) == state_->landings[flow.id].digest) return;
     return violate(flow, fmt::format("its chunk is wrong {}", when));
   }
-  if (const auto wrong = find_unlike_source(landed, scenario_->seed, flow.src,
-                                            place.source_offset + message_offset(flow, message))) {
+  const uint64_t offset = state_->plan.hosts.at(flow.src).pattern_offset + place.source_offset +
+                          message_offset(flow, message);
+  if (const auto wrong = find_unlike_source(landed, scenario_->seed, offset)) {
     violate(flow, fmt::format("byte {} of message {} is wrong {}", *wrong, message, when));
   }
 }

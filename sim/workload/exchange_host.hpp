@@ -42,6 +42,8 @@ struct ExchangeState {
   std::deque<RingSum> rings;
   std::vector<FlowSending> sendings;  ///< By flow.
   std::vector<FlowLanding> landings;
+  /// All send from it, unless a ring's vectors must follow each host's part.
+  std::optional<LazyMemory> pattern;
 };
 
 /// One host's part in the flows that share a QP for each pair of hosts. It checks every completion
@@ -109,7 +111,8 @@ class ExchangeHost {
   const Scenario* scenario_;
   const ExchangePlan::Host* plan_;
   LazyMemory landing_;
-  LazyMemory source_;
+  std::optional<LazyMemory> own_source_;
+  std::span<std::byte> source_;
   std::unique_ptr<MemoryRegion> landing_region_;
   std::unique_ptr<MemoryRegion> source_region_;
   std::unique_ptr<CompletionQueue> cq_;

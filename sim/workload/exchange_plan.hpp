@@ -13,7 +13,8 @@
 namespace mrc::sim {
 
 /// A host has one buffer to send from, in which its flows overlap at different offsets, and one in
-/// which each flow lands in a place of its own.
+/// which each flow lands in a place of its own. The hosts' sources overlap in the same way, as
+/// parts of one pattern.
 struct ExchangePlan {
   /// Also what places are aligned to: the widest bus.
   static constexpr uint64_t kGuardBytes = 64;
@@ -25,6 +26,7 @@ struct ExchangePlan {
   };
   struct Host {
     uint64_t flows_sent = 0;
+    uint64_t pattern_offset = 0;
     uint64_t pattern_bytes = 0;  ///< Of the source buffer. The rings' vectors follow them.
     uint64_t landing_bytes = 0;
     std::map<uint32_t, Peer> peers;
@@ -38,6 +40,7 @@ struct ExchangePlan {
   explicit ExchangePlan(const Scenario& scenario);
 
   std::map<uint32_t, Host> hosts;
+  uint64_t pattern_bytes = 0;
   std::vector<Place> places;              ///< By flow.
   std::vector<uint64_t> ring_offsets{0};  ///< After the pattern; and last, where the rings end.
 };
@@ -48,9 +51,9 @@ uint64_t message_offset(const Flow& flow, uint32_t message);
 /// One message's part of a flow's bytes.
 std::span<std::byte> message_part(std::span<std::byte> bytes, const Flow& flow, uint32_t message);
 
-/// What a host sends, from `offset` on. Flows land on zeros, so none of these bytes is zero.
-void fill_source(std::span<std::byte> bytes, uint64_t seed, uint32_t host, uint64_t offset = 0);
+/// What the hosts send, from `offset` on. Flows land on zeros, so none of these bytes is zero.
+void fill_source(std::span<std::byte> bytes, uint64_t seed, uint64_t offset);
 std::optional<size_t> find_unlike_source(std::span<const std::byte> bytes, uint64_t seed,
-                                         uint32_t host, uint64_t offset);
+                                         uint64_t offset);
 
 }  // namespace mrc::sim
