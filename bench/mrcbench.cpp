@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "bench/fast_benchmark.hpp"
 #include "bench/latency_benchmark.hpp"
 #include "bench/serve_benchmark.hpp"
 #include "bench/short_rates.hpp"
@@ -90,6 +91,10 @@ bool run_benchmark(const std::vector<std::string_view>& words, ScoreCard& card) 
     compare_serve(card, targets);
   } else if (words == Words{"speed"} || words == Words{"speed", "quick"}) {
     measure_speed(card, targets, words.size() == 2);
+  } else if (words.front() == "models" && words.size() <= 2) {
+    compare_models(card, targets, batch(3));
+  } else if (words == Words{"fast"} || words == Words{"fast", "quick"}) {
+    measure_fast_model(card, targets, words.size() == 2);
   } else if (words.front() == "tail" && words.size() <= 2) {
     judge_experiments(card, targets.experiments, batch(3));
   } else {
@@ -115,6 +120,8 @@ int main(int argc, char** argv) {
         "mrcbench short [refresh]  compares short runs with short_rates.txt, or rewrites it\n"
         "mrcbench serve            the speed of mrcsim serve\n"
         "mrcbench speed [quick]    the simulator's speed and memory, with threads and ranks\n"
+        "mrcbench models [TEXT]    the fast model against the RTL, where titles hold TEXT\n"
+        "mrcbench fast [quick]     the fast model's speed and memory\n"
         "mrcbench tail [TEXT]      the congestion and failure experiments whose titles hold TEXT\n",
         stderr);
     return mrc::kExitBadInput;

@@ -7,11 +7,6 @@
 namespace mrc::sim {
 namespace {
 
-Overrides operator+(Overrides first, const Overrides& more) {
-  first.insert(first.end(), more.begin(), more.end());
-  return first;
-}
-
 Overrides permutation(std::string_view profile, int kibibytes) {
   return {fmt::format("nic.profile={}", profile), "traffic.pattern=permutation",
           fmt::format("traffic.size={}KiB", kibibytes)};

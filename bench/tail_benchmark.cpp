@@ -16,11 +16,6 @@
 namespace mrc::sim {
 namespace {
 
-Scenario load_variant(const std::filesystem::path& examples, const Variant& variant) {
-  if (variant.scenario.empty()) return load_scenario(std::nullopt, variant.overrides);
-  return load_scenario(examples / (variant.scenario + ".toml"), variant.overrides);
-}
-
 void check(const Experiment& experiment, const std::filesystem::path& examples) try {
   bool needs_baseline = false;
   for (const Goal& goal : experiment.goals) {
@@ -113,6 +108,11 @@ std::vector<Figure> figures_of(const Trial& trial) {
 }
 
 }  // namespace
+
+Scenario load_variant(const std::filesystem::path& examples, const Variant& variant) {
+  if (variant.scenario.empty()) return load_scenario(std::nullopt, variant.overrides);
+  return load_scenario(examples / (variant.scenario + ".toml"), variant.overrides);
+}
 
 void run_experiments(const std::vector<Experiment>& experiments, const Batch& batch,
                      const FigureSink& sink) {

@@ -9,6 +9,7 @@
 
 #include "bench/score_card.hpp"
 #include "bench/targets.hpp"
+#include "sim/scenario/scenario.hpp"
 
 namespace mrc::sim {
 
@@ -18,6 +19,8 @@ struct Batch {
   std::size_t seeds = 1;
   unsigned jobs = 1;  ///< Runs at a time.
 };
+
+Scenario load_variant(const std::filesystem::path& examples, const Variant& variant);
 
 struct Figure {
   const Goal* goal = nullptr;

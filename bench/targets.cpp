@@ -120,6 +120,12 @@ Targets read_targets(Table root) {
                     .longer_stream_percent = memory.target("longer_stream_percent"),
                     .many_nics_mib = memory.target("many_nics_mib")};
   memory.finish();
+  Table fast = root.table("fast");
+  targets.fast = {.error_percent = fast.target("error_percent"),
+                  .over_rtl = fast.target("over_rtl"),
+                  .over_rtl_in_serve = fast.target("over_rtl_in_serve"),
+                  .many_hosts_mib = fast.target("many_hosts_mib")};
+  fast.finish();
   for (const toml::node& each : root.list("rate")) {
     targets.rates.push_back(read_experiment(Table{each}, true));
   }

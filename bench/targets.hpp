@@ -57,6 +57,9 @@ struct Targets {
   struct {
     Target full_fabric_mib, longer_stream_percent, many_nics_mib;
   } memory;
+  struct {
+    Target error_percent, over_rtl, over_rtl_in_serve, many_hosts_mib;
+  } fast;
   std::vector<Experiment> rates;
   std::vector<Experiment> experiments;
 };

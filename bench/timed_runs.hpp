@@ -8,6 +8,11 @@ namespace mrc::sim {
 
 using Overrides = std::vector<std::string>;
 
+inline Overrides operator+(Overrides first, const Overrides& more) {
+  first.insert(first.end(), more.begin(), more.end());
+  return first;
+}
+
 /// Of the whole program, from its launch.
 struct ProgramCost {
   double wall_s = 0;

@@ -6,6 +6,8 @@ endif()
 add_executable(write_with_immediate write_with_immediate.cpp)
 target_link_libraries(write_with_immediate PRIVATE mrc_run mrc_warnings)
 
+add_subdirectory(policies)
+
 add_executable(write_sweep write_sweep.c)
 target_link_libraries(write_sweep PRIVATE mrc_api mrc_warnings)
 

@@ -7,3 +7,9 @@ foreach(part kernel wire network job scenario output capture check report nic ho
     serve plan sweep cli board card systemc)
   add_subdirectory(${part})
 endforeach()
+
+# Every packet passes through these. Without the option, position-independent code inlines no call
+# of a function that another file could call too.
+foreach(library mrc_wire mrc_fabric mrc_check mrc_bottleneck mrc_host_memory mrc_fast_nic)
+  target_compile_options(${library} PRIVATE -fno-semantic-interposition)
+endforeach()

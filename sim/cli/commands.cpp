@@ -90,6 +90,7 @@ void write_layout(const Arguments& arguments, const Scenario& scenario,
   if (!arguments.trace_layout) return;
   std::vector<uint32_t> traced = read_trace_limits(arguments, hosts).hosts;
   if (traced.empty()) traced.assign(hosts.begin(), hosts.end());
+  std::erase_if(traced, [&](uint32_t host) { return !scenario.nic.runs_rtl(host); });
   outputs.write(*arguments.trace_layout, wave_layout(traced, scenario.profile.ports));
 }
 

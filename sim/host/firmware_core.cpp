@@ -38,13 +38,13 @@ void FirmwareCore::run() {
 
 uint32_t FirmwareCore::read_register(uint32_t address) {
   port_->read(address);
-  fiber_.pause();
+  if (!port_->quiet()) fiber_.pause();
   return port_->last_read().value;
 }
 
 void FirmwareCore::write_register(uint32_t address, uint32_t value) {
   port_->write(address, value);
-  fiber_.pause();
+  if (!port_->quiet()) fiber_.pause();
 }
 
 }  // namespace mrc::sim

@@ -237,8 +237,11 @@ std::string summarize(const Scenario& scenario, const Result& result) {
             packet_rows(result) + fault_rows(scenario, result) + suspect_rows(result) +
             failed_flow_rows(result) + job_rows(scenario, result);
   }
-  text += row("Simulator", fmt::format("{} NIC cycles in {:.2f} s of wall time, {} of memory",
-                                       result.simulator.nic_cycles, result.simulator.wall_s,
+  const ModelCounts& models = result.models;
+  const char* steps = models.rtl == 0 ? "events" : "cycles and events";
+  text += row("Simulator", fmt::format("{}: {} NIC {} in {:.2f} s of wall time, {} of memory",
+                                       describe_models(models), result.simulator.nic_cycles,
+                                       models.fast == 0 ? "cycles" : steps, result.simulator.wall_s,
                                        format_size(result.simulator.peak_rss_bytes)));
   return text + listed("Violations", result.violations) + listed("Stuck", result.stuck) +
          row("Verdict", verdict(result));

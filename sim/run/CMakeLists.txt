@@ -1,7 +1,7 @@
 # Apart, for tests that put a few parts together themselves.
 add_library(mrc_part_settings STATIC part_settings.cpp)
 target_link_libraries(mrc_part_settings
-  PUBLIC mrc_host mrc_rtl_nic mrc_scenario PRIVATE mrc_warnings)
+  PUBLIC mrc_fast_nic mrc_host mrc_rtl_nic mrc_scenario PRIVATE mrc_warnings)
 
 # Hosts and a network, moved through time together. sim/workload defines what run.hpp declares.
 add_library(mrc_cluster STATIC

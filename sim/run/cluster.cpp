@@ -32,6 +32,21 @@ std::map<uint32_t, uint32_t> deal_hosts(const Scenario& scenario, uint32_t ranks
   return dealt;
 }
 
+bool has_rtl(const Scenario& scenario) {
+  return scenario.nic.model == NicModelKind::kRtl || !scenario.nic.rtl_hosts.empty();
+}
+
+void check_traced_hosts(const Scenario& scenario, const TraceLimits& limits) {
+  if (!has_rtl(scenario)) {
+    throw InputError{"--trace: the fast model has no signals; nic.rtl_hosts keeps the RTL in some hosts"};
+  }
+  for (const uint32_t host : limits.hosts) {
+    if (scenario.nic.runs_rtl(host)) continue;
+    throw InputError{fmt::format(
+        "--trace-hosts: host {} has the fast model, which has no signals; add it to nic.rtl_hosts", host)};
+  }
+}
+
 }  // namespace
 
 Cluster::Cluster(Scenario scenario, ClusterOptions options)
@@ -44,6 +59,7 @@ Cluster::Cluster(Scenario scenario, ClusterOptions options)
   if (ranks_->count() > 1 && (options_.trace || options_.log)) {
     throw InputError{"--trace and --log need a run in one process"};
   }
+  if (options_.trace) check_traced_hosts(scenario_, options_.trace_limits);
   load_models();
   team_ = std::make_unique<ThreadTeam>(options_.threads);
   make_network();
@@ -60,7 +76,7 @@ Cluster::Cluster(Scenario scenario, ClusterOptions options)
 void Cluster::load_models() const {
   if (options_.trace) load_nic_model(scenario_.profile.name, Tracing::kOn);
   const bool all_traced = options_.trace && options_.trace_limits.hosts.empty();
-  if (all_traced || options_.make_nic || options_.make_model) return;
+  if (all_traced || options_.make_nic || options_.make_model || !has_rtl(scenario_)) return;
   load_nic_model(scenario_.profile.name, Tracing::kOff);
 }
 
@@ -72,7 +88,7 @@ void Cluster::make_network() {
   }
   const ClosSettings settings = clos_settings(scenario_);
   auto fabric = std::make_unique<Fabric>(settings, options_.observer,
-                                         FabricPart{ranks_->index(), ranks_->count()});
+                                         FabricPart{ranks_->index(), ranks_->count(), team_.get()});
   fabric_ = fabric.get();
   network_ = std::move(fabric);
   // Under ECMP a NIC does not know which links its frames cross.

@@ -7,12 +7,12 @@
 #include "sim/check/host_checkers.hpp"
 #include "sim/network/clos/observer.hpp"
 #include "sim/network/network.hpp"
+#include "sim/nic/fast/fast_nic.hpp"
 #include "sim/nic/rtl/model_loader.hpp"
 #include "sim/nic/rtl/nic_harness.hpp"
 #include "sim/nic/rtl/trace.hpp"
 #include "sim/run/part_settings.hpp"
 #include "sim/run/settings.hpp"
-#include "sim/wire/codec.hpp"
 
 namespace mrc::sim {
 
@@ -20,6 +20,11 @@ std::unique_ptr<SimulatedNic> Cluster::Node::make_nic(Cluster& cluster,
                                                       const NicConnectors& connectors) {
   const ClusterOptions& options = cluster.options_;
   if (options.make_nic) return options.make_nic(index, connectors);
+  if (!cluster.scenario_.nic.runs_rtl(index)) {
+    fast::Settings settings = fast_settings(cluster.scenario_, index);
+    settings.policies = options.policies;
+    return fast::make_nic(settings, connectors);
+  }
 
   HarnessSettings settings = harness_settings(cluster.scenario_, index);
   settings.skip_idle = options.skip_idle;
@@ -119,12 +124,7 @@ void Cluster::Node::receiving(uint32_t port, const Arrival& arrival, Time now) {
     flow_watch->heard(now, packet);
   }
   const bool fresh = checker->packets_delivered() != delivered;
-  if (fresh) {
-    // A fresh packet is whole, whatever its DSCP.
-    const wire::DecodeOptions whole{cluster_->scenario_.transport.udp_port, std::nullopt,
-                                    std::nullopt};
-    fresh_payloads.emplace_back(arrival.last_bit, wire::decode(bytes, whole).payload.size());
-  }
+  if (fresh) fresh_payloads.emplace_back(arrival.last_bit, packet.payload_size());
   if (observer_ != nullptr) observer_->received(port, arrival.last_bit, bytes, fresh);
 }
 

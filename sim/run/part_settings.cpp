@@ -1,7 +1,9 @@
 #include "sim/run/part_settings.hpp"
 
+#include "sim/nic/fast/parts/settings.hpp"
 #include "sim/nic/rtl/model_loader.hpp"
 #include "sim/nic/rtl/nic_harness.hpp"
+#include "sim/scenario/timing.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -44,6 +46,36 @@ HarnessSettings harness_settings(const Scenario& scenario, uint32_t host) {
           .seed = scenario.seed,
           .bus = scenario.host.bus,
           .reads = scenario.host.reads};
+}
+
+fast::Settings fast_settings(const Scenario& scenario, uint32_t host) {
+  const Profile& profile = scenario.profile;
+  std::optional<PcieLink::Settings> pcie;
+  if (scenario.host.bus != HostBus::kIdeal) {
+    pcie = {scenario.host.bus, scenario.host.reads, scenario.host.dma_latency};
+  }
+  return {.host = host,
+          .ports = profile.ports,
+          .port_mbps = profile.port_mbps,
+          .clock_khz = profile.clock_khz,
+          .lane_bytes = profile.lane_bytes,
+          .ring_bytes = profile.ring_bytes,
+          .dma_address_bits = profile.dma_address_bits,
+          .qps = profile.qps,
+          .cqs = profile.cqs,
+          .keys = profile.keys,
+          .window_slots = profile.window_slots,
+          .cache_entries = profile.cache_entries,
+          .stash_entries = profile.stash_entries,
+          .pool_evs = profile.pool_evs,
+          .buffer_bytes = profile.buffer_bytes,
+          .in_flight = profile.in_flight,
+          .omitted = omitted_parts(profile.name).pack(),
+          .links_up = static_cast<uint32_t>(low_bits(scenario.fabric.planes)),
+          .dma_latency = scenario.host.dma_latency,
+          .stall = scenario.host.stall,
+          .pcie = pcie,
+          .seed = scenario.seed};
 }
 
 Host::MakeNic rtl_nic(const Scenario& scenario, uint32_t host) {

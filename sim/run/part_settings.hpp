@@ -10,10 +10,14 @@
 namespace mrc::sim {
 
 struct HarnessSettings;
+namespace fast {
+struct Settings;
+}
 
 ClosSettings clos_settings(const Scenario& scenario);
 Host::Settings host_settings(const Scenario& scenario, SlowPath* slow_path = nullptr);
 HarnessSettings harness_settings(const Scenario& scenario, uint32_t host);
+fast::Settings fast_settings(const Scenario& scenario, uint32_t host);
 
 /// Makes the RTL of the scenario's profile, untraced.
 Host::MakeNic rtl_nic(const Scenario& scenario, uint32_t host);

@@ -40,7 +40,6 @@ NicSettings read_models(TableReader& table) {
 
 void check_models(const TableReader& table, Scenario& scenario) {
   const NicSettings& nic = scenario.nic;
-  if (nic.model == NicModelKind::kFast) table.refuse("model", "the fast model is not built yet");
   if (nic.rtl_hosts.empty()) return;
   if (const std::uint32_t hosts = scenario.fabric.hosts(); nic.rtl_hosts.back() >= hosts) {
     table.refuse("rtl_hosts", fmt::format("out of range: the hosts are 0 to {}", hosts - 1));

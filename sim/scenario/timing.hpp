@@ -48,4 +48,7 @@ Time default_no_answer(const Scenario& scenario);
 /// The shortest timeout that is no shorter than `timeout`, give or take the user's rounding.
 std::uint32_t timeout_exponent_for(Time timeout);
 
+/// The optional parts that the named profile's file leaves out.
+layout::Omitted omitted_parts(std::string_view profile);
+
 }  // namespace mrc::sim

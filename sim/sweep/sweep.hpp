@@ -21,6 +21,7 @@ struct SweepRun {
   std::map<std::string, double> measures;
   std::vector<std::string> jobs;  ///< Their names.
   bool has_flows = false;
+  ModelCounts models;
 };
 
 struct SweepPoint {

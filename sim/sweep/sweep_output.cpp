@@ -178,12 +178,25 @@ std::string interruption(const Sweep& sweep) {
                      sweep.planned_runs());
 }
 
+std::string models_of(const Sweep& sweep) {
+  ModelCounts most;
+  for (const SweepPoint& point : sweep.points) {
+    for (const SweepRun& run : point.runs) {
+      most = {std::max(most.rtl, run.models.rtl), std::max(most.fast, run.models.fast)};
+    }
+  }
+  return most.rtl != 0 && most.fast != 0 ? "the RTL and the fast model" : describe_models(most);
+}
+
 Json json_of(Value value) { return value ? Json(*value) : Json(); }
 
 }  // namespace
 
 SweepRun measure_run(std::uint64_t seed, const Result& result) {
-  SweepRun run{.seed = seed, .succeeded = result.succeeded(), .has_flows = !result.flows.empty()};
+  SweepRun run{.seed = seed,
+               .succeeded = result.succeeded(),
+               .has_flows = !result.flows.empty(),
+               .models = result.models};
   for (const auto& measure : kMeasures) {
     if (!run.succeeded && measure.worst_if_failed != 0) continue;
     if (const Value value = measure.of(result)) run.measures[measure.column] = *value;
@@ -201,7 +214,7 @@ SweepRun measure_run(std::uint64_t seed, const Result& result) {
 std::string to_table(const Sweep& sweep) {
   TextRows rows = medians(sweep);
   for (auto& row : rows) std::ranges::transform(row, row.begin(), printable);
-  return fmt::format("Simulated results{}\n{}{}",
+  return fmt::format("Simulated results of {}{}\n{}{}", models_of(sweep),
                      sweep.seeds.size() > 1 ? ", as medians over the seeds" : "",
                      align_columns(rows, sweep.keys.size()), interruption(sweep));
 }
@@ -231,6 +244,7 @@ std::string sweep_page(const PageHeading& heading, const Sweep& sweep) {
   Json data{{"title", heading.title},
             {"overrides", heading.overrides},
             {"keys", sweep.keys},
+            {"models", models_of(sweep)},
             {"interruption", interruption(sweep)},
             {"table", medians(sweep)}};
   const std::vector<Column> columns = columns_of(sweep, false);

@@ -71,7 +71,9 @@ Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
   const std::vector<StreamPlan> plans = plan_streams(scenario);
   Result result = make_result(scenario);
   ClusterOptions with_evidence = options;
-  with_evidence.keep_ledger = true;
+  // Only a fault or a tap can make a frame go missing. Beside the RTL, looking anyway costs little.
+  with_evidence.keep_ledger =
+      !scenario.faults.empty() || options.tap || scenario.nic.model == NicModelKind::kRtl;
   with_evidence.watch_flows = !scenario.flows.empty();
   Cluster cluster{scenario, std::move(with_evidence)};
   // Only now, since the cluster may have had its model built.

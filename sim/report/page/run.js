@@ -114,8 +114,9 @@ function showOutcome() {
   const switches = [counted(setting.leaves, "leaf", "leaves"), counted(setting.spines, "spine")];
   if (setting.cores > 0) switches.push(counted(setting.cores, "core"));
   const header = addHeading(
-    `Simulated: ${setting.nics} NICs (${setting.profile}) on ${counted(setting.planes, "plane")} ` +
-    `of ${switches.join(" and ")}, ${setting.routing} routing, seed ${setting.seed}`);
+    `Simulated: ${setting.nics} NICs (${setting.profile}, ${setting.models}) on ` +
+    `${counted(setting.planes, "plane")} of ${switches.join(" and ")}, ` +
+    `${setting.routing} routing, seed ${setting.seed}`);
   const tiles = add(header, "div", "", "tiles");
   const tile = (value, text, mood = "") => {
     const box = add(tiles, "div", "", `tile ${mood}`);

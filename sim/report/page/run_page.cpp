@@ -75,6 +75,7 @@ class RunData {
   [[nodiscard]] Json setting() const {
     const FabricSettings& fabric = scenario_.fabric;
     return {{"profile", scenario_.profile.name},
+            {"models", describe_models(result_.models)},
             {"nics", records_.hosts.size()},
             {"planes", fabric.planes},
             {"leaves", fabric.leaves},

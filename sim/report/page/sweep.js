@@ -42,7 +42,7 @@ function comparison(measure) {
   };
 }
 
-addHeading(`A simulated sweep: ${counted(data.points.length, "setting")}, ` +
+addHeading(`A simulated sweep of ${data.models}: ${counted(data.points.length, "setting")}, ` +
            `with ${counted(data.points[0].runs.length, "seed")} each` +
            (data.interruption ? `. ${data.interruption}` : ""));
 const main = add(document.body, "main");

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
 
 #include "sim/host/host.hpp"
 #include "sim/kernel/simulation_error.hpp"
+#include "sim/nic/fast/fast_nic.hpp"
 #include "sim/nic/simulated_nic.hpp"
 #include "sim/run/part_settings.hpp"
 #include "sim/wire/codec.hpp"
@@ -39,6 +41,14 @@ std::vector<Seen>& list_for(const Packet& packet, Traffic& traffic) {
   }
 }
 
+/// With MRC_TEST_FAST_MODEL set, the same rules are put to the fast model.
+Host::MakeNic nic_under_test(const Scenario& scenario) {
+  if (std::getenv("MRC_TEST_FAST_MODEL") == nullptr) return rtl_nic(scenario, 0);
+  return [settings = fast_settings(scenario, 0)](const NicConnectors& connectors) {
+    return fast::make_nic(settings, connectors);
+  };
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, const Seen& seen) {
@@ -66,7 +76,7 @@ Bench::Bench(const Scenario& scenario)
     : port_mbps_{scenario.profile.port_mbps},
       longest_settle_{Clock{scenario.profile.clock_khz}.edge(kLongestSettle)},
       wire_free_(scenario.profile.ports),
-      host_{std::make_unique<Host>(host_settings(scenario), rtl_nic(scenario, 0),
+      host_{std::make_unique<Host>(host_settings(scenario), nic_under_test(scenario),
                                    static_cast<Cables&>(*this),
                                    [this](Time limit) { return advance(limit); })} {
   host_->nic().start(0);

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "sim/scenario/scenario.hpp"
+#include "tests/system/testbed/models.hpp"
 
 namespace mrc::sim::trial {
 
@@ -28,6 +29,7 @@ struct FabricCase {
 };
 
 /// The seed also chooses the profile, unless one is given.
-FabricCase draw_fabric_case(uint64_t seed, std::string_view profile = {});
+FabricCase draw_fabric_case(uint64_t seed, std::string_view profile = {},
+                            Models models = Models::kRtl);
 
 }  // namespace mrc::sim::trial

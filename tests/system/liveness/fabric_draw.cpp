@@ -68,7 +68,7 @@ class FabricDrawing {
     odds_ = rng_.pick({3, 6, 12, 1000});
   }
 
-  FabricCase draw() && {
+  FabricCase draw(Models models) && {
     draw_shape();
     draw_host();
     draw_envelope();
@@ -82,11 +82,21 @@ class FabricDrawing {
     draw_limits(load());
     draw_give_up(load());
     draw_headers_and_classes();
+    draw_models(models);
     write();
     return case_;
   }
 
  private:
+  void draw_models(Models models) {
+    if (models == Models::kRtl) return;
+    std::vector<uint32_t> rtl_hosts = active_hosts(load());
+    std::erase_if(rtl_hosts,
+                  [&](uint32_t host) { return draws_fast_model(models, case_.seed, host); });
+    nic_.set_text("model", "fast");
+    if (!rtl_hosts.empty()) nic_.set("rtl_hosts", fmt::format("[{}]", fmt::join(rtl_hosts, ", ")));
+  }
+
   [[nodiscard]] bool narrow() const { return profile_.lane_bytes < 64; }
   /// Whether a key leaves its default.
   bool varies() { return rng_.one_in(odds_); }
@@ -525,8 +535,8 @@ class FabricDrawing {
 
 }  // namespace
 
-FabricCase draw_fabric_case(uint64_t seed, std::string_view profile) {
-  return FabricDrawing{seed, profile}.draw();
+FabricCase draw_fabric_case(uint64_t seed, std::string_view profile, Models models) {
+  return FabricDrawing{seed, profile}.draw(models);
 }
 
 }  // namespace mrc::sim::trial

@@ -19,6 +19,14 @@ TEST_P(OnTheFabric, Scenario) {
       << drawn.describe();
 }
 
+TEST(SeedsOnTheFabric, PassWithTheFastModelAndWithMixedEnds) {
+  for (uint64_t seed = 6; seed <= 60; ++seed) {
+    const FabricCase drawn = draw_fabric_case(seed, {}, seed <= 8 ? Models::kMixed : Models::kFast);
+    EXPECT_EQ(run_and_judge(drawn.load(), {.dead_host = drawn.dead_host}).failure, "")
+        << drawn.describe();
+  }
+}
+
 TEST(FabricJudge, ObjectsToAFailedFlow) {
   const Scenario scenario = scenario_with(
       "nic.profile=2x1g traffic.size=8 transport.retries=0 fault.host=5 fault.until=10ms");

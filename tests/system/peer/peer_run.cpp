@@ -199,8 +199,8 @@ Outcome run_plan(const PeerPlan& plan, const std::optional<std::filesystem::path
 }
 
 std::string repeat_command(const PeerPlan& plan) {
-  return fmt::format("scripts/soak --peer {} --profile {}", plan.testbed.seed,
-                     plan.testbed.profile.name);
+  return fmt::format("scripts/soak --peer {} --profile {} --models {}", plan.testbed.seed,
+                     plan.testbed.profile.name, name_of(plan.testbed.models));
 }
 
 }  // namespace mrc::sim::trial

@@ -9,8 +9,9 @@ using testing::ThrowsMessage;
 
 constexpr uint64_t kSeedsInATest = 10;
 
-void expect_pass(uint64_t seed) {
-  const Plan plan = draw_plan(seed);
+void expect_pass(uint64_t seed, Models models = Models::kRtl) {
+  Plan plan = draw_plan(seed);
+  plan.models = models;
   EXPECT_EQ(run_plan(plan).failure, "") << "repeat: " << repeat_command(plan);
 }
 
@@ -20,6 +21,14 @@ INSTANTIATE_TEST_SUITE_P(Seeds, Random, testing::Range<uint64_t>(1, 61, kSeedsIn
 
 TEST_P(Random, Scenarios) {
   for (uint64_t seed = GetParam(); seed < GetParam() + kSeedsInATest; ++seed) expect_pass(seed);
+}
+
+TEST(Soak, WithEitherModelAtEachEnd) {
+  for (uint64_t seed = 61; seed <= 80; ++seed) expect_pass(seed, Models::kMixed);
+}
+
+TEST(Soak, WithTheFastModelAlone) {
+  for (uint64_t seed = 1; seed <= 200; ++seed) expect_pass(seed, Models::kFast);
 }
 
 TEST(Soak, ALateResendDoesNotSpeakForItsSlotsNextPsn) { expect_pass(1510); }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdio>
 #include <ctime>
+#include <map>
 
 #include "tests/system/liveness/fabric_case.hpp"
 #include "tests/system/liveness/fabric_run.hpp"
@@ -21,6 +22,7 @@ struct Request {
   uint64_t first = 1;
   uint64_t last = 2000;
   std::string profile;
+  Models models = Models::kMixed;
   std::optional<std::filesystem::path> waveform;
   bool verbose = false;
   bool fabric = false;
@@ -52,15 +54,17 @@ bool plan_passes(const auto& plan, const Plan& testbed, const Request& request, 
 
 bool passes(uint64_t seed, const Request& request, Tally& total) {
   if (request.peer) {
-    const PeerPlan plan = draw_peer_plan(seed, request.profile);
+    PeerPlan plan = draw_peer_plan(seed, request.profile);
+    plan.testbed.models = request.models;
     return plan_passes(plan, plan.testbed, request, total);
   }
-  const Plan plan = draw_plan(seed, request.profile);
+  Plan plan = draw_plan(seed, request.profile);
+  plan.models = request.models;
   return plan_passes(plan, plan, request, total);
 }
 
 bool passes_on_fabric(uint64_t seed, const Request& request, Tally& total) {
-  const FabricCase drawn = draw_fabric_case(seed, request.profile);
+  const FabricCase drawn = draw_fabric_case(seed, request.profile, request.models);
   const bool alone = request.first == request.last;
   if (alone) fmt::print("{}", drawn.describe());
   if (request.save) fmt::print("saved {}\n", drawn.save(*request.save).string());
@@ -85,8 +89,10 @@ bool passes_on_fabric(uint64_t seed, const Request& request, Tally& total) {
   }
   if (!failure.empty()) {
     fmt::print("seed {} FAILED: {}\n{}", seed, failure, alone ? "" : drawn.describe());
-    fmt::print("# repeat: scripts/soak --fabric {} --profile {} --save .; mrcsim run {}.toml\n",
-               seed, profile, drawn.file_name());
+    fmt::print(
+        "# repeat: scripts/soak --fabric {} --profile {} --models {} --save .; mrcsim run "
+        "{}.toml\n",
+        seed, profile, name_of(request.models), drawn.file_name());
   }
   std::fflush(stdout);
   return failure.empty();
@@ -112,6 +118,12 @@ int run(int argc, char** argv) {
   auto* last = app.add_option("last", request.last, "The last seed")->check(seeds);
   app.add_option("--profile", request.profile, "Default: the seed chooses")
       ->check(CLI::IsMember(std::vector<std::string>(kProfiles.begin(), kProfiles.end())));
+  const std::map<std::string, Models> models{
+      {"rtl", Models::kRtl}, {"fast", Models::kFast}, {"mixed", Models::kMixed}};
+  app.add_option_function<std::string>(
+         "--models", [&](const std::string& name) { request.models = models.at(name); },
+         "Of the NICs. Default: mixed, in which the seed chooses for each host")
+      ->check(CLI::IsMember(models));
   auto* fabric = app.add_flag("--fabric", request.fabric,
                               "Scenarios on the simulator's fabric; by default seeds 1 to 1000");
   app.add_flag("--peer", request.peer,

@@ -88,11 +88,13 @@ std::string describe(const Plan& plan) {
                   plan.profile.name, plan.planes, plan.wire_mbps, plan.operator_actions);
   if (plan.network.mirror_replies) text += "replies take their requests' paths\n";
   if (plan.reset_at) text += fmt::format("reset at {} ns\n", *plan.reset_at / kNanosecond);
-  for (const HostPlan& host : plan.hosts) {
+  for (uint32_t index = 0; index < plan.hosts.size(); ++index) {
+    const HostPlan& host = plan.hosts[index];
     text += fmt::format(
-        "host: bus {}, {} reads, DMA latency {} ns, stall {}, pauses to {} cycles, runs to {}\n",
-        name_of(host.bus), host.reads, host.dma_latency / kNanosecond, host.stall,
-        host.bus_stress.longest_pause, host.bus_stress.longest_run);
+        "host: {}, bus {}, {} reads, DMA latency {} ns, stall {}, pauses to {} cycles, runs to {}\n",
+        plan.has_fast_model(index) ? "fast model" : "RTL", name_of(host.bus), host.reads,
+        host.dma_latency / kNanosecond, host.stall, host.bus_stress.longest_pause,
+        host.bus_stress.longest_run);
   }
   text += describe(plan.impairments);
   for (size_t index = 0; index < plan.successions.size(); ++index) {

@@ -13,6 +13,7 @@
 #include "sim/kernel/time.hpp"
 #include "sim/nic/bus/host_bus.hpp"
 #include "sim/scenario/profile.hpp"
+#include "tests/system/testbed/models.hpp"
 
 namespace mrc::sim::trial {
 
@@ -170,7 +171,12 @@ struct Plan {
   uint32_t operator_actions = 0;  ///< Commands that must not disturb the traffic.
   /// Every NIC is reset then, and the plan starts again with the old frames still under way.
   std::optional<Time> reset_at;
+  Models models = Models::kRtl;
 
+  /// Such a host has no pins, so its `bus_stress` plays no part.
+  [[nodiscard]] bool has_fast_model(uint32_t host) const {
+    return draws_fast_model(models, seed, host);
+  }
   /// Of a full packet and its answer, with both hosts' DMA.
   [[nodiscard]] Time round_trip(uint32_t mtu = kPage) const;
   /// No wait for a timer, a bus or the end of the impairments is as long.

@@ -162,6 +162,8 @@ void Session::on_event(uint32_t host, const AsyncEvent& event) {
   for (const Chain& chain : chains_) {
     if (!chain.pair || event.kind > EventKind::kLostCq) continue;
     if (const auto side = chain.pair->side_of(host, event.subject)) {
+      // A QP that has given up is no longer excused, but its CQ may not be polled at once.
+      last_progress_ = bed_->now();
       return chain.pair->on_event(*side, event.kind);
     }
   }
@@ -185,7 +187,7 @@ void Session::operate() {
   } else if (choice == 2) {
     undo ? nic.allow_uplink(uplink) : nic.deny_uplink(uplink);
   } else if (choice == 3) {
-    const MemoryRegion fenced{bed_->domain(host), {}, {.iova = 0}};
+    const MemoryRegion fenced{bed_->domain(host), std::span<std::byte>{}, {.iova = 0}};
   } else if (const auto& pair = chains_[rng_.below(chains_.size())].pair) {
     pair->meddle();
   }
@@ -274,8 +276,8 @@ Outcome run_plan(const Plan& plan, const std::optional<std::filesystem::path>& w
 }
 
 std::string repeat_command(const Plan& plan) {
-  return fmt::format("scripts/soak {0} --profile {1} --waveform seed-{0}.fst", plan.seed,
-                     plan.profile.name);
+  return fmt::format("scripts/soak {0} --profile {1} --models {2} --waveform seed-{0}.fst",
+                     plan.seed, plan.profile.name, name_of(plan.models));
 }
 
 }  // namespace mrc::sim::trial

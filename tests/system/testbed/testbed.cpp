@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sim/kernel/simulation_error.hpp"
+#include "sim/nic/fast/fast_nic.hpp"
 #include "sim/nic/rtl/nic_harness.hpp"
 #include "sim/run/part_settings.hpp"
 #include "sim/wire/codec.hpp"
@@ -83,7 +84,7 @@ class Testbed::Station final : public Cables, public Device {
   }
 
   uint32_t index;
-  NicHarness* rtl = nullptr;
+  NicHarness* rtl = nullptr;  ///< Null for the fast model.
   Host host;
   uint32_t links;
   uint64_t last_mapped = 0;
@@ -94,6 +95,11 @@ class Testbed::Station final : public Cables, public Device {
  private:
   std::unique_ptr<SimulatedNic> make_nic(const Testbed& bed, const NicConnectors& connectors) {
     const Plan& plan = bed.plan();
+    if (plan.has_fast_model(index)) {
+      fast::Settings settings = fast_settings(scenario_of(plan, index), index);
+      settings.first_time = plan.hosts[index].first_tick * NicHarness::kTick;
+      return fast::make_nic(settings, connectors);
+    }
     Rng rng{plan.seed, {4, index, bed.boots_}};
     auto harness = std::make_unique<NicHarness>(
         harness_settings(scenario_of(plan, index), index),
@@ -107,19 +113,21 @@ class Testbed::Station final : public Cables, public Device {
 };
 
 Testbed::Testbed(const Plan& plan, const std::optional<std::filesystem::path>& waveform)
-    : plan_{&plan},
-      network_{plan, tally_},
-      traced_{waveform.has_value()},
-      trace_{plan.profile.name, waveform.value_or("")} {
-  trace_.randomise_contents(Rng{plan.seed, {5}}.between<int>(1, INT32_MAX));
-  for (size_t index = 0; index < plan.hosts.size(); ++index) {
-    nics_.push_back(trace_.make_model(fmt::format("host{}", index)));
+    : plan_{&plan}, network_{plan, tally_}, nics_(plan.hosts.size()) {
+  for (uint32_t index = 0; index < plan.hosts.size(); ++index) {
+    if (plan.has_fast_model(index)) continue;
+    if (!trace_) {
+      trace_.emplace(plan.profile.name, waveform.value_or(""));
+      trace_->randomise_contents(Rng{plan.seed, {5}}.between<int>(1, INT32_MAX));
+      traced_ = waveform.has_value();
+    }
+    nics_[index] = trace_->make_model(fmt::format("host{}", index));
   }
 }
 
 Testbed::~Testbed() {
   halt();
-  trace_.close();
+  if (trace_) trace_->close();
 }
 
 void Testbed::boot() {
@@ -173,7 +181,7 @@ bool Testbed::advance(Time limit) {
   } catch (const SimulationError& error) {
     fail(error.what());
   }
-  if (traced_) trace_.dump(now_);
+  if (trace_ && traced_) trace_->dump(now_);
   throw_if_failed();
   return next <= limit;
 }
@@ -203,15 +211,20 @@ void Testbed::land_frames() {
 void Testbed::clock_hosts() {
   uint32_t clocked = 0;
   for (const auto& station : stations_) {
-    if (station->rtl->begin_edge(now_)) clocked |= 1U << station->index;
+    if (station->rtl == nullptr) {
+      station->host.nic().run_until(now_);
+    } else if (station->rtl->begin_edge(now_)) {
+      clocked |= 1U << station->index;
+    }
   }
-  if (traced_ && clocked != 0) trace_.dump(now_ - plan_->profile.cycle() / 2);
+  if (trace_ && traced_ && clocked != 0) trace_->dump(now_ - plan_->profile.cycle() / 2);
   for (const auto& station : stations_) {
-    if ((clocked >> station->index & 1) == 0) continue;
-    station->rtl->finish_edge();
-    ++cycles_;
+    if ((clocked >> station->index & 1) != 0) {
+      station->rtl->finish_edge();
+      ++cycles_;
+    }
     if (const Violations& violations = station->host.violations(); violations.count() != 0) {
-      fail(fmt::format("{}: {}", station->rtl->name(), violations.first().front()));
+      fail(fmt::format("{}: {}", station->host.nic().name(), violations.first().front()));
     }
   }
 }

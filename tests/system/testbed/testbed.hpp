@@ -81,9 +81,9 @@ class Testbed {
   Tally tally_;
   Network network_;
   wire::WireChecker checker_;
-  bool traced_;
+  bool traced_ = false;
   /// Even without a waveform: an untraced model would draw other contents from the same seed.
-  Trace trace_;
+  std::optional<Trace> trace_;  // Absent if no host is the RTL.
   std::vector<std::unique_ptr<NicModel>> nics_;
   std::vector<std::unique_ptr<Station>> stations_;
   uint64_t boots_ = 0;

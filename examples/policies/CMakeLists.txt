@@ -1,0 +1,18 @@
+# Copy this folder anywhere, and configure it with -DMRC_SOURCE=<the repository>.
+cmake_minimum_required(VERSION 3.22)
+if(NOT TARGET mrc_run)
+  project(mrc_policies CXX)
+  if(NOT EXISTS "${MRC_SOURCE}/sim/run/run.hpp")
+    message(FATAL_ERROR "Give the path of the MRC NIC's source, as -DMRC_SOURCE=PATH")
+  endif()
+  set(CMAKE_CXX_STANDARD 20)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+  endif()
+  add_subdirectory(${MRC_SOURCE} mrc EXCLUDE_FROM_ALL)
+endif()
+
+foreach(program marked_share_window recycled_paths)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE mrc_run)
+endforeach()

@@ -1,0 +1,252 @@
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "sim/nic/fast/core.hpp"
+
+namespace mrc::sim::fast {
+namespace {
+
+constexpr int64_t kCreditUnit = 256;
+constexpr uint32_t kSmallPacketBytes = 1024 + 92;
+constexpr uint32_t kOpenOverloadWindow = 4096;
+
+std::optional<layout::CompletionStatus> status_of(wire::Syndrome syndrome) {
+  using enum layout::CompletionStatus;
+  if (syndrome == wire::Syndrome::kInvalidRequest) return kRemoteInvalidRequest;
+  if (syndrome == wire::Syndrome::kAccessError) return kRemoteAccessError;
+  if (syndrome == wire::Syndrome::kOperationError) return kRemoteOperationError;
+  return std::nullopt;
+}
+
+}  // namespace
+
+void Requester::mark_arrived(SendHalf& send, Slot& slot) {
+  if (slot.state == Slot::kArrived) return;
+  if (slot.state == Slot::kToResend) {
+    send.bytes_to_resend -= slot.bytes;
+  } else {
+    --send.under_way;
+  }
+  // Of a packet that was resent, it may be any copy that arrived.
+  if (slot.resends == 0) send.latest_arrived = std::max(send.latest_arrived, slot.sent);
+  send.overload.round_ended |= slot.sent >= send.overload.round_began;
+  slot.state = Slot::kArrived;
+}
+
+void Requester::advance(QueuePair& qp, Position cack) {
+  SendHalf& send = qp.send;
+  if (cack <= send.cack) return;
+  for (; send.cack != cack; ++send.cack, send.slots.pop()) mark_arrived(send, send.slots.front());
+  while (!send.first_copies.empty() && send.first_copies.front() < cack) send.first_copies.pop();
+  send.moved = core_.now;
+  send.probes_count_as_answers = true;
+  if (cack == send.next) send.settled = send.charged;
+}
+
+void Requester::on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane) {
+  SendHalf& send = qp.send;
+  const wire::Seth& seth = packet.seth;
+  const Time now = core_.now;
+  const Position cack = send.numbers.position(seth.cack_psn, send.cack) + 1;
+  if (cack < 0 || cack > send.next) return core_.count(layout::kCountersRxFeedbackInvalidAddr);
+  if (!seth.pr || send.probes_count_as_answers) send.answered = now;
+
+  SackSignal signal{.now = now,
+                    .marked = seth.m == kSkipOnce,
+                    .penalty = seth.rcv_cwnd_pen,
+                    .restore = seth.restore_cwnd};
+  if (seth.pr) {
+    note_probe_answer(qp, static_cast<uint16_t>(seth.ack_psn_offset));
+  } else if (qp.settings.send_queue().timestamps) {
+    const Position named = cack - 1 + seth.ack_psn_offset;
+    const Slot* slot = send.find(named);
+    const uint16_t heard = stamp_of(now + core_.timing.arrival_to_feedback);
+    signal.rtt = static_cast<uint16_t>(heard - seth.tx_timestamp) * kTick;
+    signal.full_packet =
+        named > send.last_short || (slot != nullptr && slot->bytes > qp.settings.send_mtu());
+  }
+  if (signal.marked || signal.rtt >= qp.settings.calm()) send.disturbed = now;
+  send.heard_sack = true;
+  send.losses_since_sack = 0;
+  core_.health.on_sack(qp, seth, lane);
+
+  mark_sacked(qp, packet, cack);
+  follow_offer(qp, seth, cack);
+  signal.delivered = credit_bytes(qp, seth, cack == send.next);
+  signal.in_flight = send.in_flight();
+  signal.to_resend = send.bytes_to_resend;
+  if (send.congestion) send.congestion->on_sack(signal);
+  if (signal.delivered > kBytesThatDrawSack) send.sparse_until = now + qp.settings.fast_loss();
+  ease_overload(send);
+
+  const bool has_gap = !send.first_copies.empty() &&
+                       send.find(send.first_copies.front()) != nullptr &&
+                       send.slot(send.first_copies.front()).sent < send.latest_arrived;
+  if (send.begun != send.completed && !send.awaits_ack_since &&
+      send.messages.front().end <= send.cack) {
+    send.awaits_ack_since = send.ack_asked = send.ack_timer_began = now;
+    review_by(qp, now + std::min(qp.settings.fast_loss() / 2, qp.settings.timeout()));
+  }
+  if (has_gap || seth.pr) review_by(qp, now);
+  wake(qp, core_.timing.arrival_to_feedback);
+}
+
+void Requester::mark_sacked(QueuePair& qp, const wire::Packet& packet, Position cack) {
+  constexpr Position kBitmapPackets = 64;
+  SendHalf& send = qp.send;
+  const wire::Seth& seth = packet.seth;
+  const Position base = cack - 1 + seth.sack_offset;
+  const Position named = cack - 1 + seth.ack_psn_offset;
+  const bool in_bitmap = named >= base && named < base + kBitmapPackets;
+  if (Slot* slot = send.find(named); slot != nullptr && !seth.pr) {
+    const bool arrived = named < cack || (in_bitmap ? (seth.bitmap >> (named - base) & 1) != 0
+                                                    : !qp.settings.loss().sacks_trims);
+    if (arrived && packet.bth.rtx && slot->state == Slot::kSent && slot->entropy == seth.entropy) {
+      send.latest_arrived = std::max(send.latest_arrived, slot->sent);
+    }
+    if (arrived) mark_arrived(send, *slot);
+  }
+  advance(qp, cack);
+  for (uint64_t bits = seth.bitmap; bits != 0; bits &= bits - 1) {
+    if (Slot* slot = send.find(base + std::countr_zero(bits))) mark_arrived(send, *slot);
+  }
+}
+
+// A peer may count bytes in another way, so the counts are matched whenever they must agree.
+int64_t Requester::credit_bytes(QueuePair& qp, const wire::Seth& seth, bool all_arrived) {
+  SendHalf& send = qp.send;
+  const int64_t units = std::max(wire::psn_distance(send.received_units, seth.rcvd_bytes), 0);
+  if (units != 0) send.received_units = seth.rcvd_bytes;
+  send.credited =
+      all_arrived ? send.charged : std::min(send.credited + units * kCreditUnit, send.charged);
+  return units * kCreditUnit;
+}
+
+void Requester::follow_offer(QueuePair& qp, const wire::Seth& seth, Position cack) {
+  if (!qp.settings.loss().dynamic_mpr || cack <= qp.send.offer_cack) return;
+  qp.send.offer_cack = cack;
+  if (seth.mpr != 0) qp.send.offered_mpr = seth.mpr;
+}
+
+void Requester::note_probe_answer(QueuePair& qp, uint16_t id) {
+  SendHalf& send = qp.send;
+  if (static_cast<uint16_t>(send.probe_id - id) >= SendHalf::kProbesKept) return;
+  const Time sent = send.probe_times[id % SendHalf::kProbesKept];
+  send.latest_arrived = std::max(send.latest_arrived, sent);
+  send.latest_probe_answered = std::max(send.latest_probe_answered, sent);
+  if (core_.now - sent < qp.settings.calm()) {
+    send.latest_quick_probe = std::max(send.latest_quick_probe, sent);
+  } else {
+    send.disturbed = core_.now;
+  }
+}
+
+void Requester::on_nack(QueuePair& qp, const wire::Packet& packet) {
+  using enum wire::NackReason;
+  SendHalf& send = qp.send;
+  const wire::Neth& neth = packet.neth;
+  const Position position = send.numbers.position(neth.nack_psn, send.cack);
+  if (neth.reason == kUnexpectedEvent && position >= 0 && position <= send.next &&
+      send.begun != send.completed) {
+    return fail(qp, send.completed, layout::CompletionStatus::kRemoteOperationError);
+  }
+  const bool trim = wire::is_trim(neth.reason);
+  const bool retriable = trim || wire::is_no_room(neth.reason) || neth.reason == kBeyondWindow;
+  Slot* slot = send.find(position);
+  if (retriable && slot != nullptr) send.answered = core_.now;
+  if (!retriable || slot == nullptr || slot->state != Slot::kSent ||
+      slot->entropy != neth.entropy || packet.bth.rtx != (slot->resends != 0)) {
+    return core_.count(layout::kCountersRxNackStaleAddr);
+  }
+
+  note_overload(qp, *slot, position, neth.reason);
+  if (!order_resend(qp, position, Slot::kNack)) return;
+  if (trim) {
+    send.disturbed = core_.now;
+    if (neth.reason == kTrimmed) core_.health.on_trim(qp, {slot->plane, slot->ev});
+    if (send.congestion) {
+      send.congestion->on_loss({.now = core_.now,
+                                .bytes = slot->bytes,
+                                .in_flight = send.in_flight(),
+                                .to_resend = send.bytes_to_resend,
+                                .trimmed = true});
+    }
+  }
+  wake(qp, core_.timing.arrival_to_feedback);
+}
+
+void Requester::note_overload(QueuePair& qp, const Slot& slot, Position position,
+                              wire::NackReason reason) {
+  SendHalf& send = qp.send;
+  OverloadWindow& window = send.overload;
+  const bool stalled = stall_of(qp) != 0;
+  if (wire::is_trim(reason)) {
+    const Slot* before = send.find(position - 1);
+    const bool ends_larger = before != nullptr && before->bytes > kSmallPacketBytes;
+    if (slot.bytes > kSmallPacketBytes || ends_larger) return;
+    if (window.packets == 0 && slot.resends == 0 && !stalled) return;
+  } else if (!wire::is_no_room(reason)) {
+    return;
+  }
+  const uint32_t packets = window.packets != 0 ? window.packets : send.under_way;
+  window = {.packets = std::max(stalled ? packets / 2 : packets - 1, 1U),
+            .round_began = core_.now,
+            .refused = core_.now};
+}
+
+void Requester::ease_overload(SendHalf& send) const {
+  OverloadWindow& window = send.overload;
+  if (window.packets == 0 || !std::exchange(window.round_ended, false)) return;
+  window.round_began = core_.now;
+  window.packets += window.clean_rounds == 0 ? 1 : 1U << (window.clean_rounds - 1);
+  ++window.clean_rounds;
+  if (window.packets >= kOpenOverloadWindow) window.packets = 0;
+}
+
+void Requester::on_ack(QueuePair& qp, const wire::Packet& packet) {
+  if (packet.aeth.syndrome != wire::Syndrome::kAck) return on_nak(qp, packet);
+  SendHalf& send = qp.send;
+  const Position covered = send.numbers.position(packet.bth.psn, send.cack) + 1;
+  if (covered < 0 || covered > send.next) {
+    return core_.count(layout::kCountersRxFeedbackInvalidAddr);
+  }
+  send.answered = core_.now;
+  advance(qp, covered);
+  const uint64_t before = send.completed;
+  const uint64_t last = send.failure ? send.failure->message : send.begun;
+  while (send.completed != last && send.messages.front().end <= covered) {
+    complete(qp, layout::CompletionStatus::kSuccess);
+  }
+  if (send.completed != before) {
+    send.awaits_ack_since.reset();
+    send.ack_timeouts = 0;
+  }
+  if (send.failure && send.completed == last) return fail(qp, last, send.failure->status);
+  if (send.completed == send.begun) {
+    send.review_at = kNever;
+    plan_reviews();
+  }
+  wake(qp, core_.timing.arrival_to_feedback);
+}
+
+// The refused packet may have overtaken others, so a NAK does not acknowledge all before it.
+void Requester::on_nak(QueuePair& qp, const wire::Packet& packet) {
+  SendHalf& send = qp.send;
+  const std::optional<layout::CompletionStatus> status = status_of(packet.aeth.syndrome);
+  if (!status) return core_.count(layout::kCountersRxFeedbackInvalidAddr);
+  const Position position = send.numbers.position(packet.bth.psn, send.cack);
+  if (send.begun == send.completed || position < send.messages.front().first ||
+      position >= send.next) {
+    return core_.count(layout::kCountersRxNackStaleAddr);
+  }
+  uint64_t refused = send.completed;
+  while (send.message(refused).end <= position) ++refused;
+  const bool counted = packet.aeth.msn == send.numbers.last_msn(refused);
+  while (send.completed != refused && (counted || send.messages.front().end <= send.cack)) {
+    complete(qp, layout::CompletionStatus::kSuccess);
+  }
+  fail(qp, refused, *status);
+}
+
+}  // namespace mrc::sim::fast

@@ -1,0 +1,256 @@
+// All that the model keeps for one queue pair.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <queue>
+#include <vector>
+
+#include "mrc/layout/rings.hpp"
+#include "sim/kernel/ring_queue.hpp"
+#include "sim/nic/fast/parts/tables.hpp"
+#include "sim/wire/packet.hpp"
+
+namespace mrc::sim::fast {
+
+/// A packet's place in its connection. It starts at 0 and, unlike a PSN, never wraps.
+using Position = int64_t;
+
+inline constexpr uint32_t kMostMessageBytes = 1U << 31;
+inline constexpr uint32_t kEndpointQpn = 2;
+/// A requester expects a SACK for this many without asking.
+inline constexpr int64_t kBytesThatDrawSack = 32 << 10;
+
+/// What a SACK's `m` says of a path.
+enum Verdict : uint8_t { kNoVerdict, kSkipOnce, kAlwaysSkip };
+
+inline uint64_t address_of(const layout::GatherEntry& entry) {
+  return uint64_t{entry.address_high} << 32 | entry.address_low;
+}
+
+struct Numbering {
+  uint32_t first_psn = 0;
+  uint32_t first_msn = 0;
+
+  [[nodiscard]] uint32_t psn(Position position) const {
+    return static_cast<uint32_t>(first_psn + position) & wire::kPsnMask;
+  }
+  [[nodiscard]] Position position(uint32_t of_psn, Position near) const {
+    return near + wire::psn_distance(psn(near), of_psn);
+  }
+  /// What an ACK says once so many messages are finished.
+  [[nodiscard]] uint32_t last_msn(uint64_t messages) const {
+    return static_cast<uint32_t>(first_msn - 1 + messages) & wire::kPsnMask;
+  }
+};
+
+/// A send request, from its fetch to its completion.
+struct Message {
+  static constexpr uint32_t kDataWords =
+      layout::SendRequest::kSlotWords - layout::SendRequest::kGatherWord;
+
+  layout::RequestHeader header;
+  std::array<uint32_t, kDataWords> data{};  ///< The gather list, or inline data.
+  Time fetched = 0;
+  bool unreadable = false;
+  // Set as its first packet is issued.
+  Position first = 0;
+  Position end = 0;
+  uint16_t rqmsn = 0;
+
+  [[nodiscard]] bool has_immediate() const {
+    return header.control.opcode == layout::RequestOpcode::kWriteWithImmediate;
+  }
+  [[nodiscard]] layout::GatherEntry gather(uint32_t entry) const {
+    return layout::GatherEntry::unpack(&data[size_t{entry} * layout::GatherEntry::kWords]);
+  }
+};
+
+/// A packet that the cumulative PSN has not passed.
+struct Slot {
+  enum State : uint8_t { kInNic, kSent, kToResend, kArrived };
+  enum Cause : uint8_t { kNack, kOvertaken, kTimeout };
+
+  Time sent = 0;  ///< Of its latest copy, as are the next three.
+  uint32_t entropy = 0;
+  uint8_t plane = 0;
+  uint8_t ev = 0;
+  uint16_t bytes = 0;  ///< Nominal.
+  uint16_t resends = 0;
+  State state = kInNic;
+  Cause cause = kNack;  ///< Of its latest resend.
+  bool listed = false;  ///< In `resent`.
+};
+
+/// The window in packets of docs/concepts/congestion.md.
+struct OverloadWindow {
+  uint32_t packets = 0;  ///< 0 while it is open.
+  uint32_t clean_rounds = 0;
+  Time round_began = 0;
+  bool round_ended = false;  ///< A packet that was sent in it has arrived.
+  Time refused = kLongAgo;
+};
+
+struct SendHalf {
+  struct Failure {
+    uint64_t message = 0;
+    layout::CompletionStatus status{};
+    Time deadline = 0;  ///< Earlier messages may succeed until then.
+  };
+  static constexpr uint32_t kProbesKept = 8;
+
+  Numbering numbers;
+  bool stopped = false;
+  std::optional<Failure> failure;
+
+  // Messages count from the connection's first.
+  uint16_t doorbell = 0;
+  uint64_t completed = 0;
+  uint64_t begun = 0;           ///< Those with a packet.
+  RingQueue<Message> messages;  ///< From `completed` on.
+  bool wants_fetch = false;
+  uint16_t next_rqmsn = 0;
+  uint32_t immediates = 0;  ///< Begun, and not completed.
+
+  Position cack = 0;  ///< The first that is not known to have arrived.
+  Position next = 0;
+  Position message_end = 0;  ///< Of the latest begun.
+  Position last_short = -1;
+  RingQueue<Slot> slots;  ///< From `cack` to `next`.
+  bool has_turn = false;  ///< It is in the round.
+  Time woken = 0;
+  Time asked = kLongAgo;  ///< For a SACK, with the packet `asked_with`.
+  Position asked_with = -1;
+  Time sparse_until = kLongAgo;
+
+  std::unique_ptr<CongestionControl> congestion;  ///< Null for a fixed window.
+  OverloadWindow overload;
+  uint32_t offered_mpr = 0;  ///< 0 if there has been no offer.
+  Position offer_cack = 0;
+  uint32_t under_way = 0;  ///< Packets that have neither arrived nor been given up.
+  int64_t charged = 0;     ///< Bytes, with each packet counted once.
+  int64_t settled = 0;     ///< The same, when all had last arrived.
+  int64_t credited = 0;    ///< By the peer's count, whose latest value is `received_units`.
+  uint32_t received_units = 0;
+  int64_t bytes_to_resend = 0;
+
+  /// In the order that they left. An entry lapses when its slot moves on, as in the next two.
+  RingQueue<Position> first_copies;
+  std::vector<Position> resent;
+  std::priority_queue<Position, std::vector<Position>, std::greater<>> to_resend;
+  Time last_sent = kLongAgo;
+  Time latest_arrived = kLongAgo;  ///< When the latest packet or probe that has arrived was sent.
+  Time latest_probe_answered = kLongAgo;  ///< Likewise.
+  Time latest_quick_probe = kLongAgo;     ///< The same, of those that met no queue.
+  Time disturbed = kLongAgo;              ///< By a mark, a trim or a long round trip.
+  bool heard_sack = false;
+  Position eager_until = 0;
+  uint32_t losses_since_sack = 0;
+
+  Time review_at = kNever;
+  Time moved = 0;  ///< The cumulative PSN, or else when work began.
+  Time answered = 0;
+  bool probes_count_as_answers = true;
+  Time probed = kLongAgo;
+  uint16_t probe_id = 0;
+  std::array<Time, kProbesKept> probe_times{};
+  std::optional<Time> awaits_ack_since;
+  Time ack_asked = 0;
+  Time ack_timer_began = 0;
+  uint32_t ack_timeouts = 0;
+
+  Slot& slot(Position position) { return slots[static_cast<size_t>(position - cack)]; }
+  Slot* find(Position position) {
+    return position >= cack && position < next ? &slot(position) : nullptr;
+  }
+  Message& message(uint64_t number) { return messages[number - completed]; }
+  [[nodiscard]] uint16_t msn(uint64_t number) const {
+    return static_cast<uint16_t>(numbers.first_msn + number);
+  }
+  [[nodiscard]] uint64_t fetched() const { return completed + messages.size(); }
+  [[nodiscard]] bool has_unsent() const { return next != message_end || doorbell != msn(begun); }
+  [[nodiscard]] int64_t in_flight() const {
+    return charged - std::max(credited, settled) - bytes_to_resend;
+  }
+};
+
+/// What a reply says of the packet that drew it.
+struct Request {
+  Position position = 0;  ///< For a probe, its id.
+  Time arrived = 0;
+  uint32_t entropy = 0;
+  wire::Timestamp timestamp;
+  uint16_t source_port = 0;
+  uint16_t udp_length = 0;
+  uint8_t lane = 0;
+  bool probe = false;
+  bool marked = false;
+  bool rtx = false;
+};
+
+struct ReceiveHalf {
+  struct Arrival {
+    enum State : uint8_t { kMissing, kAccepted, kCommitted };
+
+    State state = kMissing;
+    bool asks = false;
+    bool ends = false;
+    bool has_immediate = false;
+    bool solicited = false;
+    uint32_t immediate = 0;
+    uint32_t length = 0;
+  };
+  struct Fault {
+    Position position = 0;
+    wire::Syndrome syndrome{};
+  };
+
+  Numbering numbers;
+  std::optional<Fault> fault;  ///< The earliest. The half fails when `expected` reaches it.
+  bool failed = false;
+
+  uint16_t doorbell = 0;
+  uint16_t next_rqmsn = 0;
+  uint32_t immediates = 0;  ///< Accepted, and not completed.
+  uint64_t messages = 0;
+
+  Position expected = 0;        ///< The first that is not in memory.
+  RingQueue<Arrival> arrivals;  ///< From there on.
+  Position highest = -1;
+  Position lowest_unsacked = -1;
+  uint32_t out_of_order = 0;
+  uint64_t bytes = 0;
+  uint32_t bytes_since_sack = 0;
+
+  std::optional<Request> owes_sack;
+  std::optional<Request> owes_ack;
+  bool reply_due = false;
+  Time next_reply = 0;
+  Time quiet_ack = kLongAgo;
+  uint32_t writes_to_test = 0;  ///< Counts up to a test of the way back.
+};
+
+struct SharedPaths;
+
+struct QueuePair {
+  uint32_t entry = 0;
+  QpSettings settings;
+  // Each counts the loads of a half, so that work of an earlier connection can be told.
+  uint32_t send_epoch = 0;
+  uint32_t receive_epoch = 0;
+  SendHalf send;
+  ReceiveHalf receive;
+  std::shared_ptr<SharedPaths> paths;  ///< Null unless it is connected.
+  uint32_t next_plane = 0;
+  uint32_t next_probe_plane = 0;
+
+  [[nodiscard]] bool sends() const { return settings.send_window().enable && !send.stopped; }
+  [[nodiscard]] bool receives() const {
+    return settings.receive_window().enable && !receive.failed;
+  }
+};
+
+}  // namespace mrc::sim::fast

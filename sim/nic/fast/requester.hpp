@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <queue>
+#include <utility>
+#include <vector>
+
+#include "sim/kernel/ring_queue.hpp"
+#include "sim/nic/fast/queue_pair.hpp"
+
+namespace mrc::sim::fast {
+
+struct Core;
+struct Job;
+
+/// The sending half of every queue pair.
+class Requester {
+ public:
+  explicit Requester(Core& core) : core_{core} {}
+
+  // sending.cpp: from a doorbell to packets, and from there to completions.
+  void load(QueuePair& qp, uint32_t psn, layout::FirstNumbers numbers);
+  void on_window_written(QueuePair& qp);
+  void ring(QueuePair& qp, uint16_t doorbell);
+  void flush(QueuePair& qp);
+  /// Timer kFetch.
+  void end_fetches();
+  /// The next new packet of the queue pair whose turn it is, if any may send.
+  std::optional<Job> issue();
+  /// A message cannot be sent. Those before it may still succeed.
+  void fault(QueuePair& qp, uint64_t message, layout::CompletionStatus status);
+  [[nodiscard]] bool has_outstanding() const { return open_messages_ != 0; }
+
+  // feedback.cpp: what the peer's replies say.
+  void on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane);
+  void on_nack(QueuePair& qp, const wire::Packet& packet);
+  void on_ack(QueuePair& qp, const wire::Packet& packet);
+
+  // recovery.cpp: what silence says.
+  void on_sent(const Job& job, Path path, uint32_t entropy);
+  /// Timer kReview.
+  void review_next();
+  /// Whether it has packets outstanding, and has not waited so long that it spares the fabric.
+  [[nodiscard]] bool is_trying(const QueuePair& qp) const;
+  [[nodiscard]] bool may_probe_paths(const QueuePair& qp) const;
+
+ private:
+  struct Fetch {
+    Time ends = 0;
+    QueuePair* qp = nullptr;
+  };
+  /// Finds the next moment at which a review could decide something.
+  struct Deadlines {
+    bool reached(Time time) {
+      if (time > now) next = std::min(next, time);
+      return time <= now;
+    }
+
+    Time now = 0;
+    Time next = kNever;
+  };
+
+  void fetch(QueuePair& qp);
+  void read_requests(QueuePair& qp, uint32_t count);
+  void plan_fetches();
+  void wake(QueuePair& qp, Time delay);
+  bool issue_resends(QueuePair& qp, Time start);
+  void queue_copy(QueuePair& qp, Position position, Time start, bool draws_ack);
+  std::optional<uint32_t> next_packet_bytes(QueuePair& qp) const;
+  static bool window_allows(const QueuePair& qp, uint32_t bytes);
+  bool begin_message(QueuePair& qp);
+  [[nodiscard]] layout::CompletionStatus check(const QueuePair& qp, const Message& message) const;
+  Job cut_packet(QueuePair& qp, uint32_t bytes);
+  bool ends_turn(QueuePair& qp, Position packets_sent);
+  void complete(QueuePair& qp, layout::CompletionStatus status);
+  void fail(QueuePair& qp, uint64_t message, layout::CompletionStatus status);
+
+  void mark_arrived(SendHalf& send, Slot& slot);
+  void advance(QueuePair& qp, Position cack);
+  void mark_sacked(QueuePair& qp, const wire::Packet& packet, Position cack);
+  int64_t credit_bytes(QueuePair& qp, const wire::Seth& seth, bool all_arrived);
+  void follow_offer(QueuePair& qp, const wire::Seth& seth, Position cack);
+  void note_probe_answer(QueuePair& qp, uint16_t id);
+  void note_overload(QueuePair& qp, const Slot& slot, Position position, wire::NackReason reason);
+  void ease_overload(SendHalf& send) const;
+  void on_nak(QueuePair& qp, const wire::Packet& packet);
+
+  void review_by(QueuePair& qp, Time time);
+  void plan_reviews();
+  void review(QueuePair& qp);
+  Time review_first_copies(QueuePair& qp, Deadlines& deadlines);
+  Time review_resends(QueuePair& qp, Deadlines& deadlines);
+  bool is_overtaken_for_good(QueuePair& qp, Position position, Deadlines& deadlines);
+  static bool is_lost_by_probe(const QueuePair& qp, const Slot& slot, Deadlines& deadlines);
+  void probe_if_due(QueuePair& qp, Time oldest, Deadlines& deadlines);
+  void draw_ack_if_due(QueuePair& qp, Deadlines& deadlines);
+  void declare_lost(QueuePair& qp, Position position, Slot::Cause cause);
+  bool order_resend(QueuePair& qp, Position position, Slot::Cause cause);
+  [[nodiscard]] bool is_calm(const QueuePair& qp) const;
+  [[nodiscard]] bool is_eager(const QueuePair& qp) const;
+  [[nodiscard]] Time stall_of(const QueuePair& qp) const;
+
+  Core& core_;
+  RingQueue<Fetch> fetches_;
+  RingQueue<QueuePair*> waiting_to_fetch_;  // For a PCIe link.
+  RingQueue<QueuePair*> round_;
+  Time next_issue_ = 0;
+  uint64_t open_messages_ = 0;
+
+  // See "Sharing the sender's link" in docs/concepts/congestion.md.
+  uint64_t packets_issued_ = 0;
+  uint64_t long_turns_until_ = 0;
+  const QueuePair* leader_ = nullptr;
+  Position leader_left_ = 0;  // Packets.
+
+  using Review = std::pair<Time, uint32_t>;  // It has lapsed unless that QP's `review_at` agrees.
+  std::priority_queue<Review, std::vector<Review>, std::greater<>> reviews_;
+};
+
+}  // namespace mrc::sim::fast

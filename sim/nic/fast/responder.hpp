@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <queue>
+#include <utility>
+#include <vector>
+
+#include "sim/nic/fast/queue_pair.hpp"
+
+namespace mrc::sim::fast {
+
+struct Core;
+
+/// The receiving half of every queue pair.
+class Responder {
+ public:
+  /// What is to follow for a request that its lane has taken.
+  struct Admission {
+    enum Kind : uint8_t { kNothing, kWrite, kDuplicate, kProbe };
+
+    Kind kind = kNothing;
+    uint64_t address = 0;  ///< Of a write's payload.
+  };
+
+  explicit Responder(Core& core) : core_{core} {}
+
+  // responder.cpp: which packets are placed, and what that completes.
+  static void load(QueuePair& qp, uint32_t psn, layout::FirstNumbers numbers);
+  void ring(QueuePair& qp, uint16_t doorbell);
+  void flush(QueuePair& qp);
+  /// Fills in the request's position.
+  Admission admit(QueuePair& qp, const wire::Packet& packet, Request& request, bool has_room);
+  /// Its turn has come, and any payload is in memory unless the bus has failed.
+  void commit(QueuePair& qp, Admission::Kind kind, const Request& request, bool bus_failed);
+
+  // replies.cpp
+  /// Timer kReply.
+  void reply_next();
+
+ private:
+  Admission accept(QueuePair& qp, const wire::Packet& packet, const Request& request);
+  void refuse(QueuePair& qp, const Request& request, wire::Syndrome syndrome);
+  void pass_committed(QueuePair& qp, const Request& request);
+  bool finish_message(QueuePair& qp, const ReceiveHalf::Arrival& last);
+  void fail_if_due(QueuePair& qp, const Request& request);
+
+  void owe_sack(QueuePair& qp, const Request& request);
+  void owe_ack(QueuePair& qp, const Request& request, bool finishes_message);
+  void plan_reply(QueuePair& qp, Time earliest);
+  void send_sack(QueuePair& qp, const Request& request, bool of_probe);
+  void send_ack(QueuePair& qp, const Request& request);
+  void send_nack(QueuePair& qp, const Request& request, wire::NackReason reason);
+  void answer_as_failed(QueuePair& qp, const Request& request);
+
+  Core& core_;
+  using Due = std::pair<Time, uint32_t>;
+  std::priority_queue<Due, std::vector<Due>, std::greater<>> replies_;
+  Time next_sack_ = 0;
+};
+
+}  // namespace mrc::sim::fast

@@ -1,0 +1,397 @@
+#include <algorithm>
+#include <cstring>
+#include <ranges>
+
+#include "sim/nic/fast/core.hpp"
+
+namespace mrc::sim::fast {
+namespace {
+
+using layout::CompletionStatus;
+
+constexpr uint32_t kRequestBytes = 4 * layout::SendRequest::kSlotWords;
+constexpr uint32_t kRequestsInBurst = 4;
+constexpr Position kTurnPackets = 4;
+constexpr Position kLongTurnPackets = 32;
+constexpr uint64_t kPacketsWithLongTurns = 16384;
+constexpr Position kLeaderBytes = 2 << 20;
+constexpr size_t kMostQpsBesideLeader = 8;
+
+uint64_t request_address(const QueuePair& qp, uint64_t message) {
+  const uint32_t place = qp.send.msn(message) % (1U << qp.settings.send_queue().ring_log);
+  return qp.settings.wide(layout::kQpsSendRingLowAddr) + uint64_t{place} * kRequestBytes;
+}
+
+uint32_t payload_at(const Message& message, Position packet, uint32_t mtu) {
+  return static_cast<uint32_t>(std::min<int64_t>(message.header.length - packet * mtu, mtu));
+}
+
+/// The UDP length plus 40 (OCP MRC 1.0, section 8.3.1).
+uint32_t nominal_bytes(const QueuePair& qp, const Message& message, Position packet) {
+  constexpr uint32_t kFixedBytes = 84;
+  const uint32_t mtu = qp.settings.send_mtu();
+  const bool immediate = message.has_immediate() && (packet + 1) * mtu >= message.header.length;
+  return kFixedBytes + (qp.settings.send_queue().timestamps ? 4 : 0) + (immediate ? 4 : 0) +
+         (payload_at(message, packet, mtu) + 3) / 4 * 4;
+}
+
+bool fits_mpr(const QueuePair& qp, Position position) {
+  const uint32_t own = qp.settings.send_window().mpr;
+  const uint32_t mpr = qp.send.offered_mpr == 0 ? own : std::min(own, qp.send.offered_mpr);
+  return position - qp.send.cack < Position{mpr} * wire::kMprUnit;
+}
+
+}  // namespace
+
+void Requester::load(QueuePair& qp, uint32_t psn, layout::FirstNumbers numbers) {
+  open_messages_ -= qp.send.begun - qp.send.completed;
+  ++qp.send_epoch;
+  if (leader_ == &qp) leader_ = nullptr;
+  qp.send = {.numbers = {psn, numbers.msn},
+             .doorbell = static_cast<uint16_t>(numbers.msn),
+             .wants_fetch = qp.send.wants_fetch,
+             .next_rqmsn = static_cast<uint16_t>(numbers.rqmsn),
+             .has_turn = qp.send.has_turn};
+  qp.next_plane = qp.entry % core_.settings.ports;
+  plan_reviews();
+}
+
+void Requester::on_window_written(QueuePair& qp) {
+  if (!qp.sends()) {
+    qp.send.review_at = kNever;
+    return plan_reviews();
+  }
+  const layout::CongestionSettings congestion = qp.settings.congestion();
+  if (congestion.nscc && !qp.send.congestion) {
+    const Sender sender{core_.tables.cc_profiles[congestion.profile], congestion.window, core_.now};
+    const Policies* given = core_.settings.policies.get();
+    qp.send.congestion = given != nullptr && given->congestion_control
+                             ? given->congestion_control(sender)
+                             : make_nscc(sender);
+  }
+  fetch(qp);
+  core_.agenda.set_by(kLaneRoom, core_.now);
+}
+
+void Requester::ring(QueuePair& qp, uint16_t doorbell) {
+  qp.send.doorbell = doorbell;
+  fetch(qp);
+  flush(qp);
+}
+
+// A request holds its place in the cache until its last packet has been cut.
+void Requester::fetch(QueuePair& qp) {
+  SendHalf& send = qp.send;
+  const layout::SendQueue queue = qp.settings.send_queue();
+  while (qp.sends()) {
+    const uint64_t held = send.fetched() - send.begun + (send.next != send.message_end ? 1 : 0);
+    const uint16_t msn = send.msn(send.fetched());
+    const auto count = std::min<uint64_t>(
+        {static_cast<uint16_t>(send.doorbell - msn), (uint64_t{1} << queue.cache_log) - held,
+         kRequestsInBurst, (1U << queue.ring_log) - msn % (1U << queue.ring_log)});
+    if (count == 0) return;
+    if (core_.dma.next_read() > core_.now) {
+      if (!std::exchange(send.wants_fetch, true)) waiting_to_fetch_.push(&qp);
+      return plan_fetches();
+    }
+    read_requests(qp, static_cast<uint32_t>(count));
+  }
+}
+
+void Requester::read_requests(QueuePair& qp, uint32_t count) {
+  Dma& dma = core_.dma;
+  const uint64_t address = request_address(qp, qp.send.fetched());
+  const size_t bytes = size_t{count} * kRequestBytes;
+  const Time ends = dma.book_read(dma.ring_bus(), core_.now,
+                                  core_.now + core_.timing.doorbell_to_read, address, bytes);
+  for (uint32_t index = 0; index < count; ++index) {
+    std::array<uint32_t, layout::SendRequest::kSlotWords> words{};
+    const bool okay = dma.read(dma.ring_bus(), address + uint64_t{index} * kRequestBytes,
+                               {reinterpret_cast<uint8_t*>(words.data()), kRequestBytes});
+    Message message{.header = layout::RequestHeader::unpack(words.data()),
+                    .fetched = ends,
+                    .unreadable = !okay};
+    std::memcpy(message.data.data(), &words[layout::SendRequest::kGatherWord], sizeof message.data);
+    qp.send.messages.push(message);
+  }
+  fetches_.push({ends, &qp});
+  plan_fetches();
+}
+
+void Requester::plan_fetches() {
+  core_.agenda.set(kFetch, std::min(fetches_.empty() ? kNever : fetches_.front().ends,
+                                    waiting_to_fetch_.empty() ? kNever : core_.dma.next_read()));
+}
+
+void Requester::end_fetches() {
+  while (!waiting_to_fetch_.empty() && core_.dma.next_read() <= core_.now) {
+    QueuePair& qp = *waiting_to_fetch_.front();
+    waiting_to_fetch_.pop();
+    qp.send.wants_fetch = false;
+    fetch(qp);
+  }
+  while (!fetches_.empty() && fetches_.front().ends <= core_.now) {
+    QueuePair& qp = *fetches_.front().qp;
+    fetches_.pop();
+    wake(qp, 0);
+  }
+  plan_fetches();
+}
+
+void Requester::wake(QueuePair& qp, Time delay) {
+  SendHalf& send = qp.send;
+  if (!qp.sends()) return;
+  bool has_work = !send.to_resend.empty() && issue_resends(qp, core_.now + delay);
+  if (!send.has_turn && next_packet_bytes(qp)) {
+    send.has_turn = has_work = true;
+    send.woken = core_.now + delay;
+    round_.push(&qp);
+  }
+  if (has_work) core_.transmitter.fill_lanes();
+}
+
+bool Requester::issue_resends(QueuePair& qp, Time start) {
+  constexpr Time kLongestHold = 128;
+  SendHalf& send = qp.send;
+  bool issued = false;
+  for (; !send.to_resend.empty(); send.to_resend.pop()) {
+    const Position position = send.to_resend.top();
+    Slot* slot = send.find(position);
+    if (slot == nullptr || slot->state != Slot::kToResend) continue;
+    if (!fits_mpr(qp, position) || !window_allows(qp, slot->bytes)) break;
+    const Time hold = std::min(stall_of(qp) / (send.overload.packets != 0 ? 2 : 8),
+                               kLongestHold * qp.settings.fast_loss());
+    if (slot->cause != Slot::kTimeout && slot->sent + hold > core_.now) {
+      review_by(qp, slot->sent + hold);
+      break;
+    }
+    slot->state = Slot::kInNic;
+    if (slot->resends != UINT16_MAX) ++slot->resends;
+    send.bytes_to_resend -= slot->bytes;
+    ++send.under_way;
+    send.asked_with = position;
+    queue_copy(qp, position, start, false);
+    issued = true;
+  }
+  return issued;
+}
+
+// The NIC has no resend buffer, so it first reads the request again.
+void Requester::queue_copy(QueuePair& qp, Position position, Time start, bool draws_ack) {
+  SendHalf& send = qp.send;
+  const uint64_t number = *std::ranges::partition_point(
+      std::views::iota(send.completed, send.begun - 1),
+      [&](uint64_t each) { return send.message(each).end <= position; });
+  const Message& message = send.message(number);
+  Dma& dma = core_.dma;
+  core_.transmitter.queue_resend(
+      {.qp = &qp,
+       .epoch = qp.send_epoch,
+       .payload = payload_at(message, position - message.first, qp.settings.send_mtu()),
+       .position = position,
+       .message = number,
+       .ready = dma.book_read(dma.ring_bus(), core_.now, start, request_address(qp, number),
+                              kRequestBytes),
+       .asks = true,
+       .rtx = true,
+       .draws_ack = draws_ack});
+}
+
+bool Requester::window_allows(const QueuePair& qp, uint32_t bytes) {
+  const SendHalf& send = qp.send;
+  if (send.under_way == 0) return true;
+  if (send.overload.packets != 0 && send.under_way >= send.overload.packets) return false;
+  return send.congestion ? send.in_flight() + bytes <= send.congestion->window()
+                         : send.in_flight() < qp.settings.congestion().window;
+}
+
+// Its nominal size, if a new packet may go now.
+std::optional<uint32_t> Requester::next_packet_bytes(QueuePair& qp) const {
+  SendHalf& send = qp.send;
+  if (!qp.sends() || send.failure || send.bytes_to_resend != 0 || !fits_mpr(qp, send.next)) {
+    return std::nullopt;
+  }
+  uint32_t bytes = 0;
+  if (send.next != send.message_end) {
+    const Message& message = send.message(send.begun - 1);
+    bytes = nominal_bytes(qp, message, send.next - message.first);
+  } else {
+    if (send.begun == send.fetched()) return std::nullopt;
+    const Message& message = send.message(send.begun);
+    const uint32_t most = std::max(qp.settings.limits().max_wimm, 1U);
+    if (message.fetched > core_.now || (message.has_immediate() && send.immediates >= most)) {
+      return std::nullopt;
+    }
+    bytes = nominal_bytes(qp, message, 0);
+  }
+  return window_allows(qp, bytes) ? std::optional{bytes} : std::nullopt;
+}
+
+std::optional<Job> Requester::issue() {
+  for (; !round_.empty(); round_.pop()) {
+    QueuePair& qp = *round_.front();
+    const std::optional<uint32_t> bytes = next_packet_bytes(qp);
+    if (bytes && (qp.send.next != qp.send.message_end || begin_message(qp))) {
+      return cut_packet(qp, *bytes);
+    }
+    qp.send.has_turn = false;
+  }
+  return std::nullopt;
+}
+
+bool Requester::begin_message(QueuePair& qp) {
+  SendHalf& send = qp.send;
+  Message& message = send.message(send.begun);
+  if (const CompletionStatus status = check(qp, message); status != CompletionStatus::kSuccess) {
+    fault(qp, send.begun, status);
+    return false;
+  }
+  const uint32_t mtu = qp.settings.send_mtu();
+  message.first = send.next;
+  message.end =
+      send.next + std::max<Position>((Position{message.header.length} + mtu - 1) / mtu, 1);
+  send.message_end = message.end;
+  if (message.has_immediate()) {
+    message.rqmsn = send.next_rqmsn++;
+    ++send.immediates;
+  }
+  if (send.begun++ == send.completed) send.answered = core_.now;
+  ++open_messages_;
+  return true;
+}
+
+CompletionStatus Requester::check(const QueuePair& qp, const Message& message) const {
+  using enum CompletionStatus;
+  const layout::RequestControl& control = message.header.control;
+  if (message.unreadable) return kLocalAccessError;
+  if (control.opcode > layout::RequestOpcode::kWriteWithImmediate ||
+      control.entries > layout::SendRequest::kGatherCount ||
+      (message.has_immediate() && qp.settings.limits().max_wimm == 0)) {
+    return kLocalOperationError;
+  }
+  if (control.is_inline) {
+    return message.header.length <= sizeof message.data ? kSuccess : kLocalLengthError;
+  }
+  uint64_t length = 0;
+  bool allowed = true;
+  for (uint32_t index = 0; index < control.entries; ++index) {
+    const layout::GatherEntry entry = message.gather(index);
+    length += entry.length;
+    allowed &=
+        entry.length == 0 || core_.tables.translate(entry.key, qp.settings.send_owner().domain,
+                                                    address_of(entry), entry.length, false);
+  }
+  if (length != message.header.length || length > kMostMessageBytes) return kLocalLengthError;
+  return allowed ? kSuccess : kLocalProtectionError;
+}
+
+Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
+  SendHalf& send = qp.send;
+  const Message& message = send.message(send.begun - 1);
+  const uint32_t mtu = qp.settings.send_mtu();
+  Job job{.qp = &qp,
+          .epoch = qp.send_epoch,
+          .payload = payload_at(message, send.next - message.first, mtu),
+          .position = send.next,
+          .message = send.begun - 1};
+  const Time issued = std::max(next_issue_, core_.now);
+  next_issue_ = issued + core_.timing.packet_spacing;
+  job.ready = std::max(issued, send.woken);
+
+  if (send.cack == send.next) send.moved = core_.now;
+  if (job.payload != mtu) send.last_short = send.next;
+  ++send.next;
+  ++packets_issued_;
+  send.slots.push({.bytes = static_cast<uint16_t>(bytes)});
+  send.charged += bytes;
+  ++send.under_way;
+
+  const bool last = send.next == message.end;
+  const Position packets = send.next - message.first;
+  const Slot* asked = send.find(send.asked_with);
+  const bool reply_due = asked != nullptr && asked->state <= Slot::kSent &&
+                         send.in_flight() - bytes >= kBytesThatDrawSack;
+  const Time patience = core_.now < send.sparse_until
+                            ? qp.settings.calm() / 4
+                            : qp.settings.limits().ack_request_ticks * kTick;
+  job.asks = last || !fits_mpr(qp, send.next) || (!reply_due && !window_allows(qp, bytes)) ||
+             (packets % kTurnPackets == 0 && core_.now - send.asked >= patience);
+  if (job.asks) {
+    send.asked = core_.now;
+    send.asked_with = job.position;
+  }
+
+  if (ends_turn(qp, packets)) {
+    round_.pop();
+    round_.push(&qp);
+  }
+  if (last) fetch(qp);
+  return job;
+}
+
+bool Requester::ends_turn(QueuePair& qp, Position packets_sent) {
+  const SendHalf& send = qp.send;
+  const Position left = send.message_end - send.next;
+  if (left == 0) {
+    if (leader_ == &qp) leader_ = nullptr;
+    if (!send.has_unsent()) long_turns_until_ = packets_issued_ + kPacketsWithLongTurns;
+    return true;
+  }
+  if (packets_sent % kTurnPackets != 0) return false;
+  if (send.doorbell != send.msn(send.begun) || left * qp.settings.send_mtu() > kLeaderBytes) {
+    if (leader_ == &qp) leader_ = nullptr;
+  } else if (leader_ == nullptr || left < leader_left_) {
+    leader_ = &qp;
+    leader_left_ = left;
+  }
+  const bool long_turn = leader_ == &qp && packets_issued_ < long_turns_until_ &&
+                         round_.size() <= kMostQpsBesideLeader && !core_.settings.narrow();
+  return !long_turn || packets_sent % kLongTurnPackets == 0;
+}
+
+void Requester::complete(QueuePair& qp, CompletionStatus status) {
+  SendHalf& send = qp.send;
+  bool signalled = status != CompletionStatus::kSuccess;
+  if (send.completed == send.begun) {
+    ++send.begun;
+  } else {
+    --open_messages_;
+    if (send.messages.front().has_immediate()) --send.immediates;
+  }
+  if (!send.messages.empty()) {
+    signalled |= send.messages.front().header.control.signalled;
+    send.messages.pop();
+  }
+  const uint16_t msn = send.msn(send.completed++);
+  if (!signalled) return;
+  core_.completions.post(qp.settings.send_owner().cq,
+                         {.source = {.qp = qp.entry, .index = msn}, .result = {.status = status}},
+                         core_.timing.ack_to_completion);
+}
+
+void Requester::fault(QueuePair& qp, uint64_t message, CompletionStatus status) {
+  SendHalf& send = qp.send;
+  if (send.failure && send.failure->message <= message) return;
+  if (message == send.completed) return fail(qp, message, status);
+  send.failure = {message, status, core_.now + qp.settings.timeout()};
+  review_by(qp, send.failure->deadline);
+}
+
+// The completions wait for firmware to stop the QP and order a flush.
+void Requester::fail(QueuePair& qp, uint64_t message, CompletionStatus status) {
+  qp.send.stopped = true;
+  qp.send.failure = {message, status};
+  core_.registers.raise(layout::HardwareEventKind::kSendFailed, qp.entry);
+}
+
+void Requester::flush(QueuePair& qp) {
+  SendHalf& send = qp.send;
+  const layout::WindowSettings window = qp.settings.send_window();
+  if (window.enable || !window.flush) return;
+  while (send.msn(send.completed) != send.doorbell) {
+    const bool failed = send.failure && send.failure->message == send.completed;
+    complete(qp, failed ? send.failure->status : CompletionStatus::kFlushed);
+  }
+}
+
+}  // namespace mrc::sim::fast

@@ -1,0 +1,238 @@
+#include "sim/nic/fast/transmitter.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "sim/nic/fast/core.hpp"
+
+namespace mrc::sim::fast {
+namespace {
+
+/// About what the headers add to a payload.
+constexpr uint32_t kEnvelopeBytes = 142;
+constexpr size_t kRepliesThatDelaySacks = 8;
+constexpr size_t kMostWaitingReplies = 2048;
+
+/// The first plane of a mask, which is not 0, at or after `from`, going round.
+uint32_t next_plane_in(uint32_t planes, uint32_t from) {
+  const uint32_t later = planes >> from << from;
+  return std::countr_zero(later != 0 ? later : planes);
+}
+
+}  // namespace
+
+// The queue's length was seen in how long one flow keeps the first packet of another waiting.
+Transmitter::Transmitter(Core& core)
+    : core_{core},
+      lanes_(core.settings.ports),
+      queue_length_{core.settings.ports > 1 && !core.settings.narrow() ? 24U : 6U} {
+  for (Lane& lane : lanes_) lane.mbps = core.settings.port_mbps;
+}
+
+bool Transmitter::is_wanted(const Job& job) {
+  SendHalf& send = job.qp->send;
+  if (job.epoch != job.qp->send_epoch || !job.qp->sends() || job.message < send.completed ||
+      (send.failure && job.message >= send.failure->message)) {
+    return false;
+  }
+  const Slot* slot = send.find(job.position);
+  return job.draws_ack || (slot != nullptr && slot->state == Slot::kInNic);
+}
+
+// Each reason to pass over a plane counts unless it would leave none.
+uint32_t Transmitter::planes_for(const QueuePair& qp, uint32_t allowed) const {
+  uint32_t planes = (1U << core_.settings.ports) - 1;
+  for (const uint32_t wanted :
+       {allowed, core_.links, qp.paths->open_planes, qp.paths->good_planes}) {
+    if ((planes & wanted) != 0) planes &= wanted;
+  }
+  return planes;
+}
+
+void Transmitter::fill_lanes() {
+  Time retry = kNever;
+  waits_for_buffer_ = false;
+  for (; !resends_.empty(); resends_.pop()) {
+    const Job& job = resends_.front();
+    if (const std::optional<Time> later = job.ready > core_.now ? job.ready : place(job)) {
+      retry = *later;
+      break;
+    }
+  }
+  const bool resend_waits = !resends_.empty() && resends_.front().ready <= core_.now;
+  for (; !resend_waits; queue_.pop()) {
+    while (queue_.size() < queue_length_) {
+      const std::optional<Job> job = core_.requester.issue();
+      if (!job) break;
+      queue_.push(*job);
+    }
+    if (queue_.empty()) break;
+    if (const std::optional<Time> later = place(queue_.front())) {
+      retry = std::min(retry, *later);
+      break;
+    }
+  }
+  core_.agenda.set(kLaneRoom, retry);
+}
+
+std::optional<Time> Transmitter::place(const Job& job) {
+  if (!is_wanted(job)) {
+    core_.count(layout::kCountersTxWithheldAddr);
+    return std::nullopt;
+  }
+  QueuePair& qp = *job.qp;
+  uint32_t planes = planes_for(qp, qp.settings.send_window().planes);
+  // A resend takes another path, even if its plane has only one.
+  if (job.rtx && !job.draws_ack && qp.paths->evs == 1 && !std::has_single_bit(planes)) {
+    planes &= ~(1U << qp.send.slot(job.position).plane);
+  }
+  Time retry = kNever;
+  while (planes != 0) {
+    const uint32_t port = next_plane_in(planes, qp.next_plane);
+    const Time room = room_for(port, job);
+    if (room <= core_.now) {
+      qp.next_plane = port + 1;
+      enter(port, job);
+      return std::nullopt;
+    }
+    waits_for_buffer_ |= room == kNever;
+    retry = std::min(retry, room);
+    planes &= ~(1U << port);
+  }
+  return retry;
+}
+
+// A fast lane reads just far enough ahead to have one packet standing ready. kNever is until one
+// has left.
+Time Transmitter::room_for(uint32_t port, const Job& job) const {
+  const Lane& lane = lanes_[port];
+  const Settings& nic = core_.settings;
+  if (lane.writes.size() >= size_t{nic.in_flight} * (nic.narrow() ? 1 : 3) ||
+      lane.buffered_bytes + job.payload > uint64_t{nic.buffer_bytes} * (nic.narrow() ? 1 : 4)) {
+    return kNever;
+  }
+  if (nic.narrow() || lane.writes.empty()) return core_.dma.next_read();
+  const Timing& timing = core_.timing;
+  const Time lead =
+      timing.request_to_read + core_.dma.read_time(port, job.payload) + timing.route +
+      std::max(wire_time(job.payload + kEnvelopeBytes, lane.mbps), timing.write_spacing);
+  return std::max(lane.booked_until - lead, core_.dma.next_read());
+}
+
+void Transmitter::enter(uint32_t port, Job job) {
+  Lane& lane = lanes_[port];
+  const Timing& timing = core_.timing;
+  const Message& message = job.qp->send.message(job.message);
+  Time read = std::max(job.ready, core_.now) + timing.request_to_read;
+  if (job.payload != 0 && !message.header.control.is_inline) {
+    const uint64_t offset = (job.position - message.first) * job.qp->settings.send_mtu();
+    read = core_.dma.book_read(port, core_.now, read, address_of(message.gather(0)) + offset,
+                               job.payload);
+  }
+  job.ready = lane.last_ready =
+      std::max(read + timing.route, lane.last_ready + timing.write_spacing);
+  lane.booked_until =
+      std::max(lane.writes.empty() ? lane.wire_free : lane.booked_until, job.ready) +
+      wire_time(job.payload + kEnvelopeBytes, lane.mbps);
+  lane.buffered_bytes += job.payload;
+  lane.writes.push(job);
+  core_.agenda.set_by(kWire + port, std::max(lane.wire_free, job.ready));
+}
+
+void Transmitter::send_reply(Control reply, Time delay) {
+  const QueuePair& qp = *reply.qp;
+  uint32_t port = reply.request.lane;
+  const uint32_t allowed = qp.settings.receive_window().planes;
+  if (((allowed != 0 ? allowed : ~0U) & qp.paths->open_planes & core_.links & 1U << port) == 0) {
+    port = next_plane_in(planes_for(qp, allowed), port);
+  }
+  queue_control(port, reply, delay);
+}
+
+Time Transmitter::room_for_reply(uint32_t port) const {
+  const Lane& lane = lanes_[port];
+  if (lane.replies.size() < kRepliesThatDelaySacks) return 0;
+  return core_.agenda.due(kWire + port) + core_.timing.cycle;
+}
+
+void Transmitter::send_probe(QueuePair& qp, std::optional<Route> route) {
+  if (!route) {
+    const uint32_t plane =
+        next_plane_in(planes_for(qp, qp.settings.send_window().planes), qp.next_probe_plane);
+    qp.next_probe_plane = plane + 1;
+    core_.health.note_use(qp);
+    route = {plane, PathHealth::next_good_uplink(qp, plane)};
+  }
+  queue_control(route->plane, {.qp = &qp, .opcode = wire::Opcode::kProbe, .uplink = route->uplink},
+                core_.timing.reply_to_lane);
+}
+
+void Transmitter::send_endpoint_packet(layout::EndpointSend order) {
+  const ControlWords& control = core_.tables.control;
+  const auto tag = layout::EndpointTag::unpack(control[layout::kControlEndpointSendTagAddr]);
+  if (order.plane >= lanes_.size()) return;
+  queue_control(
+      order.plane,
+      {.qp = &core_.qp(order.qp),
+       .opcode = order.response ? wire::Opcode::kEndpointResponse : wire::Opcode::kEndpointRequest,
+       .psn = tag.id,
+       .uplink = order.uplink,
+       .erth = {.op = static_cast<uint8_t>(order.op),
+                .port_status_mask = control[layout::kControlEndpointSendMaskAddr]},
+       .echo = static_cast<uint16_t>(tag.timestamp)},
+      core_.timing.reply_to_lane);
+}
+
+void Transmitter::queue_control(uint32_t port, Control control, Time delay) {
+  Lane& lane = lanes_[port];
+  const bool nack = control.opcode == wire::Opcode::kNack;
+  RingQueue<Control>& queue = nack ? lane.nacks : lane.replies;
+  if (queue.size() >= kMostWaitingReplies) {
+    return nack ? core_.count(layout::kPortCountersRxOverflowAddr, port)
+                : core_.count(layout::kCountersTxSackDroppedAddr);
+  }
+  control.epoch = control.qp->receive_epoch;
+  control.ready = core_.now + delay + core_.timing.route;
+  queue.push(control);
+  if (queue.size() == 1) core_.agenda.set_by(kWire + port, std::max(lane.wire_free, control.ready));
+}
+
+void Transmitter::transmit(uint32_t port) {
+  Lane& lane = lanes_[port];
+  const auto is_ready = [this](const auto& queue) {
+    return !queue.empty() && queue.front().ready <= core_.now;
+  };
+  if (is_ready(lane.replies) || is_ready(lane.nacks)) {
+    RingQueue<Control>& queue = is_ready(lane.replies) ? lane.replies : lane.nacks;
+    send_control(port, queue.front());
+    queue.pop();
+    if (&queue == &lane.replies) ++lane.replies_sent;
+    lane.booked_until += std::max<Time>(lane.wire_free - core_.now, 0);
+    return plan_wire(port);
+  }
+
+  const Job job = lane.writes.front();
+  lane.writes.pop();
+  lane.buffered_bytes -= job.payload;
+  bool refill = waits_for_buffer_;
+  if (!is_wanted(job)) {
+    core_.count(layout::kCountersTxWithheldAddr);
+  } else if (!core_.has_link(port) &&
+             (planes_for(*job.qp, job.qp->settings.send_window().planes) & core_.links) != 0) {
+    resends_.push(job);
+    refill = true;
+  } else {
+    send_write(port, job);
+  }
+  plan_wire(port);
+  if (refill || lane.writes.empty()) fill_lanes();
+}
+
+void Transmitter::plan_wire(uint32_t port) {
+  const Lane& lane = lanes_[port];
+  const auto ready = [](const auto& queue) { return queue.empty() ? kNever : queue.front().ready; };
+  const Time first = std::min({ready(lane.replies), ready(lane.nacks), ready(lane.writes)});
+  core_.agenda.set(kWire + port, std::max(first, lane.wire_free));
+}
+
+}  // namespace mrc::sim::fast
