@@ -8,8 +8,8 @@ foreach(part kernel wire network job scenario output capture check report nic ho
   add_subdirectory(${part})
 endforeach()
 
-# Every packet passes through these. Without the option, position-independent code inlines no call
-# of a function that another file could call too.
+# Every packet passes through these. Without the first option, position-independent code inlines no
+# call of a function that another file could call too. The second unrolls the loops over fields.
 foreach(library mrc_wire mrc_fabric mrc_check mrc_bottleneck mrc_host_memory mrc_fast_nic)
-  target_compile_options(${library} PRIVATE -fno-semantic-interposition)
+  target_compile_options(${library} PRIVATE -fno-semantic-interposition -fpeel-loops)
 endforeach()

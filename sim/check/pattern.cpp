@@ -12,29 +12,33 @@ namespace {
 constexpr size_t kWordBytes = sizeof(uint64_t);
 constexpr size_t kBlockWords = 64;
 constexpr size_t kBlockBytes = kBlockWords * kWordBytes;
-using Block = std::array<uint64_t, kBlockWords>;
 
 // A word is the sum of two random numbers, one for its block and one for its place in any block.
 // That tells every misplaced word as well as a number of its own would, at the speed of a copy.
-constexpr Block kPlaces = [] {
-  Block places{};
+constexpr auto kPlaces = [] {
+  std::array<uint64_t, kBlockWords> places{};
   for (size_t word = 0; word < places.size(); ++word) places[word] = mix_bits(word + 1);
   return places;
 }();
 
-Block block_of(uint64_t key, uint64_t number, uint64_t flip) {
+void write_block(std::byte* bytes, uint64_t key, uint64_t number, uint64_t flip) {
   const uint64_t own = mix_bits(key + number);
-  Block block;
-  for (size_t word = 0; word < block.size(); ++word) block[word] = (kPlaces[word] + own) ^ flip;
-  return block;
+  for (size_t word = 0; word < kBlockWords; ++word) {
+    const uint64_t value = (kPlaces[word] + own) ^ flip;
+    std::memcpy(bytes + word * kWordBytes, &value, kWordBytes);
+  }
 }
 
 void fill(std::span<std::byte> bytes, uint64_t key, uint64_t position, uint64_t flip) {
   while (!bytes.empty()) {
-    const Block block = block_of(key, position / kBlockBytes, flip);
-    const auto rest = std::as_bytes(std::span{block}).subspan(position % kBlockBytes);
-    const size_t size = std::min(rest.size(), bytes.size());
-    std::copy_n(rest.begin(), size, bytes.begin());
+    const size_t size = std::min(kBlockBytes - position % kBlockBytes, bytes.size());
+    if (size == kBlockBytes) {
+      write_block(bytes.data(), key, position / kBlockBytes, flip);
+    } else {
+      std::array<std::byte, kBlockBytes> block;
+      write_block(block.data(), key, position / kBlockBytes, flip);
+      std::memcpy(bytes.data(), &block[position % kBlockBytes], size);
+    }
     bytes = bytes.subspan(size);
     position += size;
   }

@@ -92,7 +92,7 @@ void Cluster::run_network_through(Time time) {
 }
 
 void Cluster::pass_on(std::vector<Delivery> deliveries) {
-  if (fabric_ == nullptr) {
+  if (fabric_ == nullptr || ranks_->count() == 1) {
     for (Delivery& delivery : deliveries) deliver(std::move(delivery));
     return;
   }

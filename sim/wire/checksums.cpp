@@ -1,6 +1,6 @@
 #include "sim/wire/checksums.hpp"
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 
 #include <algorithm>
 #include <array>
@@ -11,8 +11,7 @@ namespace mrc::sim::wire {
 namespace {
 
 std::uint32_t extend_crc(std::uint32_t crc, ByteView bytes) {
-  // Given a null pointer, the library starts again instead of adding nothing.
-  return bytes.empty() ? crc : libdeflate_crc32(crc, bytes.data(), bytes.size());
+  return bytes.empty() ? crc : crc32_gzip_refl(crc, bytes.data(), bytes.size());
 }
 
 }  // namespace

@@ -103,6 +103,10 @@ void Exchange::report(Result& result) {
     if (ExchangeHost* receiver = at(flow.dst)) receiver->check_untouched(flow);
   }
   check_rings();
+  if (state_.pattern && !applications_->empty() &&
+      find_unlike_source(state_.pattern->bytes(), scenario_->seed, 0)) {
+    applications_->begin()->second.violations.record("the memory that flows send from has changed");
+  }
 }
 
 void Exchange::check_rings() {

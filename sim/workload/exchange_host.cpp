@@ -284,6 +284,10 @@ void ExchangeHost::check_bytes(const Flow& flow, uint32_t message, std::string_v
   }
   const uint64_t offset = state_->plan.hosts.at(flow.src).pattern_offset + place.source_offset +
                           message_offset(flow, message);
+  if (state_->pattern &&
+      std::memcmp(landed.data(), state_->pattern->bytes().data() + offset, landed.size()) == 0) {
+    return;  // The pattern itself is checked when the run ends.
+  }
   if (const auto wrong = find_unlike_source(landed, scenario_->seed, offset)) {
     violate(flow, fmt::format("byte {} of message {} is wrong {}", *wrong, message, when));
   }

@@ -87,9 +87,15 @@ void Switch::count_unroutable(const Ingress& ingress, std::string_view cause) {
 }
 
 Switch::Egress& Switch::egress_to(Node next) {
-  if (const auto found = outputs_.find(next.id()); found != outputs_.end()) return found->second;
-  Egress egress{.port = {*settings_, {plane_, self_, next}, statistics_, observer_}};
-  return outputs_.emplace(next.id(), std::move(egress)).first->second;
+  std::vector<std::unique_ptr<Egress>>& outputs = outputs_.at(static_cast<std::size_t>(next.kind));
+  const std::size_t index =
+      next.kind == NodeKind::kHost ? settings_->fabric.downlink_of(next.index) : next.index;
+  if (index >= outputs.size()) outputs.resize(index + 1);
+  if (!outputs[index]) {
+    outputs[index] = std::make_unique<Egress>(
+        Egress{.port = {*settings_, {plane_, self_, next}, statistics_, observer_}});
+  }
+  return *outputs[index];
 }
 
 void Switch::drain(Egress& egress, Time time) {

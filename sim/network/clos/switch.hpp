@@ -1,8 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <tuple>
-#include <unordered_map>
 #include <vector>
 
 #include "sim/network/clos/output_port.hpp"
@@ -71,7 +72,8 @@ class Switch {
   Observer* observer_;
   Router router_;
   FabricStatistics statistics_;
-  std::unordered_map<std::uint32_t, Egress> outputs_;  // By neighbour, made on first use.
+  /// By the neighbour's kind and its index, or a host's downlink. Each is made on first use.
+  std::array<std::vector<std::unique_ptr<Egress>>, 4> outputs_;
   std::vector<Egress*> backlogged_;
   std::vector<Ingress> coming_;  // A heap, with the earliest in front.
   Time next_event_ = kNever;

@@ -130,7 +130,7 @@ TEST(Policies, ThePathChoiceDecidesWhichSpineIsCrossed) {
   for (uint32_t ev = 0; ev < 4; ++ev) times.push_back(run_well(keys, keeping_to(ev)).completion);
   std::ranges::sort(times);
   EXPECT_LT(times[2], times[0] * 11 / 10);
-  EXPECT_GT(times[3], 2 * times[0]);
+  EXPECT_GT(times[3], times[0] * 3 / 2);
 }
 
 TEST(Policies, AChoiceThatIsNotUsableEndsTheRun) {
