@@ -92,6 +92,23 @@ void add_probe(CLI::App& app, Options& options) {
       ->capture_default_str();
 }
 
+void add_plan(CLI::App& app, Options& options) {
+  const auto load = [&options](const Target& target) {
+    target.node.set_plan(AddressPlan::read(options.plan));
+    return 0;
+  };
+  add_command(app, options, "plan", "Replace the address plan", load)
+      ->add_option("file", options.plan)
+      ->required();
+  const auto show = [&options](const Target& target) {
+    print(target.node.routes(parse_ip_address(options.peer)), options.json);
+    return 0;
+  };
+  add_command(app, options, "route", "The SRv6 routes that the address plan gives to a peer", show)
+      ->add_option("peer", options.peer, "Its address")
+      ->required();
+}
+
 void add_watch(CLI::App& app, Options& options) {
   const auto watch = [&options](const Target& target) {
     if (Sharing* sharing = target.device.sharing()) sharing->watch_ev_events(true);
@@ -160,6 +177,7 @@ void add_common(CLI::App& app, Options& options) {
   add_tables(app, options);
   add_changes(app, options);
   add_probe(app, options);
+  add_plan(app, options);
   add_watch(app, options);
 }
 

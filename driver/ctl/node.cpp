@@ -82,6 +82,12 @@ Node::Node(Device& device, nanoseconds command_timeout) : nic_{device, command_t
 void Node::configure(const NetworkConfig& network) {
   nic_.configure_network(network);
   network_ = network;
+  report_ = controller_.device();
+}
+
+void Node::set_plan(const AddressPlan& plan) {
+  nic_.set_address_plan(plan);
+  report_ = controller_.device();
 }
 
 uint32_t Node::plane_of(uint32_t port) const {
@@ -92,26 +98,35 @@ uint32_t Node::plane_of(uint32_t port) const {
   return port - 1;
 }
 
-bool Node::shares_leaf_with(const IpAddress& peer) const {
-  return leaf_in(peer) == leaf_in(network_.address);
+bool Node::shares_leaf_with(const IpAddress& peer) {
+  const std::optional<PeerRoute> route = nic_.find_route(peer);
+  return route && !route->crosses_spine();
+}
+
+uint32_t Node::uplinks() const { return std::max(report_.plan.uplinks, 1U); }
+
+// Only under the built-in plan does an address name its leaf.
+std::string Node::own_leaf(uint32_t plane) const {
+  if (report_.plan.replaced) return fmt::format("plane {}", plane);
+  return fmt::format("plane {} leaf {}", plane, leaf_in(network_.address));
 }
 
 std::string Node::link_by(uint32_t plane, uint32_t spine) const {
-  return fmt::format("plane {} leaf {} spine {}", plane, leaf_in(network_.address), spine);
+  return fmt::format("{} spine {}", own_leaf(plane), spine);
 }
 
 Cell Node::link_by(const ListedEv& ev, EvFormat format) const {
   if (format == EvFormat::kUdp) return fmt::format("plane {} hashed", ev.plane);
   const std::optional<uint32_t> spine =
       format == EvFormat::kSrv6
-          ? spine_of(ev.value, network_.usid_block)
+          ? spine_of(ev.value, report_.usid_block)
           : word_at(ev.value, 0) >> network_.options.uplink_shift & address_plan::kIndexMask;
-  return spine && *spine < network_.uplinks ? link_by(ev.plane, *spine) : Cell{};
+  return spine && *spine < uplinks() ? link_by(ev.plane, *spine) : Cell{};
 }
 
 std::string Node::link_by(uint32_t plane, uint32_t uplink, Routing routing,
-                          const IpAddress& peer) const {
-  if (shares_leaf_with(peer)) return fmt::format("plane {} leaf {}", plane, leaf_in(peer));
+                          bool within_leaf) const {
+  if (within_leaf) return own_leaf(plane);
   return routing == Routing::kEcmp ? fmt::format("plane {} hashed", plane) : link_by(plane, uplink);
 }
 
@@ -122,10 +137,10 @@ EvFormat Node::format_of(const EvProfile& profile) {
 Table Node::devices() {
   const Limits& limits = nic_.limits();
   const layout::PoolReport pool = controller_.device().pool;
-  return {{"address", "ports", "port_mbps", "uplinks", "qps", "pool_evs", "free_evs"},
-          {{network_.address == IpAddress{} ? Cell{} : address_text(network_.address),
-            network_.ports.size(), limits.port_mbps, network_.uplinks, limits.qps, pool.evs,
-            pool.free_evs}}};
+  return {
+      {"address", "ports", "port_mbps", "uplinks", "qps", "pool_evs", "free_evs"},
+      {{network_.address == IpAddress{} ? Cell{} : address_text(network_.address),
+        network_.ports.size(), limits.port_mbps, uplinks(), limits.qps, pool.evs, pool.free_evs}}};
 }
 
 Table Node::ports() {
@@ -215,13 +230,30 @@ Table Node::evs_of_qp(uint32_t qpn) {
   }
 
   Table table{kEvColumns};
+  const bool within_leaf = shares_leaf_with(*peer);
   const uint32_t in_each_plane = qp->report.evs / std::popcount(qp->report.planes);
   for (uint32_t plane = 0; plane < network_.ports.size(); ++plane) {
     for (uint32_t number = 0; has(qp->report.planes, plane) && number < in_each_plane; ++number) {
       const EvStatus status = controller_.query_ev(qpn, {plane, number});
       table.rows.push_back({number, plane + 1, name_of(status.state),
                             fmt::format("uplink {}", status.uplink),
-                            link_by(plane, status.uplink, qp->routing, *peer)});
+                            link_by(plane, status.uplink, qp->routing, within_leaf)});
+    }
+  }
+  return table;
+}
+
+Table Node::routes(const IpAddress& peer) {
+  const std::optional<PeerRoute> route = nic_.find_route(peer);
+  if (!route) {
+    throw Error{fmt::format("the address plan has no SRv6 route to {}", format_ip_address(peer))};
+  }
+  Table table{{"port", "uplink", "route"}};
+  const bool crosses_spine = route->crosses_spine();
+  for (uint32_t plane = 0; has(report_.planes.in_use, plane); ++plane) {
+    for (uint32_t uplink = 0; uplink < (crosses_spine ? uplinks() : 1); ++uplink) {
+      table.rows.push_back({plane + 1, crosses_spine ? Cell{uplink} : Cell{},
+                            address_text(route->destination(plane, uplink))});
     }
   }
   return table;
@@ -262,13 +294,14 @@ Table Node::probe(const IpAddress& peer, const Selection& selection, nanoseconds
           value_text(entry.ev->value, format), link_by(*entry.ev, format));
     }
   } else {
-    const uint32_t uplinks = shares_leaf_with(peer) ? 1 : network_.uplinks;
+    const bool within_leaf = shares_leaf_with(peer);
+    const uint32_t uplinks = within_leaf ? 1 : this->uplinks();
     if (selection.uplink >= uplinks) throw Error{"no path to the peer takes that uplink"};
     for (uint32_t path = 0; path < network_.ports.size() * uplinks; ++path) {
       const auto [plane, uplink] = std::pair{path / uplinks, path % uplinks};
       if (selection.uplink.value_or(uplink) != uplink) continue;
       add({.peer = peer, .routing = routing_, .plane = plane, .uplink = uplink},
-          fmt::format("uplink {}", uplink), link_by(plane, uplink, routing_, peer));
+          fmt::format("uplink {}", uplink), link_by(plane, uplink, routing_, within_leaf));
     }
   }
 

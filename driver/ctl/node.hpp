@@ -27,6 +27,7 @@ class Node {
 
   Nic& nic() { return nic_; }
   void configure(const NetworkConfig& network);
+  void set_plan(const AddressPlan& plan);
 
   Table devices();
   Table ports();
@@ -35,6 +36,9 @@ class Node {
   Table profiles();
   /// Of the QP or the profile.
   Table evs(const Selection& selection);
+
+  /// Each SRv6 path that the address plan has to the peer.
+  Table routes(const IpAddress& peer);
 
   /// An EV of a profile, an uplink, or a port's plane.
   void set_denied(const Selection& selection, bool denied);
@@ -49,11 +53,13 @@ class Node {
 
  private:
   [[nodiscard]] uint32_t plane_of(uint32_t port) const;
-  [[nodiscard]] bool shares_leaf_with(const IpAddress& peer) const;
+  bool shares_leaf_with(const IpAddress& peer);
+  [[nodiscard]] uint32_t uplinks() const;
+  [[nodiscard]] std::string own_leaf(uint32_t plane) const;
   [[nodiscard]] std::string link_by(uint32_t plane, uint32_t spine) const;
   [[nodiscard]] Cell link_by(const ListedEv& ev, EvFormat format) const;
   [[nodiscard]] std::string link_by(uint32_t plane, uint32_t uplink, Routing routing,
-                                    const IpAddress& peer) const;
+                                    bool within_leaf) const;
   EvFormat format_of(const EvProfile& profile);
   Table evs_of_profile(uint64_t id, std::optional<uint32_t> qpn);
   Table evs_of_qp(uint32_t qpn);
@@ -63,6 +69,7 @@ class Node {
   Routing routing_ = Routing::kEcmp;  // Of probes. ECMP needs no address plan.
   Nic nic_;
   Controller controller_{nic_};
+  layout::DeviceReport report_ = controller_.device();  // For what it says of the address plan.
 };
 
 }  // namespace mrc::ctl

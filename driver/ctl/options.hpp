@@ -29,6 +29,7 @@ struct Options {
   bool json = false;
   Selection selection;
   std::string peer;
+  std::string plan;
   uint32_t timeout_us = 1000;
   std::optional<uint64_t> count;
   uint32_t self_test_wait_ms = 10'000;
