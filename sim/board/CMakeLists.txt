@@ -22,12 +22,13 @@ foreach(ports 1 2)
 endforeach()
 
 set(CMAKE_UNITY_BUILD OFF)  # Only one file includes the models.
-add_library(mrc_boards STATIC board_model.cpp board_pair.cpp cable.cpp uart_line.cpp)
+add_library(mrc_boards STATIC
+  board_model.cpp board_pair.cpp cable.cpp clocked_board.cpp uart_line.cpp)
 target_include_directories(mrc_boards PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(mrc_boards PRIVATE
   MRC_BOARD_CLOCK_KHZ=${clock_khz} MRC_BOARD_BAUD=${baud})
 target_link_libraries(mrc_boards PUBLIC mrc_driver PRIVATE mrc_board_1 mrc_board_2 mrc_warnings)
 add_dependencies(mrc_boards mrc_firmware_rv32)
 
-add_executable(mrcboards mrcboards.cpp)
-target_link_libraries(mrcboards PRIVATE mrc_boards mrc_warnings)
+add_executable(mrcboards mrcboards.cpp tap_board.cpp)
+target_link_libraries(mrcboards PRIVATE mrc_boards mrc_tap mrc_warnings)

@@ -8,7 +8,7 @@
 
 #include "mrc/byte_stream.hpp"
 #include "sim/board/cable.hpp"
-#include "sim/board/uart_line.hpp"
+#include "sim/board/clocked_board.hpp"
 
 namespace mrc::sim {
 
@@ -50,25 +50,15 @@ class BoardPair {
     UartLine& line_;
   };
 
-  struct Clock {
-    uint64_t step_fs;
-    uint64_t next_fs;
-  };
+  struct Board : ClockedBoard {
+    Board(BoardPair& pair, uint32_t ports, uint32_t number)
+        : ClockedBoard{ports, number}, stream{pair, uart} {}
 
-  struct Board {
-    Board(BoardPair& pair, uint32_t ports, uint32_t number);
-
-    std::unique_ptr<BoardModel> model;
-    UartLine uart;
     Stream stream;
-    Clock core;      // By cycles.
-    Clock transmit;  // By edges.
-    std::vector<MdioPhy> phys;
     std::vector<Cable> cables;
   };
 
   void step();
-  void step_core(Board& board);
   void step_transmit(uint32_t number);
 
   std::array<std::unique_ptr<Board>, 2> boards_;

@@ -1,4 +1,5 @@
-// mrcboards: two simulated boards on a cable, each with a pseudo-terminal for its UART.
+// mrcboards: two simulated boards on a cable, or one on TAP interfaces. Each has a pseudo-terminal
+// for its UART.
 #include <fcntl.h>
 #include <poll.h>
 #include <termios.h>
@@ -8,10 +9,15 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <sstream>
+#include <string>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
 #include "sim/board/board_pair.hpp"
+#include "sim/board/tap_board.hpp"
+#include "sim/kernel/input_error.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -70,22 +76,45 @@ void exchange(int terminal, UartLine& line) {
   }
 }
 
+[[noreturn]] void serve_on_taps(const std::string& list) {
+  std::vector<std::string> names;
+  std::istringstream items{list + ','};
+  for (std::string name; std::getline(items, name, ',');) names.push_back(name);
+  if (names.size() > 2) throw InputError{"--tap: a board has at most two ports"};
+  TapBoard board{TapInterface::open_all(names)};
+  const int terminal = open_terminal();
+  std::fflush(stdout);
+
+  for (;;) {
+    board.run_for(2us);
+    exchange(terminal, board.uart());
+    if (!board.quiet()) continue;
+    std::vector<pollfd> watched{{terminal, POLLIN, 0}};
+    for (const TapInterface& tap : board.taps()) watched.push_back({tap.fd(), POLLIN, 0});
+    poll(watched.data(), watched.size(), 10);
+  }
+}
+
 }  // namespace
 }  // namespace mrc::sim
 
 int main(int argc, char** argv) {
-  const std::string_view ports = argc == 1 ? "1" : argv[1];
-  if (argc > 2 || (ports != "1" && ports != "2")) {
-    std::fputs(
-        "Usage: mrcboards [1|2]\n"
-        "Simulates two boards with that many ports, and prints the names of their serial ports.\n",
-        stderr);
-    return ports == "--help" ? 0 : 2;
-  }
+  constexpr std::string_view kJoinedTap = "--tap=";
+  const std::string_view first = argc == 1 ? "1" : argv[1];
   try {
-    mrc::sim::serve(ports == "1" ? 1 : 2);
+    if (argc <= 2 && (first == "1" || first == "2")) mrc::sim::serve(first == "1" ? 1 : 2);
+    if (argc == 3 && first == "--tap") mrc::sim::serve_on_taps(argv[2]);
+    if (argc == 2 && first.starts_with(kJoinedTap)) {
+      mrc::sim::serve_on_taps(std::string{first.substr(kJoinedTap.size())});
+    }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "mrcboards: %s\n", error.what());
-    return 1;
+    return dynamic_cast<const mrc::sim::InputError*>(&error) != nullptr ? 2 : 1;
   }
+  std::fputs(
+      "Usage: mrcboards [1|2]              two boards on a cable, with that many ports\n"
+      "       mrcboards --tap NAME[,NAME]  one board, with a TAP interface for each port\n"
+      "It simulates them, and prints the names of their serial ports.\n",
+      stderr);
+  return first == "--help" ? 0 : 2;
 }

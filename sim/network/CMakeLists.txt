@@ -1,1 +1,2 @@
 add_subdirectory(clos)
+add_subdirectory(tap)
