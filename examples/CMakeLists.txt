@@ -13,3 +13,6 @@ target_link_libraries(write_sweep PRIVATE mrc_api mrc_warnings)
 
 add_executable(srv6_controller srv6_controller.c)
 target_link_libraries(srv6_controller PRIVATE mrc_api mrc_warnings)
+
+add_executable(stream_peer stream_peer.cpp)
+target_link_libraries(stream_peer PRIVATE mrc_driver mrc_warnings)

@@ -284,12 +284,14 @@ void Neighbours::take_discovery(Port& port, SlowFrame& frame) {
 
 void Neighbours::learn(Port& port, const uint16_t* mac) {
   if (is_group_mac(mac)) return;
+  port.ticks_to_wait = kRefreshTicks;
+  if (port.resolved && same(mac, port.next_hop_mac, kMacHalves)) return;
+  copy(port.next_hop_mac, mac, kMacHalves);
   const uint32_t offset = port.number * layout::kControlPortStride;
   nic_.write_register(layout::kControlPortNextHopHighAddr + offset, mac[0]);
   nic_.write_register(layout::kControlPortNextHopLowAddr + offset, uint32_t{mac[1]} << 16 | mac[2]);
   registers_.write_register(port.number * port::kStride + port::kHoldAddr, 0);
   port.resolved = true;
-  port.ticks_to_wait = kRefreshTicks;
 }
 
 const uint16_t* Neighbours::find_own(const Port& port, const uint16_t* address) const {

@@ -9,7 +9,7 @@
 
 namespace mrc::firmware {
 
-/// Makes a board a host on an ordinary switch. It answers neighbour solicitation, ARP and ping, and
+/// Makes a NIC a host on an ordinary switch. It answers neighbour solicitation, ARP and ping, and
 /// finds each port's next hop. The NIC sees a link as down until its next hop has first answered.
 class Neighbours final : public AddressListener {
  public:
@@ -36,7 +36,8 @@ class Neighbours final : public AddressListener {
     uint16_t mac[3]{};
     uint16_t link_local[8]{};
     uint16_t next_hop[8]{};
-    uint16_t head = 0;  // Of its ring.
+    uint16_t next_hop_mac[3]{};  // Once it is resolved.
+    uint16_t head = 0;           // Of its ring.
     uint8_t number = 0;
     uint8_t ticks_to_wait = 0;
     Protocol protocol = Protocol::kNone;  // By which the next hop is found.

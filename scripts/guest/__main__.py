@@ -77,7 +77,7 @@ def parse() -> argparse.Namespace:
 
 
 def build_programs(build: Path) -> None:
-    targets = ("mrcsim", "mrcctl", "write_sweep")
+    targets = ("mrcsim", "mrcctl", "write_sweep", "stream_peer")
     jobs = os.environ.get("MRC_JOBS") or str(os.cpu_count())
     env = {"CMAKE_GENERATOR": "Ninja", **os.environ}
     fresh = [] if (build / "CMakeCache.txt").exists() else ["-DMRC_TESTS=OFF"]

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <iterator>
+#include <memory>
 #include <set>
 #include <span>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "driver/console/process.hpp"
 #include "sim/cli/baseline.hpp"
 #include "sim/cli/trace_options.hpp"
+#include "sim/live/live_nic.hpp"
 #include "sim/output/output_files.hpp"
 #include "sim/output/progress_line.hpp"
 #include "sim/report/page/page.hpp"
@@ -48,16 +50,20 @@ void warn(std::span<const std::string> warnings) {
     std::fprintf(stderr, "warning: %s\n", warning.c_str());
 }
 
-Scenario prepare(const Arguments& arguments, Purpose purpose) {
-  Scenario scenario = load_scenario(arguments.scenario, arguments.overrides, purpose);
+Scenario prepare(const Arguments& arguments, Scenario scenario) {
   if (!speaks(arguments)) return scenario;
-  std::vector<std::filesystem::path> inputs = given({arguments.scenario, arguments.capture});
+  std::vector<std::filesystem::path> inputs =
+      given({arguments.scenario, arguments.capture, arguments.live.plan});
   std::ranges::move(input_files(scenario), std::back_inserter(inputs));
   check_outputs(given({arguments.json, arguments.pcap, arguments.trace, arguments.trace_layout,
                        arguments.dump, arguments.log, arguments.report, arguments.csv}),
                 inputs);
   warn(scenario.warnings);
   return scenario;
+}
+
+Scenario prepare(const Arguments& arguments, Purpose purpose) {
+  return prepare(arguments, load_scenario(arguments.scenario, arguments.overrides, purpose));
 }
 
 bool interrupted() { return interrupting_signal() != 0; }
@@ -239,15 +245,26 @@ int plan_command(const Arguments& arguments) {
 }
 
 int serve_command(const Arguments& arguments) {
-  const Scenario scenario = prepare(arguments, Purpose::kRun);
+  const std::unique_ptr<LiveNic> live =
+      arguments.live.taps.empty()
+          ? nullptr
+          : std::make_unique<LiveNic>(arguments.live, arguments.scenario, arguments.overrides);
+  const Scenario scenario =
+      live ? prepare(arguments, live->scenario()) : prepare(arguments, Purpose::kRun);
   std::set<uint32_t> hosts;
   for (uint32_t host = 0; host < scenario.fabric.hosts(); ++host) hosts.insert(host);
   Outputs outputs;
-  serve(scenario, cluster_options(arguments, hosts), arguments.socket, [&] {
+  ClusterOptions options = cluster_options(arguments, hosts);
+  if (live) live->adapt(options);
+  const auto on_ready = [&] {
     write_layout(arguments, scenario, hosts, outputs);
-    outputs.print(fmt::format("Serving {} hosts with {} NICs at {}\n", scenario.fabric.hosts(),
-                              scenario.profile.name, arguments.socket));
-  });
+    outputs.print(live ? fmt::format("Serving one {} NIC at {}\n{}", scenario.profile.name,
+                                     arguments.socket, live->describe())
+                       : fmt::format("Serving {} hosts with {} NICs at {}\n",
+                                     scenario.fabric.hosts(), scenario.profile.name,
+                                     arguments.socket));
+  };
+  serve(scenario, options, arguments.socket, on_ready, live.get());
   return exit_status(outputs, true);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "driver/console/process.hpp"
+#include "sim/live/live_request.hpp"
 #include "sim/plan/plan.hpp"
 
 namespace mrc::sim {
@@ -24,6 +25,7 @@ struct Arguments {
   std::optional<std::string> log;
   bool clock_idle = false;
   std::string socket;
+  LiveRequest live;
   /// Of `exec`. The environment fills it whatever the command, so `serve` cannot share it.
   std::string server;
   uint32_t host = 0;

@@ -94,6 +94,28 @@ CLI::App& add_plan(CLI::App& app, Arguments& arguments) {
   return plan;
 }
 
+void add_tap_options(CLI::App& serve, LiveRequest& request) {
+  const auto add_list = [&](const char* name, std::vector<std::string>& list, const char* type,
+                            const char* help) {
+    return serve.add_option(name, list, help)
+        ->type_name(type)
+        ->delimiter(',')
+        ->allow_extra_args(false);
+  };
+  CLI::Option* tap = add_list("--tap", request.taps, "NAME",
+                              "Serve one NIC, host 0, with a TAP interface for each port");
+  tap->needs(add_list("--address", request.addresses, "IP", "Its IPv6 or IPv4 address, or both")
+                 ->needs(tap));
+  tap->needs(add_list("--next-hop", request.next_hops, "IP",
+                      "The peer or router of each port, or of all; or its MAC address")
+                 ->needs(tap));
+  add_list("--mac", request.macs, "MAC", "Of each port. Default: made from the address")
+      ->needs(tap);
+  serve.add_option("--plan", request.plan, "Its address plan; routing then defaults to SRv6")
+      ->type_name("FILE")
+      ->needs(tap);
+}
+
 CLI::App& add_serve(CLI::App& app, Arguments& arguments) {
   CLI::App& serve = *app.add_subcommand("serve", "Offer a scenario's NICs to other programs");
   serve.add_option("scenario", arguments.scenario, "Its traffic is not run")
@@ -101,6 +123,7 @@ CLI::App& add_serve(CLI::App& app, Arguments& arguments) {
   serve.add_option("--socket", arguments.socket, "Listen here until SIGINT or SIGTERM")
       ->type_name("PATH")
       ->required();
+  add_tap_options(serve, arguments.live);
   add_shared_options(serve, arguments);
   return serve;
 }

@@ -31,8 +31,9 @@ void FirmwareCore::run() {
     asleep_ = true;
     fiber_.pause();
     asleep_ = false;
-    firmware_.service();
-    if (neighbours_) neighbours_->service();
+    if (port_->interrupt()) firmware_.service();
+    // Its registers take no time, so this does not keep firmware from the NIC.
+    while (neighbours_ && slow_path_->interrupt()) neighbours_->service();
   }
 }
 

@@ -34,22 +34,30 @@ bool SlowPath::is_for_firmware(std::span<const uint8_t> frame) {
 void SlowPath::receive(uint32_t number, std::span<const uint8_t> frame) {
   Port& port = ports_.at(number);
   const size_t tag = tag_bytes(frame);
-  const auto bytes = static_cast<uint32_t>(frame.size() - tag);
-  const uint32_t words = 1 + (bytes + 3) / 4;
-  // One word stays free, or a full ring would look empty.
-  if (words > (port.head - port.tail - 1) % slow::kBufferWords) {
+  if (frame.size() - tag > kLongestFrame || port.backlog.size() == kBacklog) {
     return port.count(slow::Counter::kRxCpuDropped);
   }
-  const auto word = [&](uint32_t index) -> uint32_t& {
-    return port.ring[(port.tail + index) % slow::kBufferWords];
-  };
-  for (uint32_t index = 0; index < words; ++index) word(index) = 0;
-  word(0) = bytes;
-  for (uint32_t at = 0; at < bytes; ++at) {
-    word(1 + at / 4) |= uint32_t{frame[at < kEtherTypeAt ? at : at + tag]} << at % 4 * 8;
-  }
-  port.tail = (port.tail + words) % slow::kBufferWords;
+  std::vector<uint8_t>& bytes = port.backlog.emplace_back(frame.begin(), frame.end());
+  bytes.erase(bytes.begin() + kEtherTypeAt, bytes.begin() + static_cast<long>(kEtherTypeAt + tag));
   port.count(slow::Counter::kRxCpu);
+  port.fill_ring();
+}
+
+void SlowPath::Port::fill_ring() {
+  const auto word = [this](size_t index) -> uint32_t& {
+    return ring[(tail + index) % ring.size()];
+  };
+  for (; !backlog.empty(); backlog.pop_front()) {
+    const std::vector<uint8_t>& bytes = backlog.front();
+    const auto length = static_cast<uint32_t>(bytes.size());
+    const uint32_t words = 1 + (length + 3) / 4;
+    // One word stays free, or a full ring would look empty.
+    if (words > (head - tail - 1) % slow::kBufferWords) return;
+    for (uint32_t index = 1; index < words; ++index) word(index) = 0;
+    word(0) = length;
+    for (uint32_t at = 0; at < length; ++at) word(1 + at / 4) |= uint32_t{bytes[at]} << at % 4 * 8;
+    tail = (tail + words) % slow::kBufferWords;
+  }
 }
 
 std::vector<Frame> SlowPath::take_sent(uint32_t port) {
@@ -78,19 +86,17 @@ void SlowPath::tick() {
 }
 
 bool SlowPath::interrupt() const {
-  return std::ranges::any_of(ports_, [](const Port& port) {
-    return port.head != port.tail || (port.status & kNews) != 0;
-  });
+  return std::ranges::any_of(
+      ports_, [](const Port& port) { return port.waiting() || (port.status & kNews) != 0; });
 }
 
 uint32_t SlowPath::read_register(uint32_t address) {
-  const uint32_t number = address / slow::kStride;
   const uint32_t offset = address % slow::kStride;
-  const Port& port = ports_.at(number);
+  const Port& port = ports_.at(address / slow::kStride);
   if (offset >= slow::kBufferAddr) return port.ring[(offset - slow::kBufferAddr) / 4];
   const uint32_t counter = (offset - slow::kCountersAddr) / 4;
   if (counter < port.counters.size()) return port.counters[counter];
-  return port.status | (waiting(number) ? slow::kWaiting : 0);
+  return port.status | (port.waiting() ? slow::kWaiting : 0);
 }
 
 void SlowPath::write_register(uint32_t address, uint32_t value) {
@@ -104,6 +110,7 @@ void SlowPath::write_register(uint32_t address, uint32_t value) {
     port.status = (value & 1) != 0 ? port.status | slow::kHeld : port.status & ~slow::kHeld;
   } else if (offset == slow::kHeadAddr) {
     port.head = value % slow::kBufferWords;
+    port.fill_ring();
   } else if (offset == slow::kSendAddr) {
     std::vector<uint8_t> bytes(value % sizeof port.to_send + 1);
     for (size_t at = 0; at < bytes.size(); ++at) {

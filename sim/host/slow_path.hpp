@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -16,7 +17,9 @@ namespace mrc::sim {
 class SlowPath final : public firmware::Hardware {
  public:
   /// The longest frame that a port's ring can hold.
-  static constexpr size_t kLongestFrame = 4 * (firmware::port::kBufferWords - 2);
+  static constexpr size_t kLongestFrame = size_t{4} * (firmware::port::kBufferWords - 2);
+  /// Frames come in batches here, where a wire would spread them out, so this many may wait.
+  static constexpr size_t kBacklog = 2048;
 
   explicit SlowPath(uint32_t ports) : ports_(ports) {}
 
@@ -25,10 +28,8 @@ class SlowPath final : public firmware::Hardware {
 
   [[nodiscard]] uint32_t ports() const { return static_cast<uint32_t>(ports_.size()); }
 
-  /// Puts a frame in a port's ring, without its VLAN tag, or drops it if there is no room.
+  /// Queues such a frame for a port's ring, without its VLAN tag, or drops it if there is no room.
   void receive(uint32_t port, std::span<const uint8_t> frame);
-  /// Whether the port's ring holds a frame that firmware has not finished with.
-  [[nodiscard]] bool waiting(uint32_t port) const { return ports_[port].head != ports_[port].tail; }
   /// What firmware has sent from this port since the last call.
   std::vector<Frame> take_sent(uint32_t port);
 
@@ -48,7 +49,10 @@ class SlowPath final : public firmware::Hardware {
 
   struct Port {
     void count(firmware::port::Counter counter) { ++counters.at(static_cast<size_t>(counter)); }
+    [[nodiscard]] bool waiting() const { return head != tail; }
+    void fill_ring();
 
+    std::deque<std::vector<uint8_t>> backlog;
     uint32_t status = firmware::port::kPhyFound;  ///< Without kWaiting.
     Words ring{};
     uint32_t head = 0;

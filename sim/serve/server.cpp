@@ -43,16 +43,20 @@ void allow_many_descriptors() {
 class Server {
  public:
   Server(const Scenario& scenario, const ClusterOptions& options,
-         const std::filesystem::path& socket)
-      : listener_{socket}, cluster_{scenario, options} {
+         const std::filesystem::path& socket, Outside* outside)
+      : listener_{socket}, cluster_{scenario, options}, outside_{outside} {
     // A trace cannot take in a NIC later.
     for (uint32_t host = 0; options.trace && host < scenario.fabric.hosts(); ++host) {
       cluster_.host(host);
     }
+    if (outside_ == nullptr) return;
+    mediator(0);
+    timeline_.start();
+    outside_->join(cluster_);
   }
 
   void run() {
-    for (std::optional<Clock::time_point> wake; poll_until(wake);) wake = work();
+    for (std::optional<Clock::time_point> wake = work(); poll_until(wake);) wake = work();
     sessions_.clear();
     cluster_.stop();
     report_violations();
@@ -69,6 +73,7 @@ class Server {
     for (const Session& session : sessions_) {
       std::ranges::copy(session.watched(), std::back_inserter(polled_));
     }
+    if (outside_ != nullptr) outside_->add_watched(polled_);
     const auto left = std::chrono::nanoseconds{wake ? *wake - Clock::now() : Clock::duration{}};
     const int64_t ns = std::max<int64_t>(left.count(), 0);
     if (!wake || ns > 0) before_sleeping();
@@ -110,9 +115,15 @@ class Server {
     bool again = false;
     for (Session& session : sessions_) again |= session.catch_up() || session.ended();
     if (again || any(&Mediator::needs_service)) return Clock::now();
+    if (outside_ != nullptr) return advance_outside();
     if (any(&Mediator::has_clients)) return timeline_.advance(any(&Mediator::busy));
     timeline_.stand_still();
     return std::nullopt;
+  }
+
+  Clock::time_point advance_outside() {
+    const Clock::time_point due = outside_->advance(timeline_.take_activity());
+    return any(&Mediator::needs_service) ? Clock::now() : due;
   }
 
   bool any(bool (Mediator::*holds)() const) const {
@@ -136,6 +147,7 @@ class Server {
   Descriptor signals_ = catch_signals();
   Listener listener_;  // Before the cluster, whose files may be those of a server already there.
   Cluster cluster_;
+  Outside* outside_;
   Timeline timeline_{cluster_};
   FirstPsns first_psns_;
   std::map<uint32_t, Mediator> mediators_;
@@ -151,9 +163,10 @@ class Server {
 }  // namespace
 
 void serve(const Scenario& scenario, const ClusterOptions& options,
-           const std::filesystem::path& socket, const std::function<void()>& on_ready) {
+           const std::filesystem::path& socket, const std::function<void()>& on_ready,
+           Outside* outside) {
   allow_many_descriptors();
-  Server server{scenario, options, socket};
+  Server server{scenario, options, socket, outside};
   on_ready();
   server.run();
 }

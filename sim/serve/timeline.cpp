@@ -20,7 +20,13 @@ Pace::Seconds cpu_time() {
 
 void Timeline::start() {
   started_ = true;
+  may_have_sent_ = true;
   cluster_->start();
+}
+
+bool Timeline::take_activity() {
+  const bool may_have_sent = std::exchange(may_have_sent_, false);
+  return std::exchange(progressed_, false) || may_have_sent;
 }
 
 Time Timeline::next_fault_change() const {

@@ -26,6 +26,9 @@ class Timeline {
   std::optional<Clock::time_point> advance(bool hurry);
   /// To be called in place of advance() while there is no client.
   void stand_still() { standing_ = true; }
+  /// For one who moves time by another rule: whether start() or on_progress() has been called
+  /// since the last call.
+  bool take_activity();
 
   [[nodiscard]] Time now() const { return cluster_->now(); }
 
@@ -38,6 +41,7 @@ class Timeline {
   bool started_ = false;
   bool standing_ = true;
   bool progressed_ = false;
+  bool may_have_sent_ = false;
   Clock::time_point last_set_up_;
 };
 
