@@ -16,13 +16,15 @@ constexpr int kMostReads = 1024;
 /// The windows of four QPs.
 constexpr size_t kMostToOne = 512;
 // Broadcasts are held to what firmware can take, as by a switch's storm control.
-constexpr size_t kMostToGroup = 16;
-constexpr nanoseconds kGroupSpacing = 50us;
+constexpr size_t kMostToGroup = 8;
+constexpr nanoseconds kGroupSpacing = 300us;
 
 constexpr nanoseconds kBusyAfterOutput = 40us;
 /// Firmware takes about this long over each byte of a frame that it answers, and over its headers.
 constexpr nanoseconds kBusyForEachByte = 500ns;
-constexpr nanoseconds kBusyAfterInput = 200us;
+constexpr nanoseconds kBusyAfterInput = 400us;
+/// What a full ring of them takes.
+constexpr nanoseconds kLongestBacklog = 8ms;
 
 uint64_t femtoseconds(nanoseconds time) { return time.count() * ClockedBoard::kFsPerNs; }
 
@@ -61,9 +63,12 @@ void TapBoard::read(uint32_t number) {
     const std::span<const uint8_t> frame = taps_[number].read();
     if (frame.empty()) return;
     const bool to_group = (frame[0] & 1) != 0;
-    Frames& queue = to_group ? port.to_group : port.to_one;
-    if (queue.size() == (to_group ? kMostToGroup : kMostToOne)) continue;
-    queue.emplace_back(frame.begin(), frame.end());
+    if (to_group) {
+      if (port.to_group.size() == kMostToGroup) port.to_group.pop_front();
+      port.to_group.emplace_back(frame.begin(), frame.end());
+    } else if (port.to_one.size() < kMostToOne) {
+      port.to_one.emplace_back(frame.begin(), frame.end());
+    }
   }
 }
 
@@ -77,7 +82,10 @@ void TapBoard::feed(Port& port) {
   queue.pop_front();
   port.wire_free_fs = time_fs_ + femtoseconds(nanoseconds{wire_time(bytes, 1000) / kNanosecond});
   if (group_turn) port.next_group_fs = time_fs_ + femtoseconds(kGroupSpacing);
-  stay_busy(kBusyAfterInput + static_cast<int64_t>(bytes) * kBusyForEachByte);
+  // Firmware takes frames one at a time, so their times add up.
+  const nanoseconds work = kBusyAfterInput + static_cast<int64_t>(bytes) * kBusyForEachByte;
+  busy_until_fs_ = std::min(std::max(busy_until_fs_, time_fs_) + femtoseconds(work),
+                            time_fs_ + femtoseconds(kLongestBacklog));
 }
 
 void TapBoard::step() {

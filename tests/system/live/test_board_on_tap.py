@@ -1,6 +1,7 @@
 """`mrcboards --tap`, against the kernel and against a served NIC."""
 
 import re
+from pathlib import Path
 
 from live_case import KERNEL, LiveCase, Program, lan_traffic, main
 
@@ -14,6 +15,9 @@ class OneBoard(LiveCase):
         self.board = self.start("mrcboards --tap board0")
         self.board.expect(r"/dev/\S+\n")
         self.shell("ip link set board0 master br0")
+        # The kernel asks for a neighbour for 3 s, which is only milliseconds to a simulated board.
+        for version in ("ipv4", "ipv6"):
+            Path(f"/proc/sys/net/{version}/neigh/br0/mcast_solicit").write_text("200")
         self.mrcctl = f"mrcctl --uart {self.board.output().strip()} --reply-ms 20000"
 
     def test_it_answers_ping_after_a_flood(self) -> None:
