@@ -76,6 +76,7 @@ Stream::Stream(Instrument& instrument, ProtectionDomain& domain, const StreamSet
     : instrument_{instrument},
       nic_{domain.nic()},
       depth_{depth_for(settings)},
+      spare_{instrument.device(), sizeof(uint32_t) * layout::EventRings::kSlotWords},
       region_{domain,
               DeviceRange{instrument::kPatternAddress, settings.own.bytes},
               {.remote_write = true, .iova = settings.own.address, .key = settings.own.key}},

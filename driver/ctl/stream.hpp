@@ -66,6 +66,8 @@ class Stream {
   Instrument& instrument_;
   Nic& nic_;
   uint32_t depth_;
+  /// Keeps the rings off the memory that a later program would take for its events.
+  DmaMapping spare_;
   MemoryRegion region_;
   CompletionQueue send_cq_;
   CompletionQueue receive_cq_;

@@ -1,5 +1,5 @@
 // Sets the ButterStick's three I/O supplies: port A at 3.3 V, and B and C at 1.8 V. Each is 3.546 V
-// less 2.601 V times its pin's duty cycle. One pin turns on all three, once the levels have settled.
+// less 2.601 V times its pin's duty cycle. One pin turns on all three, once the levels are steady.
 module mrc_syzygy_supplies #(
   parameter int unsigned ClockKhz = 50000
 ) (

@@ -34,7 +34,7 @@ _PROGRAMS = {
     "rtl/card/": ["card_parts_test", "card_test"],
     "rtl/system/mrc_wide_ram": ["card_test"],
     "rtl/system/": ["board_parts_test", "ethernet_test", "board_test"],
-    "rtl/board/": ["board_parts_test", "board_test"],
+    "rtl/board/": ["board_parts_test", "board_test", "instrument_test"],
     "rtl/": ["requester_test", "responder_test", "spray_test", "register_test", *WHOLE_NIC],
 }
 _TIMEOUT_S = 1800

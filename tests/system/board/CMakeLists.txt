@@ -8,4 +8,5 @@ target_compile_definitions(board_test PRIVATE
   MRC_MRCCTL="$<TARGET_FILE:mrcctl>" MRC_MRCBOARDS="$<TARGET_FILE:mrcboards>")
 add_dependencies(board_test mrcctl mrcboards)
 
-mrc_add_test(instrument_test SOURCES instrument_test.cpp LIBRARIES mrc_boards mrc_instrument mrc_wire)
+mrc_add_test(instrument_test SOURCES instrument_test.cpp
+  LIBRARIES mrc_boards mrc_instrument mrc_wire)

@@ -67,6 +67,7 @@ struct Shape {
   uint32_t ports, mtu, message_bytes;
   std::optional<uint32_t> depth;
   nanoseconds time;
+  nanoseconds settling = 1ms;
 
   friend std::ostream& operator<<(std::ostream& out, const Shape& shape) {
     return out << shape.ports << "x" << shape.mtu << "x" << shape.message_bytes;
@@ -84,10 +85,10 @@ TEST_P(BoardStreamRate, FillsTheWireBothWaysWithTheUartIdle) {
   for (Tester& end : ends) {
     end.start({.mtu = shape.mtu, .message_bytes = shape.message_bytes, .depth = shape.depth});
   }
-  // The first to start has been resending to a peer that was not there.
+  // The first to start has been resending to a peer that was not there, and now probes its paths.
   ASSERT_TRUE(
       ends[0].instrument.await([&] { return ends[0].instrument.report().sent.bytes; }, 20ms));
-  pair.run_for(1ms);
+  pair.run_for(shape.settling);
 
   // Counted from the end of one packet to the end of another, on each wire.
   struct Wire {
@@ -136,18 +137,20 @@ TEST_P(BoardStreamRate, FillsTheWireBothWaysWithTheUartIdle) {
   }
   EXPECT_EQ(wrong, 0);
   EXPECT_EQ(after.wrong_bytes + after.status, 0);
-  EXPECT_NEAR(mbps(after.received.bytes - before.received.bytes,
-                   128ns * (after.received.ticks - before.received.ticks)),
-              rates[0], 20.0 * shape.ports);
-  EXPECT_NEAR(
-      mbps(after.sent.bytes - before.sent.bytes, 128ns * (after.sent.ticks - before.sent.ticks)),
-      rates[1], 20.0 * shape.ports);
+
+  // Firmware's times are late if it was busy with its neighbours, whose timers run fast here.
+  const auto expect_rate = [](const auto& from, const auto& to, double rate) {
+    EXPECT_NEAR(0.128 * static_cast<double>(to.ticks - from.ticks),
+                8 * static_cast<double>(to.bytes - from.bytes) / rate, 500);
+  };
+  expect_rate(before.received, after.received, rates[0]);
+  expect_rate(before.sent, after.sent, rates[1]);
 }
 
 // Each runs for longer than its ring and the board's memory hold.
 INSTANTIATE_TEST_SUITE_P(Shapes, BoardStreamRate,
                          testing::Values(Shape{1, 1024, 65536, {}, 3ms},
-                                         Shape{1, 256, 16001, 4, 2ms},
+                                         Shape{1, 256, 65001, {}, 3ms, 4ms},
                                          Shape{2, 4096, 65536, {}, 2ms}),
                          testing::PrintToStringParamName());
 

@@ -20,6 +20,10 @@ class OneBoard(LiveCase):
             Path(f"/proc/sys/net/{version}/neigh/br0/mcast_solicit").write_text("200")
         self.mrcctl = f"mrcctl --uart {self.board.output().strip()} --reply-ms 20000"
 
+    def test_it_passes_its_self_test(self) -> None:
+        output = self.shell(f"{self.mrcctl} selftest --wait-ms 200000")
+        self.assertRegex(output, r"\nok +port 1 loopback +200 of 200 frames")
+
     def test_it_answers_ping_after_a_flood(self) -> None:
         self.shell(f"{self.mrcctl} configure {ADDRESSES} --next-hop {KERNEL[0]} --mac {MAC}")
         self.send_raw("board0", lan_traffic(bytes.fromhex(MAC.replace(":", ""))) * 20)
