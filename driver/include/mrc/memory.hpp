@@ -45,8 +45,11 @@ struct RegionOptions {
 
 /// Addresses that the NIC reaches with no mapping, such as a board's pattern region.
 struct DeviceRange {
-  uint64_t dma_address = 0;
-  uint64_t size = 0;
+  /// There is no default, so that `{}` still means an empty buffer.
+  DeviceRange(uint64_t first, uint64_t bytes) : dma_address{first}, size{bytes} {}
+
+  uint64_t dma_address;
+  uint64_t size;
 };
 
 /// Keeps a buffer, of any alignment and size, registered with the NIC. The buffer must outlive it.
