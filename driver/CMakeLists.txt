@@ -11,6 +11,9 @@ add_library(mrc_driver STATIC
   core/settings.cpp
   devices/board_link.cpp devices/open_device.cpp devices/serial_port.cpp devices/serve_protocol.cpp
   devices/socket_device.cpp devices/uart_device.cpp devices/unix_socket.cpp)
+target_sources(mrc_driver PRIVATE
+  core/port_config.cpp core/word_lines.cpp devices/vfio/address_pool.cpp devices/vfio/function.cpp
+  devices/vfio/settings_file.cpp devices/vfio/vfio_device.cpp)
 set_target_properties(mrc_driver PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(mrc_driver PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_features(mrc_driver INTERFACE cxx_std_20)

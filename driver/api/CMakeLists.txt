@@ -5,7 +5,7 @@ find_library(MRC_VERBS_LIBRARY ibverbs REQUIRED)
 # The OCP API, and libibverbs' calls for the device mrc0, on any Device.
 add_library(mrc_api_objects OBJECT
   adapter.cpp context.cpp cq.cpp event_queue.cpp guard.cpp kernel_rules.cpp mrc_calls.cpp qp.cpp
-  qp_attributes.cpp qp_posting.cpp rate_meter.cpp)
+  qp_attributes.cpp qp_posting.cpp rate_meter.cpp shared_adapters.cpp)
 target_sources(mrc_api_objects PRIVATE
   verbs/device_calls.cpp verbs/extended_cq.cpp verbs/extended_qp.cpp verbs/object_calls.cpp
   verbs/plain_calls.cpp verbs/unsupported.cpp)

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -35,7 +36,8 @@ constexpr uint32_t kQpsAtDefaults = 128;
 
 const DeviceInfo& description_of(const Device& device) {
   const DeviceInfo* const info = device.description();
-  if (info == nullptr) throw Failure{EOPNOTSUPP, "the device does not describe its network"};
+  if (info == nullptr)
+    throw Failure{EOPNOTSUPP, "the device has no network settings: MRC_SETTINGS names a file"};
   return *info;
 }
 
@@ -47,12 +49,14 @@ Adapter::Adapter(std::unique_ptr<Device> device)
       links_up_{nic_.links_up()},
       windows_{nic_.window_plan(std::min(kQpsAtDefaults, nic_.default_qps()))},
       settings_{nic_.settings_for(0)},
-      fired_actions_(nic_.limits().cqs) {
+      fired_actions_(nic_.limits().cqs),
+      simulated_{device_->simulated_clock().has_value()} {
   // Verbs has no call by which a program could copy its buffers.
   if (device_->has_own_memory()) {
     throw Failure{EOPNOTSUPP, "the device cannot reach the program's memory"};
   }
-  if (is_switched_on("MRC_REPORT") && device_->simulated_clock()) meter_.emplace(*device_);
+  if (is_switched_on("MRC_REPORT") && simulated_) meter_.emplace(*device_);
+  one_lock_ = meter_ || !device_->takes_concurrent_writes();
   nic_.enable_event_interrupts();
   const SignalsBlocked blocked;
   thread_ = std::thread{
@@ -68,6 +72,16 @@ Adapter::~Adapter() {
 std::unique_lock<std::mutex> Adapter::lock() {
   origin_.refuse_if_inherited();
   return std::unique_lock{mutex_};
+}
+
+QueueLock Adapter::lock_queue(std::mutex& queue) {
+  origin_.refuse_if_inherited();
+  if (std::unique_lock own{queue}; !one_lock_) return {.queue = std::move(own)};
+  return {std::unique_lock{mutex_}, std::unique_lock{queue}};
+}
+
+void Adapter::yield() const {
+  if (simulated_ || one_lock_) sched_yield();
 }
 
 Nic& Adapter::nic() {
@@ -109,6 +123,9 @@ void Adapter::deliver(const AsyncEvent& event) {
 void Adapter::lose(const std::exception& cause) {
   report(cause);
   lost_ = true;
+  // From now on a poll walks through every QP.
+  one_lock_ = true;
+  for (Listener* listener : listeners_) listener->await_queues();
   nic_.abandon();
   for (Listener* listener : listeners_) listener->on_loss();
 }

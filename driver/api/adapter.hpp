@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -26,11 +27,19 @@ class Listener {
   /// Every listener hears every event, and picks out its own.
   virtual void on_event(const AsyncEvent& /*event*/) {}
   virtual void on_port_change(uint32_t /*port*/, bool /*up*/) {}
+  /// Waits for the calls that hold only the lock of one of its queues.
+  virtual void await_queues() {}
   virtual void on_loss() {}
 };
 
-/// The NIC of one ibv_open_device, and the thread that takes its interrupts. One lock covers the
-/// driver and every object made on it: the calls from nic() onwards need it.
+struct QueueLock {
+  std::unique_lock<std::mutex> adapter, queue;
+};
+
+/// An open NIC, and the thread that takes its interrupts. Its lock covers the driver and every
+/// object made on it: the calls from nic() onwards need it. Only posting, polling and arming go
+/// without, under a lock of their queue's own. Whoever changes what they read takes that too, after
+/// the adapter's, and does not call deliver_events() meanwhile.
 class Adapter {
  public:
   /// Fails with EOPNOTSUPP unless the device describes its fabric and reaches the program's memory.
@@ -41,6 +50,11 @@ class Adapter {
 
   /// Fails with EACCES in the child of a fork.
   [[nodiscard]] std::unique_lock<std::mutex> lock();
+  /// The same for one queue. It takes the adapter's lock as well if the device takes one thread at
+  /// a time, has a meter, or is lost.
+  [[nodiscard]] QueueLock lock_queue(std::mutex& queue);
+  /// For a poll that found nothing: lets a simulator, or the thread that polls the device, run.
+  void yield() const;
   [[nodiscard]] const Origin& origin() const noexcept { return origin_; }
   [[nodiscard]] Device& device() const noexcept { return *device_; }
   [[nodiscard]] const Limits& limits() const noexcept { return nic_.limits(); }
@@ -84,6 +98,8 @@ class Adapter {
   std::vector<Listener*> listeners_;
   std::vector<std::function<void()>> fired_actions_;  // By CQ number.
   bool lost_ = false;
+  bool simulated_;
+  std::atomic<bool> one_lock_;
   EventQueue stop_;
   std::thread thread_;
 };

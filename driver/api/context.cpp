@@ -74,6 +74,10 @@ void Owner::on_port_change(uint32_t port, bool up) {
       {.type = up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR, .port = static_cast<int>(port)});
 }
 
+void Owner::await_queues() {
+  for (const auto& entry : objects_) entry.second->await_queues();
+}
+
 void Owner::on_loss() {
   for (const auto& entry : objects_) entry.second->on_loss();
   for (const auto& entry : objects_) entry.second->after_loss();
@@ -82,7 +86,11 @@ void Owner::on_loss() {
 }
 
 ibv_context* VerbsContext::open(std::unique_ptr<Device> nic) {
-  const auto made = std::make_shared<VerbsContext>(std::move(nic));
+  return open(std::make_shared<Adapter>(std::move(nic)));
+}
+
+ibv_context* VerbsContext::open(std::shared_ptr<Adapter> adapter) {
+  const auto made = std::make_shared<VerbsContext>(std::move(adapter));
   made->while_open_ = made;
   return &made->context;
 }
@@ -98,19 +106,19 @@ VerbsContext& VerbsContext::of(ibv_context* verbs) {
   return *found;
 }
 
-VerbsContext::VerbsContext(std::unique_ptr<Device> nic)
-    : verbs_context{blank_context()}, adapter_{std::move(nic)}, owner_{adapter_, context} {
+VerbsContext::VerbsContext(std::shared_ptr<Adapter> adapter)
+    : verbs_context{blank_context()}, adapter_{std::move(adapter)}, owner_{*adapter_, context} {
   context.async_fd = owner_.events()->fd();
 }
 
 void VerbsContext::close() {
-  if (adapter_.origin().inherited()) return;
+  if (adapter_->origin().inherited()) return;
   const auto last_use = std::move(while_open_);
 }
 
 Context::Context(VerbsContext& verbs, const mrc_context_attr* versions)
     : version_{version_in_use(versions)},
       verbs_{verbs.while_open_},
-      owner_{verbs.adapter_, verbs.context, verbs.owner_.events().get()} {}
+      owner_{*verbs.adapter_, verbs.context, verbs.owner_.events().get()} {}
 
 }  // namespace mrc::api

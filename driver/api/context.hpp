@@ -99,6 +99,7 @@ class Owner : public Listener {
  private:
   void on_event(const AsyncEvent& event) final;
   void on_port_change(uint32_t port, bool up) final;
+  void await_queues() final;
   void on_loss() final;
 
   Adapter& adapter_;
@@ -113,12 +114,14 @@ class VerbsContext : public verbs_context {
  public:
   /// As mrc0, on any device.
   static ibv_context* open(std::unique_ptr<Device> nic);
+  /// Several may share an adapter.
+  static ibv_context* open(std::shared_ptr<Adapter> adapter);
   /// Null for a context that the real libibverbs made.
   static VerbsContext* find(ibv_context* verbs);
   /// Fails with EINVAL for such a one.
   static VerbsContext& of(ibv_context* verbs);
 
-  explicit VerbsContext(std::unique_ptr<Device> nic);
+  explicit VerbsContext(std::shared_ptr<Adapter> adapter);
   /// In the child of a fork it does nothing.
   void close();
 
@@ -128,7 +131,7 @@ class VerbsContext : public verbs_context {
  private:
   friend class Context;
 
-  Adapter adapter_;
+  std::shared_ptr<Adapter> adapter_;
   Owner owner_;
   std::shared_ptr<VerbsContext> while_open_;
 };

@@ -1,7 +1,6 @@
 #include "driver/api/cq.hpp"
 
 #include <arpa/inet.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -70,7 +69,10 @@ WorkCq::WorkCq(Owner& owner, int entries, void* user_context, ibv_comp_channel* 
     : Cq{owner, entries, user_context, to, vector},
       queue_{std::make_unique<CompletionQueue>(adapter().nic(), entries)} {
   handle = queue_->number();
-  adapter().when_fired(*queue_, [this] { fire(); });
+  adapter().when_fired(*queue_, [this] {
+    const std::lock_guard own{mutex_};
+    fire();
+  });
 }
 
 WorkCq::~WorkCq() {
@@ -85,21 +87,24 @@ WorkCq& WorkCq::of(ibv_cq* cq) {
 
 void WorkCq::stop() {
   if (!queue_) return;
-  armed_ = false;
   adapter().when_fired(*queue_, nullptr);
-  queue_.reset();
+  {
+    const std::lock_guard own{mutex_};
+    armed_ = false;
+    queue_.reset();
+  }
   adapter().deliver_events();
 }
 
 int WorkCq::poll(int most, ibv_wc* completions) {
   require(most == 0 || (most > 0 && completions != nullptr), "there is no room for completions");
   const size_t count = drain({completions, static_cast<size_t>(most)});
-  if (count == 0) sched_yield();
+  if (count == 0) adapter().yield();
   return static_cast<int>(count);
 }
 
 size_t WorkCq::drain(std::span<ibv_wc> completions) {
-  const auto lock = adapter().lock();
+  const auto lock = adapter().lock_queue(mutex_);
   if (!queue_) return 0;  // An event handler may poll while another thread waits to destroy it.
   std::array<Completion, 16> batch;
   size_t count = 0;
@@ -116,11 +121,16 @@ size_t WorkCq::drain(std::span<ibv_wc> completions) {
 }
 
 void WorkCq::arm(bool solicited_only) {
-  const auto lock = adapter().lock();
-  if (!queue_) return;
+  if (const auto lock = adapter().lock_queue(mutex_); !armed_) return request_event(solicited_only);
   // A second request may widen the first but not narrow it, unless the first has already fired.
-  if (armed_) adapter().deliver_events();
-  if (armed_ && (solicited_only || !solicited_only_)) return;
+  const auto lock = adapter().lock();
+  adapter().deliver_events();
+  const std::lock_guard own{mutex_};
+  if (!armed_ || (solicited_only_ && !solicited_only)) request_event(solicited_only);
+}
+
+void WorkCq::request_event(bool solicited_only) {
+  if (!queue_) return;
   armed_ = true;
   solicited_only_ = solicited_only;
   try {
@@ -133,6 +143,7 @@ void WorkCq::arm(bool solicited_only) {
 void WorkCq::on_event(const AsyncEvent& event) {
   const bool of_cq = event.kind == EventKind::kCqOverrun || event.kind == EventKind::kCqBusError;
   if (!of_cq || !queue_ || event.subject != queue_->number()) return;
+  const std::lock_guard own{mutex_};
   failed_ = true;
   owner().post_error(*this, IBV_EVENT_CQ_ERR);
   fire();

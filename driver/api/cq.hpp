@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "driver/api/context.hpp"
@@ -67,17 +68,22 @@ class WorkCq : public Cq {
   /// Fails with EINVAL for a CQ of another kind.
   static WorkCq& of(ibv_cq* cq);
 
-  /// Takes the lock. If there is nothing, it then lets other threads, such as a simulator's, run.
+  /// Takes the CQ's lock.
   int poll(int most, ibv_wc* completions);
   void arm(bool solicited_only) override;
 
   [[nodiscard]] CompletionQueue& queue() noexcept { return *queue_; }
+  /// Also for whoever resets, connects or destroys one of its QPs.
+  [[nodiscard]] std::mutex& mutex() noexcept { return mutex_; }
 
  private:
   void stop() override;
   void on_event(const AsyncEvent& event) override;
+  void await_queues() override { const std::lock_guard own{mutex_}; }
   size_t drain(std::span<ibv_wc> completions);
+  void request_event(bool solicited_only);
 
+  std::mutex mutex_;
   std::unique_ptr<CompletionQueue> queue_;
   bool solicited_only_ = false;
   bool failed_ = false;

@@ -43,6 +43,7 @@ int code_of(CommandStatus status) {
 
 int code_of(const std::exception& error) {
   if (const auto* failure = dynamic_cast<const Failure*>(&error)) return failure->code();
+  if (const auto* denial = dynamic_cast<const std::error_code*>(&error)) return denial->value();
   if (const auto* refusal = dynamic_cast<const CommandError*>(&error)) {
     return code_of(refusal->status());
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -142,9 +143,20 @@ Qp::Qp(Owner& owner, mrc_qp_init_attr& initial)
 
 Qp::~Qp() { leave_meter(); }
 
+Qp::AllLocks Qp::lock_queues() {
+  std::mutex* first = &send_cq_->mutex();
+  std::mutex* second = &receive_cq_->mutex();
+  if (std::less{}(second, first)) std::swap(first, second);
+  return {std::unique_lock{send_mutex_}, std::unique_lock{receive_mutex_}, std::unique_lock{*first},
+          first == second ? std::unique_lock<std::mutex>{} : std::unique_lock{*second}};
+}
+
 void Qp::stop() {
   leave_meter();
-  queue_.reset();
+  {
+    const AllLocks held = lock_queues();
+    queue_.reset();
+  }
   adapter().deliver_events();
 }
 
@@ -185,6 +197,7 @@ void Qp::modify(const QpChange& change) {
     require_as_kernel_does(change, state_, next, attributes_.verbs().port_num, adapter());
   }
 
+  AllLocks held = lock_queues();
   if (next == IBV_QPS_RESET) {
     reset();
   } else if (next == IBV_QPS_ERR) {
@@ -193,6 +206,9 @@ void Qp::modify(const QpChange& change) {
     advance(next, change);
   }
   state = state_ = next;
+  held = {};
+  // An error that came just before must not be taken for one of the QP's next life.
+  if (next == IBV_QPS_RESET) adapter().deliver_events();
 }
 
 void Qp::advance(ibv_qp_state next, const QpChange& change) {
@@ -248,9 +264,6 @@ void Qp::agree_psns(QpAttributes& attributes) {
 
 void Qp::reset() {
   queue().reset();
-  // An error that came just before must not be taken for one of the QP's next life.
-  state_ = IBV_QPS_RESET;
-  adapter().deliver_events();
   leave_meter();
   has_been_reset_ = true;
   agreed_.reset();
@@ -260,6 +273,8 @@ void Qp::reset() {
 
 void Qp::query(ibv_qp_attr* verbs, mrc_qp_attr* mrc, mrc_qp_init_attr* initial) {
   const auto lock = adapter().lock();
+  const std::lock_guard sends{send_mutex_};
+  const std::lock_guard receives{receive_mutex_};
   QpReport found;
   if (state_ != IBV_QPS_RESET && !adapter().lost()) {
     found = queue().query();
@@ -282,6 +297,7 @@ void Qp::query(ibv_qp_attr* verbs, mrc_qp_attr* mrc, mrc_qp_init_attr* initial) 
 void Qp::on_event(const AsyncEvent& event) {
   if (event.kind > EventKind::kLostCq || event.subject != qp_num || !queue_) return;
   if (state_ == IBV_QPS_RESET) return;
+  const AllLocks held = lock_queues();
   state_ = IBV_QPS_ERR;
   queue_->query();  // Now the driver, too, takes requests only to flush them.
   if (const auto type = to_verbs_event(event.kind)) owner().post_error(*this, *type);

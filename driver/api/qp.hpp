@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "driver/api/cq.hpp"
@@ -38,7 +39,7 @@ class Hint final : public mrc_qp_hint, public Object {
   mrc_qp_hint_attr attributes_{};
 };
 
-/// Its public calls take the lock.
+/// Its public calls take the locks that they need.
 class Qp : public mrc_qp, public Object {
  public:
   /// Writes the sizes that it got back to `initial`.
@@ -61,6 +62,11 @@ class Qp : public mrc_qp, public Object {
     uint32_t psn = 0;
   };
 
+  /// Of its two queues and its CQs, the same CQ's only once.
+  using AllLocks = std::array<std::unique_lock<std::mutex>, 4>;
+
+  [[nodiscard]] AllLocks lock_queues();
+  void await_queues() override { const AllLocks held = lock_queues(); }
   void stop() override;
   void* event_subject() override { return static_cast<ibv_qp*>(this); }
   void on_event(const AsyncEvent& event) override;
@@ -72,11 +78,14 @@ class Qp : public mrc_qp, public Object {
   void advance(ibv_qp_state next, const QpChange& change);
   void agree_psns(QpAttributes& attributes);
   void reset();
-  /// These two need the lock. The first checks that a request can follow `ahead` unposted ones.
+  /// These two need the send queue's lock. The first checks that a request can follow `ahead`
+  /// unposted ones.
   SendRequest admit(const ibv_send_wr& wr, InlineBytes& bytes, size_t ahead) const;
   void send(ibv_send_wr* list, ibv_send_wr** refused);
   void leave_meter();
 
+  std::mutex send_mutex_;
+  std::mutex receive_mutex_;
   mrc_qp_init_attr initial_;
   Use<Domain> domain_;
   Use<WorkCq> send_cq_;

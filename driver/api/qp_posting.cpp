@@ -59,9 +59,9 @@ SendRequest translate(const ibv_send_wr& wr, InlineBytes& bytes) {
 }
 
 template <typename Request>
-std::unique_lock<std::mutex> lock_to_post(Adapter& adapter, Request* list, Request** refused) {
+QueueLock lock_to_post(Adapter& adapter, std::mutex& queue, Request* list, Request** refused) {
   try {
-    return adapter.lock();
+    return adapter.lock_queue(queue);
   } catch (const Error&) {
     if (refused != nullptr) *refused = list;
     throw;
@@ -96,12 +96,12 @@ void in_batches(Request* list, Request** refused, Prepare prepare, Post post) {
 }  // namespace
 
 void Qp::post_send(ibv_send_wr* list, ibv_send_wr** refused) {
-  const auto lock = lock_to_post(adapter(), list, refused);
+  const auto lock = lock_to_post(adapter(), send_mutex_, list, refused);
   send(list, refused);
 }
 
 void Qp::post_send_whole(ibv_send_wr* list) {
-  const auto lock = adapter().lock();
+  const auto lock = adapter().lock_queue(send_mutex_);
   InlineBytes bytes;
   size_t count = 0;
   for (const ibv_send_wr* wr = list; wr != nullptr; wr = wr->next) admit(*wr, bytes, count++);
@@ -134,7 +134,7 @@ void Qp::send(ibv_send_wr* list, ibv_send_wr** refused) {
 // A receive only takes an immediate, so its buffers are never written.
 void Qp::post_receive(ibv_recv_wr* list, ibv_recv_wr** refused) {
   std::array<uint64_t, kBatch> ids;
-  const auto lock = lock_to_post(adapter(), list, refused);
+  const auto lock = lock_to_post(adapter(), receive_mutex_, list, refused);
   const auto prepare = [&](const ibv_recv_wr& wr, size_t place) {
     require(state_ != IBV_QPS_RESET, "the QP is in RESET");
     entries_of(wr.sg_list, wr.num_sge);

@@ -5,43 +5,22 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
-#include <cerrno>
-#include <charconv>
-#include <cstring>
-#include <fstream>
+#include <functional>
 #include <map>
 #include <optional>
 
+#include "driver/core/word_lines.hpp"
 #include "driver/core/words.hpp"
 #include "mrc/network.hpp"
 
 namespace mrc {
 namespace {
 
-constexpr size_t kMostPlanBytes = 1 << 20;
 constexpr uint32_t kContainerGroups = 8;
 constexpr uint32_t kGroupBits = 16;
 constexpr uint32_t kIpv6Bits = 128;
 constexpr uint32_t kIpv4Bits = 32;
 constexpr uint32_t kMostAcceptedBits = 64;
-
-using PlanWords = std::vector<std::string_view>;
-
-PlanWords split_at(std::string_view text, std::string_view separators) {
-  PlanWords parts;
-  for (size_t start = 0; start <= text.size(); start += parts.back().size() + 1) {
-    parts.push_back(text.substr(start, text.find_first_of(separators, start) - start));
-  }
-  return parts;
-}
-
-std::optional<uint32_t> number_in(std::string_view text, uint32_t most, int base = 10) {
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
-  if (error != std::errc{} || end != text.end() || number > most) return std::nullopt;
-  return number;
-}
 
 uint32_t usid_in(std::string_view text) {
   const auto usid = number_in(text.substr(text.starts_with("0x") ? 2 : 0), UINT16_MAX, 16);
@@ -52,7 +31,7 @@ uint32_t usid_in(std::string_view text) {
 /// An IPv4 prefix is held IPv4-mapped.
 struct Prefix {
   explicit Prefix(std::string_view text) {
-    const PlanWords parts = split_at(text, "/");
+    const Words parts = split_at(text, "/");
     address = parse_ip_address(std::string{parts[0]});
     ipv4 = text.find(':') == std::string_view::npos;
     const uint32_t most = ipv4 ? kIpv4Bits : kIpv6Bits;
@@ -85,7 +64,7 @@ class PlanReader {
     }
   }
 
-  void take_setting(const PlanWords& words, size_t line) {
+  void take_setting(const Words& words, size_t line) {
     const std::string_view keyword = words[0];
     if (keyword == "route") return;
     if (keyword == "planes") {
@@ -102,7 +81,7 @@ class PlanReader {
     take_once(std::string{keyword}, line);
   }
 
-  void take_route(const PlanWords& words, size_t line) {
+  void take_route(const Words& words, size_t line) {
     if (words[0] != "route") return;
     if (!block_) throw Error{"a route needs a line such as `block fcbb:bb00::/32`"};
     const uint32_t first_group = block_->bits / kGroupBits;
@@ -144,7 +123,7 @@ class PlanReader {
         fmt::format("a leaf has 1 to {} uplinks, not '{}'", address_plan::kIndexCount, text)};
   }
 
-  void take_planes(const PlanWords& words) {
+  void take_planes(const Words& words) {
     auto& bits = plan_.settings.plane_bits;
     if (words.size() < 2 || words.size() - 1 > std::size(bits)) {
       throw Error{fmt::format("`planes` takes a value for each port, 1 to {}", std::size(bits))};
@@ -166,7 +145,7 @@ class PlanReader {
   /// The NIC ORs the parts together, so they add up only if no two can have the same bit.
   void take_usid(std::string_view text, uint32_t group, uint32_t address_bits,
                  layout::RouteRecord& route) const {
-    const PlanWords parts = split_at(text, "+");
+    const Words parts = split_at(text, "+");
     uint32_t used = usid_in(parts[0]);
     route.container[group / 2] |= used << (group % 2 == 0 ? kGroupBits : 0);
     for (const std::string_view part : std::span{parts}.subspan(1)) {
@@ -206,7 +185,7 @@ class PlanReader {
 
   static layout::AddressField field_in(std::string_view part, uint32_t group,
                                        uint32_t address_bits) {
-    const PlanWords words = split_at(part, "[:]");
+    const Words words = split_at(part, "[:]");
     if (words.size() != 4 || part != fmt::format("peer[{}:{}]", words[1], words[2])) {
       throw Error{fmt::format("'+{}' is not +plane, +uplink or +peer[HIGH:LOW]", part)};
     }
@@ -225,52 +204,20 @@ class PlanReader {
   std::map<std::string, size_t> lines_;
 };
 
-PlanWords words_of(std::string_view line) {
-  PlanWords words = split_at(line.substr(0, line.find('#')), " \t\r");
-  std::erase(words, "");
-  const auto is_printable = [](unsigned char letter) { return letter > ' ' && letter <= '~'; };
-  for (const std::string_view word : words) {
-    if (std::ranges::all_of(word, is_printable)) continue;
-    throw Error{"outside its comments, a plan must be plain ASCII text"};
-  }
-  return words;
-}
-
 }  // namespace
 
 AddressPlan AddressPlan::parse(std::string_view text, std::string_view name) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::string lower{text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0)};
-  for (char& letter : lower) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  const PlanWords lines = split_at(lower, lower.find('\n') == std::string::npos ? "\r" : "\n");
-
+  const std::string lower = lower_case(text);
   PlanReader reader;
   for (const auto pass : {&PlanReader::take_setting, &PlanReader::take_route}) {
-    for (size_t line = 1; line <= lines.size(); ++line) {
-      try {
-        const PlanWords words = words_of(lines[line - 1]);
-        if (!words.empty()) (reader.*pass)(words, line);
-      } catch (const Error& error) {
-        throw Error{fmt::format("{}:{}: {}", name, line, error.what())};
-      }
-    }
+    for_each_line(lower, name, std::bind_front(pass, &reader));
   }
   if (std::optional<AddressPlan> plan = reader.finish()) return *plan;
   throw Error{fmt::format("{}: the plan has no `route` line", name)};
 }
 
 AddressPlan AddressPlan::read(const std::string& path) {
-  std::ifstream file{path, std::ios::binary};
-  std::string text(kMostPlanBytes + 1, '\0');
-  file.read(text.data(), std::ssize(text));
-  if (!file.is_open() || file.bad()) {
-    throw Error{fmt::format("cannot read {}: {}", path, std::strerror(errno))};
-  }
-  if (!file.eof()) throw Error{fmt::format("{}: an address plan is at most 1 MiB long", path)};
-  text.resize(static_cast<size_t>(file.gcount()));
-  return parse(text, path);
+  return parse(read_small_file(path, "an address plan"), path);
 }
 
 }  // namespace mrc

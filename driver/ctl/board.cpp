@@ -4,30 +4,18 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
 #include <cstring>
 #include <system_error>
 
 #include "driver/console/draft.hpp"
+#include "driver/core/port_config.hpp"
 
 namespace mrc::ctl {
 namespace {
 
 using std::chrono::milliseconds;
 using std::chrono::nanoseconds;
-
-/// Six pairs of digits, between colons or hyphens.
-std::optional<MacAddress> parse_mac(const std::string& text) {
-  MacAddress mac{};
-  if (text.size() != 3 * mac.size() - 1) return std::nullopt;
-  for (size_t i = 0; i < mac.size(); ++i) {
-    const char* const pair = &text[3 * i];
-    if (std::from_chars(pair, pair + 2, mac[i], 16).ptr != pair + 2) return std::nullopt;
-    if (i != 0 && pair[-1] != ':' && pair[-1] != '-') return std::nullopt;
-  }
-  return mac;
-}
 
 std::optional<uint32_t> ipv4_in(const IpAddress& address) {
   uint32_t number = 0;
@@ -36,19 +24,8 @@ std::optional<uint32_t> ipv4_in(const IpAddress& address) {
 }
 
 PortConfig port_config(const BoardArguments& arguments, const IpAddress& address, size_t port) {
-  // Locally administered, and as distinct as the ends of the boards' addresses.
-  PortConfig config{.mac = {2, static_cast<uint8_t>(port)}};
-  std::ranges::copy(std::span{address}.last<4>(), config.mac.begin() + 2);
-  if (!arguments.macs.empty()) {
-    const std::optional<MacAddress> mac = parse_mac(arguments.macs[port]);
-    if (!mac) throw Error{fmt::format("'{}' is not a MAC address", arguments.macs[port])};
-    config.mac = *mac;
-  }
-  if (const std::optional<MacAddress> mac = parse_mac(arguments.next_hops[port])) {
-    config.next_hop = *mac;
-  } else {
-    config.next_hop_address = parse_ip_address(arguments.next_hops[port]);
-  }
+  PortConfig config = port_towards(arguments.next_hops[port], address, port);
+  if (!arguments.macs.empty()) config.mac = parse_mac_address(arguments.macs[port]);
   return config;
 }
 

@@ -227,7 +227,14 @@ int run_session(const Target& target, std::istream& input, bool typed, bool json
   }
 }
 
-int run_on_device(const Options& options) {
+int run_on_device(const Options& options, const CLI::App& command) {
+  const std::string& name = command.get_name();
+  if ((name == "deny" || name == "disable") && !options.choice.device.empty()) {
+    throw Error{
+        fmt::format("`{}` would not last: a PCI function is reset when its program ends. "
+                    "Have the program that uses the NIC do it",
+                    name)};
+  }
   const std::unique_ptr<Device> device = open_device(options.choice);
   Node node{*device};
   return options.action({.node = node, .device = *device});
@@ -243,14 +250,24 @@ int run_on_board(const Options& options, bool resets) {
   return options.action({.node = node, .device = device, .board = &board});
 }
 
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
 int dispatch(int argc, char** argv) {
   Options options;
-  const char* const right = std::getenv("MRC_CONTROLLER");
-  options.choice.controller = right == nullptr || std::string_view{right} != "0";
+  options.choice = {.socket = variable("MRC_SOCKET"),
+                    .controller = variable("MRC_CONTROLLER") != "0",
+                    .device = variable("MRC_DEVICE")};
   CLI::App app{"Looks at an MRC NIC, steers its paths, and runs a board.", "mrcctl"};
   app.set_version_flag("--version", MRC_VERSION);
-  app.add_option("--socket", options.choice.socket, "Of `mrcsim serve`")->envname("MRC_SOCKET");
+  CLI::Option* socket =
+      app.add_option("--socket", options.choice.socket, "Of `mrcsim serve`. Default: MRC_SOCKET")
+          ->each([&](const std::string&) { options.choice.device.clear(); });
   app.add_option("--host", options.choice.host, "Whose NIC")->envname("MRC_HOST");
+  app.add_option("--device", options.choice.device, "vfio:ADDRESS instead. Default: MRC_DEVICE")
+      ->excludes(socket);
   CLI::Option* uart = app.add_option("--uart", options.uart, "A board's serial port instead");
   add_number(app, "--baud", options.baud, "The board's")->needs(uart)->capture_default_str();
   add_number(app, "--reply-ms", options.reply_ms, "How long the board may take to reply", 1)
@@ -282,13 +299,14 @@ int dispatch(int argc, char** argv) {
     if (options.uart.empty() && std::ranges::any_of(for_boards, &CLI::App::parsed)) {
       throw CLI::RequiredError{"--uart"};
     }
-    if (options.uart.empty() && options.choice.socket.empty())
-      throw CLI::RequiredError{"--socket or --uart"};
+    if (options.uart.empty() && options.choice.socket.empty() && options.choice.device.empty()) {
+      throw CLI::RequiredError{"--socket, --device or --uart"};
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitBadInput;
   }
 
-  if (options.uart.empty()) return run_on_device(options);
+  if (options.uart.empty()) return run_on_device(options, *app.get_subcommands().front());
   if (instrument[0]->parsed()) (void)options.board.stream_settings();  // Before the reset.
   if (selftest->parsed()) return run_self_test(options);
   if (!options.board.file.empty()) {

@@ -2,7 +2,7 @@ mrc_add_test(driver_test
   SOURCES core/address_plan_test.cpp
     core/control_test.cpp core/controller_test.cpp core/defaults_test.cpp core/names_test.cpp
     core/paths_test.cpp core/profile_rules_test.cpp core/refusals_test.cpp core/rings_test.cpp
-    devices/serial_port_test.cpp devices/socket_device_test.cpp
+    devices/serial_port_test.cpp devices/socket_device_test.cpp devices/vfio_test.cpp
   LIBRARIES mrc_driver mrc_fake_hardware)
 target_compile_definitions(driver_test PRIVATE
   MRC_REGISTERS_PAGE="${PROJECT_SOURCE_DIR}/docs/reference/registers.md")

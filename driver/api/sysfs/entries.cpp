@@ -3,15 +3,19 @@
 #include <endian.h>
 #include <infiniband/verbs.h>
 
+#include <algorithm>
 #include <bit>
+#include <cctype>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
+#include <optional>
 #include <span>
 
 namespace mrc::sysfs {
 namespace {
 
-/// It is on no bus, but NCCL parses and edits the last name as a PCI address.
+/// For a NIC that is on no bus. NCCL parses and edits the last name as a PCI address.
 constexpr std::string_view kFunction = "0000:00:00.0";
 
 template <typename... Values>
@@ -80,6 +84,16 @@ void add_port(ibv_context* context, uint8_t number, const std::string& device,
   }
 }
 
+/// The kernel's own folder, if the NIC is a PCI function.
+std::optional<std::string> real_function() {
+  const char* const chosen = std::getenv("MRC_DEVICE");
+  if (chosen == nullptr || *chosen == '\0') return std::nullopt;
+  std::string address = std::string{chosen}.substr(std::string_view{"vfio:"}.size());
+  if (std::ranges::count(address, ':') == 1) address.insert(0, "0000:");
+  for (char& letter : address) letter = static_cast<char>(std::tolower(letter));
+  return "/sys/bus/pci/devices/" + address;
+}
+
 ibv_context* open_first() {
   ibv_device** const list = ibv_get_device_list(nullptr);
   if (list == nullptr) return nullptr;
@@ -102,16 +116,17 @@ std::vector<Entry> entries() {
   const auto from_class = [](const std::string& path) {
     return "../.." + path.substr(std::string_view{"/sys"}.size());
   };
-  const std::string up_to_function = std::string{"../../../"}.append(kFunction);
+  const std::string to_function =
+      real_function().value_or(std::string{"../../../"}.append(kFunction));
   std::vector<Entry> all{
       {function + "/numa_node", "-1"},
-      {device + "/device", up_to_function, true},
+      {device + "/device", to_function, true},
       {device + "/fw_ver", attr.fw_ver},
       {device + "/node_desc", name},
       {device + "/node_guid", grouped(attr.node_guid)},
       {device + "/node_type", "1: CA"},
       {device + "/sys_image_guid", grouped(attr.sys_image_guid)},
-      {verbs + "/device", up_to_function, true},
+      {verbs + "/device", to_function, true},
       {verbs + "/ibdev", name},
       {context->device->ibdev_path, from_class(device), true},
       {context->device->dev_path, from_class(verbs), true},

@@ -8,10 +8,12 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstring>
+#include <system_error>
 
 #include "driver/api/guard.hpp"
 #include "driver/api/kernel_rules.hpp"
 #include "driver/api/qp.hpp"
+#include "driver/api/shared_adapters.hpp"
 #include "driver/api/verbs/extensions.hpp"
 #include "mrc/gid.hpp"
 #include "mrc/open_device.hpp"
@@ -39,22 +41,34 @@ struct ListedDevice {
 };
 constinit ListedDevice mrc0;
 
-/// Null if the environment names none. Few programs explain a missing device, so a failure is also
-/// printed.
-std::unique_ptr<Device> open_chosen() {
+/// Calls `reach` with the environment's choice. Few programs explain a missing device, so a failure
+/// is also printed.
+template <typename Reach>
+auto with_choice(Reach reach) {
   try {
-    return open_device();
+    return reach(DeviceChoice::from_environment());
   } catch (const Error& error) {
     std::fprintf(stderr, "mrc0: %s\n", error.what());
-    throw Failure{ENODEV, "the device cannot be reached"};
+    const auto* const denial = dynamic_cast<const std::error_code*>(&error);
+    throw Failure{denial != nullptr ? denial->value() : ENODEV, "the device cannot be reached"};
   }
 }
 
-std::unique_ptr<Device> open_listed(const ibv_device* device) {
-  require(device == &mrc0.device, "the device is not mrc0");
-  std::unique_ptr<Device> nic = open_chosen();
-  if (!nic) throw Failure{ENODEV, "MRC_SOCKET is not set"};
+std::unique_ptr<Device> open_chosen() {
+  std::unique_ptr<Device> nic = with_choice([](const DeviceChoice& choice) {
+    std::unique_ptr<Device> opened = open_device(choice);
+    if (opened) description_of(*opened);
+    return opened;
+  });
+  if (!nic) throw Failure{ENODEV, "neither MRC_DEVICE nor MRC_SOCKET is set"};
   return nic;
+}
+
+/// Null unless the device is one that all of a process's contexts must share.
+std::shared_ptr<Adapter> open_if_exclusive(const ibv_device* device) {
+  require(device == &mrc0.device, "the device is not mrc0");
+  const std::string name = with_choice([](const DeviceChoice& choice) { return choice.device; });
+  return name.empty() ? nullptr : shared_adapter(name, open_chosen);
 }
 
 /// The first port's MAC address as an EUI-64.
@@ -132,7 +146,7 @@ ibv_device& mrc::api::listed_device() { return mrc0.device; }
 ibv_device** ibv_get_device_list(int* num_devices) {
   if (num_devices != nullptr) *num_devices = 0;
   return result_of([&] {
-    const bool present = open_chosen() != nullptr;
+    const bool present = with_choice(find_device);
     if (num_devices != nullptr) *num_devices = present ? 1 : 0;
     return new ibv_device* [2] { present ? &mrc0.device : nullptr, nullptr };
   });
@@ -148,11 +162,19 @@ const char* ibv_get_device_name(ibv_device* device) {
 int ibv_get_device_index(ibv_device*) { return -1; }
 
 __be64 ibv_get_device_guid(ibv_device* device) {
-  return result_of([&] { return guid_of(description_of(*open_listed(device))); });
+  return result_of([&] {
+    if (const std::shared_ptr<Adapter> shared = open_if_exclusive(device)) {
+      return guid_of(shared->info());
+    }
+    return guid_of(description_of(*open_chosen()));
+  });
 }
 
 ibv_context* ibv_open_device(ibv_device* device) {
-  return result_of([&] { return VerbsContext::open(open_listed(device)); });
+  return result_of([&] {
+    const std::shared_ptr<Adapter> shared = open_if_exclusive(device);
+    return shared ? VerbsContext::open(shared) : VerbsContext::open(open_chosen());
+  });
 }
 
 int ibv_close_device(ibv_context* context) {

@@ -19,6 +19,25 @@ auto in_thread(Body body) {
   return std::async(std::launch::async, body);
 }
 
+TEST_F(ApiThreads, APollDoesNotWaitForAnotherThreadsCommand) {
+  start();
+  const Host a{0};
+  server().signal(SIGSTOP);
+  auto command = in_thread([&] { return ibv_alloc_pd(a.verbs); });
+  auto polls = in_thread([&] {
+    // For long enough that the command, which cannot end, has begun.
+    ibv_wc wc{};
+    for (int round = 0; round < 50; ++round) {
+      must(mrc_poll_cq(a.cq, 1, &wc) == 0);
+      std::this_thread::sleep_for(2ms);
+    }
+  });
+  EXPECT_EQ(polls.wait_for(1min), std::future_status::ready);
+  EXPECT_EQ(command.wait_for(0ms), std::future_status::timeout);
+  server().signal(SIGCONT);
+  EXPECT_NE(command.get(), nullptr);
+}
+
 TEST_F(ApiThreads, PostersPollersAndMakersShareOneContext) {
   constexpr uint32_t kEach = 40;
   constexpr uint32_t kBytes = 64;

@@ -176,7 +176,7 @@ TEST_F(Mrcctl, NeedsANicExceptForItsHelp) {
     return Process{{"env", "-u", "MRC_SOCKET", MRC_MRCCTL, word}, path("out")}.wait();
   };
   EXPECT_EQ(alone("ports"), 2);
-  EXPECT_THAT(read("out"), HasSubstr("--socket or --uart is required"));
+  EXPECT_THAT(read("out"), HasSubstr("--socket, --device or --uart is required"));
   EXPECT_EQ(alone("--help"), 0);
   EXPECT_THAT(read("out"), HasSubstr("Time each path to a peer"));
   EXPECT_EQ(run({"evs", "--profile", "16k"}), 2);
