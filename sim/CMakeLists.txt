@@ -4,7 +4,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Each part may use those before it.
 foreach(part kernel wire network job scenario output capture check report nic host run workload
-    serve live plan sweep cli board card systemc)
+    serve live pci plan sweep cli board card systemc)
   add_subdirectory(${part})
 endforeach()
 

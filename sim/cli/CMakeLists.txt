@@ -2,7 +2,8 @@ find_package(CLI11 REQUIRED)
 
 add_executable(mrcsim baseline.cpp commands.cpp exec.cpp mrcsim.cpp trace_options.cpp)
 target_link_libraries(mrcsim PRIVATE
-  mrc_console mrc_live mrc_plan mrc_ranks mrc_serve mrc_sweep CLI11::CLI11 fmt::fmt mrc_warnings)
+  mrc_console mrc_live mrc_pci mrc_plan mrc_ranks mrc_serve mrc_sweep
+  CLI11::CLI11 fmt::fmt mrc_warnings)
 add_dependencies(mrcsim mrc_api mrc_sysfs)  # `mrcsim exec` preloads them.
 # CLI11 is slow to optimise and runs once.
 set_source_files_properties(mrcsim.cpp PROPERTIES

@@ -18,6 +18,7 @@
 #include "sim/live/live_nic.hpp"
 #include "sim/output/output_files.hpp"
 #include "sim/output/progress_line.hpp"
+#include "sim/pci/pci_socket.hpp"
 #include "sim/report/page/page.hpp"
 #include "sim/report/page/recorder.hpp"
 #include "sim/report/wave_layout.hpp"
@@ -264,7 +265,8 @@ int serve_command(const Arguments& arguments) {
                                      scenario.fabric.hosts(), scenario.profile.name,
                                      arguments.socket));
   };
-  serve(scenario, options, arguments.socket, on_ready, live.get());
+  serve(scenario, options, arguments.socket, on_ready, live.get(),
+        listen_for_guests(arguments.pci, scenario.fabric.hosts()));
   return exit_status(outputs, true);
 }
 

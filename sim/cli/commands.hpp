@@ -26,6 +26,7 @@ struct Arguments {
   bool clock_idle = false;
   std::string socket;
   LiveRequest live;
+  std::vector<std::string> pci;
   /// Of `exec`. The environment fills it whatever the command, so `serve` cannot share it.
   std::string server;
   uint32_t host = 0;

@@ -74,6 +74,7 @@ int exec_command(const Arguments& arguments) {
   } catch (const Error& error) {
     throw InputError{error.what()};
   }
+  unsetenv("MRC_DEVICE");  // It would come first.
   setenv("MRC_SOCKET", socket.c_str(), 1);
   setenv("MRC_HOST", std::to_string(arguments.host).c_str(), 1);
   if (arguments.unprivileged) setenv("MRC_CONTROLLER", "0", 1);

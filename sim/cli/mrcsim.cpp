@@ -124,6 +124,10 @@ CLI::App& add_serve(CLI::App& app, Arguments& arguments) {
       ->type_name("PATH")
       ->required();
   add_tap_options(serve, arguments.live);
+  serve
+      .add_option("--pci", arguments.pci, "Offer that host's NIC there as a vfio-user PCI function")
+      ->type_name("HOST=SOCKET")
+      ->excludes("--tap");
   add_shared_options(serve, arguments);
   return serve;
 }

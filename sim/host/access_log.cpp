@@ -2,41 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <optional>
-
-#include "mrc/layout/register_names.hpp"
+#include "sim/host/mailbox_word.hpp"
 
 namespace mrc::sim {
-namespace {
 
 using layout::CommandSlot;
-using layout::Mailbox;
-
-std::optional<uint32_t> mailbox_word(uint64_t address) {
-  const uint64_t word = (address - layout::kMailboxAddr) / layout::kMailboxStride;
-  if (word >= Mailbox::kWords || address % layout::kMailboxStride != 0) return std::nullopt;
-  return static_cast<uint32_t>(word);
-}
-
-std::string mailbox_name(uint32_t word) {
-  const uint32_t slot = word / CommandSlot::kWords;
-  word %= CommandSlot::kWords;
-  if (word == CommandSlot::kHeaderWord) return fmt::format("mailbox.commands[{}].header", slot);
-  return fmt::format("mailbox.commands[{}].arguments[{}]", slot,
-                     word - CommandSlot::kArgumentsWord);
-}
-
-}  // namespace
-
-std::string register_name(uint64_t address) {
-  if (const auto word = mailbox_word(address)) return mailbox_name(*word);
-  for (const layout::RegisterName& entry : layout::kRegisterNames) {
-    const uint64_t offset = address - entry.address;
-    if (offset % entry.stride != 0 || offset / entry.stride >= entry.count) continue;
-    return fmt::format(fmt::runtime(entry.pattern), offset / entry.stride);
-  }
-  return fmt::format("{:#x}", address);
-}
 
 void AccessLog::add(const SimulatedNic& nic, std::string_view actor, std::string_view what) {
   const std::string time = nic.started() ? fmt::format("{}ns", nic.now() / kNanosecond) : "-";

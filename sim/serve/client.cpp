@@ -4,13 +4,10 @@
 
 #include <array>
 #include <bit>
-#include <cstdio>
 
 #include "sim/kernel/bits.hpp"
 
 namespace mrc::sim {
-
-void tell_user(const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); }
 
 Client::Client(const ClientIdentity& who, protocol::Descriptor memory_file, Host& host,
                AccessLog* access_log)
@@ -18,26 +15,16 @@ Client::Client(const ClientIdentity& who, protocol::Descriptor memory_file, Host
       memory{std::move(memory_file), host.memory(),
              [this](const std::string& what) { complain(what); }},
       registers{[this](const std::string& what) { complain(what); }},
-      nic_{&host.nic()},
       bus_{&host.memory()},
-      access_log_{access_log} {
-  if (access_log != nullptr) log.emplace(*access_log, *nic_, name());
+      reports_{host.nic(), access_log, name(), fmt::format("process {}", who.process)} {
+  if (access_log != nullptr) log.emplace(*access_log, host.nic(), name());
   note(fmt::format("opened by process {}", identity.process));
 }
 
 std::string Client::name() const { return fmt::format("client{}", identity.number); }
 
-void Client::note(const std::string& what) {
-  if (access_log_ != nullptr) access_log_->add(*nic_, name(), what);
-}
-
 void Client::complain(const std::string& what) {
-  if (gone) return;
-  note("misuse: " + what);
-  if (++complaints_ > kMostComplaints) return;
-  tell_user(fmt::format("misuse by process {} on {} at cycle {}: {}{}", identity.process,
-                        nic_->name(), nic_->cycle(), what,
-                        complaints_ == kMostComplaints ? " (any more go only to the log)" : ""));
+  if (!gone) reports_.complain(what);
 }
 
 std::optional<layout::CommandStatus> Client::run_event_command(const Command& command) {

@@ -26,7 +26,7 @@ class Client {
   Client& operator=(const Client&) = delete;
 
   /// Adds a line to the log, if there is one.
-  void note(const std::string& what);
+  void note(const std::string& what) { reports_.note(what); }
   /// Tells the user, and the log, of a misuse.
   void complain(const std::string& what);
   /// Runs a command that opens or closes its event rings, which firmware never sees. Gives nothing
@@ -44,18 +44,11 @@ class Client {
   uint32_t latched_count = 0;  ///< The high word of the counter that it read last.
 
  private:
-  static constexpr uint64_t kMostComplaints = 100;
-
   [[nodiscard]] std::string name() const;
   void store_event(uint64_t rings, uint32_t place, uint32_t word);
 
-  const SimulatedNic* nic_;
   HostMemory* bus_;
-  AccessLog* access_log_;
-  uint64_t complaints_ = 0;
+  MisuseReports reports_;
 };
-
-/// One line on stderr. The server goes on if nobody reads it.
-void tell_user(const std::string& line);
 
 }  // namespace mrc::sim

@@ -14,52 +14,16 @@ namespace {
 using layout::CommandSlot;
 using layout::CommandStatus;
 using layout::InterruptCauses;
-using layout::QpState;
 
-constexpr uint32_t kWordBytes = 4;
-/// Of each queue.
-constexpr uint32_t kDoorbellBytes = 2 * kWordBytes;
 /// What a read gives that no device answers.
 constexpr uint32_t kAllOnes = ~0U;
 /// Beyond this many on their way to the NIC, a client waits for them.
 constexpr uint32_t kMostPostedDoorbells = 1024;
 
-constexpr uint32_t mailbox_address(uint32_t word) {
-  return layout::kMailboxAddr + word * layout::kMailboxStride;
-}
-
-/// The element of an array of registers in which `address` lies.
-std::optional<uint32_t> element_at(uint64_t address, uint32_t base, uint32_t stride,
-                                   uint32_t count) {
-  const uint64_t index = (address - base) / stride;
-  if (index >= count || address % kWordBytes != 0) return std::nullopt;
-  return static_cast<uint32_t>(index);
-}
-
 /// At most. Each costs a read of the NIC.
 size_t words_returned(const CommandRule& rule) {
   if (rule.kind == Kind::kNic) return CommandSlot::kArgumentsCount;
   return rule.use == Use::kCreate || rule.use == Use::kInspect ? 1 : 0;
-}
-
-/// Whether the NIC may be given this send doorbell.
-bool post_sends(Client& client, QpRecord& qp, uint16_t first_unposted) {
-  const uint16_t before = qp.first_unposted - qp.first_uncompleted;
-  const uint16_t after = first_unposted - qp.first_uncompleted;
-  if (after < before || after > qp.ring_size) {
-    client.complain(fmt::format(
-        "send ring overrun: QP {}'s doorbell went from {} to {}, but its ring holds {} "
-        "requests and {} is the first that has not completed",
-        qp.listed.number, qp.first_unposted, first_unposted, qp.ring_size, qp.first_uncompleted));
-    return false;
-  }
-  if (qp.state != QpState::kReadyToSend && qp.state != QpState::kError) {
-    client.complain(fmt::format("send doorbell on QP {}, which is in the state {}",
-                                qp.listed.number, name_of(qp.state)));
-    return false;
-  }
-  qp.first_unposted = first_unposted;
-  return true;
 }
 
 }  // namespace
@@ -117,7 +81,6 @@ uint32_t Mediator::read(Client& client, uint64_t address) {
 }
 
 uint32_t Mediator::read_shared(Client& client, uint64_t address) {
-  constexpr uint32_t kCounterBytes = 8;
   const auto narrow = static_cast<uint32_t>(address);
   if (const auto index = element_at(address, 0, kWordBytes, layout::kDeviceStatusAddr / 4)) {
     return constants_[*index];
@@ -129,10 +92,7 @@ uint32_t Mediator::read_shared(Client& client, uint64_t address) {
     status.events_open = client.registers.events_open();
     return status.pack();
   }
-  const uint32_t ports = constants_[layout::kDevicePortsAddr / kWordBytes];
-  if (element_at(address, layout::kCountersAddr, kCounterBytes,
-                 std::size(layout::kTransportCounters)) ||
-      element_at(address, layout::kPortCountersAddr, layout::kPortCountersStride, ports)) {
+  if (is_counter(address, constants_[layout::kDevicePortsAddr / kWordBytes])) {
     if (address % kCounterBytes != 0) return client.latched_count;
     const uint32_t low = host_->read_register(narrow);
     client.latched_count = host_->read_register(narrow + kWordBytes);
@@ -160,31 +120,25 @@ void Mediator::ring_doorbell(Client& client, uint64_t address, uint32_t value) {
   const auto refuse = [&](std::string_view what, std::string_view why) {
     client.complain(fmt::format("{} {}, {}", what, register_name(address), why));
   };
-  if (address % layout::kQpDoorbellsStride >= kDoorbellBytes) {
-    return refuse("write to", "which no driver can write");
-  }
-  if (const auto entry = element_at(address, layout::kQpDoorbellsAddr, layout::kQpDoorbellsStride,
-                                    layout::kQpDoorbellsCount)) {
-    Objects::Object* object = objects_.qp_at(*entry);
+  const std::optional<Doorbell> doorbell = doorbell_at(address);
+  if (!doorbell) return refuse("write to", "which no driver can write");
+  if (doorbell->kind == Doorbell::Kind::kCq) {
+    if (objects_.owner_of(Kind::kCq, doorbell->entry) != &client) {
+      return refuse("doorbell on", "a CQ that is dead or not its own");
+    }
+  } else {
+    Objects::Object* object = objects_.qp_at(doorbell->entry);
     if (object == nullptr || object->owner != &client) {
       return refuse("doorbell on", "a QP that is dead or not its own");
     }
-    if (address == layout::kQpDoorbellsSendAddr + *entry * layout::kQpDoorbellsStride) {
-      if (!post_sends(client, object->qp, static_cast<uint16_t>(value))) return;
+    const auto complain = [&](const std::string& what) { client.complain(what); };
+    if (!object->qp.ring(*doorbell, value, complain)) return;
+    if (doorbell->kind == Doorbell::Kind::kSend) {
       const ServedQp& qp = object->qp.listed;
       first_psns_->on_send(end_of(qp.number), {protocol::digest(qp.peer_address), qp.peer_qpn});
       timeline_->start();
       timeline_->on_progress();
-    } else if (object->qp.state == QpState::kReset) {
-      return refuse("doorbell on", "a QP in the state reset");
     }
-  } else if (const auto cq = element_at(address, layout::kCqDoorbellsAddr,
-                                        layout::kCqDoorbellsStride, layout::kCqDoorbellsCount)) {
-    if (objects_.owner_of(Kind::kCq, *cq) != &client) {
-      return refuse("doorbell on", "a CQ that is dead or not its own");
-    }
-  } else {
-    return refuse("write to", "which no driver can write");
   }
 
   if (host_->nic().host_port().quiet()) posted_doorbells_ = 0;
@@ -196,7 +150,7 @@ void Mediator::on_dma(const DmaBurst& burst) {
   if (burst.is_write) timeline_->on_progress();
   if (!burst.completion || burst.completion->result.receive) return;
   if (Objects::Object* object = objects_.qp_at(burst.completion->source.qp)) {
-    object->qp.first_uncompleted = static_cast<uint16_t>(burst.completion->source.index + 1);
+    object->qp.on_completion(*burst.completion);
   }
 }
 
@@ -320,17 +274,14 @@ void Mediator::route(layout::EventWord event) {
   switch (topic_of(event.kind)) {
     case Topic::kQp:
       if (Client* owner = objects_.owner_of(Kind::kQp, event.subject)) {
-        QpState& state = objects_.qp(event.subject)->qp.state;
-        if (state != QpState::kReset) state = QpState::kError;
+        objects_.qp(event.subject)->qp.on_error();
         owner->registers.post_event(event);
       }
       break;
     case Topic::kCq:
       if (Client* owner = objects_.owner_of(Kind::kCq, event.subject)) {
         if (event.kind == layout::EventKind::kCqOverrun) {
-          owner->complain(
-              fmt::format("completion ring overrun: CQ {} was full of entries not reported as read",
-                          event.subject));
+          owner->complain(describe_cq_overrun(event.subject));
         }
         owner->registers.post_event(event);
       }

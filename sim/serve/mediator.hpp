@@ -9,10 +9,10 @@
 #include "sim/nic/simulated_nic.hpp"
 #include "sim/run/cluster.hpp"
 #include "sim/serve/client.hpp"
-#include "sim/serve/connection_watch.hpp"
 #include "sim/serve/first_psns.hpp"
 #include "sim/serve/objects.hpp"
 #include "sim/serve/timeline.hpp"
+#include "sim/serve/watch/connection_watch.hpp"
 
 namespace mrc::sim {
 

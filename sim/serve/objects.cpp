@@ -5,14 +5,12 @@
 #include <algorithm>
 
 #include "mrc/layout/rings.hpp"
-#include "sim/serve/connection_watch.hpp"
 
 namespace mrc::sim {
 namespace {
 
 using Opcode = layout::CommandOpcode;
 using Status = layout::CommandStatus;
-using layout::QpState;
 
 constexpr bool kSendsFrames = true;
 
@@ -92,41 +90,6 @@ Objects::Verdict judge_memory(Client& client, const Command& command, uint64_t a
   client.complain(fmt::format("{} asks for DMA of {} bytes at {:#x}, outside any mapping",
                               name_of(command.header.opcode), bytes, address));
   return {Status::kBadAddressRange};
-}
-
-void follow(QpRecord& qp, const Command& command) {
-  switch (command.header.opcode) {
-    case Opcode::kCreateQp:
-      qp.ring_size = 1U << command.as<layout::QpArguments>().request.ring_log;
-      break;
-    case Opcode::kInitQp:
-      qp.state = QpState::kInit;
-      break;
-    case Opcode::kReadyToReceive: {
-      const auto arguments = command.as<layout::ReceiveArguments>();
-      qp.state = QpState::kReadyToReceive;
-      qp.listed.peer_address = peer_address(arguments);
-      qp.listed.peer_qpn = arguments.peer.qpn;
-      break;
-    }
-    case Opcode::kReadyToSend: {
-      const auto arguments = command.as<layout::SendArguments>();
-      const auto congestion = layout::CongestionSettings::unpack(arguments.congestion);
-      qp.state = QpState::kReadyToSend;
-      qp.first_uncompleted = static_cast<uint16_t>(arguments.numbers.msn);
-      qp.first_unposted = qp.first_uncompleted;
-      if (congestion.nscc) qp.profile = congestion.profile;
-      break;
-    }
-    case Opcode::kFailQp:
-      qp.state = QpState::kError;
-      break;
-    case Opcode::kResetQp:
-      qp = {{qp.listed.number, qp.listed.process}, QpState::kReset, qp.ring_size};
-      break;
-    default:
-      break;
-  }
 }
 
 }  // namespace
@@ -255,7 +218,7 @@ void Objects::record(Client& client, const Command& command, MappingHold memory,
   }
   if (rule.kind != Kind::kQp) return;
   qp_entries_[object.qp.listed.number % qp_entries_.size()] = &object;
-  follow(object.qp, command);
+  object.qp.follow(command);
 }
 
 void Objects::forget(const Command& command) {

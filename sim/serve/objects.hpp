@@ -8,7 +8,8 @@
 
 #include "mrc/socket_device.hpp"
 #include "sim/serve/client.hpp"
-#include "sim/serve/command.hpp"
+#include "sim/serve/watch/command.hpp"
+#include "sim/serve/watch/qp_record.hpp"
 
 namespace mrc::sim {
 
@@ -28,17 +29,6 @@ struct CommandRule {
 
 /// A command that has no rule of its own is for controllers, and may send frames.
 CommandRule rule_for(layout::CommandOpcode opcode);
-
-/// What the mediator knows of a QP.
-struct QpRecord {
-  ServedQp listed;
-  layout::QpState state = layout::QpState::kInit;
-  uint32_t ring_size = 0;
-  // MSNs.
-  uint16_t first_uncompleted = 1;
-  uint16_t first_unposted = 1;
-  std::optional<uint32_t> profile;  ///< Under NSCC.
-};
 
 /// Who owns what on one NIC, and so who may run which command.
 class Objects {

@@ -43,8 +43,12 @@ void allow_many_descriptors() {
 class Server {
  public:
   Server(const Scenario& scenario, const ClusterOptions& options,
-         const std::filesystem::path& socket, Outside* outside)
-      : listener_{socket}, cluster_{scenario, options}, outside_{outside} {
+         const std::filesystem::path& socket, Outside* outside, Attachments attachments)
+      : listener_{socket},
+        cluster_{scenario, options},
+        outside_{outside},
+        attachments_{std::move(attachments)} {
+    for (const auto& attachment : attachments_) attachment->attach(cluster_, timeline_);
     // A trace cannot take in a NIC later.
     for (uint32_t host = 0; options.trace && host < scenario.fabric.hosts(); ++host) {
       cluster_.host(host);
@@ -65,11 +69,14 @@ class Server {
  private:
   static constexpr size_t kSignals = 0;
   static constexpr size_t kListener = 1;
-  static constexpr size_t kFirstSession = 2;
+  static constexpr size_t kFirstOther = 2;
 
   /// Sleeps until `wake` or a client's request, and serves those. False once told to end.
   bool poll_until(std::optional<Clock::time_point> wake) {
     polled_ = {{signals_.get(), POLLIN}, {out_of_descriptors_ ? -1 : listener_.fd(), POLLIN}};
+    for (const auto& attachment : attachments_) {
+      std::ranges::copy(attachment->watched(), std::back_inserter(polled_));
+    }
     for (const Session& session : sessions_) {
       std::ranges::copy(session.watched(), std::back_inserter(polled_));
     }
@@ -81,7 +88,11 @@ class Server {
     if (ppoll(polled_.data(), polled_.size(), wake ? &timeout : nullptr, nullptr) <= 0) return true;
     if (polled_[kSignals].revents != 0) return false;
 
-    std::span<const pollfd> rest = std::span{polled_}.subspan(kFirstSession);
+    std::span<const pollfd> rest = std::span{polled_}.subspan(kFirstOther);
+    for (const auto& attachment : attachments_) {
+      attachment->on_polled(rest);
+      rest = rest.subspan(std::tuple_size_v<Attachment::Watched>);
+    }
     for (Session& session : sessions_) {
       session.on_polled(rest);
       rest = rest.subspan(std::tuple_size_v<Session::Watched>);
@@ -103,6 +114,10 @@ class Server {
     if (const uint32_t hosts = cluster_.scenario().fabric.hosts(); host >= hosts) {
       throw Error{fmt::format("there is no host {}: the fabric has 0 to {}", host, hosts - 1)};
     }
+    if (std::ranges::count(attachments_, host, &Attachment::host) != 0) {
+      throw Error{
+          fmt::format("host {}'s NIC is a PCI function, which only its guest can use", host)};
+    }
     return mediators_.try_emplace(host, cluster_, host, timeline_, first_psns_).first->second;
   }
 
@@ -112,11 +127,15 @@ class Server {
       out_of_descriptors_ = false;
     }
     for (auto& [host, mediator] : mediators_) mediator.service();
+    for (const auto& attachment : attachments_) attachment->service();
     bool again = false;
     for (Session& session : sessions_) again |= session.catch_up() || session.ended();
     if (again || any(&Mediator::needs_service)) return Clock::now();
     if (outside_ != nullptr) return advance_outside();
-    if (any(&Mediator::has_clients)) return timeline_.advance(any(&Mediator::busy));
+    if (any(&Mediator::has_clients) || std::ranges::any_of(attachments_, &Attachment::in_use)) {
+      return timeline_.advance(any(&Mediator::busy) ||
+                               std::ranges::any_of(attachments_, &Attachment::busy));
+    }
     timeline_.stand_still();
     return std::nullopt;
   }
@@ -149,6 +168,7 @@ class Server {
   Cluster cluster_;
   Outside* outside_;
   Timeline timeline_{cluster_};
+  Attachments attachments_;
   FirstPsns first_psns_;
   std::map<uint32_t, Mediator> mediators_;
   AddressSpaces spaces_;
@@ -164,9 +184,9 @@ class Server {
 
 void serve(const Scenario& scenario, const ClusterOptions& options,
            const std::filesystem::path& socket, const std::function<void()>& on_ready,
-           Outside* outside) {
+           Outside* outside, Attachments attachments) {
   allow_many_descriptors();
-  Server server{scenario, options, socket, outside};
+  Server server{scenario, options, socket, outside, std::move(attachments)};
   on_ready();
   server.run();
 }

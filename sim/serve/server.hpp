@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sim/run/cluster.hpp"
+#include "sim/serve/attachment.hpp"
 
 namespace mrc::sim {
 
@@ -32,6 +33,6 @@ class Outside {
 /// clients can connect. Throws InputError for a path that it cannot take.
 void serve(const Scenario& scenario, const ClusterOptions& options,
            const std::filesystem::path& socket, const std::function<void()>& on_ready,
-           Outside* outside = nullptr);
+           Outside* outside = nullptr, Attachments attachments = {});
 
 }  // namespace mrc::sim

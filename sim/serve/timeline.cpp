@@ -7,8 +7,6 @@
 namespace mrc::sim {
 namespace {
 
-/// Clients that have set nothing up for this long may be waiting for a fault.
-constexpr std::chrono::seconds kLongestSetUpPause{1};
 /// Long enough that looking at the sockets between steps costs little.
 constexpr Time kShortestStep = 256 * kNanosecond;
 
@@ -43,7 +41,7 @@ std::optional<Timeline::Clock::time_point> Timeline::advance(bool hurry) {
   const Clock::time_point wall = Clock::now();
   if (!started_) {
     if (next_fault_change() == kNever) return std::nullopt;
-    if (wall < last_set_up_ + kLongestSetUpPause) return last_set_up_ + kLongestSetUpPause;
+    if (wall < set_up_until_) return set_up_until_;
     start();
   }
   const Time now = cluster_->now();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "sim/run/cluster.hpp"
@@ -16,8 +17,11 @@ class Timeline {
 
   /// Ends set-up. A frame may be sent only after this.
   void start();
-  /// A client came, or ran a command, and so may be about to send.
-  void on_setting_up() { last_set_up_ = Clock::now(); }
+  /// A client came, or ran a command, and so may be about to send. After a `pause` with no more of
+  /// that, it may instead be waiting for a fault.
+  void on_setting_up(Clock::duration pause = std::chrono::seconds{1}) {
+    set_up_until_ = std::max(set_up_until_, Clock::now() + pause);
+  }
   /// Work was posted, or data was placed. It may be called from inside the simulation.
   void on_progress() { progressed_ = true; }
 
@@ -42,7 +46,7 @@ class Timeline {
   bool standing_ = true;
   bool progressed_ = false;
   bool may_have_sent_ = false;
-  Clock::time_point last_set_up_;
+  Clock::time_point set_up_until_;
 };
 
 }  // namespace mrc::sim

@@ -106,13 +106,7 @@ void VirtualRegisters::close_events() {
   deliver_events();
 }
 
-Command VirtualRegisters::command() const {
-  Command command{layout::CommandHeader::unpack(
-      mailbox_[command_word(command_consumer_, CommandSlot::kHeaderWord)])};
-  std::copy_n(&mailbox_[command_word(command_consumer_, CommandSlot::kArgumentsWord)],
-              command.words.size(), command.words.begin());
-  return command;
-}
+Command VirtualRegisters::command() const { return command_in(mailbox_, command_consumer_); }
 
 void VirtualRegisters::answer(layout::CommandStatus status, std::span<const uint32_t> returned) {
   std::ranges::copy(returned,

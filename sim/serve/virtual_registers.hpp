@@ -10,12 +10,10 @@
 
 #include "mrc/layout/registers.hpp"
 #include "mrc/layout/rings.hpp"
-#include "sim/serve/command.hpp"
+#include "sim/serve/watch/command.hpp"
+#include "sim/serve/watch/misuse.hpp"
 
 namespace mrc::sim {
-
-/// Takes what a driver did wrong, in words.
-using Complaint = std::function<void(const std::string&)>;
 
 /// One client's own mailbox, event rings, reset and interrupt, which behave as the NIC's do.
 class VirtualRegisters {

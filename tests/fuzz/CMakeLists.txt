@@ -43,6 +43,10 @@ mrc_add_fuzzer(chakra LIBRARIES mrc_job)
 mrc_add_fuzzer(firmware LIBRARIES mrc_fake_hardware GTest::gmock)
 mrc_add_fuzzer(serve LIBRARIES mrc_serve
   PARTS driver/devices/serve_protocol.cpp sim/serve/virtual_registers.cpp)
+mrc_add_fuzzer(pci LIBRARIES mrc_pci
+  PARTS driver/devices/unix_socket.cpp sim/host/register_name.cpp sim/pci/config_space.cpp
+        sim/pci/driver_rules.cpp sim/pci/function.cpp sim/pci/guest_memory.cpp
+        sim/pci/interrupts.cpp sim/pci/vfio_user.cpp sim/serve/watch/qp_record.cpp)
 mrc_add_fuzzer(uart LIBRARIES mrc_driver
   PARTS driver/devices/board_link.cpp driver/devices/uart_device.cpp)
 

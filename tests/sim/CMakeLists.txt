@@ -1,4 +1,5 @@
-foreach(part check cli fast host job network nic report run scenario serve wire wireshark workload)
+foreach(part check cli fast host job network nic pci report run scenario serve wire wireshark
+    workload)
   add_subdirectory(${part})
 endforeach()
 if(TARGET mrc_systemc)

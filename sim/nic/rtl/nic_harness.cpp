@@ -181,7 +181,7 @@ void NicHarness::finish_edge() {
     busy_ = busy_ || bridge_->busy();
   }
   if (slaves_.front().take_landed() && started_ && on_completion_) on_completion_();
-  if (after_edge_) after_edge_();
+  for (const auto& action : after_edge_) action();
   ++cycle_;
 }
 

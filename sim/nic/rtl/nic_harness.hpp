@@ -65,7 +65,9 @@ class NicHarness final : public SimulatedNic {
   [[nodiscard]] bool idle() const override { return next_input() == kNoCycle; }
   bool step(Time limit) override;
   void call_at(Time time, std::function<void()> action) override;
-  void after_event(std::function<void()> action) override { after_edge_ = std::move(action); }
+  void after_event(std::function<void()> action) override {
+    after_edge_.push_back(std::move(action));
+  }
 
   [[nodiscard]] const std::string& name() const override { return name_; }
   /// The bus models go by it.
@@ -124,7 +126,7 @@ class NicHarness final : public SimulatedNic {
 
   std::multimap<Cycle, std::function<void()>> timers_;
   std::function<void()> on_completion_;
-  std::function<void()> after_edge_;
+  std::vector<std::function<void()>> after_edge_;
 
   Cycle cycle_ = 0;
   Cycle origin_ = 0;

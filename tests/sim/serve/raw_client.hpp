@@ -8,7 +8,7 @@
 #include "mrc/dma.hpp"
 #include "mrc/layout/rings.hpp"
 #include "mrc/socket_device.hpp"
-#include "sim/serve/command.hpp"
+#include "sim/serve/watch/command.hpp"
 #include "tests/sim/serve/served_end.hpp"
 
 namespace mrc::sim {

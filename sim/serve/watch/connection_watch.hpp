@@ -6,11 +6,9 @@
 
 #include "mrc/network.hpp"
 #include "sim/check/wire_checker.hpp"
-#include "sim/serve/command.hpp"
+#include "sim/serve/watch/command.hpp"
 
 namespace mrc::sim {
-
-IpAddress peer_address(const layout::ReceiveArguments& arguments);
 
 /// Tells the wire checker of one NIC's connections, as its commands make and end them. Each end is
 /// judged by what it was itself told, whether or not its peer agrees.
@@ -22,6 +20,8 @@ class ConnectionWatch {
   /// A QP may take packets before firmware has answered, so this comes first.
   void before(const Command& command);
   void after(const Command& command, bool succeeded);
+  /// For a function reset.
+  void remove_all();
   /// A QP's last frames may still be in a port when it ends, so it is forgotten only now.
   void on_nic_idle();
 

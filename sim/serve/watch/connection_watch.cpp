@@ -1,16 +1,8 @@
-#include "sim/serve/connection_watch.hpp"
+#include "sim/serve/watch/connection_watch.hpp"
 
 namespace mrc::sim {
 
 using layout::CommandOpcode;
-
-IpAddress peer_address(const layout::ReceiveArguments& arguments) {
-  IpAddress address{};
-  for (size_t i = 0; i < address.size(); ++i) {
-    address[i] = static_cast<uint8_t>(arguments.peer_address[i / 4] >> (24 - 8 * (i % 4)));
-  }
-  return address;
-}
 
 void ConnectionWatch::before(const Command& command) {
   const uint32_t qpn = command.header.subject;
@@ -73,6 +65,11 @@ void ConnectionWatch::after(const Command& command, bool succeeded) {
 void ConnectionWatch::remove(uint32_t qpn) {
   connections_.erase(qpn);
   ended_.insert(qpn);
+}
+
+void ConnectionWatch::remove_all() {
+  while (!connections_.empty()) remove(connections_.begin()->first);
+  with_ev_profile_.clear();
 }
 
 void ConnectionWatch::on_nic_idle() {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "mrc/layout/commands.hpp"
+#include "mrc/network.hpp"
 
 namespace mrc::sim {
 
@@ -22,6 +25,22 @@ struct Command {
 constexpr uint32_t command_word(uint8_t index, uint32_t word) {
   return layout::Mailbox::kCommandsWord +
          index % layout::Mailbox::kCommandsCount * layout::CommandSlot::kWords + word;
+}
+
+inline Command command_in(std::span<const uint32_t> mailbox, uint8_t index) {
+  Command command{layout::CommandHeader::unpack(
+      mailbox[command_word(index, layout::CommandSlot::kHeaderWord)])};
+  std::copy_n(&mailbox[command_word(index, layout::CommandSlot::kArgumentsWord)],
+              command.words.size(), command.words.begin());
+  return command;
+}
+
+inline IpAddress peer_address(const layout::ReceiveArguments& arguments) {
+  IpAddress address{};
+  for (size_t i = 0; i < address.size(); ++i) {
+    address[i] = static_cast<uint8_t>(arguments.peer_address[i / 4] >> (24 - 8 * (i % 4)));
+  }
+  return address;
 }
 
 /// What an event's `subject` is.
