@@ -104,7 +104,8 @@ struct RawClient {
 
   /// `base` is the address of that doorbell for entry 0.
   void ring(uint32_t base, uint32_t number, uint32_t value) {
-    device.write_register(base + number % device.read_register(layout::kDeviceQpsAddr) * 8, value);
+    const uint32_t entry = number % device.read_register(layout::kDeviceQpsAddr);
+    device.write_register(base + entry * layout::kQpDoorbellsStride, value);
   }
 
   SocketDevice device;
