@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .kit import GuestError, Kit
-from .machine import Machine, function_address
+from .machine import ENDS_WITH_US, Machine, function_address
 
 ROOT = Path(__file__).resolve().parents[2]
 EXIT_FAILED = 125
@@ -113,8 +113,7 @@ def serving(
     if not arguments.hosts:
         yield None
         return
-    # It ends with this script, even if that is killed.
-    words = ["setpriv", "--pdeathsig", "TERM", f"{build}/bin/mrcsim", "serve", arguments.scenario]
+    words = [*ENDS_WITH_US, f"{build}/bin/mrcsim", "serve", arguments.scenario]
     words += ["--socket", arguments.socket or str(machine.folder / "socket")]
     for index, host in enumerate(arguments.hosts):
         machine.functions.append(machine.folder / f"pci{index}")
@@ -125,7 +124,7 @@ def serving(
         words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, start_new_session=True
     ) as server:
         try:
-            if server.stdout is None or not server.stdout.readline().startswith(b"Serving"):
+            if server.stdout is None or not any(b"Serving" in line for line in server.stdout):
                 raise GuestError("the server did not start")
             yield server
         finally:

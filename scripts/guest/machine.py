@@ -16,6 +16,8 @@ from .kit import GuestError, Kit, output_of
 FIRST_SLOT = 5
 BOOT_MODULES = ("9pnet_virtio", "9p", "overlay")
 STREAMS = ("stdin", "stdout", "stderr", "status")
+# Before a command: it ends with this script, even if that is killed.
+ENDS_WITH_US = ("setpriv", "--pdeathsig", "TERM")
 KERNEL_OPTIONS = (
     "console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off no_timer_check tsc=reliable"
     " cryptomgr.notests nosoftlockup rcupdate.rcu_cpu_stall_suppress=1"
@@ -97,7 +99,7 @@ class Machine:
             *("-object", f"memory-backend-memfd,id=ram,size={size},share=on"),
             *("-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot"),
             *("-chardev", f"file,id=console,path={escaped(self.folder / 'console')}"),
-            *("-serial", "chardev:console", "-run-with", "exit-with-parent=on"),
+            *("-serial", "chardev:console"),
             *("-kernel", self.kit.kernel, "-initrd", self._write_initramfs()),
             *("-append", KERNEL_OPTIONS),
             # It must come before every PCI device.
@@ -131,7 +133,7 @@ class Machine:
         theirs = {name: pair[1].fileno() for name, pair in pairs.items()}
         words, env = self.kit.qemu()
         with subprocess.Popen(
-            [*words, *self._options(theirs)],
+            [*ENDS_WITH_US, *words, *self._options(theirs)],
             env=env,
             stdin=subprocess.DEVNULL,
             pass_fds=list(theirs.values()),
