@@ -41,7 +41,9 @@ void Requester::advance(QueuePair& qp, Position cack) {
   while (!send.first_copies.empty() && send.first_copies.front() < cack) send.first_copies.pop();
   send.moved = core_.now;
   send.probes_count_as_answers = true;
-  if (cack == send.next) send.settled = send.charged;
+  if (cack != send.next) return;
+  send.settled = send.charged;
+  send.settled_cack = cack;
 }
 
 void Requester::on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane) {
@@ -73,7 +75,7 @@ void Requester::on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane
 
   mark_sacked(qp, packet, cack);
   follow_offer(qp, seth, cack);
-  signal.delivered = credit_bytes(qp, seth, cack == send.next);
+  signal.delivered = credit_bytes(qp.send, seth, cack);
   signal.in_flight = send.in_flight();
   signal.to_resend = send.bytes_to_resend;
   if (send.congestion) send.congestion->on_sack(signal);
@@ -114,13 +116,14 @@ void Requester::mark_sacked(QueuePair& qp, const wire::Packet& packet, Position 
 }
 
 // A peer may count bytes in another way, so the counts are matched whenever they must agree.
-int64_t Requester::credit_bytes(QueuePair& qp, const wire::Seth& seth, bool all_arrived) {
-  SendHalf& send = qp.send;
+int64_t Requester::credit_bytes(SendHalf& send, const wire::Seth& seth, Position cack) {
   const int64_t units = std::max(wire::psn_distance(send.received_units, seth.rcvd_bytes), 0);
-  if (units != 0) send.received_units = seth.rcvd_bytes;
-  send.credited =
-      all_arrived ? send.charged : std::min(send.credited + units * kCreditUnit, send.charged);
-  return units * kCreditUnit;
+  const int64_t bytes = std::min(units * kCreditUnit, send.charged - send.credited);
+  const bool agree =
+      cack == send.settled_cack && send.credited < send.settled && seth.ooo_count == 0;
+  if (units != 0 || agree) send.received_units = seth.rcvd_bytes;
+  send.credited = agree ? send.settled : send.credited + bytes;
+  return bytes;
 }
 
 void Requester::follow_offer(QueuePair& qp, const wire::Seth& seth, Position cack) {
@@ -154,7 +157,8 @@ void Requester::on_nack(QueuePair& qp, const wire::Packet& packet) {
   const bool trim = wire::is_trim(neth.reason);
   const bool retriable = trim || wire::is_no_room(neth.reason) || neth.reason == kBeyondWindow;
   Slot* slot = send.find(position);
-  if (retriable && slot != nullptr) send.answered = core_.now;
+  if (retriable && position >= 0 && position < send.next)
+    send.answered = std::max(send.answered, core_.now);
   if (!retriable || slot == nullptr || slot->state != Slot::kSent ||
       slot->entropy != neth.entropy || packet.bth.rtx != (slot->resends != 0)) {
     return core_.count(layout::kCountersRxNackStaleAddr);
@@ -189,7 +193,9 @@ void Requester::note_overload(QueuePair& qp, const Slot& slot, Position position
   } else if (!wire::is_no_room(reason)) {
     return;
   }
-  const uint32_t packets = window.packets != 0 ? window.packets : send.under_way;
+  if (window.excludes(position - send.cack)) return;
+  const auto packets =
+      window.packets != 0 ? window.packets : static_cast<uint32_t>(send.slots.size());
   window = {.packets = std::max(stalled ? packets / 2 : packets - 1, 1U),
             .round_began = core_.now,
             .refused = core_.now};

@@ -112,7 +112,8 @@ void Transmitter::send_control(uint32_t port, const Control& control) {
     fill_reply(control, packet);
   }
   const uint32_t uplink =
-      control.uplink ? *control.uplink : core_.health.reply_uplink(qp, port, control.request);
+      control.uplink ? *control.uplink
+                     : core_.health.reply_uplink(qp, port, control.request, control.opcode == kAck);
   address_packet(core_.tables, qp.settings, {port, uplink}, packet);
   if (endpoint) packet.bth.dqp = kEndpointQpn;
   emit(port, wire::encode(packet));

@@ -135,9 +135,10 @@ uint32_t PathHealth::uplink_of(const QueuePair& qp, Path path) {
   return (links.first_uplink + path.ev + (spare ? paths.evs : 0)) % links.uplinks;
 }
 
-uint32_t PathHealth::next_good_uplink(const QueuePair& qp, uint32_t plane) {
+uint32_t PathHealth::next_good_uplink(const QueuePair& qp, uint32_t plane, bool ack) {
   const EvMask usable = usable_in(*qp.paths, plane);
-  uint32_t& next = qp.paths->planes[plane].next_reply;
+  SharedPaths::Plane& turns = qp.paths->planes[plane];
+  uint32_t& next = ack ? turns.next_ack : turns.next_reply;
   do {
     next = (next + 1) % qp.paths->evs;
   } while (!usable[next]);
@@ -149,13 +150,13 @@ bool PathHealth::mirrors(const QueuePair& qp, uint32_t plane) const {
          (core_.tables.control.replies().mirror_planes >> plane & 1) != 0;
 }
 
-uint32_t PathHealth::reply_uplink(QueuePair& qp, uint32_t plane, const Request& request) {
+uint32_t PathHealth::reply_uplink(QueuePair& qp, uint32_t plane, const Request& request, bool ack) {
   // Two NICs are not to keep each other probing.
   if (!request.probe) note_use(qp);
   const uint32_t named = request.source_port & kUplinkMask;
   const bool mirrored =
       mirrors(qp, plane) && qp.paths->planes[plane].all_good && named < qp.settings.paths().uplinks;
-  return mirrored ? named : next_good_uplink(qp, plane);
+  return mirrored ? named : next_good_uplink(qp, plane, ack);
 }
 
 bool PathHealth::others_are_heard(const SharedPaths& paths) const {
@@ -260,6 +261,9 @@ void PathHealth::on_answer(SharedPaths& paths, Path path) {
   ev.awaited = false;
   ev.silences = 0;
   if (ev.state == EvState::kAssumedBad) {
+    ev.probe_at = std::min(ev.probe_at, core_.now + interval_of(paths));
+    paths.probe_at = std::min(paths.probe_at, core_.next_sweep(ev.probe_at));
+    if (paths.watched) core_.agenda.set_by(kPathProbe, paths.probe_at);
     if (++ev.answers < kAnswersToRevive << plane.relapses) return;
     plane.revived = core_.now;
     report(paths, path, ev.spare, true);

@@ -30,6 +30,7 @@ struct SharedPaths {
     EvMask allowed;
     bool all_good = true;
     uint32_t next_reply = 0;
+    uint32_t next_ack = 0;  ///< In step with SACKs, ACKs could keep to one dead EV.
     uint32_t relapses = 0;
     Time revived = kLongAgo;
   };
@@ -62,8 +63,8 @@ class PathHealth {
   Path choose(QueuePair& qp, uint32_t plane, std::optional<Path> avoided);
   static uint32_t uplink_of(const QueuePair& qp, Path path);
   /// In a rotation of its own, which leaves that of the writes alone.
-  static uint32_t next_good_uplink(const QueuePair& qp, uint32_t plane);
-  uint32_t reply_uplink(QueuePair& qp, uint32_t plane, const Request& request);
+  static uint32_t next_good_uplink(const QueuePair& qp, uint32_t plane, bool ack = false);
+  uint32_t reply_uplink(QueuePair& qp, uint32_t plane, const Request& request, bool ack);
   /// Paths are probed only while they are of use.
   void note_use(QueuePair& qp);
 

@@ -39,7 +39,7 @@ struct Numbering {
     return static_cast<uint32_t>(first_psn + position) & wire::kPsnMask;
   }
   [[nodiscard]] Position position(uint32_t of_psn, Position near) const {
-    return near + wire::psn_distance(psn(near), of_psn);
+    return near - wire::psn_distance(of_psn, psn(near));  // Half way round counts as ahead.
   }
   /// What an ACK says once so many messages are finished.
   [[nodiscard]] uint32_t last_msn(uint64_t messages) const {
@@ -87,11 +87,13 @@ struct Slot {
 
 /// The window in packets of docs/concepts/congestion.md.
 struct OverloadWindow {
-  uint32_t packets = 0;  ///< 0 while it is open.
+  uint32_t packets = 0;  ///< From the cumulative PSN on. 0 while it is open.
   uint32_t clean_rounds = 0;
   Time round_began = 0;
   bool round_ended = false;  ///< A packet that was sent in it has arrived.
   Time refused = kLongAgo;
+
+  [[nodiscard]] bool excludes(Position offset) const { return packets != 0 && offset >= packets; }
 };
 
 struct SendHalf {
@@ -133,7 +135,8 @@ struct SendHalf {
   uint32_t under_way = 0;  ///< Packets that have neither arrived nor been given up.
   int64_t charged = 0;     ///< Bytes, with each packet counted once.
   int64_t settled = 0;     ///< The same, when all had last arrived.
-  int64_t credited = 0;    ///< By the peer's count, whose latest value is `received_units`.
+  Position settled_cack = 0;
+  int64_t credited = 0;  ///< By the peer's count, whose latest value is `received_units`.
   uint32_t received_units = 0;
   int64_t bytes_to_resend = 0;
 

@@ -31,7 +31,7 @@ Time backed_off(const QueuePair& qp, uint32_t resends) {
 Time probe_age(const QueuePair& qp) {
   const Time fast_loss = qp.settings.fast_loss();
   return qp.settings.reorder() == 0 ? kLongStall * fast_loss
-                                    : std::min(2 * qp.settings.calm(), fast_loss);
+                                    : std::min(4 * qp.settings.calm(), fast_loss);
 }
 
 }  // namespace
@@ -76,6 +76,7 @@ void Requester::on_sent(const Job& job, Path path, uint32_t entropy) {
   slot.entropy = entropy;
   slot.plane = static_cast<uint8_t>(path.plane);
   slot.ev = static_cast<uint8_t>(path.ev);
+  qp.next_probe_plane = path.plane + 1;
   if (job.rtx) {
     constexpr std::array kCounters{layout::kCountersResendNackAddr, layout::kCountersResendFastAddr,
                                    layout::kCountersResendTimeoutAddr};

@@ -25,7 +25,15 @@ void fill_bitmap(ReceiveHalf& half, wire::Seth& seth) {
 }  // namespace
 
 void Responder::owe_sack(QueuePair& qp, const Request& request) {
-  std::optional<Request>& owed = qp.receive.owes_sack;
+  ReceiveHalf& half = qp.receive;
+  std::optional<Request>& owed = half.owes_sack;
+  // A SACK names only one packet, so the bitmap must report any other that shares it.
+  if (owed && owed->position != request.position) {
+    for (const Position shared : {owed->position, request.position}) {
+      if (shared > half.expected) half.lowest_unsacked = std::min(half.lowest_unsacked, shared);
+    }
+  }
+  half.bytes_since_sack = 0;
   if (!owed || request.marked || !owed->marked) owed = request;
   plan_reply(qp, request.marked ? 0 : next_sack_);
 }
@@ -93,7 +101,6 @@ void Responder::send_sack(QueuePair& qp, const Request& request, bool of_probe) 
                .rcv_cwnd_pen = static_cast<uint8_t>(terms.penalty),
                .rcvd_bytes = static_cast<uint32_t>((half.bytes + kUnit - 1) / kUnit)}};
   fill_bitmap(half, sack.seth);
-  half.bytes_since_sack = 0;
   core_.transmitter.send_reply(sack, core_.timing.reply_to_lane);
 }
 

@@ -69,7 +69,7 @@ class Requester {
   bool issue_resends(QueuePair& qp, Time start);
   void queue_copy(QueuePair& qp, Position position, Time start, bool draws_ack);
   std::optional<uint32_t> next_packet_bytes(QueuePair& qp) const;
-  static bool window_allows(const QueuePair& qp, uint32_t bytes);
+  static bool window_allows(const QueuePair& qp, Position position, uint32_t bytes);
   bool begin_message(QueuePair& qp);
   [[nodiscard]] layout::CompletionStatus check(const QueuePair& qp, const Message& message) const;
   Job cut_packet(QueuePair& qp, uint32_t bytes);
@@ -80,7 +80,7 @@ class Requester {
   void mark_arrived(SendHalf& send, Slot& slot);
   void advance(QueuePair& qp, Position cack);
   void mark_sacked(QueuePair& qp, const wire::Packet& packet, Position cack);
-  int64_t credit_bytes(QueuePair& qp, const wire::Seth& seth, bool all_arrived);
+  static int64_t credit_bytes(SendHalf& send, const wire::Seth& seth, Position cack);
   void follow_offer(QueuePair& qp, const wire::Seth& seth, Position cack);
   void note_probe_answer(QueuePair& qp, uint16_t id);
   void note_overload(QueuePair& qp, const Slot& slot, Position position, wire::NackReason reason);

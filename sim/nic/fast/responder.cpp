@@ -159,6 +159,7 @@ void Responder::commit(QueuePair& qp, Admission::Kind kind, const Request& reque
                        bool bus_failed) {
   constexpr uint32_t kNominalEnvelope = 40;
   constexpr uint32_t kHeaderBytes = 44;
+  constexpr Position kOldestSacked = -INT16_MIN;
   ReceiveHalf& half = qp.receive;
   if (bus_failed) core_.count(layout::kCountersRxBusErrorAddr);
   if (!qp.receives()) return;
@@ -170,7 +171,7 @@ void Responder::commit(QueuePair& qp, Admission::Kind kind, const Request& reque
       arrival_at(half, request.position).asks = true;
       return;
     }
-    if (half.expected - request.position <= INT16_MAX) send_sack(qp, request, false);
+    if (half.expected - 1 - request.position <= kOldestSacked) send_sack(qp, request, false);
     return send_ack(qp, request);
   }
   if (bus_failed) return refuse(qp, request, wire::Syndrome::kOperationError);
@@ -179,7 +180,6 @@ void Responder::commit(QueuePair& qp, Admission::Kind kind, const Request& reque
   arrival.state = Arrived::kCommitted;
   ++half.out_of_order;
   half.highest = std::max(half.highest, request.position);
-  half.lowest_unsacked = std::min(half.lowest_unsacked, request.position);
   half.bytes += request.udp_length + kNominalEnvelope;
   const uint32_t extensions =
       (request.timestamp.ftype != 0 ? 4 : 0) + (arrival.has_immediate ? 4 : 0);
@@ -188,6 +188,8 @@ void Responder::commit(QueuePair& qp, Admission::Kind kind, const Request& reque
   if (arrival.asks || request.rtx || request.marked ||
       half.bytes_since_sack > qp.settings.feedback().sack_bytes) {
     owe_sack(qp, request);
+  } else if (request.position != half.expected) {
+    half.lowest_unsacked = std::min(half.lowest_unsacked, request.position);
   }
   if (request.position == half.expected) pass_committed(qp, request);
 }

@@ -158,10 +158,12 @@ bool Requester::issue_resends(QueuePair& qp, Time start) {
     const Position position = send.to_resend.top();
     Slot* slot = send.find(position);
     if (slot == nullptr || slot->state != Slot::kToResend) continue;
-    if (!fits_mpr(qp, position) || !window_allows(qp, slot->bytes)) break;
+    if (!fits_mpr(qp, position) || !window_allows(qp, position, slot->bytes)) break;
     const Time hold = std::min(stall_of(qp) / (send.overload.packets != 0 ? 2 : 8),
                                kLongestHold * qp.settings.fast_loss());
     if (slot->cause != Slot::kTimeout && slot->sent + hold > core_.now) {
+      // The peer is not silent while it has nothing to answer.
+      if (slot->cause == Slot::kNack && send.under_way == 0) send.answered = slot->sent + hold;
       review_by(qp, slot->sent + hold);
       break;
     }
@@ -197,10 +199,10 @@ void Requester::queue_copy(QueuePair& qp, Position position, Time start, bool dr
        .draws_ack = draws_ack});
 }
 
-bool Requester::window_allows(const QueuePair& qp, uint32_t bytes) {
+bool Requester::window_allows(const QueuePair& qp, Position position, uint32_t bytes) {
   const SendHalf& send = qp.send;
   if (send.under_way == 0) return true;
-  if (send.overload.packets != 0 && send.under_way >= send.overload.packets) return false;
+  if (send.overload.excludes(position - send.cack)) return false;
   return send.congestion ? send.in_flight() + bytes <= send.congestion->window()
                          : send.in_flight() < qp.settings.congestion().window;
 }
@@ -224,7 +226,7 @@ std::optional<uint32_t> Requester::next_packet_bytes(QueuePair& qp) const {
     }
     bytes = nominal_bytes(qp, message, 0);
   }
-  return window_allows(qp, bytes) ? std::optional{bytes} : std::nullopt;
+  return window_allows(qp, send.next, bytes) ? std::optional{bytes} : std::nullopt;
 }
 
 std::optional<Job> Requester::issue() {
@@ -314,7 +316,8 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
   const Time patience = core_.now < send.sparse_until
                             ? qp.settings.calm() / 4
                             : qp.settings.limits().ack_request_ticks * kTick;
-  job.asks = last || !fits_mpr(qp, send.next) || (!reply_due && !window_allows(qp, bytes)) ||
+  job.asks = last || !fits_mpr(qp, send.next) ||
+             (!reply_due && !window_allows(qp, send.next, bytes)) ||
              (packets % kTurnPackets == 0 && core_.now - send.asked >= patience);
   if (job.asks) {
     send.asked = core_.now;

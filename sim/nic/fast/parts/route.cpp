@@ -32,7 +32,9 @@ uint32_t label_and_port(const Tables& tables, const QpSettings& qp, Route route)
     if (peer.routing == Routing::kStructured) {
       value |= route.uplink << tables.control.options().uplink_shift;
     } else if (peer.routing == Routing::kEcmp) {
-      value |= static_cast<uint32_t>(mix_bits(route.uplink % kLabels + 1)) << 16;
+      value |=
+          static_cast<uint32_t>(mix_bits((route.uplink * tables.ports + route.plane) % kLabels + 1))
+          << 16;
     }
   } else if (peer.listed) {
     value = listed_ev(tables, route)[layout::kPoolContainerAddr];

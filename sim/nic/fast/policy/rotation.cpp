@@ -34,7 +34,7 @@ class Rotation final : public PathChoice {
     if (paths_.ecn_step == 0 || signal == PathSignal::kLost) return;
     if (signal != PathSignal::kTrimmed && ++sacks_ % kSacksToEase == 0) {
       uint8_t& eased = evs_[index_of(latest_)].throttle;
-      if (eased != 0) --eased;
+      eased = static_cast<uint8_t>(eased - std::min<uint32_t>(eased, paths_.ecn_step));
     }
     if (signal == PathSignal::kClear) return;
 
