@@ -53,12 +53,14 @@ struct StubNic final : NicModel {
 constexpr uint32_t kStubKhz = 75'000;
 
 struct HarnessBench {
-  explicit HarnessBench(bool skip_idle = true,
+  explicit HarnessBench(bool skip_idle = true, HostBus bus = HostBus::kIdeal,
                         std::unique_ptr<StubNic> made = std::make_unique<StubNic>())
       : nic{*made},
         harness{{.clock_khz = kStubKhz,
                  .port_mbps = 1'000,
                  .dma_latency = 800 * kNanosecond,
+                 .bus = bus,
+                 .reads = 2,
                  .skip_idle = skip_idle},
                 std::move(made),
                 {memory, cables, violations}} {}
@@ -127,6 +129,50 @@ TEST(NicHarness, BringUpHasNoRegisterLatencyAndRunsNoTimer) {
   bench.harness.start(0);
   bench.harness.run_until(0);
   EXPECT_TRUE(fired);
+}
+
+TEST(NicHarness, OnPcieAWriteIsAnsweredEarlyButNoInterruptOrRegisterValuePassesIt) {
+  for (const bool started : {false, true}) {
+    HarnessBench bench{false, HostBus::kPcie3x16};
+    RegisterPort& port = bench.harness.host_port();
+    if (started) bench.harness.start(0);
+    alignas(4) std::array<std::byte, 4> memory{};
+    AxiWires& lane = bench.nic.dma;
+    lane.aw.addr = bench.memory.map(memory);
+    lane.wdata[0] = 7;
+    lane.wstrb = ByteMask::low(4);
+    lane.aw.valid = lane.wvalid = lane.wlast = 1;
+    bench.harness.step(kNever);
+    lane.aw.valid = lane.wvalid = 0;
+    bench.harness.step(kNever);
+    ASSERT_EQ(lane.bvalid, 1);
+    ASSERT_EQ(memory[0], std::byte{0});
+
+    bench.nic.interrupt = 1;
+    port.read(0);
+    while (memory[0] != std::byte{7}) {
+      ASSERT_FALSE(port.interrupt() || port.quiet());
+      bench.harness.step(kNever);
+    }
+    bench.harness.run_until(2 * kMicrosecond);
+    EXPECT_EQ(port.vectors(), 1U);
+    EXPECT_EQ(port.reads_answered(), 1U);
+  }
+}
+
+TEST(NicHarness, OnPcieTheMastersShareTheLimitOnReads) {
+  HarnessBench bench{false, HostBus::kPcie3x16};
+  alignas(4) std::array<std::byte, 4> memory{};
+  const std::array masters{&bench.nic.ring, &bench.nic.dma};
+  for (AxiWires* master : masters) {
+    master->ar.addr = bench.memory.map(memory);
+    master->ar.valid = 1;
+  }
+  std::array<int, 2> reads{};
+  while (bench.harness.step(8600 * kNanosecond)) {  // Ten round trips.
+    for (size_t index = 0; index < masters.size(); ++index) reads[index] += masters[index]->rvalid;
+  }
+  EXPECT_THAT(reads, ElementsAre(10, 10));
 }
 
 TEST(NicHarness, FailedAssertionEndsTheRun) {

@@ -106,6 +106,13 @@ TEST(SlowestFlow, ASlowHostIsItsBus) {
   EXPECT_THAT(held_by({"traffic.size=4MiB", "host.dma_latency=20us"}), bus);
 }
 
+TEST(SlowestFlow, APcieLinkHoldsOnlyWhatItIsTooSlowFor) {
+  EXPECT_EQ(held_by({"traffic.size=512KiB", "host.bus=pcie4x16"}), "sender_links");
+  EXPECT_EQ(held_by({"traffic.size=512KiB", "host.bus=pcie4x16", "host.reads=1"}), "sender_bus");
+  EXPECT_EQ(held_by({"nic.profile=8x100g", "traffic.size=1MiB", "host.bus=pcie3x16"}),
+            "sender_bus");
+}
+
 TEST(SlowestFlow, ALostTailIsLossRecovery) {
   const Result result = run_to_the_end({"traffic.size=16KiB", "fault.at=0us", "fault.until=5us"});
   EXPECT_EQ(slowest_of(result).cause, Cause::kLossRecovery);

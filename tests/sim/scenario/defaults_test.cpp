@@ -79,6 +79,18 @@ TEST(Defaults, ASlowFabricStillHoldsSeveralPackets) {
   EXPECT_EQ(scenario.transport.congestion_window, 16 * 4238);
 }
 
+TEST(Defaults, TheWindowAndTheIdealFollowASlowerBus) {
+  const Scenario ideal = with({});
+  const Scenario slow = with({"host.bus=pcie3x16"});
+  EXPECT_NEAR(slow.transport.congestion_window, 1.5 * 119.2e9 / 8 * 7.885e-6, 200);
+  EXPECT_NEAR(static_cast<double>(slow.ideal), 16384 * 280 * 8 / 126.03e-3 + kRtt - kPacket,
+              10 * kNanosecond);
+  EXPECT_EQ(with({"host.bus=pcie6x16"}).ideal, ideal.ideal);
+  EXPECT_EQ(with({"host.bus=pcie6x16", "host.reads=2"}).ideal,
+            512 * ideal.host.dma_latency + kRtt - kPacket);
+  EXPECT_EQ(with({"host.reads=2"}).ideal, ideal.ideal);
+}
+
 TEST(Defaults, TimersOutlastALongerLoop) {
   const std::vector<std::pair<std::vector<std::string>, Time>> loops{
       {{"host.dma_latency=20us"}, kRtt + 40 * kMicrosecond},

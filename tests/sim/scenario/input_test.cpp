@@ -172,6 +172,8 @@ TEST(Input, ImpossibleValuesAreRefusedWithTheirCause) {
       {{"seed"}, "expected table.key=value"},
       {{"traffic.2.size=1"}, "the next new one of traffic is 0"},
       {{"nic.profile=4x50g"}, "one of 1x100g, 2x100g, 2x1g, 4x200g, 8x100g"},
+      {{"host.bus=pcie"}, "one of ideal, pcie3x16, pcie4x16, pcie5x16, pcie6x16"},
+      {{"host.reads=0"}, "from 1 to 1024"},
       {{"host.stall=0.95"}, "from 0 to 0.9"},
       {{"nic.profile=2x1g", "fabric.planes=3"}, "profile 2x1g has 2"},
       {{"fabric.spines=0"}, "from 1 to 2048"},
@@ -299,14 +301,15 @@ TEST(Input, AnyMixOfExtremesIsRefusedOrResolvesToSoundValues) {
       "fabric.hosts_per_leaf", "fabric.spines", "fabric.link_latency", "fabric.switch_latency",
       "fabric.queue",          "transport.mtu", "transport.timeout",   "transport.retries",
       "traffic.size",          "traffic.count", "traffic.qps",         "traffic.start",
-      "fault.factor",          "fault.until",   "fault.every"};
+      "fault.factor",          "fault.until",   "fault.every",         "host.reads"};
   const Overrides values{"0",     "1",   "2",   "31",  "256",  "2048",
                          "0.001", "0.9", "1ms", "17s", "100s", "1GiB"};
   RandomStream random{1, {}};
   int accepted = 0;
   for (int round = 0; round < 1000; ++round) {
     Overrides overrides{
-        fmt::format("nic.profile={}", profiles()[random.below(profiles().size())].name)};
+        fmt::format("nic.profile={}", profiles()[random.below(profiles().size())].name),
+        fmt::format("host.bus={}", kHostBusNames[round % kHostBusNames.size()])};
     // Keep each change that is accepted, so that extremes pile up.
     for (int change = 0; change < 8; ++change) {
       overrides.push_back(keys[random.below(keys.size())] + "=" +

@@ -209,7 +209,7 @@ TEST_F(Bridge, AResetEndsWhatAnEarlierProgramLeft) {
   const auto take_the_key = [](UartDevice& device) {
     Nic nic{device};
     ProtectionDomain domain{nic};
-    const MemoryRegion region{domain, {}, {.key = 0x100}};
+    const MemoryRegion region{domain, std::span<std::byte>{}, {.key = 0x100}};
     nic.abandon();
   };
   UartDevice device{line_, kSimulatedLink};

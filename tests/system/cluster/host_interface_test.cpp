@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "sim/nic/simulated_nic.hpp"
 #include "tests/sim/run/two_hosts.hpp"
 
 namespace mrc::sim {
