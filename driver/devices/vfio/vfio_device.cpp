@@ -148,7 +148,7 @@ uint64_t VfioDevice::map(std::span<std::byte> buffer) {
   const uint64_t size = (offset + buffer.size() + page - 1) / page * page;
   const std::lock_guard lock{parts_->mapping};
   const std::optional<uint64_t> address =
-      size >= buffer.size() ? parts_->addresses->take(size) : std::nullopt;
+      size >= buffer.size() ? parts_->addresses->take(size, start - offset) : std::nullopt;
   if (!address) {
     throw DeviceError{ENOMEM,
                       fmt::format("the NIC's addresses have no room for {} bytes", buffer.size())};

@@ -27,8 +27,8 @@ TEST(IommuAddresses, BlocksHaveAGapAndComeRoundLate) {
 TEST(IommuAddresses, StayOutOfHolesAndWithinTheNicsReach) {
   constexpr uint64_t kGiB = uint64_t{1} << 30;
   vfio::AddressPool pool{{{0xFEF0'0000, UINT64_MAX}, {0, 0xFEDF'FFFF}}, 33, kIommuPage};
-  EXPECT_EQ(pool.take(3 * kGiB), kIommuPage);
-  EXPECT_EQ(pool.take(kGiB), 0xFEF0'0000);
+  EXPECT_EQ(pool.take(3 * kGiB, 0x7F00'0023'4000), 0x3'4000) << "huge pages line up";
+  EXPECT_EQ(pool.take(kGiB), 0xFF00'0000);
   EXPECT_EQ(pool.take(4 * kGiB), std::nullopt);
   EXPECT_EQ(pool.take(-kIommuPage), std::nullopt);
 }
