@@ -66,7 +66,7 @@ layout::LossSettings loss_settings(const Connection& connection, uint32_t port_m
                               connection.timestamps ? default_reorder(connection, port_mbps) : 0ns,
                               0ns, LossSettings::kMaxReorderTicks),
                           .calm_ticks = ticks_of("the calm time", connection.calm,
-                                                 derived(connection.base_rtt) * 27 / 20, 0ns,
+                                                 default_calm(derived(connection.base_rtt)), 0ns,
                                                  LossSettings::kMaxCalmTicks),
                           .dynamic_mpr = connection.dynamic_mpr,
                           .sacks_trims = connection.trimmable && !peer_nacks_trims(connection)};

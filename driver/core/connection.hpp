@@ -11,6 +11,12 @@
 
 namespace mrc {
 
+/// The round trip, in the unit of `base_rtt`, from which a fabric no longer counts as calm.
+template <typename Duration>
+constexpr Duration default_calm(Duration base_rtt) {
+  return base_rtt * 27 / 20;
+}
+
 inline constexpr std::chrono::nanoseconds kTick{128};
 
 /// A setting that derive_settings() always fills in.

@@ -9,7 +9,7 @@
 #include "sim/card/bridge_registers.hpp"
 
 class VerilatedContext;
-class Vmrc_card;
+class Vmrc_card;  // NOLINT(readability-identifier-naming): Verilator's name.
 
 namespace mrc::sim {
 

@@ -126,7 +126,8 @@ Outcome converse(ByteView stream, std::size_t piece) {
         const ByteView bytes = reader.take(std::min(piece, room.size()));
         std::memcpy(room.data(), bytes.data(), bytes.size());
         const std::string reply = conversation.take(bytes.size(), std::exchange(passed, {}));
-        if ((left -= bytes.size()) == 0) check_reply(request, reply);
+        left -= bytes.size();
+        if (left == 0) check_reply(request, reply);
         nic.outcome.replies += reply;
       }
     }

@@ -34,7 +34,7 @@ std::string linked_name(const std::string& address, const char* link) {
 
 /// Whether `text` is as `pattern`, whose each x is a hexadecimal digit.
 bool has_shape(std::string_view text, std::string_view pattern) {
-  return std::ranges::equal(text, pattern, [](unsigned char letter, char wanted) {
+  return std::ranges::equal(text, pattern, [](unsigned char letter, unsigned char wanted) {
     return wanted == 'x' ? std::isxdigit(letter) != 0 : letter == wanted;
   });
 }
@@ -237,7 +237,7 @@ std::vector<AddressPool::Range> Function::usable_addresses() const {
   while (const size_t at = header.next) {
     part(at, header);
     if (header.id != VFIO_IOMMU_TYPE1_INFO_CAP_IOVA_RANGE) continue;
-    vfio_iommu_type1_info_cap_iova_range list{};
+    vfio_iommu_type1_info_cap_iova_range list;
     part(at, list);
     std::vector<AddressPool::Range> ranges;
     for (size_t index = 0; index < list.nr_iovas; ++index) {

@@ -17,7 +17,7 @@ struct DeviceChoice {
   uint32_t host = 0;
   bool controller = true;  ///< False gives up the controller's right.
   /// In place of those: "vfio:" and the address of a PCI function.
-  std::string device{};
+  std::string device;
 };
 
 /// Whether the choice names a NIC. Unlike opening, asking does not take a PCI function from other

@@ -208,7 +208,7 @@ struct ReceiveHalf {
   };
   struct Fault {
     Position position = 0;
-    wire::Syndrome syndrome{};
+    wire::Syndrome syndrome = wire::Syndrome::kOperationError;
   };
 
   Numbering numbers;

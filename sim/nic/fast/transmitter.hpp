@@ -29,7 +29,7 @@ struct Job {
 /// Any other packet. Of the last fields, only those that the opcode calls for have meaning.
 struct Control {
   QueuePair* qp = nullptr;
-  wire::Opcode opcode{};
+  wire::Opcode opcode = wire::Opcode::kSack;
   uint32_t psn = 0;
   uint32_t epoch = 0;
   Time ready = 0;
@@ -37,7 +37,7 @@ struct Control {
   Request request;
   wire::Seth seth;
   wire::Aeth aeth;
-  wire::NackReason reason{};
+  wire::NackReason reason = wire::NackReason::kTrimmed;
   wire::Erth erth;
   uint16_t echo = 0;  ///< An endpoint response's timestamp.
 };

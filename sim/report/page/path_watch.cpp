@@ -6,7 +6,7 @@
 namespace mrc::sim {
 namespace {
 
-/// The NIC gives an EV up as it sends the probe after these.
+/// The NIC gives an EV up as it sends the probe after these, or after one more among queues.
 constexpr std::uint32_t kFatalMisses = 3;
 // The longest that a good EV waits for its turn.
 constexpr std::uint64_t kRoundsOfAMark = 2;
@@ -49,7 +49,7 @@ void PathWatch::wrote(std::uint32_t entropy, Time now) {
   take_turn(path, now);
 }
 
-void PathWatch::probed(std::uint32_t entropy, bool overtaken, Time now) {
+void PathWatch::probed(std::uint32_t entropy, bool overtaken, bool calm, Time now) {
   Path& path = paths_.at(entropy);
   const bool doubted = std::exchange(path.just_lost, false) || overtaken;
   if (path.state == PathState::kGood) {
@@ -63,9 +63,11 @@ void PathWatch::probed(std::uint32_t entropy, bool overtaken, Time now) {
       enter(path, PathState::kBad, path.last_turn.time);
     } else if (doubted || path.unanswered != 0) {
       enter(path, PathState::kSuspect, now);
+      path.among_queues = !calm;
     }
   }
-  if (path.state == PathState::kSuspect && path.unanswered >= kFatalMisses) {
+  if (path.state == PathState::kSuspect &&
+      path.unanswered >= kFatalMisses + (path.among_queues ? 1 : 0)) {
     enter(path, PathState::kBad, now);
   }
   ++path.unanswered;

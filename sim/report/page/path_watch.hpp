@@ -22,7 +22,7 @@ class PathWatch {
   /// One of its writes has been sent again without a NACK.
   void lost(std::uint32_t entropy) { paths_.at(entropy).just_lost = true; }
   /// `overtaken` if one of its writes is still missing after later ones arrived.
-  void probed(std::uint32_t entropy, bool overtaken, Time now);
+  void probed(std::uint32_t entropy, bool overtaken, bool calm, Time now);
 
   // The peer's word, which may name no path of ours.
 
@@ -60,6 +60,7 @@ class PathWatch {
     bool answered_since_write = false;
     bool just_lost = false;  ///< A write, since its last probe.
     bool throttled = false;
+    bool among_queues = false;  ///< It became suspect while the fabric was not calm.
   };
 
   void take_turn(Path& path, Time now);

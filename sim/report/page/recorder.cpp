@@ -93,7 +93,7 @@ class Recorder::HostRecorder final : public HostObserver {
     auto sender = senders_.find(key);
     if (sender == senders_.end()) {
       const bool followed = peers_to_follow_.erase(key.first) != 0;
-      sender = senders_.try_emplace(key, scenario_->transport, key.first, followed, record_).first;
+      sender = senders_.try_emplace(key, *scenario_, key.first, followed, record_).first;
     }
     sender->second.sent(port, last_bit, packet);
   }

@@ -3,18 +3,23 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/core/connection.hpp"
 #include "mrc/layout/address_plan.hpp"
 
 namespace mrc::sim {
 namespace {
 
 constexpr std::uint8_t kSkipOnce = 1;
+/// So many prompt, unmarked SACKs in a row make the NIC take the fabric for calm.
+constexpr std::uint32_t kCalmSacks = 15;
 
 }  // namespace
 
-SenderWatch::SenderWatch(const TransportSettings& transport, std::uint32_t peer, bool followed,
+SenderWatch::SenderWatch(const Scenario& scenario, std::uint32_t peer, bool followed,
                          HostRecord& host)
-    : transport_{&transport}, paths_{host, followed} {
+    : transport_{&scenario.transport},
+      calm_{transport_->calm.value_or(default_calm(scenario.base_rtt))},
+      paths_{host, followed} {
   if (followed) followed_ = {.peer = peer};
 }
 
@@ -30,7 +35,7 @@ void SenderWatch::sent(std::uint32_t port, Time time, const wire::Packet& packet
   const std::uint32_t tag = in_label ? packet.ip.flow_label : packet.udp.sport;
   paths_.discover(entropy, port, tag & address_plan::kIndexMask, now_);
   if (packet.bth.opcode == wire::Opcode::kProbe) {
-    paths_.probed(entropy, has_overtaken_write(entropy), now_);
+    paths_.probed(entropy, has_overtaken_write(entropy), calm_sacks_ >= kCalmSacks, now_);
   } else {
     sent_write(entropy, packet);
     if (followed_) followed_->bytes_in_flight.add(time, bytes_in_flight_);
@@ -60,11 +65,15 @@ bool SenderWatch::has_overtaken_write(std::uint32_t entropy) const {
 void SenderWatch::sacked(Time time, const wire::Seth& sack) {
   now_ = std::max(now_, time);
   const std::int64_t cumulative = unwrap(sack.cack_psn);
+  Time rtt = 0;
   if (!sack.pr) {
-    sample_rtt(cumulative + sack.ack_psn_offset);
+    rtt = sample_rtt(cumulative + sack.ack_psn_offset);
   } else if (const std::optional<Time> probed = paths_.answered(sack.entropy, now_)) {
     latest_arrived_ = std::max(latest_arrived_, *probed);
+    rtt = now_ - *probed;
   }
+  const bool queued = sack.m == kSkipOnce || rtt >= calm_;
+  calm_sacks_ = queued ? 0 : std::min(calm_sacks_ + 1, kCalmSacks);
   if (sack.m == kSkipOnce) paths_.congested(sack.entropy, PathState::kMarked, now_);
 
   if (followed_) followed_->bytes_in_flight.add(time, bytes_in_flight_);
@@ -75,13 +84,16 @@ void SenderWatch::sacked(Time time, const wire::Seth& sack) {
   }
 }
 
-void SenderWatch::sample_rtt(std::int64_t psn) {
+Time SenderWatch::sample_rtt(std::int64_t psn) {
   const auto found = in_flight_.find(psn);
-  if (!followed_ || found == in_flight_.end() || found->second.resent) return;
+  if (found == in_flight_.end() || found->second.resent) return 0;
   const Time rtt = now_ - found->second.sent;
-  followed_->rtt_sum.add(now_, rtt);
-  followed_->rtt_samples.add(now_, 1);
-  followed_->rtt_peak.add(now_, rtt);
+  if (followed_) {
+    followed_->rtt_sum.add(now_, rtt);
+    followed_->rtt_samples.add(now_, 1);
+    followed_->rtt_peak.add(now_, rtt);
+  }
+  return rtt;
 }
 
 void SenderWatch::acknowledge(Writes::iterator first, Writes::iterator end) {

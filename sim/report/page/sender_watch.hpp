@@ -16,8 +16,7 @@ namespace mrc::sim {
 class SenderWatch {
  public:
   /// `host` gets the times that EVs are suspect or bad, and must outlive this.
-  SenderWatch(const TransportSettings& transport, std::uint32_t peer, bool followed,
-              HostRecord& host);
+  SenderWatch(const Scenario& scenario, std::uint32_t peer, bool followed, HostRecord& host);
 
   /// A write or a reliability probe.
   void sent(std::uint32_t port, Time time, const wire::Packet& packet);
@@ -40,16 +39,19 @@ class SenderWatch {
   [[nodiscard]] std::int64_t unwrap(std::uint32_t psn) const;
   void sent_write(std::uint32_t entropy, const wire::Packet& packet);
   [[nodiscard]] bool has_overtaken_write(std::uint32_t entropy) const;
-  void sample_rtt(std::int64_t psn);
+  /// Returns it, or 0 if there is none.
+  Time sample_rtt(std::int64_t psn);
   void acknowledge(Writes::iterator first, Writes::iterator end);
 
   const TransportSettings* transport_;
+  Time calm_;
   std::optional<ConnectionRecord> followed_;
   PathWatch paths_;
   Writes in_flight_;
   std::uint64_t bytes_in_flight_ = 0;
   std::optional<std::int64_t> latest_psn_;
   Time latest_arrived_ = -1;  ///< When the latest frame that is known to have arrived was sent.
+  std::uint32_t calm_sacks_ = 0;
   Time now_ = 0;
 };
 

@@ -9,22 +9,21 @@ namespace mrc::sim {
 using layout::QpState;
 
 void QpRecord::follow(const Command& command) {
-  using Opcode = layout::CommandOpcode;
   switch (command.header.opcode) {
-    case Opcode::kCreateQp:
+    case layout::CommandOpcode::kCreateQp:
       ring_size = 1U << command.as<layout::QpArguments>().request.ring_log;
       break;
-    case Opcode::kInitQp:
+    case layout::CommandOpcode::kInitQp:
       state = QpState::kInit;
       break;
-    case Opcode::kReadyToReceive: {
+    case layout::CommandOpcode::kReadyToReceive: {
       const auto arguments = command.as<layout::ReceiveArguments>();
       state = QpState::kReadyToReceive;
       listed.peer_address = peer_address(arguments);
       listed.peer_qpn = arguments.peer.qpn;
       break;
     }
-    case Opcode::kReadyToSend: {
+    case layout::CommandOpcode::kReadyToSend: {
       const auto arguments = command.as<layout::SendArguments>();
       const auto congestion = layout::CongestionSettings::unpack(arguments.congestion);
       state = QpState::kReadyToSend;
@@ -33,10 +32,10 @@ void QpRecord::follow(const Command& command) {
       if (congestion.nscc) profile = congestion.profile;
       break;
     }
-    case Opcode::kFailQp:
+    case layout::CommandOpcode::kFailQp:
       state = QpState::kError;
       break;
-    case Opcode::kResetQp:
+    case layout::CommandOpcode::kResetQp:
       *this = {{listed.number, listed.process}, QpState::kReset, ring_size};
       break;
     default:

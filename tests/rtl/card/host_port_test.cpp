@@ -37,12 +37,14 @@ class Bench final : public CardBusesBench {
  private:
   void drive() override {
     Vcard_buses& m = rtl();
-    if ((m.write_i = writes.offer(false)) != 0) {
+    m.write_i = writes.offer(false);
+    if (m.write_i != 0) {
       m.write_address_i = writes.front().address;
       m.write_data_i = writes.front().data;
       m.strobes_i = writes.front().strobes;
     }
-    if ((m.read_i = reads.offer(false)) != 0) m.read_address_i = reads.front();
+    m.read_i = reads.offer(false);
+    if (m.read_i != 0) m.read_address_i = reads.front();
     m.write_answer_ready_i = !stalls(stall_[0]);
     m.read_answer_ready_i = taking_read_data && !stalls(stall_[1]);
 

@@ -77,15 +77,18 @@ class Bench final : public CardBusesBench {
     Vcard_buses& m = rtl();
     for (std::size_t i = 0; i < kMasters; ++i) {
       Master& master = masters_.at(i);
-      if ((m.ar_valid_i[i] = master.ar.offer(stalls(master.stall[0]))) != 0) {
+      m.ar_valid_i[i] = master.ar.offer(stalls(master.stall[0]));
+      if (m.ar_valid_i[i] != 0) {
         m.ar_addr_i[i] = master.ar.front().address;
         m.ar_len_i[i] = static_cast<CData>(master.ar.front().beats - 1);
       }
-      if ((m.aw_valid_i[i] = master.aw.offer(stalls(master.stall[1]))) != 0) {
+      m.aw_valid_i[i] = master.aw.offer(stalls(master.stall[1]));
+      if (m.aw_valid_i[i] != 0) {
         m.aw_addr_i[i] = master.aw.front().address;
         m.aw_len_i[i] = static_cast<CData>(master.aw.front().beats - 1);
       }
-      if ((m.w_valid_i[i] = master.w.offer(stalls(master.stall[2]))) != 0) {
+      m.w_valid_i[i] = master.w.offer(stalls(master.stall[2]));
+      if (m.w_valid_i[i] != 0) {
         m.w_data_i[i] = master.w.front().word;
         m.w_last_i[i] = master.w.front().last;
       }
@@ -95,7 +98,8 @@ class Bench final : public CardBusesBench {
     m.ar_ready_i = !stalls(stall_[0]);
     m.aw_ready_i = !stalls(stall_[1]);
     m.w_ready_i = !stalls(stall_[2]);
-    if ((m.b_valid_i = answers_.offer(!answering || stalls(stall_[3]))) != 0) {
+    m.b_valid_i = answers_.offer(!answering || stalls(stall_[3]));
+    if (m.b_valid_i != 0) {
       m.b_resp_i = answers_.front();
     }
     // The masters' data is interleaved at random.
@@ -105,7 +109,8 @@ class Bench final : public CardBusesBench {
       data_.push(ready.front());
       ready.pop_front();
     }
-    if ((m.r_valid_i = data_.offer(!answering || stalls(stall_[4]))) != 0) {
+    m.r_valid_i = data_.offer(!answering || stalls(stall_[4]));
+    if (m.r_valid_i != 0) {
       m.r_id_i = static_cast<CData>(data_.front().word >> 24);
       m.r_data_i = data_.front().word;
       m.r_last_i = data_.front().last;

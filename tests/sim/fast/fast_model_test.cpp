@@ -126,8 +126,8 @@ ClusterOptions keeping_to(uint32_t ev) {
 TEST(Policies, ThePathChoiceDecidesWhichSpineIsCrossed) {
   // Of four EVs, one crosses the slow spine.
   const std::string keys = "traffic.size=64KiB fault.kind=slow fault.spine=0 fault.factor=0.25";
-  std::vector<Time> times;
-  for (uint32_t ev = 0; ev < 4; ++ev) times.push_back(run_well(keys, keeping_to(ev)).completion);
+  std::vector<Time> times(4);
+  for (uint32_t ev = 0; ev < 4; ++ev) times[ev] = run_well(keys, keeping_to(ev)).completion;
   std::ranges::sort(times);
   EXPECT_LT(times[2], times[0] * 11 / 10);
   EXPECT_GT(times[3], times[0] * 3 / 2);

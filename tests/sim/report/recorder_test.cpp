@@ -171,12 +171,12 @@ TEST(PathWatch, AnEvThatAnswersAndIsStillProbedHadBeenGivenUp) {
     watch.discover(ev, 0, ev, now);
     watch.wrote(ev, now);
   }
-  watch.probed(2, true, later());
+  watch.probed(2, true, true, later());
   for (int round = 0; round < 3; ++round) {
     watch.answered(2, later());
     later();
     for (const std::uint32_t ev : {0, 1, 0, 1}) watch.wrote(ev, now);
-    watch.probed(2, false, later());
+    watch.probed(2, false, true, later());
   }
   const Series states = watch.report(host, now).at(2).states;
   const auto state_at = [&](Time time) { return PathState(states.values[time / states.interval]); };

@@ -120,7 +120,7 @@ TEST(Placement, APermutationCrossesLeavesWheneverItCan) {
 
 TEST(Placement, BadListsAreRefused) {
   for (const auto& [hosts, cause] : {std::pair{"1,2,1", "1 comes twice"},
-                                     {"0-131071", "the limit is 1024"},
+                                     {"0-131071", "the limit is 16384"},
                                      {"7-3", "expected numbers"},
                                      {"-3", "expected numbers"},
                                      {"[]", "expected numbers"},

@@ -119,8 +119,8 @@ TEST_P(BoardStreamRate, FillsTheWireBothWaysWithTheUartIdle) {
   pair.on_frame = nullptr;
 
   const uint32_t packets = (shape.message_bytes + shape.mtu - 1) / shape.mtu;
-  const double limit = shape.ports * 1000.0 * shape.message_bytes /
-                       ((shape.message_bytes + 3) / 4 * 4 + packets * kHeaderBytes);
+  const uint64_t wire_bytes = (shape.message_bytes + 3) / 4 * 4 + packets * kHeaderBytes;
+  const double limit = shape.ports * 1000.0 * shape.message_bytes / static_cast<double>(wire_bytes);
   const auto mbps = [](uint64_t bytes, nanoseconds time) {
     return 8e3 * static_cast<double>(bytes) / static_cast<double>(time.count());
   };

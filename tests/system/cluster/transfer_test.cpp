@@ -72,7 +72,7 @@ TEST_P(Transfer, AcrossThePsnWrap) {
 }
 
 TEST_P(Transfer, EveryQpActive) {
-  const int qps = small() ? 16 : 1024;
+  const auto qps = static_cast<int>(scenario({}).profile.qps);
   const Result result =
       deliver({fmt::format("traffic.qps={}", qps), "traffic.size=5000",
                fmt::format("traffic.count={}", 2 * qps), "traffic.immediate=true"});
