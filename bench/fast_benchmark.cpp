@@ -54,7 +54,8 @@ ModelRun run_with(const Batch& batch, Variant variant, std::string_view model, s
 
 double median_microseconds(std::vector<ModelRun> runs) {
   std::ranges::sort(runs, {}, &ModelRun::completion);
-  return static_cast<double>(runs[runs.size() / 2].completion) / kMicrosecond;
+  const Time median = runs[runs.size() / 2].completion;
+  return static_cast<double>(median) / kMicrosecond;
 }
 
 void compare_on(ScoreCard& card, const Targets& targets, const Batch& batch,
