@@ -83,7 +83,10 @@ void WireChecker::forget_sender(std::uint32_t host, const Endpoint& peer) {
 WireChecker::Sending WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps,
                                           ByteView frame) {
   // Only switches trim, so a frame sent with their code points is just in the wrong class.
-  Sending sending{decode(frame, {.udp_port = network_.udp_port, .trimmed_dscp = std::nullopt, .trimmed_last_hop_dscp = std::nullopt, .copy_payload = false})};
+  Sending sending{decode(frame, {.udp_port = network_.udp_port,
+                                 .trimmed_dscp = std::nullopt,
+                                 .trimmed_last_hop_dscp = std::nullopt,
+                                 .copy_payload = false})};
   const Packet& packet = sending.packet;
   const Opcode opcode = packet.bth.opcode;
   RuleErrors errors;
@@ -122,7 +125,9 @@ Packet WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint6
                                ByteView frame) {
   Packet packet = decode(frame, {.udp_port = network_.udp_port,
                                  .trimmed_dscp = network_.dscp.trimmed,
-                                 .trimmed_last_hop_dscp = network_.dscp.trimmed_last_hop, .copy_payload = false, .fingerprint = false});
+                                 .trimmed_last_hop_dscp = network_.dscp.trimmed_last_hop,
+                                 .copy_payload = false,
+                                 .fingerprint = false});
   take_in(host, time_ps, packet);
   return packet;
 }

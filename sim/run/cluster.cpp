@@ -38,12 +38,14 @@ bool has_rtl(const Scenario& scenario) {
 
 void check_traced_hosts(const Scenario& scenario, const TraceLimits& limits) {
   if (!has_rtl(scenario)) {
-    throw InputError{"--trace: the fast model has no signals; nic.rtl_hosts keeps the RTL in some hosts"};
+    throw InputError{
+        "--trace: the fast model has no signals; nic.rtl_hosts keeps the RTL in some hosts"};
   }
   for (const uint32_t host : limits.hosts) {
     if (scenario.nic.runs_rtl(host)) continue;
     throw InputError{fmt::format(
-        "--trace-hosts: host {} has the fast model, which has no signals; add it to nic.rtl_hosts", host)};
+        "--trace-hosts: host {} has the fast model, which has no signals; add it to nic.rtl_hosts",
+        host)};
   }
 }
 

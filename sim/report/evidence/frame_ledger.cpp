@@ -16,7 +16,8 @@ std::vector<LinkEnds> cables_of(const ClosSettings& settings, std::uint32_t host
                                 std::uint32_t plane, const std::vector<std::uint8_t>& whole) {
   constexpr std::size_t kHeaderBytes = 256;
   constexpr std::size_t kLongestRoute = 6;
-  std::vector<std::uint8_t> bytes{whole.data(), whole.data() + std::min(whole.size(), kHeaderBytes)};
+  std::vector<std::uint8_t> bytes{whole.data(),
+                                  whole.data() + std::min(whole.size(), kHeaderBytes)};
   Node at{NodeKind::kLeaf, settings.fabric.leaf_of(host)};
   std::vector<LinkEnds> cables;
   cables.reserve(kLongestRoute);

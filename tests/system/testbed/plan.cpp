@@ -91,7 +91,8 @@ std::string describe(const Plan& plan) {
   for (uint32_t index = 0; index < plan.hosts.size(); ++index) {
     const HostPlan& host = plan.hosts[index];
     text += fmt::format(
-        "host: {}, bus {}, {} reads, DMA latency {} ns, stall {}, pauses to {} cycles, runs to {}\n",
+        "host: {}, bus {}, {} reads, DMA latency {} ns, stall {}, pauses to {} cycles, runs to "
+        "{}\n",
         plan.has_fast_model(index) ? "fast model" : "RTL", name_of(host.bus), host.reads,
         host.dma_latency / kNanosecond, host.stall, host.bus_stress.longest_pause,
         host.bus_stress.longest_run);
