@@ -44,9 +44,11 @@ TEST(Overrun, EveryTrimOfAnIncastIsAnswered) {
 
 // Its trimmed headers shut out all data, and probes with it, for several round trips.
 TEST(Overrun, AWideIncastBlamesNoPath) {
-  expect_nothing_dropped_in_silence(
-      finish("nic.profile=1x100g fabric.leaves=8 traffic.pattern=incast traffic.senders=31 "
-             "traffic.size=100KB"));
+  const FabricOutcome outcome = finish(
+      "nic.profile=1x100g fabric.leaves=8 traffic.pattern=incast traffic.senders=31 "
+      "traffic.size=100KB");
+  EXPECT_GT(outcome.counter("rx_trimmed"), 500);
+  EXPECT_EQ(outcome.counter("evs_failed"), 0);
 }
 
 TEST(Overrun, AFloodIsRefusedAloudAndSparesABystander) {
