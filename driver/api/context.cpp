@@ -1,5 +1,7 @@
 #include "driver/api/context.hpp"
 
+#include <fcntl.h>
+
 #include <cerrno>
 
 #include "driver/api/guard.hpp"
@@ -17,6 +19,12 @@ uint32_t version_in_use(const mrc_context_attr* versions) {
   if (versions == nullptr) return MRC_API_CURRENT_VERSION;
   version_in_use(versions->mrc_vendor_api_version_used, MRC_VENDOR_API_CURRENT_VERSION);
   return version_in_use(versions->mrc_api_version_used, MRC_API_CURRENT_VERSION);
+}
+
+protocol::Descriptor idle_descriptor() {
+  const int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+  if (fd < 0) throw Failure{errno, "there is no descriptor for the context"};
+  return protocol::Descriptor{fd};
 }
 
 }  // namespace
@@ -107,7 +115,11 @@ VerbsContext& VerbsContext::of(ibv_context* verbs) {
 }
 
 VerbsContext::VerbsContext(std::shared_ptr<Adapter> adapter)
-    : verbs_context{blank_context()}, adapter_{std::move(adapter)}, owner_{*adapter_, context} {
+    : verbs_context{blank_context()},
+      command_fd_{idle_descriptor()},
+      adapter_{std::move(adapter)},
+      owner_{*adapter_, context} {
+  context.cmd_fd = command_fd_.get();
   context.async_fd = owner_.events()->fd();
 }
 

@@ -8,6 +8,7 @@
 #include "driver/api/adapter.hpp"
 #include "driver/api/event_queue.hpp"
 #include "mrc.h"
+#include "mrc/unix_socket.hpp"
 
 struct mrc_context {};  // NOLINT(readability-identifier-naming)
 
@@ -131,6 +132,9 @@ class VerbsContext : public verbs_context {
  private:
   friend class Context;
 
+  // Programs duplicate `cmd_fd` to import it, and expect the refusal only then. It takes no
+  // commands.
+  protocol::Descriptor command_fd_;
   std::shared_ptr<Adapter> adapter_;
   Owner owner_;
   std::shared_ptr<VerbsContext> while_open_;

@@ -81,7 +81,6 @@ verbs_context mrc::api::blank_context() {
           .sz = sizeof(verbs_context),
           .context = {.device = &listed_device(),
                       .ops = inline_verbs(),
-                      .cmd_fd = -1,
                       .num_comp_vectors = 1,
                       .abi_compat = __VERBS_ABI_IS_EXTENDED}};
 }

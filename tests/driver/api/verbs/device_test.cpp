@@ -1,6 +1,9 @@
 // What verbs shows of the device: its identity, its ports and its GIDs.
+#include <fcntl.h>
+
 #include "mrc/driver.hpp"
 #include "mrc/gid.hpp"
+#include "mrc/unix_socket.hpp"
 #include "tests/driver/api/host.hpp"
 
 // Newer than the header.
@@ -47,6 +50,21 @@ TEST_F(VerbsDevice, ExtendedQueriesFillAStructureOfAnySize) {
 
   EXPECT_EQ(port_state(host, 2), std::pair(IBV_PORT_ACTIVE, uint64_t{1000}));
   EXPECT_ERRNO(speed_of_port(host.verbs, 3, &longer.newer), EINVAL);
+}
+
+TEST_F(VerbsDevice, ItsDescriptorCanBeDuplicatedAndThenTheImportIsRefused) {
+  start(kTinyNics);
+  int original = -1;
+  {
+    const Host host{0};
+    original = host.verbs->cmd_fd;
+    EXPECT_EQ(fcntl(original, F_GETFD), FD_CLOEXEC);
+    const protocol::Descriptor copy{dup(original)};
+    ASSERT_GE(copy.get(), 0);
+    EXPECT_FAILS(ibv_import_device(copy.get()), nullptr, EOPNOTSUPP);
+    EXPECT_FAILS(::write(copy.get(), "a command", 8), -1, EBADF);
+  }
+  EXPECT_FAILS(fcntl(original, F_GETFD), -1, EBADF);
 }
 
 TEST_F(VerbsDevice, OnePortHasThePlanesSpeedAndIsUpWhileAnyIs) {
