@@ -6,9 +6,9 @@ target_include_directories(mrc_layout INTERFACE
 add_library(mrc_driver STATIC
   core/address_plan.cpp
   core/commands.cpp core/completion_queue.cpp core/congestion.cpp core/connection.cpp
-  core/controller.cpp core/defaults.cpp core/dma.cpp core/ev_values.cpp core/event_rings.cpp core/memory.cpp
-  core/named_profiles.cpp core/network.cpp core/nic.cpp core/paths.cpp core/queue_pair.cpp
-  core/settings.cpp
+  core/controller.cpp core/defaults.cpp core/dma.cpp core/ev_lists.cpp core/ev_values.cpp
+  core/event_rings.cpp core/memory.cpp core/named_profiles.cpp core/network.cpp core/nic.cpp
+  core/paths.cpp core/queue_pair.cpp core/settings.cpp
   devices/board_link.cpp devices/open_device.cpp devices/serial_port.cpp devices/serve_protocol.cpp
   devices/socket_device.cpp devices/uart_device.cpp devices/unix_socket.cpp)
 target_sources(mrc_driver PRIVATE

@@ -89,6 +89,11 @@ Nic& Adapter::nic() {
   return nic_;
 }
 
+Controller& Adapter::controller() {
+  Nic& present = nic();
+  return controller_ ? *controller_ : controller_.emplace(present);
+}
+
 void Adapter::when_fired(const CompletionQueue& cq, std::function<void()> action) {
   fired_actions_.at(cq.number()) = std::move(action);
 }

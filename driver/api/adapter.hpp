@@ -12,6 +12,7 @@
 #include "driver/api/origin.hpp"
 #include "driver/api/ports.hpp"
 #include "driver/api/rate_meter.hpp"
+#include "mrc/controller.hpp"
 #include "mrc/device_info.hpp"
 #include "mrc/nic.hpp"
 
@@ -67,6 +68,8 @@ class Adapter {
 
   /// Fails with EIO once the device is lost.
   Nic& nic();
+  /// One serves every call, because it remembers the lists of EVs that it has read.
+  Controller& controller();
   [[nodiscard]] bool lost() const noexcept { return lost_; }
   /// Null unless MRC_REPORT is set and the NIC is simulated.
   RateMeter* meter() noexcept { return meter_ ? &*meter_ : nullptr; }
@@ -90,6 +93,7 @@ class Adapter {
   std::unique_ptr<Device> device_;
   const DeviceInfo* info_;
   Nic nic_;
+  std::optional<Controller> controller_;
   Ports ports_;
   uint32_t links_up_;  // As of the last event.
   WindowPlan windows_;

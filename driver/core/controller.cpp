@@ -1,4 +1,4 @@
-// Single EVs, their events, endpoint operations, and other users' QPs.
+// The events of EVs, endpoint operations, and other users' QPs.
 #include "mrc/controller.hpp"
 
 #include <algorithm>
@@ -14,39 +14,6 @@ namespace {
 using layout::CommandOpcode;
 using layout::RequestOptions;
 using namespace std::chrono_literals;
-
-uint32_t subject_for(size_t index) { return layout::NamedSubject{low_word(index)}.pack(); }
-
-/// In an explicit profile's notes: how many places were filled when it was last changed.
-constexpr size_t kFilledNote = 1;
-
-[[noreturn]] void refuse_absent(const std::optional<ListedEv>& wanted) {
-  throw CommandError{wanted ? "the profile has no such EV" : "the profile has no empty place",
-                     CommandStatus::kNoSuchEv};
-}
-
-/// The places that hold `wanted`. Throws if there is none.
-std::vector<size_t> copies_of(const ListedEv& wanted, std::span<const EvEntry> list) {
-  std::vector<size_t> places;
-  for (size_t index = 0; index < list.size(); ++index) {
-    if (list[index].ev == wanted) places.push_back(index);
-  }
-  if (places.empty()) refuse_absent(wanted);
-  return places;
-}
-
-void require_list(const layout::NamedSettings& settings) {
-  if (settings.state == ProfileState::kInit || settings.mode == EvMode::kAutomatic) {
-    throw Error{
-        "only an explicit or generated profile that is offline or online has a list of EVs"};
-  }
-}
-
-EvEntry entry_in(const layout::ListedRecord& record) {
-  EvEntry entry{.state = static_cast<EvState>(record.place.state)};
-  if (record.place.filled) entry.ev = {bytes_of(record.value), record.place.plane};
-  return entry;
-}
 
 layout::RequestArguments arguments_of(const EndpointRequest& request, uint32_t usid_block,
                                       uint32_t control_dscp) {
@@ -77,90 +44,6 @@ Controller::Controller(Nic& nic) : nic_{nic}, next_log_entry_{device().next_log_
 DeviceReport Controller::device() {
   nic_.run(CommandOpcode::kQueryDevice, 0);
   return nic_.returned<DeviceReport>();
-}
-
-std::vector<EvEntry> Controller::evs(uint64_t id) {
-  const layout::NamedProfile profile = load(ProfileKind::kEv, id);
-  require_list(profile.settings);
-  std::vector<EvEntry> list(profile.counts.evs);
-  for (size_t index = 0; index < list.size(); ++index) {
-    nic_.run_with(CommandOpcode::kQueryListed, subject_for(index),
-                  layout::ProfileName{profile.id_low, profile.id_high});
-    list[index] = entry_in(nic_.returned<layout::ListedRecord>());
-  }
-  return list;
-}
-
-void Controller::store_ev(uint64_t id, size_t index, const ListedEv& ev) {
-  layout::ListedRecord record{
-      .id_low = low_word(id),
-      .id_high = high_word(id),
-      .place = {.plane = in_range("the EV's plane", ev.plane, 0, nic_.limits().ports - 1)}};
-  copy_address(ev.value, record.value);
-  nic_.run_with(CommandOpcode::kStoreListed, subject_for(index), record);
-}
-
-// Each place costs a command to read, and programs fill a list with a call for each EV. So only the
-// places that matter are read, and the profile notes where the empty ones begin.
-void Controller::replace_evs(uint64_t id, std::span<const EvReplacement> replacements) {
-  layout::NamedProfile profile = load(ProfileKind::kEv, id);
-  if (profile.settings.mode != EvMode::kExplicitList) {
-    throw Error{"only an explicit profile's EVs can be replaced"};
-  }
-  require_list(profile.settings);
-  const bool online = profile.settings.state == ProfileState::kOnline;
-  std::vector<std::optional<EvEntry>> known(profile.counts.evs);
-  const auto at = [&](size_t index) -> std::optional<ListedEv>& {
-    if (!known[index]) {
-      nic_.run_with(CommandOpcode::kQueryListed, subject_for(index),
-                    layout::ProfileName{profile.id_low, profile.id_high});
-      known[index] = entry_in(nic_.returned<layout::ListedRecord>());
-    }
-    return known[index]->ev;
-  };
-
-  // Places fill in order, and empty all at once when the list is made anew.
-  size_t filled = profile.notes[kFilledNote];
-  if (filled > known.size() || (filled != 0 && !at(filled - 1))) filled = 0;
-  for (const auto& [old_ev, new_ev, all_copies] : replacements) {
-    bool found = false;
-    for (size_t index = old_ev ? 0 : filled; index < known.size(); ++index) {
-      if (at(index) != old_ev) continue;
-      if (online && old_ev && old_ev->plane != new_ev.plane) {
-        throw Error{"an EV keeps its port while its profile is online"};
-      }
-      store_ev(id, index, new_ev);
-      at(index) = new_ev;
-      found = true;
-      if (!old_ev) filled = index + 1;
-      if (!all_copies) break;
-    }
-    if (!found) refuse_absent(old_ev);
-  }
-  if (filled == profile.notes[kFilledNote]) return;
-  profile.notes[kFilledNote] = low_word(filled);
-  store(ProfileKind::kEv, profile);
-}
-
-void Controller::deny_evs(uint64_t id, std::span<const EvDenial> denials) {
-  const std::vector<EvEntry> list = evs(id);
-  for (const EvDenial& denial : denials) {
-    const std::vector<size_t> places = copies_of(denial.ev, list);
-    const auto set = [&](size_t index, EvState state) {
-      nic_.run_with(CommandOpcode::kDenyListed, subject_for(index),
-                    layout::ListedRecord{.id_low = low_word(id),
-                                         .id_high = high_word(id),
-                                         .place = {.state = static_cast<uint32_t>(state)}});
-    };
-    try {
-      for (const size_t index : places)
-        set(index, denial.denied ? EvState::kDenied : EvState::kGood);
-    } catch (const CommandError& error) {
-      if (error.status() != CommandStatus::kLastAllowedEv) throw;
-      for (const size_t index : places) set(index, EvState::kGood);  // Copies share a state.
-      throw;
-    }
-  }
 }
 
 std::optional<EvEvent> Controller::next_ev_event() {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "driver/core/connection.hpp"
+#include "driver/core/ev_lists.hpp"
 #include "driver/core/words.hpp"
 #include "mrc/controller.hpp"
 #include "mrc/ev_values.hpp"
@@ -292,15 +293,21 @@ void Controller::modify(uint64_t id, const EvProfile& change) {
     store(ProfileKind::kEv, old);
   }
   if (goes_online) record.settings.state = from;
+  const bool generates = record.settings.mode == EvMode::kGenerated && to != ProfileState::kInit &&
+                         !widths.empty() &&
+                         (from != ProfileState::kOnline || to != from || change.fields);
+  if (generates || record.counts.evs != old.counts.evs ||
+      record.settings.mode == EvMode::kAutomatic) {
+    record.notes[kDigestNote] = kNoDigest;
+  }
   store(ProfileKind::kEv, record);
   if (change.fields && report.names.fields != 0) store_fields(id, fields);
 
-  if (record.settings.mode == EvMode::kGenerated && to != ProfileState::kInit && !widths.empty() &&
-      (from != ProfileState::kOnline || to != from || change.fields)) {
+  if (generates) {
     const auto block =
         format.format == EvFormat::kSrv6 ? std::optional{report.usid_block} : std::nullopt;
-    const auto evs = generate_evs(fields, widths, record.counts.evs, report.planes.in_use, block);
-    for (size_t index = 0; index < evs.size(); ++index) store_ev(id, index, evs[index]);
+    store_generated(record,
+                    generate_evs(fields, widths, record.counts.evs, report.planes.in_use, block));
   }
   if (!goes_online) return;
   if (format.state != ProfileState::kOnline)

@@ -25,12 +25,15 @@ inline Nic& controlled_nic(Adapter& adapter) {
   return adapter.nic();
 }
 
-/// A controller that holds the adapter's lock for the length of one call.
-class Control : std::unique_lock<std::mutex>, public Controller {
+/// The adapter's controller, with the adapter's lock held for the length of one call.
+class Control : std::unique_lock<std::mutex> {
  public:
-  explicit Control(Adapter& locked)
-      : unique_lock{locked.lock()}, Controller{controlled_nic(locked)}, adapter{locked} {}
+  explicit Control(Adapter& locked) : unique_lock{locked.lock()}, adapter{locked} {
+    controlled_nic(adapter);
+  }
   explicit Control(mrc_context* context) : Control{as<Context>(context).adapter()} {}
+
+  Controller* operator->() const { return &adapter.controller(); }
 
   Adapter& adapter;
 };

@@ -74,9 +74,9 @@ int mrc_ctl_query_device_ex(ibv_context* verbs, mrc_context* context, mrc_ctl_de
   return status_of([&] {
     need(attr) = {};
     if (*supported == 0) return;
-    Control control{context != nullptr ? as<Context>(context).adapter()
-                                       : VerbsContext::of(verbs).adapter()};
-    *attr = describe_control(control.device());
+    const Control control{context != nullptr ? as<Context>(context).adapter()
+                                             : VerbsContext::of(verbs).adapter()};
+    *attr = describe_control(control->device());
   });
 }
 
@@ -94,9 +94,9 @@ int mrc_ctl_modify_port(mrc_context* context, uint8_t port, mrc_ctl_port_attr* a
 
 int mrc_ctl_query_port(mrc_context* context, uint8_t port, mrc_ctl_port_attr* attr, int mask) {
   return status_of([&] {
-    Control control{context};
+    const Control control{context};
     const bool disabled =
-        (control.device().planes.disabled >> plane_of_port(control, port) & 1) != 0;
+        (control->device().planes.disabled >> plane_of_port(control, port) & 1) != 0;
     mrc_ctl_port_attr& answer = need(attr);
     if (!names_admin_state(mask)) return;
     answer.port_admin_state = disabled ? MRC_CTL_PORT_ADMIN_DISABLED : MRC_CTL_PORT_ADMIN_ENABLED;
@@ -107,7 +107,7 @@ int mrc_ctl_ep_batch_send_wait(mrc_context* context, uint8_t dscp, mrc_ctl_ep_op
                                mrc_ctl_ep_req* requests, int num_requests, uint32_t timeout_ns,
                                mrc_ctl_ep_rsp* replies, int* num_replies) {
   return status_of([&] {
-    Control control{context};
+    const Control control{context};
     int& count = need(num_replies) = 0;
     require(number_in(op) <= MRC_CTL_EP_OP_PORT_STATUS_UPDATE, "there is no such operation");
     const std::span answers = array_of(replies, num_requests);
@@ -115,7 +115,7 @@ int mrc_ctl_ep_batch_send_wait(mrc_context* context, uint8_t dscp, mrc_ctl_ep_op
     for (const mrc_ctl_ep_req& asked : array_of(requests, num_requests)) {
       batch.push_back(endpoint_request(control, asked, dscp, op != MRC_CTL_EP_OP_EV_PROBE));
     }
-    for (const auto& response : control.exchange(batch, std::chrono::nanoseconds{timeout_ns})) {
+    for (const auto& response : control->exchange(batch, std::chrono::nanoseconds{timeout_ns})) {
       answers[count++] = {.req_id = requests[response.request].req_id,
                           .port = static_cast<uint8_t>(response.plane + 1),
                           .rtt = static_cast<unsigned>(response.round_trip.count())};

@@ -94,7 +94,7 @@ std::optional<ListedEv> place_named(const mrc_ctl_ev& ev) {
   return listed == to_driver(MRC_CTL_EV_UNPOPULATED) ? std::nullopt : std::optional{listed};
 }
 
-void change_evs(Controller& controller, uint64_t id, bool replaces,
+void change_evs(const Control& control, uint64_t id, bool replaces,
                 std::span<const mrc_ctl_ev_op_entry> batch) {
   // The entries before a malformed one still take effect.
   const auto malformed = std::ranges::find_if(batch, [&](const mrc_ctl_ev_op_entry& entry) {
@@ -111,33 +111,34 @@ void change_evs(Controller& controller, uint64_t id, bool replaces,
       denials.push_back({to_driver(entry.ev), entry.state == MRC_CTL_EV_DENIED});
     }
   }
-  replaces ? controller.replace_evs(id, replacements) : controller.deny_evs(id, denials);
+  replaces ? control->replace_evs(id, replacements) : control->deny_evs(id, denials);
   require(malformed == batch.end(), "an entry has an unknown flag, or a state that cannot be set");
 }
 
-mrc_ctl_ev_state state_of(const EvEntry& entry) {
-  if (!entry.ev) return MRC_CTL_EV_UNKNOWN;
-  if (entry.state == EvState::kDenied) return MRC_CTL_EV_DENIED;
-  return entry.state == EvState::kAssumedBad ? MRC_CTL_EV_ASSUMED_BAD : MRC_CTL_EV_GOOD;
+mrc_ctl_ev_state state_of(EvState state) {
+  if (state == EvState::kDenied) return MRC_CTL_EV_DENIED;
+  return state == EvState::kAssumedBad ? MRC_CTL_EV_ASSUMED_BAD : MRC_CTL_EV_GOOD;
 }
 
-void answer_about_evs(const std::vector<EvEntry>& list, mrc_ctl_ev_profile_attr& attr) {
+void answer_about_evs(const Control& control, uint64_t id, mrc_ctl_ev_profile_attr& attr) {
   if (number_in(attr.ev_op.op) == MRC_CTL_EV_OP_QUERY_EV_ARRAY) {
+    const std::vector<EvEntry> list = control->evs(id);
     const std::span entries = room_for(list.size(), attr.ev_op.entries, attr.ev_op.entry_count);
     std::ranges::transform(list, entries.begin(), [](const EvEntry& entry) {
       return mrc_ctl_ev_op_entry{.ev = entry.ev ? to_api(*entry.ev) : MRC_CTL_EV_UNPOPULATED,
-                                 .state = state_of(entry)};
+                                 .state = entry.ev ? state_of(entry.state) : MRC_CTL_EV_UNKNOWN};
     });
     return;
   }
   require_operation(attr.ev_op.op, MRC_CTL_EV_OP_QUERY_EV_STATE);
-  for (mrc_ctl_ev_op_entry& asked : batch_in(attr)) {
-    asked.state = MRC_CTL_EV_UNKNOWN;
-    for (const EvEntry& entry : list) {
-      if (entry.ev == to_driver(asked.ev)) asked.state = std::max(asked.state, state_of(entry));
-    }
-    if (asked.state == MRC_CTL_EV_UNKNOWN) throw Failure{ENOENT, "the profile has no such EV"};
-  }
+  const std::span batch = batch_in(attr);
+  std::vector<ListedEv> wanted;
+  for (const mrc_ctl_ev_op_entry& asked : batch) wanted.push_back(to_driver(asked.ev));
+  const std::vector<EvState> states = control->ev_states(id, wanted);
+  for (size_t i = 0; i < states.size(); ++i) batch[i].state = state_of(states[i]);
+  if (states.size() == batch.size()) return;
+  batch[states.size()].state = MRC_CTL_EV_UNKNOWN;
+  throw Failure{ENOENT, "the profile has no such EV"};
 }
 
 /// What the API has no name for follows from the fabric.
@@ -187,9 +188,9 @@ mrc_ctl_cc_nscc_cfg config_of(const NsccParameters& nscc) {
 int mrc_ctl_modify_ev_fmt_profile(mrc_context* context, uint64_t id,
                                   mrc_ctl_ev_fmt_profile_attr* attr, int mask) {
   return status_of([&] {
-    Control control{context};
+    const Control control{context};
     const Named named{mask, MRC_CTL_EV_FMT_PROFILE_OP};
-    FormatProfile change{named.state(need(attr), control.format_profile(id).state)};
+    FormatProfile change{named.state(need(attr), control->format_profile(id).state)};
     if (named(MRC_CTL_EV_FMT_PROFILE_MODE)) change.format = to_driver(attr->ev_fmt_mode);
     if (named(MRC_CTL_EV_FMT_PROFILE_OP)) {
       const auto& [op, fields, count] = attr->ev_fmt_op;
@@ -198,14 +199,14 @@ int mrc_ctl_modify_ev_fmt_profile(mrc_context* context, uint64_t id,
       for (const mrc_ctl_ev_fmt_field field : array_of(fields, count))
         widths.push_back(field.width);
     }
-    control.modify(id, change);
+    control->modify(id, change);
   });
 }
 
 int mrc_ctl_query_ev_fmt_profile(mrc_context* context, uint64_t id,
                                  mrc_ctl_ev_fmt_profile_attr* attr, int mask) {
   return status_of([&] {
-    const FormatProfile profile = Control{context}.format_profile(id);
+    const FormatProfile profile = Control { context } -> format_profile(id);
     const Named named{mask, MRC_CTL_EV_FMT_PROFILE_OP};
     named.answer(need(attr), profile.state);
     if (named(MRC_CTL_EV_FMT_PROFILE_MODE)) {
@@ -227,13 +228,13 @@ int mrc_ctl_query_ev_fmt_profile(mrc_context* context, uint64_t id,
 int mrc_ctl_modify_ev_profile(mrc_context* context, uint64_t id, mrc_ctl_ev_profile_attr* attr,
                               int mask) {
   return status_of([&] {
-    Control control{context};
+    const Control control{context};
     const Named named = named_in_ev_profile(mask);
     EvProfile change = ev_change(need(attr), named);
     if (named(MRC_CTL_EV_PROFILE_STATE | MRC_CTL_EV_PROFILE_CUR_STATE)) {
-      change.state = named.state(*attr, control.ev_profile(id).state);
+      change.state = named.state(*attr, control->ev_profile(id).state);
     }
-    if (!named(MRC_CTL_EV_PROFILE_EV_OP)) return control.modify(id, change);
+    if (!named(MRC_CTL_EV_PROFILE_EV_OP)) return control->modify(id, change);
 
     const bool replaces = number_in(attr->ev_op.op) == MRC_CTL_EV_OP_REPLACE_EV;
     if (!replaces) require_operation(attr->ev_op.op, MRC_CTL_EV_OP_MODIFY_EV_STATE);
@@ -242,18 +243,18 @@ int mrc_ctl_modify_ev_profile(mrc_context* context, uint64_t id, mrc_ctl_ev_prof
     // The batch may fill in the EVs that the step to ONLINE needs.
     const bool then_online = change.state == ProfileState::kOnline;
     if (then_online) change.state.reset();
-    if (mask != MRC_CTL_EV_PROFILE_EV_OP) control.modify(id, change);
+    if (mask != MRC_CTL_EV_PROFILE_EV_OP) control->modify(id, change);
     change_evs(control, id, replaces, batch);
-    if (then_online) control.modify(id, EvProfile{ProfileState::kOnline});
+    if (then_online) control->modify(id, EvProfile{ProfileState::kOnline});
   });
 }
 
 int mrc_ctl_query_ev_profile(mrc_context* context, uint64_t id, mrc_ctl_ev_profile_attr* attr,
                              int mask) {
   return status_of([&] {
-    Control control{context};
+    const Control control{context};
     const Named named = named_in_ev_profile(mask);
-    const EvProfile profile = control.ev_profile(id);
+    const EvProfile profile = control->ev_profile(id);
     named.answer(need(attr), profile.state);
     if (named(MRC_CTL_EV_PROFILE_MODE)) {
       attr->ev_mode =
@@ -266,7 +267,7 @@ int mrc_ctl_query_ev_profile(mrc_context* context, uint64_t id, mrc_ctl_ev_profi
       const auto [good, bad] = profile.events.value_or(EvEventMask{});
       attr->ev_event_mask = (good ? MRC_CTL_EV_GOOD : 0) | (bad ? MRC_CTL_EV_ASSUMED_BAD : 0);
     }
-    if (named(MRC_CTL_EV_PROFILE_EV_OP)) answer_about_evs(control.evs(id), *attr);
+    if (named(MRC_CTL_EV_PROFILE_EV_OP)) answer_about_evs(control, id, *attr);
     if (named(MRC_CTL_EV_PROFILE_EV_FIELDS_OP)) {
       auto& [op, fields, count] = attr->ev_fields_op;
       require_operation(op, MRC_CTL_EV_FIELDS_OP_QUERY_FIELDS);
@@ -283,9 +284,9 @@ int mrc_ctl_query_ev_profile(mrc_context* context, uint64_t id, mrc_ctl_ev_profi
 int mrc_ctl_modify_cc_profile(mrc_context* context, uint64_t id, mrc_ctl_cc_profile_attr* attr,
                               int mask) {
   return status_of([&] {
-    Control control{context};
+    const Control control{context};
     const Named named{mask, MRC_CTL_CC_PROFILE_CONFIG};
-    const CcProfile now = control.cc_profile(id);
+    const CcProfile now = control->cc_profile(id);
     CcProfile change{named.state(need(attr), now.state), now.algorithm};
     if (named(MRC_CTL_CC_PROFILE_ALGORITHM)) {
       require(attr->algorithm == nullptr || std::strcmp(attr->algorithm, kNsccName) == 0,
@@ -296,14 +297,14 @@ int mrc_ctl_modify_cc_profile(mrc_context* context, uint64_t id, mrc_ctl_cc_prof
       const auto* config = static_cast<const mrc_ctl_cc_nscc_cfg*>(attr->cc_config);
       change.nscc = nscc_from(need(config), control.adapter);
     }
-    control.modify(id, change);
+    control->modify(id, change);
   });
 }
 
 int mrc_ctl_query_cc_profile(mrc_context* context, uint64_t id, mrc_ctl_cc_profile_attr* attr,
                              int mask) {
   return status_of([&] {
-    const CcProfile profile = Control{context}.cc_profile(id);
+    const CcProfile profile = Control { context } -> cc_profile(id);
     const Named named{mask, MRC_CTL_CC_PROFILE_CONFIG};
     named.answer(need(attr), profile.state);
     const bool nscc = profile.algorithm == Congestion::kNscc;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -81,6 +82,8 @@ class Controller {
 
   /// Of an explicit or generated profile that has left INIT.
   std::vector<EvEntry> evs(uint64_t id);
+  /// The worst state among the copies of each. The answer ends at the first that is not listed.
+  std::vector<EvState> ev_states(uint64_t id, std::span<const ListedEv> wanted);
   /// These stop at the first entry that fails, with `no_such_ev` if it names none, and keep the
   /// earlier ones. A denial concerns every copy.
   void replace_evs(uint64_t id, std::span<const EvReplacement> replacements);
@@ -102,13 +105,18 @@ class Controller {
   layout::NamedProfile load(ProfileKind kind, uint64_t id);
   void store(ProfileKind kind, const layout::NamedProfile& record);
   void store_fields(uint64_t id, std::span<const EvField> fields);
+  EvEntry load_ev(uint64_t id, size_t index);
   void store_ev(uint64_t id, size_t index, const ListedEv& ev);
+  void store_generated(layout::NamedProfile& profile, std::span<const ListedEv> generated);
+  std::vector<size_t> find_evs(layout::NamedProfile& profile, const std::optional<ListedEv>& wanted,
+                               bool all_copies = true);
   uint32_t send(const layout::RequestArguments& arguments);
   layout::ProbeReport await(uint32_t request, std::chrono::nanoseconds timeout);
   void sleep(std::chrono::nanoseconds time);
 
   Nic& nic_;
   uint32_t next_log_entry_;
+  std::map<uint64_t, std::vector<EvEntry>> known_lists_;  // By profile, as last seen.
 };
 
 }  // namespace mrc

@@ -17,7 +17,38 @@ class Recipes : public ControllerApi {
     return link.to;
   }
   int add_ev(uint8_t number) {
-    return operate(MRC_CTL_EV_OP_REPLACE_EV, {{.ev_new = {{0, 0, 0xC0, number}, 1}}});
+    return operate(MRC_CTL_EV_OP_REPLACE_EV, {{.ev_new = numbered(number)}});
+  }
+  static mrc_ctl_ev numbered(uint8_t number) { return {{0, 0, 0xC0, number}, 1}; }
+  int deny(const mrc_ctl_ev& ev) {
+    return operate(MRC_CTL_EV_OP_MODIFY_EV_STATE, {{.ev = ev, .state = MRC_CTL_EV_DENIED}});
+  }
+  int replace(const mrc_ctl_ev& old_ev, const mrc_ctl_ev& new_ev) {
+    return operate(MRC_CTL_EV_OP_REPLACE_EV, {{.ev = old_ev, .ev_new = new_ev}});
+  }
+  mrc_ctl_ev_state state_of(const mrc_ctl_ev& ev) {
+    mrc_ctl_ev_op_entry entry{.ev = ev};
+    mrc_ctl_ev_profile_attr attr{.ev_op = {MRC_CTL_EV_OP_QUERY_EV_STATE, &entry, 1}};
+    must(mrc_ctl_query_ev_profile(context_, kId, &attr, kOperation) == 0);
+    return entry.state;
+  }
+
+  void open_with_log() {
+    start_logging(kFourSpines);
+    own_ = std::make_unique<Host>(0);
+    context_ = own_->context;
+    make_format();
+  }
+  /// It ends the server.
+  int places_read() {
+    own_.reset();
+    end_server();
+    int reads = 0;
+    std::istringstream log{read("log")};
+    for (std::string line; std::getline(log, line);) {
+      if (line.find("command query_listed") != std::string::npos) ++reads;
+    }
+    return reads;
   }
 };
 
@@ -72,21 +103,49 @@ TEST_F(Recipes, ProfileZeroIsTheDefaultUnlessAControllerHasMadeOne) {
 
 TEST_F(Recipes, FillingAProfileByACallForEachEvReadsTwoPlacesACall) {
   constexpr uint8_t kCount = 24;
-  start_logging(kFourSpines);
-  own_ = std::make_unique<Host>(0);
-  context_ = own_->context;
-  make_format();
+  open_with_log();
   must(shape(MRC_CTL_EV_MODE_EXP, kCount) == 0);
   for (uint8_t number = 0; number < kCount; ++number) ASSERT_EQ(add_ev(number), 0);
-  own_.reset();
-  end_server();
+  EXPECT_EQ(places_read(), 2 * kCount - 1);
+}
 
-  int reads = 0;
-  std::istringstream log{read("log")};
-  for (std::string line; std::getline(log, line);) {
-    if (line.find("command query_listed") != std::string::npos) ++reads;
+TEST_F(Recipes, DenyingQueryingOrReplacingAnEvReadsOnePlaceInAnyOrder) {
+  constexpr uint8_t kCount = 16;
+  open_with_log();
+  must(shape(MRC_CTL_EV_MODE_EXP, kCount) == 0);
+  for (uint8_t number = 0; number < kCount; ++number) must(add_ev(number) == 0);
+  must(move(MRC_CTL_PROFILE_ONLINE) == 0);
+  for (uint8_t i = 1; i < kCount; ++i) {
+    const mrc_ctl_ev ev = numbered(i * 7 % kCount);
+    ASSERT_EQ(deny(ev), 0);
+    EXPECT_EQ(state_of(ev), MRC_CTL_EV_DENIED);
+    ASSERT_EQ(replace(ev, numbered(kCount + i)), 0);
   }
-  EXPECT_EQ(reads, 2 * kCount - 1);
+  EXPECT_EQ(places_read(), 2 * kCount - 1 + 3 * (kCount - 1));
+}
+
+TEST_F(Recipes, DenyingGeneratedEvsReadsTheListOnce) {
+  constexpr int kCount = 16;
+  open_with_log();
+  must(set_fields({{10, 0, 0, 3, 3}, {22, 0xC000, 0, 15, 15}}) == 0);
+  must(shape(MRC_CTL_EV_MODE_GEN, kCount) == 0);
+  for (const mrc_ctl_ev_op_entry& entry : array()) ASSERT_EQ(deny(entry.ev), 0);
+  EXPECT_EQ(places_read(), kCount + 2 * kCount - 1);
+}
+
+TEST_F(Recipes, ADenialFindsACopyThatAnotherControllerHasAdded) {
+  open();
+  make_profile();
+  EXPECT_EQ(state_of(by_spine(0)), MRC_CTL_EV_GOOD);
+  const Host other{0};
+  context_ = other.context;
+  must(replace(by_spine(3), by_spine(0)) == 0);
+
+  context_ = own_->context;
+  ASSERT_EQ(deny(by_spine(0)), 0);
+  EXPECT_THAT(states(), testing::ElementsAre(MRC_CTL_EV_DENIED, MRC_CTL_EV_GOOD, MRC_CTL_EV_GOOD,
+                                             MRC_CTL_EV_DENIED));
+  EXPECT_REFUSED(deny(by_spine(3)), ENOENT);
 }
 
 TEST_F(Recipes, FillingGoesOnAfterARefusalAndStartsAgainInANewList) {
