@@ -10,18 +10,17 @@ namespace mrc::api {
 void RateMeter::before_post(const QueuePair& qp, std::span<const SendRequest> requests) {
   try {
     if (busy_.empty()) {
-      burst_ = {};
+      burst_ = timed_ = {};
       spoilt_ = false;
       began_ = now();
     }
   } catch (const DeviceLost&) {
     spoilt_ = true;
   }
-  busy_.insert(&qp);
-  burst_.messages += requests.size();
+  std::deque<uint64_t>& sizes = busy_[&qp];
   for (const SendRequest& request : requests) {
-    burst_.bytes += request.inline_data.size();
-    for (const GatherEntry& entry : request.gather) burst_.bytes += entry.length;
+    uint64_t& size = sizes.emplace_back(request.inline_data.size());
+    for (const GatherEntry& entry : request.gather) size += entry.length;
   }
 }
 
@@ -30,26 +29,44 @@ void RateMeter::after_poll(std::span<const Completion> completions) {
   for (const Completion& completion : completions) {
     spoilt_ = spoilt_ || completion.status != CompletionStatus::kSuccess;
   }
-  std::erase_if(busy_, [](const QueuePair* qp) { return qp->sends_outstanding() == 0; });
-  if (!busy_.empty() || spoilt_) return;
-  try {
-    const std::chrono::nanoseconds time = now() - began_;
-    Totals& totals = by_size_[std::bit_ceil(burst_.bytes / burst_.messages)];
-    totals = {totals.messages + burst_.messages, totals.bytes + burst_.bytes, totals.time + time};
-  } catch (const DeviceLost&) {  // NOLINT(bugprone-empty-catch)
-    // The burst has no end time.
+  for (auto& [qp, sizes] : busy_) {
+    for (; sizes.size() > qp->sends_outstanding(); sizes.pop_front()) {
+      ++burst_.messages;
+      burst_.bytes += sizes.front();
+    }
   }
+  std::erase_if(busy_, [](const auto& entry) { return entry.second.empty(); });
+  // Asking the time holds the program up, so within a burst it asks only as the count doubles.
+  const bool doubled = burst_.messages > 0 && burst_.messages >= 2 * timed_.messages;
+  if (spoilt_ || !(doubled || busy_.empty())) return;
+  try {
+    timed_ = {burst_.messages, burst_.bytes, now() - began_};
+  } catch (const DeviceLost&) {
+    spoilt_ = true;
+  }
+  if (busy_.empty()) count_burst();
 }
 
-void RateMeter::forget(const QueuePair& qp) { spoilt_ = busy_.erase(&qp) != 0 || spoilt_; }
+void RateMeter::forget(const QueuePair& qp) {
+  if (busy_.erase(&qp) == 0) return;
+  count_burst();
+  spoilt_ = true;
+}
+
+void RateMeter::count_burst() {
+  if (spoilt_ || timed_.messages == 0) return;
+  Totals& totals = by_size_[std::bit_ceil(timed_.bytes / timed_.messages)];
+  totals = {totals.messages + timed_.messages, totals.bytes + timed_.bytes,
+            totals.time + timed_.time};
+}
 
 void RateMeter::print() const {
   std::fflush(stdout);  // Where the two share a pipe, the program's last line stays whole.
-  for (const auto& [size, totals] : by_size_) {
+  for (const auto& [group, totals] : by_size_) {
     const auto nanoseconds = static_cast<double>(totals.time.count());
     const std::string line = fmt::format(
         "mrc0: simulated: {} writes of about {} bytes in {:.3f} us: {:.3f} Gb/s, {:.3f} us each\n",
-        totals.messages, size, nanoseconds / 1000,
+        totals.messages, totals.bytes / totals.messages, nanoseconds / 1000,
         8 * static_cast<double>(totals.bytes) / nanoseconds,
         nanoseconds / 1000 / static_cast<double>(totals.messages));
     std::fputs(line.c_str(), stderr);

@@ -2,9 +2,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <span>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "mrc/queue_pair.hpp"
 
@@ -19,7 +20,7 @@ class RateMeter {
 
   void before_post(const QueuePair& qp, std::span<const SendRequest> requests);
   void after_poll(std::span<const Completion> completions);
-  /// The QP's writes will not complete, so the burst that they are in does not count.
+  /// The QP's writes will not complete, so their burst counts only as far as it was timed.
   void forget(const QueuePair& qp);
   /// To standard error, a line for each size of message.
   void print() const;
@@ -32,10 +33,12 @@ class RateMeter {
   };
 
   std::chrono::nanoseconds now() { return device_.simulated_clock().value_or(began_); }
+  void count_burst();
 
   Device& device_;
-  std::unordered_set<const QueuePair*> busy_;
-  Totals burst_;
+  std::unordered_map<const QueuePair*, std::deque<uint64_t>> busy_;  // Outstanding writes' sizes.
+  Totals burst_;                                                     // What has completed.
+  Totals timed_;  // The same, when the clock was last read.
   std::chrono::nanoseconds began_{};
   bool spoilt_ = false;
   std::map<uint64_t, Totals> by_size_;  // A burst's mean size, rounded up to a power of two.

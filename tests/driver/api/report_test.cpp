@@ -51,7 +51,7 @@ TEST_F(ApiReport, BurstsAreGroupedByMeanSizeAndReceivesAreLeftOut) {
   must(post_receive(both_ways.from, 1) == 0);
   must(Write{*peer_, *own_, 64}.with_immediate(1).post(both_ways.to) == 0);
   completion(own_->cq);
-  EXPECT_THAT(report(), testing::MatchesRegex(line(1, 8) + line(3, 1024)));
+  EXPECT_THAT(report(), testing::MatchesRegex(line(1, 8) + line(3, 1008)));
 }
 
 TEST_F(ApiReport, ABurstThatFailsIsLeftOut) {
@@ -67,7 +67,7 @@ TEST_F(ApiReport, ABurstThatFailsIsLeftOut) {
   EXPECT_THAT(report(), testing::MatchesRegex(line(1, 8)));
 }
 
-TEST_F(ApiReport, ABurstThatIsCutShortIsLeftOut) {
+TEST_F(ApiReport, WhatFollowsTheCutOfABurstIsLeftOut) {
   mrc_qp* const destroyed = link().from;
   mrc_qp* const idle = link().from;
   mrc_qp* const sound = link().from;
@@ -78,6 +78,17 @@ TEST_F(ApiReport, ABurstThatIsCutShortIsLeftOut) {
   post(sound, 8);
   completion(own_->cq);
   EXPECT_THAT(report(), testing::MatchesRegex(line(1, 8)));
+}
+
+// As ib_write_bw leaves its last one, when it runs for a duration.
+TEST_F(ApiReport, ABurstThatNeverEndsCountsAtLeastHalfOfWhatCompleted) {
+  mrc_qp* const qp = link().from;
+  post(qp, 5000);
+  for (int i = 0; i < 5; ++i) {
+    post(qp, i < 3 ? 5000 : 64);
+    completion(own_->cq);
+  }
+  EXPECT_THAT(report(), testing::MatchesRegex(line(4, 5000)));
 }
 
 TEST_F(ApiReport, WhatWasMeasuredOutlastsTheServer) {
