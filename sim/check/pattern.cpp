@@ -21,47 +21,29 @@ constexpr auto kPlaces = [] {
   return places;
 }();
 
-void write_block(std::byte* bytes, uint64_t key, uint64_t number, uint64_t flip) {
+void write_block(std::byte* bytes, uint64_t key, uint64_t number) {
   const uint64_t own = mix_bits(key + number);
   for (size_t word = 0; word < kBlockWords; ++word) {
-    const uint64_t value = (kPlaces[word] + own) ^ flip;
+    const uint64_t value = kPlaces[word] + own;
     std::memcpy(bytes + word * kWordBytes, &value, kWordBytes);
-  }
-}
-
-void fill(std::span<std::byte> bytes, uint64_t key, uint64_t position, uint64_t flip) {
-  while (!bytes.empty()) {
-    const size_t size = std::min(kBlockBytes - position % kBlockBytes, bytes.size());
-    if (size == kBlockBytes) {
-      write_block(bytes.data(), key, position / kBlockBytes, flip);
-    } else {
-      std::array<std::byte, kBlockBytes> block;
-      write_block(block.data(), key, position / kBlockBytes, flip);
-      std::memcpy(bytes.data(), &block[position % kBlockBytes], size);
-    }
-    bytes = bytes.subspan(size);
-    position += size;
   }
 }
 
 }  // namespace
 
 void fill_pattern(std::span<std::byte> bytes, uint64_t key, uint64_t position) {
-  fill(bytes, key, position, 0);
-}
-
-void fill_poison(std::span<std::byte> bytes, uint64_t key) { fill(bytes, key, 0, ~uint64_t{0}); }
-
-std::optional<size_t> find_wrong_byte(std::span<const std::byte> bytes, uint64_t key) {
-  std::array<std::byte, 4096> expected;
-  for (size_t done = 0; done < bytes.size(); done += expected.size()) {
-    const auto part = bytes.subspan(done, std::min(expected.size(), bytes.size() - done));
-    fill_pattern({expected.data(), part.size()}, key, done);
-    if (std::memcmp(part.data(), expected.data(), part.size()) != 0) {
-      return done + (std::ranges::mismatch(part, expected).in1 - part.begin());
+  while (!bytes.empty()) {
+    const size_t size = std::min(kBlockBytes - position % kBlockBytes, bytes.size());
+    if (size == kBlockBytes) {
+      write_block(bytes.data(), key, position / kBlockBytes);
+    } else {
+      std::array<std::byte, kBlockBytes> block;
+      write_block(block.data(), key, position / kBlockBytes);
+      std::memcpy(bytes.data(), &block[position % kBlockBytes], size);
     }
+    bytes = bytes.subspan(size);
+    position += size;
   }
-  return std::nullopt;
 }
 
 uint64_t digest(std::span<const std::byte> bytes) {

@@ -4,19 +4,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 
 namespace mrc::sim {
 
 /// `bytes` are those of the message from `position` on.
 void fill_pattern(std::span<std::byte> bytes, uint64_t key, uint64_t position = 0);
-
-/// Makes every byte differ from the pattern, so that none is right by chance.
-void fill_poison(std::span<std::byte> bytes, uint64_t key);
-
-/// The position of the first byte that differs from the pattern.
-std::optional<size_t> find_wrong_byte(std::span<const std::byte> bytes, uint64_t key);
 
 /// Stands for bytes that follow no pattern. A change within any one 8-byte word always shows.
 uint64_t digest(std::span<const std::byte> bytes);

@@ -1,6 +1,9 @@
 #include "sim/host/firmware_core.hpp"
 
+#include <span>
+
 #include "sim/host/slow_path.hpp"
+#include "sim/kernel/zero_pages.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -27,6 +30,8 @@ bool FirmwareCore::interrupted() const {
 
 void FirmwareCore::run() {
   firmware_.boot();  // After a failure it refuses every command, which the driver reports.
+  // Its tables are sized for a thousand QPs, and most hosts have a few.
+  release_zero_pages(std::as_writable_bytes(std::span{&firmware_, 1}));
   for (;;) {
     asleep_ = true;
     fiber_.pause();

@@ -22,6 +22,7 @@ struct Application {
 
   [[nodiscard]] const Scenario& scenario() const { return cluster->scenario(); }
   [[nodiscard]] SimulatedNic& nic() const { return cluster->host(host).nic(); }
+  [[nodiscard]] HostMemory& memory() const { return cluster->host(host).memory(); }
   [[nodiscard]] ProtectionDomain& domain() const { return cluster->domain(host); }
   [[nodiscard]] FlowWatch* flow_watch() const { return cluster->flow_watch(host); }
 

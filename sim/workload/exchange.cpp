@@ -21,11 +21,6 @@ Exchange::Exchange(Cluster& cluster, std::map<uint32_t, Application>& applicatio
       state_{.plan = ExchangePlan{*scenario_}, .triggers = make_triggers()} {
   state_.sendings.resize(scenario_->flows.size());
   state_.landings.resize(scenario_->flows.size());
-  if (const uint64_t bytes = state_.plan.pattern_bytes; bytes != 0 && scenario_->rings.empty()) {
-    LazyMemory& pattern = state_.pattern.emplace(bytes);
-    pattern.expect_whole(0, bytes);
-    fill_source(pattern.bytes(), scenario_->seed, 0);
-  }
   for (auto& [host, application] : applications) {
     if (state_.plan.hosts.contains(host)) hosts_.try_emplace(host, application, state_);
   }
@@ -98,15 +93,10 @@ void Exchange::report(Result& result) {
     outcome.status = sending.failure ? verbs_name(*sending.failure) : "unfinished";
     result.completion = std::max(result.completion, sending.finish);
     if (state_.landings[flow.id].retired) outcome.finish = sending.finish;
-    if (!ended_well(flow.id)) continue;
-    outcome.status = "ok";
-    if (ExchangeHost* receiver = at(flow.dst)) receiver->check_untouched(flow);
+    if (ended_well(flow.id)) outcome.status = "ok";
   }
+  for (auto& [index, host] : hosts_) host.check_untouched();
   check_rings();
-  if (state_.pattern && !applications_->empty() &&
-      find_unlike_source(state_.pattern->bytes(), scenario_->seed, 0)) {
-    applications_->begin()->second.violations.record("the memory that flows send from has changed");
-  }
 }
 
 void Exchange::check_rings() {

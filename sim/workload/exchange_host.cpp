@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "sim/check/pattern.hpp"
 #include "sim/report/bottleneck/flow_watch.hpp"
@@ -14,10 +13,8 @@ namespace {
 
 using enum Word::Kind;
 
-/// The buffers' own addresses would make frames differ from run to run.
 constexpr uint64_t kRegionBase = 0x7E34'FFFF'0000;
 constexpr uint64_t kGuardBytes = ExchangePlan::kGuardBytes;
-constexpr std::byte kGuard{0x5A};
 constexpr uint64_t kSendDepth = 512;
 /// So that a receive is in place long before the message that takes it.
 constexpr uint64_t kReceiveDepth = 2 * kSendDepth;
@@ -30,29 +27,24 @@ QueuePairOptions depths(const ExchangePlan::Peer& peer) {
           .receive_depth = depth(peer.receives, kReceiveDepth)};
 }
 
-bool all_are(std::span<const std::byte> bytes, std::byte value) {
-  return bytes.empty() ||
-         (bytes[0] == value && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
-}
-
 }  // namespace
 
 ExchangeHost::ExchangeHost(Application& application, ExchangeState& state)
     : application_{&application},
       state_{&state},
       scenario_{&application.scenario()},
-      plan_{&state.plan.hosts.at(application.host)},
-      landing_{plan_->landing_bytes + kGuardBytes} {
-  const uint64_t bytes = plan_->pattern_bytes + state.plan.ring_offsets.back() + kGuardBytes;
-  source_ = state.pattern ? state.pattern->bytes().subspan(plan_->pattern_offset, bytes)
-                          : own_source_.emplace(bytes).bytes();
+      plan_{&state.plan.hosts.at(application.host)} {
+  source_.hold(0, plan_->pattern_bytes, source_pattern(scenario_->seed, plan_->pattern_offset));
+  if (const uint64_t bytes = state.plan.ring_offsets.back(); bytes != 0) {
+    source_.attach(plan_->pattern_bytes, vectors_.emplace(bytes).bytes());
+  }
   for (const auto& [peer, messages] : plan_->peers) {
     channels_[peer] = {.peer = peer, .receives_to_post = messages.receives};
   }
 }
 
 std::span<std::byte> ExchangeHost::ring_vectors(uint32_t ring) const {
-  return source_.subspan(plan_->pattern_bytes + state_->plan.ring_offsets[ring],
+  return !vectors_ ? std::span<std::byte>{} : vectors_->bytes().subspan(state_->plan.ring_offsets[ring],
                          2 * scenario_->rings[ring].bytes);
 }
 
@@ -76,14 +68,14 @@ bool ExchangeHost::set_up() {
 
 void ExchangeHost::register_buffers() {
   ProtectionDomain& domain = application_->domain();
-  landing_region_ = std::make_unique<MemoryRegion>(
-      domain, landing_.bytes(), RegionOptions{.remote_write = true, .iova = kRegionBase});
-  source_region_ =
-      std::make_unique<MemoryRegion>(domain, source_, RegionOptions{.iova = kRegionBase});
-  if (own_source_) {
-    own_source_->expect_whole(0, source_.size());
-    fill_source(source_.first(plan_->pattern_bytes), scenario_->seed, plan_->pattern_offset);
-  }
+  const auto make_region = [&](PatternMemory& buffer, uint64_t size, bool remote_write) {
+    return std::make_unique<MemoryRegion>(
+        domain, DeviceRange{buffer.map(application_->memory(), 0, size), size},
+        RegionOptions{.remote_write = remote_write, .iova = kRegionBase});
+  };
+  landing_region_ = make_region(landing_, plan_->landing_bytes + kGuardBytes, true);
+  source_region_ = make_region(
+      source_, plan_->pattern_bytes + state_->plan.ring_offsets.back() + kGuardBytes, false);
   uint32_t entries = 0;
   for (const auto& [peer, messages] : plan_->peers) {
     entries += depths(messages).send_depth + depths(messages).receive_depth;
@@ -106,15 +98,11 @@ bool ExchangeHost::connect(Channel& channel) {
   return true;
 }
 
-std::span<std::byte> ExchangeHost::source_of(const Flow& flow) const {
+uint64_t ExchangeHost::source_offset(const Flow& flow) const {
   const ExchangePlan::Place& place = state_->plan.places[flow.id];
-  if (place.ring) return state_->rings[*place.ring].source(flow.id);
-  return source_.subspan(place.source_offset, flow.bytes());
-}
-
-std::span<std::byte> ExchangeHost::landing_of(const Flow& flow, uint64_t margin) const {
-  return landing_.bytes().subspan(state_->plan.places[flow.id].landing_offset - margin,
-                                  flow.bytes() + 2 * margin);
+  if (!place.ring || !vectors_) return place.source_offset;
+  return plan_->pattern_bytes +
+         (state_->rings[*place.ring].source(flow.id).data() - vectors_->bytes().data());
 }
 
 void ExchangeHost::call_at(Time time, std::function<void()> action) {
@@ -145,15 +133,15 @@ void ExchangeHost::post_sends(Channel& channel) {
     channel.posted.splice(channel.posted.end(), channel.waiting, channel.waiting.begin());
     const Flow& flow = scenario_->flows[message.flow];
     const ExchangePlan::Place& place = state_->plan.places[flow.id];
-    const std::span<std::byte> from = message_part(source_of(flow), flow, message.index);
+    const uint64_t offset = message_offset(flow, message.index);
     requests.push_back(
         {.id = message.id(),
-         .gather = {source_region_->slice(from.data() - source_.data(), from.size())},
-         .remote_address = kRegionBase + place.landing_offset + message_offset(flow, message.index),
+         .gather = {source_region_->slice(source_offset(flow) + offset, message_size(flow, message.index))},
+         .remote_address = kRegionBase + place.landing_offset + offset,
          .remote_key = channel.remote_key,
          .immediate = flow.immediate ? std::optional{message.flow} : std::nullopt});
     application_->tell(flow.dst, kFlowPosted, flow.id, message.index,
-                       place.ring ? digest(from) : 0);
+                       place.ring ? digest(state_->rings[*place.ring].source(flow.id)) : 0);
   }
   if (channel.qp->post_send(requests) != requests.size()) throw Error{"a send ring lost its room"};
 }
@@ -181,14 +169,12 @@ void ExchangeHost::hear(const Word& word) {
 // A message needs two links to get here, so this always comes first.
 void ExchangeHost::on_posted(const Flow& flow, const Word& word) {
   const auto message = static_cast<uint32_t>(word.first);
-  if (message == 0) {
-    // Each such part is an area of its own to the kernel, which allows a process only so many.
-    constexpr size_t kMostFlowsWithHugePages = 8192;
-    if (scenario_->flows.size() <= kMostFlowsWithHugePages) {
-      landing_.expect_whole(state_->plan.places[flow.id].landing_offset, flow.bytes());
-    }
-    std::ranges::fill(landing_of(flow, kGuardBytes).first(kGuardBytes), kGuard);
-    std::ranges::fill(landing_of(flow, kGuardBytes).last(kGuardBytes), kGuard);
+  const ExchangePlan::Place& place = state_->plan.places[flow.id];
+  if (place.ring) {
+    landing_.attach(place.landing_offset, chunks_.try_emplace(flow.id, flow.bytes()).first->second);
+  } else if (message == 0) {
+    const uint64_t position = state_->plan.hosts.at(flow.src).pattern_offset + place.source_offset;
+    landing_.expect(place.landing_offset, flow.bytes(), source_pattern(scenario_->seed, position));
   }
   state_->landings[flow.id].digest = word.second;
   if (flow.immediate) channels_.at(flow.src).expected.push_back({flow.id, message});
@@ -250,15 +236,15 @@ void ExchangeHost::on_receive_completion(Channel& channel, const Completion& com
 
   const Flow& flow = scenario_->flows[message.flow];
   FlowLanding& landing = state_->landings[flow.id];
-  const std::span<std::byte> bytes = message_part(landing_of(flow), flow, message.index);
-  if (completion.immediate != flow.id || completion.length != bytes.size()) {
+  const uint64_t size = message_size(flow, message.index);
+  if (completion.immediate != flow.id || completion.length != size) {
     violate(flow, fmt::format("was received with immediate {} and {} bytes, not {} and {}",
-                              completion.immediate, completion.length, flow.id, bytes.size()));
+                              completion.immediate, completion.length, flow.id, size));
   }
   check_bytes(flow, message.index, "at its receive completion");
   if (++landing.received != message_count(flow) || landing.failure_heard <= now) return;
   if (const auto ring = state_->plan.places[flow.id].ring)
-    state_->rings[*ring].receive(flow.id, bytes);
+    state_->rings[*ring].receive(flow.id, chunks_.at(flow.id));
   retire_if_ended(flow);
   if (flow.on_received) state_->triggers.activate(*flow.on_received, flow.dst, now);
 }
@@ -271,34 +257,31 @@ void ExchangeHost::retire_if_ended(const Flow& flow) {
   landing.retired = true;
   --application_->unfinished;
   // A failed flow's packets may still land.
-  if (!failed) landing_.clear(state_->plan.places[flow.id].landing_offset, flow.bytes());
+  if (failed) return;
+  landing_.remove(state_->plan.places[flow.id].landing_offset);
+  chunks_.erase(flow.id);
 }
 
 void ExchangeHost::check_bytes(const Flow& flow, uint32_t message, std::string_view when) {
   const ExchangePlan::Place& place = state_->plan.places[flow.id];
-  const std::span<std::byte> landed = message_part(landing_of(flow), flow, message);
   if (place.ring) {
     // Partial sums are costly to work out again. The totals are compared byte for byte.
-    if (digest(landed) == state_->landings[flow.id].digest) return;
+    if (digest(chunks_.at(flow.id)) == state_->landings[flow.id].digest) return;
     return violate(flow, fmt::format("its chunk is wrong {}", when));
   }
-  const uint64_t offset = state_->plan.hosts.at(flow.src).pattern_offset + place.source_offset +
-                          message_offset(flow, message);
-  if (state_->pattern &&
-      std::memcmp(landed.data(), state_->pattern->bytes().data() + offset, landed.size()) == 0) {
-    return;  // The pattern itself is checked when the run ends.
-  }
-  if (const auto wrong = find_unlike_source(landed, scenario_->seed, offset)) {
+  if (const auto wrong = landing_.find_wrong_byte(place.landing_offset + message_offset(flow, message), message_size(flow, message))) {
     violate(flow, fmt::format("byte {} of message {} is wrong {}", *wrong, message, when));
   }
 }
 
-void ExchangeHost::check_untouched(const Flow& flow) {
-  const std::span<std::byte> guarded = landing_of(flow, kGuardBytes);
-  if (!all_are(guarded.first(kGuardBytes), kGuard) || !all_are(guarded.last(kGuardBytes), kGuard)) {
-    violate(flow, "a guard byte beside it has changed");
+void ExchangeHost::check_untouched() {
+  for (const auto& [buffer, name] : {std::pair{&landing_, "landing"}, {&source_, "source"}}) {
+    if (const std::optional<uint64_t> stray = buffer->take_stray_write()) {
+      application_->violations.record(
+          fmt::format("host{}'s {} buffer was written at byte {}, where nothing was due",
+                      application_->host, name, *stray));
+    }
   }
-  if (!all_are(landing_of(flow), std::byte{0})) violate(flow, "was written after it had completed");
 }
 
 void ExchangeHost::violate(const Flow& flow, std::string_view what) {

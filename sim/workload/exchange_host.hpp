@@ -42,12 +42,10 @@ struct ExchangeState {
   std::deque<RingSum> rings;
   std::vector<FlowSending> sendings;  ///< By flow.
   std::vector<FlowLanding> landings;
-  /// All send from it, unless a ring's vectors must follow each host's part.
-  std::optional<LazyMemory> pattern;
 };
 
 /// One host's part in the flows that share a QP for each pair of hosts. It checks every completion
-/// and every byte. A flow's landing place takes memory only while it is in use.
+/// and every byte. Only a ring's bytes take memory.
 class ExchangeHost {
  public:
   ExchangeHost(Application& application, ExchangeState& state);
@@ -66,8 +64,8 @@ class ExchangeHost {
   void start(const Flow& flow, Time now);
   void hear(const Word& word);
   void poll(Time now);
-  /// For a flow that landed here and ended well.
-  void check_untouched(const Flow& flow);
+  /// When the run has ended.
+  void check_untouched();
   [[nodiscard]] QueuePair* qp_to(uint32_t peer) { return channels_.at(peer).qp.get(); }
 
  private:
@@ -100,9 +98,7 @@ class ExchangeHost {
   void on_posted(const Flow& flow, const Word& word);
   void on_sent(const Flow& flow, const Word& word);
   void retire_if_ended(const Flow& flow);
-  [[nodiscard]] std::span<std::byte> source_of(const Flow& flow) const;
-  /// With `margin` bytes on each side.
-  [[nodiscard]] std::span<std::byte> landing_of(const Flow& flow, uint64_t margin = 0) const;
+  [[nodiscard]] uint64_t source_offset(const Flow& flow) const;
   void check_bytes(const Flow& flow, uint32_t message, std::string_view when);
   void violate(const Flow& flow, std::string_view what);
 
@@ -110,9 +106,10 @@ class ExchangeHost {
   ExchangeState* state_;
   const Scenario* scenario_;
   const ExchangePlan::Host* plan_;
-  LazyMemory landing_;
-  std::optional<LazyMemory> own_source_;
-  std::span<std::byte> source_;
+  std::optional<LazyMemory> vectors_;  // Of the rings.
+  std::map<uint32_t, std::vector<std::byte>> chunks_;  // Where their flows are landing.
+  PatternMemory landing_;
+  PatternMemory source_;
   std::unique_ptr<MemoryRegion> landing_region_;
   std::unique_ptr<MemoryRegion> source_region_;
   std::unique_ptr<CompletionQueue> cq_;

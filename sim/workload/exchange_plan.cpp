@@ -1,8 +1,7 @@
 #include "sim/workload/exchange_plan.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
+#include <span>
 
 #include "mrc/driver.hpp"
 #include "sim/check/pattern.hpp"
@@ -20,9 +19,17 @@ uint64_t aligned(uint64_t bytes) {
 
 uint64_t message_bytes(const Flow& flow) { return std::min(flow.size, kMaxMessageBytes); }
 
-template <size_t kExtent>
-void replace_zeros(std::span<std::byte, kExtent> bytes) {
-  for (std::byte& byte : bytes) byte = std::max(byte, std::byte{1});
+// No byte is zero, so none can be taken for padding in a capture.
+void fill_source(std::span<std::byte> bytes, uint64_t key, uint64_t position) {
+  constexpr size_t kPartBytes = 64;  // The compiler vectorises a fixed length.
+  const auto replace_zeros = [](auto part) {
+    for (std::byte& byte : part) byte = std::max(byte, std::byte{1});
+  };
+  fill_pattern(bytes, key, position);
+  for (; bytes.size() >= kPartBytes; bytes = bytes.subspan(kPartBytes)) {
+    replace_zeros(bytes.first<kPartBytes>());
+  }
+  replace_zeros(bytes);
 }
 
 }  // namespace
@@ -45,7 +52,6 @@ ExchangePlan::ExchangePlan(const Scenario& scenario) : places(scenario.flows.siz
   uint64_t offset = 0;
   for (auto& [index, host] : hosts) {
     host.pattern_offset = offset;
-    pattern_bytes = std::max(pattern_bytes, offset + host.pattern_bytes + kGuardBytes);
     offset += (kGuardBytes * host.flows_sent / kPageBytes + 1) * kPageBytes;
   }
   for (uint32_t index = 0; index < scenario.rings.size(); ++index) {
@@ -65,36 +71,12 @@ uint64_t message_offset(const Flow& flow, uint32_t message) {
   return message * message_bytes(flow);
 }
 
-std::span<std::byte> message_part(std::span<std::byte> bytes, const Flow& flow, uint32_t message) {
-  const std::span<std::byte> rest = bytes.subspan(message_offset(flow, message));
-  return rest.first(std::min(rest.size(), message_bytes(flow)));
+uint64_t message_size(const Flow& flow, uint32_t message) {
+  return std::min(flow.bytes() - message_offset(flow, message), message_bytes(flow));
 }
 
-void fill_source(std::span<std::byte> bytes, uint64_t seed, uint64_t offset) {
-  constexpr size_t kPartBytes = 4096;  // It stays in the cache between the two passes.
-  const uint64_t key = RandomStream{seed, {kSourceStream}}.next();
-  for (size_t done = 0; done < bytes.size(); done += kPartBytes) {
-    const auto part = bytes.subspan(done, std::min(kPartBytes, bytes.size() - done));
-    fill_pattern(part, key, offset + done);
-    if (part.size() == kPartBytes) {
-      replace_zeros(part.first<kPartBytes>());  // The compiler vectorises a fixed length.
-    } else {
-      replace_zeros(part);
-    }
-  }
-}
-
-std::optional<size_t> find_unlike_source(std::span<const std::byte> bytes, uint64_t seed,
-                                         uint64_t offset) {
-  std::array<std::byte, 4096> expected;
-  for (size_t done = 0; done < bytes.size(); done += expected.size()) {
-    const auto part = bytes.subspan(done, std::min(expected.size(), bytes.size() - done));
-    fill_source({expected.data(), part.size()}, seed, offset + done);
-    if (std::memcmp(part.data(), expected.data(), part.size()) != 0) {
-      return done + (std::ranges::mismatch(part, expected).in1 - part.begin());
-    }
-  }
-  return std::nullopt;
+PatternMemory::Pattern source_pattern(uint64_t seed, uint64_t position) {
+  return {RandomStream{seed, {kSourceStream}}.next(), position, fill_source};
 }
 
 }  // namespace mrc::sim

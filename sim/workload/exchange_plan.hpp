@@ -1,14 +1,13 @@
 // Where the flows that share QPs lie in their hosts' memory. Every rank works out the same.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "sim/scenario/scenario.hpp"
+#include "sim/workload/memory/pattern_memory.hpp"
 
 namespace mrc::sim {
 
@@ -40,7 +39,6 @@ struct ExchangePlan {
   explicit ExchangePlan(const Scenario& scenario);
 
   std::map<uint32_t, Host> hosts;
-  uint64_t pattern_bytes = 0;
   std::vector<Place> places;              ///< By flow.
   std::vector<uint64_t> ring_offsets{0};  ///< After the pattern; and last, where the rings end.
 };
@@ -48,12 +46,9 @@ struct ExchangePlan {
 /// A matrix's flow may be longer than one write can be.
 uint64_t message_count(const Flow& flow);
 uint64_t message_offset(const Flow& flow, uint32_t message);
-/// One message's part of a flow's bytes.
-std::span<std::byte> message_part(std::span<std::byte> bytes, const Flow& flow, uint32_t message);
+uint64_t message_size(const Flow& flow, uint32_t message);
 
-/// What the hosts send, from `offset` on. Flows land on zeros, so none of these bytes is zero.
-void fill_source(std::span<std::byte> bytes, uint64_t seed, uint64_t offset);
-std::optional<size_t> find_unlike_source(std::span<const std::byte> bytes, uint64_t seed,
-                                         uint64_t offset);
+/// What the hosts send, from `position` on.
+PatternMemory::Pattern source_pattern(uint64_t seed, uint64_t position);
 
 }  // namespace mrc::sim

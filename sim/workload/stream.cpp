@@ -16,12 +16,15 @@ using enum Word::Kind;
 
 constexpr uint64_t kDataStream = 0x6461'7461;  // "data"
 
-/// The buffer's own address would make frames differ from run to run.
-MemoryRegion make_region(ProtectionDomain& domain, const SlotBuffer& buffer, bool remote_write) {
+MemoryRegion make_region(const Application& application, PatternMemory& buffer,
+                         const StreamPlan& plan, bool sends) {
   constexpr uint64_t kBase = 0x7F12'FFFF'0000;
-  const uint64_t offset =
-      reinterpret_cast<uintptr_t>(buffer.whole().data()) % HostMemory::kPageBytes;
-  return {domain, buffer.whole(), {.remote_write = remote_write, .iova = kBase + offset}};
+  const uint64_t first_slot = sends ? plan.flow.src_offset : plan.flow.dst_offset;
+  const uint64_t offset = (first_slot - StreamPlan::kGuardBytes) % HostMemory::kPageBytes;
+  const uint64_t size = plan.buffer_bytes();
+  return {application.domain(),
+          DeviceRange{buffer.map(application.memory(), offset, size), size},
+          {.remote_write = !sends, .iova = kBase + offset}};
 }
 
 }  // namespace
@@ -34,9 +37,7 @@ StreamEnd::StreamEnd(Application& application, const StreamPlan& plan, uint32_t 
       peer_{sends ? plan.flow.dst : plan.flow.src},
       seed_{RandomStream{application.scenario().seed, {kDataStream, plan.flow.id, plan.index}}
                 .next()},
-      buffer_{plan.slots, plan.messages == 0 ? 0 : plan.flow.size,
-              sends ? plan.flow.src_offset : plan.flow.dst_offset},
-      region_{make_region(application.domain(), buffer_, !sends)},
+      region_{make_region(application, buffer_, plan, sends)},
       qp_{application.domain(),
           cq,
           cq,
@@ -62,7 +63,17 @@ void StreamEnd::violate(uint64_t message, std::string_view what) {
                                               what));
 }
 
+void StreamEnd::check_guards(uint64_t message, std::string_view when) {
+  if (const std::optional<uint64_t> stray = buffer_.take_stray_write()) {
+    violate(message, fmt::format("host{}'s buffer was found written at byte {} {}, where nothing was due",
+                                 application_->host, *stray, when));
+  }
+}
+
+void StreamEnd::check_again() { check_guards(progress_.completed, "at the end"); }
+
 void StreamSender::connect(const Word& ready) {
+  if (plan_->flow.inline_data) inline_data_.resize(plan_->slots * plan_->flow.size);
   remote_key_ = static_cast<uint32_t>(ready.first >> 32);
   remote_address_ = ready.second;
   application_->cluster->connect_end({application_->host, qp_}, peer_,
@@ -92,8 +103,7 @@ uint64_t StreamSender::next_signalled(uint64_t message) const {
 SendRequest StreamSender::prepare(uint64_t message) {
   const Flow& flow = plan_->flow;
   const uint64_t key = key_of(message);
-  const std::span<std::byte> source = buffer_.slot(message % plan_->slots);
-  const uint64_t offset = source.data() - buffer_.whole().data();  // The same at both ends.
+  const uint64_t offset = plan_->offset_of(message);
 
   SendRequest request{.id = message,
                       .remote_address = remote_address_ + offset,
@@ -101,6 +111,7 @@ SendRequest StreamSender::prepare(uint64_t message) {
                       .signalled = next_signalled(message) == message};
   if (flow.immediate) request.immediate = static_cast<uint32_t>(key);
   if (flow.inline_data) {
+    const auto source = std::span{inline_data_}.subspan(message % plan_->slots * flow.size, flow.size);
     fill_pattern(source, key);
     request.inline_data = source;
     return request;
@@ -109,7 +120,7 @@ SendRequest StreamSender::prepare(uint64_t message) {
   for (uint32_t piece = 0; piece < flow.gather; ++piece) {
     const uint64_t start = flow.size * piece / flow.gather;
     const uint64_t end = flow.size * (piece + 1) / flow.gather;
-    fill_pattern(source.subspan(flow.size - end, end - start), key, start);
+    buffer_.hold(offset + flow.size - end, end - start, {key, start});
     request.gather.at(piece) = region_.slice(offset + flow.size - end, end - start);
   }
   return request;
@@ -198,7 +209,7 @@ void StreamReceiver::post_receives() {
 void StreamReceiver::hear(const Word& word) {
   if (word.kind == kStreamPosted) {
     for (; posted_ < word.first; ++posted_) {
-      fill_poison(buffer_.slot(posted_ % plan_->slots), key_of(posted_));
+      buffer_.expect(plan_->offset_of(posted_), plan_->flow.size, {key_of(posted_)});
     }
   } else if (word.kind == kStreamSent) {
     for (; sent_ < word.first; ++sent_) check_bytes(sent_, "at its send completion");
@@ -229,19 +240,17 @@ void StreamReceiver::on_completion(const Completion& completion, Time) {
 }
 
 void StreamReceiver::check_again() {
+  StreamEnd::check_again();
   if (failed_) return;
   const uint64_t oldest = posted_ - std::min<uint64_t>(posted_, plan_->slots);
   for (uint64_t message = oldest; message < sent_; ++message) check_bytes(message, "at the end");
 }
 
 void StreamReceiver::check_bytes(uint64_t message, std::string_view when) {
-  const size_t slot = message % plan_->slots;
-  if (const auto wrong = find_wrong_byte(buffer_.slot(slot), key_of(message))) {
+  if (const auto wrong = buffer_.find_wrong_byte(plan_->offset_of(message), plan_->flow.size)) {
     violate(message, fmt::format("byte {} of {} is wrong {}", *wrong, plan_->flow.size, when));
   }
-  if (!buffer_.guards_intact(slot)) {
-    violate(message, fmt::format("a guard byte beside it has changed {}", when));
-  }
+  check_guards(message, when);
 }
 
 std::string describe_stream(const StreamPlan& plan, const StreamProgress& sender,

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "mrc/driver.hpp"
-#include "sim/check/slot_buffer.hpp"
 #include "sim/workload/application.hpp"
+#include "sim/workload/memory/pattern_memory.hpp"
 #include "sim/workload/stream_plan.hpp"
 
 namespace mrc::sim {
@@ -36,7 +36,7 @@ class StreamEnd {
   virtual void hear(const Word& word) = 0;
   virtual void on_completion(const Completion& completion, Time now) = 0;
   /// When the run has ended.
-  virtual void check_again() {}
+  virtual void check_again();
 
   [[nodiscard]] const StreamProgress& progress() const { return progress_; }
   QueuePair& qp() { return qp_; }
@@ -49,13 +49,14 @@ class StreamEnd {
   void tell(Word::Kind kind, uint64_t first = 0, uint64_t second = 0) const;
   void set_done(bool done);
   void violate(uint64_t message, std::string_view what);
+  void check_guards(uint64_t message, std::string_view when);
 
   Application* application_;
   const StreamPlan* plan_;
   uint32_t stream_;
   uint32_t peer_;
   uint64_t seed_;
-  SlotBuffer buffer_;
+  PatternMemory buffer_;
   MemoryRegion region_;
   QueuePair qp_;
   uint32_t sender_qpn_;
@@ -85,6 +86,7 @@ class StreamSender final : public StreamEnd {
   std::deque<Word> early_news_;  // Of further receives.
   bool waking_ = false;
   std::vector<SendRequest> batch_;
+  std::vector<std::byte> inline_data_;  // For each slot.
 };
 
 class StreamReceiver final : public StreamEnd {

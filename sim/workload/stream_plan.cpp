@@ -6,7 +6,6 @@
 #include <map>
 
 #include "mrc/queue_pair.hpp"
-#include "sim/check/slot_buffer.hpp"
 
 namespace mrc::sim {
 namespace {
@@ -16,7 +15,7 @@ constexpr uint64_t kMiB = 1 << 20;
 constexpr uint64_t kBytesForAll = 1024 * kMiB;
 constexpr uint64_t kBytesForOne = 64 * kMiB;
 
-uint64_t slot_bytes(const Flow& flow) { return flow.size + 2 * SlotBuffer::kGuardBytes; }
+uint64_t slot_bytes(const Flow& flow) { return flow.size + 2 * StreamPlan::kGuardBytes; }
 
 uint32_t count_slots(const StreamPlan& plan, uint64_t share) {
   const uint64_t each = slot_bytes(plan.flow);
@@ -28,19 +27,11 @@ uint32_t count_slots(const StreamPlan& plan, uint64_t share) {
 }
 
 void check_memory(const Scenario& scenario, const std::vector<StreamPlan>& plans) {
-  uint64_t total = 0;
   std::map<uint32_t, uint64_t> by_host;
   for (const StreamPlan& plan : plans) {
     const uint64_t bytes = plan.messages == 0 ? 0 : plan.slots * slot_bytes(plan.flow);
-    total += 2 * bytes;
     by_host[plan.flow.src] += bytes;
     by_host[plan.flow.dst] += bytes;
-  }
-  if (total > kMaxBufferBytes) {
-    throw InputError{fmt::format(
-        "traffic: its buffers need {} MiB, and the limit is {} MiB; use a smaller size and a "
-        "larger count",
-        total / kMiB, kMaxBufferBytes / kMiB)};
   }
   const uint64_t reach = (uint64_t{1} << scenario.profile.dma_address_bits) / 4 * 3;
   for (const auto& [host, bytes] : by_host) {

@@ -15,16 +15,24 @@ struct StreamPlan {
   /// Buffers at each end, and so messages outstanding: the flow's depth, or fewer to save memory.
   uint32_t slots = 1;
 
+  /// A slot has guard bytes on both sides, and keeps the first one's alignment to the widest bus.
+  /// They are inside the registered region, where only the NIC's own care protects them.
+  static constexpr uint64_t kGuardBytes = 64;
+
+  /// Where a message lies in the buffer, at both ends.
+  [[nodiscard]] uint64_t offset_of(uint64_t message) const {
+    return kGuardBytes + message % slots * stride();
+  }
+  [[nodiscard]] uint64_t buffer_bytes() const { return kGuardBytes + slots * stride(); }
+  [[nodiscard]] uint64_t stride() const {
+    return (messages == 0 ? 0 : flow.size + kGuardBytes - 1) / kGuardBytes * kGuardBytes + kGuardBytes;
+  }
   /// Twice the slots, so that a receive is in place long before the message that takes it.
   [[nodiscard]] uint32_t receive_depth() const;
 };
 
-/// The most that all of a run's buffers may take.
-inline constexpr uint64_t kMaxBufferBytes = uint64_t{16} << 30;
-
 /// For the flows that have QPs of their own.
-/// Throws InputError if even one message on each QP is too much memory, for the simulator or for
-/// a NIC's DMA addresses.
+/// Throws InputError if even one message on each QP is too much for a NIC's DMA addresses.
 std::vector<StreamPlan> plan_streams(const Scenario& scenario);
 
 }  // namespace mrc::sim
