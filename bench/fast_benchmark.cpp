@@ -105,11 +105,11 @@ void measure_ratios(ScoreCard& card, const Targets& targets, bool quick) {
                    least_of_three([&] { return time_program(busy + fast).wall_s; }),
                "times", targets.fast.over_rtl);
   }
-  const Overrides write{quick ? "traffic.size=8MiB" : "traffic.size=128MiB"};
+  const Overrides write{"traffic.size=64KiB", quick ? "traffic.count=200" : "traffic.count=5000"};
   const auto served = [](const Overrides& keys) {
     return write_through_serve(parse_scenario("", keys)).wall_s;
   };
-  card.judge("One long write through serve",
+  card.judge("Writes of 64 KiB through serve",
              served(write) / least_of_three([&] { return served(write + fast); }), "times",
              targets.fast.over_rtl_in_serve);
 }

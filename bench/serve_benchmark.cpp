@@ -79,6 +79,8 @@ class ChildServer {
   pid_t id_ = -1;
 };
 
+constexpr uint32_t kDepth = 128;  // As in perftest.
+
 struct End {
   End(const std::string& socket, uint32_t host, uint64_t bytes)
       : device{socket, host}, words(bytes / sizeof(uint64_t)) {}
@@ -95,8 +97,8 @@ struct End {
   Nic nic{device};
   ProtectionDomain domain{nic};
   MemoryRegion region{domain, std::as_writable_bytes(std::span{words}), {.remote_write = true}};
-  CompletionQueue cq{nic, 1};
-  QueuePair qp{domain, cq, cq};
+  CompletionQueue cq{nic, kDepth};
+  QueuePair qp{domain, cq, cq, {.send_depth = kDepth}};
 };
 
 void write_as_client(const std::string& socket, const Flow& flow) {
@@ -106,14 +108,21 @@ void write_as_client(const std::string& socket, const Flow& flow) {
   receiver.connect(sender);
   std::iota(sender.words.begin(), sender.words.end(), 1);
   const GatherEntry target = receiver.region.slice(0, flow.size);
-  sender.cq.arm(false);
-  Completion completion;
-  const bool written = sender.qp.post_send({.gather = {sender.region.slice(0, flow.size)},
-                                            .remote_address = target.address,
-                                            .remote_key = target.key}) &&
-                       sender.nic.wait_for_event(std::chrono::minutes{10}) &&
-                       sender.cq.poll({&completion, 1}) == 1 &&
-                       completion.status == CompletionStatus::kSuccess;
+  bool written = true;
+  for (uint64_t posted = 0, completed = 0; written && completed != flow.count;) {
+    while (posted != flow.count &&
+           sender.qp.post_send({.gather = {sender.region.slice(0, flow.size)},
+                                .remote_address = target.address,
+                                .remote_key = target.key})) {
+      ++posted;
+    }
+    sender.cq.arm(false);
+    written = sender.nic.wait_for_event(std::chrono::minutes{10}) &&
+              sender.nic.next_completion_event() != nullptr;
+    for (Completion completion; sender.cq.poll({&completion, 1}) == 1; ++completed) {
+      written &= completion.status == CompletionStatus::kSuccess;
+    }
+  }
   if (!written || sender.words != receiver.words) {
     throw std::runtime_error{"the write through serve did not arrive whole"};
   }

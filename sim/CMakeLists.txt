@@ -10,7 +10,8 @@ endforeach()
 
 # Every packet passes through these. Without the first option, position-independent code inlines no
 # call of a function that another file could call too. The second unrolls the loops over fields.
-foreach(library mrc_wire mrc_fabric mrc_check mrc_bottleneck mrc_host_memory mrc_fast_nic)
+foreach(library mrc_wire mrc_fabric mrc_check mrc_bottleneck mrc_host_memory mrc_fast_nic
+    mrc_traffic)
   target_compile_options(${library} PRIVATE -fno-semantic-interposition
     $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 endforeach()

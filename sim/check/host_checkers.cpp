@@ -22,25 +22,25 @@ std::vector<std::string> HostCheckers::violations() const {
 
 uint64_t HostCheckers::violation_count() const {
   uint64_t count = 0;
-  for (const auto& [host, checker] : checkers_) count += checker.violation_count();
+  for (const wire::WireChecker* checker : all_) count += checker->violation_count();
   return count;
 }
 
 uint64_t HostCheckers::packets_resent() const {
   uint64_t count = 0;
-  for (const auto& [host, checker] : checkers_) count += checker.packets_resent();
+  for (const wire::WireChecker* checker : all_) count += checker->packets_resent();
   return count;
 }
 
 uint64_t HostCheckers::packets_delivered() const {
   uint64_t count = 0;
-  for (const auto& [host, checker] : checkers_) count += checker.packets_delivered();
+  for (const wire::WireChecker* checker : all_) count += checker->packets_delivered();
   return count;
 }
 
 uint64_t HostCheckers::answers_received() const {
   uint64_t count = 0;
-  for (const auto& [host, checker] : checkers_) count += checker.answers_received();
+  for (const wire::WireChecker* checker : all_) count += checker->answers_received();
   return count;
 }
 

@@ -16,7 +16,9 @@ class HostCheckers {
 
   /// Threads may call this together only for hosts that have been asked for before.
   wire::WireChecker& of(uint32_t host) {
-    return checkers_.try_emplace(host, network_).first->second;
+    const auto [entry, is_new] = checkers_.try_emplace(host, network_);
+    if (is_new) all_.push_back(&entry->second);
+    return entry->second;
   }
 
   // These mean what they do for one checker of all the hosts.
@@ -35,6 +37,7 @@ class HostCheckers {
  private:
   wire::Network network_;
   std::map<uint32_t, wire::WireChecker> checkers_;
+  std::vector<const wire::WireChecker*> all_;  // Quicker to sum in every step.
 };
 
 }  // namespace mrc::sim

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/kernel/working_set.hpp"
 #include "sim/wire/codec.hpp"
 
 namespace mrc::sim::wire {
@@ -56,6 +57,7 @@ void RequesterRules::on_write_sent(const Packet& packet, RuleErrors& errors) {
     errors.emplace_back("its PSN was never sent before, yet rtx is 1");
   }
   sent_[position - base_] = sent;
+  warm_next_turn(&sent_.back(), 4 * sizeof sent_.back());
   for (; sequenced_ < end(); ++sequenced_) {
     const auto& next = sent_[sequenced_ - base_];
     if (!next) break;

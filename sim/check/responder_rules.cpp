@@ -6,6 +6,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "sim/kernel/working_set.hpp"
+
 namespace mrc::sim::wire {
 namespace {
 
@@ -44,6 +46,7 @@ void ResponderRules::remember(const Packet& packet, std::uint64_t time_ps) {
                        .kind = kind,
                        .rtx = packet.bth.rtx && !probe,
                        .congested = packet.congested()});
+  warm_next_turn(&arrivals_.back(), 4 * sizeof(Arrival));
   // While a stalled host holds an answer back, each packet of the window may come several times.
   if (static_cast<Position>(arrivals_.size()) > 4 * history()) arrivals_.pop_front();
 }
@@ -54,6 +57,7 @@ bool ResponderRules::record(const Packet& packet) {
   while (end() <= position) slots_.emplace_back();
 
   Slot& slot = slots_[position - base_];
+  warm_next_turn(&slot, 4 * sizeof slot);
   const bool first_copy = slot.nominal_size == 0;
   const bool ends = ends_message(packet.bth.opcode);
   if (first_copy) {

@@ -7,6 +7,7 @@
 #include "sim/check/format_rules.hpp"
 #include "sim/check/requester_rules.hpp"
 #include "sim/check/responder_rules.hpp"
+#include "sim/kernel/working_set.hpp"
 #include "sim/wire/codec.hpp"
 
 namespace mrc::sim::wire {
@@ -82,6 +83,7 @@ void WireChecker::forget_sender(std::uint32_t host, const Endpoint& peer) {
 
 WireChecker::Sending WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps,
                                           ByteView frame) {
+  keep_warm(*this);
   // Only switches trim, so a frame sent with their code points is just in the wrong class.
   Sending sending{decode(frame, {.udp_port = network_.udp_port,
                                  .trimmed_dscp = std::nullopt,
@@ -98,6 +100,9 @@ WireChecker::Sending WireChecker::on_send(std::uint32_t host, unsigned port, std
                  sender == senders_.end() ? std::nullopt : sender->second->terms.self.dscp, errors);
     if (sender != senders_.end()) {
       QueuePair& qp = *sender->second;
+      keep_map_node_warm(*sender);
+      keep_warm(qp);
+      keep_warm(*qp.requester);
       check_addressing(packet, qp.terms, errors);
       if (is_write(opcode)) {
         const std::uint64_t earlier = qp.requester->resends();
@@ -128,6 +133,7 @@ Packet WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint6
                                  .trimmed_last_hop_dscp = network_.dscp.trimmed_last_hop,
                                  .copy_payload = false,
                                  .fingerprint = false});
+  keep_warm(*this);
   take_in(host, time_ps, packet);
   return packet;
 }
@@ -141,6 +147,8 @@ void WireChecker::take_in(std::uint32_t host, std::uint64_t time_ps, const Packe
   const auto found = queue_pairs_.find(key(host, packet.bth.dqp));
   if (found == queue_pairs_.end()) return;
   QueuePair& qp = *found->second;
+  keep_map_node_warm(*found);
+  keep_warm(qp);
   if (packet.ip.dst != qp.terms.self.address || packet.ip.src != qp.terms.peer.address) return;
   const bool control = is_feedback(opcode) || opcode == Opcode::kProbe;
   const auto in_partition = [&](std::uint16_t pkey) {

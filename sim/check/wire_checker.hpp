@@ -3,10 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -70,7 +70,7 @@ class WireChecker {
 
  private:
   struct QueuePair;
-  using Senders = std::unordered_multimap<std::uint64_t, QueuePair*>;
+  using Senders = std::multimap<std::uint64_t, QueuePair*>;
 
   Senders::iterator find_sender(std::uint32_t host, const IpAddress& peer, std::uint32_t peer_qpn);
   void forget_sender(std::uint32_t host, const Endpoint& peer);
@@ -78,7 +78,7 @@ class WireChecker {
 
   Network network_;
   /// By host and QP number.
-  std::unordered_map<std::uint64_t, std::unique_ptr<QueuePair>> queue_pairs_;
+  std::map<std::uint64_t, std::unique_ptr<QueuePair>> queue_pairs_;
   /// By host and the peer's QP number, which is all that a frame says of the QP that sent it.
   Senders senders_;
   std::unordered_set<std::uint32_t> hosts_with_a_link_down_;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "sim/host/slow_path.hpp"
+#include "sim/kernel/working_set.hpp"
 #include "sim/kernel/zero_pages.hpp"
 
 namespace mrc::sim {
@@ -20,6 +21,7 @@ FirmwareCore::FirmwareCore(SimulatedNic& nic, SlowPath* slow_path)
       slow_path_{slow_path},
       neighbours_{neighbours_on(*this, slow_path)} {
   nic.after_event([this] {
+    keep_warm(asleep_);
     if (asleep_ ? interrupted() : port_->quiet()) fiber_.resume();
   });
 }

@@ -28,9 +28,9 @@ class FirmwareCore final : private firmware::Hardware {
 
   RegisterPort* port_;
   SlowPath* slow_path_;
+  bool asleep_ = false;
   std::optional<firmware::Neighbours> neighbours_;
   firmware::Firmware firmware_{*this, neighbours_ ? &*neighbours_ : nullptr};
-  bool asleep_ = false;
   Fiber fiber_{[this] { run(); }};
 };
 

@@ -19,6 +19,9 @@ class RingQueue {
   [[nodiscard]] const T& front() const { return slots_[head_ & mask_]; }
   T& back() { return slots_[(tail_ - 1) & mask_]; }
 
+  /// Where the next push goes, for a prefetch.
+  [[nodiscard]] const T* next_place() const { return slots_.data() + (tail_ & mask_); }
+
   void pop() { ++head_; }
   void pop_back() { --tail_; }
   void push(T value) {

@@ -36,6 +36,7 @@ uint64_t HostMemory::map(ForeignBuffer& buffer, uint64_t address, uint64_t size)
 
 void HostMemory::map_everything(ForeignBuffer& bus) {
   selected_ = {.pages = {0, limit_}, .buffer = {0, limit_}, .foreign = &bus};
+  earlier_ = {};
   mappings_ = {{0, selected_}};
 }
 
@@ -59,7 +60,7 @@ uint64_t HostMemory::place(uint64_t address, uint64_t size, Mapping mapping) {
 }
 
 void HostMemory::unmap(uint64_t address) {
-  selected_ = {};
+  selected_ = earlier_ = {};
   if (mappings_.erase(address - address % kPageBytes) == 0) {
     violations_->record(fmt::format("the driver unmapped {:#x}, which is not mapped", address));
   }
@@ -75,8 +76,13 @@ uint64_t HostMemory::address_of(const void* byte) const {
 }
 
 bool HostMemory::select(uint64_t address) {
-  if (address >= selected_.pages.start && address < selected_.pages.end) return true;
-  auto after = mappings_.upper_bound(address);
+  const auto is_selected = [&] {
+    return address >= selected_.pages.start && address < selected_.pages.end;
+  };
+  if (is_selected()) return true;
+  std::swap(selected_, earlier_);
+  if (is_selected()) return true;
+  const auto after = mappings_.upper_bound(address);
   if (after == mappings_.begin()) return false;
   selected_ = std::prev(after)->second;
   return address < selected_.pages.end;
@@ -128,7 +134,7 @@ bool HostMemory::write(uint64_t address, std::span<const uint8_t> word, uint64_t
   return true;
 }
 
-bool HostMemory::write_burst(uint64_t address, std::span<const uint8_t> bytes) {
+bool HostMemory::write_burst(uint64_t address, std::span<const uint8_t> bytes, bool ordered) {
   if (!select(address) || address < selected_.buffer.start ||
       address + bytes.size() > selected_.buffer.end) {
     violations_->record(fmt::format("DMA write of {} bytes at {:#x}, outside any mapped buffer",
@@ -137,7 +143,9 @@ bool HostMemory::write_burst(uint64_t address, std::span<const uint8_t> bytes) {
   }
   if (fails(address, bytes.size())) return false;
   if (selected_.foreign != nullptr) {
-    return selected_.foreign->write(address - selected_.buffer.start, bytes);
+    const uint64_t offset = address - selected_.buffer.start;
+    return ordered ? selected_.foreign->write(offset, bytes)
+                   : selected_.foreign->write_unordered(offset, bytes);
   }
   store(address, bytes);
   return true;

@@ -16,6 +16,10 @@ class ForeignBuffer {
   virtual ~ForeignBuffer() = default;
   virtual bool read(uint64_t offset, std::span<uint8_t> bytes) = 0;
   virtual bool write(uint64_t offset, std::span<const uint8_t> bytes) = 0;
+  /// For bytes that nobody can be polling, which may land in any order.
+  virtual bool write_unordered(uint64_t offset, std::span<const uint8_t> bytes) {
+    return write(offset, bytes);
+  }
 };
 
 /// The host's memory as the NIC sees it through an IOMMU: only mapped buffers exist.
@@ -52,7 +56,7 @@ class HostMemory {
   /// False if a foreign buffer refused any of the burst.
   bool end_burst();
   /// A whole burst of any bytes within one page. False is an error response.
-  bool write_burst(uint64_t address, std::span<const uint8_t> bytes);
+  bool write_burst(uint64_t address, std::span<const uint8_t> bytes, bool ordered = true);
 
  private:
   struct Range {
@@ -82,6 +86,7 @@ class HostMemory {
   uint64_t limit_;
   uint64_t next_;
   std::map<uint64_t, Mapping> mappings_;  // By first page.
+  Mapping earlier_;                       // Sending and receiving take turns.
   Mapping selected_;                      // The last one used.
   std::vector<Range> failing_;
   Run run_;

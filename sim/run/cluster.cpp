@@ -114,7 +114,7 @@ ProtectionDomain& Cluster::domain(uint32_t index) { return node(index).domain; }
 FlowWatch* Cluster::flow_watch(uint32_t index) { return node(index).flow_watch.get(); }
 
 Cluster::Node& Cluster::node(uint32_t index) {
-  if (const auto found = nodes_.find(index); found != nodes_.end()) return *found->second;
+  if (Node* found = find(index)) return *found;
   if (index >= scenario_.fabric.hosts()) {
     throw std::out_of_range{fmt::format("the fabric has no host {}", index)};
   }
@@ -125,6 +125,9 @@ Cluster::Node& Cluster::node(uint32_t index) {
 void Cluster::adopt(std::unique_ptr<Node> node) {
   if (capture_) capture_->add_ports(node->index, node->ports_in_use);
   if (phase_ == Phase::kRunning) node->join(now_);
+  in_order_.insert(std::ranges::upper_bound(in_order_, node->index, {}, &Node::index), node.get());
+  by_index_.resize(std::max<size_t>(by_index_.size(), node->index + size_t{1}));
+  by_index_[node->index] = node.get();
   nodes_.emplace(node->index, std::move(node));
 }
 

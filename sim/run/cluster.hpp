@@ -62,6 +62,9 @@ struct ClusterOptions {
   /// Moves all hosts one edge at a time, so that run_until() stops on the very edge. Otherwise it
   /// may run on by a link's latency.
   bool lockstep = false;
+  /// Promises that hosts affect each other only through the fabric, which takes two links. Steps
+  /// can then be nearly twice as long. run_scenario() sets it.
+  bool long_steps = false;
   /// Changes a host's network settings before its driver applies them.
   std::function<void(uint32_t host, NetworkConfig&)> adjust_network;
   Tap tap;
@@ -146,7 +149,7 @@ class Cluster {
   /// Collective. When a NIC or a switch next has work, or kNever.
   [[nodiscard]] Time next_event() const;
   /// No frame is under way, every NIC is idle and no timer runs.
-  [[nodiscard]] bool quiet() const { return next_event() == kNever; }
+  [[nodiscard]] bool quiet() const;
 
   void set_tap(Tap tap) { options_.tap = std::move(tap); }
   /// Puts a frame on the wire into a port, past the tap. Its last bit comes at `last_bit`, or as
@@ -185,16 +188,20 @@ class Cluster {
   void load_models() const;
   void make_network();
   Node& node(uint32_t index);
+  [[nodiscard]] Node* find(uint32_t index) const {
+    return index < by_index_.size() ? by_index_[index] : nullptr;
+  }
   void adopt(std::unique_ptr<Node> node);
   [[nodiscard]] Connection settings(uint32_t host, uint32_t qpn, uint32_t peer_host,
                                     uint32_t peer_qpn) const;
 
   [[nodiscard]] Time next_edge() const;
-  bool advance(Time limit, Time lookahead);
+  bool advance(Time limit, Time lookahead, Time lead = 0);
   void run_network_through(Time time);
   void run_hosts_through(Time time);
   void trace_hosts_through(Time time);
   void trace_edge(Time time);
+  void collect_from(Node& node);
   void collect_from_hosts();
   void pass_on(std::vector<Delivery> deliveries);
   void deliver(Delivery delivery);
@@ -217,6 +224,8 @@ class Cluster {
   std::unique_ptr<Trace> trace_;
   std::unique_ptr<AccessLog> log_;
   std::map<uint32_t, std::unique_ptr<Node>> nodes_;
+  std::vector<Node*> in_order_;  ///< The same, for the loops of each step.
+  std::vector<Node*> by_index_;  ///< Null where there is none.
   Phase phase_ = Phase::kBringUp;
   Time now_ = 0;
   bool advancing_ = false;

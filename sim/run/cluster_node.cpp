@@ -42,16 +42,16 @@ std::unique_ptr<SimulatedNic> Cluster::Node::make_nic(Cluster& cluster,
 }
 
 Cluster::Node::Node(Cluster& cluster, uint32_t number)
-    : index{number},
+    : cluster_{&cluster},
+      observer_{cluster.options_.observer == nullptr ? nullptr
+                                                     : &cluster.options_.observer->host(number)},
+      index{number},
       checker{&cluster.checkers_->of(number)},
       host{host_settings(cluster.scenario_, number == 0 ? cluster.options_.slow_path : nullptr),
            [this, &cluster](const NicConnectors& connectors) {
              return make_nic(cluster, connectors);
            },
-           *this, [&cluster](Time limit) { return cluster.advance(limit, 0); }, cluster.log()},
-      cluster_{&cluster},
-      observer_{cluster.options_.observer == nullptr ? nullptr
-                                                     : &cluster.options_.observer->host(number)} {
+           *this, [&cluster](Time limit) { return cluster.advance(limit, 0); }, cluster.log()} {
   NetworkConfig config = network_config(cluster.scenario_, index);
   if (cluster.options_.adjust_network) cluster.options_.adjust_network(index, config);
   driver.configure_network(config);
@@ -71,6 +71,24 @@ void Cluster::Node::watch_flows() {
 void Cluster::Node::join(Time now) {
   host.nic().start(now);
   follow_links(now);
+}
+
+void Cluster::Node::hand_over() {
+  for (Delivery& delivery : inbox) {
+    host.nic().receive(delivery.plane, {delivery.arrival, std::move(delivery.frame)});
+  }
+  inbox.clear();
+}
+
+void Cluster::Node::run_until(Time time) {
+  hand_over();
+  host.nic().run_until(time);
+  // From its start to the first members of the host.
+  warm_next_turn(this, reinterpret_cast<const char*>(&host.memory() + 1) -
+                           reinterpret_cast<const char*>(this));
+  warm_next_turn(inbox.data(), inbox.capacity() * sizeof(Delivery));
+  warm_next_turn(sendings.data(), sendings.capacity() * sizeof(Sending));
+  warm_next_turn(fresh_payloads.data(), kCacheLineBytes);
 }
 
 void Cluster::Node::follow_links(Time time) {

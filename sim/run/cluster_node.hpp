@@ -7,6 +7,7 @@
 
 #include "sim/capture/ordered_capture.hpp"
 #include "sim/check/wire_checker.hpp"
+#include "sim/kernel/working_set.hpp"
 #include "sim/nic/simulated_nic.hpp"
 #include "sim/report/bottleneck/flow_watch.hpp"
 #include "sim/run/cluster.hpp"
@@ -31,14 +32,25 @@ class Cluster::Node final : public Cables {
   /// Enters the scenario's time.
   void join(Time now);
 
+  /// Gives the NIC its `inbox`.
+  void hand_over();
+  void run_until(Time time);
+
   [[nodiscard]] uint32_t mbps(uint32_t port, Time now) const override;
   void sent(uint32_t port, Frame frame, Time now, Time last_bit) override;
   void receiving(uint32_t port, const Arrival& arrival, Time now) override;
 
+  // What each frame needs lies together, and first.
+ private:
+  Cluster* cluster_;
+  HostObserver* observer_;
+
+ public:
   uint32_t index;
   uint32_t ports_in_use = 0;
   wire::WireChecker* checker;
   std::vector<Time> violation_times;  ///< Of those that the checker kept.
+  std::vector<Delivery> inbox;
   std::vector<Sending> sendings;
   std::vector<OrderedCapture::Record> captured;
   std::vector<std::pair<Time, uint64_t>> fresh_payloads;
@@ -48,14 +60,12 @@ class Cluster::Node final : public Cables {
   Host host;
   Nic driver{host, host.timeout()};
   ProtectionDomain domain{driver};
+  WorkingSet working_set;
 
  private:
   std::unique_ptr<SimulatedNic> make_nic(Cluster& cluster, const NicConnectors& connectors);
   void watch_flows();
   void follow_links(Time time);
-
-  Cluster* cluster_;
-  HostObserver* observer_;
 };
 
 }  // namespace mrc::sim

@@ -1,5 +1,5 @@
-// How a cluster moves through time: in steps shorter than a link's latency, within which no host
-// or switch can affect another. The steps are the same for any number of threads and ranks.
+// How a cluster moves through time: in steps so short that within one, no host or switch can
+// affect another. The steps are the same for any number of threads and ranks.
 #include <algorithm>
 #include <stdexcept>
 #include <tuple>
@@ -26,6 +26,8 @@ struct RemoteFrame {
 
 /// Settling costs the ranks an exchange, so it is not done in every step.
 constexpr uint64_t kStepsBetweenSettlements = 64;
+/// About how many busy hosts a processor's cache holds.
+constexpr size_t kHostsInCache = 96;
 
 }  // namespace
 
@@ -35,8 +37,10 @@ bool Cluster::run_until(const std::function<bool()>& done, Time within) {
   // Just short of a link's latency, so that word sent to another host never meets a past edge.
   const Time latency = std::min(network_->latency(), scenario_.trigger_latency());
   const Time lookahead = options_.lockstep ? 0 : std::max<Time>(latency - 1, 0);
+  // The RTL looks at a frame a few cycles before its first bit.
+  const Time lead = options_.long_steps ? lookahead * 7 / 8 : 0;
   while (!done()) {
-    if (!advance(limit, lookahead)) return done();
+    if (!advance(limit, lookahead, lead)) return done();
   }
   return true;
 }
@@ -47,7 +51,7 @@ void Cluster::run_for(Time duration) {
 
 Time Cluster::next_edge() const {
   Time next = kNever;
-  for (const auto& [index, node] : nodes_) next = std::min(next, node->host.nic().next_event());
+  for (Node* node : in_order_) next = std::min(next, node->host.nic().next_event());
   return next;
 }
 
@@ -55,18 +59,28 @@ Time Cluster::next_event() const {
   return std::ranges::min(ranks_->share(std::min(network_->next_event(), next_edge())));
 }
 
+bool Cluster::quiet() const {
+  const Time next = network_->next_event();
+  return std::ranges::min(ranks_->share(next != kNever ? next : next_edge())) == kNever;
+}
+
 // Nothing that a host does from `next` on reaches a switch within a link's latency. So the switches
-// can run that far ahead, and then each host can catch up without regard to the others.
-bool Cluster::advance(Time limit, Time lookahead) {
+// can run that far ahead, and then each host can catch up without regard to the others. Nor does
+// anything that a switch does reach a host within that time, so the hosts may go on by `lead`.
+bool Cluster::advance(Time limit, Time lookahead, Time lead) {
   if (failure_) throw SimulationError{*failure_};
   if (advancing_) throw std::logic_error{"a call that blocks was made from inside the simulation"};
-  const Time next = next_event();
+  const Time from_network = std::min(network_->next_event(), kNever - lead) + lead;
+  const Time next = std::ranges::min(ranks_->share(std::min(from_network, next_edge())));
   if (next == kNever && limit == kNever) return false;
-  const Time end = next > limit ? limit : std::min(limit, next + lookahead);
+  const Time end = next > limit ? limit : std::min(limit, next + lookahead + lead);
 
   advancing_ = true;
   try {
-    run_network_through(end);
+    const Time network_end = next > limit ? limit : std::min(limit, next + lookahead);
+    // The ranks' switches must still hear from each other within a link's latency.
+    if (lead != 0 && ranks_->count() > 1) run_network_through(network_end - lead);
+    run_network_through(network_end);
     if (trace_ && trace_->limits().overlaps(next, end)) trace_hosts_through(end);
     run_hosts_through(end);
   } catch (const std::exception& error) {
@@ -93,6 +107,9 @@ void Cluster::run_network_through(Time time) {
 
 void Cluster::pass_on(std::vector<Delivery> deliveries) {
   if (fabric_ == nullptr || ranks_->count() == 1) {
+    for (const Delivery& delivery : deliveries) {
+      if (const Node* node = find(delivery.host)) prefetch(&node->inbox, sizeof node->inbox);
+    }
     for (Delivery& delivery : deliveries) deliver(std::move(delivery));
     return;
   }
@@ -119,12 +136,14 @@ void Cluster::pass_on(std::vector<Delivery> deliveries) {
 }
 
 void Cluster::deliver(Delivery delivery) {
-  auto [index, plane, arrival, frame] = std::move(delivery);
+  auto& [index, plane, arrival, frame] = delivery;
   if (ledger_ && !frame.corrupted) accounted_.push_back(frame.serial);
-  const auto found = nodes_.find(index);
-  if (found == nodes_.end()) return;
+  Node* node = find(index);
+  if (node == nullptr) return;
   if (options_.tap && !options_.tap({index, plane, false, arrival, frame.bytes})) return;
-  found->second->host.nic().receive(plane, {arrival, std::move(frame)});
+  // The NIC gets it in its turn, when it is in the cache, unless something may look sooner.
+  node->inbox.push_back(std::move(delivery));
+  if (options_.tap || trace_) node->hand_over();
 }
 
 void Cluster::settle_ledger() {
@@ -147,33 +166,44 @@ const FrameLedger* Cluster::close_ledger() {
 // Only hosts with work are worth handing to another thread.
 void Cluster::run_hosts_through(Time time) {
   std::vector<uint32_t> busy;
-  for (auto& [index, node] : nodes_) {
+  for (Node* node : in_order_) {
     SimulatedNic& nic = node->host.nic();
     // A tap may wake any host in the middle of a step.
-    if (options_.tap || !options_.skip_idle || nic.next_event() <= time) {
-      busy.push_back(index);
+    if (options_.tap || !options_.skip_idle || !node->inbox.empty() || nic.next_event() <= time) {
+      busy.push_back(node->index);
     } else {
       nic.run_until(time);
     }
   }
-  for_each_host(busy, [&](uint32_t index) { host(index).nic().run_until(time); });
+  const bool crowded = busy.size() > kHostsInCache;
+  for_each_host(busy, [&](uint32_t index) {
+    Node& own = node(index);
+    if (!crowded || own.rtl != nullptr) return own.run_until(time);
+    const WorkingSet::Turn turn{own.working_set};
+    own.run_until(time);
+    if (options_.threads == 1 && !options_.tap) collect_from(own);
+  });
+}
+
+void Cluster::collect_from(Node& node) {
+  for (auto& [port, last_bit, frame] : node.sendings) {
+    if (ledger_) ledger_->sent(node.index, port, last_bit, frame);
+    network_->send(node.index, port, std::move(frame), last_bit);
+  }
+  for (const auto& [time, bytes] : node.fresh_payloads) goodput_series_->add(time, bytes);
+  node.sendings.clear();
+  node.fresh_payloads.clear();
 }
 
 void Cluster::collect_from_hosts() {
-  std::vector<OrderedCapture::Record> records;
-  for (auto& [index, node] : nodes_) {
-    for (auto& [port, last_bit, frame] : node->sendings) {
-      if (ledger_) ledger_->sent(index, port, last_bit, frame);
-      network_->send(index, port, std::move(frame), last_bit);
-    }
-    for (const auto& [time, bytes] : node->fresh_payloads) goodput_series_->add(time, bytes);
-    std::ranges::move(node->captured, std::back_inserter(records));
-    node->sendings.clear();
-    node->fresh_payloads.clear();
-    node->captured.clear();
-  }
+  for (Node* node : in_order_) collect_from(*node);
   pass_on({});
   if (!options_.pcap) return;
+  std::vector<OrderedCapture::Record> records;
+  for (Node* node : in_order_) {
+    std::ranges::move(node->captured, std::back_inserter(records));
+    node->captured.clear();
+  }
   records = ranks_->route(std::move(records), [](const auto&) { return 0; });
   if (capture_) capture_->add(std::move(records));
 }

@@ -12,7 +12,7 @@ namespace mrc::sim {
 using ProgressObserver = std::function<void(Time now, double fraction)>;
 
 /// Runs a scenario's traffic until it is done, stuck or interrupted. Throws InputError, before any
-/// file is opened, if its buffers would be too large. With `options.ranks` it is collective, and
+/// file is opened, if a NIC cannot address its buffers. With `options.ranks` it is collective, and
 /// every rank gets the same result.
 Result run_scenario(const Scenario& scenario, const ClusterOptions& options = {},
                     const ProgressObserver& observer = {});

@@ -39,6 +39,11 @@ class ClientMemory::Mapping final : public ForeignBuffer {
     return moved(pwrite(file(), &data[most], 1, place(offset + most)), 1, offset);
   }
 
+  bool write_unordered(uint64_t offset, std::span<const uint8_t> data) override {
+    return open("write", offset) && unchanged(offset, data.size(), true) &&
+           moved(pwrite(file(), data.data(), data.size(), place(offset)), data.size(), offset);
+  }
+
   const uint64_t bytes;
   const uint64_t dma_address;
   bool unmapped = false;

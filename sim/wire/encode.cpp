@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <stdexcept>
+#include <vector>
 
 #include "sim/wire/checksums.hpp"
 #include "sim/wire/codec.hpp"
@@ -7,6 +9,8 @@
 
 namespace mrc::sim::wire {
 namespace {
+
+thread_local std::vector<Bytes> spare_frames;  // All of one size.
 
 /// The size of each part of a packet's frame.
 struct Sizes {
@@ -120,9 +124,26 @@ FrameDraft::FrameDraft(const Packet& packet) : payload_size_{packet.payload_size
   const Sizes sizes{packet};
   ip_offset_ = sizes.ip_start();
   payload_offset_ = sizes.payload_start();
-  frame_.resize(ip_offset_ + sizes.ip + sizes.udp_length);
+  const std::size_t size = ip_offset_ + sizes.ip + sizes.udp_length;
+  if (!spare_frames.empty() && spare_frames.back().size() == size) {
+    frame_ = std::move(spare_frames.back());
+    spare_frames.pop_back();
+    std::fill_n(frame_.begin(), payload_offset_, 0);
+    std::fill_n(frame_.data() + payload_offset_ + payload_size_, sizes.pad, 0);
+  } else {
+    frame_.resize(size);
+  }
   write_headers(frame_, packet, sizes);
   std::ranges::copy(packet.payload, payload().begin());
+}
+
+// The allocator is quick with small blocks, and slow with the size of a full packet.
+void FrameDraft::recycle(Bytes frame) {
+  constexpr std::size_t kSmallBytes = 1024;
+  constexpr std::size_t kMostSpares = 64;
+  if (frame.size() <= kSmallBytes) return;
+  if (!spare_frames.empty() && spare_frames.back().size() != frame.size()) spare_frames.clear();
+  if (spare_frames.size() < kMostSpares) spare_frames.push_back(std::move(frame));
 }
 
 Bytes FrameDraft::seal() && {
@@ -130,7 +151,11 @@ Bytes FrameDraft::seal() && {
   return std::move(frame_);
 }
 
-Bytes encode(const Packet& packet) { return FrameDraft{packet}.seal(); }
+Bytes encode(const Packet& packet) {
+  FrameDraft draft{packet};
+  std::ranges::fill(draft.payload().subspan(packet.payload.size()), 0);
+  return std::move(draft).seal();
+}
 
 Bytes encode_seth(const Seth& seth) {
   Bytes body(kSethBytes);

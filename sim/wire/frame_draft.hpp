@@ -13,6 +13,10 @@ class FrameDraft {
  public:
   explicit FrameDraft(const Packet& packet);
 
+  /// Keeps a frame that has served, so that a draft on this thread can use its memory.
+  static void recycle(Bytes frame);
+
+  /// It holds anything at all until it is written.
   [[nodiscard]] std::span<std::uint8_t> payload() {
     return std::span{frame_}.subspan(payload_offset_, payload_size_);
   }

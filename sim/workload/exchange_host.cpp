@@ -44,8 +44,9 @@ ExchangeHost::ExchangeHost(Application& application, ExchangeState& state)
 }
 
 std::span<std::byte> ExchangeHost::ring_vectors(uint32_t ring) const {
-  return !vectors_ ? std::span<std::byte>{} : vectors_->bytes().subspan(state_->plan.ring_offsets[ring],
-                         2 * scenario_->rings[ring].bytes);
+  return !vectors_ ? std::span<std::byte>{}
+                   : vectors_->bytes().subspan(state_->plan.ring_offsets[ring],
+                                               2 * scenario_->rings[ring].bytes);
 }
 
 bool ExchangeHost::set_up() {
@@ -134,12 +135,12 @@ void ExchangeHost::post_sends(Channel& channel) {
     const Flow& flow = scenario_->flows[message.flow];
     const ExchangePlan::Place& place = state_->plan.places[flow.id];
     const uint64_t offset = message_offset(flow, message.index);
-    requests.push_back(
-        {.id = message.id(),
-         .gather = {source_region_->slice(source_offset(flow) + offset, message_size(flow, message.index))},
-         .remote_address = kRegionBase + place.landing_offset + offset,
-         .remote_key = channel.remote_key,
-         .immediate = flow.immediate ? std::optional{message.flow} : std::nullopt});
+    requests.push_back({.id = message.id(),
+                        .gather = {source_region_->slice(source_offset(flow) + offset,
+                                                         message_size(flow, message.index))},
+                        .remote_address = kRegionBase + place.landing_offset + offset,
+                        .remote_key = channel.remote_key,
+                        .immediate = flow.immediate ? std::optional{message.flow} : std::nullopt});
     application_->tell(flow.dst, kFlowPosted, flow.id, message.index,
                        place.ring ? digest(state_->rings[*place.ring].source(flow.id)) : 0);
   }
@@ -269,7 +270,8 @@ void ExchangeHost::check_bytes(const Flow& flow, uint32_t message, std::string_v
     if (digest(chunks_.at(flow.id)) == state_->landings[flow.id].digest) return;
     return violate(flow, fmt::format("its chunk is wrong {}", when));
   }
-  if (const auto wrong = landing_.find_wrong_byte(place.landing_offset + message_offset(flow, message), message_size(flow, message))) {
+  if (const auto wrong = landing_.find_wrong_byte(
+          place.landing_offset + message_offset(flow, message), message_size(flow, message))) {
     violate(flow, fmt::format("byte {} of message {} is wrong {}", *wrong, message, when));
   }
 }

@@ -106,7 +106,7 @@ class ExchangeHost {
   ExchangeState* state_;
   const Scenario* scenario_;
   const ExchangePlan::Host* plan_;
-  std::optional<LazyMemory> vectors_;  // Of the rings.
+  std::optional<LazyMemory> vectors_;                  // Of the rings.
   std::map<uint32_t, std::vector<std::byte>> chunks_;  // Where their flows are landing.
   PatternMemory landing_;
   PatternMemory source_;

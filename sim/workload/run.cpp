@@ -31,6 +31,20 @@ double count_packets(const Scenario& scenario) {
   return std::max(all, 1.0);
 }
 
+/// Whether word from one host, off the fabric, can start work on another.
+bool words_start_work(const Scenario& scenario, const std::vector<StreamPlan>& plans) {
+  const auto waits_for_receiver = [](const StreamPlan& plan) {
+    return plan.flow.immediate && plan.messages > plan.slots;
+  };
+  const auto is_triggered = [](const Flow& flow) { return flow.started_by.has_value(); };
+  const auto shares_nodes = [](const auto& job) {
+    return std::ranges::any_of(job->channels, &Channel::in_node);
+  };
+  return std::ranges::any_of(plans, waits_for_receiver) ||
+         std::ranges::any_of(scenario.flows, is_triggered) ||
+         std::ranges::any_of(scenario.jobs, shares_nodes);
+}
+
 /// Returns why the traffic is stuck, if it is.
 std::optional<std::string> run_traffic(Cluster& cluster, Workload& workload,
                                        const ProgressObserver& observer, Result& result) {
@@ -75,6 +89,9 @@ Result run_scenario(const Scenario& scenario, const ClusterOptions& options,
   with_evidence.keep_ledger =
       !scenario.faults.empty() || options.tap || scenario.nic.model == NicModelKind::kRtl;
   with_evidence.watch_flows = !scenario.flows.empty();
+  // Beside the RTL a step's own cost is nothing.
+  with_evidence.long_steps = scenario.nic.model == NicModelKind::kFast && !options.tap &&
+                             !options.make_network && !words_start_work(scenario, plans);
   Cluster cluster{scenario, std::move(with_evidence)};
   // Only now, since the cluster may have had its model built.
   const auto began = std::chrono::steady_clock::now();

@@ -65,8 +65,9 @@ void StreamEnd::violate(uint64_t message, std::string_view what) {
 
 void StreamEnd::check_guards(uint64_t message, std::string_view when) {
   if (const std::optional<uint64_t> stray = buffer_.take_stray_write()) {
-    violate(message, fmt::format("host{}'s buffer was found written at byte {} {}, where nothing was due",
-                                 application_->host, *stray, when));
+    violate(message,
+            fmt::format("host{}'s buffer was found written at byte {} {}, where nothing was due",
+                        application_->host, *stray, when));
   }
 }
 
@@ -111,7 +112,8 @@ SendRequest StreamSender::prepare(uint64_t message) {
                       .signalled = next_signalled(message) == message};
   if (flow.immediate) request.immediate = static_cast<uint32_t>(key);
   if (flow.inline_data) {
-    const auto source = std::span{inline_data_}.subspan(message % plan_->slots * flow.size, flow.size);
+    const auto source =
+        std::span{inline_data_}.subspan(message % plan_->slots * flow.size, flow.size);
     fill_pattern(source, key);
     request.inline_data = source;
     return request;

@@ -25,7 +25,8 @@ struct StreamPlan {
   }
   [[nodiscard]] uint64_t buffer_bytes() const { return kGuardBytes + slots * stride(); }
   [[nodiscard]] uint64_t stride() const {
-    return (messages == 0 ? 0 : flow.size + kGuardBytes - 1) / kGuardBytes * kGuardBytes + kGuardBytes;
+    return (messages == 0 ? 0 : flow.size + kGuardBytes - 1) / kGuardBytes * kGuardBytes +
+           kGuardBytes;
   }
   /// Twice the slots, so that a receive is in place long before the message that takes it.
   [[nodiscard]] uint32_t receive_depth() const;

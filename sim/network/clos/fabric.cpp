@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "sim/kernel/thread_team.hpp"
+#include "sim/kernel/working_set.hpp"
 #include "sim/network/clos/switch.hpp"
 
 namespace mrc::sim {
@@ -109,16 +110,20 @@ class Fabric::Switches {
     }
     if (part_.team != nullptr && packets >= kPacketsForThreads) {
       part_.team->run(due_.size(), [this](std::size_t index) { due_[index]->run_until(now_); });
+      for (Switch* at : due_) collect_from(*at, deliveries);
     } else {
-      for (Switch* at : due_) at->run_until(now_);
+      for (Switch* at : due_) {
+        at->run_until(now_);
+        collect_from(*at, deliveries);  // While it is in the cache. Nothing is due in this step.
+      }
     }
 
     next_event_ = kNever;
-    std::erase_if(busy_, [this](const Switch* at) {
+    std::erase_if(busy_, [this](Switch* at) {
       next_event_ = std::min(next_event_, at->next_event());
-      return at->next_event() == kNever;
+      at->listed = at->next_event() != kNever;
+      return !at->listed;
     });
-    for (Switch* at : due_) collect_from(*at, deliveries);
   }
 
   void collect_from(Switch& at, std::vector<Delivery>& deliveries) {
@@ -145,7 +150,7 @@ class Fabric::Switches {
   }
 
   void give(Switch& receiver, Switch::Ingress ingress) {
-    if (receiver.next_event() == kNever) busy_.push_back(&receiver);
+    if (!std::exchange(receiver.listed, true)) busy_.push_back(&receiver);
     next_event_ = std::min(next_event_, ingress.time);
     receiver.accept(std::move(ingress));
   }
@@ -162,9 +167,15 @@ class Fabric::Switches {
   }
 
   HostUplink& uplink_at(const LinkEnds& ends) {
-    if (const auto found = uplinks_.find(ends.id()); found != uplinks_.end()) return found->second;
-    HostUplink uplink{{settings_, ends, at_hosts_, observer_}, switch_at(ends.plane, ends.to)};
-    return uplinks_.emplace(ends.id(), std::move(uplink)).first->second;
+    const std::size_t place = std::size_t{ends.from.index} * settings_.fabric.planes + ends.plane;
+    if (place >= uplinks_.size()) uplinks_.resize(place + 1);
+    std::unique_ptr<HostUplink>& uplink = uplinks_[place];
+    if (!uplink) {
+      uplink = std::make_unique<HostUplink>(
+          HostUplink{{settings_, ends, at_hosts_, observer_}, switch_at(ends.plane, ends.to)});
+    }
+    keep_warm(*uplink);
+    return *uplink;
   }
 
   const ClosSettings settings_;
@@ -173,11 +184,10 @@ class Fabric::Switches {
   FabricStatistics at_hosts_;  // Each switch has its own.
   std::vector<Crossing> crossings_;
   std::vector<std::uint64_t> drops_;
-  // The elements of these maps never move.
-  std::unordered_map<std::uint64_t, Switch> switches_;
-  std::unordered_map<std::uint64_t, HostUplink> uplinks_;
-  std::vector<Switch*> busy_;  // Those that have a next event.
-  std::vector<Switch*> due_;   // Those of them that run in this step.
+  std::unordered_map<std::uint64_t, Switch> switches_;  // Its elements never move.
+  std::vector<std::unique_ptr<HostUplink>> uplinks_;    // By host and plane.
+  std::vector<Switch*> busy_;                           // Those that have a next event.
+  std::vector<Switch*> due_;                            // Those of them that run in this step.
   Time next_event_ = kNever;
   Time now_ = std::numeric_limits<Time>::min();
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/kernel/working_set.hpp"
 #include "sim/network/clos/ip_frame.hpp"
 
 namespace mrc::sim {
@@ -93,6 +94,19 @@ void OutputPort::drop(const Packet& packet) {
   count_loss(packet, *statistics_);
   if (LinkObserver* observer = link_.observer()) observer->overflowed(false);
   drops_.push_back(packet.frame.serial);
+}
+
+void OutputPort::prefetch_queues() const {
+  for (const Queue* queue : {&priority_, &data_}) {
+    prefetch(queue->packets.next_place(), 2 * sizeof(Packet));
+    if (!queue->packets.empty()) prefetch(&queue->packets.front(), 2 * sizeof(Packet));
+  }
+}
+
+void OutputPort::prefetch_next_frames() const {
+  for (std::size_t index = 0; index < std::min<std::size_t>(data_.packets.size(), 2); ++index) {
+    prefetch(data_.packets[index].frame.bytes.data(), kCacheLineBytes);
+  }
 }
 
 void OutputPort::list_queued(std::vector<std::uint64_t>& serials) const {

@@ -32,6 +32,9 @@ class OutputPort {
   [[nodiscard]] Time free_at() const { return free_at_; }
   [[nodiscard]] const LinkEnds& ends() const { return ends_; }
 
+  void prefetch_queues() const;
+  void prefetch_next_frames() const;
+
   /// The serial numbers of the frames that it has dropped since the last call.
   std::vector<std::uint64_t> take_drops() { return std::exchange(drops_, {}); }
   /// Appends those of the frames in its queues.

@@ -4,16 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 #include <utility>
+
+#include "sim/kernel/working_set.hpp"
 
 namespace mrc::sim {
 namespace {
 
 constexpr std::array<std::string_view, 4> kKindNames{"host", "leaf", "spine", "core"};
-
-constexpr auto kLater = [](const Switch::Ingress& left, const Switch::Ingress& right) {
-  return left.is_after(right);
-};
 
 }  // namespace
 
@@ -37,18 +36,51 @@ Switch::Switch(const ClosSettings& settings, std::uint32_t plane, Node self, Obs
 void Switch::accept(Ingress ingress) {
   next_event_ = std::min(next_event_, ingress.time);
   coming_.push_back(std::move(ingress));
-  std::ranges::push_heap(coming_, kLater);
+}
+
+// In a large fabric the frames and the ports have left the cache. So each stage prefetches for the
+// next, and the misses overlap.
+void Switch::route_due(Time time) {
+  for (const Egress* egress : backlogged_) prefetch(egress, sizeof *egress);
+  prefetch(coming_.data(), coming_.size() * sizeof(Ingress));
+  prefetch(departures.data(), std::min(departures.capacity(), coming_.size()) * sizeof(Departure));
+  due_.clear();
+  for (Ingress& ingress : coming_) {
+    if (ingress.time > time) continue;
+    due_.push_back({ingress.time, &ingress});
+    prefetch(ingress.packet.frame.bytes.data(), kCacheLineBytes);
+  }
+  // Nothing in the order depends on when the switch was told of a packet.
+  std::ranges::sort(due_, [](const Due& left, const Due& right) {
+    if (left.time != right.time) return left.time < right.time;
+    return std::tie(left.ingress->link, left.ingress->sequence) <
+           std::tie(right.ingress->link, right.ingress->sequence);
+  });
+  for (auto& [now, ingress, egress] : due_) {
+    const Router::Decision decision = router_.route(IpFrame{ingress->packet.frame.bytes}, now);
+    if (const auto* cause = std::get_if<std::string_view>(&decision)) {
+      count_unroutable(*ingress, *cause);
+    } else {
+      egress = &egress_to(std::get<Node>(decision));
+      prefetch(egress, sizeof *egress);
+    }
+  }
+  for (const Egress* egress : backlogged_) egress->port.prefetch_queues();
+  for (const Due& each : due_) {
+    if (each.egress != nullptr && !each.egress->backlogged) each.egress->port.prefetch_queues();
+  }
+  for (const Egress* egress : backlogged_) egress->port.prefetch_next_frames();
 }
 
 // Ports do not affect each other, so each is brought up to date only when a packet comes for it.
 void Switch::run_until(Time time) {
-  while (!coming_.empty() && coming_.front().time <= time) {
-    std::ranges::pop_heap(coming_, kLater);
-    if (coming_.size() > 1) __builtin_prefetch(coming_.front().packet.frame.bytes.data());
-    forward(std::move(coming_.back()));
-    coming_.pop_back();
+  route_due(time);
+  for (const Due& each : due_) {
+    if (each.egress != nullptr) forward(*each.ingress, *each.egress);
   }
-  next_event_ = coming_.empty() ? kNever : coming_.front().time;
+  std::erase_if(coming_, [time](const Ingress& ingress) { return ingress.time <= time; });
+  next_event_ = kNever;
+  for (const Ingress& ingress : coming_) next_event_ = std::min(next_event_, ingress.time);
   std::erase_if(backlogged_, [&](Egress* egress) {
     drain(*egress, time);
     egress->backlogged = !egress->port.empty();
@@ -57,13 +89,8 @@ void Switch::run_until(Time time) {
   });
 }
 
-void Switch::forward(Ingress ingress) {
+void Switch::forward(Ingress& ingress, Egress& egress) {
   const Time now = ingress.time;
-  const Router::Decision decision = router_.route(IpFrame{ingress.packet.frame.bytes}, now);
-  if (const auto* cause = std::get_if<std::string_view>(&decision)) {
-    return count_unroutable(ingress, *cause);
-  }
-  Egress& egress = egress_to(std::get<Node>(decision));
   OutputPort& port = egress.port;
   // The port goes first, so that a packet finds the room that was made at the instant it came.
   drain(egress, now);

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <tuple>
 #include <vector>
 
 #include "sim/network/clos/output_port.hpp"
@@ -21,12 +20,6 @@ class Switch {
     std::uint64_t link = 0;
     std::uint64_t sequence = 0;  ///< Orders frames that a host sent at one instant.
     Packet packet;
-
-    /// Nothing in the key depends on when the switch was told of the packet.
-    [[nodiscard]] bool is_after(const Ingress& other) const {
-      if (time != other.time) return time > other.time;
-      return std::tie(link, sequence) > std::tie(other.link, other.sequence);
-    }
   };
   struct Egress {
     OutputPort port;
@@ -55,12 +48,20 @@ class Switch {
   void list_frames(std::vector<std::uint64_t>& serials) const;
   [[nodiscard]] const FabricStatistics& statistics() const { return statistics_; }
 
+  bool listed = false;  ///< For the fabric to fill in.
   std::vector<Departure> departures;
   std::vector<Delivery> deliveries;
   std::vector<std::uint64_t> drops;  ///< Serial numbers.
 
  private:
-  void forward(Ingress ingress);
+  struct Due {
+    Time time = 0;
+    Ingress* ingress = nullptr;
+    Egress* egress = nullptr;  ///< Null if it has no route.
+  };
+
+  void route_due(Time time);
+  void forward(Ingress& ingress, Egress& egress);
   void count_unroutable(const Ingress& ingress, std::string_view cause);
   Egress& egress_to(Node next);
   void drain(Egress& egress, Time time);
@@ -75,7 +76,8 @@ class Switch {
   /// By the neighbour's kind and its index, or a host's downlink. Each is made on first use.
   std::array<std::vector<std::unique_ptr<Egress>>, 4> outputs_;
   std::vector<Egress*> backlogged_;
-  std::vector<Ingress> coming_;  // A heap, with the earliest in front.
+  std::vector<Ingress> coming_;
+  std::vector<Due> due_;
   Time next_event_ = kNever;
 };
 

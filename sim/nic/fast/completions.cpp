@@ -62,7 +62,7 @@ void Completions::land_completion(const Write& write) {
   std::array<uint32_t, layout::Completion::kWords> words{};
   const layout::Completion completion = write.completion.value_or(layout::Completion{});
   completion.pack(words.data());
-  if (!core_.dma.write(core_.dma.ring_bus(), write.address, bytes_in(words), completion)) {
+  if (!core_.dma.write(core_.dma.ring_bus(), write.address, bytes_in(words), true, completion)) {
     fail(write.target, layout::HardwareEventKind::kCqBusError);
   }
   Queue& queue = queues_.at(write.target);

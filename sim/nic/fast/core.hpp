@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "sim/kernel/working_set.hpp"
 #include "sim/nic/fast/completions.hpp"
 #include "sim/nic/fast/parts/agenda.hpp"
 #include "sim/nic/fast/parts/dma.hpp"
@@ -39,7 +40,8 @@ struct Core {
 
   /// By the counter's address, or for a port's by that of the first port's.
   void count(uint32_t address, uint32_t port = 0) {
-    ++counters[(address + port * layout::kPortCountersStride - layout::kCountersAddr) / 8];
+    keep_warm(
+        ++counters[(address + port * layout::kPortCountersStride - layout::kCountersAddr) / 8]);
   }
   [[nodiscard]] bool has_link(uint32_t port) const { return (links >> port & 1) != 0; }
   /// Timers are looked at only so often.
@@ -71,6 +73,14 @@ struct Core {
   Transmitter transmitter{*this};
   Receiver receiver{*this};
 };
+
+/// A few entries at each end, which is about what one turn takes and adds.
+template <typename T>
+void warm_ends(const RingQueue<T>& queue) {
+  constexpr size_t kEntries = 3;
+  warm_next_turn(queue.next_place(), kEntries * sizeof(T));
+  if (!queue.empty()) warm_next_turn(&queue.front(), kEntries * sizeof(T));
+}
 
 /// The low bits of a time in ticks, as a timestamp has them.
 inline uint16_t stamp_of(Time time) { return static_cast<uint16_t>(time / kTick); }

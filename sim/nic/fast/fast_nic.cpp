@@ -70,6 +70,7 @@ class FastNic final : public SimulatedNic {
     const Time next = next_event();
     if (next == kNever || next > limit) {
       if (limit != kNever) core_.now = std::max(core_.now, limit + core_.origin + 1);
+      if (WorkingSet::current != nullptr) warm_for_next_turn();
       return false;
     }
     core_.now = next + core_.origin;
@@ -102,6 +103,23 @@ class FastNic final : public SimulatedNic {
     host_port_.set_timed(started);
     firmware_port_.set_timed(started);
     plan_action();
+  }
+
+  void warm_for_next_turn() {
+    // All but the counters and the tables, whose entries are noted as they are used.
+    const auto warm_between = [](const void* start, const void* end) {
+      warm_next_turn(start, static_cast<const char*>(end) - static_cast<const char*>(start));
+    };
+    warm_between(this, core_.tables.control.of_port(
+                           core_.settings.ports - 1,
+                           layout::kControlPortAddr + layout::kControlPortStride - 4));
+    warm_between(&core_.tables.keys, &core_.tables.cc_profiles);
+    warm_between(&core_.qps, &core_.counters);
+    warm_between(&core_.registers, this + 1);
+    if (!after_event_.empty()) keep_warm(after_event_.front());
+    core_.dma.warm_for_next_turn();
+    core_.transmitter.warm_for_next_turn();
+    core_.receiver.warm_for_next_turn();
   }
 
   void plan_action() {

@@ -117,6 +117,8 @@ layout::PathResult PathHealth::operate(layout::PathOperation operation) {
 
 Path PathHealth::choose(QueuePair& qp, uint32_t plane, std::optional<Path> avoided) {
   note_use(qp);
+  keep_warm(*qp.paths);
+  keep_warm(qp.paths->planes[plane]);
   EvMask usable = usable_in(*qp.paths, plane);
   if (avoided && avoided->plane == plane && usable.count() > 1) usable.reset(avoided->ev);
   const uint32_t ev = qp.paths->choice->choose(plane, usable, qp.entry);

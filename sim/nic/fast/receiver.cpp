@@ -5,6 +5,7 @@
 
 #include "sim/nic/fast/core.hpp"
 #include "sim/wire/codec.hpp"
+#include "sim/wire/frame_draft.hpp"
 
 namespace mrc::sim::fast {
 namespace {
@@ -96,6 +97,9 @@ std::optional<uint32_t> Receiver::fault_of(uint32_t port, const wire::Packet& pa
 QueuePair* Receiver::addressee(const wire::Packet& packet) {
   const std::unique_ptr<QueuePair>* entry = core_.qps.find(packet.bth.dqp);
   if (entry == nullptr || !*entry || !(*entry)->paths) return nullptr;
+  keep_warm(*entry);
+  keep_warm((*entry)->settings);
+  keep_warm((*entry)->paths);
   const QpSettings& qp = (*entry)->settings;
   const bool control =
       wire::is_feedback(packet.bth.opcode) || packet.bth.opcode == wire::Opcode::kProbe;
@@ -148,6 +152,8 @@ void Receiver::take_request(QueuePair& qp, const wire::Packet& packet, uint32_t 
                   .lane = static_cast<uint8_t>(port),
                   .probe = packet.bth.opcode == wire::Opcode::kProbe,
                   .marked = packet.congested()};
+  keep_warm(qp.receive);
+  keep_warm(*qp.paths);
   request.rtx = packet.bth.rtx && !request.probe;
   const Responder::Admission admission =
       core_.responder.admit(qp, packet, request, has_room(lane, packet.payload_size()));
@@ -162,6 +168,7 @@ void Receiver::take_request(QueuePair& qp, const wire::Packet& packet, uint32_t 
                       .epoch = qp.receive_epoch,
                       .offset = static_cast<uint32_t>(packet.payload_offset),
                       .bytes = bytes,
+                      .ends_message = wire::ends_message(packet.bth.opcode),
                       .admission = admission,
                       .request = request,
                       .start = transport_free_ + core_.timing.arrival_to_write,
@@ -189,9 +196,27 @@ void Receiver::start_writes() {
   core_.agenda.set(kWriteRoom, unstarted_.empty() ? kNever : core_.dma.next_write());
 }
 
+void Receiver::warm_for_next_turn() const {
+  constexpr size_t kFrames = 4;
+  warm_next_turn(lanes_.data(), lanes_.size() * sizeof(Lane));
+  warm_ends(unstarted_);
+  for (const Lane& lane : lanes_) {
+    warm_ends(lane.arrivals);
+    warm_ends(lane.landings);
+    for (size_t index = 0; index < std::min(lane.arrivals.size(), kFrames); ++index) {
+      const std::vector<uint8_t>& frame = lane.arrivals[index].frame.bytes;
+      warm_next_turn(frame.data(), frame.size());
+    }
+    if (lane.landings.empty()) continue;
+    const Landing& next = lane.landings.front();
+    warm_next_turn(next.frame.data(), next.frame.size());
+    warm_ends(next.qp->receive.arrivals);
+  }
+}
+
 void Receiver::commit(uint32_t port) {
   Lane& lane = lanes_[port];
-  const Landing landing = std::move(lane.landings.front());
+  Landing landing = std::move(lane.landings.front());
   lane.landings.pop();
   if (lane.released == lane.ended++) {
     ++lane.released;
@@ -201,10 +226,11 @@ void Receiver::commit(uint32_t port) {
                    lane.started == lane.ended ? kNever : lane.landings.front().write.answered);
 
   if (landing.epoch != landing.qp->receive_epoch) return;
-  const bool okay =
-      core_.dma.write(port, landing.admission.address,
-                      std::span{landing.frame}.subspan(landing.offset, landing.bytes));
+  const bool okay = core_.dma.write(port, landing.admission.address,
+                                    std::span{landing.frame}.subspan(landing.offset, landing.bytes),
+                                    landing.ends_message);
   core_.responder.commit(*landing.qp, landing.admission.kind, landing.request, !okay);
+  wire::FrameDraft::recycle(std::move(landing.frame));
 }
 
 }  // namespace mrc::sim::fast

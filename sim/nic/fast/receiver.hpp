@@ -23,6 +23,8 @@ class Receiver {
   void start_writes();
   void commit(uint32_t port);
 
+  void warm_for_next_turn() const;
+
   // For a fence.
   [[nodiscard]] uint64_t landings_ended(uint32_t port) const { return lanes_[port].ended; }
   [[nodiscard]] uint64_t landings_begun(uint32_t port) const {
@@ -36,6 +38,7 @@ class Receiver {
     uint32_t epoch = 0;
     uint32_t offset = 0;  ///< Of its payload, in the frame.
     uint32_t bytes = 0;
+    bool ends_message = false;  ///< A program may poll its last byte.
     Responder::Admission admission;
     Request request;
     Time start = 0;

@@ -228,6 +228,30 @@ void Transmitter::transmit(uint32_t port) {
   if (refill || lane.writes.empty()) fill_lanes();
 }
 
+void Transmitter::warm_for_next_turn() const {
+  warm_next_turn(lanes_.data(), lanes_.size() * sizeof(Lane));
+  warm_ends(queue_);
+  const QueuePair* latest = nullptr;
+  for (const Lane& lane : lanes_) {
+    warm_ends(lane.replies);
+    if (lane.writes.empty()) continue;
+    warm_ends(lane.writes);
+    const QueuePair* qp = lane.writes.front().qp;
+    if (std::exchange(latest, qp) == qp) continue;
+    const SendHalf& send = qp->send;
+    keep_warm(qp->settings);
+    keep_warm(send);
+    keep_warm(qp->paths);
+    if (!send.messages.empty()) keep_warm(send.messages.front());
+    warm_ends(send.slots);
+    warm_ends(send.first_copies);
+    if (const Position offset = lane.writes.front().position - send.cack;
+        offset >= 0 && offset < std::ssize(send.slots)) {
+      warm_next_turn(&send.slots[offset], 2 * sizeof(Slot));
+    }
+  }
+}
+
 void Transmitter::plan_wire(uint32_t port) {
   const Lane& lane = lanes_[port];
   const auto ready = [](const auto& queue) { return queue.empty() ? kNever : queue.front().ready; };

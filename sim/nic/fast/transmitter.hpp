@@ -60,6 +60,8 @@ class Transmitter {
   void send_probe(QueuePair& qp, std::optional<Route> route = std::nullopt);
   void send_endpoint_packet(layout::EndpointSend order);
 
+  void warm_for_next_turn() const;
+
   // For a fence.
   [[nodiscard]] uint64_t replies_sent(uint32_t port) const { return lanes_[port].replies_sent; }
   [[nodiscard]] uint64_t replies_queued(uint32_t port) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "sim/kernel/working_set.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "sim/scenario/timing.hpp"
 
@@ -101,12 +102,18 @@ SenderEvidence FlowWatch::close(std::uint32_t flow, const OpenFlow& open, Time n
 
 void FlowWatch::sent(std::uint32_t port, Time now, Time last_bit, Time on_wire,
                      const wire::Packet& packet, bool nacked) {
+  keep_warm(*this);
   load_.sent(port, last_bit, on_wire);
   if (!wire::is_write(packet.bth.opcode)) return;
   const auto found = by_peer_.find({packet.bth.dqp, packet.ip.dst});
   if (found == by_peer_.end()) return;
-  Qp& qp = qps_.at(found->second);
+  auto& entry = *qps_.find(found->second);
+  Qp& qp = entry.second;
   if (!qp.account) return;
+  keep_map_node_warm(*found);
+  keep_map_node_warm(entry);
+  keep_warm(*qp.account);
+  keep_warm(qp.account->marks[port]);
   if (packet.bth.rtx) {
     if (!nacked) qp.account->seen.lost = now;
     return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/kernel/working_set.hpp"
 #include "sim/scenario/scenario.hpp"
 #include "sim/scenario/timing.hpp"
 
@@ -20,6 +21,11 @@ Time sum_between(const Series& series, Time from, Time until) {
   return std::llround(sum);
 }
 
+void keep_series_warm(const Series& series) {
+  keep_warm(series);
+  warm_next_turn(&series.values.back(), 6 * sizeof series.values.back());
+}
+
 }  // namespace
 
 NicLoad::NicLoad(const Scenario& scenario)
@@ -27,6 +33,7 @@ NicLoad::NicLoad(const Scenario& scenario)
 
 void NicLoad::sent(std::uint32_t port, Time last_bit, Time on_wire) {
   Port& totals = ports_.at(port);
+  keep_warm(totals);
   const Time spacing = last_bit - std::exchange(totals.free_since, last_bit);
   const Time steady = kSlowestSteadyCycles * scenario_->fabric.planes * scenario_->profile.cycle();
   totals.busy += on_wire;
@@ -36,6 +43,8 @@ void NicLoad::sent(std::uint32_t port, Time last_bit, Time on_wire) {
 void NicLoad::received(std::uint32_t port, Time last_bit, Time on_wire) {
   arriving_.at(port).add_over(last_bit - on_wire, last_bit, on_wire);
   frames_arriving_.add(last_bit, 1);
+  keep_series_warm(arriving_[port]);
+  keep_series_warm(frames_arriving_);
 }
 
 void NicLoad::add_busy(Time now, std::string_view bus, bool writes, Time busy) {
@@ -48,7 +57,10 @@ void NicLoad::add_busy(Time now, std::string_view bus, bool writes, Time busy) {
     channel = channels_.insert(channel, {.bus = std::string{bus}, .writes = writes});
   }
   channel->busy += busy;
-  if (writes) channel->busy_series.add(now, busy);
+  warm_next_turn(channels_.data(), channels_.size() * sizeof(Channel));
+  if (!writes) return;
+  channel->busy_series.add(now, busy);
+  keep_series_warm(channel->busy_series);
 }
 
 void NicLoad::burst(Time now, const DmaBurst& burst) {

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <iterator>
 
+#include "sim/kernel/working_set.hpp"
+
 namespace mrc::sim {
 
 PatternMemory::~PatternMemory() {
@@ -38,11 +40,13 @@ void PatternMemory::remove(uint64_t offset) { parts_.erase(offset); }
 // Cuts an access at the edges of parts. `visit` gets a piece's part or null, its offset, how much
 // of the part comes before it, and its bytes.
 void PatternMemory::for_each_piece(uint64_t offset, auto bytes, const auto& visit) {
+  keep_warm(*this);
   while (!bytes.empty()) {
     const auto after = parts_.upper_bound(offset);
     const auto before = after == parts_.begin() ? parts_.end() : std::prev(after);
     uint64_t size = bytes.size();
     if (before != parts_.end() && offset < before->second.end) {
+      keep_map_node_warm(*before);
       size = std::min(size, before->second.end - offset);
       visit(&before->second, offset, offset - before->first, bytes.first(size));
     } else {
@@ -104,6 +108,7 @@ void PatternMemory::land(Part& part, uint64_t offset, uint64_t skipped,
     *first = {std::min(offset, first->start), std::max(end, std::prev(beyond)->end)};
     landed.erase(std::next(first), beyond);
   }
+  keep_warm(landed.front());
 }
 
 std::optional<uint64_t> PatternMemory::find_wrong_byte(uint64_t offset, uint64_t size) const {

@@ -62,8 +62,8 @@ TEST(MixedEnds, RecoverFromLossEitherWayAndAreCounted) {
 
 TEST(FastModel, GivesOneResultOnAnyThreadsAndRanks) {
   const Scenario scenario = fast_scenario(
-      "nic.profile=8x100g fabric.leaves=8 fabric.hosts_per_leaf=8 fabric.spines=2 fault.rate=1% "
-      "traffic.pattern=permutation traffic.size=128KiB transport.mtu=512");
+      "nic.profile=8x100g fabric.leaves=16 fabric.hosts_per_leaf=8 fabric.spines=2 fault.rate=1% "
+      "traffic.pattern=permutation traffic.size=64KiB transport.mtu=512");
   const auto json_of = [&](const ClusterOptions& options) {
     Result result = run_scenario(scenario, options);
     EXPECT_TRUE(result.succeeded());
@@ -73,6 +73,17 @@ TEST(FastModel, GivesOneResultOnAnyThreadsAndRanks) {
   const std::string alone = json_of({});
   EXPECT_EQ(json_of({.threads = 3}), alone);
   on_ranks(3, [&](Ranks& ranks) { EXPECT_EQ(json_of({.ranks = &ranks}), alone); });
+}
+
+// A tap keeps the steps short.
+TEST(FastModel, LongStepsMoveNoFlowsEnd) {
+  const std::string keys =
+      "traffic.pattern=permutation traffic.size=32KiB traffic.count=8 traffic.depth=2 "
+      "fabric.spines=2 fault.rate=2% nic.rtl_hosts=3";
+  const Result in_long = run_well(keys);
+  const Result in_short = run_well(keys, {.tap = [](const TappedFrame&) { return true; }});
+  EXPECT_TRUE(std::ranges::equal(in_long.flows, in_short.flows, {}, &FlowResult::finish,
+                                 &FlowResult::finish));
 }
 
 TEST(FastModel, RefusesATraceOfItself) {

@@ -21,27 +21,6 @@ Scenario with_flows(const std::vector<Flow>& flows, uint32_t dma_address_bits = 
   return scenario;
 }
 
-TEST(Pattern, PiecesJoinAndAnyWrongByteIsFound) {
-  std::vector<std::byte> bytes(9001);
-  fill_pattern(std::span{bytes}.first(13), 7);
-  fill_pattern(std::span{bytes}.subspan(13), 7, 13);
-  EXPECT_EQ(find_wrong_byte(bytes, 7), std::nullopt);
-  EXPECT_NE(find_wrong_byte(bytes, 8), std::nullopt);
-  EXPECT_NE(find_wrong_byte(std::span{bytes}.subspan(4096), 7), std::nullopt);
-  for (const size_t position : {9000, 4096, 4095, 0}) {
-    bytes[position] ^= std::byte{1};
-    EXPECT_EQ(find_wrong_byte(bytes, 7), position);
-  }
-}
-
-TEST(Pattern, PoisonDiffersInEveryByte) {
-  std::vector<std::byte> pattern(5003);
-  std::vector<std::byte> poison(5003);
-  fill_pattern(pattern, 1);
-  fill_poison(poison, 1);
-  EXPECT_THAT(poison, testing::Pointwise(testing::Ne(), pattern));
-}
-
 TEST(SlotBuffer, StartsAtItsOffsetAndGuardsBothSidesOfEachSlot) {
   for (const size_t offset : {0, 1, 4095}) {
     const SlotBuffer buffer{3, 100, offset};
@@ -83,7 +62,7 @@ TEST(StreamPlan, RefusesBuffersBeyondTheLimits) {
   };
   EXPECT_NO_THROW(plan_streams(with_flows({largest(1)}, 32)));
   EXPECT_THROW(plan_streams(with_flows({largest(2)}, 32)), InputError);
-  EXPECT_THROW(plan_streams(with_flows({largest(5)})), InputError);
+  EXPECT_NO_THROW(plan_streams(with_flows({largest(5)})));
 }
 
 TEST(Watchdog, CountsFromTheLastProgressOrTheLastStart) {

@@ -6,6 +6,8 @@
 #include <bit>
 #include <cmath>
 
+#include "sim/kernel/working_set.hpp"
+
 namespace mrc::sim::fast {
 namespace {
 
@@ -66,6 +68,11 @@ Dma::Write Dma::book_write(uint32_t bus, Time now, Time start, uint64_t address,
   return {own.write_free, sent, sent + write_latency_};
 }
 
+void Dma::warm_for_next_turn() const {
+  warm_next_turn(buses_.data(), buses_.size() * sizeof(Bus));
+  warm_next_turn(observers_.data(), observers_.size() * sizeof(DmaObserver));
+}
+
 bool Dma::read(uint32_t bus, uint64_t address, std::span<uint8_t> bytes) {
   return by_pages(address, bytes, [&](uint64_t at, std::span<uint8_t> part) {
     const bool okay = memory_.read(at, part);
@@ -77,10 +84,10 @@ bool Dma::read(uint32_t bus, uint64_t address, std::span<uint8_t> bytes) {
   });
 }
 
-bool Dma::write(uint32_t bus, uint64_t address, std::span<const uint8_t> bytes,
+bool Dma::write(uint32_t bus, uint64_t address, std::span<const uint8_t> bytes, bool ordered,
                 const std::optional<layout::Completion>& completion) {
   return by_pages(address, bytes, [&](uint64_t at, std::span<const uint8_t> part) {
-    const bool okay = memory_.write_burst(at, part);
+    const bool okay = memory_.write_burst(at, part, ordered);
     for (const DmaObserver& observer : observers_) {
       observer({buses_[bus].name, true, at, part.size(), okay, completion,
                 buses_[bus].beats(at, part.size())});

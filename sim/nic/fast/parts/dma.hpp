@@ -42,9 +42,11 @@ class Dma {
 
   // False is a bus error.
   bool read(uint32_t bus, uint64_t address, std::span<uint8_t> bytes);
-  bool write(uint32_t bus, uint64_t address, std::span<const uint8_t> bytes,
+  /// If it is `ordered`, its last byte lands last.
+  bool write(uint32_t bus, uint64_t address, std::span<const uint8_t> bytes, bool ordered = true,
              const std::optional<layout::Completion>& completion = std::nullopt);
 
+  void warm_for_next_turn() const;
   void observe(const DmaObserver& observer) { observers_.push_back(observer); }
 
  private:

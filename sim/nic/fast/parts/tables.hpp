@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "mrc/layout/registers.hpp"
+#include "sim/kernel/working_set.hpp"
 #include "sim/nic/fast/parts/agenda.hpp"
 #include "sim/nic/fast/parts/timing.hpp"
 #include "sim/nic/fast/policy/policy.hpp"
@@ -129,6 +130,7 @@ struct Tables {
                                                   uint64_t bytes, bool remote) const {
     const auto* region = keys.find(key);
     if (region == nullptr || (*region)[layout::kKeysKeyAddr] != key) return std::nullopt;
+    keep_warm(*region);
     const auto rights = layout::KeyRights::unpack((*region)[layout::kKeysRightsAddr]);
     const uint64_t start = region->wide(layout::kKeysStartLowAddr);
     const uint64_t length = region->wide(layout::kKeysLengthLowAddr);

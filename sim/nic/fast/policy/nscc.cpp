@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/kernel/working_set.hpp"
 #include "sim/nic/fast/policy/policy.hpp"
 
 namespace mrc::sim::fast {
@@ -19,6 +20,8 @@ class Nscc final : public CongestionControl {
   [[nodiscard]] int64_t window() const override { return static_cast<int64_t>(window_); }
 
   void on_sack(const SackSignal& sack) override {
+    keep_warm(*this);
+    keep_warm(profile_);
     const auto bytes = static_cast<double>(sack.delivered);
     batch_bytes_ += bytes;
     period_bytes_ += bytes;

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "sim/kernel/working_set.hpp"
 #include "sim/nic/fast/policy/policy.hpp"
 
 namespace mrc::sim::fast {
@@ -16,6 +17,9 @@ class Rotation final : public PathChoice {
 
   uint32_t choose(uint32_t plane, const EvMask& usable, uint32_t qp) override {
     Plane& turn = planes_[plane];
+    keep_warm(*this);
+    keep_warm(turn);
+    keep_warm(evs_[index_of({plane, turn.next})]);
     latest_.plane = plane;
     if (repeats(qp) && usable[turn.latest]) return latest_.ev = turn.latest;
     for (;;) {
