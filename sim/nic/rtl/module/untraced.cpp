@@ -2,5 +2,7 @@
 #include "sim/nic/rtl/module/verilated_nic.hpp"
 
 extern "C" mrc::sim::NicModel* mrc_make_model(const char* name) {
-  return new mrc::sim::VerilatedNic{mrc::sim::make_verilated_context(), name};
+  auto* const nic = new mrc::sim::VerilatedNic{mrc::sim::make_verilated_context(), name};
+  nic->settle();  // The first evaluation makes the lanes' halves.
+  return nic;
 }

@@ -29,7 +29,10 @@ class VerilatedNic final : public NicModel {
     // Verilator has written every table, and most runs use little of them.
     release_zero_pages(std::as_writable_bytes(std::span{model_->rootp, 1}));
   }
-  ~VerilatedNic() override { Verilated::threadContextp(context_.get()); }
+  ~VerilatedNic() override {
+    Verilated::threadContextp(context_.get());
+    model_->final();
+  }
 
   Model& model() { return *model_; }
 
