@@ -1,4 +1,4 @@
-# The quick model of a NIC, in which the halves of a lane are Verilated apart from the rest, and idle
+# The quick build of a NIC, in which the halves of a lane are Verilated apart from the rest, and idle
 # blocks are not clocked. docs/maintainers/source.md describes it.
 find_program(MRC_PYTHON python3 REQUIRED)
 

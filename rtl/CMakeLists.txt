@@ -1,5 +1,5 @@
-# Each profile is Verilated twice, since a model that cannot be traced is quicker to build and to
-# run: as the libraries mrc_nic_<profile> and mrc_untraced_<profile>.
+# Each profile is Verilated twice: whole and with tracing as the library mrc_nic_<profile>, and for
+# speed as mrc_untraced_<profile>.
 set(MRC_MODEL_OPTIMISE -O2 CACHE STRING "The C++ optimisation flag for the NIC's models")
 set(MRC_MODEL_ARGS "" CACHE STRING "More Verilator arguments for the NIC's models")
 
@@ -17,6 +17,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/SplitNic.cmake)
 foreach(profile IN LISTS MRC_PROFILES)
   mrc_verilate_nic(mrc_nic_${profile} ${profile} ARGS --trace-fst)
   if(MRC_COVERAGE OR MRC_MUTANTS)
+    # Both go by the RTL's own files.
     mrc_verilate_nic(mrc_untraced_${profile} ${profile})
   else()
     mrc_verilate_split_nic(mrc_untraced_${profile} ${profile})

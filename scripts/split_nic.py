@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the modules that stand in for some of the NIC's own in its quick Verilated model.
+"""Writes the modules that stand in for some of the NIC's own in its quick build.
 
 docs/maintainers/source.md says why, and what this relies on in the RTL.
 """

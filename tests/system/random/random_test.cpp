@@ -19,8 +19,30 @@ using Random = testing::TestWithParam<uint64_t>;
 INSTANTIATE_TEST_SUITE_P(Seeds, Random, testing::Range<uint64_t>(1, 61, kSeedsInATest),
                          testing::PrintToStringParamName{});
 
+/// The quick build skips idle blocks, which must change no cycle and no counter.
+void expect_both_builds_to_pass_alike(Plan plan) {
+  SCOPED_TRACE("repeat: " + repeat_command(plan));
+  const Outcome whole = run_plan(plan);
+  plan.quick_build = true;
+  const Outcome quick = run_plan(plan);
+  EXPECT_EQ(whole.failure, "");
+  EXPECT_EQ(quick.failure, "");
+  EXPECT_EQ(quick.cycles, whole.cycles);
+  EXPECT_EQ(quick.tally, whole.tally);
+}
+
 TEST_P(Random, Scenarios) {
-  for (uint64_t seed = GetParam(); seed < GetParam() + kSeedsInATest; ++seed) expect_pass(seed);
+  for (uint64_t seed = GetParam(); seed < GetParam() + kSeedsInATest; ++seed) {
+    expect_both_builds_to_pass_alike(draw_plan(seed));
+  }
+}
+
+TEST(Soak, OnTheProfilesThatNoSeedDraws) {
+  for (const char* profile : {"2x100g", "4x200g"}) {
+    for (uint64_t seed = 1; seed <= 5; ++seed) {
+      expect_both_builds_to_pass_alike(draw_plan(seed, profile));
+    }
+  }
 }
 
 TEST(Soak, WithEitherModelAtEachEnd) {

@@ -103,6 +103,9 @@ int soak(const Request& request) {
   uint64_t failed = 0;
   for (uint64_t seed = request.first; seed <= request.last; ++seed) {
     if (!(request.fabric ? passes_on_fabric : passes)(seed, request, total)) ++failed;
+    if (seed % 100 == 0 && seed != request.last) {
+      fmt::print(stderr, "Up to seed {}: {} failed\n", seed, failed);
+    }
   }
   for (const auto& [name, count] : total) fmt::print("{:>12}  {}\n", count, name);
   fmt::print("Seeds {} to {}: {} failed, in {:.1f} CPU-seconds\n", request.first, request.last,

@@ -172,6 +172,8 @@ struct Plan {
   /// Every NIC is reset then, and the plan starts again with the old frames still under way.
   std::optional<Time> reset_at;
   Models models = Models::kRtl;
+  /// The RTL is the quick build that mrcsim runs, which starts from zeros and has no waveform.
+  bool quick_build = false;
 
   /// Such a host has no pins, so its `bus_stress` plays no part.
   [[nodiscard]] bool has_fast_model(uint32_t host) const {

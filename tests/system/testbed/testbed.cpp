@@ -6,6 +6,7 @@
 
 #include "sim/kernel/simulation_error.hpp"
 #include "sim/nic/fast/fast_nic.hpp"
+#include "sim/nic/rtl/model_loader.hpp"
 #include "sim/nic/rtl/nic_harness.hpp"
 #include "sim/run/part_settings.hpp"
 #include "sim/wire/codec.hpp"
@@ -116,12 +117,17 @@ Testbed::Testbed(const Plan& plan, const std::optional<std::filesystem::path>& w
     : plan_{&plan}, network_{plan, tally_}, nics_(plan.hosts.size()) {
   for (uint32_t index = 0; index < plan.hosts.size(); ++index) {
     if (plan.has_fast_model(index)) continue;
+    const std::string name = fmt::format("host{}", index);
+    if (plan.quick_build) {
+      nics_[index] = make_nic_model(plan.profile.name, name);
+      continue;
+    }
     if (!trace_) {
       trace_.emplace(plan.profile.name, waveform.value_or(""));
       trace_->randomise_contents(Rng{plan.seed, {5}}.between<int>(1, INT32_MAX));
       traced_ = waveform.has_value();
     }
-    nics_[index] = trace_->make_model(fmt::format("host{}", index));
+    nics_[index] = trace_->make_model(name);
   }
 }
 
