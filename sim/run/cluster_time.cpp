@@ -26,8 +26,8 @@ struct RemoteFrame {
 
 /// Settling costs the ranks an exchange, so it is not done in every step.
 constexpr uint64_t kStepsBetweenSettlements = 64;
-/// About how many busy hosts a processor's cache holds.
-constexpr size_t kHostsInCache = 96;
+/// About how many busy ports a processor's cache holds the state and the frames of.
+constexpr size_t kPortsInCache = 96;
 
 }  // namespace
 
@@ -175,7 +175,7 @@ void Cluster::run_hosts_through(Time time) {
       nic.run_until(time);
     }
   }
-  const bool crowded = busy.size() > kHostsInCache;
+  const bool crowded = busy.size() * scenario_.fabric.planes > kPortsInCache;
   for_each_host(busy, [&](uint32_t index) {
     Node& own = node(index);
     if (!crowded || own.rtl != nullptr) return own.run_until(time);

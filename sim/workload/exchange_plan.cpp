@@ -1,7 +1,6 @@
 #include "sim/workload/exchange_plan.hpp"
 
 #include <algorithm>
-#include <span>
 
 #include "mrc/driver.hpp"
 #include "sim/check/pattern.hpp"
@@ -18,19 +17,6 @@ uint64_t aligned(uint64_t bytes) {
 }
 
 uint64_t message_bytes(const Flow& flow) { return std::min(flow.size, kMaxMessageBytes); }
-
-// No byte is zero, so none can be taken for padding in a capture.
-void fill_source(std::span<std::byte> bytes, uint64_t key, uint64_t position) {
-  constexpr size_t kPartBytes = 64;  // The compiler vectorises a fixed length.
-  const auto replace_zeros = [](auto part) {
-    for (std::byte& byte : part) byte = std::max(byte, std::byte{1});
-  };
-  fill_pattern(bytes, key, position);
-  for (; bytes.size() >= kPartBytes; bytes = bytes.subspan(kPartBytes)) {
-    replace_zeros(bytes.first<kPartBytes>());
-  }
-  replace_zeros(bytes);
-}
 
 }  // namespace
 
@@ -76,7 +62,7 @@ uint64_t message_size(const Flow& flow, uint32_t message) {
 }
 
 PatternMemory::Pattern source_pattern(uint64_t seed, uint64_t position) {
-  return {RandomStream{seed, {kSourceStream}}.next(), position, fill_source};
+  return {RandomStream{seed, {kSourceStream}}.next(), position, fill_nonzero_pattern};
 }
 
 }  // namespace mrc::sim
