@@ -145,12 +145,18 @@ class FastNic final : public SimulatedNic {
         return;
       case kWriteRoom:
         return core_.receiver.start_writes();
+      case kRefusal:
+        return core_.receiver.refuse_next();
+      case kImmediate:
+        return core_.responder.pass_next();
       case kReply:
         return core_.responder.reply_next();
       case kFetch:
         return core_.requester.end_fetches();
       case kReview:
         return core_.requester.review_next();
+      case kResender:
+        return core_.requester.resend_next();
       case kPathProbe:
         return core_.health.probe_next();
       case kLaneRoom:

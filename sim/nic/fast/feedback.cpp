@@ -69,6 +69,7 @@ void Requester::on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane
         named > send.last_short || (slot != nullptr && slot->bytes > qp.settings.send_mtu());
   }
   if (signal.marked || signal.rtt >= qp.settings.calm()) send.disturbed = now;
+  if (!nacks_.empty()) delay_resender();
   send.heard_sack = true;
   send.losses_since_sack = 0;
   core_.health.on_sack(qp, seth, lane);
@@ -90,7 +91,7 @@ void Requester::on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane
     send.awaits_ack_since = send.ack_asked = send.ack_timer_began = now;
     review_by(qp, now + std::min(qp.settings.fast_loss() / 2, qp.settings.timeout()));
   }
-  if (has_gap || seth.pr) review_by(qp, now);
+  if (has_gap || seth.pr || send.bytes_to_resend != 0) review_by(qp, now);
   wake(qp, core_.timing.arrival_to_feedback);
 }
 
@@ -145,10 +146,11 @@ void Requester::note_probe_answer(QueuePair& qp, uint16_t id) {
   }
 }
 
-void Requester::on_nack(QueuePair& qp, const wire::Packet& packet) {
+void Requester::take_nack(const Nack& nack) {
   using enum wire::NackReason;
+  QueuePair& qp = *nack.qp;
   SendHalf& send = qp.send;
-  const wire::Neth& neth = packet.neth;
+  const wire::Neth& neth = nack.neth;
   const Position position = send.numbers.position(neth.nack_psn, send.cack);
   if (neth.reason == kUnexpectedEvent && position >= 0 && position <= send.next &&
       send.begun != send.completed) {
@@ -160,24 +162,30 @@ void Requester::on_nack(QueuePair& qp, const wire::Packet& packet) {
   if (retriable && position >= 0 && position < send.next)
     send.answered = std::max(send.answered, core_.now);
   if (!retriable || slot == nullptr || slot->state != Slot::kSent ||
-      slot->entropy != neth.entropy || packet.bth.rtx != (slot->resends != 0)) {
+      slot->entropy != neth.entropy || nack.rtx != (slot->resends != 0)) {
     return core_.count(layout::kCountersRxNackStaleAddr);
   }
 
   note_overload(qp, *slot, position, neth.reason);
+  const Slot refused = *slot;
   if (!order_resend(qp, position, Slot::kNack)) return;
+  // The window is cut only afterwards.
+  if (!resend(qp, position, core_.now + core_.timing.arrival_to_feedback,
+              send.bytes_to_resend - slot->bytes)) {
+    send.to_resend.push(position);
+  }
   if (trim) {
     send.disturbed = core_.now;
-    if (neth.reason == kTrimmed) core_.health.on_trim(qp, {slot->plane, slot->ev});
+    if (neth.reason == kTrimmed) core_.health.on_trim(qp, {refused.plane, refused.ev});
     if (send.congestion) {
       send.congestion->on_loss({.now = core_.now,
-                                .bytes = slot->bytes,
+                                .bytes = refused.bytes,
                                 .in_flight = send.in_flight(),
                                 .to_resend = send.bytes_to_resend,
                                 .trimmed = true});
     }
   }
-  wake(qp, core_.timing.arrival_to_feedback);
+  if (send.bytes_to_resend != 0) review_by(qp, core_.now);
 }
 
 void Requester::note_overload(QueuePair& qp, const Slot& slot, Position position,
@@ -232,6 +240,8 @@ void Requester::on_ack(QueuePair& qp, const wire::Packet& packet) {
   if (send.completed == send.begun) {
     send.review_at = kNever;
     plan_reviews();
+  } else if (send.bytes_to_resend != 0) {
+    review_by(qp, core_.now);
   }
   wake(qp, core_.timing.arrival_to_feedback);
 }

@@ -144,6 +144,9 @@ struct SendHalf {
   RingQueue<Position> first_copies;
   std::vector<Position> resent;
   std::priority_queue<Position, std::vector<Position>, std::greater<>> to_resend;
+  uint32_t nacks_waiting = 0;
+  bool scanning = false;  ///< It waits for the engine to look at `to_resend`.
+  Position scanned = 0;   ///< Nothing before it can end a scan.
   Time last_sent = kLongAgo;
   Time latest_arrived = kLongAgo;  ///< When the latest packet or probe that has arrived was sent.
   Time latest_probe_answered = kLongAgo;  ///< Likewise.
@@ -168,6 +171,16 @@ struct SendHalf {
   Slot& slot(Position position) { return slots[static_cast<size_t>(position - cack)]; }
   Slot* find(Position position) {
     return position >= cack && position < next ? &slot(position) : nullptr;
+  }
+  /// Of those that have left, and of which nothing has been heard.
+  std::optional<Position> oldest_first_copy() {
+    for (; !first_copies.empty(); first_copies.pop()) {
+      const Slot* first = find(first_copies.front());
+      if (first != nullptr && first->state == Slot::kSent && first->resends == 0) {
+        return first_copies.front();
+      }
+    }
+    return std::nullopt;
   }
   Message& message(uint64_t number) { return messages[number - completed]; }
   [[nodiscard]] uint16_t msn(uint64_t number) const {
@@ -227,6 +240,10 @@ struct ReceiveHalf {
   uint32_t out_of_order = 0;
   uint64_t bytes = 0;
   uint32_t bytes_since_sack = 0;
+
+  Time next_immediate = 0;
+  std::optional<Request> paused;  ///< The packet whose pass waits for that time.
+  uint32_t unanswered = 0;        ///< Packets in that pass that call for a reply.
 
   std::optional<Request> owes_sack;
   std::optional<Request> owes_ack;

@@ -131,15 +131,60 @@ void Receiver::take_feedback(QueuePair& qp, const wire::Packet& packet, uint32_t
   }
 }
 
-bool Receiver::has_room(Lane& lane, size_t bytes) const {
+// How many requests must be waiting for the transport was read from captures of its first refusal.
+bool Receiver::is_behind(const Lane& lane) const {
+  const size_t waiting = core_.settings.lane_bytes > 64 ? 128 : 32;
+  return lane.landings.size() >= waiting && lane.landings[lane.landings.size() - waiting].start >
+                                                core_.now + core_.timing.arrival_to_write;
+}
+
+// See "Receiving" in docs/concepts/architecture.md.
+bool Receiver::has_room(Lane& lane, const QueuePair& qp, const wire::Packet& packet) const {
+  constexpr size_t kSmallBytes = 512;
+  constexpr size_t kHeldForEachFree = 4;
+  const size_t bytes = packet.payload_size();
   for (; lane.released != lane.started; ++lane.released) {
     const Landing& landing = lane.landings[lane.released - lane.ended];
     if (landing.write.taken > core_.now) break;
     lane.buffered_bytes -= landing.bytes;
   }
   const Settings& nic = core_.settings;
-  return lane.buffered_bytes + bytes <= nic.buffer_bytes &&
-         lane.landings.size() < size_t{nic.in_flight} * (nic.narrow() ? 1 : 4);
+  const size_t places = size_t{nic.in_flight} * (nic.narrow() ? 1 : 4);
+  if (lane.buffered_bytes + bytes > nic.buffer_bytes || lane.landings.size() >= places)
+    return false;
+  const size_t held = lane.places_held[qp.entry % kShares];
+  if (nic.narrow() || held == 0 || packet.bth.rtx) return true;
+  return held < kHeldForEachFree * (places - lane.landings.size()) &&
+         (bytes >= kSmallBytes || !is_behind(lane));
+}
+
+void Receiver::queue_refusal(uint32_t port, const Refusal& refusal) {
+  constexpr size_t kMostRefusals = 2048;
+  RingQueue<Refusal>& queue = lanes_[port].refusals;
+  if (queue.size() == kMostRefusals) return core_.count(layout::kPortCountersRxOverflowAddr, port);
+  queue.push(refusal);
+  if (core_.agenda.due(kRefusal) == kNever) core_.agenda.set(kRefusal, core_.now);
+}
+
+// Refusals take turns with the writes for the transport.
+void Receiver::refuse_next() {
+  constexpr size_t kBacklogTakenNewestFirst = 128;
+  const Time cycle = core_.timing.cycle;
+  for (size_t tried = 0; tried < lanes_.size(); ++tried) {
+    refusing_lane_ = static_cast<uint32_t>((refusing_lane_ + 1) % lanes_.size());
+    RingQueue<Refusal>& queue = lanes_[refusing_lane_].refusals;
+    if (queue.empty()) continue;
+    const bool newest = queue.size() >= kBacklogTakenNewestFirst;
+    const Refusal refusal = newest ? queue.back() : queue.front();
+    newest ? queue.pop_back() : queue.pop();
+    if (refusal.epoch == refusal.qp->receive_epoch && refusal.qp->receives()) {
+      core_.responder.send_nack(*refusal.qp, refusal.request, refusal.reason);
+    }
+    const bool writes_wait = transport_free_ > core_.now;
+    transport_free_ = std::max(transport_free_ + cycle, core_.now);
+    return core_.agenda.set(kRefusal, core_.now + (writes_wait ? 2 : 1) * cycle);
+  }
+  core_.agenda.set(kRefusal, kNever);
 }
 
 void Receiver::take_request(QueuePair& qp, const wire::Packet& packet, uint32_t port, Frame frame) {
@@ -156,14 +201,18 @@ void Receiver::take_request(QueuePair& qp, const wire::Packet& packet, uint32_t 
   keep_warm(*qp.paths);
   request.rtx = packet.bth.rtx && !request.probe;
   const Responder::Admission admission =
-      core_.responder.admit(qp, packet, request, has_room(lane, packet.payload_size()));
+      core_.responder.admit(qp, packet, request, has_room(lane, qp, packet));
   if (admission.kind == Responder::Admission::kNothing) return;
+  if (admission.kind == Responder::Admission::kNack) {
+    return queue_refusal(port, {&qp, qp.receive_epoch, admission.reason, request});
+  }
 
   // The transport takes one request in a cycle, from all the lanes.
   transport_free_ = std::max(transport_free_ + core_.timing.cycle, core_.now);
   const bool writes = admission.kind == Responder::Admission::kWrite;
   const auto bytes = static_cast<uint32_t>(writes ? packet.payload_size() : 0);
   lane.buffered_bytes += bytes;
+  ++lane.places_held[qp.entry % kShares];
   lane.landings.push({.qp = &qp,
                       .epoch = qp.receive_epoch,
                       .offset = static_cast<uint32_t>(packet.payload_offset),
@@ -218,6 +267,7 @@ void Receiver::commit(uint32_t port) {
   Lane& lane = lanes_[port];
   Landing landing = std::move(lane.landings.front());
   lane.landings.pop();
+  --lane.places_held[landing.qp->entry % kShares];
   if (lane.released == lane.ended++) {
     ++lane.released;
     lane.buffered_bytes -= landing.bytes;

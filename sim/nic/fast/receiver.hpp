@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -18,8 +19,9 @@ class Receiver {
   explicit Receiver(Core& core);
 
   void expect(uint32_t port, Arrival arrival);
-  /// Timers kArrival, kWriteRoom and kCommit.
+  /// Timers kArrival, kRefusal, kWriteRoom and kCommit.
   void take_frame(uint32_t port);
+  void refuse_next();
   void start_writes();
   void commit(uint32_t port);
 
@@ -45,6 +47,16 @@ class Receiver {
     Dma::Write write;
     std::vector<uint8_t> frame;
   };
+  /// A trimmed packet, or a write that found no room, which waits for its NACK.
+  struct Refusal {
+    QueuePair* qp = nullptr;
+    uint32_t epoch = 0;
+    wire::NackReason reason{};
+    Request request;
+  };
+  /// Queue pairs whose numbers are equal modulo this have one share of a lane's places.
+  static constexpr uint32_t kShares = 32;
+
   struct Lane {
     RingQueue<Arrival> arrivals;  ///< In the order of their last bits.
     Time last_arrival = kLongAgo;
@@ -54,6 +66,8 @@ class Receiver {
     uint64_t released = 0;  ///< Their payload has left the buffer.
     uint64_t started = 0;
     uint64_t buffered_bytes = 0;
+    std::array<uint16_t, kShares> places_held{};
+    RingQueue<Refusal> refusals;
   };
 
   void plan_arrival(uint32_t port);
@@ -62,12 +76,15 @@ class Receiver {
   QueuePair* addressee(const wire::Packet& packet);
   void take_feedback(QueuePair& qp, const wire::Packet& packet, uint32_t port);
   void take_request(QueuePair& qp, const wire::Packet& packet, uint32_t port, Frame frame);
-  bool has_room(Lane& lane, size_t bytes) const;
+  bool has_room(Lane& lane, const QueuePair& qp, const wire::Packet& packet) const;
+  [[nodiscard]] bool is_behind(const Lane& lane) const;
+  void queue_refusal(uint32_t port, const Refusal& refusal);
 
   Core& core_;
   std::vector<Lane> lanes_;
   RingQueue<uint32_t> unstarted_;  // The lanes of landings, in the order that they came.
   Time transport_free_ = 0;
+  uint32_t refusing_lane_ = 0;
   Time last_commit_ = 0;
 };
 

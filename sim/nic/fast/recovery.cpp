@@ -119,6 +119,7 @@ void Requester::review_next() {
 void Requester::review(QueuePair& qp) {
   SendHalf& send = qp.send;
   if (!qp.sends() || send.begun == send.completed) return;
+  if (!nacks_.empty()) delay_resender();
   Deadlines deadlines{.now = core_.now};
   if (send.failure && deadlines.reached(send.failure->deadline)) {
     return fail(qp, send.failure->message, send.failure->status);
@@ -126,22 +127,25 @@ void Requester::review(QueuePair& qp) {
   if (qp.settings.give_up() != 0 && deadlines.reached(send.answered + qp.settings.give_up())) {
     return fail(qp, send.completed, layout::CompletionStatus::kRetryExceeded);
   }
+  // A packet whose NACK is still waiting only looks overtaken.
+  if (send.nacks_waiting != 0) send.disturbed = core_.now;
   const Time oldest = std::min(review_first_copies(qp, deadlines), review_resends(qp, deadlines));
   if (!qp.sends()) return;
   probe_if_due(qp, oldest, deadlines);
   draw_ack_if_due(qp, deadlines);
   if (deadlines.next != kNever) review_by(qp, deadlines.next);
-  wake(qp, 0);
+  scan(qp);
 }
 
 // Every rule holds for an older packet if it does for a younger one. Returns when the oldest
 // packet was sent whose fate only a probe can tell, or kNever.
 Time Requester::review_first_copies(QueuePair& qp, Deadlines& deadlines) {
   SendHalf& send = qp.send;
-  for (; !send.first_copies.empty() && qp.sends(); send.first_copies.pop()) {
-    const Position position = send.first_copies.front();
-    const Slot* slot = send.find(position);
-    if (slot == nullptr || slot->state != Slot::kSent || slot->resends != 0) continue;
+  while (qp.sends()) {
+    const std::optional<Position> oldest = send.oldest_first_copy();
+    if (!oldest) break;
+    const Position position = *oldest;
+    const Slot* slot = &send.slot(position);
     if (is_overtaken_for_good(qp, position, deadlines)) {
       declare_lost(qp, position, Slot::kOvertaken);
     } else if (deadlines.reached(slot->sent + qp.settings.timeout())) {
@@ -261,7 +265,9 @@ void Requester::declare_lost(QueuePair& qp, Position position, Slot::Cause cause
     core_.health.on_loss(qp, {slot.plane, slot.ev}, is_calm(qp));
   }
   ++send.losses_since_sack;
-  if (!order_resend(qp, position, cause) || !send.congestion) return;
+  if (!order_resend(qp, position, cause)) return;
+  send.to_resend.push(position);
+  if (!send.congestion) return;
   send.congestion->on_loss({.now = core_.now,
                             .bytes = slot.bytes,
                             .in_flight = send.in_flight(),
@@ -281,7 +287,6 @@ bool Requester::order_resend(QueuePair& qp, Position position, Slot::Cause cause
   slot.cause = cause;
   --send.under_way;
   send.bytes_to_resend += slot.bytes;
-  send.to_resend.push(position);
   return true;
 }
 

@@ -29,14 +29,21 @@ class Requester {
   void end_fetches();
   /// The next new packet of the queue pair whose turn it is, if any may send.
   std::optional<Job> issue();
+  /// Until then the segmenter is busy with a turn, so another queue pair may still join the round.
+  [[nodiscard]] Time busy_until() const;
+  [[nodiscard]] Time next_issue() const { return next_issue_; }
   /// A message cannot be sent. Those before it may still succeed.
   void fault(QueuePair& qp, uint64_t message, layout::CompletionStatus status);
   [[nodiscard]] bool has_outstanding() const { return open_messages_ != 0; }
 
   // feedback.cpp: what the peer's replies say.
   void on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane);
-  void on_nack(QueuePair& qp, const wire::Packet& packet);
   void on_ack(QueuePair& qp, const wire::Packet& packet);
+
+  // resending.cpp
+  void on_nack(QueuePair& qp, const wire::Packet& packet);
+  /// Timer kResender.
+  void resend_next();
 
   // recovery.cpp: what silence says.
   void on_sent(const Job& job, Path path, uint32_t entropy);
@@ -50,6 +57,12 @@ class Requester {
   struct Fetch {
     Time ends = 0;
     QueuePair* qp = nullptr;
+  };
+  struct Nack {
+    QueuePair* qp = nullptr;
+    uint32_t epoch = 0;
+    wire::Neth neth;
+    bool rtx = false;
   };
   /// Finds the next moment at which a review could decide something.
   struct Deadlines {
@@ -66,10 +79,11 @@ class Requester {
   void read_requests(QueuePair& qp, uint32_t count);
   void plan_fetches();
   void wake(QueuePair& qp, Time delay);
-  bool issue_resends(QueuePair& qp, Time start);
   void queue_copy(QueuePair& qp, Position position, Time start, bool draws_ack);
   std::optional<uint32_t> next_packet_bytes(QueuePair& qp) const;
-  static bool window_allows(const QueuePair& qp, Position position, uint32_t bytes);
+  static bool fits_mpr(const QueuePair& qp, Position position);
+  static bool window_allows(const QueuePair& qp, Position position, uint32_t bytes,
+                            int64_t reserved);
   bool begin_message(QueuePair& qp);
   [[nodiscard]] layout::CompletionStatus check(const QueuePair& qp, const Message& message) const;
   Job cut_packet(QueuePair& qp, uint32_t bytes);
@@ -86,6 +100,13 @@ class Requester {
   void note_overload(QueuePair& qp, const Slot& slot, Position position, wire::NackReason reason);
   void ease_overload(SendHalf& send) const;
   void on_nak(QueuePair& qp, const wire::Packet& packet);
+  void take_nack(const Nack& nack);
+
+  void plan_resender();
+  void delay_resender();
+  void scan(QueuePair& qp);
+  bool resend_oldest(QueuePair& qp);
+  bool resend(QueuePair& qp, Position position, Time start, int64_t reserved);
 
   void review_by(QueuePair& qp, Time time);
   void plan_reviews();
@@ -108,6 +129,10 @@ class Requester {
   RingQueue<QueuePair*> round_;
   Time next_issue_ = 0;
   uint64_t open_messages_ = 0;
+
+  RingQueue<Nack> nacks_;
+  RingQueue<QueuePair*> scans_;
+  Time resender_free_ = 0;
 
   // See "Sharing the sender's link" in docs/concepts/congestion.md.
   uint64_t packets_issued_ = 0;

@@ -1,6 +1,7 @@
 #include "sim/nic/fast/responder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/nic/fast/core.hpp"
 
@@ -11,6 +12,8 @@ using Arrived = ReceiveHalf::Arrival;
 
 /// What a small packet adds to the bytes that draw a SACK (OCP MRC 1.0, section 7.5.2).
 constexpr uint32_t kLeastSackedBytes = 1024;
+/// A long run of them is answered this often.
+constexpr uint32_t kImmediatesInRun = 16;
 
 /// Table 6-14.
 bool suits_its_opcode(const wire::Packet& packet, uint32_t mtu) {
@@ -81,12 +84,12 @@ Responder::Admission Responder::admit(QueuePair& qp, const wire::Packet& packet,
     const bool last_hop =
         packet.outermost().dscp == core_.tables.control.priority_dscp().trimmed_last_hop;
     if (qp.settings.feedback().trim_nack) {
-      send_nack(qp, request,
-                last_hop ? wire::NackReason::kTrimmedLastHop : wire::NackReason::kTrimmed);
+      return {.kind = Admission::kNack,
+              .reason = last_hop ? wire::NackReason::kTrimmedLastHop : wire::NackReason::kTrimmed};
     }
   } else if (!has_room) {
     core_.count(layout::kCountersRxNoBufferAddr);
-    send_nack(qp, request, wire::NackReason::kNoBuffer);
+    return {Admission::kNack};
   } else if (request.position < half.expected ||
              arrival_at(half, request.position).state != Arrived::kMissing) {
     core_.count(layout::kCountersRxDuplicateAddr);
@@ -197,18 +200,32 @@ void Responder::commit(QueuePair& qp, Admission::Kind kind, const Request& reque
 void Responder::pass_committed(QueuePair& qp, const Request& request) {
   ReceiveHalf& half = qp.receive;
   const uint64_t finished = half.messages;
-  bool asked = false;
   for (; !half.arrivals.empty() && half.arrivals.front().state == Arrived::kCommitted;
        half.arrivals.pop(), ++half.expected, --half.out_of_order) {
     const Arrived& passed = half.arrivals.front();
+    if (passed.has_immediate && half.next_immediate > core_.now) {
+      half.paused = request;
+      passes_.emplace(half.next_immediate, qp.entry);
+      core_.agenda.set_by(kImmediate, half.next_immediate);
+      break;
+    }
     if (passed.ends && !finish_message(qp, passed)) break;
-    asked |= passed.asks || passed.ends;
+    if (passed.asks || passed.ends) ++half.unanswered;
   }
-  if (asked) {
+  if (half.unanswered >= (half.paused ? kImmediatesInRun : 1)) {
+    half.unanswered = 0;
     owe_sack(qp, request);
     owe_ack(qp, request, half.messages != finished);
   }
   fail_if_due(qp, request);
+}
+
+void Responder::pass_next() {
+  QueuePair& qp = core_.qp(passes_.top().second);
+  passes_.pop();
+  core_.agenda.set(kImmediate, passes_.empty() ? kNever : passes_.top().first);
+  const std::optional<Request> request = std::exchange(qp.receive.paused, std::nullopt);
+  if (request && qp.receives()) pass_committed(qp, *request);
 }
 
 // MRC has no retry for a receiver that is not ready.
@@ -220,6 +237,7 @@ bool Responder::finish_message(QueuePair& qp, const Arrived& last) {
       return false;
     }
     --half.immediates;
+    half.next_immediate = core_.now + core_.timing.immediate_spacing;
     core_.completions.post(qp.settings.receive_owner().cq,
                            {.immediate = last.immediate,
                             .length = last.length,

@@ -18,10 +18,11 @@ class Responder {
  public:
   /// What is to follow for a request that its lane has taken.
   struct Admission {
-    enum Kind : uint8_t { kNothing, kWrite, kDuplicate, kProbe };
+    enum Kind : uint8_t { kNothing, kWrite, kDuplicate, kProbe, kNack };
 
     Kind kind = kNothing;
     uint64_t address = 0;  ///< Of a write's payload.
+    wire::NackReason reason = wire::NackReason::kNoBuffer;
   };
 
   explicit Responder(Core& core) : core_{core} {}
@@ -35,9 +36,13 @@ class Responder {
   /// Its turn has come, and any payload is in memory unless the bus has failed.
   void commit(QueuePair& qp, Admission::Kind kind, const Request& request, bool bus_failed);
 
+  /// Timer kImmediate.
+  void pass_next();
+
   // replies.cpp
   /// Timer kReply.
   void reply_next();
+  void send_nack(QueuePair& qp, const Request& request, wire::NackReason reason);
 
  private:
   Admission accept(QueuePair& qp, const wire::Packet& packet, const Request& request);
@@ -51,12 +56,12 @@ class Responder {
   void plan_reply(QueuePair& qp, Time earliest);
   void send_sack(QueuePair& qp, const Request& request, bool of_probe);
   void send_ack(QueuePair& qp, const Request& request);
-  void send_nack(QueuePair& qp, const Request& request, wire::NackReason reason);
   void answer_as_failed(QueuePair& qp, const Request& request);
 
   Core& core_;
   using Due = std::pair<Time, uint32_t>;
   std::priority_queue<Due, std::vector<Due>, std::greater<>> replies_;
+  std::priority_queue<Due, std::vector<Due>, std::greater<>> passes_;
   Time next_sack_ = 0;
 };
 

@@ -35,13 +35,13 @@ uint32_t nominal_bytes(const QueuePair& qp, const Message& message, Position pac
          (payload_at(message, packet, mtu) + 3) / 4 * 4;
 }
 
-bool fits_mpr(const QueuePair& qp, Position position) {
+}  // namespace
+
+bool Requester::fits_mpr(const QueuePair& qp, Position position) {
   const uint32_t own = qp.settings.send_window().mpr;
   const uint32_t mpr = qp.send.offered_mpr == 0 ? own : std::min(own, qp.send.offered_mpr);
   return position - qp.send.cack < Position{mpr} * wire::kMprUnit;
 }
-
-}  // namespace
 
 void Requester::load(QueuePair& qp, uint32_t psn, layout::FirstNumbers numbers) {
   open_messages_ -= qp.send.begun - qp.send.completed;
@@ -51,7 +51,8 @@ void Requester::load(QueuePair& qp, uint32_t psn, layout::FirstNumbers numbers) 
              .doorbell = static_cast<uint16_t>(numbers.msn),
              .wants_fetch = qp.send.wants_fetch,
              .next_rqmsn = static_cast<uint16_t>(numbers.rqmsn),
-             .has_turn = qp.send.has_turn};
+             .has_turn = qp.send.has_turn,
+             .scanning = qp.send.scanning};
   qp.next_plane = qp.entry % core_.settings.ports;
   plan_reviews();
 }
@@ -79,17 +80,19 @@ void Requester::ring(QueuePair& qp, uint16_t doorbell) {
   flush(qp);
 }
 
-// A request holds its place in the cache until its last packet has been cut.
+// A request holds its place in the cache until its last packet has been cut. A burst waits
+// until there is room for all of it.
 void Requester::fetch(QueuePair& qp) {
   SendHalf& send = qp.send;
   const layout::SendQueue queue = qp.settings.send_queue();
   while (qp.sends()) {
     const uint64_t held = send.fetched() - send.begun + (send.next != send.message_end ? 1 : 0);
     const uint16_t msn = send.msn(send.fetched());
-    const auto count = std::min<uint64_t>(
-        {static_cast<uint16_t>(send.doorbell - msn), (uint64_t{1} << queue.cache_log) - held,
-         kRequestsInBurst, (1U << queue.ring_log) - msn % (1U << queue.ring_log)});
-    if (count == 0) return;
+    const uint64_t burst = std::min<uint64_t>(core_.settings.narrow() ? 1 : kRequestsInBurst,
+                                              1U << std::min(queue.cache_log, queue.ring_log));
+    const uint64_t count =
+        std::min<uint64_t>(static_cast<uint16_t>(send.doorbell - msn), burst - msn % burst);
+    if (count == 0 || held + count > uint64_t{1} << queue.cache_log) return;
     if (core_.dma.next_read() > core_.now) {
       if (!std::exchange(send.wants_fetch, true)) waiting_to_fetch_.push(&qp);
       return plan_fetches();
@@ -104,10 +107,16 @@ void Requester::read_requests(QueuePair& qp, uint32_t count) {
   const size_t bytes = size_t{count} * kRequestBytes;
   const Time ends = dma.book_read(dma.ring_bus(), core_.now,
                                   core_.now + core_.timing.doorbell_to_read, address, bytes);
+  std::array<std::array<uint32_t, layout::SendRequest::kSlotWords>, kRequestsInBurst> slots{};
+  const bool all_okay =
+      dma.read(dma.ring_bus(), address, {reinterpret_cast<uint8_t*>(slots.data()), bytes});
   for (uint32_t index = 0; index < count; ++index) {
-    std::array<uint32_t, layout::SendRequest::kSlotWords> words{};
-    const bool okay = dma.read(dma.ring_bus(), address + uint64_t{index} * kRequestBytes,
-                               {reinterpret_cast<uint8_t*>(words.data()), kRequestBytes});
+    auto& words = slots[index];
+    // Only some of a burst's words may have failed.
+    const bool okay =
+        all_okay ||
+        (count > 1 && dma.read(dma.ring_bus(), address + uint64_t{index} * kRequestBytes,
+                               {reinterpret_cast<uint8_t*>(words.data()), kRequestBytes}));
     Message message{.header = layout::RequestHeader::unpack(words.data()),
                     .fetched = ends,
                     .unreadable = !okay};
@@ -141,41 +150,11 @@ void Requester::end_fetches() {
 void Requester::wake(QueuePair& qp, Time delay) {
   SendHalf& send = qp.send;
   if (!qp.sends()) return;
-  bool has_work = !send.to_resend.empty() && issue_resends(qp, core_.now + delay);
-  if (!send.has_turn && next_packet_bytes(qp)) {
-    send.has_turn = has_work = true;
-    send.woken = core_.now + delay;
-    round_.push(&qp);
-  }
-  if (has_work) core_.transmitter.fill_lanes();
-}
-
-bool Requester::issue_resends(QueuePair& qp, Time start) {
-  constexpr Time kLongestHold = 128;
-  SendHalf& send = qp.send;
-  bool issued = false;
-  for (; !send.to_resend.empty(); send.to_resend.pop()) {
-    const Position position = send.to_resend.top();
-    Slot* slot = send.find(position);
-    if (slot == nullptr || slot->state != Slot::kToResend) continue;
-    if (!fits_mpr(qp, position) || !window_allows(qp, position, slot->bytes)) break;
-    const Time hold = std::min(stall_of(qp) / (send.overload.packets != 0 ? 2 : 8),
-                               kLongestHold * qp.settings.fast_loss());
-    if (slot->cause != Slot::kTimeout && slot->sent + hold > core_.now) {
-      // The peer is not silent while it has nothing to answer.
-      if (slot->cause == Slot::kNack && send.under_way == 0) send.answered = slot->sent + hold;
-      review_by(qp, slot->sent + hold);
-      break;
-    }
-    slot->state = Slot::kInNic;
-    if (slot->resends != UINT16_MAX) ++slot->resends;
-    send.bytes_to_resend -= slot->bytes;
-    ++send.under_way;
-    send.asked_with = position;
-    queue_copy(qp, position, start, false);
-    issued = true;
-  }
-  return issued;
+  if (send.has_turn || !next_packet_bytes(qp)) return;
+  send.has_turn = true;
+  send.woken = core_.now + delay;
+  round_.push(&qp);
+  core_.transmitter.fill_lanes();
 }
 
 // The NIC has no resend buffer, so it first reads the request again.
@@ -199,18 +178,21 @@ void Requester::queue_copy(QueuePair& qp, Position position, Time start, bool dr
        .draws_ack = draws_ack});
 }
 
-bool Requester::window_allows(const QueuePair& qp, Position position, uint32_t bytes) {
+// Only the oldest resend may take the room of others that wait, so the rest give it as `reserved`.
+bool Requester::window_allows(const QueuePair& qp, Position position, uint32_t bytes,
+                              int64_t reserved) {
   const SendHalf& send = qp.send;
-  if (send.under_way == 0) return true;
+  if (send.under_way == 0 && reserved == 0) return true;
   if (send.overload.excludes(position - send.cack)) return false;
-  return send.congestion ? send.in_flight() + bytes <= send.congestion->window()
-                         : send.in_flight() < qp.settings.congestion().window;
+  const int64_t taken = send.in_flight() + reserved;
+  return send.congestion ? taken + bytes <= send.congestion->window()
+                         : taken < qp.settings.congestion().window;
 }
 
 // Its nominal size, if a new packet may go now.
 std::optional<uint32_t> Requester::next_packet_bytes(QueuePair& qp) const {
   SendHalf& send = qp.send;
-  if (!qp.sends() || send.failure || send.bytes_to_resend != 0 || !fits_mpr(qp, send.next)) {
+  if (!qp.sends() || send.failure || !fits_mpr(qp, send.next)) {
     return std::nullopt;
   }
   uint32_t bytes = 0;
@@ -226,7 +208,12 @@ std::optional<uint32_t> Requester::next_packet_bytes(QueuePair& qp) const {
     }
     bytes = nominal_bytes(qp, message, 0);
   }
-  return window_allows(qp, send.next, bytes) ? std::optional{bytes} : std::nullopt;
+  return window_allows(qp, send.next, bytes, send.bytes_to_resend) ? std::optional{bytes}
+                                                                   : std::nullopt;
+}
+
+Time Requester::busy_until() const {
+  return round_.empty() ? 0 : next_issue_ - (kTurnPackets - 1) * core_.timing.packet_spacing;
 }
 
 std::optional<Job> Requester::issue() {
@@ -317,7 +304,7 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
                             ? qp.settings.calm() / 4
                             : qp.settings.limits().ack_request_ticks * kTick;
   job.asks = last || !fits_mpr(qp, send.next) ||
-             (!reply_due && !window_allows(qp, send.next, bytes)) ||
+             (!reply_due && !window_allows(qp, send.next, bytes, send.bytes_to_resend)) ||
              (packets % kTurnPackets == 0 && core_.now - send.asked >= patience);
   if (job.asks) {
     send.asked = core_.now;

@@ -61,7 +61,7 @@ void Transmitter::fill_lanes() {
   }
   const bool resend_waits = !resends_.empty() && resends_.front().ready <= core_.now;
   for (; !resend_waits; queue_.pop()) {
-    while (queue_.size() < queue_length_) {
+    while (queue_.size() < queue_length_ && core_.requester.busy_until() <= core_.now) {
       const std::optional<Job> job = core_.requester.issue();
       if (!job) break;
       queue_.push(*job);
@@ -71,6 +71,10 @@ void Transmitter::fill_lanes() {
       retry = std::min(retry, *later);
       break;
     }
+  }
+  if (const Time busy = core_.requester.busy_until();
+      busy > core_.now && queue_.size() < queue_length_) {
+    retry = std::min(retry, core_.requester.next_issue());
   }
   core_.agenda.set(kLaneRoom, retry);
 }

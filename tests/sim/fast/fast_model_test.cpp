@@ -39,6 +39,10 @@ INSTANTIATE_TEST_SUITE_P(
         "traffic.size=256KiB transport.congestion=none transport.congestion_window=32KiB",
         "nic.profile=8x100g traffic.size=512KiB host.bus=pcie4x16",
         "nic.profile=8x100g traffic.size=64KiB traffic.qps=16 traffic.count=16",
+        "nic.profile=8x100g traffic.size=64 traffic.count=800 host.bus=pcie3x16",
+        "nic.profile=8x100g traffic.size=64 traffic.count=1200 traffic.immediate=true",
+        "nic.profile=8x100g traffic.pattern=incast traffic.senders=2 traffic.size=900KB "
+        "transport.mtu=2048",
         "nic.profile=2x1g traffic.size=64KiB"));
 
 TEST_P(BesideTheRtl, ItEndsWithinFivePerCent) {

@@ -20,9 +20,12 @@ enum Timer : uint8_t {
   kWriteRoom,
   kCommit,  ///< One for each lane.
   kArrival = kCommit + kMostPorts,
-  kReply = kArrival + kMostPorts,
+  kRefusal = kArrival + kMostPorts,
+  kImmediate,
+  kReply,
   kFetch,
   kReview,
+  kResender,
   kPathProbe,
   kLaneRoom,
   kWire,

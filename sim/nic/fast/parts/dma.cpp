@@ -34,7 +34,8 @@ Dma::Dma(const Settings& settings, const Timing& timing, HostMemory& memory)
       beat_{std::llround(static_cast<double>(timing.cycle) / (1 - settings.stall))},
       read_latency_{whole_cycles(settings.dma_latency, timing.cycle)},
       write_latency_{whole_cycles(settings.dma_latency / 2, timing.cycle)},
-      link_{settings.pcie ? settings.pcie->bus : HostBus::kIdeal} {
+      link_{settings.pcie ? settings.pcie->bus : HostBus::kIdeal},
+      most_reads_{settings.pcie ? settings.pcie->reads : 0} {
   if (settings.pcie) pcie_.emplace(*settings.pcie);
   for (uint32_t lane = 0; lane < settings.ports; ++lane) {
     buses_.push_back({fmt::format("lane {}'s bus", lane), std::countr_zero(settings.lane_bytes)});
@@ -47,11 +48,31 @@ Time Dma::read_time(uint32_t bus, uint64_t bytes) const {
   return read_latency_ + std::max(buses_[bus].beats(0, bytes) * beat_, on_link);
 }
 
+// A burst is of whole words within one page, and each waits for its place among the link's reads.
+PcieLink::ReadData Dma::read_by_link(const Bus& bus, Time now, uint64_t address, uint64_t bytes) {
+  PcieLink::ReadData all{.first = kNever};
+  uint64_t start = address >> bus.width_log << bus.width_log;
+  const uint64_t end = start + (uint64_t{bus.beats(address, bytes)} << bus.width_log);
+  while (start < end) {
+    const uint64_t size =
+        std::min(end - start, HostMemory::kPageBytes - start % HostMemory::kPageBytes);
+    const PcieLink::ReadData data = pcie_->read(now, start, size);
+    const Time unhindered =
+        read_latency_ + pcie::link_time(link_, pcie::read_data_bytes(start, size));
+    const Time last = next_read() > now ? std::max(data.last, next_read() + unhindered) : data.last;
+    if (reads_.size() == most_reads_) reads_.pop();
+    reads_.push(last);
+    all = {std::min(all.first, last - (data.last - data.first)), last};
+    start += size;
+  }
+  return all;
+}
+
 // The link is booked in the order of the calls, so what waits inside the NIC is added afterwards.
 Time Dma::book_read(uint32_t bus, Time now, Time start, uint64_t address, uint64_t bytes) {
   Bus& own = buses_[bus];
   PcieLink::ReadData data{now + read_latency_, now + read_latency_};
-  if (pcie_) data = pcie_->read(now, address, bytes);
+  if (pcie_) data = read_by_link(own, now, address, bytes);
   const Time first = std::max(data.first + (start - now), own.read_free);
   own.read_free = std::max(first + own.beats(address, bytes) * beat_, data.last + (start - now));
   return own.read_free;

@@ -28,7 +28,9 @@ class Dma {
   Dma(const Settings& settings, const Timing& timing, HostMemory& memory);
 
   /// Until these times, a PCIe link takes no more.
-  [[nodiscard]] Time next_read() const { return pcie_ ? pcie_->next_read() : 0; }
+  [[nodiscard]] Time next_read() const {
+    return pcie_ && reads_.size() == most_reads_ ? reads_.front() : 0;
+  }
   [[nodiscard]] Time next_write() const { return pcie_ ? pcie_->next_write() : 0; }
   /// How long a read takes when nothing is in its way.
   [[nodiscard]] Time read_time(uint32_t bus, uint64_t bytes) const;
@@ -63,12 +65,16 @@ class Dma {
     }
   };
 
+  PcieLink::ReadData read_by_link(const Bus& bus, Time now, uint64_t address, uint64_t bytes);
+
   HostMemory& memory_;
   Time beat_;  // With its share of the stalls.
   Time read_latency_;
   Time write_latency_;
   std::optional<PcieLink> pcie_;
   HostBus link_;
+  uint32_t most_reads_;
+  RingQueue<Time> reads_;  // The ends of the latest bursts on PCIe.
   std::vector<Bus> buses_;
   std::vector<DmaObserver> observers_;
 };

@@ -31,14 +31,17 @@ struct Timing {
   Time firmware_access = 3 * cycle;
   Time doorbell_to_read = 11 * cycle;
   Time request_to_read = 26 * cycle;
-  Time write_spacing = 6 * cycle;  ///< In one lane.
+  Time nack_spacing = 10 * cycle;
+  Time resend_spacing = 12 * cycle;  ///< Of those that have had to wait.
+  Time write_spacing = 6 * cycle;    ///< In one lane.
 
   Time arrival_to_write = 24 * cycle;
   Time arrival_to_feedback = 24 * cycle;
   Time arrival_to_nack = 20 * cycle;
   Time ack_to_completion = 29 * cycle;
   Time commit_to_completion = 13 * cycle;
-  Time commit_to_reply = 9 * cycle;  ///< Packets that commit meanwhile share the reply.
+  Time immediate_spacing = 6 * cycle;  ///< Of one QP.
+  Time commit_to_reply = 9 * cycle;    ///< Packets that commit meanwhile share the reply.
   Time reply_to_lane = 6 * cycle;
   Time sack_spacing = 8 * cycle;
   Time qp_sack_spacing = 12 * cycle;
