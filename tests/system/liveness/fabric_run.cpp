@@ -12,9 +12,18 @@ namespace mrc::sim::trial {
 namespace {
 
 std::string judge_flows(const Result& result, std::optional<uint32_t> dead_host) {
+  const auto gave_up = [&](const FlowResult& flow) {
+    return (flow.src == dead_host || flow.dst == dead_host) &&
+           flow.status == "IBV_WC_RETRY_EXC_ERR";
+  };
   for (const FlowResult& flow : result.flows) {
-    const bool cut_off = flow.src == dead_host || flow.dst == dead_host;
-    if (flow.status == "ok" || (cut_off && flow.status == "IBV_WC_RETRY_EXC_ERR")) continue;
+    if (flow.status == "ok" || gave_up(flow)) continue;
+    // The flows between two hosts may share a QP, which flushes those behind the one that failed.
+    const auto flushes_it = [&](const FlowResult& other) {
+      return gave_up(other) && std::minmax(other.src, other.dst) == std::minmax(flow.src, flow.dst);
+    };
+    if (flow.status == "IBV_WC_WR_FLUSH_ERR" && std::ranges::any_of(result.flows, flushes_it))
+      continue;
     return fmt::format("the flow from host {} to {} ended as {}", flow.src, flow.dst, flow.status);
   }
   return {};
