@@ -33,7 +33,8 @@ module mrc_packet_timer
   localparam int unsigned LongestTimeout = 24;  // As an exponent,
   localparam int unsigned TimeoutUnitLog = 3;  // on a unit of 1.024 us.
   localparam int unsigned BackoffLog = 3, OverloadBackoffLog = 1;  // Fractions of the stall so far,
-  localparam int unsigned LongestBackoffLog = 7;  // up to this multiple of the fast-loss time.
+  // up to these multiples of the fast-loss time.
+  localparam int unsigned LongestBackoffLog = 7, LongestOverloadBackoffLog = 3;
 
   send_time_t age_q, probe_lead_q;
   timestamp_t witness_at_q, witness_lead_q;
@@ -42,6 +43,11 @@ module mrc_packet_timer
   logic [5:0] exponent_q;
   logic [4:0] backoff;
   logic aged_q, witnessed_q, infers, trails, probe_passed;
+
+  function automatic logic backed_off(int unsigned fraction_log, int unsigned longest_log);
+    return age_q >= stall_i.ticks >> fraction_log ||
+           age_q >= send_time_t'(retry_i.fast_loss_ticks) << longest_log;
+  endfunction
 
   assign age_units = age_q[TimeoutUnitLog+:LongestTimeout+1];
   assign backoff = timeouts_i > 5'(retry_i.linear) ? timeouts_i - 5'(retry_i.linear) : '0;
@@ -79,11 +85,12 @@ module mrc_packet_timer
                                            : send_time_t'(retry_i.fast_loss_ticks));
       ages_o.stall_probe_due <= aged_q && age_q >= send_time_t'(probe_ticks_i);
       ages_o.fast_loss_due <= aged_q && age_q >= send_time_t'(retry_i.fast_loss_ticks);
-      // In a stall, a packet's copies come ever further apart.
+      // In a stall, a packet's copies come ever further apart. An overload parts them sooner, but
+      // only so far, or a QP that was trimmed a few times running would wait long after the others.
       ages_o.backoff_over <=
           !stall_i.stalled ||
-          (aged_q && (age_q >= stall_i.ticks >> (overloaded_i ? OverloadBackoffLog : BackoffLog) ||
-                      age_q >= send_time_t'(retry_i.fast_loss_ticks) << LongestBackoffLog));
+          (aged_q && backed_off(BackoffLog, LongestBackoffLog) &&
+           (!overloaded_i || backed_off(OverloadBackoffLog, LongestOverloadBackoffLog)));
       ages_o.timed_out <=
           aged_q && (age_units[LongestTimeout] ||
                      (age_units & ({(LongestTimeout + 1){1'b1}} << exponent_q)) != '0);

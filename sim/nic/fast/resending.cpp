@@ -73,11 +73,16 @@ bool Requester::resend_oldest(QueuePair& qp) {
 // False if it must wait.
 bool Requester::resend(QueuePair& qp, Position position, Time start, int64_t reserved) {
   constexpr Time kLongestHold = 128;
+  constexpr Time kLongestOverloadHold = 8;
   SendHalf& send = qp.send;
   Slot& slot = send.slot(position);
   if (!fits_mpr(qp, position) || !window_allows(qp, position, slot.bytes, reserved)) return false;
-  const Time hold = std::min(stall_of(qp) / (send.overload.packets != 0 ? 2 : 8),
-                             kLongestHold * qp.settings.fast_loss());
+  const Time stall = stall_of(qp);
+  const Time fast_loss = qp.settings.fast_loss();
+  Time hold = std::min(stall / 8, kLongestHold * fast_loss);
+  if (send.overload.packets != 0) {
+    hold = std::max(hold, std::min(stall / 2, kLongestOverloadHold * fast_loss));
+  }
   if (slot.cause != Slot::kTimeout && slot.sent + hold > core_.now) {
     // The peer is not silent while it has nothing to answer.
     if (slot.cause == Slot::kNack && send.under_way == 0) send.answered = slot.sent + hold;

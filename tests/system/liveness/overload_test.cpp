@@ -14,6 +14,18 @@ TEST(SmallMessages, AnIncastOfManyQpsTakesAtMostTwiceTheIdeal) {
   EXPECT_LE(ratio(result.completion, result.ideal), 2);
 }
 
+// Among hundreds of QPs, some are trimmed many times running. They must not back off past the end.
+TEST(SmallMessages, NoQpOfAnIncastIsLeftFarBehind) {
+  for (const std::string size : {"300", "512"}) {
+    const Result result = finish(
+                              "nic.profile=1x100g run.no_progress=400us traffic.pattern=incast "
+                              "traffic.qps=16 traffic.count=1024 traffic.size=" +
+                              size)
+                              .result;
+    EXPECT_LE(ratio(result.completion, result.ideal), 1.6) << size;
+  }
+}
+
 TEST(SmallMessages, ShortIncastsOfTheSmallestFinishToo) {
   for (const std::string keys :
        {"nic.profile=1x100g traffic.senders=5 traffic.qps=24 traffic.count=900 traffic.size=1",
