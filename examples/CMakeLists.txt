@@ -6,7 +6,10 @@ endif()
 add_executable(write_with_immediate write_with_immediate.cpp)
 target_link_libraries(write_with_immediate PRIVATE mrc_run mrc_warnings)
 
-add_subdirectory(policies)
+# A project that began as a copy of that folder has its targets already.
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(policies)
+endif()
 
 add_executable(write_sweep write_sweep.c)
 target_link_libraries(write_sweep PRIVATE mrc_api mrc_warnings)

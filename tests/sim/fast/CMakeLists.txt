@@ -4,3 +4,9 @@ foreach(policy marked_share_window recycled_paths)
   add_test(NAME PolicyExamples.${policy}
     COMMAND ${policy} ${PROJECT_SOURCE_DIR}/examples/incast.toml)
 endforeach()
+
+# As a project of their own, they must at least configure.
+add_test(NAME PolicyExamples.OutsideTheTree
+  COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR}/examples/policies
+          -B ${CMAKE_CURRENT_BINARY_DIR}/outside -G ${CMAKE_GENERATOR}
+          -DMRC_SOURCE=${PROJECT_SOURCE_DIR})
