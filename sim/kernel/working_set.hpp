@@ -101,4 +101,9 @@ inline void warm_next_turn(const void* start, size_t bytes) {
   if (WorkingSet* set = WorkingSet::current) set->add(start, bytes, 1);
 }
 
+/// For the members of one object, from `start` to just before `end`.
+inline void warm_between(const void* start, const void* end) {
+  warm_next_turn(start, static_cast<const char*>(end) - static_cast<const char*>(start));
+}
+
 }  // namespace mrc::sim

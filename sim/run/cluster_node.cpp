@@ -83,9 +83,7 @@ void Cluster::Node::hand_over() {
 void Cluster::Node::run_until(Time time) {
   hand_over();
   host.nic().run_until(time);
-  // From its start to the first members of the host.
-  warm_next_turn(this, reinterpret_cast<const char*>(&host.memory() + 1) -
-                           reinterpret_cast<const char*>(this));
+  warm_between(this, &host.memory() + 1);
   warm_next_turn(inbox.data(), inbox.capacity() * sizeof(Delivery));
   warm_next_turn(sendings.data(), sendings.capacity() * sizeof(Sending));
   warm_next_turn(fresh_payloads.data(), kCacheLineBytes);

@@ -108,7 +108,7 @@ void Cluster::run_network_through(Time time) {
 void Cluster::pass_on(std::vector<Delivery> deliveries) {
   if (fabric_ == nullptr || ranks_->count() == 1) {
     for (const Delivery& delivery : deliveries) {
-      if (const Node* node = find(delivery.host)) prefetch(&node->inbox, sizeof node->inbox);
+      if (const Node* node = find(delivery.host)) prefetch(&node->inbox, kCacheLineBytes);
     }
     for (Delivery& delivery : deliveries) deliver(std::move(delivery));
     return;

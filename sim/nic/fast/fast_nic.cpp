@@ -107,9 +107,6 @@ class FastNic final : public SimulatedNic {
 
   void warm_for_next_turn() {
     // All but the counters and the tables, whose entries are noted as they are used.
-    const auto warm_between = [](const void* start, const void* end) {
-      warm_next_turn(start, static_cast<const char*>(end) - static_cast<const char*>(start));
-    };
     warm_between(this, core_.tables.control.of_port(
                            core_.settings.ports - 1,
                            layout::kControlPortAddr + layout::kControlPortStride - 4));

@@ -135,8 +135,9 @@ void Requester::follow_offer(QueuePair& qp, const wire::Seth& seth, Position cac
 
 void Requester::note_probe_answer(QueuePair& qp, uint16_t id) {
   SendHalf& send = qp.send;
-  if (static_cast<uint16_t>(send.probe_id - id) >= SendHalf::kProbesKept) return;
-  const Time sent = send.probe_times[id % SendHalf::kProbesKept];
+  const auto age = static_cast<uint16_t>(send.probe_id - id);
+  if (age >= send.probe_times.size()) return;
+  const Time sent = send.probe_times[send.probe_times.size() - 1 - age];
   send.latest_arrived = std::max(send.latest_arrived, sent);
   send.latest_probe_answered = std::max(send.latest_probe_answered, sent);
   if (core_.now - sent < qp.settings.calm()) {

@@ -71,22 +71,22 @@ layout::CompletionStatus Transmitter::read_payload(uint32_t port, const Job& job
     std::memcpy(bytes.data(), message.data.data(), bytes.size());
     return layout::CompletionStatus::kSuccess;
   }
-  uint64_t skipped = (job.position - message.first) * job.qp->settings.send_mtu();
-  for (uint32_t index = 0; !bytes.empty(); ++index) {
-    const layout::GatherEntry entry = message.gather(index);
-    const uint64_t offset = std::min<uint64_t>(skipped, entry.length);
-    skipped -= offset;
-    const size_t size = std::min<size_t>(entry.length - offset, bytes.size());
-    if (size == 0) continue;
-    const std::optional<uint64_t> address = core_.tables.translate(
-        entry.key, job.qp->settings.send_owner().domain, address_of(entry) + offset, size, false);
-    if (!address) return layout::CompletionStatus::kLocalProtectionError;
-    if (!core_.dma.read(port, *address, bytes.first(size))) {
-      return layout::CompletionStatus::kLocalAccessError;
+  using enum layout::CompletionStatus;
+  layout::CompletionStatus status = kSuccess;
+  const QpSettings& qp = job.qp->settings;
+  const auto read = [&](uint32_t key, uint64_t address, uint64_t size) {
+    if (status != kSuccess) return;
+    const std::optional<uint64_t> at =
+        core_.tables.translate(key, qp.send_owner().domain, address, size, false);
+    if (!at) {
+      status = kLocalProtectionError;
+    } else if (!core_.dma.read(port, *at, bytes.first(size))) {
+      status = kLocalAccessError;
     }
     bytes = bytes.subspan(size);
-  }
-  return layout::CompletionStatus::kSuccess;
+  };
+  message.for_each_piece((job.position - message.first) * qp.send_mtu(), bytes.size(), read);
+  return status;
 }
 
 void Transmitter::send_control(uint32_t port, const Control& control) {
@@ -104,8 +104,9 @@ void Transmitter::send_control(uint32_t port, const Control& control) {
     packet.eeth = {control.erth.op, control.echo};
   } else if (control.opcode == kProbe) {
     core_.count(layout::kCountersTxProbeAddr);
-    qp.send.probe_times[++qp.send.probe_id % SendHalf::kProbesKept] = core_.now;
-    packet.peth = {.probe_id = qp.send.probe_id,
+    if (qp.send.probe_times.size() == SendHalf::kProbesKept) qp.send.probe_times.pop();
+    qp.send.probe_times.push(core_.now);
+    packet.peth = {.probe_id = ++qp.send.probe_id,
                    .spdcid = static_cast<uint16_t>(qp.settings.local().qpn),
                    .dpdcid = static_cast<uint16_t>(qp.settings.peer().qpn)};
   } else {

@@ -1,6 +1,7 @@
 // All that the model keeps for one queue pair.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -67,6 +68,22 @@ struct Message {
   [[nodiscard]] layout::GatherEntry gather(uint32_t entry) const {
     return layout::GatherEntry::unpack(&data[size_t{entry} * layout::GatherEntry::kWords]);
   }
+  /// Calls `visit` with the key, address and size of each piece of some bytes that are not inline,
+  /// and returns how many there are.
+  uint32_t for_each_piece(uint64_t offset, uint64_t bytes, const auto& visit) const {
+    uint32_t pieces = 0;
+    for (uint32_t index = 0; bytes != 0 && !header.control.is_inline; ++index) {
+      const layout::GatherEntry entry = gather(index);
+      const uint64_t skipped = std::min<uint64_t>(offset, entry.length);
+      const uint64_t size = std::min(entry.length - skipped, bytes);
+      offset -= skipped;
+      bytes -= size;
+      if (size == 0) continue;
+      visit(entry.key, address_of(entry) + skipped, size);
+      ++pieces;
+    }
+    return pieces;
+  }
 };
 
 /// A packet that the cumulative PSN has not passed.
@@ -102,7 +119,7 @@ struct SendHalf {
     layout::CompletionStatus status{};
     Time deadline = 0;  ///< Earlier messages may succeed until then.
   };
-  static constexpr uint32_t kProbesKept = 8;
+  static constexpr uint32_t kProbesKept = 256;
 
   Numbering numbers;
   bool stopped = false;
@@ -162,7 +179,7 @@ struct SendHalf {
   bool probes_count_as_answers = true;
   Time probed = kLongAgo;
   uint16_t probe_id = 0;
-  std::array<Time, kProbesKept> probe_times{};
+  RingQueue<Time> probe_times;  ///< Of the latest, up to `probe_id`.
   std::optional<Time> awaits_ack_since;
   Time ack_asked = 0;
   Time ack_timer_began = 0;

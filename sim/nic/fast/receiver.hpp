@@ -51,7 +51,7 @@ class Receiver {
   struct Refusal {
     QueuePair* qp = nullptr;
     uint32_t epoch = 0;
-    wire::NackReason reason{};
+    wire::NackReason reason = wire::NackReason::kNoBuffer;
     Request request;
   };
   /// Queue pairs whose numbers are equal modulo this have one share of a lane's places.

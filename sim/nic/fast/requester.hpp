@@ -54,6 +54,8 @@ class Requester {
   [[nodiscard]] bool may_probe_paths(const QueuePair& qp) const;
 
  private:
+  static constexpr Position kTurnPackets = 4;
+
   struct Fetch {
     Time ends = 0;
     QueuePair* qp = nullptr;
@@ -87,7 +89,11 @@ class Requester {
   bool begin_message(QueuePair& qp);
   [[nodiscard]] layout::CompletionStatus check(const QueuePair& qp, const Message& message) const;
   Job cut_packet(QueuePair& qp, uint32_t bytes);
-  bool ends_turn(QueuePair& qp, Position packets_sent);
+
+  // turns.cpp
+  void pass_turn(QueuePair& qp, Position packets_sent);
+  bool leads(const QueuePair& qp);
+
   void complete(QueuePair& qp, layout::CompletionStatus status);
   void fail(QueuePair& qp, uint64_t message, layout::CompletionStatus status);
 
@@ -137,8 +143,8 @@ class Requester {
   // See "Sharing the sender's link" in docs/concepts/congestion.md.
   uint64_t packets_issued_ = 0;
   uint64_t long_turns_until_ = 0;
+  bool in_long_turn_ = false;
   const QueuePair* leader_ = nullptr;
-  Position leader_left_ = 0;  // Packets.
 
   using Review = std::pair<Time, uint32_t>;  // It has lapsed unless that QP's `review_at` agrees.
   std::priority_queue<Review, std::vector<Review>, std::greater<>> reviews_;

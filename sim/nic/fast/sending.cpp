@@ -11,11 +11,6 @@ using layout::CompletionStatus;
 
 constexpr uint32_t kRequestBytes = 4 * layout::SendRequest::kSlotWords;
 constexpr uint32_t kRequestsInBurst = 4;
-constexpr Position kTurnPackets = 4;
-constexpr Position kLongTurnPackets = 32;
-constexpr uint64_t kPacketsWithLongTurns = 16384;
-constexpr Position kLeaderBytes = 2 << 20;
-constexpr size_t kMostQpsBesideLeader = 8;
 
 uint64_t request_address(const QueuePair& qp, uint64_t message) {
   const uint32_t place = qp.send.msn(message) % (1U << qp.settings.send_queue().ring_log);
@@ -223,7 +218,7 @@ std::optional<Job> Requester::issue() {
     if (bytes && (qp.send.next != qp.send.message_end || begin_message(qp))) {
       return cut_packet(qp, *bytes);
     }
-    qp.send.has_turn = false;
+    qp.send.has_turn = in_long_turn_ = false;
   }
   return std::nullopt;
 }
@@ -284,7 +279,9 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
           .position = send.next,
           .message = send.begun - 1};
   const Time issued = std::max(next_issue_, core_.now);
-  next_issue_ = issued + core_.timing.packet_spacing;
+  const uint32_t pieces = message.for_each_piece((send.next - message.first) * mtu, job.payload,
+                                                 [](uint32_t, uint64_t, uint64_t) {});
+  next_issue_ = issued + std::max(core_.timing.packet_spacing, pieces * core_.timing.cycle);
   job.ready = std::max(issued, send.woken);
 
   if (send.cack == send.next) send.moved = core_.now;
@@ -311,32 +308,9 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
     send.asked_with = job.position;
   }
 
-  if (ends_turn(qp, packets)) {
-    round_.pop();
-    round_.push(&qp);
-  }
+  pass_turn(qp, packets);
   if (last) fetch(qp);
   return job;
-}
-
-bool Requester::ends_turn(QueuePair& qp, Position packets_sent) {
-  const SendHalf& send = qp.send;
-  const Position left = send.message_end - send.next;
-  if (left == 0) {
-    if (leader_ == &qp) leader_ = nullptr;
-    if (!send.has_unsent()) long_turns_until_ = packets_issued_ + kPacketsWithLongTurns;
-    return true;
-  }
-  if (packets_sent % kTurnPackets != 0) return false;
-  if (send.doorbell != send.msn(send.begun) || left * qp.settings.send_mtu() > kLeaderBytes) {
-    if (leader_ == &qp) leader_ = nullptr;
-  } else if (leader_ == nullptr || left < leader_left_) {
-    leader_ = &qp;
-    leader_left_ = left;
-  }
-  const bool long_turn = leader_ == &qp && packets_issued_ < long_turns_until_ &&
-                         round_.size() <= kMostQpsBesideLeader && !core_.settings.narrow();
-  return !long_turn || packets_sent % kLongTurnPackets == 0;
 }
 
 void Requester::complete(QueuePair& qp, CompletionStatus status) {

@@ -23,9 +23,7 @@ uint32_t next_plane_in(uint32_t planes, uint32_t from) {
 
 // The queue's length was seen in how long one flow keeps the first packet of another waiting.
 Transmitter::Transmitter(Core& core)
-    : core_{core},
-      lanes_(core.settings.ports),
-      queue_length_{core.settings.ports > 1 && !core.settings.narrow() ? 24U : 6U} {
+    : core_{core}, lanes_(core.settings.ports), queue_length_{core.settings.forwards() ? 24U : 6U} {
   for (Lane& lane : lanes_) lane.mbps = core.settings.port_mbps;
 }
 
@@ -127,14 +125,15 @@ void Transmitter::enter(uint32_t port, Job job) {
   Lane& lane = lanes_[port];
   const Timing& timing = core_.timing;
   const Message& message = job.qp->send.message(job.message);
-  Time read = std::max(job.ready, core_.now) + timing.request_to_read;
-  if (job.payload != 0 && !message.header.control.is_inline) {
-    const uint64_t offset = (job.position - message.first) * job.qp->settings.send_mtu();
-    read = core_.dma.book_read(port, core_.now, read, address_of(message.gather(0)) + offset,
-                               job.payload);
-  }
-  job.ready = lane.last_ready =
-      std::max(read + timing.route, lane.last_ready + timing.write_spacing);
+  const Time start = std::max(job.ready, core_.now) + timing.request_to_read;
+  Time read = start;
+  const uint32_t pieces =
+      message.for_each_piece((job.position - message.first) * job.qp->settings.send_mtu(),
+                             job.payload, [&](uint32_t, uint64_t address, uint64_t size) {
+                               read = core_.dma.book_read(port, core_.now, start, address, size);
+                             });
+  const Time spacing = std::max(timing.write_spacing, pieces * timing.piece_spacing);
+  job.ready = lane.last_ready = std::max(read + timing.route, lane.last_ready + spacing);
   lane.booked_until =
       std::max(lane.writes.empty() ? lane.wire_free : lane.booked_until, job.ready) +
       wire_time(job.payload + kEnvelopeBytes, lane.mbps);

@@ -43,6 +43,8 @@ INSTANTIATE_TEST_SUITE_P(
         "nic.profile=8x100g traffic.size=64 traffic.count=1200 traffic.immediate=true",
         "nic.profile=8x100g traffic.pattern=incast traffic.senders=2 traffic.size=900KB "
         "transport.mtu=2048",
+        "traffic.size=64 traffic.count=500 traffic.gather=4",
+        "nic.profile=8x100g traffic.size=3MB transport.routing=ecmp fault.spine=2",
         "nic.profile=2x1g traffic.size=64KiB"));
 
 TEST_P(BesideTheRtl, ItEndsWithinFivePerCent) {

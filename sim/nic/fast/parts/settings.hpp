@@ -40,6 +40,8 @@ struct Settings {
 
   /// A gigabit lane, which does without some of the rules of a fast one.
   [[nodiscard]] bool narrow() const { return lane_bytes <= 8; }
+  /// Whether its engines hand a queue pair's state straight to the packet behind.
+  [[nodiscard]] bool forwards() const { return ports > 1 && !narrow(); }
 };
 
 }  // namespace mrc::sim::fast

@@ -19,7 +19,7 @@ struct Timing {
   explicit Timing(const Settings& settings)
       : cycle{Clock{settings.clock_khz}.edge(1)},
         route{(settings.narrow() ? 38 : 22) * cycle},
-        packet_spacing{(settings.ports > 1 && !settings.narrow() ? 2 : 6) * cycle},
+        packet_spacing{(settings.forwards() ? 2 : 6) * cycle},
         quiet_ack_spacing{(settings.narrow() ? 524'288 : 32'768) * cycle} {}
 
   Time cycle;
@@ -34,6 +34,7 @@ struct Timing {
   Time nack_spacing = 10 * cycle;
   Time resend_spacing = 12 * cycle;  ///< Of those that have had to wait.
   Time write_spacing = 6 * cycle;    ///< In one lane.
+  Time piece_spacing = 3 * cycle;    ///< Likewise, of the entries of a gather list.
 
   Time arrival_to_write = 24 * cycle;
   Time arrival_to_feedback = 24 * cycle;
