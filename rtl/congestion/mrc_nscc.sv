@@ -100,7 +100,6 @@ module mrc_nscc
   plan_t plan;
   product_t product;
   cwnd_t ceiling, in_flight, previous;
-  logic backlog;
 
   mrc_nscc_meter #(.Qps(Qps)) u_meter (
     .clk_i, .init_i, .admit_i(admit), .admitted_qp_i(event_i.qp),
@@ -115,7 +114,7 @@ module mrc_nscc
 
   mrc_nscc_products u_products (
     .clk_i, .rst_i, .step_i(step_q), .event_i(event_q), .profile_i(profile), .measures_i(measures),
-    .window_i(window_state.window), .batch_i(window_state.batch), .backlog_i(backlog),
+    .window_i(window_state.window), .batch_i(window_state.batch),
     .product_o(product), .ceiling_o(ceiling)
   );
 
@@ -124,7 +123,7 @@ module mrc_nscc
     .first_window_i(congestion_q.window[23:0]), .plan_i(plan), .product_i(product),
     .ceiling_i(ceiling), .period_acked_i(rules_state.period_acked),
     .stored_i(window_state_t'(row)), .same_qp_i(late_qp_q == event_q.qp),
-    .state_o(window_state), .previous_o(previous), .in_flight_o(in_flight), .backlog_o(backlog)
+    .state_o(window_state), .previous_o(previous), .in_flight_o(in_flight)
   );
 
   always_ff @(posedge clk_i) begin

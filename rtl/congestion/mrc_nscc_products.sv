@@ -12,7 +12,6 @@ module mrc_nscc_products import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc
   input  measures_t   measures_i,
   input  cwnd_t       window_i,
   input  batch_t      batch_i,
-  input  logic        backlog_i,  // In step 10.
 
   output product_t    product_o,
   output cwnd_t       ceiling_o  // From step 9 to step 17.
@@ -25,13 +24,8 @@ module mrc_nscc_products import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc
   logic [12:0] gamma, deepest_cut_q, cut_q;  // Fractions of the window, in units of 2^-12.
   logic signed [13:0] least_ratio_q;
   logic no_ceiling_q;
-  units_t hurried;
 
   assign gamma = {profile_i.constant_increase.gamma, 2'b0};
-
-  // A backlog and no delay mean that an incast is over, and its last flows have the link.
-  assign hurried = backlog_i && measures_i.acked[15:14] == '0 ? measures_i.acked << 2
-                                                              : measures_i.acked;
 
   mrc_nscc_reciprocal u_reciprocal (
     .clk_i, .load_i(step_i[6] || step_i[13]), .divisor_i(step_i[6] ? measures_i.average : window_i),
@@ -62,7 +56,7 @@ module mrc_nscc_products import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc
         end
         step_i[10]: begin
           wide_q   <= event_i.marked ? window_i : {profile_i.fast.fi_scale, 8'b0};
-          narrow_q <= event_i.marked ? 16'(cut_q) : hurried;
+          narrow_q <= event_i.marked ? 16'(cut_q) : measures_i.acked;
         end
         step_i[11]: begin
           wide_q <= gain_q;

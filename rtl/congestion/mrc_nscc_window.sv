@@ -16,9 +16,8 @@ module mrc_nscc_window import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc_p
   input  logic          same_qp_i,
 
   output window_state_t state_o,     // To store in step 17.
-  output cwnd_t         previous_o,  // The window before the event. These hold from step 9.
-  output cwnd_t         in_flight_o,
-  output logic          backlog_o    // Lost packets wait for the window.
+  output cwnd_t         previous_o,  // The window before the event. Both hold from step 9.
+  output cwnd_t         in_flight_o
 );
   window_state_t state_q;
   cwnd_t first_q, reduction_q, limit_q;
@@ -49,7 +48,6 @@ module mrc_nscc_window import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc_p
       previous_o <= state_q.window;
       // Lost packets that wait for the window are counted by the transport, but are not in flight.
       in_flight_o  <= event_i.in_flight > state_q.window ? state_q.window : event_i.in_flight;
-      backlog_o    <= event_i.in_flight > state_q.window;
       trimmed_q    <= event_i.kind == CcTrim && !plan_i.sit_out;
       calm_acked_q <= add_units(state_q.calm_acked, measures_i.acked);
       restores_q <= event_i.kind == CcAck && event_i.restore && !penalised_q && state_q.saved != '0;
@@ -72,7 +70,7 @@ module mrc_nscc_window import mrc_regs_pkg::*, mrc_congestion_pkg::*, mrc_nscc_p
     if (step_i[10]) begin : choose
       logic calm, fast;
       calm = plan_i.proportional && plan_i.no_delay;
-      fast = calm && (state_q.fast || backlog_o || calm_acked_q > state_q.window[23:8]);
+      fast = calm && (state_q.fast || calm_acked_q > state_q.window[23:8]);
       hurries_q <= fast;
       if (plan_i.proportional || plan_i.congested) begin
         state_q.calm_acked <= calm ? calm_acked_q : '0;

@@ -112,13 +112,6 @@ TEST_F(Nscc, FastIncreaseNeedsMoreThanAWindowAcknowledgedWithoutDelay) {
   EXPECT_EQ(ack({.rtt = kRtt}), grown);
 }
 
-TEST_F(Nscc, WithABacklogFastIncreaseStartsAtOnceAndIsFourTimesAsFast) {
-  start(8 * kPacket);
-  EXPECT_EQ(ack({.in_flight = 8 * kPacket, .rtt = kRtt}), 8 * kPacket);
-  EXPECT_NEAR(ack({.in_flight = 9 * kPacket, .rtt = kRtt}), (8 + 4 * profile_.fast_scale) * kPacket,
-              1);
-}
-
 TEST_F(Nscc, ATrimAlsoHalvesTheRoomThatIsNotInUse) {
   EXPECT_EQ(lose(Kind::kLoss, 11 * kPacket), 31 * kPacket);
   EXPECT_EQ(lose(Kind::kTrim, 11 * kPacket), 20 * kPacket);

@@ -12,7 +12,6 @@ constexpr double kSampleWeight = 1.0 / 128 + 1.0 / 256 + 1.0 / 1024;
 // The limits of the hardware's formats.
 constexpr Ticks kTimeWrap = 1U << 16U;
 constexpr double kMostAcked = 65535.0 * 256;
-constexpr double kMostHurried = 0x1p22;
 constexpr double kLargestBatch = (0x1p36 - 1) * 256;
 
 // What fixed point may cost. An event that does none of these must match exactly.
@@ -60,7 +59,7 @@ Model::Prediction Model::step(const Event& event, const Rounded& hardware) {
   now_ = event.now;
   if (!started_) eta_time_ = decrease_time_ = now_;
   started_ = true;
-  backlog_ = hit("in flight beyond the window", event.in_flight > window_);
+  hit("in flight beyond the window", event.in_flight > window_);
   in_flight_ = std::min<double>(event.in_flight, window_);
   hardware_average_ = hardware.average;
   prediction_ = {.value = {.average = average_}, .tolerance = {}};
@@ -178,15 +177,14 @@ bool Model::quick_adapt(bool marked, double delay) {
 void Model::increase_proportionally(double acked, double delay) {
   if (delay < profile_.no_delay) {
     calm_acked_ += acked;
-    fast_ = fast_ || backlog_ || calm_acked_ > window_;
+    fast_ = fast_ || calm_acked_ > window_;
   } else {
     hit("fast increase ended by delay", fast_);
     calm_acked_ = 0;
     fast_ = false;
   }
   if (hit("fast increase", fast_)) {
-    const bool hurried = hit("fast increase with a backlog", backlog_ && acked < kMostHurried);
-    window_ += profile_.fast_scale * acked * (hurried ? 4 : 1);
+    window_ += profile_.fast_scale * acked;
     prediction_.tolerance.window += kByteError;
     cap();
   } else {

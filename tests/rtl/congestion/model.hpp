@@ -92,7 +92,7 @@ class Model {
   double window_, base_rtt_;
   double in_flight_ = 0, saved_ = 0, average_ = 0, batch_ = 0;
   double batch_acked_ = 0, calm_acked_ = 0, period_acked_ = 0, resolved_ = 0, to_sit_out_ = 0;
-  bool started_ = false, fast_ = false, armed_ = false, backlog_ = false;
+  bool started_ = false, fast_ = false, armed_ = false;
 };
 
 }  // namespace mrc::test::nscc

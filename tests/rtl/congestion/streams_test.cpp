@@ -136,7 +136,6 @@ TEST_P(RandomStream, MatchesTheModelInEveryBranch) {
                              "fast increase",
                              "fast increase ended by a mark",
                              "fast increase ended by delay",
-                             "fast increase with a backlog",
                              "floor",
                              "goodput above the gate",
                              "in flight beyond the window",

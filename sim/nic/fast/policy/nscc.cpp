@@ -1,5 +1,5 @@
 // Network-signalled congestion control (Ultra Ethernet 1.0, section 3.6.13), in floating point,
-// with the two rules that docs/concepts/congestion.md adds.
+// with the rule for trims that docs/concepts/congestion.md adds.
 #include <algorithm>
 #include <cmath>
 
@@ -39,7 +39,7 @@ class Nscc final : public CongestionControl {
     if (sack.marked) {
       if (late) decrease(sack.now);
     } else if (sack.penalty == 0) {
-      increase(bytes, delay, static_cast<double>(sack.in_flight + sack.to_resend) > window_);
+      increase(bytes, delay);
     }
     apply_batch(sack.now);
   }
@@ -104,18 +104,18 @@ class Nscc final : public CongestionControl {
     return acts;
   }
 
-  void increase(double bytes, Time delay, bool resends_wait) {
+  void increase(double bytes, Time delay) {
     if (delay >= profile_.target_delay) {
       increase_ += profile_.fi * bytes;
       return;
     }
     if (delay < profile_.no_delay) {
       undelayed_bytes_ += bytes;
-      fast_ |= resends_wait || undelayed_bytes_ > window_;
+      fast_ |= undelayed_bytes_ > window_;
     } else {
       end_fast_increase();
     }
-    if (fast_) return set_window(window_ + (resends_wait ? 4 : 1) * profile_.fi_scale * bytes);
+    if (fast_) return set_window(window_ + profile_.fi_scale * bytes);
     increase_ += profile_.alpha * bytes * static_cast<double>(profile_.target_delay - delay);
   }
 
