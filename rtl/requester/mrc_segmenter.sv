@@ -308,18 +308,18 @@ module mrc_segmenter
   assign window_closing = spare_q[28] || (spare_q[27:14] == '0 && spare_q[13:0] <= ample_q);
 
   if (StaggerEnds) begin : gen_leader
-    logic held;
     logic [4:0] backed_up_q;
 
     mrc_turn_leader u_leader (
       .clk_i, .rst_i, .visit_i(valid_q[3]), .visit_qp_i(s3_q.qp), .remaining_i(remaining_q[31:8]),
       .sends_i(go && !more_cached_q), .last_i(last), .first_i(s3_q.state.offset == '0),
-      .ends_turn_i(ends_turn_q), .many_i(many_wait), .qp_i(s2_q.qp), .leads_o(leads), .held_o(held)
+      .ends_turn_i(ends_turn_q), .many_i(many_wait), .qp_i(s2_q.qp), .leads_o(leads)
     );
 
-    // Turns that overlap in the pipeline would share each free place, whatever their lengths.
+    // Turns that overlap in the pipeline would share each free place, whatever their lengths, and
+    // senders that started together would fall out of step.
     always_ff @(posedge clk_i) backed_up_q <= {backed_up_q[3:0], !job_room};
-    assign one_at_a_time = held && backed_up_q != '0;
+    assign one_at_a_time = backed_up_q != '0;
   end else begin : gen_no_leader
     assign leads = 1'b0;
     assign one_at_a_time = 1'b0;
@@ -363,7 +363,7 @@ module mrc_segmenter
                    (overload_q == '0 || packets_out_q < overload_q) &&
                    !(starts_immediate && 16'(immediates_out_q) >= limits_q.max_wimm &&
                      immediates_out_q != '0);
-      ends_turn_q <= ends_turn && !(leads && 5'(state2.offset >> s2_q.window.mtu_log) != '1);
+      ends_turn_q <= ends_turn && !(leads && 3'(state2.offset >> s2_q.window.mtu_log) != '1);
       joins_next_q <= BackToBack && state2.offset == '0 && state2.msn[1:0] != '1;
       unrivalled_q <= !several_wait && !(waiting_valid && waiting != s2_q.qp);
       alone_q <= packets_out_q == '0;

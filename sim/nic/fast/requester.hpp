@@ -143,7 +143,6 @@ class Requester {
   // See "Sharing the sender's link" in docs/concepts/congestion.md.
   uint64_t packets_issued_ = 0;
   uint64_t long_turns_until_ = 0;
-  bool in_long_turn_ = false;
   const QueuePair* leader_ = nullptr;
 
   using Review = std::pair<Time, uint32_t>;  // It has lapsed unless that QP's `review_at` agrees.

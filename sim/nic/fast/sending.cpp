@@ -218,7 +218,7 @@ std::optional<Job> Requester::issue() {
     if (bytes && (qp.send.next != qp.send.message_end || begin_message(qp))) {
       return cut_packet(qp, *bytes);
     }
-    qp.send.has_turn = in_long_turn_ = false;
+    qp.send.has_turn = false;
   }
   return std::nullopt;
 }

@@ -1,19 +1,14 @@
 // The order in which queue pairs send: see "Sharing the sender's link" in
 // docs/concepts/congestion.md.
-#include <algorithm>
-#include <utility>
-
 #include "sim/nic/fast/core.hpp"
 
 namespace mrc::sim::fast {
 namespace {
 
-constexpr Position kLongTurnPackets = 32;
+constexpr Position kLongTurnPackets = 8;
 constexpr uint64_t kPacketsWithLongTurns = 16384;
 constexpr int64_t kLeaderBytes = 2 << 20;
 constexpr size_t kMostQpsBesideLeader = 8;
-/// Where a QP must wait for its last packet, captures show this many turns running side by side.
-constexpr size_t kTurnsAtOnce = 4;
 
 /// What a QP has left of its last message, if it has begun that.
 int64_t bytes_left(const QueuePair& qp) {
@@ -28,17 +23,10 @@ int64_t bytes_left(const QueuePair& qp) {
 // After each packet of the QP at the front of the round.
 void Requester::pass_turn(QueuePair& qp, Position packets_sent) {
   if (qp.send.next == qp.send.message_end) {
-    in_long_turn_ = false;
     if (leader_ == &qp) leader_ = nullptr;
     if (!qp.send.has_unsent()) long_turns_until_ = packets_issued_ + kPacketsWithLongTurns;
-  } else if (packets_sent % kTurnPackets == 0) {
-    in_long_turn_ = leads(qp) && packets_sent % kLongTurnPackets != 0;
-    if (in_long_turn_) return;
-  } else {
-    if (in_long_turn_ || core_.settings.forwards()) return;
-    for (size_t place = 1; place < std::min(round_.size(), kTurnsAtOnce); ++place) {
-      std::swap(round_[place - 1], round_[place]);
-    }
+  } else if (packets_sent % kTurnPackets != 0 ||
+             (leads(qp) && packets_sent % kLongTurnPackets != 0)) {
     return;
   }
   round_.pop();

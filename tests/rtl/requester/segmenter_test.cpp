@@ -413,7 +413,7 @@ Values shares(Bench& bench, std::uint32_t messages) {
   return sent;
 }
 
-TEST_P(Segmenter, OneOfSeveralLastMessagesHasLongTurnsSoThatTheyEndApart) {
+TEST_P(Segmenter, OneOfSeveralLastMessagesHasDoubleTurnsSoThatTheyEndApart) {
   Bench bench{{}, kNoStalls};
   bench.take_a_job_every(20);  // The wire is the limit, so turns could overlap in the pipeline.
   for (std::uint32_t qp = 0; qp < 3; ++qp) bench.connect(qp, {.mpr = 2});
@@ -425,8 +425,8 @@ TEST_P(Segmenter, OneOfSeveralLastMessagesHasLongTurnsSoThatTheyEndApart) {
 
   for (int round = 0; round < 2; ++round) {
     const Values sent = shares(bench, 1);
-    EXPECT_GE(sent[0], GetParam() ? 8U : 56U);
-    EXPECT_LE(sent[1], GetParam() ? 20U : 63U);
+    EXPECT_GE(sent[0], GetParam() ? 28U : 56U);
+    EXPECT_LE(sent[1], GetParam() ? 36U : 63U);
   }
   EXPECT_GE(shares(bench, 8)[0], 52U) << "QPs with more to send share equally";
 

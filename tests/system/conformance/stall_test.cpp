@@ -38,17 +38,19 @@ class Stall : public Conformance {
     EXPECT_TRUE(failed_with(EventKind::kSendFailed));
   }
 
-  /// NACKs every copy at once, and requires each to be held for this share of the stall.
-  void expect_copies_to_wait(std::size_t size, Time share) {
+  /// NACKs every copy at once, after a stall of so many periods. `wait_in` gives how long each must
+  /// be held, from the length of the stall.
+  void expect_copies_to_wait(std::size_t size, Time periods,
+                             const std::function<Time(Time)>& wait_in) {
     connection_.reorder = std::chrono::nanoseconds{0};
     connect();
     const Seen first = send_one(size);
-    bench_->run_for(32 * period_);
+    bench_->run_for(periods * period_);
     Seen copy = only(exchange(peer_.nack(first, NackReason::kTrimmedLastHop)).writes);
     for (int round = 0; round < 3; ++round) {
       send(peer_.nack(copy, NackReason::kTrimmedLastHop));
       const Seen next = await(&Traffic::writes, 2 * (copy.time - first.time));
-      const Time wait = (next.time - first.time) / share;
+      const Time wait = wait_in(next.time - first.time);
       EXPECT_GE(next.time - copy.time, wait - period_ / 4) << round;
       EXPECT_LE(next.time - copy.time, wait + wait / 6 + period_) << round;
       copy = next;
@@ -141,11 +143,21 @@ TEST_P(Stall, AProbeThatMetNoQueueNeedNotWaitForALongFastLossTime) {
   }
 }
 
-TEST_P(Stall, ASmallPacketThatIsTrimmedAgainWaitsForHalfOfIt) { expect_copies_to_wait(8, 2); }
+TEST_P(Stall, ASmallPacketThatIsTrimmedAgainWaitsForHalfOfIt) {
+  expect_copies_to_wait(8, 1, [](Time stall) { return stall / 2; });
+}
+
+TEST_P(Stall, ButForNoLongerThanEightFastLossTimes) {
+  expect_copies_to_wait(8, 20, [&](Time /*stall*/) { return 8 * period_; });
+}
+
+TEST_P(Stall, UntilAnEighthOfItIsLonger) {
+  expect_copies_to_wait(8, 96, [](Time stall) { return stall / 8; });
+}
 
 TEST_P(Stall, ALargeOneWaitsForAnEighth) {
   connection_.mtu = 2048;
-  expect_copies_to_wait(1200, 8);
+  expect_copies_to_wait(1200, 32, [](Time stall) { return stall / 8; });
 }
 
 TEST_P(Stall, NoPacketWaitsForLongerThan128FastLossTimes) {
