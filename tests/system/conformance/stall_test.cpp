@@ -144,15 +144,15 @@ TEST_P(Stall, AProbeThatMetNoQueueNeedNotWaitForALongFastLossTime) {
 }
 
 TEST_P(Stall, ASmallPacketThatIsTrimmedAgainWaitsForHalfOfIt) {
-  expect_copies_to_wait(8, 1, [](Time stall) { return stall / 2; });
+  expect_copies_to_wait(8, 3, [](Time stall) { return stall / 2; });
 }
 
 TEST_P(Stall, ButForNoLongerThanEightFastLossTimes) {
-  expect_copies_to_wait(8, 20, [&](Time /*stall*/) { return 8 * period_; });
+  expect_copies_to_wait(8, 40, [&](Time /*stall*/) { return 8 * (2 * period_); });
 }
 
 TEST_P(Stall, UntilAnEighthOfItIsLonger) {
-  expect_copies_to_wait(8, 96, [](Time stall) { return stall / 8; });
+  expect_copies_to_wait(8, 192, [](Time stall) { return stall / 8; });
 }
 
 TEST_P(Stall, ALargeOneWaitsForAnEighth) {
