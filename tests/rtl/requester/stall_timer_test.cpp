@@ -92,8 +92,14 @@ TEST(StallTimer, CopiesAreOverAnEighthOfTheStallApart) {
 
 TEST(StallTimer, InAnOverloadCopiesAreOverHalfOfTheStallApart) {
   Bench bench;
-  refuse_twice(bench, 1000, &Bench::overrun);
-  EXPECT_EQ(bench.time_of(&Actions::resent, 1900, 2100), 1000 + 2001 / 2 + 1);
+  refuse_twice(bench, 500, &Bench::overrun);
+  EXPECT_EQ(bench.time_of(&Actions::resent, 900, 1100), 500 + 1001 / 2 + 1);
+}
+
+TEST(StallTimer, AnOverloadPartsThemByAtMostEightTimesFastLoss) {
+  Bench bench;
+  refuse_twice(bench, 2000, &Bench::overrun);
+  EXPECT_EQ(bench.time_of(&Actions::resent, 2700, 2900), 2000 + 800 + 1);
 }
 
 TEST(StallTimer, CopiesWaitAtMost128TimesFastLoss) {
@@ -104,11 +110,11 @@ TEST(StallTimer, CopiesWaitAtMost128TimesFastLoss) {
 
 TEST(StallTimer, ACopyThatWaitsIsNeitherTimedOutNorProbedFor) {
   Bench bench{{.timeout = 10, .reorder = 10}};
-  refuse_twice(bench, 8000, &Bench::overrun);
-  const Actions waiting = bench.scan(15'000);
+  refuse_twice(bench, 80'000, &Bench::overrun);
+  const Actions waiting = bench.scan(90'000);
   EXPECT_EQ(waiting.resent.size() + waiting.probes.size(), 0U);
-  bench.answer_probe(14'000);
-  const Actions rested = bench.scan(17'000);
+  bench.answer_probe(89'000);
+  const Actions rested = bench.scan(93'000);
   EXPECT_EQ((Values{only(rested.resends).resends, rested.by_timeout, rested.by_fast_loss}),
             (Values{2, 0, 0}));
 }
