@@ -163,11 +163,12 @@ class Outputs(MrcsimCase):
             self.assertEqual(list(self.folder.glob(".*")), [])
 
     def test_a_lack_of_memory_is_explained(self) -> None:
-        big = "--set=traffic.size=1GiB"
+        # A plain write's buffers take no memory, but a ring's vectors do.
+        big = ["--set=traffic.pattern=ring-allreduce", "--set=traffic.size=512MiB"]
         many = ["run", "--set=traffic.pattern=permutation", "--set=fabric.leaves=64"]
         for mebibytes, command in (
-            (400, [*RUN, big]),
-            (400, [*SWEEP, big]),
+            (400, [*RUN, *big]),
+            (400, [*SWEEP, *big]),
             (150, [*many, "--threads=8"]),
             (150, [*many, "--threads=256"]),
         ):
