@@ -64,7 +64,8 @@ module mrc_ev_rules import mrc_regs_pkg::*, mrc_path_pkg::*; (
           ev_o.misses = ev_i.misses + 1'b1;
         end
       end
-      PathAudit: if (good && may_demote_i && settings_i.blame) begin
+      // Data tests the paths as well, and would crowd the others while this one was suspect.
+      PathAudit: if (good && may_demote_i && settings_i.blame && !group_i.sent_data) begin
         ev_o.state = EvStateSuspect;
         ev_o.misses = 2'd1;
         probes_o = 1'b1;
@@ -93,6 +94,7 @@ module mrc_ev_rules import mrc_regs_pkg::*, mrc_path_pkg::*; (
       default: ;
     endcase
 
+    if (kind_i inside {PathPickData, PathAudit}) group_o.sent_data = kind_i == PathPickData;
     if (kind_i == PathEcho) group_o.unanswered = '0;
     if (fails_o) begin
       ev_o = '{state: EvStateAssumedBad, spare: ev_i.spare ^ settings_i.spares, default: '0};

@@ -179,7 +179,7 @@ module mrc_path_health
   // ---- Stages 3 to 5: choose the EV ----
 
   members_t good_q, allowed_q, degraded_q, this_round_q, next_round_q, later_q, chosen_q;
-  logic any_good_q, probes_due_q, probes_early_q, skips_round_q, wraps5_q, wraps6_q;
+  logic any_good_q, any_hope_q, probes_due_q, probes_early_q, skips_round_q, wraps5_q, wraps6_q;
   logic mirrors5_q, mirrors6_q, mirrors_q, found_q, acts_q, may_demote6_q, may_demote_q;
   logic [3:0][3:0] good_in_byte_q;
   member_t member_q;
@@ -239,13 +239,14 @@ module mrc_path_health
     end
 
     if (valid_q[3]) begin : classify
-      members_t good, denied;
+      members_t good, suspect, denied;
       logic [3:0] round, next_round;
       // Counting with the bits reversed spaces the rounds that an EV sits out.
       round = {<<{word.group.round}};
       next_round = {<<{4'(word.group.round + 1'b1)}};
       for (int i = 0; i < $bits(members_t); i++) begin
         good[i] = word.evs[i].state == EvStateGood;
+        suspect[i] = word.evs[i].state == EvStateSuspect;
         denied[i] = word.evs[i].state == EvStateDenied;
         this_round_q[i] <= word.evs[i].throttle <= round && !word.evs[i].misses[0];
         next_round_q[i] <= word.evs[i].throttle <= next_round && !word.evs[i].misses[0];
@@ -254,6 +255,7 @@ module mrc_path_health
       word4_q <= word;
       good_q        <= good & present_q & ~avoided_q;
       any_good_q    <= (good & present_q & ~avoided_q) != '0;
+      any_hope_q    <= ((good | suspect) & present_q) != '0;
       allowed_q     <= ~denied & present_q;
       degraded_q    <= ~good & ~denied;
       probes_due_q  <= word.group.probing ||
@@ -266,8 +268,12 @@ module mrc_path_health
     end
 
     if (valid_q[4]) begin : narrow
-      members_t usable, now, next;
-      usable = s4_q.job.kind == PathProbeRound ? degraded_q : any_good_q ? good_q : allowed_q;
+      members_t fallback, usable, now, next;
+      // A suspect EV, or the one that a resend would avoid, is better than one that is assumed bad.
+      for (int i = 0; i < $bits(members_t); i++) begin
+        fallback[i] = allowed_q[i] && !(any_hope_q && word4_q.evs[i].state == EvStateAssumedBad);
+      end
+      usable = s4_q.job.kind == PathProbeRound ? degraded_q : any_good_q ? good_q : fallback;
       now = usable & later_q & (s4_q.job.kind == PathPickData && any_good_q ? this_round_q : '1);
       next = usable & next_round_q;
       s5_q <= s4_q;

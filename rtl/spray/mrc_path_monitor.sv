@@ -66,7 +66,8 @@ module mrc_path_monitor
   logic [$clog2(Depth):0] queued;
 
   assign eases = rng_q[0] && rng_q[7] && !feedback_i.probe;
-  assign audits = rng_q[1:0] == '1 && (feedback_i.rtx || rng_q[5:2] == '1);
+  // These bits cannot match again as they shift, so audits do not come in runs.
+  assign audits = rng_q[1:0] == 2'b01 && (feedback_i.rtx || rng_q[5:2] == '0);
   assign answers = !feedback_i.write && feedback_i.probe;
   assign advises = feedback_i.write ? audits : feedback_i.mark != MarkNone || eases;
   assign new_feedback = '{

@@ -128,6 +128,7 @@ package mrc_path_pkg;
     qp_t         last_sender;  // Of data.
     logic [5:0]  data_picks;  // Counts round, for the slip of a rotation that QPs share.
     logic        mixed;  // Those picks were not all for one QP.
+    logic        sent_data;  // Since the last audit.
     member_t     last_reply;
     logic [3:0]  round;
     member_t     last_probed;

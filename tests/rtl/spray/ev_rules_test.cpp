@@ -111,6 +111,17 @@ TEST(EvRules, ALossOrAnAuditMakesAnEvSuspectAndOneAnswerClearsIt) {
   }
 }
 
+TEST(EvRules, DataStandsInForOneAudit) {
+  Bench bench;
+  bench.pick(3);
+  EXPECT_FALSE(bench.tell(kAudit, 5).probes);
+  EXPECT_EQ(bench.state(5), kGood);
+  bench.pick(3, kPickReply);
+  EXPECT_TRUE(bench.tell(kAudit, 5).probes);
+  bench.pick(3);
+  EXPECT_TRUE(bench.tell(kBlame, 6).probes);
+}
+
 TEST(EvRules, WithoutBlameOnlyThePeersWordDemotesAnEv) {
   Bench bench{{.blame = false}};
   for (const Kind kind : {kBlame, kAudit}) EXPECT_FALSE(bench.tell(kind, 3).probes);

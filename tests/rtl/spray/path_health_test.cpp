@@ -58,11 +58,19 @@ TEST(PathHealth, PicksPassOverEvsThatAreNotGood) {
 
 TEST(PathHealth, WithNoGoodEvPacketsStillGoButNeverByADeniedOne) {
   Bench bench{{.evs = 4}};
-  tell_all(bench, kCondemn, {0, 3});
-  bench.tell(kBlame, 2);
+  tell_all(bench, kCondemn, {0, 2, 3});
   bench.tell(kDeny, 1);
   EXPECT_EQ(bench.pick(5), (Values{2, 3, 0, 2, 3}));
   EXPECT_EQ(distinct(bench.pick(30, kPickReply)), (Values{0, 2, 3}));
+}
+
+TEST(PathHealth, ASuspectEvIsBetterThanOneThatIsAssumedBad) {
+  Bench bench{{.evs = 4}};
+  tell_all(bench, kCondemn, {0, 3});
+  tell_all(bench, kBlame, {1, 2});
+  for (const Kind kind : {kPickData, kPickReply, kPickProbe}) {
+    EXPECT_EQ(distinct(bench.pick(30, kind)), (Values{1, 2}));
+  }
 }
 
 TEST(PathHealth, AResendAvoidsItsLastEvUnlessThereIsNoOther) {
@@ -72,6 +80,10 @@ TEST(PathHealth, AResendAvoidsItsLastEvUnlessThereIsNoOther) {
 
   bench.connect(6, {.evs = 1});
   EXPECT_EQ(bench.run({.hint = 0, .strict = true}).ev, 0U);
+
+  bench.connect(7, {.evs = 2});
+  bench.tell(kCondemn, 1);
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(bench.run({.hint = 0, .strict = true}).ev, 0U);
 }
 
 // ---- Replies and probes ----
@@ -402,10 +414,12 @@ class Plane {
 
  private:
   std::uint32_t pick() {
-    const bool any_good = count(EvState::kGood) != 0;
+    const EvState best = count(EvState::kGood) != 0      ? EvState::kGood
+                         : count(EvState::kSuspect) != 0 ? EvState::kSuspect
+                                                         : EvState::kAssumedBad;
     do {
       last_ = last_ + 1 < size() ? last_ + 1 : 0;
-    } while (any_good ? states_[last_] != EvState::kGood : states_[last_] == EvState::kDenied);
+    } while (states_[last_] != best);
     return last_;
   }
 

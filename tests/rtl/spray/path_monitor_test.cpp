@@ -237,6 +237,17 @@ TEST(PathMonitor, OneWriteIn64AndOneResendInFourHaveAnEvProbed) {
   EXPECT_NEAR(count_kinds(bench, write, 4000)[Kind::kAudit], 1000, 120);
 }
 
+TEST(PathMonitor, AuditsDoNotComeInRuns) {
+  Bench bench{kNoStalls};
+  bench.connect({});
+  std::vector<int> audited;
+  for (int write = 0; write < 2000; ++write) {
+    if (!bench.jobs_of(Feedback{.write = true}).empty()) audited.push_back(write);
+  }
+  ASSERT_GT(audited.size(), 10U);
+  for (std::size_t i = 1; i < audited.size(); ++i) EXPECT_GE(audited[i] - audited[i - 1], 6);
+}
+
 TEST(PathMonitor, AuditsReachEveryEvOfThePlaneAndProbeDegradedGroups) {
   for (const std::uint32_t evs : {1U, 5U, 16U, 128U}) {
     Bench bench;
@@ -387,7 +398,9 @@ TEST(PathMonitor, ASilentQpIsDoubtedOnlyWhileAnotherOfItsEntryIsHeard) {
 
 TEST(PathMonitor, SacksWithNothingToSayTakeNoRoom) {
   Bench bench{kNoStalls};
-  bench.connect({});
+  // Its replies mirror the requests, so the odd audit yields no job.
+  bench.connect({.health{.mirror = true}, .healthy = 0xFF});
+  bench.mirror_planes = 0xFF;
   bench.takes_jobs = false;
   for (int i = 0; i < 3; ++i) bench.give(Feedback{.probe = true});
   for (int i = 0; i < 20; ++i) bench.give(Feedback{});

@@ -22,6 +22,18 @@ TEST(DeadLink, DoesNotHoldUpMessagesThatGoOneAtATime) {
       "traffic.size=16 traffic.count=40 traffic.depth=1 fault.leaf=0 fault.spine=2");
 }
 
+// Each end tests the paths of its replies, which must not push its writes on to the dead one.
+TEST(DeadLink, TakesNoMoreWritesOnceFoundThoughTheyGoBothWays) {
+  for (const std::string keys : {"fabric.spines=2", "fabric.spines=3", "fabric.spines=2 seed=2"}) {
+    const Result result = finish(
+                              "nic.profile=1x100g traffic.pattern=all-to-all traffic.hosts=0,5 "
+                              "traffic.size=3MB fault.spine=0 " +
+                              keys)
+                              .result;
+    EXPECT_LE(ratio(result.faults.at(0).time_losing(), result.base_rtt), 4) << keys;
+  }
+}
+
 // The periods are near whole numbers of timeouts, so a timer alone would keep meeting the outage.
 TEST(PeriodicOutage, IsOutlivedWithinAFewPeriods) {
   const std::string incast =
