@@ -25,22 +25,24 @@ function(mrc_verilate_split_nic name profile)
   add_custom_command(OUTPUT ${written}
     COMMAND ${MRC_PYTHON} -B ${script} ${folder} ${MRC_VERILATOR} --lint-only --top-module mrc_nic
             ${quiet} -I${PROJECT_SOURCE_DIR}/rtl/lib ${parameters} ${core}
-    DEPENDS ${tools} ${sources} ${MRC_RTL_HEADERS} ${glue}/lane_half.hpp
+    DEPENDS ${tools} ${sources} ${MRC_RTL_HEADERS} ${glue}/lane_half.hpp ${glue}/wide_values.hpp
     COMMENT "Splitting ${profile}"
     VERBATIM)
   add_custom_target(${name}_split DEPENDS ${written})
 
-  set(arguments ${quiet} --x-assign fast -CFLAGS -fvisibility=hidden ${MRC_MODEL_ARGS})
+  file(RELATIVE_PATH project ${folder} ${PROJECT_SOURCE_DIR})
+  set(arguments ${quiet} --x-assign fast --x-initial 0
+    -CFLAGS "-std=c++20 -fvisibility=hidden -I${project}" ${MRC_MODEL_ARGS})
+  set(tighten ${MRC_PYTHON} ${PROJECT_SOURCE_DIR}/scripts/splitting/tighten.py)
   foreach(side rx tx)
     mrc_verilate(${name}_${side} TOP mrc_lane_${side}_top
       SOURCES ${sources} ${folder}/mrc_lane_${side}_top.sv
-      OPTIMISE ${MRC_MODEL_OPTIMISE} ARGS ${arguments})
+      OPTIMISE ${MRC_MODEL_OPTIMISE} REWRITE ${tighten} ARGS ${arguments})
     add_dependencies(${name}_${side}_build ${name}_split)
   endforeach()
-  file(RELATIVE_PATH project ${folder} ${PROJECT_SOURCE_DIR})
   mrc_verilate(${name} TOP mrc_nic SOURCES ${core} PARAMETERS ${MRC_PROFILE_${profile}}
-    OPTIMISE ${MRC_MODEL_OPTIMISE} ARGS ${arguments} -Wno-USERINFO -CFLAGS
-    "-std=c++20 -I${project} -I../${name}_rx -I../${name}_tx -include ../${name}_split/lane_halves.hpp")
+    OPTIMISE ${MRC_MODEL_OPTIMISE} REWRITE ${tighten} ARGS ${arguments} -Wno-USERINFO -CFLAGS
+    "-I../${name}_rx -I../${name}_tx -include ../${name}_split/lane_halves.hpp")
   add_dependencies(${name}_build ${name}_rx_build ${name}_tx_build)
   target_link_libraries(${name} INTERFACE ${name}_rx ${name}_tx mrc_kernel)
   set_target_properties(${name}_build PROPERTIES

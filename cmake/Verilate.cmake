@@ -40,10 +40,12 @@ set(MRC_MUTANTS "" CACHE PATH "A copy of the RTL that scripts/mutate has planted
 add_custom_target(mrc_models)
 
 # mrc_verilate(<name> TOP <module> SOURCES <file>... [PARAMETERS <Name=value>...] [ARGS <flag>...]
-#              [OPTIMISE <compiler flag>] [ON_DEMAND])
+#              [OPTIMISE <compiler flag>] [REWRITE <command>...] [ON_DEMAND])
 # Makes the library <name>, whose header is V<name>.h. Assertions are on and warnings are errors.
+# The REWRITE command is given the folder of the C++, before that is compiled.
 function(mrc_verilate name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ON_DEMAND" "TOP;OPTIMISE" "SOURCES;PARAMETERS;ARGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ON_DEMAND" "TOP;OPTIMISE"
+    "SOURCES;PARAMETERS;ARGS;REWRITE")
   if(NOT arg_OPTIMISE)
     set(arg_OPTIMISE -O1)
   endif()
@@ -59,6 +61,8 @@ function(mrc_verilate name)
   if(MRC_COVERAGE)
     list(APPEND arg_ARGS --coverage-line)
     set(finish python3 ${PROJECT_SOURCE_DIR}/scripts/line_coverage/cover_points.py ${folder})
+  elseif(arg_REWRITE)
+    set(finish ${arg_REWRITE} ${folder})
   endif()
   if(MRC_MUTANTS)
     list(TRANSFORM arg_SOURCES REPLACE "^${PROJECT_SOURCE_DIR}/(rtl/[^.]*\\.sv)$" ${MRC_MUTANTS}/\\1)

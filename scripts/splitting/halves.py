@@ -57,11 +57,12 @@ def stand_in(half: Block) -> str:
 
     def get(port: str) -> str:
         guard = f"if ($c1({pin(valid_of[port])})) " if port in valid_of else ""
-        # $c cannot return a wide value.
+        # $c cannot return a wide value. With a power of two of words, no index is checked.
+        words = f"($bits({port}) + 31) / 32"
         return f"""{guard}begin
-        logic [32*(($bits({port}) + 31) / 32)-1:0] value;
-        for (int i = 0; i < $bits(value) / 32; i++) begin
-          value[32*i+:32] = $c32("mrc::sim::word_of(", {pin(port)}, ", ", i, ")");
+        logic [32*2**$clog2({words})-1:0] value;
+        for (int i = 0; i < {words}; i++) begin
+          value[32*i+:32] = $c32("mrc::sim::words_of(", {pin(port)}, ")[", i, "]");
         end
         {port} <= value[$bits({port})-1:0];
       end"""

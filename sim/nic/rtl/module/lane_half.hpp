@@ -3,8 +3,10 @@
 
 #include <verilated.h>
 
+#include <array>
 #include <bit>
 #include <concepts>
+#include <cstring>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -13,6 +15,11 @@
 #include "sim/kernel/zero_pages.hpp"
 
 namespace mrc::sim {
+
+template <typename Half>
+void evaluate(Half& half) {
+  half.eval();
+}
 
 /// A Verilated half of a lane. The stand-in keeps its addresses in 64-bit variables.
 template <typename Half>
@@ -36,7 +43,7 @@ struct LaneHalf {
   static void clock(QData handle) {
     Half& half = *std::bit_cast<Half*>(handle);
     half.tick_i ^= 1;
-    half.eval();
+    evaluate(half);
   }
 };
 
@@ -46,21 +53,29 @@ bool update(Pin& pin, std::type_identity_t<Pin> value) {
   return std::exchange(pin, value) != value;
 }
 
-// Word by word, since memcmp would be a call.
+inline QData pair_at(const IData* words) {
+  QData pair = 0;
+  std::memcpy(&pair, words, sizeof pair);
+  return pair;
+}
+
+// One copy serves every lane. By pairs of words, since memcmp would be a further call.
 template <size_t Words>
-bool update(VlWide<Words>& pin, const VlWide<Words>& value) {
-  IData difference = 0;
+[[gnu::noinline]] bool update(VlWide<Words>& pin, const VlWide<Words>& value) {
+  QData difference = pin.at(Words - 1) ^ value.at(Words - 1);
 #pragma GCC unroll 16
-  for (size_t word = 0; word < Words; ++word) difference |= pin.at(word) ^ value.at(word);
+  for (size_t word = 1; word < Words; word += 2) {
+    difference |= pair_at(&pin.at(word - 1)) ^ pair_at(&value.at(word - 1));
+  }
   if (difference != 0) pin = value;
   return difference != 0;
 }
 
-inline IData word_of(QData pin, size_t index) { return static_cast<IData>(pin >> (32 * index)); }
+inline std::array<IData, 2> words_of(QData pin) { return std::bit_cast<std::array<IData, 2>>(pin); }
 
 template <size_t Words>
-IData word_of(const VlWide<Words>& pin, size_t index) {
-  return pin.at(index);
+const VlWide<Words>& words_of(const VlWide<Words>& pin) {
+  return pin;
 }
 
 }  // namespace mrc::sim
