@@ -79,6 +79,11 @@ function(mrc_verilate name)
   endforeach()
   file(RELATIVE_PATH includes ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/rtl/lib)
 
+  # Later Verilators precompile a header, which GCC cannot use after another forced include.
+  if(arg_ARGS MATCHES "-include ")
+    set(no_precompiled_header VK_PCH_I_FAST= VK_PCH_I_SLOW=)
+  endif()
+
   add_custom_command(OUTPUT ${library} ${folder}/V${name}.h
     COMMAND ${CMAKE_COMMAND} -E rm -f ${library}
     COMMAND ${MRC_VERILATOR} --cc -Wall --assert -O3 --prefix V${name} --Mdir ${folder}
@@ -87,7 +92,7 @@ function(mrc_verilate name)
     COMMAND ${finish}
     COMMAND ${MRC_MAKE} -s -B -j${MRC_CORES} -C ${folder} -f V${name}.mk ${cache}
             CXX=${CMAKE_CXX_COMPILER} AR=${CMAKE_AR} OPT_FAST=${arg_OPTIMISE} V${name}__ALL.a
-            > ${folder}/make.log
+            ${no_precompiled_header} > ${folder}/make.log
     DEPENDS ${arg_SOURCES} ${MRC_RTL_HEADERS}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMENT "Verilating ${name}"
