@@ -58,9 +58,22 @@ def packed(text: str) -> str:
     return text.replace(" ", "")
 
 
+def bracket_end(text: str, start: int) -> int | None:
+    """The place after the bracket that is open at `start`. A lambda may keep it open."""
+    depth = 1
+    for place in range(start, len(text)):
+        depth += {"(": 1, ")": -1}.get(text[place], 0)
+        if depth == 0:
+            return place + 1
+    return None
+
+
 def unlikely(statement: str) -> str:
     """Most conditions are enables, so this gathers the code of a usual cycle in one place."""
-    return re.sub(r"^((?:\} else )?if) \((.*)\) \{$", r"\1 (VL_UNLIKELY((\2))) {", statement)
+    test = re.fullmatch(r"((?:\} else )?if) \((.*)\) \{", statement)
+    if not test or bracket_end(statement, test.start(2)) != test.end(2) + 1:
+        return statement
+    return f"{test[1]} (VL_UNLIKELY(({test[2]}))) {{"
 
 
 # ---- Parities: ^(value & Mask) of a wide value, which Verilator spells out by words ----
@@ -72,16 +85,6 @@ class Parity:
     value: str
     words: int
     mask: str
-
-
-def bracket_end(text: str, start: int) -> int:
-    """The place after the bracket that is open at `start`."""
-    depth = 1
-    for place in range(start, len(text)):
-        depth += {"(": 1, ")": -1}.get(text[place], 0)
-        if depth == 0:
-            return place + 1
-    raise ValueError(f"a bracket is not closed in {text}")
 
 
 def parities_in(statement: str) -> Iterator[Parity]:

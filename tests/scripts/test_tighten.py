@@ -59,3 +59,12 @@ class Parities(unittest.TestCase):
     def test_other_sums_are_left_alone(self) -> None:
         for other in (parity("A", (0, 1, 2, 4)), parity("A").replace("^", "|", 1)):
             self.assertEqual(tightened(f"x = {other};\n"), f"x = {other};\n")
+
+
+class Conditions(unittest.TestCase):
+    def test_a_whole_condition_is_called_unlikely(self) -> None:
+        self.assertEqual(tightened("if ((a\n & b)) {\n"), "if (VL_UNLIKELY(((a & b)))) {\n")
+
+    def test_one_that_opens_a_lambda_is_left_alone(self) -> None:
+        text = "if (([&]() {\nx = y;\n}(), x)) {\n"
+        self.assertEqual(tightened(text), text)
