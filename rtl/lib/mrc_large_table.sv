@@ -6,7 +6,8 @@
 module mrc_large_table #(
   parameter type         data_t  = logic [31:0],
   parameter int unsigned Depth   = 8192,
-  parameter type         index_t = logic [$clog2(Depth)-1:0],  // Bits beyond Depth are ignored.
+  // Bits beyond Depth are ignored. A default of `logic` would stop Verilator 5.020.
+  parameter type         index_t = bit [$clog2(Depth)-1:0],
   parameter int unsigned Latency = 2,
   // A read sees a write of the same cycle. Without this, such a read is undefined.
   parameter bit          Forward = 1'b0

@@ -4,7 +4,8 @@
 module mrc_table #(
   parameter type         data_t  = logic [31:0],
   parameter int unsigned Depth   = 1024,
-  parameter type         index_t = logic [$clog2(Depth)-1:0],  // Bits beyond Depth are ignored.
+  // Bits beyond Depth are ignored. A default of `logic` would stop Verilator 5.020.
+  parameter type         index_t = bit [$clog2(Depth)-1:0],
   // A read sees a write of the same cycle. Without this, such a read is undefined.
   parameter bit          Forward = 1'b1,
   // Writes land a cycle late, which gives them time to cross the chip. That suits a copy whose
