@@ -3,7 +3,9 @@ foreach(engine segmenter ack_tracker recovery scan_timer slot_table resend_queue
 endforeach()
 
 mrc_add_test(requester_test
-  SOURCES segmenter_test.cpp ack_tracker_test.cpp completer_test.cpp
+  SOURCES segmenter_test.cpp segmenter_window_test.cpp segmenter_turn_test.cpp
+          segmenter_random_test.cpp ack_tracker_test.cpp ack_tracker_feedback_test.cpp
+          ack_tracker_random_test.cpp sack_marker_test.cpp completer_test.cpp
   LIBRARIES segmenter_bench ack_tracker_bench mrc_abi)
 
 mrc_add_test(recovery_test

@@ -11,6 +11,9 @@ namespace mrc::test::segmenter {
 
 inline constexpr std::uint32_t kTxBadRequest = 2;  // Of tx_outcome_e.
 inline constexpr std::uint32_t kTxBadLength = 3;
+inline constexpr std::uint32_t kMtu = 1024;  // Of the default Settings.
+/// UDP, BTH, METH, RETH and iCRC, plus 40 (section 8.3.1).
+inline constexpr std::uint32_t kHeaders = 84;
 
 struct Settings {
   std::uint32_t first_psn = kFirstPsn;
@@ -32,6 +35,8 @@ struct Request {
   std::uint32_t last_gather = 0;
   std::uint32_t outcome = 0;
 };
+
+inline constexpr Request kEndless{.length = 1U << 31U};
 
 /// What the ACK tracker knows.
 struct Peer {
