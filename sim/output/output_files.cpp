@@ -51,6 +51,10 @@ void check_outputs(const std::vector<fs::path>& outputs, const std::vector<fs::p
     for (const fs::path& input : inputs) {
       if (same_file(*output, input)) refuse("it is also an input");
     }
+    // As in `run --report my.toml`, where the option has taken the scenario for its own file.
+    if (std::error_code ignored; output->extension() == ".toml" && fs::exists(*output, ignored)) {
+      refuse("it looks like a scenario; the option before it needs a file name of its own");
+    }
     for (auto earlier = outputs.begin(); earlier != output; ++earlier) {
       if (same_file(*output, *earlier)) refuse("two outputs name it");
     }

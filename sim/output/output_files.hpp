@@ -6,8 +6,8 @@
 
 namespace mrc::sim {
 
-/// Throws InputError for an output that cannot be written, or that is also an input or another
-/// output. Either way every file is left as it was.
+/// Throws InputError for an output that cannot be written, or that is also an input, a scenario
+/// or another output. Either way every file is left as it was.
 void check_outputs(const std::vector<std::filesystem::path>& outputs,
                    const std::vector<std::filesystem::path>& inputs);
 
