@@ -147,6 +147,8 @@ ibv_device** ibv_get_device_list(int* num_devices) {
   if (num_devices != nullptr) *num_devices = 0;
   return result_of([&] {
     const bool present = with_choice(find_device);
+    // An empty list is no error, but the program that asked is about to fail.
+    if (!present) report(Failure{ENODEV, "neither MRC_SOCKET nor MRC_DEVICE is set"});
     if (num_devices != nullptr) *num_devices = present ? 1 : 0;
     return new ibv_device* [2] { present ? &mrc0.device : nullptr, nullptr };
   });

@@ -16,7 +16,9 @@ using testing::FieldsAre;
 TEST_F(Api, TheDeviceIsThereOnlyWithAServer) {
   unsetenv("MRC_SOCKET");
   int count = -1;
+  errno = 0;
   ibv_device** list = must(ibv_get_device_list(&count));
+  EXPECT_EQ(errno, ENODEV);
   EXPECT_EQ(count, 0);
   EXPECT_EQ(list[0], nullptr);
   ibv_free_device_list(list);
