@@ -11,6 +11,7 @@
 #include <iostream>
 
 #include "driver/console/process.hpp"
+#include "driver/console/stray_words.hpp"
 #include "driver/ctl/options.hpp"
 
 namespace mrc::ctl {
@@ -262,6 +263,7 @@ int dispatch(int argc, char** argv) {
                     .device = variable("MRC_DEVICE")};
   CLI::App app{"Looks at an MRC NIC, steers its paths, and runs a board.", "mrcctl"};
   app.set_version_flag("--version", MRC_VERSION);
+  explain_stray_words(app);
   CLI::Option* socket =
       app.add_option("--socket", options.choice.socket, "Of `mrcsim serve`. Default: MRC_SOCKET")
           ->each([&](const std::string&) { options.choice.device.clear(); });

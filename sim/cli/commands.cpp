@@ -67,6 +67,16 @@ Scenario prepare(const Arguments& arguments, Purpose purpose) {
   return prepare(arguments, load_scenario(arguments.scenario, arguments.overrides, purpose));
 }
 
+/// Unlike a server, a run makes only the hosts that have traffic.
+Scenario prepare_run(const Arguments& arguments) {
+  Scenario scenario = load_scenario(arguments.scenario, arguments.overrides, Purpose::kRun);
+  const auto runs_rtl = [&](uint32_t host) { return scenario.nic.runs_rtl(host); };
+  if (!scenario.nic.rtl_hosts.empty() && std::ranges::none_of(active_hosts(scenario), runs_rtl)) {
+    scenario.warnings.emplace_back("no host of nic.rtl_hosts sends or receives, so no RTL runs");
+  }
+  return prepare(arguments, std::move(scenario));
+}
+
 bool interrupted() { return interrupting_signal() != 0; }
 
 /// For a run that leaves no files.
@@ -178,7 +188,7 @@ void report(const Arguments& arguments, const Sweep& sweep, Outputs& outputs) {
 }  // namespace
 
 int run_command(const Arguments& arguments) {
-  const Scenario scenario = prepare(arguments, Purpose::kRun);
+  const Scenario scenario = prepare_run(arguments);
   const std::vector<uint32_t> active = active_hosts(scenario);
   const std::set<uint32_t> hosts{active.begin(), active.end()};
   ClusterOptions options = cluster_options(arguments, hosts);
@@ -221,7 +231,7 @@ int sweep_command(const Arguments& arguments) {
   Sweep sweep = plan_sweep(arguments.scenarios, arguments.variations, arguments.seeds);
   // A slip in the last point must not cost the runs before it.
   for (const SweepPoint& point : sweep.points) {
-    plan_streams(prepare(arguments_at(arguments, point), Purpose::kRun));
+    plan_streams(prepare_run(arguments_at(arguments, point)));
   }
   catch_interrupts();
   Outputs outputs;

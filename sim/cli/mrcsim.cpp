@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "driver/console/process.hpp"
+#include "driver/console/stray_words.hpp"
 #include "sim/cli/commands.hpp"
 #include "sim/kernel/input_error.hpp"
 #include "sim/nic/rtl/model_memory.hpp"
@@ -141,7 +142,7 @@ CLI::App& add_exec(CLI::App& app, Arguments& arguments) {
   exec.add_option("--host", arguments.host, "Its NIC is the program's mrc0")
       ->type_name("N")
       ->required();
-  exec.add_flag("--unprivileged", arguments.unprivileged, "Withhold the controller's right");
+  exec.add_flag("--unprivileged", arguments.unprivileged, "Withhold controller privileges");
   exec.add_flag("--one-port", arguments.one_port, "Show the planes as one verbs port");
   exec.footer("Then -- PROGRAM [ARG...]. The exit status is the program's.");
   return exec;
@@ -156,6 +157,14 @@ std::vector<std::string> take_program(int& argc, char** argv) {
   return {dashes == end ? end : dashes + 1, end};
 }
 
+std::string advise(std::string_view command, std::string_view word) {
+  const bool is_option = word.starts_with('-');
+  if (command == "exec") return is_option ? "" : "Put -- before the program.";
+  if (command == "plan") return "";
+  if (word == "--seed" || word.starts_with("--seed=")) return "Write --set seed=N.";
+  return !is_option && word.find('=') != word.npos ? "Each key needs a --set of its own." : "";
+}
+
 int dispatch(int argc, char** argv) {
   Arguments arguments{.program = take_program(argc, argv)};
   CLI::App app{"Simulates MRC NICs cycle by cycle, with their driver, firmware and fabric.",
@@ -165,6 +174,7 @@ int dispatch(int argc, char** argv) {
       "2 for bad input, 128 plus the signal's number if interrupted.");
   app.set_version_flag("--version", MRC_VERSION);
   app.require_subcommand(0, 1);
+  explain_stray_words(app, advise);
 
   CLI::App& run =
       *app.add_subcommand("run", "Run a scenario's traffic and jobs, and check every byte");

@@ -108,6 +108,8 @@ void refuse_deep_keys(std::string_view text, std::string_view name) {
 
 std::string_view hint_for(std::string_view line) {
   if (lower_case(line).starts_with("nodes ")) return ". A connection matrix goes in traffic.file";
+  if (line.starts_with("num_ranks")) return ". A GOAL schedule goes in job.goal";
+  if (line.starts_with("//")) return ". A comment starts with #; a GOAL schedule goes in job.goal";
   const std::size_t equals = line.find('=');
   const std::string_view value = equals == line.npos ? "" : trim(line.substr(equals + 1));
   const bool has_unit = value.find_first_not_of("0123456789._") != value.npos &&
@@ -149,7 +151,11 @@ Value shell_steps(std::string_view text, const std::string& origin) {
 std::span<Table> choose_entries(std::vector<Table>& entries, std::string_view name,
                                 std::optional<std::string_view> index, const std::string& origin) {
   const std::optional<std::uint64_t> number = index ? parse_integer(*index) : 0;
-  if (!number || *number > entries.size()) {
+  if (!number) {
+    throw InputError{fmt::format("{}: choose an entry of {} by its number, from 0, and not by '{}'",
+                                 origin, printable(name), printable(index.value_or("")))};
+  }
+  if (*number > entries.size()) {
     throw InputError{fmt::format("{}: entries count from 0, and the next new one of {} is {}",
                                  origin, printable(name), entries.size())};
   }

@@ -324,6 +324,9 @@ void DocumentReader::finish() {
   for (const auto& [name, table] : nested_) note_unknown_keys(name, *table);
   if (errors_.empty()) return;
 
+  // An override that goes to every entry is wrong in each of them.
+  std::set<std::string> seen;
+  std::erase_if(errors_, [&](const std::string& error) { return !seen.insert(error).second; });
   if (errors_.size() > kMaxErrorsShown) {
     errors_.resize(kMaxErrorsShown);
     errors_.emplace_back("and more");

@@ -40,9 +40,9 @@ bool shares_qps(Pattern pattern) {
 void check_members(const TrafficEntry& entry, const Scenario& scenario) {
   const std::uint32_t most = limits::active_hosts(scenario.nic);
   if (!entry.hosts.empty() || scenario.fabric.hosts() <= most) return;
-  entry.table.refuse("pattern", fmt::format("it uses all {} hosts, and at most {} may be active; "
-                                            "traffic.hosts chooses some",
-                                            scenario.fabric.hosts(), most));
+  entry.table.refuse("pattern",
+                     fmt::format("it uses all {} hosts, and {}; traffic.hosts chooses some",
+                                 scenario.fabric.hosts(), too_many_hosts(scenario.nic)));
 }
 
 std::vector<std::uint32_t> members(const TrafficEntry& entry, const FabricSettings& fabric) {

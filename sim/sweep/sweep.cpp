@@ -53,6 +53,9 @@ void vary(Sweep& sweep, std::string_view variation, std::set<std::string>& varie
   }
   const auto choices = split_values(variation.substr(equals + 1), ',');
   if (!choices) throw refusal("a bracket or a quote is left open");
+  if (choices->size() > 1 && choices->back().empty()) {
+    throw refusal("its last value is missing; a space after a comma ends the list");
+  }
   if (std::set(choices->begin(), choices->end()).size() != choices->size()) {
     throw refusal("a value comes twice");
   }

@@ -177,6 +177,10 @@ TEST_F(Mrcctl, NeedsANicExceptForItsHelp) {
   };
   EXPECT_EQ(alone("ports"), 2);
   EXPECT_THAT(read("out"), HasSubstr("--socket, --device or --uart is required"));
+  EXPECT_EQ(alone("prots"), 2);
+  EXPECT_THAT(read("out"), HasSubstr("'prots' is not a command. First give one of: devices, "));
+  EXPECT_EQ(run({"deny", "--plane", "1"}), 2);
+  EXPECT_THAT(read("out"), HasSubstr("`deny` has no option --plane."));
   EXPECT_EQ(alone("--help"), 0);
   EXPECT_THAT(read("out"), HasSubstr("Time each path to a peer"));
   EXPECT_EQ(run({"evs", "--profile", "16k"}), 2);

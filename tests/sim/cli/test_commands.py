@@ -1,4 +1,4 @@
-"""mrcsim plan and mrcsim sweep, as a user types them."""
+"""mrcsim plan, mrcsim sweep and slips on any command line, as a user types them."""
 
 import csv
 import json
@@ -52,6 +52,43 @@ class Commands(MrcsimCase):
         matrix = ["--set=nic.profile=1x100g", "--set=traffic.pattern=matrix"]
         self.mrcsim("sweep", *matrix, "--vary=traffic.file==1+1", "--csv=s.csv")
         self.assertIn("\n'=1+1,1,true,", (self.folder / "s.csv").read_text())
+
+    def test_a_slip_on_the_command_line_is_named(self) -> None:
+        (self.folder / "a.goal").write_text("num_ranks 1\n")
+        (self.folder / "b.goal").write_text("// A comment\nnum_ranks 1\n")
+        for line, cause in {
+            "rnu a.toml": "'rnu' is not a command. First give one of: run, replay, sweep, ",
+            "--threads=2 run": "--threads must come after `run`.",
+            "--nonsense": "There is no option --nonsense.",
+            "run a.toml b.toml c.toml": "`run` did not expect 'b.toml'.",
+            "run a.toml --set seed=1 fault.leaf=0": "Each key needs a --set of its own.",
+            "run a.toml --vary seed=1": "`run` has no option --vary. It belongs to `sweep`.",
+            "run --seed 3": "`run` has no option --seed. Write --set seed=N.",
+            "exec --socket s --host 0 ib_write_bw -n 5": "Put -- before the program.",
+            "plan --planes 2": "--radix is required",
+            "sweep --vary fault.rate=0, 1%": "a space after a comma ends the list",
+            "run --set job.llm.scale=2": "an entry of job by its number, from 0, and not by 'llm'",
+            "run a.goal": "schedule goes in job.goal",
+            "run b.goal": "schedule goes in job.goal",
+        }.items():
+            self.assertIn(cause, self.mrcsim(*line.split(), status=2))
+
+    def test_a_bad_override_of_every_entry_is_refused_once(self) -> None:
+        keys = ["traffic.0.dst=1", "traffic.1.dst=2", "traffic.size=big"]
+        refusal = self.mrcsim("run", *(f"--set={key}" for key in keys), status=2)
+        self.assertEqual(refusal.count("traffic.size=big"), 1, refusal)
+
+    def test_an_option_without_its_file_does_not_overwrite_the_scenario(self) -> None:
+        (self.folder / "my.toml").write_text("seed = 2")
+        for start in ("run --report", "sweep --seeds 1 --csv", "serve --socket s --log"):
+            self.assertIn("looks like a scenario", self.mrcsim(*start.split(), "my.toml", status=2))
+            self.assertEqual((self.folder / "my.toml").read_text(), "seed = 2")
+
+    def test_it_warns_if_no_active_host_keeps_the_rtl(self) -> None:
+        for hosts, warns in (("3", True), ("3,5", False)):
+            keys = ["--set=nic.model=fast", f"--set=nic.rtl_hosts={hosts}"]
+            done = self.finish(self.start("run", *SMALL, *keys))
+            self.assertEqual((done.returncode, "no RTL runs" in done.stderr), (0, warns))
 
 
 if __name__ == "__main__":
