@@ -154,6 +154,8 @@ class FastNic final : public SimulatedNic {
         return core_.requester.review_next();
       case kResender:
         return core_.requester.resend_next();
+      case kCongestion:
+        return core_.requester.weigh_next();
       case kPathProbe:
         return core_.health.probe_next();
       case kLaneRoom:

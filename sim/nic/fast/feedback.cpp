@@ -21,8 +21,11 @@ std::optional<layout::CompletionStatus> status_of(wire::Syndrome syndrome) {
 
 }  // namespace
 
-void Requester::mark_arrived(SendHalf& send, Slot& slot) {
+void Requester::mark_arrived(SendHalf& send, Position position) {
+  if (send.find(position) == nullptr) return;
+  Slot& slot = send.slot(position);
   if (slot.state == Slot::kArrived) return;
+  send.highest_arrived = std::max(send.highest_arrived, position);
   if (slot.state == Slot::kToResend) {
     send.bytes_to_resend -= slot.bytes;
   } else {
@@ -37,8 +40,7 @@ void Requester::mark_arrived(SendHalf& send, Slot& slot) {
 void Requester::advance(QueuePair& qp, Position cack) {
   SendHalf& send = qp.send;
   if (cack <= send.cack) return;
-  for (; send.cack != cack; ++send.cack, send.slots.pop()) mark_arrived(send, send.slots.front());
-  while (!send.first_copies.empty() && send.first_copies.front() < cack) send.first_copies.pop();
+  for (; send.cack != cack; ++send.cack, send.slots.pop()) mark_arrived(send, send.cack);
   send.moved = core_.now;
   send.probes_count_as_answers = true;
   if (cack != send.next) return;
@@ -59,7 +61,7 @@ void Requester::on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane
                     .penalty = seth.rcv_cwnd_pen,
                     .restore = seth.restore_cwnd};
   if (seth.pr) {
-    note_probe_answer(qp, static_cast<uint16_t>(seth.ack_psn_offset));
+    signal.rtt = note_probe_answer(qp, static_cast<uint16_t>(seth.ack_psn_offset));
   } else if (qp.settings.send_queue().timestamps) {
     const Position named = cack - 1 + seth.ack_psn_offset;
     const Slot* slot = send.find(named);
@@ -68,31 +70,36 @@ void Requester::on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane
     signal.full_packet =
         named > send.last_short || (slot != nullptr && slot->bytes > qp.settings.send_mtu());
   }
-  if (signal.marked || signal.rtt >= qp.settings.calm()) send.disturbed = now;
-  if (!nacks_.empty()) delay_resender();
-  send.heard_sack = true;
+  note_calm(qp, !signal.marked && signal.rtt < qp.settings.calm());
+  // One that is stuck behind a gap takes a turn among the NACKs.
+  if (cack <= send.cack && !nacks_.empty()) delay_resender();
   send.losses_since_sack = 0;
   core_.health.on_sack(qp, seth, lane);
 
   mark_sacked(qp, packet, cack);
   follow_offer(qp, seth, cack);
   signal.delivered = credit_bytes(qp.send, seth, cack);
-  signal.in_flight = send.in_flight();
-  signal.to_resend = send.bytes_to_resend;
-  if (send.congestion) send.congestion->on_sack(signal);
+  signal_sack(qp, signal);
   if (signal.delivered > kBytesThatDrawSack) send.sparse_until = now + qp.settings.fast_loss();
   ease_overload(send);
 
-  const bool has_gap = !send.first_copies.empty() &&
-                       send.find(send.first_copies.front()) != nullptr &&
-                       send.slot(send.first_copies.front()).sent < send.latest_arrived;
   if (send.begun != send.completed && !send.awaits_ack_since &&
       send.messages.front().end <= send.cack) {
     send.awaits_ack_since = send.ack_asked = send.ack_timer_began = now;
     review_by(qp, now + std::min(qp.settings.fast_loss() / 2, qp.settings.timeout()));
   }
-  if (has_gap || seth.pr || send.bytes_to_resend != 0) review_by(qp, now);
+  const bool has_gap = send.highest_arrived > send.cack;
+  if (has_gap || seth.pr || send.has_backlog || send.bytes_to_resend != 0) review_by(qp, now);
   wake(qp, core_.timing.arrival_to_feedback);
+}
+
+void Requester::note_calm(QueuePair& qp, bool calm) {
+  uint32_t& count = qp.send.calm_sacks;
+  if (!calm) {
+    count = 0;
+  } else if (count < kSacksToCalm && ++count == kSacksToCalm) {
+    review_by(qp, core_.now);
+  }
 }
 
 void Requester::mark_sacked(QueuePair& qp, const wire::Packet& packet, Position cack) {
@@ -108,11 +115,11 @@ void Requester::mark_sacked(QueuePair& qp, const wire::Packet& packet, Position 
     if (arrived && packet.bth.rtx && slot->state == Slot::kSent && slot->entropy == seth.entropy) {
       send.latest_arrived = std::max(send.latest_arrived, slot->sent);
     }
-    if (arrived) mark_arrived(send, *slot);
+    if (arrived) mark_arrived(send, named);
   }
   advance(qp, cack);
   for (uint64_t bits = seth.bitmap; bits != 0; bits &= bits - 1) {
-    if (Slot* slot = send.find(base + std::countr_zero(bits))) mark_arrived(send, *slot);
+    mark_arrived(send, base + std::countr_zero(bits));
   }
 }
 
@@ -133,21 +140,21 @@ void Requester::follow_offer(QueuePair& qp, const wire::Seth& seth, Position cac
   if (seth.mpr != 0) qp.send.offered_mpr = seth.mpr;
 }
 
-void Requester::note_probe_answer(QueuePair& qp, uint16_t id) {
+// Returns its round trip, if the probe is known.
+std::optional<Time> Requester::note_probe_answer(QueuePair& qp, uint16_t id) {
   SendHalf& send = qp.send;
   const auto age = static_cast<uint16_t>(send.probe_id - id);
-  if (age >= send.probe_times.size()) return;
+  if (age >= send.probe_times.size()) return std::nullopt;
   const Time sent = send.probe_times[send.probe_times.size() - 1 - age];
   send.latest_arrived = std::max(send.latest_arrived, sent);
   send.latest_probe_answered = std::max(send.latest_probe_answered, sent);
   if (core_.now - sent < qp.settings.calm()) {
     send.latest_quick_probe = std::max(send.latest_quick_probe, sent);
-  } else {
-    send.disturbed = core_.now;
   }
+  return core_.now + core_.timing.arrival_to_feedback - sent;
 }
 
-void Requester::take_nack(const Nack& nack) {
+bool Requester::take_nack(const Nack& nack) {
   using enum wire::NackReason;
   QueuePair& qp = *nack.qp;
   SendHalf& send = qp.send;
@@ -155,7 +162,8 @@ void Requester::take_nack(const Nack& nack) {
   const Position position = send.numbers.position(neth.nack_psn, send.cack);
   if (neth.reason == kUnexpectedEvent && position >= 0 && position <= send.next &&
       send.begun != send.completed) {
-    return fail(qp, send.completed, layout::CompletionStatus::kRemoteOperationError);
+    fail(qp, send.completed, layout::CompletionStatus::kRemoteOperationError);
+    return false;
   }
   const bool trim = wire::is_trim(neth.reason);
   const bool retriable = trim || wire::is_no_room(neth.reason) || neth.reason == kBeyondWindow;
@@ -164,29 +172,25 @@ void Requester::take_nack(const Nack& nack) {
     send.answered = std::max(send.answered, core_.now);
   if (!retriable || slot == nullptr || slot->state != Slot::kSent ||
       slot->entropy != neth.entropy || nack.rtx != (slot->resends != 0)) {
-    return core_.count(layout::kCountersRxNackStaleAddr);
+    core_.count(layout::kCountersRxNackStaleAddr);
+    return false;
   }
 
   note_overload(qp, *slot, position, neth.reason);
   const Slot refused = *slot;
-  if (!order_resend(qp, position, Slot::kNack)) return;
+  if (!order_resend(qp, position, Slot::kNack)) return false;
   // The window is cut only afterwards.
-  if (!resend(qp, position, core_.now + core_.timing.arrival_to_feedback,
-              send.bytes_to_resend - slot->bytes)) {
-    send.to_resend.push(position);
-  }
+  Deadlines deadlines{.now = core_.now};
+  const bool at_once = fits_mpr(qp, position) && window_allows(qp, position, slot->bytes) &&
+                       may_resend(qp, *slot, deadlines);
+  if (at_once) resend(qp, position, core_.now + core_.timing.arrival_to_feedback);
   if (trim) {
-    send.disturbed = core_.now;
+    note_calm(qp, false);
     if (neth.reason == kTrimmed) core_.health.on_trim(qp, {refused.plane, refused.ev});
-    if (send.congestion) {
-      send.congestion->on_loss({.now = core_.now,
-                                .bytes = refused.bytes,
-                                .in_flight = send.in_flight(),
-                                .to_resend = send.bytes_to_resend,
-                                .trimmed = true});
-    }
+    signal_loss(qp, refused.bytes, true);
   }
   if (send.bytes_to_resend != 0) review_by(qp, core_.now);
+  return at_once;
 }
 
 void Requester::note_overload(QueuePair& qp, const Slot& slot, Position position,
@@ -241,7 +245,7 @@ void Requester::on_ack(QueuePair& qp, const wire::Packet& packet) {
   if (send.completed == send.begun) {
     send.review_at = kNever;
     plan_reviews();
-  } else if (send.bytes_to_resend != 0) {
+  } else if (send.has_backlog || send.bytes_to_resend != 0) {
     review_by(qp, core_.now);
   }
   wake(qp, core_.timing.arrival_to_feedback);

@@ -105,7 +105,7 @@ void Transmitter::send_control(uint32_t port, const Control& control) {
   } else if (control.opcode == kProbe) {
     core_.count(layout::kCountersTxProbeAddr);
     if (qp.send.probe_times.size() == SendHalf::kProbesKept) qp.send.probe_times.pop();
-    qp.send.probe_times.push(core_.now);
+    qp.send.probe_times.push(core_.now - core_.timing.route);
     packet.peth = {.probe_id = ++qp.send.probe_id,
                    .spdcid = static_cast<uint16_t>(qp.settings.local().qpn),
                    .dpdcid = static_cast<uint16_t>(qp.settings.peer().qpn)};

@@ -1,6 +1,7 @@
 #include "sim/nic/fast/path_health.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
@@ -13,8 +14,9 @@ namespace {
 using layout::EvState;
 
 constexpr uint32_t kSilencesToFail = 3;
-constexpr uint32_t kAnswersToRevive = 3;
-constexpr uint32_t kMostRelapses = 3;
+constexpr uint32_t kMostRelapses = 4;
+constexpr std::array<uint32_t, kMostRelapses + 1> kAnswersToRevive{3, 5, 9, 17, 24};
+constexpr Time kIntervalsToForgive = 64;
 constexpr uint32_t kSilencesToSlowDown = 64;
 constexpr Time kSlowRounds = 8;
 constexpr Time kRecentIntervals = 8;
@@ -43,6 +45,7 @@ void set_state(SharedPaths& paths, Path path, EvState state) {
 
   SharedPaths::Plane& plane = paths.planes[path.plane];
   plane.good[path.ev] = state == EvState::kGood;
+  plane.suspect[path.ev] = state == EvState::kSuspect;
   plane.allowed[path.ev] = state != EvState::kDenied;
   plane.all_good = plane.good.count() == paths.evs;
   const uint32_t bit = 1U << path.plane;
@@ -63,6 +66,7 @@ bool may_demote(const SharedPaths& paths, Path path) {
 /// If no path is left, packets still go.
 EvMask usable_in(const SharedPaths& paths, uint32_t plane) {
   if ((paths.good_planes >> plane & 1) != 0) return paths.planes[plane].good;
+  if (paths.planes[plane].suspect.any()) return paths.planes[plane].suspect;
   if ((paths.open_planes >> plane & 1) != 0) return paths.planes[plane].allowed;
   return ~EvMask{} >> (kMostEvs - paths.evs);
 }
@@ -118,9 +122,15 @@ layout::PathResult PathHealth::operate(layout::PathOperation operation) {
 Path PathHealth::choose(QueuePair& qp, uint32_t plane, std::optional<Path> avoided) {
   note_use(qp);
   keep_warm(*qp.paths);
-  keep_warm(qp.paths->planes[plane]);
+  SharedPaths::Plane& own = qp.paths->planes[plane];
+  keep_warm(own);
+  own.written = true;
   EvMask usable = usable_in(*qp.paths, plane);
-  if (avoided && avoided->plane == plane && usable.count() > 1) usable.reset(avoided->ev);
+  if (avoided && avoided->plane == plane) {
+    EvMask others = EvMask{usable}.reset(avoided->ev);
+    if (others.none()) others = EvMask{own.suspect}.reset(avoided->ev);
+    if (others.any()) usable = others;
+  }
   const uint32_t ev = qp.paths->choice->choose(plane, usable, qp.entry);
   if (ev >= kMostEvs || !usable[ev]) {
     throw SimulationError{"host" + std::to_string(core_.settings.host) +
@@ -154,7 +164,7 @@ bool PathHealth::mirrors(const QueuePair& qp, uint32_t plane) const {
 
 uint32_t PathHealth::reply_uplink(QueuePair& qp, uint32_t plane, const Request& request, bool ack) {
   // Two NICs are not to keep each other probing.
-  if (!request.probe) note_use(qp);
+  if (!request.probe && !mirrors(qp, plane)) note_use(qp);
   const uint32_t named = request.source_port & kUplinkMask;
   const bool mirrored =
       mirrors(qp, plane) && qp.paths->planes[plane].all_good && named < qp.settings.paths().uplinks;
@@ -223,16 +233,25 @@ void PathHealth::on_loss(QueuePair& qp, Path path, bool calm) {
   if (shared && qp.send.losses_since_sack >= kLossesToDoubtPeer && others_are_heard(*qp.paths)) {
     return;
   }
+  const bool was_good = qp.paths->planes[path.plane].good[path.ev];
   suspect(qp, path, calm);
+  // Its first probe does not wait for a round.
+  if (was_good && !qp.paths->planes[path.plane].good[path.ev] && core_.has_link(path.plane)) {
+    SharedPaths::Ev& ev = ev_of(*qp.paths, path);
+    ev.probed = ev.awaited = true;
+    core_.transmitter.send_probe(qp, Route{path.plane, uplink_of(qp, path)});
+  }
 }
 
 // Nothing tells a responder that its replies are being lost, unless they take the requests' paths.
 void PathHealth::on_write_arrived(QueuePair& qp, const Request& request) {
-  if (mirrors(qp, request.lane)) return;
+  SharedPaths::Plane& plane = qp.paths->planes[request.lane];
+  if (plane.all_good && mirrors(qp, request.lane)) return;
   uint32_t& count = qp.receive.writes_to_test;
   count += request.rtx ? kWritesPerTest / kResendsPerTest : 1;
   if (count < kWritesPerTest) return;
   count = 0;
+  if (std::exchange(plane.written, false)) return;
   suspect(qp, {request.lane, static_cast<uint32_t>(random_.below(qp.paths->evs))}, true);
 }
 
@@ -248,8 +267,12 @@ void PathHealth::suspect(QueuePair& qp, Path path, bool calm) {
 void PathHealth::assume_bad(SharedPaths& paths, Path path) {
   SharedPaths::Ev& ev = ev_of(paths, path);
   SharedPaths::Plane& plane = paths.planes[path.plane];
-  const bool relapse = core_.now - plane.revived < kRecentIntervals * interval_of(paths);
-  plane.relapses = relapse ? std::min(plane.relapses + 1, kMostRelapses) : 0;
+  if (core_.now - plane.revived >= kIntervalsToForgive * interval_of(paths)) {
+    plane.relapses = 0;
+  } else if (plane.revived > plane.failed) {
+    plane.relapses = std::min(plane.relapses + 1, kMostRelapses);
+  }
+  plane.failed = core_.now;
   set_state(paths, path, EvState::kAssumedBad);
   core_.count(layout::kCountersEvsFailedAddr);
   report(paths, path, ev.spare, false);
@@ -266,7 +289,7 @@ void PathHealth::on_answer(SharedPaths& paths, Path path) {
     ev.probe_at = std::min(ev.probe_at, core_.now + interval_of(paths));
     paths.probe_at = std::min(paths.probe_at, core_.next_sweep(ev.probe_at));
     if (paths.watched) core_.agenda.set_by(kPathProbe, paths.probe_at);
-    if (++ev.answers < kAnswersToRevive << plane.relapses) return;
+    if (++ev.answers < kAnswersToRevive[plane.relapses]) return;
     plane.revived = core_.now;
     report(paths, path, ev.spare, true);
   }

@@ -27,12 +27,15 @@ struct SharedPaths {
   };
   struct Plane {
     EvMask good;
+    EvMask suspect;
     EvMask allowed;
     bool all_good = true;
+    bool written = false;  ///< It has carried a write since the last test of the way back.
     uint32_t next_reply = 0;
     uint32_t next_ack = 0;  ///< In step with SACKs, ACKs could keep to one dead EV.
     uint32_t relapses = 0;
     Time revived = kLongAgo;
+    Time failed = kLongAgo;
   };
 
   uint32_t entry = 0;

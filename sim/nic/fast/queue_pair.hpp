@@ -4,10 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
-#include <queue>
 #include <vector>
 
 #include "mrc/layout/rings.hpp"
@@ -24,6 +22,9 @@ inline constexpr uint32_t kMostMessageBytes = 1U << 31;
 inline constexpr uint32_t kEndpointQpn = 2;
 /// A requester expects a SACK for this many without asking.
 inline constexpr int64_t kBytesThatDrawSack = 32 << 10;
+
+/// The fabric is calm after so many SACKs in a row that show no congestion.
+inline constexpr uint32_t kSacksToCalm = 15;
 
 /// What a SACK's `m` says of a path.
 enum Verdict : uint8_t { kNoVerdict, kSkipOnce, kAlwaysSkip };
@@ -99,7 +100,6 @@ struct Slot {
   uint16_t resends = 0;
   State state = kInNic;
   Cause cause = kNack;  ///< Of its latest resend.
-  bool listed = false;  ///< In `resent`.
 };
 
 /// The window in packets of docs/concepts/congestion.md.
@@ -157,19 +157,16 @@ struct SendHalf {
   uint32_t received_units = 0;
   int64_t bytes_to_resend = 0;
 
-  /// In the order that they left. An entry lapses when its slot moves on, as in the next two.
-  RingQueue<Position> first_copies;
-  std::vector<Position> resent;
-  std::priority_queue<Position, std::vector<Position>, std::greater<>> to_resend;
   uint32_t nacks_waiting = 0;
-  bool scanning = false;  ///< It waits for the engine to look at `to_resend`.
-  Position scanned = 0;   ///< Nothing before it can end a scan.
+  uint8_t scans_due = 0;     ///< One that waits for the engine or has it, and at most one more.
+  bool has_backlog = false;  ///< Its last scan ended at the edge of a window.
+  std::optional<SackSignal> unweighed;  ///< It waits for congestion control.
+  Position highest_arrived = -1;
   Time last_sent = kLongAgo;
   Time latest_arrived = kLongAgo;  ///< When the latest packet or probe that has arrived was sent.
   Time latest_probe_answered = kLongAgo;  ///< Likewise.
   Time latest_quick_probe = kLongAgo;     ///< The same, of those that met no queue.
-  Time disturbed = kLongAgo;              ///< By a mark, a trim or a long round trip.
-  bool heard_sack = false;
+  uint32_t calm_sacks = 0;                ///< Since a mark, a trim or a long round trip.
   Position eager_until = 0;
   uint32_t losses_since_sack = 0;
 
@@ -188,16 +185,6 @@ struct SendHalf {
   Slot& slot(Position position) { return slots[static_cast<size_t>(position - cack)]; }
   Slot* find(Position position) {
     return position >= cack && position < next ? &slot(position) : nullptr;
-  }
-  /// Of those that have left, and of which nothing has been heard.
-  std::optional<Position> oldest_first_copy() {
-    for (; !first_copies.empty(); first_copies.pop()) {
-      const Slot* first = find(first_copies.front());
-      if (first != nullptr && first->state == Slot::kSent && first->resends == 0) {
-        return first_copies.front();
-      }
-    }
-    return std::nullopt;
   }
   Message& message(uint64_t number) { return messages[number - completed]; }
   [[nodiscard]] uint16_t msn(uint64_t number) const {

@@ -134,8 +134,9 @@ void Receiver::take_feedback(QueuePair& qp, const wire::Packet& packet, uint32_t
 // How many requests must be waiting for the transport was read from captures of its first refusal.
 bool Receiver::is_behind(const Lane& lane) const {
   const size_t waiting = core_.settings.lane_bytes > 64 ? 128 : 32;
-  return lane.landings.size() >= waiting && lane.landings[lane.landings.size() - waiting].start >
-                                                core_.now + core_.timing.arrival_to_write;
+  if (lane.landings.size() < waiting) return false;
+  const Landing& landing = lane.landings[lane.landings.size() - waiting];
+  return landing.start + refusing_ - landing.refusing > core_.now + core_.timing.arrival_to_write;
 }
 
 // See "Receiving" in docs/concepts/architecture.md.
@@ -182,6 +183,7 @@ void Receiver::refuse_next() {
     }
     const bool writes_wait = transport_free_ > core_.now;
     transport_free_ = std::max(transport_free_ + cycle, core_.now);
+    if (writes_wait) refusing_ += cycle;
     return core_.agenda.set(kRefusal, core_.now + (writes_wait ? 2 : 1) * cycle);
   }
   core_.agenda.set(kRefusal, kNever);
@@ -221,6 +223,7 @@ void Receiver::take_request(QueuePair& qp, const wire::Packet& packet, uint32_t 
                       .admission = admission,
                       .request = request,
                       .start = transport_free_ + core_.timing.arrival_to_write,
+                      .refusing = refusing_,
                       .frame = std::move(frame.bytes)});
   unstarted_.push(port);
   start_writes();

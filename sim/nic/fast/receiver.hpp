@@ -44,6 +44,7 @@ class Receiver {
     Responder::Admission admission;
     Request request;
     Time start = 0;
+    Time refusing = 0;  ///< `refusing_` as it arrived.
     Dma::Write write;
     std::vector<uint8_t> frame;
   };
@@ -84,6 +85,7 @@ class Receiver {
   std::vector<Lane> lanes_;
   RingQueue<uint32_t> unstarted_;  // The lanes of landings, in the order that they came.
   Time transport_free_ = 0;
+  Time refusing_ = 0;  // The transport's time on refusals while writes waited, which delays them.
   uint32_t refusing_lane_ = 0;
   Time last_commit_ = 0;
 };

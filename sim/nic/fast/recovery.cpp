@@ -27,18 +27,17 @@ Time backed_off(const QueuePair& qp, uint32_t resends) {
   return kTimeoutUnit << std::min(retry.timeout + doublings, kLongestTimeoutLog);
 }
 
-/// The age of an unanswered packet that calls for a probe.
-Time probe_age(const QueuePair& qp) {
-  const Time fast_loss = qp.settings.fast_loss();
-  return qp.settings.reorder() == 0 ? kLongStall * fast_loss
-                                    : std::min(4 * qp.settings.calm(), fast_loss);
-}
-
 }  // namespace
 
-bool Requester::is_calm(const QueuePair& qp) const {
-  return qp.settings.reorder() != 0 && qp.send.heard_sack &&
-         core_.now - qp.send.disturbed >= qp.settings.calm();
+bool Requester::is_calm(const QueuePair& qp) {
+  return qp.settings.reorder() != 0 && qp.send.calm_sacks >= kSacksToCalm;
+}
+
+// The age of an unanswered packet that calls for a probe.
+Time Requester::probe_age(const QueuePair& qp) {
+  const Time fast_loss = qp.settings.fast_loss();
+  if (qp.settings.reorder() == 0) return kLongStall * fast_loss;
+  return std::min((is_calm(qp) ? 1 : 4) * qp.settings.calm(), fast_loss);
 }
 
 bool Requester::is_eager(const QueuePair& qp) const {
@@ -72,7 +71,7 @@ void Requester::on_sent(const Job& job, Path path, uint32_t entropy) {
 
   Slot& slot = send.slot(job.position);
   slot.state = Slot::kSent;
-  slot.sent = send.last_sent = core_.now;
+  slot.sent = send.last_sent = core_.now - core_.timing.route;
   slot.entropy = entropy;
   slot.plane = static_cast<uint8_t>(path.plane);
   slot.ev = static_cast<uint8_t>(path.ev);
@@ -81,9 +80,6 @@ void Requester::on_sent(const Job& job, Path path, uint32_t entropy) {
     constexpr std::array kCounters{layout::kCountersResendNackAddr, layout::kCountersResendFastAddr,
                                    layout::kCountersResendTimeoutAddr};
     core_.count(kCounters[slot.cause]);
-    if (!std::exchange(slot.listed, true)) send.resent.push_back(job.position);
-  } else {
-    send.first_copies.push(job.position);
   }
   const bool is_tail = job.asks && send.next < send.eager_until;
   review_by(qp, core_.now + (is_tail ? 0 : std::min(probe_age(qp), qp.settings.timeout())));
@@ -119,7 +115,6 @@ void Requester::review_next() {
 void Requester::review(QueuePair& qp) {
   SendHalf& send = qp.send;
   if (!qp.sends() || send.begun == send.completed) return;
-  if (!nacks_.empty()) delay_resender();
   Deadlines deadlines{.now = core_.now};
   if (send.failure && deadlines.reached(send.failure->deadline)) {
     return fail(qp, send.failure->message, send.failure->status);
@@ -127,36 +122,28 @@ void Requester::review(QueuePair& qp) {
   if (qp.settings.give_up() != 0 && deadlines.reached(send.answered + qp.settings.give_up())) {
     return fail(qp, send.completed, layout::CompletionStatus::kRetryExceeded);
   }
-  // A packet whose NACK is still waiting only looks overtaken.
-  if (send.nacks_waiting != 0) send.disturbed = core_.now;
-  const Time oldest = std::min(review_first_copies(qp, deadlines), review_resends(qp, deadlines));
-  if (!qp.sends()) return;
-  probe_if_due(qp, oldest, deadlines);
+  // With all of its packets marked, the QP still needs to hear the cumulative PSN.
+  if (send.under_way == 0 && send.bytes_to_resend == 0 && send.cack != send.next) {
+    probe_if_due(qp, send.last_sent, false, deadlines);
+  }
   draw_ack_if_due(qp, deadlines);
   if (deadlines.next != kNever) review_by(qp, deadlines.next);
-  scan(qp);
+  begin_scan(qp);
 }
 
-// Every rule holds for an older packet if it does for a younger one. Returns when the oldest
-// packet was sent whose fate only a probe can tell, or kNever.
-Time Requester::review_first_copies(QueuePair& qp, Deadlines& deadlines) {
-  SendHalf& send = qp.send;
-  while (qp.sends()) {
-    const std::optional<Position> oldest = send.oldest_first_copy();
-    if (!oldest) break;
-    const Position position = *oldest;
-    const Slot* slot = &send.slot(position);
-    if (is_overtaken_for_good(qp, position, deadlines)) {
-      declare_lost(qp, position, Slot::kOvertaken);
-    } else if (deadlines.reached(slot->sent + qp.settings.timeout())) {
-      declare_lost(qp, position, Slot::kTimeout);
-    } else {
-      break;
-    }
+// Section 7.4.5 allows only one resend on the evidence of later data.
+void Requester::declare_if_lost(QueuePair& qp, Position position, Deadlines& deadlines) {
+  const Slot& slot = qp.send.slot(position);
+  const bool overtaken = slot.resends == 0 ? is_overtaken_for_good(qp, position, deadlines)
+                                           : is_lost_by_probe(qp, slot, deadlines);
+  const Time timeout = backed_off(qp, slot.cause == Slot::kTimeout ? slot.resends : 0);
+  if (overtaken && may_resend(qp, slot, deadlines)) {
+    declare_lost(qp, position, Slot::kOvertaken);
+  } else if (deadlines.reached(slot.sent + timeout)) {
+    declare_lost(qp, position, Slot::kTimeout);
+  } else if (!overtaken) {
+    probe_if_due(qp, slot.sent, slot.resends == 0, deadlines);
   }
-  if (send.first_copies.empty() || !qp.sends()) return kNever;
-  const Time oldest = send.slot(send.first_copies.front()).sent;
-  return send.latest_arrived > oldest ? kNever : oldest;
 }
 
 bool Requester::is_overtaken_for_good(QueuePair& qp, Position position, Deadlines& deadlines) {
@@ -165,7 +152,8 @@ bool Requester::is_overtaken_for_good(QueuePair& qp, Position position, Deadline
   const Time lead = send.latest_arrived - slot.sent;
   if (lead <= 0) return false;
   const Time reorder = qp.settings.reorder();
-  const bool calm = is_calm(qp);
+  // A packet whose NACK is still waiting only looks overtaken.
+  const bool calm = is_calm(qp) && send.nacks_waiting == 0;
   if ((calm && lead >= reorder) || deadlines.reached(slot.sent + qp.settings.fast_loss()) ||
       is_lost_by_probe(qp, slot, deadlines)) {
     if (calm) send.eager_until = send.next + kEagerPackets;
@@ -173,7 +161,7 @@ bool Requester::is_overtaken_for_good(QueuePair& qp, Position position, Deadline
   }
   const bool all_sent =
       send.next == send.message_end || position < send.message(send.begun - 1).first;
-  if (!all_sent || !is_eager(qp)) return false;
+  if (!all_sent || !calm || !is_eager(qp) || position > send.highest_arrived) return false;
   const Time age = qp.settings.calm();
   return deadlines.reached(slot.sent + (lead >= reorder / 4 ? age * 7 / 8 : age));
 }
@@ -186,43 +174,16 @@ bool Requester::is_lost_by_probe(const QueuePair& qp, const Slot& slot, Deadline
           deadlines.reached(slot.sent + 4 * qp.settings.calm()));
 }
 
-// Section 7.4.5 allows only one resend on the evidence of later data.
-Time Requester::review_resends(QueuePair& qp, Deadlines& deadlines) {
+// For a packet that left at `sent`.
+void Requester::probe_if_due(QueuePair& qp, Time sent, bool first_copy, Deadlines& deadlines) {
   SendHalf& send = qp.send;
-  Time oldest = kNever;
-  std::erase_if(send.resent, [&](Position position) {
-    Slot* slot = send.find(position);
-    if (slot == nullptr) return true;
-    if (slot->state == Slot::kSent && qp.sends()) {
-      const Time timeout = backed_off(qp, slot->cause == Slot::kTimeout ? slot->resends : 0);
-      if (is_lost_by_probe(qp, *slot, deadlines)) {
-        declare_lost(qp, position, Slot::kOvertaken);
-      } else if (deadlines.reached(slot->sent + timeout)) {
-        declare_lost(qp, position, Slot::kTimeout);
-      } else if (send.latest_probe_answered <= slot->sent) {
-        oldest = std::min(oldest, slot->sent);
-      }
-    }
-    slot->listed = slot->state == Slot::kSent;
-    return !slot->listed;
-  });
-  return oldest;
-}
-
-void Requester::probe_if_due(QueuePair& qp, Time oldest, Deadlines& deadlines) {
-  SendHalf& send = qp.send;
-  // With all of its packets marked, the QP still needs to hear the cumulative PSN.
-  if (send.under_way == 0 && send.bytes_to_resend == 0 && send.cack != send.next) {
-    oldest = send.last_sent;
-  }
-  if (oldest == kNever) return;
   Time spacing = std::max(stall_of(qp) / 4, qp.settings.fast_loss() / 2);
   if (qp.settings.give_up() != 0) spacing = std::min(spacing, qp.settings.give_up() / 32);
-  Time due = std::max(oldest + probe_age(qp), send.probed + spacing);
-  // An eager QP does not wait to hear nothing: a probe follows the last packet that it has.
-  if (const Time tail = send.last_sent + qp.settings.reorder() / 4;
-      is_eager(qp) && !send.has_unsent() && send.probed < tail) {
-    due = std::min(due, tail);
+  Time due = sent + probe_age(qp);
+  // In a calm fabric each first copy that falls due has a probe of its own.
+  if (!first_copy || !is_calm(qp) || send.probed >= due) {
+    if (send.latest_probe_answered > sent && send.under_way != 0) return;
+    due = std::max(due, send.probed + spacing);
   }
   if (!deadlines.reached(due)) return;
   send.probed = core_.now;
@@ -265,13 +226,7 @@ void Requester::declare_lost(QueuePair& qp, Position position, Slot::Cause cause
     core_.health.on_loss(qp, {slot.plane, slot.ev}, is_calm(qp));
   }
   ++send.losses_since_sack;
-  if (!order_resend(qp, position, cause)) return;
-  send.to_resend.push(position);
-  if (!send.congestion) return;
-  send.congestion->on_loss({.now = core_.now,
-                            .bytes = slot.bytes,
-                            .in_flight = send.in_flight(),
-                            .to_resend = send.bytes_to_resend});
+  if (order_resend(qp, position, cause)) signal_loss(qp, slot.bytes, false);
 }
 
 // False if it has no retries left, which fails the QP.

@@ -45,6 +45,10 @@ class Requester {
   /// Timer kResender.
   void resend_next();
 
+  // signals.cpp: the way to congestion control.
+  /// Timer kCongestion.
+  void weigh_next();
+
   // recovery.cpp: what silence says.
   void on_sent(const Job& job, Path path, uint32_t entropy);
   /// Timer kReview.
@@ -66,6 +70,16 @@ class Requester {
     wire::Neth neth;
     bool rtx = false;
   };
+  struct Signal {
+    QueuePair* qp = nullptr;
+    uint32_t epoch = 0;
+    std::optional<LossSignal> loss;  ///< Otherwise it stands for the QP's `unweighed`.
+  };
+  /// How far the scan at the front of `scans_` has come.
+  struct Scan {
+    Position next = 0;
+    int64_t bytes = 0;  ///< Of the missing packets before that.
+  };
   /// Finds the next moment at which a review could decide something.
   struct Deadlines {
     bool reached(Time time) {
@@ -84,8 +98,8 @@ class Requester {
   void queue_copy(QueuePair& qp, Position position, Time start, bool draws_ack);
   std::optional<uint32_t> next_packet_bytes(QueuePair& qp) const;
   static bool fits_mpr(const QueuePair& qp, Position position);
-  static bool window_allows(const QueuePair& qp, Position position, uint32_t bytes,
-                            int64_t reserved);
+  static bool window_has_room(const QueuePair& qp, int64_t taken, uint32_t bytes);
+  static bool window_allows(const QueuePair& qp, Position position, uint32_t bytes);
   bool begin_message(QueuePair& qp);
   [[nodiscard]] layout::CompletionStatus check(const QueuePair& qp, const Message& message) const;
   Job cut_packet(QueuePair& qp, uint32_t bytes);
@@ -97,35 +111,43 @@ class Requester {
   void complete(QueuePair& qp, layout::CompletionStatus status);
   void fail(QueuePair& qp, uint64_t message, layout::CompletionStatus status);
 
-  void mark_arrived(SendHalf& send, Slot& slot);
+  static void mark_arrived(SendHalf& send, Position position);
+  void note_calm(QueuePair& qp, bool calm);
   void advance(QueuePair& qp, Position cack);
   void mark_sacked(QueuePair& qp, const wire::Packet& packet, Position cack);
   static int64_t credit_bytes(SendHalf& send, const wire::Seth& seth, Position cack);
   void follow_offer(QueuePair& qp, const wire::Seth& seth, Position cack);
-  void note_probe_answer(QueuePair& qp, uint16_t id);
+  std::optional<Time> note_probe_answer(QueuePair& qp, uint16_t id);
   void note_overload(QueuePair& qp, const Slot& slot, Position position, wire::NackReason reason);
   void ease_overload(SendHalf& send) const;
   void on_nak(QueuePair& qp, const wire::Packet& packet);
-  void take_nack(const Nack& nack);
+  /// Returns whether it resent the packet.
+  bool take_nack(const Nack& nack);
+
+  void signal_sack(QueuePair& qp, const SackSignal& sack);
+  void signal_loss(QueuePair& qp, uint32_t bytes, bool trimmed);
+  void queue_signal(const Signal& signal);
+  void weigh(const Signal& signal);
 
   void plan_resender();
   void delay_resender();
-  void scan(QueuePair& qp);
-  bool resend_oldest(QueuePair& qp);
-  bool resend(QueuePair& qp, Position position, Time start, int64_t reserved);
+  void begin_scan(QueuePair& qp);
+  bool scan(QueuePair& qp, uint32_t most_packets);
+  bool may_resend(QueuePair& qp, const Slot& slot, Deadlines& deadlines);
+  void resend(QueuePair& qp, Position position, Time start);
 
   void review_by(QueuePair& qp, Time time);
   void plan_reviews();
   void review(QueuePair& qp);
-  Time review_first_copies(QueuePair& qp, Deadlines& deadlines);
-  Time review_resends(QueuePair& qp, Deadlines& deadlines);
+  void declare_if_lost(QueuePair& qp, Position position, Deadlines& deadlines);
   bool is_overtaken_for_good(QueuePair& qp, Position position, Deadlines& deadlines);
   static bool is_lost_by_probe(const QueuePair& qp, const Slot& slot, Deadlines& deadlines);
-  void probe_if_due(QueuePair& qp, Time oldest, Deadlines& deadlines);
+  static Time probe_age(const QueuePair& qp);
+  void probe_if_due(QueuePair& qp, Time sent, bool first_copy, Deadlines& deadlines);
   void draw_ack_if_due(QueuePair& qp, Deadlines& deadlines);
   void declare_lost(QueuePair& qp, Position position, Slot::Cause cause);
   bool order_resend(QueuePair& qp, Position position, Slot::Cause cause);
-  [[nodiscard]] bool is_calm(const QueuePair& qp) const;
+  static bool is_calm(const QueuePair& qp);
   [[nodiscard]] bool is_eager(const QueuePair& qp) const;
   [[nodiscard]] Time stall_of(const QueuePair& qp) const;
 
@@ -133,12 +155,18 @@ class Requester {
   RingQueue<Fetch> fetches_;
   RingQueue<QueuePair*> waiting_to_fetch_;  // For a PCIe link.
   RingQueue<QueuePair*> round_;
+  const QueuePair* last_in_turn_ = nullptr;  // If the latest packet ended its turn.
   Time next_issue_ = 0;
   uint64_t open_messages_ = 0;
 
   RingQueue<Nack> nacks_;
   RingQueue<QueuePair*> scans_;
+  Scan scan_;
+  uint32_t nacks_in_row_ = 0;
   Time resender_free_ = 0;
+
+  RingQueue<Signal> signals_;
+  Time congestion_free_ = 0;
 
   // See "Sharing the sender's link" in docs/concepts/congestion.md.
   uint64_t packets_issued_ = 0;

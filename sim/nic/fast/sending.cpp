@@ -42,12 +42,13 @@ void Requester::load(QueuePair& qp, uint32_t psn, layout::FirstNumbers numbers) 
   open_messages_ -= qp.send.begun - qp.send.completed;
   ++qp.send_epoch;
   if (leader_ == &qp) leader_ = nullptr;
+  if (!scans_.empty() && scans_.front() == &qp) scan_ = {};
   qp.send = {.numbers = {psn, numbers.msn},
              .doorbell = static_cast<uint16_t>(numbers.msn),
              .wants_fetch = qp.send.wants_fetch,
              .next_rqmsn = static_cast<uint16_t>(numbers.rqmsn),
              .has_turn = qp.send.has_turn,
-             .scanning = qp.send.scanning};
+             .scans_due = qp.send.scans_due};
   qp.next_plane = qp.entry % core_.settings.ports;
   plan_reviews();
 }
@@ -149,6 +150,11 @@ void Requester::wake(QueuePair& qp, Time delay) {
   send.has_turn = true;
   send.woken = core_.now + delay;
   round_.push(&qp);
+  // The QP that had the last turn rejoins the round only once the segmenter has finished it.
+  if (const size_t size = round_.size();
+      size > 1 && round_[size - 2] == last_in_turn_ && core_.now < next_issue_) {
+    std::swap(round_[size - 2], round_[size - 1]);
+  }
   core_.transmitter.fill_lanes();
 }
 
@@ -173,15 +179,18 @@ void Requester::queue_copy(QueuePair& qp, Position position, Time start, bool dr
        .draws_ack = draws_ack});
 }
 
-// Only the oldest resend may take the room of others that wait, so the rest give it as `reserved`.
-bool Requester::window_allows(const QueuePair& qp, Position position, uint32_t bytes,
-                              int64_t reserved) {
+bool Requester::window_has_room(const QueuePair& qp, int64_t taken, uint32_t bytes) {
+  return qp.send.congestion ? taken + bytes <= qp.send.congestion->window()
+                            : taken < qp.settings.congestion().window;
+}
+
+// For a new packet, or one that has just been refused. Resends that wait keep their room.
+bool Requester::window_allows(const QueuePair& qp, Position position, uint32_t bytes) {
   const SendHalf& send = qp.send;
-  if (send.under_way == 0 && reserved == 0) return true;
-  if (send.overload.excludes(position - send.cack)) return false;
-  const int64_t taken = send.in_flight() + reserved;
-  return send.congestion ? taken + bytes <= send.congestion->window()
-                         : taken < qp.settings.congestion().window;
+  const int64_t waiting = send.bytes_to_resend - (position == send.next ? 0 : bytes);
+  if (send.under_way == 0 && waiting == 0) return true;
+  return !send.overload.excludes(position - send.cack) &&
+         window_has_room(qp, send.in_flight() + waiting, bytes);
 }
 
 // Its nominal size, if a new packet may go now.
@@ -203,8 +212,7 @@ std::optional<uint32_t> Requester::next_packet_bytes(QueuePair& qp) const {
     }
     bytes = nominal_bytes(qp, message, 0);
   }
-  return window_allows(qp, send.next, bytes, send.bytes_to_resend) ? std::optional{bytes}
-                                                                   : std::nullopt;
+  return window_allows(qp, send.next, bytes) ? std::optional{bytes} : std::nullopt;
 }
 
 Time Requester::busy_until() const {
@@ -278,6 +286,7 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
           .payload = payload_at(message, send.next - message.first, mtu),
           .position = send.next,
           .message = send.begun - 1};
+  last_in_turn_ = nullptr;
   const Time issued = std::max(next_issue_, core_.now);
   const uint32_t pieces = message.for_each_piece((send.next - message.first) * mtu, job.payload,
                                                  [](uint32_t, uint64_t, uint64_t) {});
@@ -301,7 +310,7 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
                             ? qp.settings.calm() / 4
                             : qp.settings.limits().ack_request_ticks * kTick;
   job.asks = last || !fits_mpr(qp, send.next) ||
-             (!reply_due && !window_allows(qp, send.next, bytes, send.bytes_to_resend)) ||
+             (!reply_due && !window_allows(qp, send.next, bytes)) ||
              (packets % kTurnPackets == 0 && core_.now - send.asked >= patience);
   if (job.asks) {
     send.asked = core_.now;

@@ -247,7 +247,6 @@ void Transmitter::warm_for_next_turn() const {
     keep_warm(qp->paths);
     if (!send.messages.empty()) keep_warm(send.messages.front());
     warm_ends(send.slots);
-    warm_ends(send.first_copies);
     if (const Position offset = lane.writes.front().position - send.cack;
         offset >= 0 && offset < std::ssize(send.slots)) {
       warm_next_turn(&send.slots[offset], 2 * sizeof(Slot));

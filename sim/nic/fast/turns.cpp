@@ -31,6 +31,7 @@ void Requester::pass_turn(QueuePair& qp, Position packets_sent) {
   }
   round_.pop();
   round_.push(&qp);
+  last_in_turn_ = &qp;
 }
 
 // A leader that waits for its window is not in the round, and leads all the same.

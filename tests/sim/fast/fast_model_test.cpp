@@ -41,8 +41,8 @@ INSTANTIATE_TEST_SUITE_P(
         "nic.profile=8x100g traffic.size=64KiB traffic.qps=16 traffic.count=16",
         "nic.profile=8x100g traffic.size=64 traffic.count=800 host.bus=pcie3x16",
         "nic.profile=8x100g traffic.size=64 traffic.count=1200 traffic.immediate=true",
-        "nic.profile=8x100g traffic.pattern=incast traffic.senders=2 traffic.size=900KB "
-        "transport.mtu=2048",
+        "traffic.size=400KB fault.kind=blackhole fault.leaf=0 fault.at=35us fault.until=36200ns",
+        "traffic.size=300KB fault.kind=blackhole fault.at=20us fault.until=100us",
         "traffic.size=64 traffic.count=500 traffic.gather=4",
         "nic.profile=8x100g traffic.size=3MB transport.routing=ecmp fault.spine=2",
         "nic.profile=2x1g traffic.size=64KiB"));
@@ -51,6 +51,32 @@ TEST_P(BesideTheRtl, ItEndsWithinFivePerCent) {
   const auto exact =
       static_cast<double>(run_well(GetParam() + std::string{" nic.model=rtl"}).completion);
   EXPECT_NEAR(static_cast<double>(run_well(GetParam()).completion), exact, 0.05 * exact);
+}
+
+// One packet can move the end of an incast by a round trip, in either model, so it takes several
+// seeds.
+using IncastBesideTheRtl = testing::TestWithParam<const char*>;
+INSTANTIATE_TEST_SUITE_P(
+    Workloads, IncastBesideTheRtl,
+    testing::Values("traffic.senders=7 traffic.size=128KiB",
+                    "nic.profile=8x100g traffic.senders=2 traffic.size=900KB transport.mtu=2048",
+                    "nic.profile=8x100g traffic.senders=3 traffic.size=600KB transport.mtu=1024"));
+
+TEST_P(IncastBesideTheRtl, ItsFlowsEndAndResendWithinFivePerCentOnAverage) {
+  const auto totals_with = [](const std::string& model) {
+    std::pair<double, double> totals;
+    for (const std::string seed : {" seed=1", " seed=2", " seed=3"}) {
+      const Result result = run_well(GetParam() + seed + " traffic.pattern=incast" + model);
+      for (const FlowResult& flow : result.flows)
+        totals.first += static_cast<double>(flow.finish.value_or(0));
+      totals.second += static_cast<double>(result.fabric.packets.resent);
+    }
+    return totals;
+  };
+  const auto [exact_finishes, exact_resends] = totals_with(" nic.model=rtl");
+  const auto [finishes, resends] = totals_with("");
+  EXPECT_NEAR(finishes, exact_finishes, 0.05 * exact_finishes);
+  EXPECT_NEAR(resends, exact_resends, 0.05 * exact_resends);
 }
 
 TEST(MixedEnds, RecoverFromLossEitherWayAndAreCounted) {

@@ -26,6 +26,7 @@ enum Timer : uint8_t {
   kFetch,
   kReview,
   kResender,
+  kCongestion,
   kPathProbe,
   kLaneRoom,
   kWire,

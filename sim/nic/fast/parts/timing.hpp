@@ -31,8 +31,10 @@ struct Timing {
   Time firmware_access = 3 * cycle;
   Time doorbell_to_read = 11 * cycle;
   Time request_to_read = 26 * cycle;
-  Time nack_spacing = 10 * cycle;
-  Time resend_spacing = 12 * cycle;  ///< Of those that have had to wait.
+  Time nack_spacing = 9 * cycle;   ///< A cycle more if the packet is resent at once.
+  Time scan_spacing = 10 * cycle;  ///< For each missing packet, and two cycles more to resend it.
+  Time scan_to_read = 3 * cycle;
+  Time signal_spacing = 11 * cycle;  ///< Of congestion control.
   Time write_spacing = 6 * cycle;    ///< In one lane.
   Time piece_spacing = 3 * cycle;    ///< Likewise, of the entries of a gather list.
 

@@ -85,7 +85,7 @@ struct SackSignal {
   int64_t delivered = 0;     ///< The bytes that it is the first to report.
   int64_t in_flight = 0;     ///< Without those.
   int64_t to_resend = 0;     ///< Lost or trimmed, and waiting for the window.
-  std::optional<Time> rtt;   ///< Without the peer's service time. The answer to a probe has none.
+  std::optional<Time> rtt;   ///< Without the peer's service time.
   bool full_packet = false;  ///< Shorter packets return sooner.
   bool marked = false;
   uint32_t penalty = 0;  ///< The receiver's, from 0 to 127.

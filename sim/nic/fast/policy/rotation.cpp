@@ -13,7 +13,13 @@ namespace {
 class Rotation final : public PathChoice {
  public:
   explicit Rotation(const PathSet& paths)
-      : paths_{paths}, planes_(paths.planes), evs_(size_t{paths.planes} * paths.evs) {}
+      : paths_{paths}, planes_(paths.planes), evs_(size_t{paths.planes} * paths.evs) {
+    // The planes start at different places, as the RTL's captures show.
+    for (uint32_t plane = 0; plane < paths.planes; ++plane) {
+      const uint32_t first = plane % kStartingPlaces + 1;
+      planes_[plane].next = first < paths.evs ? first : 0;
+    }
+  }
 
   uint32_t choose(uint32_t plane, const EvMask& usable, uint32_t qp) override {
     Plane& turn = planes_[plane];
@@ -57,6 +63,7 @@ class Rotation final : public PathChoice {
   }
 
  private:
+  static constexpr uint32_t kStartingPlaces = 4;
   static constexpr uint32_t kRoundsPerSkip = 8;
   static constexpr uint32_t kSacksToEase = 4;
   static constexpr uint32_t kMostThrottle = 15;
