@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <functional>
-#include <map>
+#include <set>
 #include <stdexcept>
 
 #include "bench/serve_benchmark.hpp"
@@ -15,24 +16,43 @@
 namespace mrc::sim {
 namespace {
 
-/// By their titles, so that each comes once.
-std::map<std::string, Variant> variants_to_compare(const Targets& targets, const Batch& batch) {
-  std::map<std::string, Variant> chosen;
-  const auto consider = [&](const Variant& variant, const std::string& title) {
-    if (title.find(batch.filter) != std::string::npos) chosen.emplace(variant.title(), variant);
+struct Comparison {
+  std::string name;
+  Variant variant;
+};
+
+struct Section {
+  std::string heading;
+  std::vector<Comparison> rows;
+};
+
+/// Each variant comes once, and no section is empty.
+std::vector<Section> sections_to_print(const Targets& targets, const Batch& batch) {
+  std::vector<Section> sections{{"Examples"}};
+  std::set<std::string> seen;
+  const auto consider = [&](const Comparison& row, const std::string& title) {
+    if (title.find(batch.filter) != std::string::npos && seen.insert(row.variant.title()).second) {
+      sections.back().rows.push_back(row);
+    }
   };
+  std::set<std::string> examples;
   for (const auto& file : std::filesystem::recursive_directory_iterator{batch.examples}) {
     if (file.path().extension() != ".toml") continue;
-    const Variant example{file.path().lexically_relative(batch.examples).replace_extension()};
-    consider(example, example.title());
+    examples.insert(file.path().lexically_relative(batch.examples).replace_extension());
   }
-  for (const auto* experiments : {&targets.rates, &targets.experiments}) {
-    for (const Experiment& each : *experiments) consider(each.subject, each.title());
+  for (const std::string& example : examples) consider({example, {example}}, example);
+  for (const auto& [heading, experiments] :
+       {std::pair{"Rates", &targets.rates}, {"Experiments", &targets.experiments}}) {
+    sections.push_back({heading});
+    for (const Experiment& each : *experiments) {
+      consider({each.name.empty() ? each.title() : each.name, each.subject}, each.title());
+    }
   }
-  if (chosen.empty()) {
+  std::erase_if(sections, [](const Section& section) { return section.rows.empty(); });
+  if (sections.empty()) {
     throw InputError{fmt::format("no scenario has \"{}\" in its title", batch.filter)};
   }
-  return chosen;
+  return sections;
 }
 
 struct ModelRun {
@@ -52,18 +72,32 @@ ModelRun run_with(const Batch& batch, Variant variant, std::string_view model, s
   return run;
 }
 
-double median_microseconds(std::vector<ModelRun> runs) {
-  std::ranges::sort(runs, {}, &ModelRun::completion);
-  const Time median = runs[runs.size() / 2].completion;
-  return static_cast<double>(median) / kMicrosecond;
-}
+/// Over the seeds, in microseconds.
+struct Spread {
+  explicit Spread(const std::vector<ModelRun>& runs) {
+    for (const ModelRun& run : runs) {
+      sorted.push_back(static_cast<double>(run.completion) / kMicrosecond);
+    }
+    std::ranges::sort(sorted);
+  }
 
+  [[nodiscard]] double median() const { return sorted[sorted.size() / 2]; }
+  [[nodiscard]] std::string text() const {
+    const std::string middle = fmt::format("{:.1f}", median());
+    if (sorted.back() - sorted.front() < median() / 100) return middle;
+    return fmt::format("{} ({:.1f} to {:.1f})", middle, sorted.front(), sorted.back());
+  }
+
+  std::vector<double> sorted;
+};
+
+/// Prints one row of the manual's table.
 void compare_on(ScoreCard& card, const Targets& targets, const Batch& batch,
-                const Variant& variant) {
+                const Comparison& row) {
+  const Variant& variant = row.variant;
   const Scenario scenario = load_variant(batch.examples, variant);
-  fmt::print("{}\n", variant.title());
   if (active_hosts(scenario).size() > limits::kRtlHosts) {
-    return fmt::print("  It has too many hosts for the RTL\n");
+    return fmt::print("| `{}` | Too many hosts | | |\n", row.name);
   }
   const size_t seeds = scenario.faults.empty() ? 1 : batch.seeds;
   std::vector<ModelRun> rtl(seeds);
@@ -75,18 +109,24 @@ void compare_on(ScoreCard& card, const Targets& targets, const Batch& batch,
       run = run_with(batch, variant, is_rtl ? "rtl" : "fast", job % seeds + 1);
     } catch (const std::exception& error) {
       run.outcome = {fmt::format("run {}: {}", job, error.what())};
-      fmt::print("  {}\n", error.what());
+      fmt::print(stderr, "{}: {}\n", row.name, error.what());
     }
   });
-  if (!std::ranges::equal(rtl, fast, {}, &ModelRun::outcome, &ModelRun::outcome)) {
-    fmt::print("  The outcomes DIFFER\n");
+  const Spread exact{rtl};
+  const Spread modelled{fast};
+  const double error = 100 * (modelled.median() - exact.median()) / std::max(exact.median(), 1e-6);
+  const bool agree = std::ranges::equal(rtl, fast, {}, &ModelRun::outcome, &ModelRun::outcome);
+  std::string verdict = fmt::format("{}{:.1f}%{}",
+                                    std::abs(error) < 0.05 ? ""
+                                    : error < 0            ? "−"
+                                                           : "+",
+                                    std::abs(error), agree ? "" : ", and another outcome");
+  if (!agree || !targets.fast.error_percent.is_met_by(std::abs(error))) {
+    verdict = "**" + verdict + "**";
     card.fail();
   }
-  const double exact = median_microseconds(rtl);
-  const double modelled = median_microseconds(fast);
-  card.judge(fmt::format("  The RTL takes {:.1f} us, and the model {:.1f}", exact, modelled),
-             100 * std::abs(modelled - exact) / std::max(exact, 1e-6), "%",
-             targets.fast.error_percent);
+  fmt::print("| `{}` | {} | {} | {} |\n", row.name, exact.text(), modelled.text(), verdict);
+  std::fflush(stdout);
 }
 
 // The best of several, since other work on the machine only ever slows a run.
@@ -95,19 +135,19 @@ double least_of_three(const std::function<double()>& seconds) {
 }
 
 void measure_ratios(ScoreCard& card, const Targets& targets, bool quick) {
-  ScoreCard::heading("The fast model's speed over the RTL's, on one thread");
+  ScoreCard::heading("The fast model's speed over the RTL's, by processor time");
   const Overrides fast{"nic.model=fast"};
   for (const std::string profile : {"8x100g", "1x100g"}) {
     const Overrides busy{"nic.profile=" + profile, "traffic.pattern=permutation",
                          quick ? "traffic.size=500KB" : "traffic.size=8MB"};
-    card.judge(fmt::format("A permutation among 16 {} NICs", profile),
-               time_program(busy).wall_s /
-                   least_of_three([&] { return time_program(busy + fast).wall_s; }),
-               "times", targets.fast.over_rtl);
+    card.judge(
+        fmt::format("A permutation among 16 {} NICs", profile),
+        time_program(busy).cpu_s / least_of_three([&] { return time_program(busy + fast).cpu_s; }),
+        "times", targets.fast.over_rtl);
   }
   const Overrides write{"traffic.size=64KiB", quick ? "traffic.count=200" : "traffic.count=5000"};
   const auto served = [](const Overrides& keys) {
-    return write_through_serve(parse_scenario("", keys)).wall_s;
+    return write_through_serve(parse_scenario("", keys)).cpu_s;
   };
   card.judge("Writes of 64 KiB through serve",
              served(write) / least_of_three([&] { return served(write + fast); }), "times",
@@ -136,23 +176,29 @@ void measure_many_hosts(ScoreCard& card, const Targets& targets, bool quick) {
     };
     card.judge("Peak memory, with two of them RTL", alone.peak_mib, "MiB",
                targets.fast.many_hosts_mib);
-    ScoreCard::note("On one thread", alone.wall_s, "s");
-    time_spread("On two threads", 2, 1);
-    if (has_mpi()) time_spread("On two ranks", 1, 2);
+    ScoreCard::note("Processor time on one thread", alone.cpu_s, "s");
+    ScoreCard::note("Wall time on one thread", alone.wall_s, "s");
+    time_spread("On two threads, with the same result", 2, 1);
+    if (has_mpi()) time_spread("On two ranks, with the same result", 1, 2);
 
     const int few = quick ? 2 : 6;
-    const auto time_of = [&](int count) { return time_program(many_hosts(count) + work).wall_s; };
-    card.judge(fmt::format("Time for {} hosts over that for {}", 640 * few, 64 * few),
-               time_of(10 * few) / time_of(few), "times", targets.speed.ten_times_the_hosts);
+    // Short runs vary most, so the small one is taken before and after the large one.
+    const auto time_of = [&](int count) { return time_program(many_hosts(count) + work).cpu_s; };
+    const double before = time_of(few);
+    const double large = time_of(10 * few);
+    card.judge(fmt::format("Processor time for {} hosts over that for {}", 640 * few, 64 * few),
+               2 * large / (before + time_of(few)), "times", targets.speed.ten_times_the_hosts);
   }
 }
 
 }  // namespace
 
 void compare_models(ScoreCard& card, const Targets& targets, const Batch& batch) {
-  const std::map<std::string, Variant> variants = variants_to_compare(targets, batch);
-  ScoreCard::heading("The fast model's error in the completion time");
-  for (const auto& [title, variant] : variants) compare_on(card, targets, batch, variant);
+  for (const auto& [heading, rows] : sections_to_print(targets, batch)) {
+    fmt::print("\n## {}\n\n| Scenario | RTL, µs | Fast model, µs | Error |\n|---|--:|--:|--:|\n",
+               heading);
+    for (const Comparison& row : rows) compare_on(card, targets, batch, row);
+  }
 }
 
 void measure_fast_model(ScoreCard& card, const Targets& targets, bool quick) {

@@ -44,7 +44,7 @@ class ScoreCard {
   }
   static void print_row(std::string_view name, std::string_view value, std::string_view unit,
                         std::string_view target = "", std::string_view verdict = "") {
-    fmt::print("{:<58}{:>10}  {:<9}{:<8}{}\n", name, value, unit, target, verdict);
+    fmt::print("{:<58}{:>10}  {:<9}{:<10}{}\n", name, value, unit, target, verdict);
     std::fflush(stdout);
   }
 

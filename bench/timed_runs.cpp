@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +11,7 @@
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <sstream>
 #include <stdexcept>
 
@@ -47,8 +50,8 @@ class TimedModel final : public NicModel {
   WallClock::duration* spent_;
 };
 
-/// Returns whether it exits with 0. What it prints on standard output is dropped.
-bool run_quietly(std::vector<std::string> words) {
+/// Returns its processor time if it exits with 0. What it prints on standard output is dropped.
+std::optional<double> run_quietly(std::vector<std::string> words) {
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   posix_spawn_file_actions_t actions;
@@ -59,7 +62,11 @@ bool run_quietly(std::vector<std::string> words) {
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error{error, std::generic_category(), words[0]};
   int status = 0;
-  return waitpid(child, &status, 0) == child && status == 0;
+  rusage usage{};
+  if (wait4(child, &status, 0, &usage) != child || status != 0) return std::nullopt;
+  timeval both{};
+  timeradd(&usage.ru_utime, &usage.ru_stime, &both);
+  return seconds(std::chrono::seconds{both.tv_sec} + std::chrono::microseconds{both.tv_usec});
 }
 
 std::vector<std::string> launcher(int ranks) {
@@ -85,18 +92,18 @@ ProgramCost time_program(const Overrides& overrides, int threads, int ranks) {
   for (const std::string& setting : overrides) words.insert(words.end(), {"--set", setting});
 
   const auto began = WallClock::now();
-  const bool succeeded = run_quietly(words);
+  const std::optional<double> cpu_s = run_quietly(words);
   const double wall_s = seconds(WallClock::now() - began);
   std::ifstream file{output};
   fs::remove(output);
-  if (!succeeded) throw std::runtime_error{"this failed: " + nlohmann::json(words).dump()};
+  if (!cpu_s) throw std::runtime_error{"this failed: " + nlohmann::json(words).dump()};
 
   nlohmann::json result = nlohmann::json::parse(file);
   nlohmann::json& cost = result.at("simulator");
   const double peak_mib = cost.at("peak_rss_bytes").get<double>() / (1 << 20);
   cost.erase("peak_rss_bytes");
   cost.erase("wall_s");
-  return {wall_s, cost.at("nic_cycles"), peak_mib, result.dump()};
+  return {wall_s, *cpu_s, cost.at("nic_cycles"), peak_mib, result.dump()};
 }
 
 InnerCost time_inside(const Overrides& overrides) {

@@ -16,6 +16,7 @@ inline Overrides operator+(Overrides first, const Overrides& more) {
 /// Of the whole program, from its launch.
 struct ProgramCost {
   double wall_s = 0;
+  double cpu_s = 0;  ///< With the kernel's share.
   double nic_cycles = 0;
   double peak_mib = 0;
   std::string result;  ///< Its JSON, without what may vary between runs.
