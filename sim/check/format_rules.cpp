@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "sim/wire/codec.hpp"
 #include "sim/wire/layout.hpp"
@@ -25,8 +26,8 @@ class Rules {
 /// Decoding drops reserved bits, so encoding again shows any that were set.
 void check_bytes(const Packet& packet, ByteView frame, RuleErrors& errors) {
   const Bytes headers = encode_headers(packet);
-  const auto [ours, theirs] = std::ranges::mismatch(headers, frame);
-  if (ours != headers.end() && theirs != frame.end()) {
+  if (std::memcmp(headers.data(), frame.data(), std::min(headers.size(), frame.size())) != 0) {
+    const auto [ours, theirs] = std::ranges::mismatch(headers, frame);
     errors.push_back(fmt::format(
         "byte {} is {:#04x}, not {:#04x}: a reserved bit, the pad count or the IPv4 checksum",
         ours - headers.begin(), *theirs, *ours));

@@ -27,7 +27,7 @@ struct RemoteFrame {
 /// Settling costs the ranks an exchange, so it is not done in every step.
 constexpr uint64_t kStepsBetweenSettlements = 64;
 /// About how many busy ports a processor's cache holds the state and the frames of.
-constexpr size_t kPortsInCache = 96;
+constexpr size_t kPortsInCache = 192;
 
 }  // namespace
 

@@ -97,7 +97,9 @@ class FieldWriter {
       header_[i] = static_cast<std::uint8_t>((header_[i] & ~mask) | bits);
     }
   }
-  void bytes(std::size_t first, ByteView value) const { std::ranges::copy(value, header_ + first); }
+  void bytes(std::size_t first, ByteView value) const {
+    std::copy_n(value.data(), value.size(), header_ + first);
+  }
   [[nodiscard]] FieldWriter after(std::size_t size) const { return FieldWriter{header_ + size}; }
 
  private:

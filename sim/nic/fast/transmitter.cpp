@@ -88,10 +88,12 @@ std::optional<Time> Transmitter::place(const Job& job) {
   if (job.rtx && !job.draws_ack && qp.paths->evs == 1 && !std::has_single_bit(planes)) {
     planes &= ~(1U << qp.send.slot(job.position).plane);
   }
+  const Time fetch =
+      core_.timing.request_to_read + core_.dma.read_time(0, job.payload) + core_.timing.route;
   Time retry = kNever;
   while (planes != 0) {
     const uint32_t port = next_plane_in(planes, qp.next_plane);
-    const Time room = room_for(port, job);
+    const Time room = room_for(port, job, fetch);
     if (room <= core_.now) {
       qp.next_plane = port + 1;
       enter(port, job);
@@ -104,9 +106,9 @@ std::optional<Time> Transmitter::place(const Job& job) {
   return retry;
 }
 
-// A fast lane reads just far enough ahead to have one packet standing ready. kNever is until one
-// has left.
-Time Transmitter::room_for(uint32_t port, const Job& job) const {
+// A fast lane reads just far enough ahead to have one packet standing ready, which takes it
+// `fetch`. kNever is until one has left.
+Time Transmitter::room_for(uint32_t port, const Job& job, Time fetch) const {
   const Lane& lane = lanes_[port];
   const Settings& nic = core_.settings;
   if (lane.writes.size() >= size_t{nic.in_flight} * (nic.narrow() ? 1 : 3) ||
@@ -114,10 +116,8 @@ Time Transmitter::room_for(uint32_t port, const Job& job) const {
     return kNever;
   }
   if (nic.narrow() || lane.writes.empty()) return core_.dma.next_read();
-  const Timing& timing = core_.timing;
-  const Time lead =
-      timing.request_to_read + core_.dma.read_time(port, job.payload) + timing.route +
-      std::max(wire_time(job.payload + kEnvelopeBytes, lane.mbps), timing.write_spacing);
+  const Time lead = fetch + std::max(wire_time(job.payload + kEnvelopeBytes, lane.mbps),
+                                     core_.timing.write_spacing);
   return std::max(lane.booked_until - lead, core_.dma.next_read());
 }
 

@@ -86,7 +86,7 @@ class Transmitter {
   [[nodiscard]] uint32_t planes_for(const QueuePair& qp, uint32_t allowed) const;
   /// Returns when to try again, or nothing if the job is gone.
   std::optional<Time> place(const Job& job);
-  [[nodiscard]] Time room_for(uint32_t port, const Job& job) const;
+  [[nodiscard]] Time room_for(uint32_t port, const Job& job, Time fetch) const;
   void enter(uint32_t port, Job job);
   void queue_control(uint32_t port, Control control, Time delay);
   void plan_wire(uint32_t port);
