@@ -184,13 +184,15 @@ bool Requester::window_has_room(const QueuePair& qp, int64_t taken, uint32_t byt
                             : taken < qp.settings.congestion().window;
 }
 
-// For a new packet, or one that has just been refused. Resends that wait keep their room.
+// For a new packet, or one that has just been refused, which may overrun the window by its own
+// size. Resends that wait keep their room.
 bool Requester::window_allows(const QueuePair& qp, Position position, uint32_t bytes) {
   const SendHalf& send = qp.send;
-  const int64_t waiting = send.bytes_to_resend - (position == send.next ? 0 : bytes);
+  const bool is_new = position == send.next;
+  const int64_t waiting = send.bytes_to_resend - (is_new ? 0 : bytes);
   if (send.under_way == 0 && waiting == 0) return true;
   return !send.overload.excludes(position - send.cack) &&
-         window_has_room(qp, send.in_flight() + waiting, bytes);
+         window_has_room(qp, send.in_flight() + waiting, is_new ? bytes : 0);
 }
 
 // Its nominal size, if a new packet may go now.

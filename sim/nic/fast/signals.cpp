@@ -1,5 +1,6 @@
 // Congestion control takes the signals of all queue pairs one at a time. So in a burst of them a
 // window lags behind, some losses are never weighed, and resends go out that it would have stopped.
+#include <algorithm>
 #include <utility>
 
 #include "sim/nic/fast/core.hpp"
@@ -21,7 +22,14 @@ void Requester::signal_sack(QueuePair& qp, const SackSignal& sack) {
 void Requester::signal_loss(QueuePair& qp, uint32_t bytes, bool trimmed) {
   constexpr size_t kMostWaiting = 16;
   if (!qp.send.congestion || signals_.size() >= kMostWaiting) return;
-  queue_signal({&qp, qp.send_epoch, LossSignal{.bytes = bytes, .trimmed = trimmed}});
+  if (signals_.empty()) {
+    congestion_free_ = std::max(congestion_free_, core_.now + core_.timing.loss_to_cut);
+  }
+  queue_signal({&qp, qp.send_epoch,
+                LossSignal{.bytes = bytes,
+                           .in_flight = qp.send.in_flight(),
+                           .to_resend = qp.send.bytes_to_resend,
+                           .trimmed = trimmed}});
 }
 
 void Requester::queue_signal(const Signal& signal) {
@@ -45,14 +53,15 @@ void Requester::weigh(const Signal& signal) {
   congestion_free_ = core_.now + core_.timing.signal_spacing;
   SendHalf& send = signal.qp->send;
   if (signal.epoch != signal.qp->send_epoch) return;
-  const auto as_of_now = [&](auto given) {
-    given.now = core_.now;
-    given.in_flight = send.in_flight();
-    given.to_resend = send.bytes_to_resend;
-    return given;
-  };
-  if (signal.loss) return send.congestion->on_loss(as_of_now(*signal.loss));
-  send.congestion->on_sack(as_of_now(*std::exchange(send.unweighed, std::nullopt)));
+  if (std::optional<LossSignal> loss = signal.loss) {
+    loss->now = core_.now;
+    return send.congestion->on_loss(*loss);
+  }
+  SackSignal sack = *std::exchange(send.unweighed, std::nullopt);
+  sack.now = core_.now;
+  sack.in_flight = send.in_flight();
+  sack.to_resend = send.bytes_to_resend;
+  send.congestion->on_sack(sack);
 }
 
 }  // namespace mrc::sim::fast

@@ -35,8 +35,9 @@ struct Timing {
   Time scan_spacing = 10 * cycle;  ///< For each missing packet, and two cycles more to resend it.
   Time scan_to_read = 3 * cycle;
   Time signal_spacing = 11 * cycle;  ///< Of congestion control.
-  Time write_spacing = 6 * cycle;    ///< In one lane.
-  Time piece_spacing = 3 * cycle;    ///< Likewise, of the entries of a gather list.
+  Time loss_to_cut = 20 * cycle;
+  Time write_spacing = 6 * cycle;  ///< In one lane.
+  Time piece_spacing = 3 * cycle;  ///< Likewise, of the entries of a gather list.
 
   Time arrival_to_write = 24 * cycle;
   Time arrival_to_feedback = 24 * cycle;

@@ -2,7 +2,6 @@
 // with the rule for trims that docs/concepts/congestion.md adds.
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "sim/kernel/working_set.hpp"
 #include "sim/nic/fast/policy/policy.hpp"
@@ -48,18 +47,15 @@ class Nscc final : public CongestionControl {
   void on_loss(const LossSignal& loss) override {
     const auto bytes = static_cast<double>(loss.bytes);
     bytes_to_ignore_ -= bytes;
-    double cut = bytes;
     if (loss.trimmed) {
       armed_ = true;
       average_in(profile_.base_rtt);
       if (quick_adapt(loss.now, true, true, loss.in_flight)) return;
-      if (!std::exchange(trimmed_before_, true)) return;
-      // Half of the room that the QP is not using goes, if that is more. Resends that wait both
-      // hold room and need it.
-      const auto used = static_cast<double>(loss.in_flight + 2 * loss.to_resend);
-      cut = std::max(cut, (window_ - used) / 2);
+      // Half of the room that the QP is not using goes too.
+      window_ =
+          (window_ + std::min(window_, static_cast<double>(loss.in_flight + loss.to_resend))) / 2;
     }
-    set_window(window_ - cut);
+    set_window(window_ - bytes);
   }
 
  private:
@@ -162,7 +158,6 @@ class Nscc final : public CongestionControl {
   std::optional<Time> period_ends_;
   double bytes_to_ignore_ = 0;
   bool armed_ = false;
-  bool trimmed_before_ = false;  // Captures show that a QP's first trim takes nothing off.
 };
 
 }  // namespace
