@@ -30,7 +30,7 @@ TEST(DeadLink, TakesNoMoreWritesOnceFoundThoughTheyGoBothWays) {
                               "traffic.size=3MB fault.spine=0 " +
                               keys)
                               .result;
-    EXPECT_LE(ratio(result.faults.at(0).time_losing(), result.base_rtt), 4) << keys;
+    EXPECT_LE(ratio(result.fabric.faults.at(0).time_losing(), result.base_rtt), 4) << keys;
   }
 }
 
