@@ -62,21 +62,27 @@ INSTANTIATE_TEST_SUITE_P(
                     "nic.profile=8x100g traffic.senders=2 traffic.size=900KB transport.mtu=2048",
                     "nic.profile=8x100g traffic.senders=3 traffic.size=600KB transport.mtu=1024"));
 
-TEST_P(IncastBesideTheRtl, ItsFlowsEndAndResendWithinFivePerCentOnAverage) {
+TEST_P(IncastBesideTheRtl, ItAndItsFlowsEndAndResendWithinFivePerCentOnAverage) {
+  struct Totals {
+    double completions = 0, finishes = 0, resends = 0;
+  };
   const auto totals_with = [](const std::string& model) {
-    std::pair<double, double> totals;
+    Totals totals;
     for (const std::string seed : {" seed=1", " seed=2", " seed=3"}) {
       const Result result = run_well(GetParam() + seed + " traffic.pattern=incast" + model);
-      for (const FlowResult& flow : result.flows)
-        totals.first += static_cast<double>(flow.finish.value_or(0));
-      totals.second += static_cast<double>(result.fabric.packets.resent);
+      totals.completions += static_cast<double>(result.completion);
+      for (const FlowResult& flow : result.flows) {
+        totals.finishes += static_cast<double>(flow.finish.value_or(0));
+      }
+      totals.resends += static_cast<double>(result.fabric.packets.resent);
     }
     return totals;
   };
-  const auto [exact_finishes, exact_resends] = totals_with(" nic.model=rtl");
-  const auto [finishes, resends] = totals_with("");
-  EXPECT_NEAR(finishes, exact_finishes, 0.05 * exact_finishes);
-  EXPECT_NEAR(resends, exact_resends, 0.05 * exact_resends);
+  const Totals exact = totals_with(" nic.model=rtl");
+  const Totals modelled = totals_with("");
+  EXPECT_NEAR(modelled.completions, exact.completions, 0.05 * exact.completions);
+  EXPECT_NEAR(modelled.finishes, exact.finishes, 0.05 * exact.finishes);
+  EXPECT_NEAR(modelled.resends, exact.resends, 0.05 * exact.resends);
 }
 
 TEST(MixedEnds, RecoverFromLossEitherWayAndAreCounted) {
