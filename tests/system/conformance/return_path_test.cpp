@@ -144,19 +144,24 @@ TEST_P(DeadReturnPath, OfTwoDoesNotTakeEveryAck) {
   connection_.base_rtt = period() / 8;
   connection_.reorder.reset();
   connection_.blame = true;
-  connect();
-  const Packet packet = write_from_port(0xC000);
-  const std::uint32_t dead = path_of(only(exchange(packet).acks));
-  bool heard = false;
-  for (int attempt = 0; attempt < 3 && !heard; ++attempt) {
-    send(resent(packet));
-    const Traffic traffic = bench_->run_for(to_time(period()) / 2);
-    for (const Seen& probe : traffic.others) {
-      if (path_of(probe) != dead) send(peer_.sack(probe, nic_psn(-1)));
+  // The rotation slips at one reply in four, so an ACK changes its path after 2.7 tries on average.
+  constexpr int kConnections = 32;
+  constexpr int kMostAttempts = 4 * kConnections;
+  int attempts = 0;
+  for (int each = 0; each < kConnections; ++each) {
+    connect();
+    const Packet packet = write_from_port(0xC000);
+    Traffic traffic = exchange(packet);
+    const std::uint32_t dead = path_of(only(traffic.acks));
+    while (path_of(only(traffic.acks)) == dead) {
+      for (const Seen& probe : traffic.others) {
+        if (path_of(probe) != dead) send(peer_.sack(probe, nic_psn(-1)));
+      }
+      ASSERT_LE(++attempts, kMostAttempts);
+      send(resent(packet));
+      traffic = bench_->run_for(to_time(period()) / 2);
     }
-    heard = path_of(only(traffic.acks)) != dead;
   }
-  EXPECT_TRUE(heard);
 }
 
 MRC_CONFORMANCE_SUITE_ON(DeadReturnPath, "1x100g", "2x1g");
