@@ -83,7 +83,7 @@ struct Spread {
 
   [[nodiscard]] double median() const { return sorted[sorted.size() / 2]; }
   [[nodiscard]] std::string text() const {
-    const std::string middle = fmt::format("{:.1f}", median());
+    std::string middle = fmt::format("{:.1f}", median());
     if (sorted.back() - sorted.front() < median() / 100) return middle;
     return fmt::format("{} ({:.1f} to {:.1f})", middle, sorted.front(), sorted.back());
   }

@@ -97,8 +97,8 @@ void Requester::note_calm(QueuePair& qp, bool calm) {
   uint32_t& count = qp.send.calm_sacks;
   if (!calm) {
     count = 0;
-  } else if (count < kSacksToCalm && ++count == kSacksToCalm) {
-    review_by(qp, core_.now);
+  } else if (count < kSacksToCalm) {
+    if (++count == kSacksToCalm) review_by(qp, core_.now);
   }
 }
 

@@ -25,7 +25,8 @@ void Requester::delay_resender() {
 
 void Requester::begin_scan(QueuePair& qp) {
   if (qp.send.cack == qp.send.next) return;
-  if (qp.send.scans_due == 2 || ++qp.send.scans_due == 2) return;
+  if (qp.send.scans_due == 2) return;
+  if (++qp.send.scans_due == 2) return;
   scans_.push(&qp);
   if (resender_free_ <= core_.now) return resend_next();
   plan_resender();

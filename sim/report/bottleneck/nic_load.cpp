@@ -48,12 +48,13 @@ void NicLoad::received(std::uint32_t port, Time last_bit, Time on_wire) {
 }
 
 void NicLoad::add_busy(Time now, std::string_view bus, bool writes, Time busy) {
+  // The lanes' names differ in one letter, which is cheaper to look at than to call memcmp for.
   auto channel = std::ranges::find_if(channels_, [&](const Channel& each) {
-    return each.name_address == bus.data() && each.writes == writes;
+    return each.writes == writes &&
+           std::ranges::equal(each.bus, bus, [](char a, char b) { return a == b; });
   });
   if (channel == channels_.end()) {
-    channel = channels_.insert(
-        channel, {.bus = std::string{bus}, .name_address = bus.data(), .writes = writes});
+    channel = channels_.insert(channel, {.bus = std::string{bus}, .writes = writes});
   }
   channel->busy += busy;
   warm_next_turn(channels_.data(), channels_.size() * sizeof(Channel));

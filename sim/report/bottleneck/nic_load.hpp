@@ -24,7 +24,6 @@ class NicLoad {
   /// A bus's reads, or its writes. PCIe's limit on reads counts as a bus too.
   struct Channel {
     std::string bus;
-    const char* name_address = nullptr;  ///< It tells buses apart more cheaply than their names.
     bool writes = false;
     Time busy = 0;
     Series busy_series;  ///< Only of writes.

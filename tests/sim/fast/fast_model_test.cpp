@@ -68,8 +68,9 @@ TEST_P(IncastBesideTheRtl, ItAndItsFlowsEndAndResendWithinFivePerCentOnAverage) 
   };
   const auto totals_with = [](const std::string& model) {
     Totals totals;
-    for (const std::string seed : {" seed=1", " seed=2", " seed=3"}) {
-      const Result result = run_well(GetParam() + seed + " traffic.pattern=incast" + model);
+    const std::string keys = GetParam() + model + " traffic.pattern=incast seed=";
+    for (const char seed : {'1', '2', '3'}) {
+      const Result result = run_well(keys + seed);
       totals.completions += static_cast<double>(result.completion);
       for (const FlowResult& flow : result.flows) {
         totals.finishes += static_cast<double>(flow.finish.value_or(0));
