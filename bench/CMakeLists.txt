@@ -10,4 +10,5 @@ target_compile_definitions(mrcbench PRIVATE MRC_SOURCE_DIR="${PROJECT_SOURCE_DIR
 target_link_libraries(mrcbench PRIVATE mrc_console mrc_mpirun mrc_serve
   nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus fmt::fmt mrc_warnings)
 # `mrcbench speed` must not time the build of these, nor a test wait for it.
-add_dependencies(mrcbench mrcsim mrc_model_1x100g mrc_model_2x1g mrc_model_4x200g mrc_model_8x100g)
+add_dependencies(mrcbench
+  mrcsim mrc_model_1x100g mrc_model_2x100g mrc_model_2x1g mrc_model_4x200g mrc_model_8x100g)

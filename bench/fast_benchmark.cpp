@@ -179,7 +179,7 @@ void measure_many_hosts(ScoreCard& card, const Targets& targets, bool quick) {
     ScoreCard::note("Processor time on one thread", alone.cpu_s, "s");
     ScoreCard::note("Wall time on one thread", alone.wall_s, "s");
     time_spread("On two threads, with the same result", 2, 1);
-    if (has_mpi()) time_spread("On two ranks, with the same result", 1, 2);
+    if (can_start_ranks()) time_spread("On two ranks, with the same result", 1, 2);
 
     const int few = quick ? 2 : 6;
     // Short runs vary most, so the small one is taken before and after the large one.

@@ -17,24 +17,25 @@ double percent_more(double value, double base) { return 100 * (value / base - 1)
 void measure_busy_run(ScoreCard& card, const Targets& targets, int kibibytes) {
   ScoreCard::heading(fmt::format("A permutation of {} KiB among 16 8x100g NICs", kibibytes));
   const Overrides busy = permutation("8x100g", kibibytes);
-  const ProgramCost alone = time_program(busy);
+  const Overrides among_idle = busy + Overrides{"fabric.leaves=32", "traffic.hosts=0-15"};
+  std::vector<ProgramRun> runs{{busy}, {.overrides = busy, .threads = 2}, {among_idle}};
+  if (can_start_ranks()) runs.push_back({.overrides = busy, .ranks = 2});
+  const std::vector<ProgramCost> costs = time_in_turns(runs);
+  const ProgramCost& alone = costs[0];
   const auto speed_up = [&](const ProgramCost& other) {
     if (other.result != alone.result) throw std::runtime_error{"the same run gave two results"};
     return alone.wall_s / other.wall_s;
   };
   ScoreCard::note("On one thread", alone.wall_s, "s");
   ScoreCard::note("NIC-cycles a second", alone.nic_cycles / alone.wall_s, "", 0);
-  card.judge("Speed on two threads", speed_up(time_program(busy, 2)), "times",
-             targets.speed.two_threads);
-  if (has_mpi()) {
-    card.judge("Speed on two ranks, with mpirun's start", speed_up(time_program(busy, 1, 2)),
-               "times", targets.speed.two_ranks);
+  card.judge("Speed on two threads", speed_up(costs[1]), "times", targets.speed.two_threads);
+  if (can_start_ranks()) {
+    card.judge("Speed on two ranks, with mpirun's start", speed_up(costs[3]), "times",
+               targets.speed.two_ranks);
   } else {
-    fmt::print("Ranks are not measured: this was built without MPI\n");
+    fmt::print("Ranks are not measured: they need MPI and a network namespace\n");
   }
-  const Overrides among_idle = busy + Overrides{"fabric.leaves=32", "traffic.hosts=0-15"};
-  card.judge("112 more hosts with no traffic add",
-             percent_more(time_program(among_idle).wall_s, alone.wall_s), "%",
+  card.judge("112 more hosts with no traffic add", percent_more(costs[2].wall_s, alone.wall_s), "%",
              targets.speed.idle_hosts_percent);
 
   const InnerCost inside = time_inside(busy);
@@ -54,14 +55,14 @@ void measure_busy_run(ScoreCard& card, const Targets& targets, int kibibytes) {
 void measure_growth(ScoreCard& card, const Targets& targets, int kibibytes) {
   ScoreCard::heading(fmt::format("A permutation of {} KiB among 16 1x100g NICs", kibibytes));
   const Overrides small = permutation("1x100g", kibibytes);
-  const ProgramCost base = time_program(small);
+  const std::vector<ProgramCost> costs = time_in_turns(
+      {{small}, {small + Overrides{"fabric.leaves=40"}}, {permutation("1x100g", 10 * kibibytes)}});
+  const ProgramCost& base = costs[0];
   ScoreCard::note("On one thread", base.wall_s, "s");
   ScoreCard::note("NIC-cycles a second", base.nic_cycles / base.wall_s, "", 0);
-  card.judge("Time for ten times the hosts",
-             time_program(small + Overrides{"fabric.leaves=40"}).wall_s / base.wall_s, "times",
+  card.judge("Time for ten times the hosts", costs[1].wall_s / base.wall_s, "times",
              targets.speed.ten_times_the_hosts);
-  card.judge("Time for ten times the bytes",
-             time_program(permutation("1x100g", 10 * kibibytes)).wall_s / base.wall_s, "times",
+  card.judge("Time for ten times the bytes", costs[2].wall_s / base.wall_s, "times",
              targets.speed.ten_times_the_bytes);
 }
 

@@ -16,6 +16,7 @@
 #include <stdexcept>
 
 #include "sim/nic/rtl/model_loader.hpp"
+#include "sim/run/own_network.hpp"
 #include "sim/run/run.hpp"
 
 namespace mrc::sim {
@@ -71,8 +72,8 @@ std::optional<double> run_quietly(std::vector<std::string> words) {
 
 std::vector<std::string> launcher(int ranks) {
   if (ranks == 1) return {};
-  std::vector<std::string> words{"/usr/bin/env", std::string{"LD_PRELOAD="} + MRC_LOOPBACK_ONLY,
-                                 MRC_MPIRUN, "-n", std::to_string(ranks)};
+  if (!can_start_ranks()) throw std::logic_error{"ranks cannot be started"};
+  std::vector<std::string> words{MRC_MPIRUN, "-n", std::to_string(ranks)};
   std::istringstream options{MRC_MPIRUN_LOCAL_OPTIONS};
   for (std::string word; options >> word;) words.push_back(word);
   return words;
@@ -80,7 +81,10 @@ std::vector<std::string> launcher(int ranks) {
 
 }  // namespace
 
-bool has_mpi() { return !std::string_view{MRC_MPIRUN}.empty(); }
+bool can_start_ranks() {
+  static const bool can = !std::string_view{MRC_MPIRUN}.empty() && enter_own_network();
+  return can;
+}
 
 ProgramCost time_program(const Overrides& overrides, int threads, int ranks) {
   namespace fs = std::filesystem;
@@ -104,6 +108,19 @@ ProgramCost time_program(const Overrides& overrides, int threads, int ranks) {
   cost.erase("peak_rss_bytes");
   cost.erase("wall_s");
   return {wall_s, *cpu_s, cost.at("nic_cycles"), peak_mib, result.dump()};
+}
+
+std::vector<ProgramCost> time_in_turns(const std::vector<ProgramRun>& runs) {
+  constexpr int kRounds = 3;
+  std::vector<ProgramCost> best(runs.size());
+  for (int round = 0; round < kRounds; ++round) {
+    for (size_t index = 0; index < runs.size(); ++index) {
+      const auto& [overrides, threads, ranks] = runs[index];
+      ProgramCost cost = time_program(overrides, threads, ranks);
+      if (round == 0 || cost.wall_s < best[index].wall_s) best[index] = std::move(cost);
+    }
+  }
+  return best;
 }
 
 InnerCost time_inside(const Overrides& overrides) {

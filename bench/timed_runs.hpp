@@ -22,10 +22,20 @@ struct ProgramCost {
   std::string result;  ///< Its JSON, without what may vary between runs.
 };
 
-/// Whether time_program() can use more than one rank.
-bool has_mpi();
+/// That takes MPI, and a network namespace for mpirun, which the first call enters.
+bool can_start_ranks();
 /// Runs the mrcsim that lies beside this program.
 ProgramCost time_program(const Overrides& overrides, int threads = 1, int ranks = 1);
+
+struct ProgramRun {
+  Overrides overrides;
+  int threads = 1;
+  int ranks = 1;
+};
+
+/// The quickest of three of each, since other work on the machine only ever slows a run. They take
+/// turns, because such work comes and goes.
+std::vector<ProgramCost> time_in_turns(const std::vector<ProgramRun>& runs);
 
 struct InnerCost {
   double wall_s = 0;

@@ -28,14 +28,13 @@ else()
   set(mpirun "")
 endif()
 
+add_library(mrc_own_network STATIC own_network.cpp)
+target_link_libraries(mrc_own_network PUBLIC mrc_kernel PRIVATE mrc_warnings)
+
 # For the tests and benchmarks that start ranks: on this machine alone, through shared memory.
 string(JOIN " " local_options --allow-run-as-root --oversubscribe --bind-to none
-  --mca plm isolated --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo)
-# Its own listener binds to every address, whatever interface it is given, unless this is preloaded.
-add_library(mrc_loopback_only MODULE loopback_only.c)
-target_link_libraries(mrc_loopback_only PRIVATE mrc_warnings)
+  --mca plm isolated --mca pml ob1 --mca btl self,vader)
 add_library(mrc_mpirun INTERFACE)
-add_dependencies(mrc_mpirun mrc_loopback_only)
+target_link_libraries(mrc_mpirun INTERFACE mrc_own_network)
 target_compile_definitions(mrc_mpirun INTERFACE
-  MRC_MPIRUN="${mpirun}" MRC_MPIRUN_LOCAL_OPTIONS="${local_options}"
-  MRC_LOOPBACK_ONLY="$<TARGET_FILE:mrc_loopback_only>")
+  MRC_MPIRUN="${mpirun}" MRC_MPIRUN_LOCAL_OPTIONS="${local_options}")

@@ -50,14 +50,12 @@ mrc_add_test(api_device_test
   SOURCES any_device_test.cpp LIBRARIES mrc_api_objects mrc_run mrc_served_fabric)
 
 mrc_add_test(api_programs_test
-  SOURCES examples_test.cpp programs_test.cpp LIBRARIES mrc_served_fabric)
+  SOURCES examples_test.cpp programs_test.cpp LIBRARIES mrc_own_network mrc_served_fabric)
 target_compile_definitions(api_programs_test PRIVATE
   MRC_LIBRARY="$<TARGET_FILE:mrc_api>" MRC_WRITE_SWEEP="$<TARGET_FILE:write_sweep>"
   MRC_SRV6_CONTROLLER="$<TARGET_FILE:srv6_controller>"
-  MRC_WRITE_WITH_IMMEDIATE="$<TARGET_FILE:write_with_immediate>"
-  MRC_LOOPBACK_ONLY="$<TARGET_FILE:mrc_loopback_only>")
-add_dependencies(api_programs_test
-  mrc_loopback_only mrc_api srv6_controller write_sweep write_with_immediate)
+  MRC_WRITE_WITH_IMMEDIATE="$<TARGET_FILE:write_with_immediate>")
+add_dependencies(api_programs_test mrc_api srv6_controller write_sweep write_with_immediate)
 
 # A client that knows only the real libibverbs: as it is linked to it, and as it loads it.
 foreach(client linked_client loading_client)

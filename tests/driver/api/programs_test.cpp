@@ -1,11 +1,10 @@
 // Whole programs under `mrcsim exec`, on the library as it is built: the example, and Debian's.
 #include <fmt/core.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 
 #include <fstream>
 #include <sstream>
 
+#include "sim/run/own_network.hpp"
 #include "tests/driver/api/host.hpp"
 
 namespace mrc::test {
@@ -19,21 +18,11 @@ using Words = std::vector<std::string>;
 
 constexpr uid_t kNobody = 65534;
 
-uint16_t free_loopback_port() {
-  const int fd = ::socket(AF_INET, SOCK_STREAM, 0);
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  must(bind(fd, generic, size) == 0 && getsockname(fd, generic, &size) == 0);
-  close(fd);
-  return ntohs(address.sin_port);
-}
-
-// Connecting to find out would use up perftest's only accept.
-bool listens(const std::string& address) {
+// On perftest's port, 18515. Connecting to find out would use up its only accept.
+bool perftest_listens() {
   std::ostringstream table;
   table << std::ifstream{"/proc/net/tcp"}.rdbuf();
-  return table.str().find(address + " 00000000:0000 0A") != std::string::npos;
+  return table.str().find(":4853 00000000:0000 0A") != std::string::npos;
 }
 
 /// The parameter says whether everything runs as `nobody`, from copies that it can read.
@@ -91,16 +80,8 @@ class Programs : public sim::InScratchFolder, public testing::WithParamInterface
 
   /// Returns what the client printed.
   std::string perftest(Words words) {
-    const uint16_t port = free_loopback_port();
-    words.insert(words.end(), {"--port", std::to_string(port)});
-    Words listening = words;
-    fs::copy(MRC_LOOPBACK_ONLY, path("loopback_only.so"));
-    listening.insert(listening.end(), {"--source_ip", "127.0.0.1"});
-    setenv("LD_PRELOAD", "./loopback_only.so", 1);
-    Process listener = on_host("0", listening);
-    unsetenv("LD_PRELOAD");
-    sim::eventually([&] { return listener.ended() || listens(fmt::format(":{:04X}", port)); });
-    if (!listens(fmt::format("0100007F:{:04X}", port))) return "not on loopback: " + read("0");
+    Process listener = on_host("0", words);
+    sim::eventually([&] { return listener.ended() || perftest_listens(); });
     words.insert(words.begin(), {"env", "MRC_REPORT=1"});
     words.emplace_back("127.0.0.1");
     EXPECT_EQ(on_host("1", words).wait(), 0) << read("1");
@@ -139,6 +120,7 @@ TEST_P(Programs, SysfsShowsTheNic) {
 }
 
 TEST_P(Programs, IbWriteBwRuns) {
+  if (!sim::enter_own_network()) GTEST_SKIP() << "perftest needs a network namespace";
   const std::string output = perftest({"ib_write_bw", "--size", "4096", "--iters", "200"});
   EXPECT_THAT(output, ContainsRegex("\n 4096\\s+200\\s+[0-9.]+"));
   // One port of 100 Gb/s.
@@ -147,6 +129,7 @@ TEST_P(Programs, IbWriteBwRuns) {
 }
 
 TEST_P(Programs, IbWriteLatRuns) {
+  if (!sim::enter_own_network()) GTEST_SKIP() << "perftest needs a network namespace";
   const std::string output = perftest({"ib_write_lat", "--size", "8", "--iters", "10"});
   EXPECT_THAT(output, ContainsRegex("\n 8\\s+10\\s+[0-9.]+"));
   EXPECT_THAT(output, HasSubstr("simulated: 10 writes of about 8 bytes"));

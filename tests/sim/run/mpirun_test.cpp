@@ -7,6 +7,7 @@
 #include <sstream>
 #include <thread>
 
+#include "sim/run/own_network.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace mrc::sim {
@@ -16,6 +17,7 @@ class Mpirun : public InScratchFolder {
  protected:
   void SetUp() override {
     if (std::string_view{MRC_MPIRUN}.empty()) GTEST_SKIP() << "built without MPI";
+    if (!enter_own_network()) GTEST_SKIP() << "mpirun needs a network namespace";
     write("s.toml", R"(
       nic.profile = "1x100g"
       fabric = {leaves = 2, hosts_per_leaf = 2, spines = 2, link_latency = "200ns"}
@@ -26,9 +28,7 @@ class Mpirun : public InScratchFolder {
   /// Gives the exit status, and leaves what it printed in the files "out" and "err".
   [[nodiscard]] int run(int ranks, std::string_view arguments) const {
     const std::string launcher =
-        ranks == 0 ? ""
-                   : fmt::format("LD_PRELOAD='{}' '{}' {} -n {}", MRC_LOOPBACK_ONLY, MRC_MPIRUN,
-                                 MRC_MPIRUN_LOCAL_OPTIONS, ranks);
+        ranks == 0 ? "" : fmt::format("'{}' {} -n {}", MRC_MPIRUN, MRC_MPIRUN_LOCAL_OPTIONS, ranks);
     const std::string command =
         fmt::format("cd '{}' && {} '{}' run s.toml {} </dev/null >out 2>err", path("").string(),
                     launcher, MRC_MRCSIM, arguments);
