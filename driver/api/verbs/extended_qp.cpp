@@ -3,7 +3,6 @@
 #include <cerrno>
 #include <cstring>
 #include <mutex>
-#include <ranges>
 #include <span>
 #include <vector>
 
@@ -115,13 +114,15 @@ class ExtendedQp final : public Qp {
   int complete() {
     step([&] {
       ibv_send_wr* list = nullptr;
-      for (Draft& draft : std::views::reverse(drafts_)) {
+      ibv_send_wr** link = &list;
+      for (Draft& draft : drafts_) {
         if ((draft.wr.send_flags & IBV_SEND_INLINE) != 0) {
           draft.entries[0].addr = reinterpret_cast<uintptr_t>(draft.bytes.data());
         }
         draft.wr.sg_list = draft.entries.data();
-        draft.wr.next = std::exchange(list, &draft.wr);
+        *std::exchange(link, &draft.wr.next) = &draft.wr;
       }
+      *link = nullptr;
       post_send_whole(list);
     });
     return finish();

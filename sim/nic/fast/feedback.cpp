@@ -261,8 +261,7 @@ void Requester::on_nak(QueuePair& qp, const wire::Packet& packet) {
       position >= send.next) {
     return core_.count(layout::kCountersRxNackStaleAddr);
   }
-  uint64_t refused = send.completed;
-  while (send.message(refused).end <= position) ++refused;
+  const uint64_t refused = send.message_with(position);
   const bool counted = packet.aeth.msn == send.numbers.last_msn(refused);
   while (send.completed != refused && (counted || send.messages.front().end <= send.cack)) {
     complete(qp, layout::CompletionStatus::kSuccess);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -187,6 +188,14 @@ struct SendHalf {
     return position >= cack && position < next ? &slot(position) : nullptr;
   }
   Message& message(uint64_t number) { return messages[number - completed]; }
+  /// The number of the message that has this packet, which has been cut.
+  uint64_t message_with(Position position) {
+    uint64_t number = completed;
+    for (uint64_t step = std::bit_floor(begun - completed); step != 0; step /= 2) {
+      if (number + step < begun && message(number + step).first <= position) number += step;
+    }
+    return number;
+  }
   [[nodiscard]] uint16_t msn(uint64_t number) const {
     return static_cast<uint16_t>(numbers.first_msn + number);
   }

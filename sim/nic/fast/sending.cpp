@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstring>
-#include <ranges>
 
 #include "sim/nic/fast/core.hpp"
 
@@ -161,9 +160,7 @@ void Requester::wake(QueuePair& qp, Time delay) {
 // The NIC has no resend buffer, so it first reads the request again.
 void Requester::queue_copy(QueuePair& qp, Position position, Time start, bool draws_ack) {
   SendHalf& send = qp.send;
-  const uint64_t number = *std::ranges::partition_point(
-      std::views::iota(send.completed, send.begun - 1),
-      [&](uint64_t each) { return send.message(each).end <= position; });
+  const uint64_t number = send.message_with(position);
   const Message& message = send.message(number);
   Dma& dma = core_.dma;
   core_.transmitter.queue_resend(
