@@ -6,6 +6,7 @@ execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only ${MRC_VERBS_LIBRARY
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${MRC_VERBS_LIBRARY})
 string(REGEX MATCHALL "[A-Za-z0-9_]+@@IBVERBS_PRIVATE_" calls "${symbols}")
 list(TRANSFORM calls REPLACE "@.*" "")
+list(FILTER calls EXCLUDE REGEX "^IBVERBS_")  # LLVM's nm also lists the version itself.
 foreach(command
     alloc_dmah create_comp_cntr create_cq_ex2 destroy_comp_cntr export_dmabuf_fd free_dmah
     inc_comp_cntr inc_err_comp_cntr qp_attach_comp_cntr query_comp_cntr_caps query_port_speed
