@@ -33,7 +33,6 @@ void Requester::mark_arrived(SendHalf& send, Position position) {
   }
   // Of a packet that was resent, it may be any copy that arrived.
   if (slot.resends == 0) send.latest_arrived = std::max(send.latest_arrived, slot.sent);
-  send.overload.round_ended |= slot.sent >= send.overload.round_began;
   slot.state = Slot::kArrived;
 }
 
@@ -207,19 +206,25 @@ void Requester::note_overload(QueuePair& qp, const Slot& slot, Position position
     return;
   }
   if (window.excludes(position - send.cack)) return;
-  const auto packets =
-      window.packets != 0 ? window.packets : static_cast<uint32_t>(send.slots.size());
-  window = {.packets = std::max(stalled ? packets / 2 : packets - 1, 1U),
-            .round_began = core_.now,
-            .refused = core_.now};
+  cut_overload(qp);
+  window.clean_rounds = 0;
+  window.backlog_end = send.next;
 }
 
-void Requester::ease_overload(SendHalf& send) const {
+void Requester::cut_overload(QueuePair& qp) const {
+  OverloadWindow& window = qp.send.overload;
+  auto packets = static_cast<uint32_t>(qp.send.slots.size());
+  if (window.packets != 0) packets = std::min(packets, window.packets);
+  window.packets = std::max(stall_of(qp) != 0 ? packets / 2 : packets - 1, 1U);
+  window.round_end = qp.send.cack + window.packets;
+}
+
+void Requester::ease_overload(SendHalf& send) {
   OverloadWindow& window = send.overload;
-  if (window.packets == 0 || !std::exchange(window.round_ended, false)) return;
-  window.round_began = core_.now;
+  if (window.packets == 0 || send.cack < window.round_end) return;
   window.packets += window.clean_rounds == 0 ? 1 : 1U << (window.clean_rounds - 1);
   ++window.clean_rounds;
+  window.round_end = send.cack + window.packets;
   if (window.packets >= kOpenOverloadWindow) window.packets = 0;
 }
 

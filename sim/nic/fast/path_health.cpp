@@ -119,16 +119,16 @@ layout::PathResult PathHealth::operate(layout::PathOperation operation) {
   return {.state = found.state, .spare = found.spare, .throttle = paths->choice->throttle(path)};
 }
 
-Path PathHealth::choose(QueuePair& qp, uint32_t plane, std::optional<Path> avoided) {
+Path PathHealth::choose(QueuePair& qp, uint32_t plane, std::optional<uint32_t> avoided) {
   note_use(qp);
   keep_warm(*qp.paths);
   SharedPaths::Plane& own = qp.paths->planes[plane];
   keep_warm(own);
   own.written = true;
   EvMask usable = usable_in(*qp.paths, plane);
-  if (avoided && avoided->plane == plane) {
-    EvMask others = EvMask{usable}.reset(avoided->ev);
-    if (others.none()) others = EvMask{own.suspect}.reset(avoided->ev);
+  if (avoided) {
+    EvMask others = EvMask{usable}.reset(*avoided);
+    if (others.none()) others = EvMask{own.suspect}.reset(*avoided);
     if (others.any()) usable = others;
   }
   const uint32_t ev = qp.paths->choice->choose(plane, usable, qp.entry);

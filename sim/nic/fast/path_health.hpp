@@ -63,7 +63,7 @@ class PathHealth {
   void join(QueuePair& qp, layout::HealthChoice choice);
   layout::PathResult operate(layout::PathOperation operation);
 
-  Path choose(QueuePair& qp, uint32_t plane, std::optional<Path> avoided);
+  Path choose(QueuePair& qp, uint32_t plane, std::optional<uint32_t> avoided);
   static uint32_t uplink_of(const QueuePair& qp, Path path);
   /// In a rotation of its own, which leaves that of the writes alone.
   static uint32_t next_good_uplink(const QueuePair& qp, uint32_t plane, bool ack = false);

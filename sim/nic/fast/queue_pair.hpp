@@ -107,9 +107,8 @@ struct Slot {
 struct OverloadWindow {
   uint32_t packets = 0;  ///< From the cumulative PSN on. 0 while it is open.
   uint32_t clean_rounds = 0;
-  Time round_began = 0;
-  bool round_ended = false;  ///< A packet that was sent in it has arrived.
-  Time refused = kLongAgo;
+  Position round_end = 0;
+  Position backlog_end = 0;  ///< The next to be sent, at the latest NACK.
 
   [[nodiscard]] bool excludes(Position offset) const { return packets != 0 && offset >= packets; }
 };
@@ -261,7 +260,8 @@ struct ReceiveHalf {
   std::optional<Request> owes_sack;
   std::optional<Request> owes_ack;
   bool reply_due = false;
-  Time next_reply = 0;
+  Time replied = kLongAgo;
+  Time next_ack = 0;
   Time quiet_ack = kLongAgo;
   uint32_t writes_to_test = 0;  ///< Counts up to a test of the way back.
 };

@@ -164,17 +164,22 @@ void Receiver::queue_refusal(uint32_t port, const Refusal& refusal) {
   RingQueue<Refusal>& queue = lanes_[port].refusals;
   if (queue.size() == kMostRefusals) return core_.count(layout::kPortCountersRxOverflowAddr, port);
   queue.push(refusal);
-  if (core_.agenda.due(kRefusal) == kNever) core_.agenda.set(kRefusal, core_.now);
+  if (queue.size() == 1) core_.agenda.set_by(kRefusal, std::max(next_refusal_, core_.now));
 }
 
 // Refusals take turns with the writes for the transport.
 void Receiver::refuse_next() {
   constexpr size_t kBacklogTakenNewestFirst = 128;
   const Time cycle = core_.timing.cycle;
+  Time retry = kNever;
   for (size_t tried = 0; tried < lanes_.size(); ++tried) {
     refusing_lane_ = static_cast<uint32_t>((refusing_lane_ + 1) % lanes_.size());
     RingQueue<Refusal>& queue = lanes_[refusing_lane_].refusals;
     if (queue.empty()) continue;
+    if (const Time room = core_.transmitter.room_for_nack(refusing_lane_); room > core_.now) {
+      retry = std::min(retry, room);
+      continue;
+    }
     const bool newest = queue.size() >= kBacklogTakenNewestFirst;
     const Refusal refusal = newest ? queue.back() : queue.front();
     newest ? queue.pop_back() : queue.pop();
@@ -184,9 +189,10 @@ void Receiver::refuse_next() {
     const bool writes_wait = transport_free_ > core_.now;
     transport_free_ = std::max(transport_free_ + cycle, core_.now);
     if (writes_wait) refusing_ += cycle;
-    return core_.agenda.set(kRefusal, core_.now + (writes_wait ? 2 : 1) * cycle);
+    next_refusal_ = core_.now + (writes_wait ? 2 : 1) * cycle;
+    return core_.agenda.set(kRefusal, next_refusal_);
   }
-  core_.agenda.set(kRefusal, kNever);
+  core_.agenda.set(kRefusal, retry);
 }
 
 void Receiver::take_request(QueuePair& qp, const wire::Packet& packet, uint32_t port, Frame frame) {

@@ -86,6 +86,7 @@ class Receiver {
   RingQueue<uint32_t> unstarted_;  // The lanes of landings, in the order that they came.
   Time transport_free_ = 0;
   Time refusing_ = 0;  // The transport's time on refusals while writes waited, which delays them.
+  Time next_refusal_ = 0;
   uint32_t refusing_lane_ = 0;
   Time last_commit_ = 0;
 };

@@ -29,6 +29,16 @@ Time backed_off(const QueuePair& qp, uint32_t resends) {
 
 }  // namespace
 
+Time Requester::timeout_of(const QueuePair& qp, const Slot& slot) {
+  return backed_off(qp, slot.cause == Slot::kTimeout ? slot.resends : 0);
+}
+
+bool Requester::is_overloaded(const SendHalf& send) {
+  const OverloadWindow& window = send.overload;
+  return window.packets != 0 &&
+         (window.clean_rounds < kRoundsWithoutBlame || send.cack < window.backlog_end);
+}
+
 bool Requester::is_calm(const QueuePair& qp) {
   return qp.settings.reorder() != 0 && qp.send.calm_sacks >= kSacksToCalm;
 }
@@ -58,9 +68,9 @@ bool Requester::is_trying(const QueuePair& qp) const {
 // A cut to under half of what is outstanding follows heavy trimming, which holds probes back.
 bool Requester::may_probe_paths(const QueuePair& qp) const {
   const SendHalf& send = qp.send;
-  return !send.congestion ||
-         send.in_flight() + send.bytes_to_resend <= 2 * send.congestion->window() ||
-         core_.now - send.probed < qp.settings.fast_loss() / 4;
+  const bool collapsed =
+      send.congestion && send.in_flight() + send.bytes_to_resend > 2 * send.congestion->window();
+  return !(collapsed || is_overloaded(send)) || core_.now - send.probed < qp.settings.fast_loss() / 4;
 }
 
 void Requester::on_sent(const Job& job, Path path, uint32_t entropy) {
@@ -136,10 +146,9 @@ void Requester::declare_if_lost(QueuePair& qp, Position position, Deadlines& dea
   const Slot& slot = qp.send.slot(position);
   const bool overtaken = slot.resends == 0 ? is_overtaken_for_good(qp, position, deadlines)
                                            : is_lost_by_probe(qp, slot, deadlines);
-  const Time timeout = backed_off(qp, slot.cause == Slot::kTimeout ? slot.resends : 0);
   if (overtaken && may_resend(qp, slot, deadlines)) {
     declare_lost(qp, position, Slot::kOvertaken);
-  } else if (deadlines.reached(slot.sent + timeout)) {
+  } else if (deadlines.reached(slot.sent + timeout_of(qp, slot))) {
     declare_lost(qp, position, Slot::kTimeout);
   } else if (!overtaken) {
     probe_if_due(qp, slot.sent, slot.resends == 0, deadlines);
@@ -220,10 +229,10 @@ void Requester::draw_ack_if_due(QueuePair& qp, Deadlines& deadlines) {
 void Requester::declare_lost(QueuePair& qp, Position position, Slot::Cause cause) {
   SendHalf& send = qp.send;
   Slot& slot = send.slot(position);
-  const OverloadWindow& overload = send.overload;
-  if (slot.sent > overload.refused &&
-      (overload.packets == 0 || overload.clean_rounds >= kRoundsWithoutBlame)) {
+  if (!is_overloaded(send)) {
     core_.health.on_loss(qp, {slot.plane, slot.ev}, is_calm(qp));
+  } else if (slot.resends != 0) {
+    cut_overload(qp);
   }
   ++send.losses_since_sack;
   if (order_resend(qp, position, cause)) signal_loss(qp, slot.bytes, false);

@@ -54,7 +54,9 @@ void Responder::plan_reply(QueuePair& qp, Time earliest) {
   if (std::exchange(half.reply_due, true)) return;
   const Time turn = std::max(core_.now + core_.timing.commit_to_reply, earliest);
   next_sack_ = std::max(next_sack_, turn + core_.timing.sack_spacing);
-  const Time due = std::max(turn, half.next_reply);
+  const Timing& timing = core_.timing;
+  const bool marked = half.owes_sack && half.owes_sack->marked;
+  const Time due = std::max(turn, marked ? half.replied + timing.sack_spacing : std::max(half.replied + timing.qp_sack_spacing, half.next_ack));
   replies_.emplace(due, qp.entry);
   core_.agenda.set_by(kReply, due);
 }
@@ -71,8 +73,8 @@ void Responder::reply_next() {
     const bool ack_first = core_.tables.control.replies().ack_first;
     half.owes_sack.reset();
     half.reply_due = false;
-    half.next_reply =
-        core_.now + (ack ? core_.timing.qp_ack_spacing : core_.timing.qp_sack_spacing);
+    half.replied = core_.now;
+    half.next_ack = ack ? core_.now + core_.timing.qp_ack_spacing : half.next_ack;
     if (ack && ack_first) send_ack(qp, *ack);
     if (sack) send_sack(qp, *sack, false);
     if (ack && !ack_first) send_ack(qp, *ack);
@@ -101,7 +103,7 @@ void Responder::send_sack(QueuePair& qp, const Request& request, bool of_probe) 
                .rcv_cwnd_pen = static_cast<uint8_t>(terms.penalty),
                .rcvd_bytes = static_cast<uint32_t>((half.bytes + kUnit - 1) / kUnit)}};
   fill_bitmap(half, sack.seth);
-  core_.transmitter.send_reply(sack, core_.timing.reply_to_lane);
+  core_.transmitter.send_reply(sack, core_.timing.reply_to_lane + 4 * core_.timing.cycle);
 }
 
 void Responder::send_ack(QueuePair& qp, const Request& request) {
@@ -111,7 +113,7 @@ void Responder::send_ack(QueuePair& qp, const Request& request) {
                                 .psn = half.numbers.psn(half.expected - 1),
                                 .request = request,
                                 .aeth = {.msn = half.numbers.last_msn(half.messages)}},
-                               core_.timing.reply_to_lane);
+                               core_.timing.reply_to_lane + 4 * core_.timing.cycle);
 }
 
 void Responder::send_nack(QueuePair& qp, const Request& request, wire::NackReason reason) {

@@ -91,7 +91,8 @@ class Requester {
     Time next = kNever;
   };
 
-  void fetch(QueuePair& qp);
+  void fetch(QueuePair& qp, bool has_turn = false);
+  [[nodiscard]] Time next_fetch() const;
   void read_requests(QueuePair& qp, uint32_t count);
   void plan_fetches();
   void wake(QueuePair& qp, Time delay);
@@ -119,7 +120,8 @@ class Requester {
   void follow_offer(QueuePair& qp, const wire::Seth& seth, Position cack);
   std::optional<Time> note_probe_answer(QueuePair& qp, uint16_t id);
   void note_overload(QueuePair& qp, const Slot& slot, Position position, wire::NackReason reason);
-  void ease_overload(SendHalf& send) const;
+  void cut_overload(QueuePair& qp) const;
+  static void ease_overload(SendHalf& send);
   void on_nak(QueuePair& qp, const wire::Packet& packet);
   /// Returns whether it resent the packet.
   bool take_nack(const Nack& nack);
@@ -147,13 +149,15 @@ class Requester {
   void draw_ack_if_due(QueuePair& qp, Deadlines& deadlines);
   void declare_lost(QueuePair& qp, Position position, Slot::Cause cause);
   bool order_resend(QueuePair& qp, Position position, Slot::Cause cause);
+  static Time timeout_of(const QueuePair& qp, const Slot& slot);
+  static bool is_overloaded(const SendHalf& send);
   static bool is_calm(const QueuePair& qp);
   [[nodiscard]] bool is_eager(const QueuePair& qp) const;
   [[nodiscard]] Time stall_of(const QueuePair& qp) const;
 
   Core& core_;
   RingQueue<Fetch> fetches_;
-  RingQueue<QueuePair*> waiting_to_fetch_;  // For a PCIe link.
+  RingQueue<QueuePair*> waiting_to_fetch_;
   RingQueue<QueuePair*> round_;
   const QueuePair* last_in_turn_ = nullptr;  // If the latest packet ended its turn.
   Time next_issue_ = 0;

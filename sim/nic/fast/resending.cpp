@@ -104,9 +104,10 @@ bool Requester::may_resend(QueuePair& qp, const Slot& slot, Deadlines& deadlines
   const Time stall = stall_of(qp);
   const Time fast_loss = qp.settings.fast_loss();
   Time hold = std::min(stall / 8, kLongestHold * fast_loss);
-  if (send.overload.packets != 0) {
+  if (is_overloaded(send)) {
     hold = std::max(hold, std::min(stall / 2, kLongestOverloadHold * fast_loss));
   }
+  hold = std::min(hold, timeout_of(qp, slot));
   if (deadlines.reached(slot.sent + hold)) return true;
   // The peer is not silent while it has nothing to answer.
   if (waits && send.under_way == 0) send.answered = slot.sent + hold;

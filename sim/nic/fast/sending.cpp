@@ -76,11 +76,11 @@ void Requester::ring(QueuePair& qp, uint16_t doorbell) {
 }
 
 // A request holds its place in the cache until its last packet has been cut. A burst waits
-// until there is room for all of it.
-void Requester::fetch(QueuePair& qp) {
+// until there is room for all of it, and the queue pairs take turns of one burst.
+void Requester::fetch(QueuePair& qp, bool has_turn) {
   SendHalf& send = qp.send;
   const layout::SendQueue queue = qp.settings.send_queue();
-  while (qp.sends()) {
+  for (; qp.sends(); has_turn = false) {
     const uint64_t held = send.fetched() - send.begun + (send.next != send.message_end ? 1 : 0);
     const uint16_t msn = send.msn(send.fetched());
     const uint64_t burst = std::min<uint64_t>(core_.settings.narrow() ? 1 : kRequestsInBurst,
@@ -88,12 +88,18 @@ void Requester::fetch(QueuePair& qp) {
     const uint64_t count =
         std::min<uint64_t>(static_cast<uint16_t>(send.doorbell - msn), burst - msn % burst);
     if (count == 0 || held + count > uint64_t{1} << queue.cache_log) return;
-    if (core_.dma.next_read() > core_.now) {
+    if (!has_turn && (!waiting_to_fetch_.empty() || next_fetch() > core_.now)) {
       if (!std::exchange(send.wants_fetch, true)) waiting_to_fetch_.push(&qp);
       return plan_fetches();
     }
     read_requests(qp, static_cast<uint32_t>(count));
   }
+}
+
+Time Requester::next_fetch() const {
+  const Dma& dma = core_.dma;
+  return std::max(dma.next_read(),
+                  dma.idle_for_read(dma.ring_bus()) - core_.timing.doorbell_to_read);
 }
 
 void Requester::read_requests(QueuePair& qp, uint32_t count) {
@@ -124,15 +130,15 @@ void Requester::read_requests(QueuePair& qp, uint32_t count) {
 
 void Requester::plan_fetches() {
   core_.agenda.set(kFetch, std::min(fetches_.empty() ? kNever : fetches_.front().ends,
-                                    waiting_to_fetch_.empty() ? kNever : core_.dma.next_read()));
+                                    waiting_to_fetch_.empty() ? kNever : next_fetch()));
 }
 
 void Requester::end_fetches() {
-  while (!waiting_to_fetch_.empty() && core_.dma.next_read() <= core_.now) {
+  while (!waiting_to_fetch_.empty() && next_fetch() <= core_.now) {
     QueuePair& qp = *waiting_to_fetch_.front();
     waiting_to_fetch_.pop();
     qp.send.wants_fetch = false;
-    fetch(qp);
+    fetch(qp, true);
   }
   while (!fetches_.empty() && fetches_.front().ends <= core_.now) {
     QueuePair& qp = *fetches_.front().qp;

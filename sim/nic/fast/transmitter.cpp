@@ -11,12 +11,19 @@ namespace {
 /// About what the headers add to a payload.
 constexpr uint32_t kEnvelopeBytes = 142;
 constexpr size_t kRepliesThatDelaySacks = 8;
+constexpr size_t kRepliesThatDelayNacks = 4;
 constexpr size_t kMostWaitingReplies = 2048;
 
 /// The first plane of a mask, which is not 0, at or after `from`, going round.
 uint32_t next_plane_in(uint32_t planes, uint32_t from) {
   const uint32_t later = planes >> from << from;
   return std::countr_zero(later != 0 ? later : planes);
+}
+
+/// That of the group after the latest copy's.
+uint32_t plane_for_resend(const QueuePair& qp, const Slot& slot, uint32_t planes) {
+  const bool last_group = (slot.ev + 1U) % (1U << qp.paths->settings.group_log) == 0;
+  return next_plane_in(planes, slot.plane + (last_group ? 1 : 0));
 }
 
 }  // namespace
@@ -84,18 +91,14 @@ std::optional<Time> Transmitter::place(const Job& job) {
   }
   QueuePair& qp = *job.qp;
   uint32_t planes = planes_for(qp, qp.settings.send_window().planes);
-  // A resend takes another path, even if its plane has only one.
-  if (job.rtx && !job.draws_ack && qp.paths->evs == 1 && !std::has_single_bit(planes)) {
-    planes &= ~(1U << qp.send.slot(job.position).plane);
-  }
-  const Time fetch =
-      core_.timing.request_to_read + core_.dma.read_time(0, job.payload) + core_.timing.route;
+  const bool moves_on = job.rtx && !job.draws_ack;
+  if (moves_on) planes = 1U << plane_for_resend(qp, qp.send.slot(job.position), planes);
   Time retry = kNever;
   while (planes != 0) {
     const uint32_t port = next_plane_in(planes, qp.next_plane);
-    const Time room = room_for(port, job, fetch);
+    const Time room = room_for(port, job);
     if (room <= core_.now) {
-      qp.next_plane = port + 1;
+      if (!moves_on) qp.next_plane = port + 1;
       enter(port, job);
       return std::nullopt;
     }
@@ -106,9 +109,9 @@ std::optional<Time> Transmitter::place(const Job& job) {
   return retry;
 }
 
-// A fast lane reads just far enough ahead to have one packet standing ready, which takes it
-// `fetch`. kNever is until one has left.
-Time Transmitter::room_for(uint32_t port, const Job& job, Time fetch) const {
+// A fast lane reads just far enough ahead to have one packet standing ready, so further on a busy
+// bus. kNever is until one has left.
+Time Transmitter::room_for(uint32_t port, const Job& job) const {
   const Lane& lane = lanes_[port];
   const Settings& nic = core_.settings;
   if (lane.writes.size() >= size_t{nic.in_flight} * (nic.narrow() ? 1 : 3) ||
@@ -116,6 +119,8 @@ Time Transmitter::room_for(uint32_t port, const Job& job, Time fetch) const {
     return kNever;
   }
   if (nic.narrow() || lane.writes.empty()) return core_.dma.next_read();
+  const Time fetch = core_.timing.request_to_read + core_.dma.read_time(0, job.payload) +
+                     lane.read_delay + core_.timing.route;
   const Time lead = fetch + std::max(wire_time(job.payload + kEnvelopeBytes, lane.mbps),
                                      core_.timing.write_spacing);
   return std::max(lane.booked_until - lead, core_.dma.next_read());
@@ -132,6 +137,7 @@ void Transmitter::enter(uint32_t port, Job job) {
                              job.payload, [&](uint32_t, uint64_t address, uint64_t size) {
                                read = core_.dma.book_read(port, core_.now, start, address, size);
                              });
+  lane.read_delay = std::max<Time>(read - start - core_.dma.read_time(0, job.payload), 0);
   const Time spacing = std::max(timing.write_spacing, pieces * timing.piece_spacing);
   job.ready = lane.last_ready = std::max(read + timing.route, lane.last_ready + spacing);
   lane.booked_until =
@@ -156,6 +162,13 @@ Time Transmitter::room_for_reply(uint32_t port) const {
   const Lane& lane = lanes_[port];
   if (lane.replies.size() < kRepliesThatDelaySacks) return 0;
   return core_.agenda.due(kWire + port) + core_.timing.cycle;
+}
+
+Time Transmitter::room_for_nack(uint32_t port) const {
+  const Lane& lane = lanes_[port];
+  const bool crowded = lane.nacks.size() >= kRepliesThatDelayNacks &&
+                       lane.nacks[kRepliesThatDelayNacks - 1].ready <= core_.now;
+  return crowded ? core_.agenda.due(kWire + port) + core_.timing.cycle : lane.next_nack;
 }
 
 void Transmitter::send_probe(QueuePair& qp, std::optional<Route> route) {
@@ -194,6 +207,7 @@ void Transmitter::queue_control(uint32_t port, Control control, Time delay) {
     return nack ? core_.count(layout::kPortCountersRxOverflowAddr, port)
                 : core_.count(layout::kCountersTxSackDroppedAddr);
   }
+  if (nack) lane.next_nack = core_.now + core_.timing.lane_nack_spacing;
   control.epoch = control.qp->receive_epoch;
   control.ready = core_.now + delay + core_.timing.route;
   queue.push(control);

@@ -56,6 +56,8 @@ class Transmitter {
   void send_reply(Control reply, Time delay);
   /// A SACK for data waits until then, and meanwhile comes to cover more.
   [[nodiscard]] Time room_for_reply(uint32_t port) const;
+  /// A refusal waits in its lane until then.
+  [[nodiscard]] Time room_for_nack(uint32_t port) const;
   /// A reliability probe, on the QP's next plane or on the given route.
   void send_probe(QueuePair& qp, std::optional<Route> route = std::nullopt);
   void send_endpoint_packet(layout::EndpointSend order);
@@ -78,7 +80,9 @@ class Transmitter {
     uint64_t buffered_bytes = 0;
     uint32_t mbps = 0;
     Time wire_free = 0;
+    Time next_nack = 0;
     Time last_ready = kLongAgo;
+    Time read_delay = 0;  ///< How long its latest read queued.
     Time booked_until = 0;  ///< When the wire should have sent all of `writes`.
   };
 
@@ -86,7 +90,7 @@ class Transmitter {
   [[nodiscard]] uint32_t planes_for(const QueuePair& qp, uint32_t allowed) const;
   /// Returns when to try again, or nothing if the job is gone.
   std::optional<Time> place(const Job& job);
-  [[nodiscard]] Time room_for(uint32_t port, const Job& job, Time fetch) const;
+  [[nodiscard]] Time room_for(uint32_t port, const Job& job) const;
   void enter(uint32_t port, Job job);
   void queue_control(uint32_t port, Control control, Time delay);
   void plan_wire(uint32_t port);

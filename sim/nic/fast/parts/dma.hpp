@@ -32,6 +32,10 @@ class Dma {
     return pcie_ && reads_.size() == most_reads_ ? reads_.front() : 0;
   }
   [[nodiscard]] Time next_write() const { return pcie_ ? pcie_->next_write() : 0; }
+  /// A read that starts before this would have to queue for its bus.
+  [[nodiscard]] Time idle_for_read(uint32_t bus) const {
+    return pcie_ ? 0 : buses_[bus].read_free - read_latency_;
+  }
   /// How long a read takes when nothing is in its way.
   [[nodiscard]] Time read_time(uint32_t bus, uint64_t bytes) const;
 

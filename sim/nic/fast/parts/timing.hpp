@@ -37,6 +37,7 @@ struct Timing {
   Time signal_spacing = 11 * cycle;  ///< Of congestion control.
   Time loss_to_cut = 20 * cycle;
   Time write_spacing = 6 * cycle;  ///< In one lane.
+  Time lane_nack_spacing = 4 * cycle;
   Time piece_spacing = 3 * cycle;  ///< Likewise, of the entries of a gather list.
 
   Time arrival_to_write = 24 * cycle;
@@ -45,7 +46,7 @@ struct Timing {
   Time ack_to_completion = 29 * cycle;
   Time commit_to_completion = 13 * cycle;
   Time immediate_spacing = 6 * cycle;  ///< Of one QP.
-  Time commit_to_reply = 9 * cycle;    ///< Packets that commit meanwhile share the reply.
+  Time commit_to_reply = 5 * cycle;    ///< Packets that commit meanwhile share the reply.
   Time reply_to_lane = 6 * cycle;
   Time sack_spacing = 8 * cycle;
   Time qp_sack_spacing = 12 * cycle;
