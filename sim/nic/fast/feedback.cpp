@@ -40,7 +40,7 @@ void Requester::advance(QueuePair& qp, Position cack) {
   SendHalf& send = qp.send;
   if (cack <= send.cack) return;
   for (; send.cack != cack; ++send.cack, send.slots.pop()) mark_arrived(send, send.cack);
-  send.moved = core_.now;
+  send.moved = core_.next_sweep(core_.now);
   send.probes_count_as_answers = true;
   if (cack != send.next) return;
   send.settled = send.charged;
@@ -157,6 +157,7 @@ bool Requester::take_nack(const Nack& nack) {
   using enum wire::NackReason;
   QueuePair& qp = *nack.qp;
   SendHalf& send = qp.send;
+  send.moved = std::min(send.moved, core_.now);
   const wire::Neth& neth = nack.neth;
   const Position position = send.numbers.position(neth.nack_psn, send.cack);
   if (neth.reason == kUnexpectedEvent && position >= 0 && position <= send.next &&

@@ -171,7 +171,7 @@ struct SendHalf {
   uint32_t losses_since_sack = 0;
 
   Time review_at = kNever;
-  Time moved = 0;  ///< The cumulative PSN, or else when work began.
+  Time moved = 0;  ///< When a timer or a NACK first finds the cumulative PSN where it is.
   Time answered = 0;
   bool probes_count_as_answers = true;
   Time probed = kLongAgo;

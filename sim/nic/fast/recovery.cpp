@@ -44,10 +44,10 @@ bool Requester::is_calm(const QueuePair& qp) {
 }
 
 // The age of an unanswered packet that calls for a probe.
-Time Requester::probe_age(const QueuePair& qp) {
+Time Requester::probe_age(const QueuePair& qp, bool first_copy) {
   const Time fast_loss = qp.settings.fast_loss();
   if (qp.settings.reorder() == 0) return kLongStall * fast_loss;
-  return std::min((is_calm(qp) ? 1 : 4) * qp.settings.calm(), fast_loss);
+  return std::min((first_copy && is_calm(qp) ? 1 : 4) * qp.settings.calm(), fast_loss);
 }
 
 bool Requester::is_eager(const QueuePair& qp) const {
@@ -86,13 +86,14 @@ void Requester::on_sent(const Job& job, Path path, uint32_t entropy) {
   slot.plane = static_cast<uint8_t>(path.plane);
   slot.ev = static_cast<uint8_t>(path.ev);
   qp.next_probe_plane = path.plane + 1;
+  if (job.position == send.cack && !job.rtx) send.moved = core_.next_sweep(core_.now);
   if (job.rtx) {
     constexpr std::array kCounters{layout::kCountersResendNackAddr, layout::kCountersResendFastAddr,
                                    layout::kCountersResendTimeoutAddr};
     core_.count(kCounters[slot.cause]);
   }
   const bool is_tail = job.asks && send.next < send.eager_until;
-  review_by(qp, core_.now + (is_tail ? 0 : std::min(probe_age(qp), qp.settings.timeout())));
+  review_by(qp, core_.now + (is_tail ? 0 : std::min(probe_age(qp, !job.rtx), qp.settings.timeout())));
 }
 
 void Requester::review_by(QueuePair& qp, Time time) {
@@ -188,7 +189,8 @@ void Requester::probe_if_due(QueuePair& qp, Time sent, bool first_copy, Deadline
   SendHalf& send = qp.send;
   Time spacing = std::max(stall_of(qp) / 4, qp.settings.fast_loss() / 2);
   if (qp.settings.give_up() != 0) spacing = std::min(spacing, qp.settings.give_up() / 32);
-  Time due = sent + probe_age(qp);
+  Time due = sent + probe_age(qp, first_copy);
+  if (!first_copy) due = std::max(due, send.moved + qp.settings.fast_loss() / 2);
   // In a calm fabric each first copy that falls due has a probe of its own.
   if (!first_copy || !is_calm(qp) || send.probed >= due) {
     if (send.latest_probe_answered > sent && send.under_way != 0) return;

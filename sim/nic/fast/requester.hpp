@@ -144,7 +144,7 @@ class Requester {
   void declare_if_lost(QueuePair& qp, Position position, Deadlines& deadlines);
   bool is_overtaken_for_good(QueuePair& qp, Position position, Deadlines& deadlines);
   static bool is_lost_by_probe(const QueuePair& qp, const Slot& slot, Deadlines& deadlines);
-  static Time probe_age(const QueuePair& qp);
+  static Time probe_age(const QueuePair& qp, bool first_copy);
   void probe_if_due(QueuePair& qp, Time sent, bool first_copy, Deadlines& deadlines);
   void draw_ack_if_due(QueuePair& qp, Deadlines& deadlines);
   void declare_lost(QueuePair& qp, Position position, Slot::Cause cause);

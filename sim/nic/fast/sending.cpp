@@ -298,7 +298,7 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
   next_issue_ = issued + std::max(core_.timing.packet_spacing, pieces * core_.timing.cycle);
   job.ready = std::max(issued, send.woken);
 
-  if (send.cack == send.next) send.moved = core_.now;
+  if (send.cack == send.next) send.moved = core_.next_sweep(core_.now);
   if (job.payload != mtu) send.last_short = send.next;
   ++send.next;
   ++packets_issued_;
