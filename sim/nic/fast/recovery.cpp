@@ -191,8 +191,8 @@ void Requester::probe_if_due(QueuePair& qp, Time sent, bool first_copy, Deadline
   if (qp.settings.give_up() != 0) spacing = std::min(spacing, qp.settings.give_up() / 32);
   Time due = sent + probe_age(qp, first_copy);
   if (!first_copy) due = std::max(due, send.moved + qp.settings.fast_loss() / 2);
-  // In a calm fabric each first copy that falls due has a probe of its own.
-  if (!first_copy || !is_calm(qp) || send.probed >= due) {
+  // Each first copy that falls due has a probe of its own.
+  if (!first_copy || send.probed >= due) {
     if (send.latest_probe_answered > sent && send.under_way != 0) return;
     due = std::max(due, send.probed + spacing);
   }

@@ -314,7 +314,7 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
   const Time patience = core_.now < send.sparse_until
                             ? qp.settings.calm() / 4
                             : qp.settings.limits().ack_request_ticks * kTick;
-  job.asks = last || !fits_mpr(qp, send.next) ||
+  job.asks = last || !fits_mpr(qp, send.next) || send.overload.excludes(send.next - send.cack) ||
              (!reply_due && !window_allows(qp, send.next, bytes)) ||
              (packets % kTurnPackets == 0 && core_.now - send.asked >= patience);
   if (job.asks) {

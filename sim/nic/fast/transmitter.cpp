@@ -20,12 +20,6 @@ uint32_t next_plane_in(uint32_t planes, uint32_t from) {
   return std::countr_zero(later != 0 ? later : planes);
 }
 
-/// That of the group after the latest copy's.
-uint32_t plane_for_resend(const QueuePair& qp, const Slot& slot, uint32_t planes) {
-  const bool last_group = (slot.ev + 1U) % (1U << qp.paths->settings.group_log) == 0;
-  return next_plane_in(planes, slot.plane + (last_group ? 1 : 0));
-}
-
 }  // namespace
 
 // The queue's length was seen in how long one flow keeps the first packet of another waiting.
@@ -54,25 +48,35 @@ uint32_t Transmitter::planes_for(const QueuePair& qp, uint32_t allowed) const {
   return planes;
 }
 
+// A resend moves on to the group of EVs after that of its latest copy.
+uint32_t Transmitter::planes_for(const Job& job) const {
+  QueuePair& qp = *job.qp;
+  const uint32_t planes = planes_for(qp, qp.settings.send_window().planes);
+  if (!job.rtx || job.draws_ack) return planes;
+  const Slot& slot = qp.send.slot(job.position);
+  const bool last_group = (slot.ev + 1U) % (1U << qp.paths->settings.group_log) == 0;
+  return 1U << next_plane_in(planes, slot.plane + (last_group ? 1 : 0));
+}
+
 void Transmitter::fill_lanes() {
   Time retry = kNever;
   waits_for_buffer_ = false;
   for (; !resends_.empty(); resends_.pop()) {
     const Job& job = resends_.front();
-    if (const std::optional<Time> later = job.ready > core_.now ? job.ready : place(job)) {
+    if (const std::optional<Time> later = job.ready > core_.now ? job.ready : place(job, 0)) {
       retry = *later;
       break;
     }
   }
   const bool resend_waits = !resends_.empty() && resends_.front().ready <= core_.now;
-  for (; !resend_waits; queue_.pop()) {
+  for (const uint32_t kept = resend_waits ? planes_for(resends_.front()) : 0;; queue_.pop()) {
     while (queue_.size() < queue_length_ && core_.requester.busy_until() <= core_.now) {
       const std::optional<Job> job = core_.requester.issue();
       if (!job) break;
       queue_.push(*job);
     }
     if (queue_.empty()) break;
-    if (const std::optional<Time> later = place(queue_.front())) {
+    if (const std::optional<Time> later = place(queue_.front(), kept)) {
       retry = std::min(retry, *later);
       break;
     }
@@ -84,21 +88,19 @@ void Transmitter::fill_lanes() {
   core_.agenda.set(kLaneRoom, retry);
 }
 
-std::optional<Time> Transmitter::place(const Job& job) {
+std::optional<Time> Transmitter::place(const Job& job, uint32_t kept) {
   if (!is_wanted(job)) {
     core_.count(layout::kCountersTxWithheldAddr);
     return std::nullopt;
   }
   QueuePair& qp = *job.qp;
-  uint32_t planes = planes_for(qp, qp.settings.send_window().planes);
-  const bool moves_on = job.rtx && !job.draws_ack;
-  if (moves_on) planes = 1U << plane_for_resend(qp, qp.send.slot(job.position), planes);
+  uint32_t planes = planes_for(job) & ~kept;
   Time retry = kNever;
   while (planes != 0) {
     const uint32_t port = next_plane_in(planes, qp.next_plane);
     const Time room = room_for(port, job);
     if (room <= core_.now) {
-      if (!moves_on) qp.next_plane = port + 1;
+      if (!job.rtx) qp.next_plane = port + 1;
       enter(port, job);
       return std::nullopt;
     }

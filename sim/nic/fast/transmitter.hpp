@@ -88,8 +88,9 @@ class Transmitter {
 
   static bool is_wanted(const Job& job);
   [[nodiscard]] uint32_t planes_for(const QueuePair& qp, uint32_t allowed) const;
-  /// Returns when to try again, or nothing if the job is gone.
-  std::optional<Time> place(const Job& job);
+  [[nodiscard]] uint32_t planes_for(const Job& job) const;
+  /// Returns when to try again, or nothing if the job is gone. The planes in `kept` are a resend's.
+  std::optional<Time> place(const Job& job, uint32_t kept);
   [[nodiscard]] Time room_for(uint32_t port, const Job& job) const;
   void enter(uint32_t port, Job job);
   void queue_control(uint32_t port, Control control, Time delay);
