@@ -71,6 +71,21 @@ EvMask usable_in(const SharedPaths& paths, uint32_t plane) {
   return ~EvMask{} >> (kMostEvs - paths.evs);
 }
 
+/// Those of the next group that has any, and if possible not the EV of the latest copy.
+EvMask usable_for_resend(const SharedPaths& paths, uint32_t plane, uint32_t avoided) {
+  EvMask others = usable_in(paths, plane).reset(avoided);
+  if (others.none()) others = EvMask{paths.planes[plane].suspect}.reset(avoided);
+  const uint32_t groups = 1U << paths.settings.group_log;
+  for (uint32_t step = 1; step <= groups; ++step) {
+    EvMask group;
+    for (uint32_t ev = (avoided + step) % groups; ev < paths.evs; ev += groups) {
+      group[ev] = others[ev];
+    }
+    if (group.any()) return group;
+  }
+  return usable_in(paths, plane);
+}
+
 }  // namespace
 
 PathHealth::PathHealth(Core& core)
@@ -125,12 +140,8 @@ Path PathHealth::choose(QueuePair& qp, uint32_t plane, std::optional<uint32_t> a
   SharedPaths::Plane& own = qp.paths->planes[plane];
   keep_warm(own);
   own.written = true;
-  EvMask usable = usable_in(*qp.paths, plane);
-  if (avoided) {
-    EvMask others = EvMask{usable}.reset(*avoided);
-    if (others.none()) others = EvMask{own.suspect}.reset(*avoided);
-    if (others.any()) usable = others;
-  }
+  const EvMask usable =
+      avoided ? usable_for_resend(*qp.paths, plane, *avoided) : usable_in(*qp.paths, plane);
   const uint32_t ev = qp.paths->choice->choose(plane, usable, qp.entry);
   if (ev >= kMostEvs || !usable[ev]) {
     throw SimulationError{"host" + std::to_string(core_.settings.host) +

@@ -63,6 +63,7 @@ class PathHealth {
   void join(QueuePair& qp, layout::HealthChoice choice);
   layout::PathResult operate(layout::PathOperation operation);
 
+  /// For a resend, `avoided` is the EV that its latest copy took, in whichever plane.
   Path choose(QueuePair& qp, uint32_t plane, std::optional<uint32_t> avoided);
   static uint32_t uplink_of(const QueuePair& qp, Path path);
   /// In a rotation of its own, which leaves that of the writes alone.

@@ -70,7 +70,8 @@ bool Requester::may_probe_paths(const QueuePair& qp) const {
   const SendHalf& send = qp.send;
   const bool collapsed =
       send.congestion && send.in_flight() + send.bytes_to_resend > 2 * send.congestion->window();
-  return !(collapsed || is_overloaded(send)) || core_.now - send.probed < qp.settings.fast_loss() / 4;
+  return !(collapsed || is_overloaded(send)) ||
+         core_.now - send.probed < qp.settings.fast_loss() / 4;
 }
 
 void Requester::on_sent(const Job& job, Path path, uint32_t entropy) {
@@ -93,7 +94,8 @@ void Requester::on_sent(const Job& job, Path path, uint32_t entropy) {
     core_.count(kCounters[slot.cause]);
   }
   const bool is_tail = job.asks && send.next < send.eager_until;
-  review_by(qp, core_.now + (is_tail ? 0 : std::min(probe_age(qp, !job.rtx), qp.settings.timeout())));
+  review_by(qp,
+            core_.now + (is_tail ? 0 : std::min(probe_age(qp, !job.rtx), qp.settings.timeout())));
 }
 
 void Requester::review_by(QueuePair& qp, Time time) {

@@ -56,7 +56,9 @@ void Responder::plan_reply(QueuePair& qp, Time earliest) {
   next_sack_ = std::max(next_sack_, turn + core_.timing.sack_spacing);
   const Timing& timing = core_.timing;
   const bool marked = half.owes_sack && half.owes_sack->marked;
-  const Time due = std::max(turn, marked ? half.replied + timing.sack_spacing : std::max(half.replied + timing.qp_sack_spacing, half.next_ack));
+  const Time due =
+      std::max(turn, marked ? half.replied + timing.sack_spacing
+                            : std::max(half.replied + timing.qp_sack_spacing, half.next_ack));
   replies_.emplace(due, qp.entry);
   core_.agenda.set_by(kReply, due);
 }

@@ -82,7 +82,7 @@ class Transmitter {
     Time wire_free = 0;
     Time next_nack = 0;
     Time last_ready = kLongAgo;
-    Time read_delay = 0;  ///< How long its latest read queued.
+    Time read_delay = 0;    ///< How long its latest read queued.
     Time booked_until = 0;  ///< When the wire should have sent all of `writes`.
   };
 

@@ -45,6 +45,10 @@ INSTANTIATE_TEST_SUITE_P(
         "traffic.size=300KB fault.kind=blackhole fault.at=20us fault.until=100us",
         "traffic.size=64 traffic.count=500 traffic.gather=4",
         "nic.profile=8x100g traffic.size=3MB transport.routing=ecmp fault.spine=2",
+        "nic.profile=2x100g host.bus=pcie3x16 traffic.pattern=permutation traffic.hosts=0,4 "
+        "traffic.size=1024 traffic.count=183",
+        "nic.profile=8x100g traffic.pattern=permutation traffic.hosts=0,4 traffic.size=3MB "
+        "fault.host=0 fault.plane=1 fault.kind=down fault.at=8us",
         "nic.profile=2x1g traffic.size=64KiB"));
 
 TEST_P(BesideTheRtl, ItEndsWithinFivePerCent) {
@@ -84,6 +88,26 @@ TEST_P(IncastBesideTheRtl, ItAndItsFlowsEndAndResendWithinFivePerCentOnAverage) 
   EXPECT_NEAR(modelled.completions, exact.completions, 0.05 * exact.completions);
   EXPECT_NEAR(modelled.finishes, exact.finishes, 0.05 * exact.finishes);
   EXPECT_NEAR(modelled.resends, exact.resends, 0.05 * exact.resends);
+}
+
+uint64_t count_of(const Result& result, std::string_view counter) {
+  return std::ranges::find(result.counters, counter, [](const auto& each) { return each.first; })
+      ->second;
+}
+
+TEST(FastModel, MixesTheMessagesOfQpsAsTheRtlDoes) {
+  // Sent one QP after another, they would share half as many SACKs.
+  const std::string keys = "nic.profile=8x100g traffic.size=256 traffic.count=1000 traffic.qps=8";
+  const auto exact = static_cast<double>(count_of(run_well(keys + " nic.model=rtl"), "tx_sack"));
+  EXPECT_NEAR(static_cast<double>(count_of(run_well(keys), "tx_sack")), exact, 0.1 * exact);
+}
+
+TEST(FastModel, LosesAsMuchAsTheRtlToADeadSpineInAnOverload) {
+  const std::string keys =
+      "nic.profile=8x100g transport.mtu=1024 traffic.pattern=incast traffic.size=429KB "
+      "traffic.hosts=0,4,8,12,1,5,9,13 fault.spine=1 fault.kind=down fault.at=5us";
+  const auto exact = static_cast<double>(run_well(keys + " nic.model=rtl").fabric.packets.lost);
+  EXPECT_NEAR(static_cast<double>(run_well(keys).fabric.packets.lost), exact, 0.1 * exact);
 }
 
 TEST(MixedEnds, RecoverFromLossEitherWayAndAreCounted) {
