@@ -70,8 +70,7 @@ void Requester::on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane
         named > send.last_short || (slot != nullptr && slot->bytes > qp.settings.send_mtu());
   }
   note_calm(qp, !signal.marked && signal.rtt < qp.settings.calm());
-  // One that is stuck behind a gap takes a turn among the NACKs.
-  if (cack <= send.cack && !nacks_.empty()) delay_resender();
+  sack_waits_ |= cack <= send.cack && !nacks_.empty();
   send.losses_since_sack = 0;
   core_.health.on_sack(qp, seth, lane);
 

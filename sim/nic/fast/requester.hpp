@@ -132,7 +132,6 @@ class Requester {
   void weigh(const Signal& signal);
 
   void plan_resender();
-  void delay_resender();
   void begin_scan(QueuePair& qp);
   bool scan(QueuePair& qp, uint32_t most_packets);
   bool may_resend(QueuePair& qp, const Slot& slot, Deadlines& deadlines);
@@ -167,6 +166,7 @@ class Requester {
   RingQueue<QueuePair*> scans_;
   Scan scan_;
   uint32_t nacks_in_row_ = 0;
+  bool sack_waits_ = false;  // SACKs that are stuck behind a gap take one turn between two NACKs.
   Time resender_free_ = 0;
 
   RingQueue<Signal> signals_;

@@ -18,11 +18,6 @@ void Requester::plan_resender() {
   core_.agenda.set(kResender, has_work ? std::max(resender_free_, core_.now) : kNever);
 }
 
-void Requester::delay_resender() {
-  resender_free_ = std::max(resender_free_, core_.now) + core_.timing.scan_spacing;
-  plan_resender();
-}
-
 void Requester::begin_scan(QueuePair& qp) {
   if (qp.send.cack == qp.send.next) return;
   if (qp.send.scans_due == 2) return;
@@ -42,6 +37,7 @@ void Requester::resend_next() {
     nacks_.pop();
     ++nacks_in_row_;
     resender_free_ += core_.timing.nack_spacing;
+    if (std::exchange(sack_waits_, false)) resender_free_ += core_.timing.scan_spacing;
     if (nack.epoch == nack.qp->send_epoch) {
       --nack.qp->send.nacks_waiting;
       if (nack.qp->sends() && take_nack(nack)) resender_free_ += core_.timing.cycle;
