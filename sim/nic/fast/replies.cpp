@@ -68,7 +68,13 @@ void Responder::reply_next() {
   ReceiveHalf& half = qp.receive;
   replies_.pop();
   const std::optional<Request> sack = half.owes_sack;
-  if (const Time room = sack ? core_.transmitter.room_for_reply(sack->lane) : 0; room > core_.now) {
+  const std::optional<Request>& first = sack ? sack : half.owes_ack;
+  if (const Time room = first ? core_.transmitter.room_for_reply(first->lane) : 0;
+      room > core_.now) {
+    if (sack && core_.settings.narrow()) {
+      half.owes_sack.reset();
+      send_sack(qp, *sack, false);
+    }
     replies_.emplace(room, qp.entry);
   } else {
     const std::optional<Request> ack = std::exchange(half.owes_ack, std::nullopt);
@@ -105,7 +111,7 @@ void Responder::send_sack(QueuePair& qp, const Request& request, bool of_probe) 
                .rcv_cwnd_pen = static_cast<uint8_t>(terms.penalty),
                .rcvd_bytes = static_cast<uint32_t>((half.bytes + kUnit - 1) / kUnit)}};
   fill_bitmap(half, sack.seth);
-  core_.transmitter.send_reply(sack, core_.timing.reply_to_lane + 4 * core_.timing.cycle);
+  core_.transmitter.send_reply(sack, core_.timing.reply_to_lane);
 }
 
 void Responder::send_ack(QueuePair& qp, const Request& request) {
@@ -115,7 +121,7 @@ void Responder::send_ack(QueuePair& qp, const Request& request) {
                                 .psn = half.numbers.psn(half.expected - 1),
                                 .request = request,
                                 .aeth = {.msn = half.numbers.last_msn(half.messages)}},
-                               core_.timing.reply_to_lane + 4 * core_.timing.cycle);
+                               core_.timing.reply_to_lane);
 }
 
 void Responder::send_nack(QueuePair& qp, const Request& request, wire::NackReason reason) {

@@ -99,7 +99,7 @@ class Requester {
   void queue_copy(QueuePair& qp, Position position, Time start, bool draws_ack);
   std::optional<uint32_t> next_packet_bytes(QueuePair& qp) const;
   static bool fits_mpr(const QueuePair& qp, Position position);
-  static bool window_has_room(const QueuePair& qp, int64_t taken, uint32_t bytes);
+  static bool window_has_room(const QueuePair& qp, int64_t taken);
   static bool window_allows(const QueuePair& qp, Position position, uint32_t bytes);
   bool begin_message(QueuePair& qp);
   [[nodiscard]] layout::CompletionStatus check(const QueuePair& qp, const Message& message) const;

@@ -72,7 +72,7 @@ bool Requester::scan(QueuePair& qp, uint32_t most_packets) {
     resender_free_ += core_.timing.scan_spacing;
     if (scan_.bytes != 0 &&
         (!fits_mpr(qp, position) || send.overload.excludes(position - send.cack) ||
-         !window_has_room(qp, scan_.bytes, slot.bytes))) {
+         !window_has_room(qp, scan_.bytes))) {
       send.has_backlog = true;
       more = false;
       break;

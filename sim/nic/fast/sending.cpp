@@ -20,13 +20,18 @@ uint32_t payload_at(const Message& message, Position packet, uint32_t mtu) {
   return static_cast<uint32_t>(std::min<int64_t>(message.header.length - packet * mtu, mtu));
 }
 
+uint32_t header_bytes(const QueuePair& qp) { return qp.settings.send_queue().timestamps ? 88 : 84; }
+
+/// Congestion control wants room for a full packet, whatever the size of the next one.
+uint32_t reserve_of(const QueuePair& qp) {
+  return qp.send.congestion ? qp.settings.send_mtu() + header_bytes(qp) : 0;
+}
+
 /// The UDP length plus 40 (OCP MRC 1.0, section 8.3.1).
 uint32_t nominal_bytes(const QueuePair& qp, const Message& message, Position packet) {
-  constexpr uint32_t kFixedBytes = 84;
   const uint32_t mtu = qp.settings.send_mtu();
   const bool immediate = message.has_immediate() && (packet + 1) * mtu >= message.header.length;
-  return kFixedBytes + (qp.settings.send_queue().timestamps ? 4 : 0) + (immediate ? 4 : 0) +
-         (payload_at(message, packet, mtu) + 3) / 4 * 4;
+  return header_bytes(qp) + (immediate ? 4 : 0) + (payload_at(message, packet, mtu) + 3) / 4 * 4;
 }
 
 }  // namespace
@@ -182,8 +187,8 @@ void Requester::queue_copy(QueuePair& qp, Position position, Time start, bool dr
        .draws_ack = draws_ack});
 }
 
-bool Requester::window_has_room(const QueuePair& qp, int64_t taken, uint32_t bytes) {
-  return qp.send.congestion ? taken + bytes <= qp.send.congestion->window()
+bool Requester::window_has_room(const QueuePair& qp, int64_t taken) {
+  return qp.send.congestion ? taken + reserve_of(qp) <= qp.send.congestion->window()
                             : taken < qp.settings.congestion().window;
 }
 
@@ -195,7 +200,7 @@ bool Requester::window_allows(const QueuePair& qp, Position position, uint32_t b
   const int64_t waiting = send.bytes_to_resend - (is_new ? 0 : bytes);
   if (send.under_way == 0 && waiting == 0) return true;
   return !send.overload.excludes(position - send.cack) &&
-         window_has_room(qp, send.in_flight() + waiting, is_new ? bytes : 0);
+         window_has_room(qp, send.in_flight() + waiting - (is_new ? 0 : reserve_of(qp)));
 }
 
 // Its nominal size, if a new packet may go now.

@@ -12,12 +12,18 @@ namespace {
 constexpr uint32_t kEnvelopeBytes = 142;
 constexpr size_t kRepliesThatDelaySacks = 8;
 constexpr size_t kRepliesThatDelayNacks = 4;
+constexpr size_t kNarrowReplies = 4;
 constexpr size_t kMostWaitingReplies = 2048;
 
 /// The first plane of a mask, which is not 0, at or after `from`, going round.
 uint32_t next_plane_in(uint32_t planes, uint32_t from) {
   const uint32_t later = planes >> from << from;
   return std::countr_zero(later != 0 ? later : planes);
+}
+
+/// Whether so many are ready for the wire, and not just on their way to it.
+bool are_waiting(const RingQueue<Control>& queue, size_t count, Time now) {
+  return queue.size() >= count && queue[count - 1].ready <= now;
 }
 
 }  // namespace
@@ -121,10 +127,11 @@ Time Transmitter::room_for(uint32_t port, const Job& job) const {
     return kNever;
   }
   if (nic.narrow() || lane.writes.empty()) return core_.dma.next_read();
-  const Time fetch = core_.timing.request_to_read + core_.dma.read_time(0, job.payload) +
+  const uint32_t payload = std::max(job.payload, lane.recent_payload);
+  const Time fetch = core_.timing.request_to_read + core_.dma.read_time(0, payload) +
                      lane.read_delay + core_.timing.route;
-  const Time lead = fetch + std::max(wire_time(job.payload + kEnvelopeBytes, lane.mbps),
-                                     core_.timing.write_spacing);
+  const Time lead =
+      fetch + std::max(wire_time(payload + kEnvelopeBytes, lane.mbps), core_.timing.write_spacing);
   return std::max(lane.booked_until - lead, core_.dma.next_read());
 }
 
@@ -145,9 +152,10 @@ void Transmitter::enter(uint32_t port, Job job) {
   lane.booked_until =
       std::max(lane.writes.empty() ? lane.wire_free : lane.booked_until, job.ready) +
       wire_time(job.payload + kEnvelopeBytes, lane.mbps);
+  lane.recent_payload = std::max(job.payload, lane.recent_payload * 15 / 16);
   lane.buffered_bytes += job.payload;
   lane.writes.push(job);
-  core_.agenda.set_by(kWire + port, std::max(lane.wire_free, job.ready));
+  core_.agenda.set_by(kWire + port, std::max({lane.wire_free, lane.next_write, job.ready}));
 }
 
 void Transmitter::send_reply(Control reply, Time delay) {
@@ -162,15 +170,15 @@ void Transmitter::send_reply(Control reply, Time delay) {
 
 Time Transmitter::room_for_reply(uint32_t port) const {
   const Lane& lane = lanes_[port];
-  if (lane.replies.size() < kRepliesThatDelaySacks) return 0;
+  const size_t most = core_.settings.narrow() ? kNarrowReplies : kRepliesThatDelaySacks;
+  if (!are_waiting(lane.replies, most, core_.now)) return 0;
   return core_.agenda.due(kWire + port) + core_.timing.cycle;
 }
 
 Time Transmitter::room_for_nack(uint32_t port) const {
   const Lane& lane = lanes_[port];
-  const bool crowded = lane.nacks.size() >= kRepliesThatDelayNacks &&
-                       lane.nacks[kRepliesThatDelayNacks - 1].ready <= core_.now;
-  return crowded ? core_.agenda.due(kWire + port) + core_.timing.cycle : lane.next_nack;
+  if (!are_waiting(lane.nacks, kRepliesThatDelayNacks, core_.now)) return lane.next_nack;
+  return core_.agenda.due(kWire + port) + core_.timing.cycle;
 }
 
 void Transmitter::send_probe(QueuePair& qp, std::optional<Route> route) {
@@ -182,7 +190,7 @@ void Transmitter::send_probe(QueuePair& qp, std::optional<Route> route) {
     route = {plane, PathHealth::next_good_uplink(qp, plane)};
   }
   queue_control(route->plane, {.qp = &qp, .opcode = wire::Opcode::kProbe, .uplink = route->uplink},
-                core_.timing.reply_to_lane);
+                core_.timing.probe_to_lane);
 }
 
 void Transmitter::send_endpoint_packet(layout::EndpointSend order) {
@@ -198,7 +206,7 @@ void Transmitter::send_endpoint_packet(layout::EndpointSend order) {
        .erth = {.op = static_cast<uint8_t>(order.op),
                 .port_status_mask = control[layout::kControlEndpointSendMaskAddr]},
        .echo = static_cast<uint16_t>(tag.timestamp)},
-      core_.timing.reply_to_lane);
+      core_.timing.probe_to_lane);
 }
 
 void Transmitter::queue_control(uint32_t port, Control control, Time delay) {
@@ -242,6 +250,10 @@ void Transmitter::transmit(uint32_t port) {
     refill = true;
   } else {
     send_write(port, job);
+    lane.next_write = core_.now + core_.timing.write_spacing;
+    // Its headers' size was only guessed when it was booked.
+    lane.booked_until +=
+        lane.wire_free - core_.now - wire_time(job.payload + kEnvelopeBytes, lane.mbps);
   }
   plan_wire(port);
   if (refill || lane.writes.empty()) fill_lanes();
@@ -273,7 +285,8 @@ void Transmitter::warm_for_next_turn() const {
 void Transmitter::plan_wire(uint32_t port) {
   const Lane& lane = lanes_[port];
   const auto ready = [](const auto& queue) { return queue.empty() ? kNever : queue.front().ready; };
-  const Time first = std::min({ready(lane.replies), ready(lane.nacks), ready(lane.writes)});
+  const Time write = std::max(ready(lane.writes), lane.next_write);
+  const Time first = std::min({ready(lane.replies), ready(lane.nacks), write});
   core_.agenda.set(kWire + port, std::max(first, lane.wire_free));
 }
 

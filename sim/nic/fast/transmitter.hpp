@@ -54,7 +54,8 @@ class Transmitter {
   void transmit(uint32_t port);
 
   void send_reply(Control reply, Time delay);
-  /// A SACK for data waits until then, and meanwhile comes to cover more.
+  /// An ACK waits until then, and at 100G so does a SACK for data. Meanwhile they come to cover
+  /// more.
   [[nodiscard]] Time room_for_reply(uint32_t port) const;
   /// A refusal waits in its lane until then.
   [[nodiscard]] Time room_for_nack(uint32_t port) const;
@@ -78,8 +79,11 @@ class Transmitter {
     RingQueue<Job> writes;
     uint64_t replies_sent = 0;
     uint64_t buffered_bytes = 0;
+    uint32_t recent_payload =
+        0;  ///< The largest, fading: a short packet may be followed by a long one.
     uint32_t mbps = 0;
     Time wire_free = 0;
+    Time next_write = 0;
     Time next_nack = 0;
     Time last_ready = kLongAgo;
     Time read_delay = 0;    ///< How long its latest read queued.

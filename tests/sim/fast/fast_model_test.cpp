@@ -34,7 +34,10 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(
         "traffic.size=2 traffic.immediate=true", "traffic.size=64 traffic.count=500",
         "traffic.size=256KiB transport.mtu=512", "traffic.size=128KiB host.stall=0.6",
-        "traffic.size=256KiB host.dma_latency=4us",
+        "traffic.size=256KiB host.dma_latency=4us", "traffic.size=4097 traffic.count=60",
+        "traffic.size=200 traffic.count=3000 transport.congestion_window=32KiB",
+        "traffic.size=8 traffic.count=600 traffic.pattern=permutation traffic.hosts=0,4",
+        "traffic.size=512KiB transport.mtu=256 transport.routing=ecmp transport.ip_version=4",
         "traffic.size=16KiB traffic.count=8 traffic.depth=1",
         "traffic.size=256KiB transport.congestion=none transport.congestion_window=32KiB",
         "nic.profile=8x100g traffic.size=512KiB host.bus=pcie4x16",

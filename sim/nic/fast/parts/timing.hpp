@@ -47,7 +47,8 @@ struct Timing {
   Time commit_to_completion = 13 * cycle;
   Time immediate_spacing = 6 * cycle;  ///< Of one QP.
   Time commit_to_reply = 5 * cycle;    ///< Packets that commit meanwhile share the reply.
-  Time reply_to_lane = 6 * cycle;
+  Time reply_to_lane = 10 * cycle;
+  Time probe_to_lane = 6 * cycle;
   Time sack_spacing = 8 * cycle;
   Time qp_sack_spacing = 12 * cycle;
   Time qp_ack_spacing = 16 * cycle;
