@@ -11,9 +11,11 @@ if [[ -n ${MRC_REFERENCE_DIR:-} ]]; then
   MRC_REFERENCE_DIR=$(realpath --canonicalize-missing -- "$MRC_REFERENCE_DIR")
 fi
 
-# Debian 12's default clang-tidy also walks the system headers, which takes three times as long.
-tidy=clang-tidy
-if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then tidy=clang-tidy-22; fi
+# The suffix of LLVM's packages and programs. Debian 12's default Clang lacks parts of C++20, and
+# its clang-tidy takes three times as long.
+llvm=
+if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then llvm=-22; fi
+tidy=clang-tidy$llvm
 
 die() {
   echo "${0##*/}: $*" >&2

@@ -35,14 +35,16 @@ def count_rtl(build: Path, lines: Tally, branches: Tally) -> None:
                 lines.add(point.file, line, "line", reached)
 
 
-def count_software(build: Path, lines: Tally, branches: Tally) -> None:
+def count_software(build: Path, llvm: str, lines: Tally, branches: Tally) -> None:
     merged = build / "merged.profdata"
-    subprocess.run(["llvm-profdata", "merge", "-o", merged, *build.glob("profiles/*")], check=True)
+    profiles = build.glob("profiles/*")
+    subprocess.run([f"llvm-profdata{llvm}", "merge", "-o", merged, *profiles], check=True)
     libraries = [build / "lib/lib_mrc.so", build / "lib/mrc-verbs/libmrc_sysfs.so"]
     programs = [*build.glob("bin/*"), *build.glob("tests/bin/*"), *libraries]
     # One at a time: of a function that several programs hold, llvm-cov reads only the first copy.
     for program in programs:
-        command = ["llvm-cov", "export", "-format=lcov", f"-instr-profile={merged}", str(program)]
+        command = [f"llvm-cov{llvm}", "export", "-format=lcov", f"-instr-profile={merged}"]
+        command.append(str(program))
         exported = subprocess.run(command, capture_output=True, text=True, check=False).stdout
         for record in exported.splitlines():
             key, _, value = record.partition(":")
@@ -56,10 +58,11 @@ def count_software(build: Path, lines: Tally, branches: Tally) -> None:
                 branches.add(file, int(fields[0]), what, fields[3] not in ("0", "-"))
 
 
-def main(build: Path) -> int:
+def main(build: Path, llvm: str) -> int:
+    """`llvm` is the suffix of LLVM's programs."""
     tallies = {"lines": Tally(), "branches": Tally()}
     count_rtl(build, *tallies.values())
-    count_software(build, *tallies.values())
+    count_software(build, llvm, *tallies.values())
 
     missed: list[tuple[Path, int, str]] = []
     status = 0
@@ -79,4 +82,4 @@ def main(build: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2]))
