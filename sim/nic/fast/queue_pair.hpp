@@ -259,9 +259,10 @@ struct ReceiveHalf {
 
   std::optional<Request> owes_sack;
   std::optional<Request> owes_ack;
-  bool reply_due = false;
-  Time replied = kLongAgo;
-  Time next_ack = 0;
+  Time sack_due = 0;
+  Time ack_due = 0;
+  Time sacked = kLongAgo;
+  Time acked = kLongAgo;
   Time quiet_ack = kLongAgo;
   uint32_t writes_to_test = 0;  ///< Counts up to a test of the way back.
 };

@@ -34,8 +34,17 @@ void Responder::owe_sack(QueuePair& qp, const Request& request) {
     }
   }
   half.bytes_since_sack = 0;
+  const bool merges = owed.has_value();
   if (!owed || request.marked || !owed->marked) owed = request;
-  plan_reply(qp, request.marked ? 0 : next_sack_);
+  if (merges) return;
+
+  const Timing& timing = core_.timing;
+  const Time turn = std::max(core_.now + timing.commit_to_reply, request.marked ? 0 : next_sack_);
+  next_sack_ = std::max(next_sack_, turn + timing.sack_spacing);
+  const Time paced = request.marked ? half.sacked + timing.sack_spacing
+                                    : std::max(half.sacked + timing.qp_sack_spacing,
+                                               half.acked + timing.qp_ack_spacing);
+  plan_reply(qp, half.sack_due = std::max(turn, paced));
 }
 
 void Responder::owe_ack(QueuePair& qp, const Request& request, bool finishes_message) {
@@ -45,49 +54,55 @@ void Responder::owe_ack(QueuePair& qp, const Request& request, bool finishes_mes
     if (core_.now - half.quiet_ack < core_.timing.quiet_ack_spacing) return;
     half.quiet_ack = core_.now;
   }
-  half.owes_ack = request;
-  plan_reply(qp, 0);
+  if (std::exchange(half.owes_ack, request)) return;
+
+  const Timing& timing = core_.timing;
+  const Time turn = std::max(core_.now + timing.commit_to_reply, next_ack_);
+  next_ack_ = turn + timing.ack_spacing;
+  half.ack_due = std::max(turn, half.acked + timing.qp_ack_spacing);
+  if (!half.owes_sack || half.sack_due != half.ack_due) plan_reply(qp, half.ack_due);
 }
 
-void Responder::plan_reply(QueuePair& qp, Time earliest) {
-  ReceiveHalf& half = qp.receive;
-  if (std::exchange(half.reply_due, true)) return;
-  const Time turn = std::max(core_.now + core_.timing.commit_to_reply, earliest);
-  next_sack_ = std::max(next_sack_, turn + core_.timing.sack_spacing);
-  const Timing& timing = core_.timing;
-  const bool marked = half.owes_sack && half.owes_sack->marked;
-  const Time due =
-      std::max(turn, marked ? half.replied + timing.sack_spacing
-                            : std::max(half.replied + timing.qp_sack_spacing, half.next_ack));
+void Responder::plan_reply(const QueuePair& qp, Time due) {
   replies_.emplace(due, qp.entry);
   core_.agenda.set_by(kReply, due);
 }
 
 void Responder::reply_next() {
   QueuePair& qp = core_.qp(replies_.top().second);
-  ReceiveHalf& half = qp.receive;
   replies_.pop();
-  const std::optional<Request> sack = half.owes_sack;
-  const std::optional<Request>& first = sack ? sack : half.owes_ack;
-  if (const Time room = first ? core_.transmitter.room_for_reply(first->lane) : 0;
-      room > core_.now) {
-    if (sack && core_.settings.narrow()) {
-      half.owes_sack.reset();
-      send_sack(qp, *sack, false);
-    }
-    replies_.emplace(room, qp.entry);
-  } else {
-    const std::optional<Request> ack = std::exchange(half.owes_ack, std::nullopt);
-    const bool ack_first = core_.tables.control.replies().ack_first;
-    half.owes_sack.reset();
-    half.reply_due = false;
-    half.replied = core_.now;
-    half.next_ack = ack ? core_.now + core_.timing.qp_ack_spacing : half.next_ack;
-    if (ack && ack_first) send_ack(qp, *ack);
-    if (sack) send_sack(qp, *sack, false);
-    if (ack && !ack_first) send_ack(qp, *ack);
-  }
   core_.agenda.set(kReply, replies_.empty() ? kNever : replies_.top().first);
+  const bool ack_first = core_.tables.control.replies().ack_first;
+  if (ack_first) ack_if_due(qp);
+  sack_if_due(qp);
+  if (!ack_first && !qp.receive.owes_sack) ack_if_due(qp);
+}
+
+void Responder::sack_if_due(QueuePair& qp) {
+  ReceiveHalf& half = qp.receive;
+  if (!half.owes_sack || half.sack_due > core_.now) return;
+  const Request request = *half.owes_sack;
+  if (!core_.settings.narrow() && waits_for_room(qp, request, half.sack_due)) return;
+  half.owes_sack.reset();
+  half.sacked = core_.now;
+  send_sack(qp, request, false);
+}
+
+void Responder::ack_if_due(QueuePair& qp) {
+  ReceiveHalf& half = qp.receive;
+  if (!half.owes_ack || half.ack_due > core_.now) return;
+  const Request request = *half.owes_ack;
+  if (waits_for_room(qp, request, half.ack_due)) return;
+  half.owes_ack.reset();
+  half.acked = core_.now;
+  send_ack(qp, request);
+}
+
+bool Responder::waits_for_room(const QueuePair& qp, const Request& request, Time& due) {
+  const Time room = core_.transmitter.room_for_reply(request.lane);
+  if (room <= core_.now) return false;
+  plan_reply(qp, due = room);
+  return true;
 }
 
 void Responder::send_sack(QueuePair& qp, const Request& request, bool of_probe) {

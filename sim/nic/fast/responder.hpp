@@ -53,7 +53,11 @@ class Responder {
 
   void owe_sack(QueuePair& qp, const Request& request);
   void owe_ack(QueuePair& qp, const Request& request, bool finishes_message);
-  void plan_reply(QueuePair& qp, Time earliest);
+  void plan_reply(const QueuePair& qp, Time due);
+  void sack_if_due(QueuePair& qp);
+  void ack_if_due(QueuePair& qp);
+  /// If its lane has none, it puts `due` off.
+  bool waits_for_room(const QueuePair& qp, const Request& request, Time& due);
   void send_sack(QueuePair& qp, const Request& request, bool of_probe);
   void send_ack(QueuePair& qp, const Request& request);
   void answer_as_failed(QueuePair& qp, const Request& request);
@@ -62,7 +66,9 @@ class Responder {
   using Due = std::pair<Time, uint32_t>;
   std::priority_queue<Due, std::vector<Due>, std::greater<>> replies_;
   std::priority_queue<Due, std::vector<Due>, std::greater<>> passes_;
+  // Of any queue pair.
   Time next_sack_ = 0;
+  Time next_ack_ = 0;
 };
 
 }  // namespace mrc::sim::fast

@@ -10,6 +10,7 @@ using layout::CompletionStatus;
 
 constexpr uint32_t kRequestBytes = 4 * layout::SendRequest::kSlotWords;
 constexpr uint32_t kRequestsInBurst = 4;
+constexpr uint32_t kInlineBytesInCycle = 32;
 
 uint64_t request_address(const QueuePair& qp, uint64_t message) {
   const uint32_t place = qp.send.msn(message) % (1U << qp.settings.send_queue().ring_log);
@@ -300,7 +301,10 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
   const Time issued = std::max(next_issue_, core_.now);
   const uint32_t pieces = message.for_each_piece((send.next - message.first) * mtu, job.payload,
                                                  [](uint32_t, uint64_t, uint64_t) {});
-  next_issue_ = issued + std::max(core_.timing.packet_spacing, pieces * core_.timing.cycle);
+  const uint32_t cycles = message.header.control.is_inline
+                              ? (job.payload + kInlineBytesInCycle - 1) / kInlineBytesInCycle
+                              : pieces;
+  next_issue_ = issued + std::max(core_.timing.packet_spacing, cycles * core_.timing.cycle);
   job.ready = std::max(issued, send.woken);
 
   if (send.cack == send.next) send.moved = core_.next_sweep(core_.now);

@@ -47,6 +47,8 @@ INSTANTIATE_TEST_SUITE_P(
         "traffic.size=400KB fault.kind=blackhole fault.leaf=0 fault.at=35us fault.until=36200ns",
         "traffic.size=300KB fault.kind=blackhole fault.at=20us fault.until=100us",
         "traffic.size=64 traffic.count=500 traffic.gather=4",
+        "nic.profile=8x100g traffic.size=96 traffic.count=1000 traffic.inline=true",
+        "nic.profile=8x100g traffic.size=8 traffic.count=2000 traffic.qps=100",
         "nic.profile=8x100g traffic.size=3MB transport.routing=ecmp fault.spine=2",
         "nic.profile=2x100g host.bus=pcie3x16 traffic.pattern=permutation traffic.hosts=0,4 "
         "traffic.size=1024 traffic.count=183",

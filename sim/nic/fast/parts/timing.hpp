@@ -50,6 +50,7 @@ struct Timing {
   Time reply_to_lane = 10 * cycle;
   Time probe_to_lane = 6 * cycle;
   Time sack_spacing = 8 * cycle;
+  Time ack_spacing = 6 * cycle;
   Time qp_sack_spacing = 12 * cycle;
   Time qp_ack_spacing = 16 * cycle;
 };
