@@ -33,7 +33,7 @@ void Transmitter::send_write(uint32_t port, const Job& job) {
   const layout::RequestHeader& header = message.header;
   const uint64_t offset = (job.position - message.first) * qp.settings.send_mtu();
   std::optional<uint32_t> avoided;
-  if (job.rtx && !job.draws_ack) avoided = qp.send.slot(job.position).ev;
+  if (job.rtx && !job.duplicate) avoided = qp.send.slot(job.position).ev;
   const Path path = core_.health.choose(qp, port, avoided);
   const Route route{port, PathHealth::uplink_of(qp, path)};
 

@@ -78,7 +78,7 @@ void Requester::on_sent(const Job& job, Path path, uint32_t entropy) {
   QueuePair& qp = *job.qp;
   SendHalf& send = qp.send;
   core_.count(job.rtx ? layout::kCountersTxResentAddr : layout::kCountersTxDataAddr);
-  if (job.draws_ack) return core_.count(layout::kCountersResendFastAddr);
+  if (job.duplicate) return core_.count(layout::kCountersResendFastAddr);
 
   Slot& slot = send.slot(job.position);
   slot.state = Slot::kSent;

@@ -33,7 +33,6 @@ void Responder::owe_sack(QueuePair& qp, const Request& request) {
       if (shared > half.expected) half.lowest_unsacked = std::min(half.lowest_unsacked, shared);
     }
   }
-  half.bytes_since_sack = 0;
   const bool merges = owed.has_value();
   if (!owed || request.marked || !owed->marked) owed = request;
   if (merges) return;
@@ -85,6 +84,7 @@ void Responder::sack_if_due(QueuePair& qp) {
   if (!core_.settings.narrow() && waits_for_room(qp, request, half.sack_due)) return;
   half.owes_sack.reset();
   half.sacked = core_.now;
+  half.bytes_since_sack = 0;
   send_sack(qp, request, false);
 }
 

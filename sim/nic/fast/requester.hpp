@@ -96,7 +96,7 @@ class Requester {
   void read_requests(QueuePair& qp, uint32_t count);
   void plan_fetches();
   void wake(QueuePair& qp, Time delay);
-  void queue_copy(QueuePair& qp, Position position, Time start, bool draws_ack);
+  void queue_copy(QueuePair& qp, Position position, Time start, bool duplicate);
   std::optional<uint32_t> next_packet_bytes(QueuePair& qp) const;
   static bool fits_mpr(const QueuePair& qp, Position position);
   static bool window_has_room(const QueuePair& qp, int64_t taken);

@@ -170,7 +170,7 @@ void Requester::wake(QueuePair& qp, Time delay) {
 }
 
 // The NIC has no resend buffer, so it first reads the request again.
-void Requester::queue_copy(QueuePair& qp, Position position, Time start, bool draws_ack) {
+void Requester::queue_copy(QueuePair& qp, Position position, Time start, bool duplicate) {
   SendHalf& send = qp.send;
   const uint64_t number = send.message_with(position);
   const Message& message = send.message(number);
@@ -185,7 +185,7 @@ void Requester::queue_copy(QueuePair& qp, Position position, Time start, bool dr
                               kRequestBytes),
        .asks = true,
        .rtx = true,
-       .draws_ack = draws_ack});
+       .duplicate = duplicate});
 }
 
 bool Requester::window_has_room(const QueuePair& qp, int64_t taken) {

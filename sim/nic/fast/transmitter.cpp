@@ -41,7 +41,7 @@ bool Transmitter::is_wanted(const Job& job) {
     return false;
   }
   const Slot* slot = send.find(job.position);
-  return job.draws_ack || (slot != nullptr && slot->state == Slot::kInNic);
+  return job.duplicate || (slot != nullptr && slot->state == Slot::kInNic);
 }
 
 // Each reason to pass over a plane counts unless it would leave none.
@@ -58,7 +58,7 @@ uint32_t Transmitter::planes_for(const QueuePair& qp, uint32_t allowed) const {
 uint32_t Transmitter::planes_for(const Job& job) const {
   QueuePair& qp = *job.qp;
   const uint32_t planes = planes_for(qp, qp.settings.send_window().planes);
-  if (!job.rtx || job.draws_ack) return planes;
+  if (!job.rtx || job.duplicate) return planes;
   const Slot& slot = qp.send.slot(job.position);
   const bool last_group = (slot.ev + 1U) % (1U << qp.paths->settings.group_log) == 0;
   return 1U << next_plane_in(planes, slot.plane + (last_group ? 1 : 0));
@@ -238,8 +238,10 @@ void Transmitter::transmit(uint32_t port) {
     return plan_wire(port);
   }
 
-  const Job job = lane.writes.front();
+  Job job = lane.writes.front();
   lane.writes.pop();
+  // A resend that has entered its lane leaves, even if an earlier copy has arrived meanwhile.
+  job.duplicate |= job.rtx && !is_wanted(job);
   lane.buffered_bytes -= job.payload;
   bool refill = waits_for_buffer_;
   if (!is_wanted(job)) {

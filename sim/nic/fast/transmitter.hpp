@@ -23,7 +23,7 @@ struct Job {
   Time ready = 0;  ///< For its lane, and once it is there, for the wire.
   bool asks = false;
   bool rtx = false;
-  bool draws_ack = false;  ///< A copy of a packet that is known to have arrived.
+  bool duplicate = false;  ///< A copy of a packet that is known to have arrived.
 };
 
 /// Any other packet. Of the last fields, only those that the opcode calls for have meaning.
