@@ -67,6 +67,10 @@ struct Message {
   [[nodiscard]] bool has_immediate() const {
     return header.control.opcode == layout::RequestOpcode::kWriteWithImmediate;
   }
+  /// The bytes in one of its packets, which count from 0.
+  [[nodiscard]] uint32_t payload_of(Position packet, uint32_t mtu) const {
+    return static_cast<uint32_t>(std::min<int64_t>(header.length - packet * mtu, mtu));
+  }
   [[nodiscard]] layout::GatherEntry gather(uint32_t entry) const {
     return layout::GatherEntry::unpack(&data[size_t{entry} * layout::GatherEntry::kWords]);
   }

@@ -25,8 +25,6 @@ class Requester {
   void on_window_written(QueuePair& qp);
   void ring(QueuePair& qp, uint16_t doorbell);
   void flush(QueuePair& qp);
-  /// Timer kFetch.
-  void end_fetches();
   /// The next new packet of the queue pair whose turn it is, if any may send.
   std::optional<Job> issue();
   /// Until then the segmenter is busy with a turn, so another queue pair may still join the round.
@@ -35,6 +33,10 @@ class Requester {
   /// A message cannot be sent. Those before it may still succeed.
   void fault(QueuePair& qp, uint64_t message, layout::CompletionStatus status);
   [[nodiscard]] bool has_outstanding() const { return open_messages_ != 0; }
+
+  // fetching.cpp
+  /// Timer kFetch.
+  void end_fetches();
 
   // feedback.cpp: what the peer's replies say.
   void on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane);
@@ -95,8 +97,9 @@ class Requester {
   [[nodiscard]] Time next_fetch() const;
   void read_requests(QueuePair& qp, uint32_t count);
   void plan_fetches();
-  void wake(QueuePair& qp, Time delay);
   void queue_copy(QueuePair& qp, Position position, Time start, bool duplicate);
+
+  void wake(QueuePair& qp, Time delay);
   std::optional<uint32_t> next_packet_bytes(QueuePair& qp) const;
   static bool fits_mpr(const QueuePair& qp, Position position);
   static bool window_has_room(const QueuePair& qp, int64_t taken);
