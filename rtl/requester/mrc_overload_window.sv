@@ -5,7 +5,7 @@
 // buffer shows neither marks nor delay. It is open until such a NACK comes.
 //
 // A cut takes one packet off it, or half during a stall. Each round with no cut then adds 1, 1, 2,
-// 4 and so on, until it is open again.
+// 4 and so on, until it is open again. Trims hold it only while the window in bytes is narrow.
 //
 // It keeps pace with the steps of mrc_recovery, and writes its state in each one's seventh cycle.
 module mrc_overload_window
@@ -22,6 +22,7 @@ module mrc_overload_window
   input  qp_t             qp_i,  // From cycle 1.
   input  psn_t            unacked_psn_i,
   input  psn_t            next_psn_i,
+  input  logic            cwnd_wide_i,  // From cycle 3.
 
   // From cycle 5.
   output packet_count_t   packets_o,  // 0 while it is open.
@@ -31,6 +32,7 @@ module mrc_overload_window
   // What the step finds, in cycle 6.
   input  logic            cuts_i,
   input  logic            nacked_i,
+  input  logic            trimmed_i,
   input  logic            stalled_i,
 
   output overload_write_t write_o
@@ -39,7 +41,8 @@ module mrc_overload_window
     packet_count_t packets;
     logic [13:0]   round_end;    // A PSN.
     logic [3:0]    rounds;       // Since the last NACK.
-    logic          backlog;      // Packets from before that NACK are still missing,
+    logic          trimmed;      // That NACK was for a trim.
+    logic          backlog;      // Packets from before it are still missing,
     logic [13:0]   backlog_end;  // up to this PSN.
   } state_t;
 
@@ -79,7 +82,9 @@ module mrc_overload_window
       state_q.rounds  <= state_q.rounds + 1'b1;
     end
 
-    if (cycle_i[4] && state_q.packets[12]) state_q.packets <= '0;
+    if (cycle_i[4] && (state_q.packets[12] || (state_q.trimmed && cwnd_wide_i))) begin
+      state_q.packets <= '0;
+    end
 
     if (cycle_i[5]) begin
       uncut_q <= state_q.packets == '0 || outstanding_q < state_q.packets ? outstanding_q
@@ -95,6 +100,7 @@ module mrc_overload_window
       end
       if (cuts_i && nacked_i) begin
         state_q.rounds      <= '0;
+        state_q.trimmed     <= trimmed_i;
         state_q.backlog     <= 1'b1;
         state_q.backlog_end <= 14'(next_psn_i);
       end

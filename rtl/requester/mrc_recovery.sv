@@ -126,7 +126,7 @@ module mrc_recovery
   health_t health, new_health;
   bitmap_word_t marks;
   logic [26:0] cwnd;
-  logic unused_nscc;
+  logic nscc, cwnd_wide_q;
 
   assign new_peer = '{
       unacked_psn: acked_i.state.unacked_psn,
@@ -179,7 +179,7 @@ module mrc_recovery
 
   mrc_congestion_window #(.Qps(Qps)) u_cwnd (
     .clk_i, .qp_write_i, .init_i, .cwnd_i, .read_i(cycle_q[1]), .qp_i(qp_q),
-    .bytes_o(cwnd), .nscc_o(unused_nscc)
+    .bytes_o(cwnd), .nscc_o(nscc)
   );
 
   // ---- Cycles 1 to 3: settle on a PSN. Read the slot of the highest arrival, then its own ----
@@ -259,6 +259,7 @@ module mrc_recovery
       lossy: lossy,
       probing: probing_q,
       probe_quick: peer_q.probe_quick,
+      cwnd_wide: cwnd_wide_q,
       overload_shut: overload != '0,
       overloaded: overloaded,
       collapsed: collapsed_q,
@@ -315,9 +316,9 @@ module mrc_recovery
   mrc_overload_window #(.Qps(Qps)) u_overload (
     .clk_i, .rst_i, .init_i, .cycle_i(cycle_q), .qp_i(qp_q),
     .unacked_psn_i(peer_q.unacked_psn), .next_psn_i(next_psn_q),
-    .packets_o(overload), .overloaded_o(overloaded),
+    .cwnd_wide_i(cwnd_wide_q), .packets_o(overload), .overloaded_o(overloaded),
     .cuts_i(decision.cuts_overload), .nacked_i(decision.overload_nack),
-    .stalled_i(stall.stalled), .write_o(overload_o)
+    .trimmed_i(nack_q.trimmed), .stalled_i(stall.stalled), .write_o(overload_o)
   );
 
   if (EagerTails) begin : gen_history
@@ -389,6 +390,8 @@ module mrc_recovery
       else psn_q <= from_start_q || behind_q ? peer_q.unacked_psn : asked_q;
       lag_q    <= peer_q.unacked_psn - asked_q;
       cwnd_q   <= 20'(cwnd[26:8]);
+      // With eight full packets or more, NSCC can still shrink it enough to end the trims.
+      cwnd_wide_q <= nscc && cwnd[26:11] >> window_q.mtu_log != '0;
       planes_q <= usable_planes(window_q.planes, link_up_i, health.closed, health.dead);
       degraded_q <= health.degraded;
       // Deep queues make the fast-loss time long, yet a probe can show them to be empty.

@@ -24,6 +24,7 @@ package mrc_recovery_pkg;
     logic lossy;          // It has lately lost a packet while it was calm.
     logic probing;        // It may send probes.
     logic probe_quick;    // The last probe met no queue.
+    logic cwnd_wide;      // NSCC's window holds eight full packets.
     logic overload_shut;  // The overload window is in force,
     logic overloaded;     // and losses are put down to it and not to a path.
     logic collapsed;      // Congestion has cut the window to under half of what is outstanding.

@@ -107,7 +107,7 @@ module mrc_recovery_rules import mrc_requester_pkg::*, mrc_recovery_pkg::*; (
                        stall_i.may_probe && !declares && !suspects_path;
   assign overload_nack =
       loss == LossNacked &&
-      (step_i.nack_overrun || (step_i.nack_trimmed && step_i.is_small &&
+      (step_i.nack_overrun || (step_i.nack_trimmed && step_i.is_small && !step_i.cwnd_wide &&
                                (step_i.overload_shut || stall_i.stalled || !step_i.first_try)));
   assign nack_shows_congestion = step_i.nack_trimmed || step_i.nack_overrun;
 

@@ -19,6 +19,11 @@ std::optional<layout::CompletionStatus> status_of(wire::Syndrome syndrome) {
   return std::nullopt;
 }
 
+/// Then congestion control can still end the trims by itself.
+bool has_wide_window(const QueuePair& qp) {
+  return qp.send.congestion && qp.send.congestion->window() >= int64_t{8} * qp.settings.send_mtu();
+}
+
 }  // namespace
 
 void Requester::mark_arrived(SendHalf& send, Position position) {
@@ -79,7 +84,7 @@ void Requester::on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane
   signal.delivered = credit_bytes(qp.send, seth, cack);
   signal_sack(qp, signal);
   if (signal.delivered > kBytesThatDrawSack) send.sparse_until = now + qp.settings.fast_loss();
-  ease_overload(send);
+  ease_overload(qp);
 
   if (send.begun != send.completed && !send.awaits_ack_since &&
       send.messages.front().end <= send.cack) {
@@ -200,7 +205,7 @@ void Requester::note_overload(QueuePair& qp, const Slot& slot, Position position
   if (wire::is_trim(reason)) {
     const Slot* before = send.find(position - 1);
     const bool ends_larger = before != nullptr && before->bytes > kSmallPacketBytes;
-    if (slot.bytes > kSmallPacketBytes || ends_larger) return;
+    if (slot.bytes > kSmallPacketBytes || ends_larger || has_wide_window(qp)) return;
     if (window.packets == 0 && slot.resends == 0 && !stalled) return;
   } else if (!wire::is_no_room(reason)) {
     return;
@@ -209,6 +214,7 @@ void Requester::note_overload(QueuePair& qp, const Slot& slot, Position position
   cut_overload(qp);
   window.clean_rounds = 0;
   window.backlog_end = send.next;
+  window.trimmed = wire::is_trim(reason);
 }
 
 void Requester::cut_overload(QueuePair& qp) const {
@@ -219,8 +225,10 @@ void Requester::cut_overload(QueuePair& qp) const {
   window.round_end = qp.send.cack + window.packets;
 }
 
-void Requester::ease_overload(SendHalf& send) {
-  OverloadWindow& window = send.overload;
+void Requester::ease_overload(QueuePair& qp) {
+  const SendHalf& send = qp.send;
+  OverloadWindow& window = qp.send.overload;
+  if (window.trimmed && has_wide_window(qp)) window.packets = 0;
   if (window.packets == 0 || send.cack < window.round_end) return;
   window.packets += window.clean_rounds == 0 ? 1 : 1U << (window.clean_rounds - 1);
   ++window.clean_rounds;

@@ -112,7 +112,9 @@ struct OverloadWindow {
   uint32_t packets = 0;  ///< From the cumulative PSN on. 0 while it is open.
   uint32_t clean_rounds = 0;
   Position round_end = 0;
-  Position backlog_end = 0;  ///< The next to be sent, at the latest NACK.
+  // Of the latest NACK.
+  Position backlog_end = 0;  ///< The next packet to be sent.
+  bool trimmed = false;
 
   [[nodiscard]] bool excludes(Position offset) const { return packets != 0 && offset >= packets; }
 };

@@ -124,7 +124,7 @@ class Requester {
   std::optional<Time> note_probe_answer(QueuePair& qp, uint16_t id);
   void note_overload(QueuePair& qp, const Slot& slot, Position position, wire::NackReason reason);
   void cut_overload(QueuePair& qp) const;
-  static void ease_overload(SendHalf& send);
+  static void ease_overload(QueuePair& qp);
   void on_nak(QueuePair& qp, const wire::Packet& packet);
   /// Returns whether it resent the packet.
   bool take_nack(const Nack& nack);

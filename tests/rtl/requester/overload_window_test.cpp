@@ -111,6 +111,29 @@ TEST(OverloadWindow, ASmallTrimDuringAStallClosesIt) {
   EXPECT_EQ(after_trim(bench, 1), 5U);
 }
 
+TEST(OverloadWindow, TrimsHoldItOnlyWhileNsccsWindowIsUnderEightFullPackets) {
+  for (const std::uint32_t mtu_log : {0, 2, 4}) {
+    const std::uint32_t wide = 8 * (256U << mtu_log);
+    Bench bench{{.cwnd = wide, .nscc = true, .mtu_log = mtu_log}};
+    bench.send(6, {.units = 1});
+    EXPECT_EQ(after_trim(bench, 0), kOpen);
+    EXPECT_EQ(after_trim(bench, 0), kOpen);
+    bench.set_cwnd(wide - 1);
+    EXPECT_EQ(after_trim(bench, 0), 5U);
+    EXPECT_EQ(after_ack(bench, 0), 5U);
+    bench.set_cwnd(wide);
+    EXPECT_EQ(after_ack(bench, 0), kOpen);
+  }
+}
+
+TEST(OverloadWindow, ALackOfBufferHoldsItHoweverWideNsccsWindowIs) {
+  Bench bench{{.nscc = true}};
+  bench.send(10, kSmall);
+  EXPECT_EQ(after_overrun(bench, 0), 9U);
+  EXPECT_EQ(after_trim(bench, 1), 9U);
+  EXPECT_EQ(after_ack(bench, 0), 9U);
+}
+
 TEST(OverloadWindow, RoundsGain1And1And2And4UntilItIsOpen) {
   Bench bench{{.mpr = 32}};
   bench.send(10);

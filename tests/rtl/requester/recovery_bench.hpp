@@ -37,7 +37,8 @@ class Bench final : public EngineBench<Vrecovery_bench> {
     write_sent(false, false);
     write_peer();
     set_paths(0, 0, 0);
-    configure(layout::kQpsCongestionAddr, layout::CongestionSettings{settings.cwnd}.pack());
+    configure(layout::kQpsCongestionAddr,
+              layout::CongestionSettings{settings.cwnd, settings.nscc}.pack());
     const layout::RetrySettings retry{settings.timeout, settings.linear, settings.exponential,
                                       settings.fast_loss};
     configure(layout::kQpsRetryAddr, retry.pack());

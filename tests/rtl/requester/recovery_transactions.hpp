@@ -21,6 +21,7 @@ struct Settings {
   std::uint32_t mpr = 1;
   std::uint32_t planes = 0xFF;
   std::uint32_t cwnd = 1U << 26U;
+  bool nscc = false;
   std::uint32_t timeout = 20;  // 8 << timeout ticks.
   std::uint32_t linear = 7;
   std::uint32_t exponential = 25;

@@ -109,8 +109,8 @@ TEST(FastModel, MixesTheMessagesOfQpsAsTheRtlDoes) {
 
 TEST(FastModel, LosesAsMuchAsTheRtlToADeadSpineInAnOverload) {
   const std::string keys =
-      "nic.profile=8x100g transport.mtu=1024 traffic.pattern=incast traffic.size=429KB "
-      "traffic.hosts=0,4,8,12,1,5,9,13 fault.spine=1 fault.kind=down fault.at=5us";
+      "nic.profile=8x100g traffic.pattern=incast traffic.senders=4 traffic.size=64 "
+      "traffic.count=1200 traffic.qps=4 fault.spine=1";
   const auto exact = static_cast<double>(run_well(keys + " nic.model=rtl").fabric.packets.lost);
   EXPECT_NEAR(static_cast<double>(run_well(keys).fabric.packets.lost), exact, 0.1 * exact);
 }

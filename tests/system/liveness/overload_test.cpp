@@ -47,6 +47,17 @@ TEST(SmallMessages, AnIncastStartsAgainAfterItsReceiverWasCutOff) {
       "traffic.count=120 traffic.size=90 fault.host=5 fault.until=1500us");
 }
 
+// The first windows' trims must not pass for an overload that lasts, in which no path is blamed.
+TEST(SmallPackets, AnIncastOvercomesAFaultAsOneOfLargePacketsDoes) {
+  for (const std::string fault : {"fault.spine=1 fault.at=5us", "fault.rate=2%"}) {
+    const Result result =
+        finish("transport.mtu=1024 traffic.pattern=incast traffic.senders=7 traffic.size=500KB " +
+               fault)
+            .result;
+    EXPECT_LE(ratio(result.completion, result.ideal), 2.5) << fault;
+  }
+}
+
 TEST(Immediates, ALongStreamFindsEveryReceiveThatWasPosted) {
   for (const std::string keys :
        {"traffic.size=64 traffic.count=1400",
