@@ -22,6 +22,7 @@ module mrc_overload_window
   input  qp_t             qp_i,  // From cycle 1.
   input  psn_t            unacked_psn_i,
   input  psn_t            next_psn_i,
+  input  logic            calm_i,
   input  logic            cwnd_wide_i,  // From cycle 3.
 
   // From cycle 5.
@@ -66,7 +67,9 @@ module mrc_overload_window
   );
 
   assign packets_o = state_q.packets;
-  assign overloaded_o = state_q.packets != '0 && (state_q.rounds[3:2] == '0 || state_q.backlog);
+  // A receiver whose SACKs are prompt drops nothing in silence. But trims can shut out all SACKs.
+  assign overloaded_o = state_q.packets != '0 && (state_q.trimmed || !calm_i) &&
+                        (state_q.rounds[3:2] == '0 || state_q.backlog);
 
   always_ff @(posedge clk_i) begin
     if (cycle_i[2]) begin

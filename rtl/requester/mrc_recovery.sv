@@ -316,7 +316,8 @@ module mrc_recovery
   mrc_overload_window #(.Qps(Qps)) u_overload (
     .clk_i, .rst_i, .init_i, .cycle_i(cycle_q), .qp_i(qp_q),
     .unacked_psn_i(peer_q.unacked_psn), .next_psn_i(next_psn_q),
-    .cwnd_wide_i(cwnd_wide_q), .packets_o(overload), .overloaded_o(overloaded),
+    .calm_i(peer_q.calm), .cwnd_wide_i(cwnd_wide_q),
+    .packets_o(overload), .overloaded_o(overloaded),
     .cuts_i(decision.cuts_overload), .nacked_i(decision.overload_nack),
     .trimmed_i(nack_q.trimmed), .stalled_i(stall.stalled), .write_o(overload_o)
   );

@@ -35,7 +35,7 @@ Time Requester::timeout_of(const QueuePair& qp, const Slot& slot) {
 
 bool Requester::is_overloaded(const SendHalf& send) {
   const OverloadWindow& window = send.overload;
-  return window.packets != 0 &&
+  return window.packets != 0 && (window.trimmed || send.calm_sacks < kSacksToCalm) &&
          (window.clean_rounds < kRoundsWithoutBlame || send.cack < window.backlog_end);
 }
 

@@ -226,6 +226,18 @@ TEST(OverloadWindow, LossesBlameNoPathUntilFourRoundsHavePassed) {
   }
 }
 
+TEST(OverloadWindow, InACalmFabricOnlyTrimsExcuseAPath) {
+  for (const bool trimmed : {false, true}) {
+    Bench bench;
+    bench.send(3, kSmall);
+    if (trimmed) bench.trim(2);
+    EXPECT_EQ(trimmed ? after_trim(bench, 2) : after_overrun(bench, 2), 2U);
+    bench.sack({1, 2});
+    bench.set(&Peer::calm, true);
+    EXPECT_EQ(bench.scan(101).suspect, trimmed ? Values{} : Values{path_of(0)});
+  }
+}
+
 TEST(OverloadWindow, LossesBlameNoPathUntilAllThatWasSentBeforeTheNackHasArrived) {
   for (const std::uint32_t lost : {99, 100}) {
     Bench bench;
