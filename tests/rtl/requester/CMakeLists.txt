@@ -1,4 +1,4 @@
-foreach(engine segmenter ack_tracker recovery scan_timer slot_table resend_queue)
+foreach(engine segmenter ack_tracker slot_table resend_queue)
   mrc_verilate_engine(${engine})
 endforeach()
 
@@ -8,12 +8,8 @@ mrc_add_test(requester_test
           ack_tracker_random_test.cpp sack_marker_test.cpp completer_test.cpp
   LIBRARIES segmenter_bench ack_tracker_bench mrc_abi)
 
-mrc_add_test(recovery_test
-  SOURCES recovery_test.cpp recovery_fault_test.cpp recovery_probe_test.cpp recovery_random_test.cpp
-          fast_loss_test.cpp tail_loss_test.cpp stall_timer_test.cpp overload_window_test.cpp
-          scan_timer_test.cpp
-  LIBRARIES recovery_bench scan_timer_bench mrc_abi)
-
 mrc_add_test(resend_test
   SOURCES slot_table_test.cpp resend_queue_test.cpp
   LIBRARIES slot_table_bench resend_queue_bench mrc_abi)
+
+add_subdirectory(recovery)

@@ -1,5 +1,5 @@
 // Resends after a NACK or a timeout, and their rate: docs/concepts/reliability.md.
-#include "tests/rtl/requester/recovery_bench.hpp"
+#include "tests/rtl/requester/recovery/recovery_bench.hpp"
 
 namespace mrc::test::recovery {
 namespace {

@@ -1,5 +1,5 @@
 // Losses at a message's tail, on a QP that has been losing packets: docs/concepts/reliability.md.
-#include "tests/rtl/requester/recovery_bench.hpp"
+#include "tests/rtl/requester/recovery/recovery_bench.hpp"
 
 namespace mrc::test::recovery {
 namespace {

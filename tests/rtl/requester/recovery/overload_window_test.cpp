@@ -1,5 +1,5 @@
 // The window in packets, as recovery shows it: "Overload" in docs/concepts/congestion.md.
-#include "tests/rtl/requester/recovery_bench.hpp"
+#include "tests/rtl/requester/recovery/recovery_bench.hpp"
 
 namespace mrc::test::recovery {
 namespace {

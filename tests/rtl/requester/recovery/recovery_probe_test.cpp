@@ -1,5 +1,5 @@
 // When nothing later reveals a loss: docs/concepts/reliability.md.
-#include "tests/rtl/requester/recovery_bench.hpp"
+#include "tests/rtl/requester/recovery/recovery_bench.hpp"
 
 namespace mrc::test::recovery {
 namespace {

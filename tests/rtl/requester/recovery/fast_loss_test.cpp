@@ -1,5 +1,5 @@
 // When a packet that others have overtaken counts as lost: docs/concepts/reliability.md.
-#include "tests/rtl/requester/recovery_bench.hpp"
+#include "tests/rtl/requester/recovery/recovery_bench.hpp"
 
 namespace mrc::test::recovery {
 namespace {

@@ -1,5 +1,5 @@
 // Random losses on many QPs, against a model of the rules.
-#include "tests/rtl/requester/recovery_bench.hpp"
+#include "tests/rtl/requester/recovery/recovery_bench.hpp"
 
 namespace mrc::test::recovery {
 namespace {

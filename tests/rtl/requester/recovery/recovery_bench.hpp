@@ -10,7 +10,7 @@
 #include <array>
 #include <optional>
 
-#include "tests/rtl/requester/recovery_transactions.hpp"
+#include "tests/rtl/requester/recovery/recovery_transactions.hpp"
 #include "tests/support/engine_bench.hpp"
 
 namespace mrc::test::recovery {

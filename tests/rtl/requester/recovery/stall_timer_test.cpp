@@ -1,5 +1,5 @@
 // Backing off and giving up, as recovery shows them: "Stalls" in docs/concepts/reliability.md.
-#include "tests/rtl/requester/recovery_bench.hpp"
+#include "tests/rtl/requester/recovery/recovery_bench.hpp"
 
 namespace mrc::test::recovery {
 namespace {

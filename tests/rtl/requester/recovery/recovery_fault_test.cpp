@@ -1,5 +1,5 @@
 // Which request fails after a NAK, a fatal NACK or a local fault.
-#include "tests/rtl/requester/recovery_bench.hpp"
+#include "tests/rtl/requester/recovery/recovery_bench.hpp"
 
 namespace mrc::test::recovery {
 namespace {
