@@ -65,9 +65,11 @@ layout::ProfileArguments fixed_point(const NsccParameters& nscc) {
   const CcBatch batch{std::min(nscc.adjust_bytes_threshold, CcBatch::kMaxAdjustBytesThreshold)};
   // From the rounded values, so that a delay right at the target gives a factor of one.
   const CcDecrease decrease{constant.gamma * delays.target_delay / 4};
+  // A ceiling too low to fill the path has no headroom for a shorter one to give up.
+  const uint64_t mbps = ceiling.max_cwnd < bytes_in(nscc.base_rtt, nscc.mbps) ? 0 : nscc.mbps;
   // Never so steep that a short path's ceiling would come to nothing.
   const CcSlope slope{
-      std::min(fit("mbps", kHeadroom * bytes_in(kTick, nscc.mbps) * 16, 0, CcSlope::kMaxBytesATick),
+      std::min(fit("mbps", kHeadroom * bytes_in(kTick, mbps) * 16, 0, CcSlope::kMaxBytesATick),
                ceiling.max_cwnd * 16 / delays.base_rtt)};
   return {{delays.pack(), ceiling.pack(), fair.pack(), constant.pack(), proportional.pack(),
            fast.pack(), periods.pack(), batch.pack(), decrease.pack(), slope.pack()}};

@@ -41,6 +41,15 @@ TEST_F(Paths, DefaultParametersReachTheRegistersInFixedPoint) {
   EXPECT_EQ(at(kCcProfilesSlopeAddr), 2400 * 16U);
 }
 
+TEST_F(Paths, ACeilingThatCannotFillThePathHoldsForShorterOnesToo) {
+  const auto slope_with = [&](uint32_t max_cwnd) {
+    nscc.max_cwnd = max_cwnd;
+    return profile_word(CongestionProfile{nic, nscc}, kCcProfilesSlopeAddr);
+  };
+  EXPECT_EQ(slope_with(149'999), 0U);
+  EXPECT_EQ(slope_with(150'000), 150'000 * 16 / 94U);
+}
+
 TEST_F(Paths, ParametersAreClampedAndNonsenseIsRefused) {
   CongestionProfile profile{nic, nscc};
   nscc.fi = INFINITY;
