@@ -7,9 +7,9 @@
 namespace mrc::sim::fast {
 namespace {
 
-constexpr int64_t kCreditUnit = 256;
 constexpr uint32_t kSmallPacketBytes = 1024 + 92;
 constexpr uint32_t kOpenOverloadWindow = 4096;
+constexpr uint32_t kSparseSacks = 63;
 
 std::optional<layout::CompletionStatus> status_of(wire::Syndrome syndrome) {
   using enum layout::CompletionStatus;
@@ -83,7 +83,8 @@ void Requester::on_sack(QueuePair& qp, const wire::Packet& packet, uint32_t lane
   follow_offer(qp, seth, cack);
   signal.delivered = credit_bytes(qp.send, seth, cack);
   signal_sack(qp, signal);
-  if (signal.delivered > kBytesThatDrawSack) send.sparse_until = now + qp.settings.fast_loss();
+  if (send.sparse_sacks != 0) --send.sparse_sacks;
+  if (signal.delivered >= kBytesThatDrawSack) send.sparse_sacks = kSparseSacks;
   ease_overload(qp);
 
   if (send.begun != send.completed && !send.awaits_ack_since &&
@@ -244,6 +245,9 @@ void Requester::on_ack(QueuePair& qp, const wire::Packet& packet) {
     return core_.count(layout::kCountersRxFeedbackInvalidAddr);
   }
   send.answered = core_.now;
+  if (covered == send.next && send.in_flight() >= kBytesThatDrawSack) {
+    send.sparse_sacks = kSparseSacks;
+  }
   advance(qp, covered);
   const uint64_t before = send.completed;
   const uint64_t last = send.failure ? send.failure->message : send.begun;

@@ -23,6 +23,7 @@ inline constexpr uint32_t kMostMessageBytes = 1U << 31;
 inline constexpr uint32_t kEndpointQpn = 2;
 /// A requester expects a SACK for this many without asking.
 inline constexpr int64_t kBytesThatDrawSack = 32 << 10;
+inline constexpr int64_t kCreditUnit = 256;
 
 /// The fabric is calm after so many SACKs in a row that show no congestion.
 inline constexpr uint32_t kSacksToCalm = 15;
@@ -149,7 +150,7 @@ struct SendHalf {
   Time woken = 0;
   Time asked = kLongAgo;  ///< For a SACK, with the packet `asked_with`.
   Position asked_with = -1;
-  Time sparse_until = kLongAgo;
+  uint32_t sparse_sacks = 0;  ///< Those still to come before the peer is trusted to send enough.
 
   std::unique_ptr<CongestionControl> congestion;  ///< Null for a fixed window.
   OverloadWindow overload;
@@ -206,8 +207,10 @@ struct SendHalf {
   }
   [[nodiscard]] uint64_t fetched() const { return completed + messages.size(); }
   [[nodiscard]] bool has_unsent() const { return next != message_end || doorbell != msn(begun); }
+  /// A peer rounds its count up, so this can be just below 0.
   [[nodiscard]] int64_t in_flight() const {
-    return charged - std::max(credited, settled) - bytes_to_resend;
+    const int64_t units = (std::max(credited, settled) + kCreditUnit - 1) / kCreditUnit;
+    return charged - units * kCreditUnit - bytes_to_resend;
   }
 };
 

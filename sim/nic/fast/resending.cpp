@@ -117,7 +117,6 @@ void Requester::resend(QueuePair& qp, Position position, Time start) {
   if (slot.resends != UINT16_MAX) ++slot.resends;
   send.bytes_to_resend -= slot.bytes;
   ++send.under_way;
-  send.asked_with = position;
   queue_copy(qp, position, start, false);
   core_.transmitter.fill_lanes();
 }

@@ -185,6 +185,7 @@ CompletionStatus Requester::check(const QueuePair& qp, const Message& message) c
 }
 
 Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
+  constexpr Position kFewestUnasked = 3;
   SendHalf& send = qp.send;
   const Message& message = send.message(send.begun - 1);
   const uint32_t mtu = qp.settings.send_mtu();
@@ -213,15 +214,15 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
 
   const bool last = send.next == message.end;
   const Position packets = send.next - message.first;
-  const Slot* asked = send.find(send.asked_with);
-  const bool reply_due = asked != nullptr && asked->state <= Slot::kSent &&
-                         send.in_flight() - bytes >= kBytesThatDrawSack;
-  const Time patience = core_.now < send.sparse_until
-                            ? qp.settings.calm() / 4
-                            : qp.settings.limits().ack_request_ticks * kTick;
+  const bool reply_due =
+      send.asked_with >= send.cack && send.in_flight() - bytes >= kBytesThatDrawSack;
+  const Position unasked = job.position - send.asked_with - 1;
+  const Time patience = qp.settings.limits().ack_request_ticks * kTick;
   job.asks = last || !fits_mpr(qp, send.next) || send.overload.excludes(send.next - send.cack) ||
              (!reply_due && !window_allows(qp, send.next, bytes)) ||
-             (packets % kTurnPackets == 0 && core_.now - send.asked >= patience);
+             (packets % kTurnPackets == 0 && core_.now - send.asked >= patience) ||
+             (send.sparse_sacks != 0 &&
+              unasked >= std::max(kFewestUnasked, (job.position - send.cack) / 4));
   if (job.asks) {
     send.asked = core_.now;
     send.asked_with = job.position;

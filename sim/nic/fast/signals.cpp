@@ -27,7 +27,7 @@ void Requester::signal_loss(QueuePair& qp, uint32_t bytes, bool trimmed) {
   }
   queue_signal({&qp, qp.send_epoch,
                 LossSignal{.bytes = bytes,
-                           .in_flight = qp.send.in_flight(),
+                           .in_flight = std::max<int64_t>(qp.send.in_flight(), 0),
                            .to_resend = qp.send.bytes_to_resend,
                            .trimmed = trimmed}});
 }
@@ -59,7 +59,7 @@ void Requester::weigh(const Signal& signal) {
   }
   SackSignal sack = *std::exchange(send.unweighed, std::nullopt);
   sack.now = core_.now;
-  sack.in_flight = send.in_flight();
+  sack.in_flight = std::max<int64_t>(send.in_flight(), 0);
   sack.to_resend = send.bytes_to_resend;
   send.congestion->on_sack(sack);
 }

@@ -40,6 +40,7 @@ INSTANTIATE_TEST_SUITE_P(
         "traffic.size=512KiB transport.mtu=256 transport.routing=ecmp transport.ip_version=4",
         "traffic.size=16KiB traffic.count=8 traffic.depth=1",
         "traffic.size=256KiB transport.congestion=none transport.congestion_window=32KiB",
+        "traffic.size=128KiB transport.congestion=none transport.congestion_window=8KiB",
         "nic.profile=8x100g traffic.size=512KiB host.bus=pcie4x16",
         "nic.profile=8x100g traffic.size=64KiB traffic.qps=16 traffic.count=16",
         "nic.profile=8x100g traffic.size=64 traffic.count=800 host.bus=pcie3x16",
