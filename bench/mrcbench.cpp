@@ -13,6 +13,7 @@
 
 #include "bench/fast_benchmark.hpp"
 #include "bench/latency_benchmark.hpp"
+#include "bench/model_errors.hpp"
 #include "bench/serve_benchmark.hpp"
 #include "bench/short_rates.hpp"
 #include "bench/speed_benchmark.hpp"
@@ -52,15 +53,19 @@ void judge_latency(ScoreCard& card, const Targets& targets) {
              targets.nic.own_cycles);
 }
 
+unsigned positive_number(std::string_view what, std::string_view text) {
+  unsigned number = 0;
+  if (std::from_chars(text.begin(), text.end(), number).ptr != text.end() || number == 0) {
+    throw InputError{fmt::format("{} must be a positive number, not \"{}\"", what, text)};
+  }
+  return number;
+}
+
 unsigned parallel_jobs() {
   const char* setting = std::getenv("MRC_JOBS");
   const std::string_view text = setting != nullptr ? setting : "";
   if (text.empty()) return std::max(std::thread::hardware_concurrency(), 1U);
-  unsigned jobs = 0;
-  if (std::from_chars(text.begin(), text.end(), jobs).ptr != text.end() || jobs == 0) {
-    throw InputError{fmt::format("MRC_JOBS must be a positive number, not \"{}\"", text)};
-  }
-  return jobs;
+  return positive_number("MRC_JOBS", text);
 }
 
 /// Returns false if there is none of that name.
@@ -93,6 +98,8 @@ bool run_benchmark(const std::vector<std::string_view>& words, ScoreCard& card) 
     measure_speed(card, targets, words.size() == 2);
   } else if (words.front() == "models" && words.size() <= 2) {
     compare_models(card, targets, batch(3));
+  } else if (words.front() == "random" && words.size() == 2) {
+    compare_models_at_random(card, targets, batch(3), positive_number("the draw", words[1]));
   } else if (words == Words{"fast"} || words == Words{"fast", "quick"}) {
     measure_fast_model(card, targets, words.size() == 2);
   } else if (words.front() == "tail" && words.size() <= 2) {
@@ -121,6 +128,7 @@ int main(int argc, char** argv) {
         "mrcbench serve            the speed of mrcsim serve\n"
         "mrcbench speed [quick]    the simulator's speed and memory, with threads and ranks\n"
         "mrcbench models [TEXT]    the fast model against the RTL, where titles hold TEXT\n"
+        "mrcbench random DRAW      the same on random workloads, of which DRAW numbers a set\n"
         "mrcbench fast [quick]     the fast model's speed and memory\n"
         "mrcbench tail [TEXT]      the congestion and failure experiments whose titles hold TEXT\n",
         stderr);
