@@ -13,6 +13,8 @@ constexpr uint32_t kEnvelopeBytes = 142;
 constexpr size_t kRepliesThatDelaySacks = 8;
 constexpr size_t kRepliesThatDelayNacks = 4;
 constexpr size_t kNarrowReplies = 4;
+/// A lane takes this many beyond those that it has begun to read.
+constexpr int64_t kUnreadPackets = 7;
 constexpr size_t kMostWaitingReplies = 2048;
 
 /// The first plane of a mask, which is not 0, at or after `from`, going round.
@@ -105,7 +107,7 @@ std::optional<Time> Transmitter::place(const Job& job, uint32_t kept) {
   while (planes != 0) {
     const uint32_t port = next_plane_in(planes, qp.next_plane);
     const Time room = room_for(port, job);
-    if (room <= core_.now) {
+    if (room <= core_.now || (room != kNever && waits_in_slow_lane(port, planes, job))) {
       if (!job.rtx) qp.next_plane = port + 1;
       enter(port, job);
       return std::nullopt;
@@ -115,6 +117,32 @@ std::optional<Time> Transmitter::place(const Job& job, uint32_t kept) {
     planes &= ~(1U << port);
   }
   return retry;
+}
+
+// A lane with a slow wire keeps its turns, whenever another wants a packet, until it is full.
+bool Transmitter::waits_in_slow_lane(uint32_t port, uint32_t planes, const Job& job) const {
+  const Lane& lane = lanes_[port];
+  const uint32_t mbps = core_.settings.port_mbps;
+  if (lane.mbps >= mbps ||
+      std::ssize(lane.writes) >=
+          kUnreadPackets + 1 + fetch_of(lane, job) / spacing_of(lane, job, mbps)) {
+    return false;
+  }
+  for (; planes != 0; planes &= planes - 1) {
+    if (room_for(std::countr_zero(planes), job) <= core_.now) return true;
+  }
+  return false;
+}
+
+Time Transmitter::spacing_of(const Lane& lane, const Job& job, uint32_t mbps) const {
+  const uint32_t payload = std::max(job.payload, lane.recent_payload);
+  return std::max(wire_time(payload + kEnvelopeBytes, mbps), core_.timing.write_spacing);
+}
+
+Time Transmitter::fetch_of(const Lane& lane, const Job& job) const {
+  return core_.timing.request_to_read +
+         core_.dma.read_time(0, std::max(job.payload, lane.recent_payload)) + lane.read_delay +
+         core_.timing.route;
 }
 
 // A fast lane reads just far enough ahead to have one packet standing ready, so further on a busy
@@ -127,11 +155,7 @@ Time Transmitter::room_for(uint32_t port, const Job& job) const {
     return kNever;
   }
   if (nic.narrow() || lane.writes.empty()) return core_.dma.next_read();
-  const uint32_t payload = std::max(job.payload, lane.recent_payload);
-  const Time fetch = core_.timing.request_to_read + core_.dma.read_time(0, payload) +
-                     lane.read_delay + core_.timing.route;
-  const Time lead =
-      fetch + std::max(wire_time(payload + kEnvelopeBytes, lane.mbps), core_.timing.write_spacing);
+  const Time lead = fetch_of(lane, job) + spacing_of(lane, job, lane.mbps);
   return std::max(lane.booked_until - lead, core_.dma.next_read());
 }
 

@@ -96,6 +96,10 @@ class Transmitter {
   /// Returns when to try again, or nothing if the job is gone. The planes in `kept` are a resend's.
   std::optional<Time> place(const Job& job, uint32_t kept);
   [[nodiscard]] Time room_for(uint32_t port, const Job& job) const;
+  [[nodiscard]] bool waits_in_slow_lane(uint32_t port, uint32_t planes, const Job& job) const;
+  /// From one packet to the next on a wire of that rate, and from taking a packet to sending it.
+  [[nodiscard]] Time spacing_of(const Lane& lane, const Job& job, uint32_t mbps) const;
+  [[nodiscard]] Time fetch_of(const Lane& lane, const Job& job) const;
   void enter(uint32_t port, Job job);
   void queue_control(uint32_t port, Control control, Time delay);
   void plan_wire(uint32_t port);
