@@ -185,7 +185,8 @@ struct Plan {
   [[nodiscard]] Time longest_wait() const;
 };
 
-inline constexpr std::array<const char*, 3> kProfiles{"8x100g", "1x100g", "2x1g"};
+/// A seed draws one of the first three, unless it is given another.
+inline constexpr std::array kProfiles{"8x100g", "1x100g", "2x1g", "4x200g", "2x100g"};
 
 /// Two hosts on different leaves, a calm network and no traffic.
 Plan quiet_plan(std::string_view profile);
