@@ -1,16 +1,12 @@
 // A congestion control for the fast model: once in each window of data, cut the window by half of
 // the share that was marked, or else add a packet. This is the idea of DCTCP.
 //
-//   marked_share_window [SCENARIO.toml [table.key=value]...]
+//   marked_share_window [SCENARIO.toml] [table.key=value]...
 #include <algorithm>
-#include <cstdio>
-#include <exception>
 #include <memory>
-#include <string>
-#include <vector>
 
+#include "run_policies.hpp"
 #include "sim/nic/fast/policy/policy.hpp"
-#include "sim/run/run.hpp"
 
 namespace {
 
@@ -53,19 +49,9 @@ class MarkedShareWindow final : public fast::CongestionControl {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  std::vector<std::string> keys{"nic.model=fast"};
-  if (argc > 2) keys.insert(keys.end(), argv + 2, argv + argc);
-  const Scenario scenario = argc > 1 ? load_scenario(argv[1], keys) : parse_scenario("", keys);
-
-  const fast::Policies policies{.congestion_control = [](const fast::Sender& sender) {
+int main(int argc, char** argv) {
+  const auto make = [](const fast::Sender& sender) {
     return std::make_unique<MarkedShareWindow>(sender);
-  }};
-  const Result result =
-      run_scenario(scenario, {.policies = std::make_shared<fast::Policies>(policies)});
-  std::fputs(summarize(scenario, result).c_str(), stdout);
-  return result.succeeded() ? 0 : 1;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 2;
+  };
+  return run_policies(argc, argv, {.congestion_control = make});
 }

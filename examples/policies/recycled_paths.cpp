@@ -1,17 +1,14 @@
 // A path choice for the fast model: use again the paths on which packets came through unmarked, and
 // otherwise try one at random. This is the idea of REPS, recycled entropy packet spraying.
 //
-//   recycled_paths [SCENARIO.toml [table.key=value]...]
-#include <cstdio>
+//   recycled_paths [SCENARIO.toml] [table.key=value]...
 #include <deque>
-#include <exception>
 #include <memory>
-#include <string>
 #include <vector>
 
+#include "run_policies.hpp"
 #include "sim/kernel/random.hpp"
 #include "sim/nic/fast/policy/policy.hpp"
-#include "sim/run/run.hpp"
 
 namespace {
 
@@ -49,19 +46,9 @@ class RecycledPaths final : public fast::PathChoice {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  std::vector<std::string> keys{"nic.model=fast"};
-  if (argc > 2) keys.insert(keys.end(), argv + 2, argv + argc);
-  const Scenario scenario = argc > 1 ? load_scenario(argv[1], keys) : parse_scenario("", keys);
-
-  const fast::Policies policies{.path_choice = [](const fast::PathSet& paths) {
+int main(int argc, char** argv) {
+  const auto make = [](const fast::PathSet& paths) {
     return std::make_unique<RecycledPaths>(paths);
-  }};
-  const Result result =
-      run_scenario(scenario, {.policies = std::make_shared<fast::Policies>(policies)});
-  std::fputs(summarize(scenario, result).c_str(), stdout);
-  return result.succeeded() ? 0 : 1;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 2;
+  };
+  return run_policies(argc, argv, {.path_choice = make});
 }
