@@ -72,7 +72,9 @@ Scenario prepare_run(const Arguments& arguments) {
   Scenario scenario = load_scenario(arguments.scenario, arguments.overrides, Purpose::kRun);
   const auto runs_rtl = [&](uint32_t host) { return scenario.nic.runs_rtl(host); };
   if (!scenario.nic.rtl_hosts.empty() && std::ranges::none_of(active_hosts(scenario), runs_rtl)) {
-    scenario.warnings.emplace_back("no host of nic.rtl_hosts sends or receives, so no RTL runs");
+    const std::string cause = "no host of nic.rtl_hosts sends or receives, so no RTL runs";
+    if (arguments.trace) throw InputError{"--trace: " + cause};
+    scenario.warnings.push_back(cause);
   }
   return prepare(arguments, std::move(scenario));
 }

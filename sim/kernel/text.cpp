@@ -47,6 +47,7 @@ std::string printable(std::string_view text) {
 
 std::string format_size(std::uint64_t bytes) {
   const auto real = static_cast<double>(bytes);
+  if (bytes >= 1ULL << 40) return fmt::format("{:.4g} TiB", real / 0x1p40);
   if (bytes >= 1U << 30) return fmt::format("{:.4g} GiB", real / 0x1p30);
   if (bytes >= 1U << 20) return fmt::format("{:.4g} MiB", real / 0x1p20);
   if (bytes >= 1U << 10) return fmt::format("{:.4g} KiB", real / 0x1p10);

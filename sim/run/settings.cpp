@@ -122,6 +122,9 @@ DeviceInfo device_info(const Scenario& scenario, uint32_t host, const NetworkCon
 wire::Network checked_network(const Scenario& scenario) {
   const TransportSettings& transport = scenario.transport;
   const DscpSettings& dscp = transport.dscp;
+  const auto slows_a_nic = [](const Fault& fault) {
+    return fault.kind == FaultKind::kSlow && !fault.spine && !fault.core;
+  };
   return {.udp_port = transport.udp_port,
           .dscp = {.no_trim = dscp.no_trim,
                    .trimmable = dscp.trimmable,
@@ -133,7 +136,8 @@ wire::Network checked_network(const Scenario& scenario) {
           .sends_control_pkey = transport.send_control_pkey,
           .swap_entropy = transport.swap_entropy,
           .swap_pdcids = transport.swap_pdcids,
-          .nack_beyond_window = transport.nack_beyond_window};
+          .nack_beyond_window = transport.nack_beyond_window,
+          .macs_stall = std::ranges::any_of(scenario.faults, slows_a_nic)};
 }
 
 wire::Endpoint checked_endpoint(uint32_t host, const IpAddress& address, uint32_t qpn,

@@ -142,6 +142,14 @@ std::vector<std::uint32_t> TableReader::numbers(std::string_view key, std::uint3
   return all.empty() ? wrong("the list is empty") : all;
 }
 
+std::vector<std::uint32_t> TableReader::numbers_or_none(std::string_view key, std::uint32_t max,
+                                                        std::size_t most) {
+  const Value* value = find(key);
+  if (value == nullptr || std::ranges::all_of(items_of(*value), &std::string_view::empty))
+    return {};
+  return numbers(key, max, most);
+}
+
 std::optional<Time> TableReader::time(std::string_view key, Time min, Time max) {
   return read(
       key,

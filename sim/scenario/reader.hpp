@@ -34,6 +34,9 @@ class TableReader {
   std::optional<std::pair<std::uint64_t, std::uint64_t>> size_pair(std::string_view key);
   /// At most `most` different numbers up to `max`, in the order given. "4-7" stands for four.
   std::vector<std::uint32_t> numbers(std::string_view key, std::uint32_t max, std::size_t most);
+  /// As `numbers`, but the list may be empty.
+  std::vector<std::uint32_t> numbers_or_none(std::string_view key, std::uint32_t max,
+                                             std::size_t most);
   std::optional<Time> time(std::string_view key, Time min, Time max);
   /// As `time`, but `word` is allowed too, and gives nothing.
   std::optional<Time> time_or(std::string_view word, std::string_view key, Time min, Time max);

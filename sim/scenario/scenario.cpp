@@ -32,8 +32,9 @@ Profile read_profile(TableReader table) {
 
 NicSettings read_models(TableReader& table) {
   constexpr std::array<std::string_view, 2> kNames{"rtl", "fast"};
-  NicSettings nic{.model = static_cast<NicModelKind>(table.choice("model", kNames).value_or(0)),
-                  .rtl_hosts = table.numbers("rtl_hosts", limits::kHosts - 1, limits::kRtlHosts)};
+  NicSettings nic{
+      .model = static_cast<NicModelKind>(table.choice("model", kNames).value_or(0)),
+      .rtl_hosts = table.numbers_or_none("rtl_hosts", limits::kHosts - 1, limits::kRtlHosts)};
   std::ranges::sort(nic.rtl_hosts);
   return nic;
 }

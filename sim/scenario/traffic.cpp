@@ -209,8 +209,13 @@ class Budget {
     }
     bytes_ += flow.bytes();
     if (bytes_ > limits::total_bytes(*nic_)) {
-      table.refuse("size", fmt::format("a scenario moves at most {} in all",
-                                       format_size(limits::total_bytes(*nic_))));
+      std::string cause = fmt::format("a scenario moves at most {} in all",
+                                      format_size(limits::total_bytes(*nic_)));
+      if (nic_->model != NicModelKind::kFast) {
+        cause +=
+            fmt::format(R"(, or {} with nic.model = "fast")", format_size(limits::kFastTotalBytes));
+      }
+      table.refuse("size", cause);
     }
     if (flow.id >= limits::kFlows) {
       table.refuse("pattern", fmt::format("a scenario has at most {} flows", limits::kFlows));

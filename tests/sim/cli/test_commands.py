@@ -90,6 +90,11 @@ class Commands(MrcsimCase):
             done = self.finish(self.start("run", *SMALL, *keys))
             self.assertEqual((done.returncode, "no RTL runs" in done.stderr), (0, warns))
 
+    def test_it_refuses_to_trace_if_no_active_host_keeps_the_rtl(self) -> None:
+        keys = ["--set=nic.model=fast", "--set=nic.rtl_hosts=3", "--trace=t.fst"]
+        self.assertIn("no RTL runs", self.mrcsim("run", *SMALL, *keys, status=2))
+        self.assertFalse((self.folder / "t.fst").exists())
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -55,6 +55,7 @@ INSTANTIATE_TEST_SUITE_P(
         "traffic.size=1024 traffic.count=183",
         "nic.profile=8x100g traffic.pattern=permutation traffic.hosts=0,4 traffic.size=3MB "
         "fault.host=0 fault.plane=1 fault.kind=down fault.at=8us",
+        "nic.profile=8x100g traffic.size=1MiB fault.kind=slow fault.host=0 fault.plane=0",
         "nic.profile=2x1g traffic.size=64KiB"));
 
 TEST_P(BesideTheRtl, ItEndsWithinFivePerCent) {
@@ -126,6 +127,22 @@ TEST(MixedEnds, RecoverFromLossEitherWayAndAreCounted) {
     EXPECT_THAT(to_json(result), HasSubstr("\"models\": {\n    \"rtl\": 1,\n    \"fast\": 1"));
     EXPECT_THAT(summarize(fast_scenario(keys), result),
                 HasSubstr("1 of the RTL and 1 of the fast model"));
+  }
+}
+
+TEST(MixedEnds, AResendMayPassItsFirstCopyInASlowPort) {
+  const std::string keys =
+      "nic.profile=8x100g nic.rtl_hosts=0 traffic.size=1MiB fault.kind=slow fault.host=0 "
+      "fault.plane=0 fault.factor=0.02";
+  EXPECT_GT(run_well(keys).fabric.packets.resent, 0);
+}
+
+TEST(MixedEnds, AnEmptyListKeepsNoRtl) {
+  EXPECT_THAT(parse_scenario("nic = {model = 'fast', rtl_hosts = []}", {}).nic.rtl_hosts,
+              testing::IsEmpty());
+  for (const std::string none : {"", "[]"}) {
+    EXPECT_THAT(fast_scenario("nic.rtl_hosts=0,5 nic.rtl_hosts=" + none).nic.rtl_hosts,
+                testing::IsEmpty());
   }
 }
 
