@@ -120,6 +120,16 @@ TEST_P(LaneTxRate, OnlyAFewPacketsStandBeyondThoseBeingRead) {
   }
 }
 
+TEST_P(LaneTxRate, AnEmptyLaneForgetsThatItsHostWasSlow) {
+  conditions.dma_latency = cycles_in(8e-6);
+  send_writes(100, 4096);
+  bench->drain();
+  conditions.dma_latency = 1;
+  const std::size_t first = send_writes(100, 4096);
+  bench->run_until([&] { return record.frames.size() >= first + 20; });
+  EXPECT_LE(queued_packets(), 6);
+}
+
 TEST_P(LaneTxRate, ShortWritesDoNotStandInHundreds) {
   for (const double latency : {500e-9, 4e-6}) {
     conditions.dma_latency = cycles_in(latency);
