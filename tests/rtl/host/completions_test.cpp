@@ -27,7 +27,7 @@ class Bench final : public RtlBench<Vcompletions_bench> {
   explicit Bench(std::uint32_t size_log, const Stimulus& stimulus = {}) : RtlBench{stimulus} {
     auto& pins = rtl();
     pins.clear_i = pins.configure_i = pins.init_i = pins.consumer_i = pins.arm_i = 0;
-    pins.write_i = pins.resetting_i = pins.epoch_i = 0;
+    pins.write_i = pins.resetting_i = pins.epoch_i = pins.hold_i = 0;
     reset();
     for (std::uint32_t cq = 0; cq < kQps; ++cq) {
       write(pins.clear_i, cq, 0);
@@ -61,6 +61,13 @@ class Bench final : public RtlBench<Vcompletions_bench> {
   /// The outcomes of each half are numbered from 0.
   void complete(std::uint32_t cq, std::uint32_t count, bool receive = false) {
     for (std::uint32_t i = 0; i < count; ++i) halves_[receive ? 1 : 0].cqs.push_back(cq);
+  }
+  /// As firmware does for a new CQ, once the pipelines have run dry.
+  void initialise(std::uint32_t cq) {
+    rtl().hold_i = 1;
+    wait(16);
+    write(rtl().init_i, cq, 0);
+    rtl().hold_i = 0;
   }
   void consume(std::uint32_t cq, std::uint32_t index) { write(rtl().consumer_i, cq, index); }
   void arm(std::uint32_t cq, std::uint32_t seen) { write(rtl().arm_i, cq, seen); }
@@ -219,6 +226,19 @@ TEST(Completions, AnArmedCqFiresOnceWhenMoreHaveLandedThanWereSeen) {
     bench.drain();
     EXPECT_EQ(bench.fired(), Values{7});
   }
+}
+
+TEST(Completions, NoneGoesUncountedWhileAnotherCqIsMade) {
+  Bench bench{10, kNoStalls};
+  bench.complete(3, 900);
+  for (int i = 0; i < 10; ++i) {
+    bench.wait(bench.random(60, 90));
+    bench.initialise(9);
+  }
+  EXPECT_EQ(each(bench.drain(), &Written::slot), sequence(0, 900));
+  bench.arm(3, 899);
+  bench.drain();
+  EXPECT_EQ(bench.fired(), Values{3});
 }
 
 TEST(Completions, EachOfSeveralRingsFillsInOrderWithNoGap) {

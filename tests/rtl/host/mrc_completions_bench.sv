@@ -8,7 +8,7 @@ module mrc_completions_bench import mrc_regs_pkg::*, mrc_core_pkg::*, mrc_bench_
   output logic            idle_o,
 
   // What firmware and the driver write of one CQ.
-  input  logic            clear_i, configure_i, init_i, consumer_i, arm_i,
+  input  logic            clear_i, configure_i, hold_i, init_i, consumer_i, arm_i,
   input  int unsigned     cq_i, word_i, data_i,
 
   // A register write, of `data_i`.
@@ -47,6 +47,7 @@ module mrc_completions_bench import mrc_regs_pkg::*, mrc_core_pkg::*, mrc_bench_
                  data: data_i};
     doorbell = '{cq: cq_i, index: data_i, solicited_only: 1'b0};
     access = '{write: 1'b1, address: address_i, data: data_i};
+    init.hold = hold_i;
     init.cq = init_i;
     init.index = cq_i;
 
