@@ -35,6 +35,7 @@ class MacTransmitter final : public Clocked {
   void drive(Time now) override;
 
   [[nodiscard]] bool within_frame() const { return !frame_.empty(); }
+  [[nodiscard]] size_t frame_bytes_so_far() const { return frame_.size(); }
 
   std::function<void(MacFrame)> on_frame;
   bool in_reset = true;

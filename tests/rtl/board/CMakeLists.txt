@@ -15,6 +15,8 @@ mrc_verilate(phy_monitor TOP mrc_phy_monitor SOURCES ${sources} ARGS -Wno-UNUSED
 
 set(board ${PROJECT_SOURCE_DIR}/rtl/board)
 mrc_verilate(board_leds TOP mrc_board_leds SOURCES ${board}/mrc_board_leds.sv)
+mrc_verilate(phy_registers TOP mrc_phy_registers ARGS -Wno-UNUSEDPARAM
+  SOURCES ${sources} ${board}/instrument/mrc_phy_registers.sv)
 mrc_verilate(syzygy_supplies TOP mrc_syzygy_supplies SOURCES ${board}/mrc_syzygy_supplies.sv)
 mrc_verilate(board_buses TOP mrc_board_buses_bench ARGS -Wno-UNUSEDPARAM
   SOURCES ${sources} mrc_board_buses_bench.sv)
@@ -27,5 +29,6 @@ endforeach()
 mrc_verilate(bridge_bench TOP mrc_bridge_bench SOURCES ${bridge} mrc_bridge_bench.sv)
 
 mrc_add_test(board_parts_test
-  SOURCES bridge_test.cpp buses_test.cpp leds_test.cpp phy_monitor_test.cpp supplies_test.cpp
-  LIBRARIES bridge_bench board_buses board_leds phy_monitor syzygy_supplies)
+  SOURCES bridge_test.cpp buses_test.cpp leds_test.cpp phy_monitor_test.cpp phy_registers_test.cpp
+          supplies_test.cpp
+  LIBRARIES bridge_bench board_buses board_leds phy_monitor phy_registers syzygy_supplies)

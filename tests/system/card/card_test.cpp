@@ -39,9 +39,12 @@ double write_gbps(SimulatedCard& card, LoopedProgram& loop, size_t from, size_t 
 void start_traffic(SimulatedCard& card, LoopedProgram& loop) {
   loop.post(loop.write(0, 0, loop.source.size()));
   card.run_for(12 * kMicrosecond);
-  ASSERT_TRUE(card.run_until(
-      [&] { return card.port(0).transmitter.within_frame() && !card.dma().answered(); },
-      10 * kMicrosecond));
+  // Past the length of a reply, and far from the end of a write.
+  const auto early_in_a_write = [&] {
+    return card.port(0).transmitter.frame_bytes_so_far() / 512 == 1;
+  };
+  ASSERT_TRUE(card.run_until([&] { return early_in_a_write() && !card.dma().answered(); },
+                             10 * kMicrosecond));
 }
 
 TEST_F(Card, WritesOfEverySizeLandBeforeTheirCompletionsOnABridgeThatStalls) {
