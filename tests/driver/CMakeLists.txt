@@ -7,6 +7,14 @@ mrc_add_test(driver_test
 target_compile_definitions(driver_test PRIVATE
   MRC_REGISTERS_PAGE="${PROJECT_SOURCE_DIR}/docs/reference/registers.md")
 
+mrc_add_test(vfio_function_test
+  SOURCES devices/fake_vfio.cpp devices/vfio_function_test.cpp LIBRARIES mrc_driver)
+set(read_symlink _ZNSt10filesystem12read_symlinkERKNS_7__cxx114pathERSt10error_code)
+target_compile_definitions(vfio_function_test PRIVATE MRC_READ_SYMLINK="${read_symlink}")
+foreach(call open ioctl pread pwrite mmap ${read_symlink})
+  target_link_options(vfio_function_test PRIVATE LINKER:--wrap=${call})
+endforeach()
+
 add_subdirectory(api)
 if(MRC_SIMULATOR)
   add_subdirectory(ctl)

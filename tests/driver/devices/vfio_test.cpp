@@ -1,4 +1,5 @@
-// The parts of VfioDevice that need no kernel. tests/guest has the rest.
+// The parts of VfioDevice that need no kernel. vfio_function_test.cpp and tests/guest have the
+// rest.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
