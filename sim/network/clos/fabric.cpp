@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <iterator>
 #include <limits>
+#include <optional>
 #include <stdexcept>
 #include <unordered_map>
 #include <utility>
 
 #include "sim/kernel/thread_team.hpp"
 #include "sim/kernel/working_set.hpp"
+#include "sim/network/clos/frame_seeds.hpp"
 #include "sim/network/clos/switch.hpp"
 
 namespace mrc::sim {
@@ -28,7 +30,9 @@ class Fabric::Switches {
       : settings_{std::move(settings)},
         observer_{observer},
         part_{part},
-        at_hosts_{empty_statistics(settings_)} {}
+        at_hosts_{empty_statistics(settings_)} {
+    if (std::ranges::any_of(settings_.faults, is_random)) seeds_.emplace(settings_.seed);
+  }
 
   void send(std::uint32_t host, std::uint32_t plane, Frame frame, Time sent) {
     const FabricSettings& fabric = settings_.fabric;
@@ -41,6 +45,10 @@ class Fabric::Switches {
 
     Packet packet{.frame = std::move(frame)};
     count_sending(packet, at_hosts_.planes[plane]);
+    if (seeds_) {
+      const IpFrame headers{packet.frame.bytes};
+      packet.seed = seeds_->next(host, headers.valid() ? headers.identity() : IpFrame::Identity{});
+    }
     const LinkEnds ends = host_link(host, plane);
     HostUplink& uplink = uplink_at(ends);
     if (!uplink.link.carry(packet, sent)) return;
@@ -59,7 +67,10 @@ class Fabric::Switches {
 
   void accept(const Crossing::Ticket& ticket, Frame frame) {
     give(*switch_at(ticket.plane, {ticket.kind, ticket.index}),
-         {ticket.due, ticket.link, ticket.sequence, {std::move(frame), ticket.whole_write}});
+         {ticket.due,
+          ticket.link,
+          ticket.sequence,
+          {std::move(frame), ticket.whole_write, ticket.seed}});
   }
 
   [[nodiscard]] Time next_event() const { return next_event_; }
@@ -143,10 +154,10 @@ class Fabric::Switches {
                Packet packet) {
     const Time due = arrival + settings_.fabric.switch_latency;
     if (receiver != nullptr) return give(*receiver, {due, ends.id(), sequence, std::move(packet)});
-    crossings_.push_back(
-        {part_of(ends.plane, ends.to),
-         {due, ends.id(), sequence, ends.plane, ends.to.kind, ends.to.index, packet.whole_write},
-         std::move(packet.frame)});
+    crossings_.push_back({part_of(ends.plane, ends.to),
+                          {due, ends.id(), sequence, ends.plane, ends.to.kind, ends.to.index,
+                           packet.whole_write, packet.seed},
+                          std::move(packet.frame)});
   }
 
   void give(Switch& receiver, Switch::Ingress ingress) {
@@ -181,7 +192,8 @@ class Fabric::Switches {
   const ClosSettings settings_;
   Observer* observer_;
   FabricPart part_;
-  FabricStatistics at_hosts_;  // Each switch has its own.
+  FabricStatistics at_hosts_;        // Each switch has its own.
+  std::optional<FrameSeeds> seeds_;  // Only for random faults.
   std::vector<Crossing> crossings_;
   std::vector<std::uint64_t> drops_;
   std::unordered_map<std::uint64_t, Switch> switches_;  // Its elements never move.

@@ -31,6 +31,7 @@ struct Crossing {
     NodeKind kind = NodeKind::kLeaf;
     std::uint32_t index = 0;
     bool whole_write = false;
+    std::uint32_t seed = 0;
   };
 
   std::uint32_t part = 0;
@@ -40,7 +41,7 @@ struct Crossing {
 
 /// Every plane's switches and links, the hosts' links included.
 ///
-/// The outcome depends neither on the order of `send` calls for different ports nor on how
+/// The outcome depends neither on the order of `send` calls for different hosts nor on how
 /// `run_until` cuts up time, nor on the number of parts or threads.
 class Fabric final : public Network {
  public:

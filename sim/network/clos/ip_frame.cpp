@@ -29,7 +29,7 @@ namespace udp {
 constexpr std::size_t kChecksum = 6, kBytes = 8;
 }
 namespace bth {
-constexpr std::size_t kVariant = 4, kFlags = 8, kBytes = 12;
+constexpr std::size_t kVariant = 4, kQp = 5, kFlags = 8, kPsn = 9, kBytes = 12;
 constexpr std::uint8_t kFirstWriteOpcode = 0xC6, kLastWriteOpcode = 0xCB, kResendFlag = 0x20;
 }  // namespace bth
 
@@ -192,6 +192,23 @@ IpFrame::Sending IpFrame::sending() const {
     return Sending::kNotAWrite;
   }
   return (at(start + bth::kFlags) & bth::kResendFlag) != 0 ? Sending::kResend : Sending::kFirst;
+}
+
+IpFrame::Identity IpFrame::identity() const {
+  const auto headers = inner();
+  if (!headers) return {};
+  const std::size_t start = headers->udp + udp::kBytes;
+  const auto three_bytes = [&](std::size_t place) {
+    return std::uint32_t{at(start + place)} << 16 | word(start + place + 1);
+  };
+  const bool is_write = sending() != Sending::kNotAWrite;
+  std::uint64_t stream = three_bytes(bth::kQp) << 8 | (is_write ? 0 : at(start));
+  const std::size_t end = headers->ip + (headers->ipv4 ? v4::kBytes : v6::kBytes);
+  for (std::size_t offset = headers->ip + (headers->ipv4 ? v4::kDestination : v6::kDestination);
+       offset < end; offset += 2) {
+    stream = mix_bits(stream) + word(offset);
+  }
+  return {stream, three_bytes(bth::kPsn), is_write};
 }
 
 bool IpFrame::flip_protected_bit(RandomStream& random) {

@@ -14,6 +14,12 @@ namespace mrc::sim {
 class IpFrame {
  public:
   enum class Sending : std::uint8_t { kNotAWrite, kFirst, kResend };
+  /// What a frame is to the transport, whichever path it takes.
+  struct Identity {
+    std::uint64_t stream = 0;  ///< Hashed from the destination, its QP and the kind of packet.
+    std::uint32_t psn = 0;
+    bool is_write = false;
+  };
 
   explicit IpFrame(std::vector<std::uint8_t>& bytes) : bytes_{&bytes} {}
 
@@ -45,6 +51,8 @@ class IpFrame {
   // Only statistics and faults look beneath the outermost header.
 
   [[nodiscard]] Sending sending() const;
+  /// All zero if it ends before its BTH does.
+  [[nodiscard]] Identity identity() const;
   /// Flips one bit that the iCRC protects. False, and no change, if it ends before its BTH does.
   bool flip_protected_bit(RandomStream& random);
 

@@ -13,6 +13,10 @@ void count_loss(const Packet& packet, FabricStatistics& statistics) {
   ++(packet.whole_write ? statistics.packets.lost : statistics.control_lost);
 }
 
+bool is_random(const Fault& fault) {
+  return fault.kind == FaultKind::kLoss || fault.kind == FaultKind::kCorrupt;
+}
+
 bool affects(const Fault& fault, const LinkEnds& ends) {
   if (fault.plane.value_or(ends.plane) != ends.plane) return false;
   const auto touches = [&](const Node& node) { return ends.from == node || ends.to == node; };
@@ -25,7 +29,7 @@ bool affects(const Fault& fault, const LinkEnds& ends) {
   }
 
   // A rate is per packet, so it applies on only one of the links by which a packet passes.
-  const bool has_rate = fault.kind == FaultKind::kLoss || fault.kind == FaultKind::kCorrupt;
+  const bool has_rate = is_random(fault);
   const auto passes = [&](const Node& node) {
     return has_rate ? ends.from == node : touches(node);
   };
@@ -89,26 +93,27 @@ Link::Link(const ClosSettings& settings, const LinkEnds& ends, FabricStatistics&
     : settings_{&settings},
       statistics_{&statistics},
       observer_{observer == nullptr ? nullptr : &observer->link(ends)},
-      random_{settings.seed, {static_cast<std::uint64_t>(Draw::kFault), ends.id()}} {
+      hop_{static_cast<std::uint32_t>(ends.from.kind) << 8 |
+           static_cast<std::uint32_t>(ends.to.kind)} {
   for (std::size_t index = 0; index < settings.faults.size(); ++index) {
     if (affects(settings.faults[index], ends)) faults_.push_back(index);
   }
 }
 
-Link::Fate Link::strike(const Fault& fault, Frame& frame) {
+Link::Fate Link::strike(const Fault& fault, Frame& frame, RandomStream random) const {
   switch (fault.kind) {
     case FaultKind::kBlackhole:
     case FaultKind::kDown:
       return Fate::kSwallowed;
     case FaultKind::kLoss:
-      return random_.chance(fault.rate) ? Fate::kSwallowed : Fate::kSpared;
+      return random.chance(fault.rate) ? Fate::kSwallowed : Fate::kSpared;
     case FaultKind::kCorrupt: {
       // A second flip could undo the first.
-      if (frame.corrupted || !random_.chance(fault.rate)) return Fate::kSpared;
+      if (frame.corrupted || !random.chance(fault.rate)) return Fate::kSpared;
       // Nothing but the FCS protects a frame without an iCRC, so there the FCS catches it.
       IpFrame headers{frame.bytes};
       const bool whole = headers.valid() && !settings_->classes.is_trimmed(headers.dscp());
-      return whole && headers.flip_protected_bit(random_) ? Fate::kCorrupted : Fate::kSwallowed;
+      return whole && headers.flip_protected_bit(random) ? Fate::kCorrupted : Fate::kSwallowed;
     }
     case FaultKind::kSlow:
       break;
@@ -125,7 +130,8 @@ bool Link::carry(Packet& packet, Time sent) {
 bool Link::survives(Packet& packet, Time sent) {
   for (const std::size_t index : faults_) {
     const Fault& fault = settings_->faults[index];
-    const Fate fate = is_active(fault, sent) ? strike(fault, packet.frame) : Fate::kSpared;
+    if (!is_active(fault, sent)) continue;
+    const Fate fate = strike(fault, packet.frame, RandomStream{packet.seed, {index, hop_}});
     if (fate == Fate::kSpared) continue;
 
     count_loss(packet, *statistics_);

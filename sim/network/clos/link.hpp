@@ -41,10 +41,12 @@ struct Packet {
   Frame frame;
   /// For statistics only: a write packet that nothing has befallen yet.
   bool whole_write = false;
+  std::uint32_t seed = 0;  ///< Random faults draw its fate from this.
 };
 
 void count_loss(const Packet& packet, FabricStatistics& statistics);
 
+bool is_random(const Fault& fault);
 bool affects(const Fault& fault, const LinkEnds& ends);
 bool is_active(const Fault& fault, Time time);
 /// The first moment later than `time` at which the fault begins or ends, or kNever.
@@ -76,12 +78,12 @@ class Link {
   enum class Fate : std::uint8_t { kSpared, kCorrupted, kSwallowed };
 
   bool survives(Packet& packet, Time sent);
-  Fate strike(const Fault& fault, Frame& frame);
+  Fate strike(const Fault& fault, Frame& frame, RandomStream random) const;
 
   const ClosSettings* settings_;
   FabricStatistics* statistics_;
   LinkObserver* observer_;
-  RandomStream random_;
+  std::uint32_t hop_;                ///< Tells it from the other links of a path.
   std::vector<std::size_t> faults_;  ///< Indices of those that affect it.
 };
 

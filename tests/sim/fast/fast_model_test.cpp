@@ -56,6 +56,7 @@ INSTANTIATE_TEST_SUITE_P(
         "nic.profile=8x100g traffic.pattern=permutation traffic.hosts=0,4 traffic.size=3MB "
         "fault.host=0 fault.plane=1 fault.kind=down fault.at=8us",
         "nic.profile=8x100g traffic.size=1MiB fault.kind=slow fault.host=0 fault.plane=0",
+        "traffic.size=512KiB fault.rate=3%", "nic.profile=8x100g traffic.size=1MiB fault.rate=1%",
         "nic.profile=2x1g traffic.size=64KiB"));
 
 TEST_P(BesideTheRtl, ItEndsWithinFivePerCent) {

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "tests/sim/network/bench.hpp"
 
 namespace mrc::sim::test {
@@ -42,6 +44,56 @@ TEST(Fault, ALossRateAppliesOnceToEachPacketWhateverTheTarget) {
     EXPECT_NEAR(static_cast<double>(arrived), 3200, 100) << target;
     EXPECT_EQ(bench.packets().lost, 4000 - arrived);
   }
+}
+
+std::set<std::uint32_t> psns_of(const std::vector<Delivery>& deliveries) {
+  std::set<std::uint32_t> psns;
+  for (const wire::Packet& packet : decoded(deliveries)) psns.insert(packet.bth.psn);
+  return psns;
+}
+
+TEST(Fault, ASeedLosesTheSamePacketsWhateverTheirTimesAndPaths) {
+  for (const auto& envelope : kEnvelopes) {
+    const auto arrivals = [&](const std::string& seed, bool sprayed) {
+      Bench bench{with(envelope, {seed, "transport.mtu=256", "fault.rate=20%"})};
+      for (std::uint32_t i = 0; i < 200; ++i) {
+        const Path path = sprayed ? Path{.plane = i % 8, .spine = i % 3} : Path{};
+        bench.send(path, bench.write(path, sprayed ? i ^ 15 : i), i * kMicrosecond);
+        if (sprayed) bench.send({.dst = 6}, bench.write({.dst = 6}, 1000 + i), i * kMicrosecond);
+      }
+      std::set<std::uint32_t> psns = psns_of(bench.drain());
+      psns.erase(psns.lower_bound(192), psns.end());
+      return psns;
+    };
+    EXPECT_NEAR(static_cast<double>(arrivals("seed=1", false).size()), 154, 20);
+    EXPECT_EQ(arrivals("seed=1", false), arrivals("seed=1", true));
+    EXPECT_NE(arrivals("seed=1", false), arrivals("seed=2", false));
+  }
+}
+
+// As when packets are resent in turn, or a QP connects again with its old first PSN.
+TEST(Fault, AFrameThatIsSentAgainDrawsAgain) {
+  for (const bool replies : {false, true}) {
+    for (const std::uint32_t other : {1, 4096, 0x80'0000, 0xFF'FFFF}) {
+      Bench bench{{"transport.mtu=256", "fault.rate=50%"}};
+      for (std::uint32_t i = 0; i < 800; ++i) {
+        wire::Packet packet = replies ? bench.sack({}) : bench.write({});
+        packet.bth.psn = i % 2 * other;
+        bench.send({}, packet, i * kMicrosecond);
+      }
+      const auto packets = decoded(bench.drain());
+      for (const std::uint32_t psn : {0U, other}) {
+        const auto has_psn = [&](const wire::Packet& packet) { return packet.bth.psn == psn; };
+        EXPECT_NEAR(static_cast<double>(std::ranges::count_if(packets, has_psn)), 200, 40) << other;
+      }
+    }
+  }
+}
+
+TEST(Fault, TwoRatesOnOnePathAreIndependent) {
+  Bench bench{{"transport.mtu=256", "fault.0.rate=50%", "fault.1.rate=50%"}};
+  bench.stream({}, 2000);
+  EXPECT_NEAR(static_cast<double>(bench.drain().size()), 500, 70);
 }
 
 TEST(Fault, TheIcrcCatchesEveryCorruption) {
