@@ -268,11 +268,11 @@ struct ReceiveHalf {
 
   std::optional<Request> owes_sack;
   std::optional<Request> owes_ack;
+  std::optional<Request> held_ack;
   Time sack_due = 0;
   Time ack_due = 0;
   Time sacked = kLongAgo;
   Time acked = kLongAgo;
-  Time quiet_ack = kLongAgo;
   uint32_t writes_to_test = 0;  ///< Counts up to a test of the way back.
 };
 

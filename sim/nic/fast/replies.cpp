@@ -50,9 +50,16 @@ void Responder::owe_ack(QueuePair& qp, const Request& request, bool finishes_mes
   ReceiveHalf& half = qp.receive;
   if (!finishes_message && core_.tables.control.replies().ack_first &&
       core_.requester.has_outstanding()) {
-    if (core_.now - half.quiet_ack < core_.timing.quiet_ack_spacing) return;
-    half.quiet_ack = core_.now;
+    if (holding_.empty()) next_release_ = core_.now + core_.timing.held_ack_period;
+    if (!std::exchange(half.held_ack, request)) holding_.push_back(qp.entry);
+    if (core_.now >= next_release_) release_acks();
+    return;
   }
+  plan_ack(qp, request);
+}
+
+void Responder::plan_ack(QueuePair& qp, const Request& request) {
+  ReceiveHalf& half = qp.receive;
   if (std::exchange(half.owes_ack, request)) return;
 
   const Timing& timing = core_.timing;
@@ -60,6 +67,14 @@ void Responder::owe_ack(QueuePair& qp, const Request& request, bool finishes_mes
   next_ack_ = turn + timing.ack_spacing;
   half.ack_due = std::max(turn, half.acked + timing.qp_ack_spacing);
   if (!half.owes_sack || half.sack_due != half.ack_due) plan_reply(qp, half.ack_due);
+}
+
+void Responder::release_acks() {
+  for (const uint32_t entry : std::exchange(holding_, {})) {
+    QueuePair& qp = core_.qp(entry);
+    const std::optional<Request> held = std::exchange(qp.receive.held_ack, std::nullopt);
+    if (held && qp.receives()) plan_ack(qp, *held);
+  }
 }
 
 void Responder::plan_reply(const QueuePair& qp, Time due) {

@@ -42,6 +42,8 @@ class Responder {
   // replies.cpp
   /// Timer kReply.
   void reply_next();
+  /// Those that were held back while the requester had work.
+  void release_acks();
   void send_nack(QueuePair& qp, const Request& request, wire::NackReason reason);
 
  private:
@@ -53,6 +55,7 @@ class Responder {
 
   void owe_sack(QueuePair& qp, const Request& request);
   void owe_ack(QueuePair& qp, const Request& request, bool finishes_message);
+  void plan_ack(QueuePair& qp, const Request& request);
   void plan_reply(const QueuePair& qp, Time due);
   void sack_if_due(QueuePair& qp);
   void ack_if_due(QueuePair& qp);
@@ -69,6 +72,8 @@ class Responder {
   // Of any queue pair.
   Time next_sack_ = 0;
   Time next_ack_ = 0;
+  std::vector<uint32_t> holding_;  // The entries that have held an ACK back,
+  Time next_release_ = 0;          // and until when.
 };
 
 }  // namespace mrc::sim::fast

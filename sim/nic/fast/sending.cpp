@@ -239,7 +239,7 @@ void Requester::complete(QueuePair& qp, CompletionStatus status) {
   if (send.completed == send.begun) {
     ++send.begun;
   } else {
-    --open_messages_;
+    if (--open_messages_ == 0) core_.responder.release_acks();
     if (send.messages.front().has_immediate()) --send.immediates;
   }
   if (!send.messages.empty()) {

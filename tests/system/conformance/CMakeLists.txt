@@ -7,7 +7,7 @@ mrc_add_test(conformance_test
   LIBRARIES mrc_check mrc_driver mrc_part_settings)
 
 # The same tests of the fast model, but for the rules that docs/guides/fast-model.md says it lacks.
-set(rtl_only AmongItsOwnKindOnlyAcks APlaneIsLeftOnlyWhenAll ProbesGoOnOftenEnough)
+set(rtl_only APlaneIsLeftOnlyWhenAll ProbesGoOnOftenEnough)
 list(JOIN rtl_only "*:*." rtl_only)
 add_test(NAME conformance_of_the_fast_model
          COMMAND conformance_test "--gtest_filter=-*.${rtl_only}*")

@@ -20,13 +20,13 @@ struct Timing {
       : cycle{Clock{settings.clock_khz}.edge(1)},
         route{(settings.narrow() ? 38 : 22) * cycle},
         packet_spacing{(settings.forwards() ? 2 : 6) * cycle},
-        quiet_ack_spacing{(settings.narrow() ? 524'288 : 32'768) * cycle} {}
+        held_ack_period{(settings.narrow() ? 524'288 : 32'768) * cycle} {}
 
   Time cycle;
   /// From a frame's being ready in its lane to its first bit. It is stamped at the start of this.
   Time route;
   Time packet_spacing;  ///< Of all lanes together.
-  Time quiet_ack_spacing;
+  Time held_ack_period;
 
   Time firmware_access = 3 * cycle;
   Time doorbell_to_read = 11 * cycle;
