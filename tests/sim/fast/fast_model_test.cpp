@@ -120,7 +120,7 @@ TEST(FastModel, LosesAsMuchAsTheRtlToADeadSpineInAnOverload) {
 
 TEST(MixedEnds, RecoverFromLossEitherWayAndAreCounted) {
   for (const std::string host : {"0", "5"}) {
-    const std::string keys = "traffic.size=256KiB fault.rate=5% nic.rtl_hosts=" + host;
+    const std::string keys = "traffic.size=1MiB fault.rate=5% nic.rtl_hosts=" + host;
     const Result result = run_well(keys);
     EXPECT_GT(result.fabric.packets.resent, 0);
     EXPECT_EQ(result.models.rtl, 1);

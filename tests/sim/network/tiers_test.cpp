@@ -127,7 +127,7 @@ TEST(FullFabric, HasTwoThousandAndFortyEightPathsBetweenFarHosts) {
 
 /// An incast with loss, on a fabric in `count` parts: every frame that arrives, and the totals.
 auto run_in_parts(std::uint32_t count) {
-  const Bench bench{with(kTwoPods, {"fault.rate=5%", "fault.core=1", "fault.until=20us"})};
+  const Bench bench{with(kTwoPods, {"fault.rate=25%", "fault.core=1", "fault.until=20us"})};
   std::deque<Fabric> parts;
   for (std::uint32_t index = 0; index < count; ++index) {
     parts.emplace_back(clos_settings(bench.scenario), nullptr, FabricPart{index, count});

@@ -37,7 +37,7 @@ TEST_P(Adversity, FivePerCentLoss) {
 }
 
 TEST_P(Adversity, Corruption) {
-  const Result result = deliver({packets_a_port(100), "fault.kind=corrupt", "fault.rate=5%"});
+  const Result result = deliver({packets_a_port(100), "fault.kind=corrupt", "fault.rate=10%"});
 
   EXPECT_GT(counter(result, "rx_bad_icrc"), 0);
   EXPECT_EQ(counter(result, "rx_data"), 100 * ports());
