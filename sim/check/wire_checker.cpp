@@ -82,13 +82,14 @@ void WireChecker::forget_sender(std::uint32_t host, const Endpoint& peer) {
 }
 
 WireChecker::Sending WireChecker::on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps,
-                                          ByteView frame) {
+                                          ByteView frame, bool summed) {
   keep_warm(*this);
   // Only switches trim, so a frame sent with their code points is just in the wrong class.
   Sending sending{decode(frame, {.udp_port = network_.udp_port,
                                  .trimmed_dscp = std::nullopt,
                                  .trimmed_last_hop_dscp = std::nullopt,
-                                 .copy_payload = false})};
+                                 .copy_payload = false,
+                                 .sum_icrc = !summed})};
   const Packet& packet = sending.packet;
   const Opcode opcode = packet.bth.opcode;
   RuleErrors errors;
@@ -127,12 +128,13 @@ WireChecker::Sending WireChecker::on_send(std::uint32_t host, unsigned port, std
 }
 
 Packet WireChecker::on_receive(std::uint32_t host, unsigned /*port*/, std::uint64_t time_ps,
-                               ByteView frame) {
+                               ByteView frame, bool summed) {
   Packet packet = decode(frame, {.udp_port = network_.udp_port,
                                  .trimmed_dscp = network_.dscp.trimmed,
                                  .trimmed_last_hop_dscp = network_.dscp.trimmed_last_hop,
                                  .copy_payload = false,
-                                 .fingerprint = false});
+                                 .fingerprint = false,
+                                 .sum_icrc = !summed});
   keep_warm(*this);
   take_in(host, time_ps, packet);
   return packet;

@@ -40,12 +40,14 @@ class WireChecker {
   void remove_endpoint(std::uint32_t host, std::uint32_t qpn);
 
   /// A frame as it leaves a NIC, without FCS. Like on_receive(), it returns what it decoded,
-  /// with the payload left in the frame.
-  Sending on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
+  /// with the payload left in the frame, and takes the iCRC as right if the codec has `summed` it.
+  Sending on_send(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame,
+                  bool summed = false);
 
   /// A frame as it reaches a NIC, whatever was done to it on the way; call no later than the NIC
   /// is given its first byte. Leave out a frame that the MAC flags for a bad FCS.
-  Packet on_receive(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame);
+  Packet on_receive(std::uint32_t host, unsigned port, std::uint64_t time_ps, ByteView frame,
+                    bool summed = false);
 
   /// Whether any link of a host is down from now on. A port without a signal swallows frames
   /// before the checker sees them, so the first copy that it sees may be a resend.

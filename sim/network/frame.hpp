@@ -17,6 +17,9 @@ struct Frame {
   std::vector<std::uint8_t> bytes;
   /// A `corrupt` fault flipped one of its bits. Only checkers and statistics may look at this.
   bool corrupted = false;
+  /// The NIC that shows it to its cables has summed its iCRC with the simulator's own codec, so the
+  /// checker would learn nothing by doing the same. The fabric never sees it set.
+  bool summed = false;
   /// Tells it from every other frame, for whoever keeps account of them. Otherwise 0.
   std::uint64_t serial = 0;
 };

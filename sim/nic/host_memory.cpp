@@ -112,6 +112,16 @@ bool HostMemory::read(uint64_t address, std::span<uint8_t> words) {
   return true;
 }
 
+bool HostMemory::prefers_long_reads(uint64_t address) {
+  return select(address) && selected_.foreign != nullptr && selected_.foreign->prefers_long_reads();
+}
+
+bool HostMemory::read_long(uint64_t address, std::span<uint8_t> bytes) {
+  return prefers_long_reads(address) && address >= selected_.buffer.start &&
+         address + bytes.size() <= selected_.buffer.end && !fails(address, bytes.size()) &&
+         selected_.foreign->read(address - selected_.buffer.start, bytes);
+}
+
 bool HostMemory::write(uint64_t address, std::span<const uint8_t> word, uint64_t strobes) {
   if (strobes == 0) return true;
   const size_t first = std::countr_zero(strobes);

@@ -20,6 +20,8 @@ class ForeignBuffer {
   virtual bool write_unordered(uint64_t offset, std::span<const uint8_t> bytes) {
     return write(offset, bytes);
   }
+  /// Whether each access costs system calls.
+  [[nodiscard]] virtual bool prefers_long_reads() const { return false; }
 };
 
 /// The host's memory as the NIC sees it through an IOMMU: only mapped buffers exist.
@@ -51,6 +53,9 @@ class HostMemory {
 
   /// Aligned bus words within one page. False is an error response.
   bool read(uint64_t address, std::span<uint8_t> words);
+  [[nodiscard]] bool prefers_long_reads(uint64_t address);
+  /// Any bytes of one such buffer. False leaves it to read() to say what is wrong.
+  bool read_long(uint64_t address, std::span<uint8_t> bytes);
   /// At most kMaxWriteBytes of one bus word. A foreign buffer may not get them before end_burst().
   bool write(uint64_t address, std::span<const uint8_t> word, uint64_t strobes);
   /// False if a foreign buffer refused any of the burst.

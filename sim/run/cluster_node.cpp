@@ -108,7 +108,8 @@ void Cluster::Node::sent(uint32_t port, Frame frame, Time now, Time last_bit) {
   if (cluster_->phase_ == Phase::kBringUp) {
     throw std::logic_error{"a NIC sent a frame during bring-up: call Cluster::start() first"};
   }
-  const auto [packet, nack] = checker->on_send(index, port, now, frame.bytes);
+  const auto [packet, nack] =
+      checker->on_send(index, port, now, frame.bytes, std::exchange(frame.summed, false));
   if (flow_watch) {
     const Time on_wire = wire_time(frame.bytes.size(), mbps(port, now));
     flow_watch->sent(port, now, last_bit, on_wire, packet, nack.has_value());
@@ -134,7 +135,7 @@ void Cluster::Node::receiving(uint32_t port, const Arrival& arrival, Time now) {
   }
   if (arrival.bad_fcs) return;
   const uint64_t delivered = checker->packets_delivered();
-  const wire::Packet packet = checker->on_receive(index, port, now, bytes);
+  const wire::Packet packet = checker->on_receive(index, port, now, bytes, arrival.frame.summed);
   if (flow_watch) {
     flow_watch->load().received(port, arrival.last_bit, wire_time(bytes.size(), mbps(port, now)));
     flow_watch->heard(now, packet);

@@ -44,6 +44,8 @@ class ClientMemory::Mapping final : public ForeignBuffer {
            moved(pwrite(file(), data.data(), data.size(), place(offset)), data.size(), offset);
   }
 
+  [[nodiscard]] bool prefers_long_reads() const override { return true; }
+
   const uint64_t bytes;
   const uint64_t dma_address;
   bool unmapped = false;

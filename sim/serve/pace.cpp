@@ -34,13 +34,13 @@ Time Pace::waiting_between(Time from, Time to) const {
 }
 
 void Pace::on_wait(Time from, Time to, Seconds cpu) {
-  if (to <= free_until_) return;
+  if (is_free(to)) return;
   waited_ += waiting_between(from, to);
   spent_ += cpu;
 }
 
 Pace::Clock::time_point Pace::due(Time now, Time next) const {
-  if (next <= free_until_) return since_;
+  if (is_free(next)) return since_;
   const auto waited = static_cast<double>(waited_ + waiting_between(now, next));
   const Seconds at_first_speed = kFirstRoundTrip * waited / static_cast<double>(round_trip_);
   const Seconds paced = kDoubling * std::log2(1 + std::numbers::ln2 * (at_first_speed / kDoubling));

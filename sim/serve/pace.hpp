@@ -22,6 +22,8 @@ class Pace {
   /// The simulation waited from `from` to `to`, which cost `cpu`.
   void on_wait(Time from, Time to, Seconds cpu);
 
+  /// Whether it is too soon after progress for `time` to count as waiting.
+  [[nodiscard]] bool is_free(Time time) const { return time <= free_until_; }
   /// When the simulation, now at `now`, may go on to `next`.
   [[nodiscard]] Clock::time_point due(Time now, Time next) const;
 

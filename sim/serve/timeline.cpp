@@ -49,7 +49,7 @@ std::optional<Timeline::Clock::time_point> Timeline::advance(bool hurry) {
   if (std::exchange(progressed_, false)) pace_.on_progress(now, wall);
   if (std::exchange(standing_, next == kNever)) pace_.restart(wall);
   if (standing_) return std::nullopt;
-  if (hurry) {
+  if (hurry || pace_.is_free(next)) {
     step(next);
     return wall;
   }

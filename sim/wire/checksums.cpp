@@ -1,6 +1,7 @@
 #include "sim/wire/checksums.hpp"
 
 #include <isa-l/crc.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -43,6 +44,14 @@ std::uint32_t compute_icrc(ByteView covered) {
 
   return extend_crc(crc_of(ByteView{masked}.first(kLeadingOnes + through_bth)),
                     covered.subspan(through_bth));
+}
+
+// A CRC is linear, so the headers' share can be taken out of the whole.
+std::uint32_t crc_of_tail(ByteView covered, std::uint32_t icrc, std::size_t count) {
+  constexpr std::size_t kQuickerToSum = 2048;
+  if (count < kQuickerToSum) return crc_of(covered.last(count));
+  const std::uint32_t head = compute_icrc(covered.first(covered.size() - count));
+  return static_cast<std::uint32_t>(crc32_combine(head, icrc, static_cast<z_off_t>(count)));
 }
 
 void seal_icrc(std::span<std::uint8_t> ip_packet) {

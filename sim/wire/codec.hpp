@@ -16,6 +16,7 @@ struct DecodeOptions {
   std::optional<std::uint8_t> trimmed_last_hop_dscp = CodePoints{}.trimmed_last_hop;
   bool copy_payload = true;  ///< False sets `payload_in_frame` instead.
   bool fingerprint = true;   ///< False leaves `data_crc` at 0.
+  bool sum_icrc = true;      ///< False takes the iCRC as right, if this codec has just summed it.
 };
 
 /// Takes any bytes at all; `outcome` says what they were. Addresses are left to the caller.

@@ -185,9 +185,10 @@ class Decoder {
       }
     }
 
-    const std::uint32_t expected = compute_icrc(frame_.subspan(ip_start_, data_end - ip_start_));
-    if (options_.fingerprint) packet_.data_crc = crc_of(frame_.subspan(at_, data_end - at_));
     for (std::size_t i = ip_end_; i-- > data_end;) packet_.icrc = packet_.icrc << 8 | frame_[i];
+    const ByteView covered = frame_.subspan(ip_start_, data_end - ip_start_);
+    const std::uint32_t expected = options_.sum_icrc ? compute_icrc(covered) : packet_.icrc;
+    if (options_.fingerprint) packet_.data_crc = crc_of_tail(covered, expected, data_end - at_);
     if (packet_.icrc != expected) return reject(Outcome::kBadIcrc, "its iCRC is wrong");
     if (header_bytes == 0) return reject(Outcome::kBadOpcode, "MRC has no such opcode");
     return fits || malformed("it is too short for its opcode");

@@ -66,7 +66,7 @@ void Requester::read_requests(QueuePair& qp, uint32_t count) {
                     .fetched = ends,
                     .unreadable = !okay};
     std::memcpy(message.data.data(), &words[layout::SendRequest::kGatherWord], sizeof message.data);
-    qp.send.messages.push(message);
+    qp.send.messages.push(std::move(message));
   }
   fetches_.push({ends, &qp});
   plan_fetches();

@@ -62,6 +62,22 @@ void Transmitter::send_write(uint32_t port, const Job& job) {
   emit(port, std::move(frame).seal());
 }
 
+bool Transmitter::read_early(const Job& job, uint64_t offset, std::span<uint8_t> payload) {
+  Message& message = job.qp->send.message(job.message);
+  if (job.rtx || payload.size() == message.header.length) return false;
+  const auto read = [&](uint64_t start, std::span<uint8_t> bytes) {
+    bool okay = true;
+    message.for_each_piece(start, bytes.size(), [&](uint32_t key, uint64_t address, uint64_t size) {
+      const std::optional<uint64_t> at =
+          core_.tables.translate(key, job.qp->settings.send_owner().domain, address, size, false);
+      okay = okay && at && core_.dma.memory().read_long(*at, bytes.first(size));
+      bytes = bytes.subspan(size);
+    });
+    return okay;
+  };
+  return message.ahead.take(offset, payload, message.header.length, read);
+}
+
 layout::CompletionStatus Transmitter::read_payload(uint32_t port, const Job& job,
                                                    std::span<uint8_t> bytes) {
   const Message& message = job.qp->send.message(job.message);
@@ -72,18 +88,26 @@ layout::CompletionStatus Transmitter::read_payload(uint32_t port, const Job& job
   using enum layout::CompletionStatus;
   layout::CompletionStatus status = kSuccess;
   const QpSettings& qp = job.qp->settings;
+  const uint64_t offset = (job.position - message.first) * qp.send_mtu();
+  std::optional<bool> early;
   const auto read = [&](uint32_t key, uint64_t address, uint64_t size) {
     if (status != kSuccess) return;
     const std::optional<uint64_t> at =
         core_.tables.translate(key, qp.send_owner().domain, address, size, false);
     if (!at) {
       status = kLocalProtectionError;
+      return;
+    }
+    if (!early)
+      early = core_.dma.memory().prefers_long_reads(*at) && read_early(job, offset, bytes);
+    if (*early) {
+      core_.dma.show_read(port, *at, bytes.first(size));
     } else if (!core_.dma.read(port, *at, bytes.first(size))) {
       status = kLocalAccessError;
     }
     bytes = bytes.subspan(size);
   };
-  message.for_each_piece((job.position - message.first) * qp.send_mtu(), bytes.size(), read);
+  message.for_each_piece(offset, bytes.size(), read);
   return status;
 }
 
@@ -155,7 +179,7 @@ void Transmitter::emit(uint32_t port, std::vector<uint8_t> frame) {
   lane.wire_free = core_.now + held;
   if (!core_.has_link(port)) return core_.count(layout::kPortCountersTxLinkDownAddr, port);
   core_.count(layout::kPortCountersTxFramesAddr, port);
-  core_.cables.sent(port, {std::move(frame)}, now, now + held);
+  core_.cables.sent(port, {.bytes = std::move(frame), .summed = true}, now, now + held);
 }
 
 }  // namespace mrc::sim::fast

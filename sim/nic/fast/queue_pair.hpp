@@ -11,6 +11,7 @@
 
 #include "mrc/layout/rings.hpp"
 #include "sim/kernel/ring_queue.hpp"
+#include "sim/nic/fast/parts/read_ahead.hpp"
 #include "sim/nic/fast/parts/tables.hpp"
 #include "sim/wire/packet.hpp"
 
@@ -64,6 +65,7 @@ struct Message {
   Position first = 0;
   Position end = 0;
   uint16_t rqmsn = 0;
+  ReadAhead ahead;
 
   [[nodiscard]] bool has_immediate() const {
     return header.control.opcode == layout::RequestOpcode::kWriteWithImmediate;

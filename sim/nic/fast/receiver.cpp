@@ -51,9 +51,6 @@ void Receiver::take_frame(uint32_t port) {
   lane.last_arrival = core_.agenda.due(kArrival + port);
   arrival.last_bit = lane.last_arrival - core_.origin;
   plan_arrival(port);
-  core_.cables.receiving(port, arrival, core_.now - core_.origin);
-  core_.count(layout::kPortCountersRxFramesAddr, port);
-  if (arrival.bad_fcs) return core_.count(layout::kPortCountersRxBadFcsAddr, port);
 
   const layout::PriorityCodePoints dscp = core_.tables.control.priority_dscp();
   const wire::Packet packet =
@@ -63,6 +60,10 @@ void Receiver::take_frame(uint32_t port) {
                     .trimmed_last_hop_dscp = static_cast<uint8_t>(dscp.trimmed_last_hop),
                     .copy_payload = false,
                     .fingerprint = false});
+  arrival.frame.summed = packet.outcome == wire::Outcome::kOk;
+  core_.cables.receiving(port, arrival, core_.now - core_.origin);
+  core_.count(layout::kPortCountersRxFramesAddr, port);
+  if (arrival.bad_fcs) return core_.count(layout::kPortCountersRxBadFcsAddr, port);
   if (const std::optional<uint32_t> counter = fault_of(port, packet)) {
     return core_.count(*counter, port);
   }

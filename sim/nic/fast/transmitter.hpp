@@ -106,6 +106,7 @@ class Transmitter {
 
   // frames.cpp
   void send_write(uint32_t port, const Job& job);
+  bool read_early(const Job& job, uint64_t offset, std::span<uint8_t> payload);
   layout::CompletionStatus read_payload(uint32_t port, const Job& job, std::span<uint8_t> bytes);
   void send_control(uint32_t port, const Control& control);
   void fill_reply(const Control& reply, wire::Packet& packet);

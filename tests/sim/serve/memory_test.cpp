@@ -143,6 +143,57 @@ TEST_F(ServedMemory, AStaleKeySendsNothingFromNewMemory) {
   EXPECT_TRUE(server_said(kStaleMemory));
 }
 
+// It reads a long message ahead of its packets.
+class FastServedMemory : public ServedMemory {
+ protected:
+  static void scramble(const Pages& pages, size_t seed) {
+    for (size_t i = 0; i < Pages::kBytes; ++i) pages.start[i] = ServedEnd::pattern(seed + i);
+  }
+  void serve_fast(const std::string& setting) { serve("nic.model = 'fast'\n" + setting); }
+};
+
+TEST_F(FastServedMemory, EachWriteSendsWhatItsGatherListHoldsThen) {
+  for (const char* setting : {"", "transport.mtu = 512", "fault = [{rate = '10%'}]"}) {
+    serve_fast(setting);
+    const Pages to;
+    const Pages from;
+    PagesTarget link{socket(), to.all()};
+    const MemoryRegion source{link.writer.domain, from.all(), {}};
+    link.writer.peer.buffer = link.region.slice(0, 1);
+    for (const uint32_t first : {1U, 4096U, 65'536U, 70'001U}) {
+      constexpr uint32_t kStart = 100'003;
+      constexpr uint32_t kSecond = 140'000;
+      scramble(from, first);
+      SendRequest request = link.writer.request(0);
+      request.gather = {source.slice(5, first), source.slice(kStart, kSecond)};
+      link.writer.post(request);
+      ASSERT_EQ(link.writer.completion().status, kLands);
+      EXPECT_TRUE(
+          std::ranges::equal(to.all().first(first), from.all().subspan(5, first)) &&
+          std::ranges::equal(to.all().subspan(first, kSecond), from.all().subspan(kStart, kSecond)))
+          << setting << ", " << first;
+    }
+  }
+}
+
+TEST_F(FastServedMemory, AStaleKeySendsNothingFromNewMemory) {
+  serve_fast("");
+  const Pages to;
+  const Pages from;
+  PagesTarget link{socket(), to.all()};
+  const MemoryRegion source{link.writer.domain, from.all(), {}};
+  constexpr size_t kKept = 32 * 1024;
+  from.replace(kKept);
+  std::ranges::fill(from.all().subspan(kKept), std::byte{7});
+  link.writer.peer.buffer = link.region.slice(0, 1);
+  SendRequest request = link.writer.request(0);
+  request.gather = {source.slice(0, Pages::kBytes)};
+  link.writer.post(request);
+  EXPECT_EQ(link.writer.completion().status, CompletionStatus::kLocalAccessError);
+  EXPECT_TRUE(to.blank());
+  EXPECT_TRUE(server_said(kStaleMemory));
+}
+
 TEST_F(ServedMemory, AWriteUnderWayStopsWhenItsMemoryGoes) {
   const Pages pages;
   PagesTarget link{socket(), pages.all()};

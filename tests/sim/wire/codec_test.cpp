@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "sim/wire/checksums.hpp"
 #include "tests/sim/wire/packet_maker.hpp"
 
 namespace mrc::sim::wire {
@@ -44,6 +45,18 @@ TEST_P(Codec, AWriteComesBackAsItWent) {
   EXPECT_EQ(packet.immediate, 0xF00D);
   EXPECT_EQ(packet.payload, write_.payload);
   EXPECT_EQ(encode(packet), frame_);
+}
+
+TEST_P(Codec, TheFingerprintIsThePayloadsCrcWhateverTheHeaders) {
+  PacketMaker maker{endpoint(1), endpoint(2), 4096};
+  for (const std::uint32_t size : {0, 4, 2044, 2048, 3000, 4096}) {
+    const Bytes data = random_bytes(size, size);
+    Bytes frame = encode(stamped(maker.message(data, size, 7).front(), 99));
+    EXPECT_EQ(decode(frame).data_crc, crc_of(data)) << size;
+    EXPECT_EQ(decode(frame, {.sum_icrc = false}).data_crc, crc_of(data)) << size;
+    frame.back() ^= 1;
+    EXPECT_EQ(decode(frame).data_crc, crc_of(data)) << size;
+  }
 }
 
 TEST_P(Codec, OneVlanTagIsReadAndEveryEditLooksPastIt) {

@@ -94,13 +94,24 @@ void Dma::warm_for_next_turn() const {
   warm_next_turn(observers_.data(), observers_.size() * sizeof(DmaObserver));
 }
 
+void Dma::show_burst(uint32_t bus, uint64_t address, uint64_t bytes, bool okay) {
+  for (const DmaObserver& observer : observers_) {
+    observer({buses_[bus].name, false, address, bytes, okay, std::nullopt,
+              buses_[bus].beats(address, bytes)});
+  }
+}
+
+void Dma::show_read(uint32_t bus, uint64_t address, std::span<uint8_t> bytes) {
+  by_pages(address, bytes, [&](uint64_t at, std::span<uint8_t> part) {
+    show_burst(bus, at, part.size(), true);
+    return true;
+  });
+}
+
 bool Dma::read(uint32_t bus, uint64_t address, std::span<uint8_t> bytes) {
   return by_pages(address, bytes, [&](uint64_t at, std::span<uint8_t> part) {
     const bool okay = memory_.read(at, part);
-    for (const DmaObserver& observer : observers_) {
-      observer({buses_[bus].name, false, at, part.size(), okay, std::nullopt,
-                buses_[bus].beats(at, part.size())});
-    }
+    show_burst(bus, at, part.size(), okay);
     return okay;
   });
 }

@@ -46,8 +46,12 @@ class Dma {
   Time book_access(Time now) { return pcie_ ? pcie_->word_to_nic(now) : now + write_latency_; }
   Time book_value(Time now) { return pcie_ ? pcie_->word_to_host(now) : now; }
 
+  [[nodiscard]] HostMemory& memory() { return memory_; }
+
   // False is a bus error.
   bool read(uint32_t bus, uint64_t address, std::span<uint8_t> bytes);
+  /// Tells the observers of a read whose bytes were taken earlier.
+  void show_read(uint32_t bus, uint64_t address, std::span<uint8_t> bytes);
   /// If it is `ordered`, its last byte lands last.
   bool write(uint32_t bus, uint64_t address, std::span<const uint8_t> bytes, bool ordered = true,
              const std::optional<layout::Completion>& completion = std::nullopt);
@@ -70,6 +74,7 @@ class Dma {
   };
 
   PcieLink::ReadData read_by_link(const Bus& bus, Time now, uint64_t address, uint64_t bytes);
+  void show_burst(uint32_t bus, uint64_t address, uint64_t bytes, bool okay);
 
   HostMemory& memory_;
   Time beat_;  // With its share of the stalls.
