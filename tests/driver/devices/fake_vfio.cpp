@@ -65,7 +65,8 @@ bool FakeVfio::is_bus_master() {
 
 bool FakeVfio::fails() {
   errno = EIO;
-  return calls_before_failure >= 0 && calls_before_failure-- == 0;
+  if (calls_before_failure < 0) return false;
+  return calls_before_failure-- == 0;
 }
 
 int FakeVfio::open(const std::string& path) {
