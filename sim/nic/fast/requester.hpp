@@ -113,6 +113,7 @@ class Requester {
   bool leads(const QueuePair& qp);
 
   void complete(QueuePair& qp, layout::CompletionStatus status);
+  void close_messages(uint64_t count);
   void fail(QueuePair& qp, uint64_t message, layout::CompletionStatus status);
 
   static void mark_arrived(SendHalf& send, Position position);

@@ -32,7 +32,7 @@ bool Requester::fits_mpr(const QueuePair& qp, Position position) {
 }
 
 void Requester::load(QueuePair& qp, uint32_t psn, layout::FirstNumbers numbers) {
-  open_messages_ -= qp.send.begun - qp.send.completed;
+  close_messages(qp.send.begun - qp.send.completed);
   ++qp.send_epoch;
   if (leader_ == &qp) leader_ = nullptr;
   if (!scans_.empty() && scans_.front() == &qp) scan_ = {};
@@ -233,13 +233,18 @@ Job Requester::cut_packet(QueuePair& qp, uint32_t bytes) {
   return job;
 }
 
+void Requester::close_messages(uint64_t count) {
+  open_messages_ -= count;
+  if (open_messages_ == 0) core_.responder.release_acks();
+}
+
 void Requester::complete(QueuePair& qp, CompletionStatus status) {
   SendHalf& send = qp.send;
   bool signalled = status != CompletionStatus::kSuccess;
   if (send.completed == send.begun) {
     ++send.begun;
   } else {
-    if (--open_messages_ == 0) core_.responder.release_acks();
+    close_messages(1);
     if (send.messages.front().has_immediate()) --send.immediates;
   }
   if (!send.messages.empty()) {
